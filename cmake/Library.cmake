@@ -1,0 +1,11 @@
+# Makes the library millrace_<name> from the .cc files of the current folder. The remaining
+# arguments are all that it may link, so a dependency in the wrong direction fails to build.
+function(millrace_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_library(millrace_${name} STATIC ${sources})
+  target_include_directories(millrace_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(millrace_${name} PUBLIC ${ARGN})
+  if(MILLRACE_SANITIZE)
+    target_compile_options(millrace_${name} PRIVATE -O1 -fsanitize=fuzzer-no-link)
+  endif()
+endfunction()

@@ -1,0 +1,1 @@
+millrace_library(coordinator millrace_proto)

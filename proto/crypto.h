@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace millrace {
+
+// All of these take and return raw bytes.
+std::string Sha1(std::string_view bytes);
+std::string Sha256(std::string_view bytes);
+std::string RandomBytes(size_t count);
+
+// XORs `bytes` with `key`, which is repeated as needed and must not be empty.
+std::string Xor(std::string_view bytes, std::string_view key);
+
+// The login proof of mysql_native_password, which Canal's client protocol uses too.
+std::string NativePasswordToken(std::string_view password, std::string_view seed);
+
+}  // namespace millrace

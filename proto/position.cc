@@ -1,0 +1,22 @@
+#include "proto/position.h"
+
+#include <fmt/core.h>
+
+#include <tuple>
+
+namespace millrace {
+
+std::string Position::ToString() const {
+  std::string place = fmt::format("{}:{}", file, offset);
+  if (!gtids) return place;
+  std::string set = fmt::format("GTID set '{}'", gtids->ToString());
+  return file.empty() ? set : fmt::format("{} ({})", place, set);
+}
+
+bool IsBefore(std::string_view file, uint64_t offset, std::string_view other_file,
+              uint64_t other_offset) {
+  return std::tuple(file.size(), file, offset) <
+         std::tuple(other_file.size(), other_file, other_offset);
+}
+
+}  // namespace millrace

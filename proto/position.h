@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "proto/gtid_set.h"
+
+namespace millrace {
+
+// A place between two transactions of a binlog.
+struct Position {
+  // Everything before it. Present when the source has GTIDs; it then outranks file and offset.
+  std::optional<GtidSet> gtids;
+  std::string server_uuid;    // The server that `file` belongs to.
+  std::string file;           // Empty when only `gtids` is known.
+  uint64_t offset = 0;        // Where the next event starts.
+  uint32_t file_created = 0;  // Tells `file` from a later one of the same name; 0 if unknown.
+  uint32_t timestamp = 0;     // Of the transaction before it, in seconds since the epoch.
+  uint32_t server_id = 0;     // Where that transaction began.
+
+  // For messages: "file:offset", and the GTID set if there is one.
+  std::string ToString() const;
+  bool operator==(const Position&) const = default;
+};
+
+// Orders two places in the binlog of one server; a file's number may outgrow its six digits.
+bool IsBefore(std::string_view file, uint64_t offset, std::string_view other_file,
+              uint64_t other_offset);
+
+}  // namespace millrace

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace millrace {
+
+// Case and blanks are those of ASCII; other bytes stay as they are.
+std::string ToLower(std::string_view text);
+bool EqualsIgnoringCase(std::string_view a, std::string_view b);
+std::string_view Trim(std::string_view text);
+
+// The trimmed pieces between separators, without the empty ones.
+std::vector<std::string_view> SplitList(std::string_view text, char separator);
+std::string Join(const std::vector<std::string>& items, std::string_view separator);
+
+std::string ToHex(std::string_view bytes);  // Lower case.
+std::optional<std::string> FromHex(std::string_view hex);
+
+// The decimal number that is the whole of `text`, if it fits.
+template <typename Integer>
+std::optional<Integer> ParseInteger(std::string_view text) {
+  Integer value{};
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return value;
+}
+
+}  // namespace millrace

@@ -1,0 +1,1 @@
+millrace_library(cli millrace_destination CLI11::CLI11)

@@ -1,0 +1,1 @@
+millrace_library(config millrace_proto)

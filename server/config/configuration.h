@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "server/config/settings.h"
+
+namespace millrace::config {
+
+// One value in force, for people to read.
+struct EffectiveValue {
+  std::string key;
+  std::string value;   // Secrets are masked.
+  std::string origin;  // "default", "environment", "command line" or "<file>:<line>".
+};
+
+template <typename Settings>
+struct Loaded {
+  Settings settings;
+  std::vector<EffectiveValue> values;
+  std::vector<std::string> warnings;
+};
+
+using Variables = std::map<std::string, std::string>;
+
+// The variables of this process.
+Variables ProcessEnvironment();
+
+// A Canal conf folder. Every failure is kInvalid and names the key, its origin and the cure.
+class Configuration {
+ public:
+  // Reads canal.properties, once. `overrides` are the -Dkey=value arguments.
+  Configuration(const std::filesystem::path& folder, Variables overrides, Variables environment);
+
+  const Loaded<ServerSettings>& server() const;
+
+  // The destinations that should run now, in order: those listed, and those that the scan finds.
+  // With the scan on, a listed one that has no instance.properties is left out.
+  std::vector<std::string> DestinationNames() const;
+  std::filesystem::path InstanceFile(const std::string& destination) const;
+  // Reads the destination's file afresh.
+  Loaded<DestinationSettings> LoadDestination(const std::string& destination) const;
+};
+
+// Reads mysql://user[:password]@host[:port][?ssl-mode=MODE&ssl-ca=FILE], with percent escapes.
+// The mode defaults to PREFERRED, or to VERIFY_CA if a CA is given. Errors never repeat the URL.
+SourceSettings ParseSourceUrl(std::string_view url);
+
+// The password in a file: its text without a byte order mark and the final line break.
+std::string ReadPasswordFile(const std::filesystem::path& path);
+
+}  // namespace millrace::config

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "proto/gtid_set.h"
+
+namespace millrace::config {
+
+enum class TlsMode { kDisabled, kPreferred, kRequired, kVerifyCa, kVerifyIdentity };
+
+// Key stores are already read, and held as PEM text.
+struct TlsSettings {
+  TlsMode mode = TlsMode::kDisabled;
+  std::vector<std::string> versions = {"TLSv1.2", "TLSv1.3"};
+  std::string trusted_certificates;  // Empty means the system's.
+  std::string client_certificates;   // The chain, leaf first; may be empty.
+  std::string client_key;            // Not encrypted.
+};
+
+// How to reach a MySQL server.
+struct SourceSettings {
+  std::string host = "127.0.0.1";
+  uint16_t port = 3306;
+  std::string user;
+  std::string password;
+  TlsSettings tls;
+  uint32_t replica_id = 0;  // 0 picks one for each connection.
+  // Asked of the source. A link that is silent for three periods is dead.
+  std::chrono::milliseconds heartbeat{5000};
+  std::vector<std::string> allowed_row_images;  // Upper case; empty allows all.
+  bool statements_as_text = false;              // Statement-format DML is passed on, not refused.
+};
+
+// Where a destination starts that has no cursor. With nothing set: at the present.
+struct StartSettings {
+  std::optional<GtidSet> gtids;
+  std::string file;
+  std::optional<uint64_t> offset;  // Only with `file`.
+  std::optional<int64_t> timestamp_ms;
+};
+
+struct FilterSettings {
+  std::string tables = R"(.*\..*)";
+  std::string black_tables;
+  std::string columns;
+  std::string black_columns;
+  bool drop_query_dml = false;
+  bool drop_query_ddl = false;
+  bool drop_query_dcl = false;
+  bool drop_inserts = false;  // filter.rows sets all three.
+  bool drop_updates = false;
+  bool drop_deletes = false;
+  bool drop_transaction_markers = false;
+};
+
+struct BufferSettings {
+  size_t entries = 16384;
+  size_t unit_bytes = 1024;    // The buffer holds at most entries * unit_bytes.
+  bool count_entries = false;  // ITEMSIZE: a get's size counts entries, not units.
+  bool isolate_ddl = false;
+};
+
+struct DestinationSettings {
+  std::string name;
+  SourceSettings source;
+  StartSettings start;
+  FilterSettings filter;
+  BufferSettings buffer;
+  bool lazy = false;
+  bool show_gtids = false;
+  std::string time_zone;  // Empty keeps the stored one, or takes the process's at first start.
+  std::filesystem::path data_folder;   // This destination's own; it holds meta.dat.
+  std::filesystem::path history_file;  // The embedded TSDB.
+  std::chrono::milliseconds flush_period{1000};
+  // A consumer that sends no request for this long gives up its binlog connection.
+  std::chrono::milliseconds consumer_idle{600'000};
+  size_t max_consumers = 64;
+};
+
+struct ServerSettings {
+  std::string bind_address;          // Empty means every interface.
+  bool loopback_by_default = false;  // Neither canal.ip nor canal.passwd is set.
+  uint16_t port = 11111;
+  std::string user;
+  std::string password_hash;  // The 20 bytes of SHA1(SHA1(password)); empty admits anyone.
+  bool auto_scan = false;
+  std::chrono::seconds scan_interval{5};
+  size_t max_connections = 1024;
+  std::chrono::milliseconds login_timeout{10'000};
+};
+
+}  // namespace millrace::config

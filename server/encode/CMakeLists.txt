@@ -1,0 +1,1 @@
+millrace_library(encode millrace_binlog)

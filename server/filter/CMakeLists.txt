@@ -1,0 +1,1 @@
+millrace_library(filter millrace_proto PkgConfig::PCRE2)

@@ -1,0 +1,1 @@
+millrace_library(rows millrace_tsdb ${CCTZ_LIBRARY})

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "server/rows/table_map.h"
+#include "server/rows/time_zone.h"
+#include "tsdb/table.h"
+
+namespace millrace::rows {
+
+// Which of a column's java.sql.Types codes a value takes.
+enum class ValueClass : uint8_t {
+  kPlain,
+  kWide,  // An unsigned integer whose top bit is set.
+  kNull,
+};
+
+// What is constant about one column of the output.
+struct OutputColumn {
+  std::string name;
+  std::string mysql_type;
+  bool is_key = false;
+  bool is_binary = false;    // Its text holds one code point per byte.
+  int32_t sql_type[3] = {};  // Indexed by ValueClass.
+};
+
+// How to decode the rows of one table: a table map that was held against a definition. Immutable.
+class RowLayout {
+ public:
+  // Columns for which `wanted` is false are passed over undecoded. Throws kRefused, naming the
+  // difference, if the map contradicts `table` in count, types, sizes, or in whatever optional
+  // metadata it has; kCorrupt if the map is damaged.
+  RowLayout(const TableMapHead& map, const tsdb::Table& table, const TimeZone& zone,
+            const std::function<bool(std::string_view column)>& wanted);
+
+  const tsdb::TableName& name() const;            // As the map spells it.
+  std::span<const OutputColumn> columns() const;  // All of the table's, by index.
+};
+
+}  // namespace millrace::rows

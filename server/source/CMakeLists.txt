@@ -1,0 +1,2 @@
+millrace_library(source millrace_binlog millrace_config Boost::headers OpenSSL::SSL
+                 Threads::Threads ${MYSQLCPPCONN_LIBRARY})

@@ -1,0 +1,1 @@
+millrace_library(stream millrace_source millrace_encode spdlog::spdlog)

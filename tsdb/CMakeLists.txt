@@ -1,0 +1,1 @@
+millrace_library(tsdb millrace_proto SQLite::SQLite3)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "proto/position.h"
+#include "tsdb/history_store.h"
+#include "tsdb/schema.h"
+
+namespace millrace::tsdb {
+
+// Where in the binlog a version comes into force.
+struct Origin {
+  // The same on every server that logs the change: its GTID, else "uuid/file:offset".
+  std::string identity;
+  Position after;  // The boundary that follows it.
+};
+
+// One reader's walk through the schema history of a destination. Each step is durable before it
+// returns. A failure of the store throws kUnavailable and leaves this object as it was.
+// Not thread-safe, but many may share a store, which must outlive them.
+class History {
+ public:
+  // Stores `schema` as a first checkpoint and stands there.
+  static History Begin(HistoryStore& store, const std::string& destination, Schema schema,
+                       const Origin& origin);
+  // Stands at a stored version. Throws kRefused if the store lacks it or an ancestor it needs.
+  static History Open(HistoryStore& store, const std::string& destination,
+                      const std::string& version);
+
+  const Schema& schema() const;
+  const std::string& version() const;  // A hash of the parent, the change and its identity.
+
+  // Schema::Apply and Schema::DefineTable, recorded.
+  void Apply(const Statement& statement, const Origin& origin);
+  void DefineTable(const TableName& name, const Statement& create, const Origin& origin);
+};
+
+}  // namespace millrace::tsdb

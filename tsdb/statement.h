@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tsdb/table.h"
+
+namespace millrace::tsdb {
+
+// A logged statement, with the session settings that shape its meaning.
+struct Statement {
+  std::string sql;       // UTF-8.
+  std::string database;  // The default database; may be empty.
+  uint64_t sql_mode = 0;
+  uint32_t server_version = 0;  // 80033 for 8.0.33.
+  std::string server_charset;   // What a new database inherits.
+
+  bool operator==(const Statement&) const = default;
+};
+
+enum class StatementKind {
+  kCreateTable,
+  kAlterTable,
+  kDropTable,
+  kTruncateTable,
+  kRenameTable,  // Also an ALTER whose first clause renames the table.
+  kCreateIndex,  // Also an ALTER whose first clause adds a key.
+  kDropIndex,    // Also an ALTER whose first clause drops a key other than the primary one.
+  kCreateDatabase,
+  kAlterDatabase,
+  kDropDatabase,
+  kInsert,  // Also REPLACE and LOAD DATA.
+  kUpdate,
+  kDelete,
+  kOtherWrite,  // Changes rows of tables that it does not name, as a call of a function does.
+  kHarmless,    // Changes no rows and shapes no lasting table: views, accounts, temporary tables.
+  kUnknown,     // Not recognised; it may have changed any table.
+};
+
+// What a statement is about, found without a schema.
+struct StatementSummary {
+  StatementKind kind = StatementKind::kUnknown;
+  // The tables that it shapes or writes, the one that names its entry first: for a rename that is
+  // the first new name, and both old and new names are listed. Tables only read are left out.
+  std::vector<TableName> tables;
+  std::string database;      // Of the three database statements.
+  bool fills_table = false;  // A CREATE TABLE ... SELECT in statement format.
+
+  // Whether Schema::Apply has to see it.
+  bool shapes_schema() const;
+};
+
+// Never throws, whatever the text.
+StatementSummary Summarize(const Statement& statement);
+
+}  // namespace millrace::tsdb

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace millrace::tsdb {
+
+struct TableName {
+  std::string database;
+  std::string table;
+
+  std::string ToString() const { return database + "." + table; }
+  auto operator<=>(const TableName&) const = default;
+};
+
+// A type with its aliases resolved. Binary strings are kChar, kVarchar and the four blob sizes
+// with the character set "binary"; the TEXT types are the blob sizes with any other.
+enum class ColumnType : uint8_t {
+  kTinyInt,
+  kSmallInt,
+  kMediumInt,
+  kInt,
+  kBigInt,
+  kDecimal,
+  kFloat,
+  kDouble,
+  kBit,
+  kDate,
+  kDateTime,
+  kTimestamp,
+  kTime,
+  kYear,
+  kChar,
+  kVarchar,
+  kTinyBlob,
+  kBlob,
+  kMediumBlob,
+  kLongBlob,
+  kEnum,
+  kSet,
+  kJson,
+  kGeometry,
+  kVector,
+};
+
+// All text is UTF-8.
+struct Column {
+  std::string name;
+  ColumnType type = ColumnType::kInt;
+  std::string type_text;  // Canal's mysqlType: the type as its DDL spelt it.
+  std::string charset;    // Of strings, blobs, ENUM and SET, as tsdb/charset.h names it.
+  uint32_t length = 0;    // Characters of CHAR and VARCHAR, digits of DECIMAL, bits of BIT.
+  uint32_t scale = 0;     // Fraction digits of DECIMAL, DATETIME, TIMESTAMP and TIME.
+  bool is_unsigned = false;
+  bool in_primary_key = false;
+
+  bool operator==(const Column&) const = default;
+};
+
+struct Table {
+  TableName name;
+  std::vector<Column> columns;  // In the order of the row images, invisible ones included.
+  // Why the definition is not known; empty if it is. An unknown table has no columns.
+  std::string unknown_reason;
+
+  bool known() const { return unknown_reason.empty(); }
+  bool operator==(const Table&) const = default;
+};
+
+}  // namespace millrace::tsdb
