@@ -2,7 +2,9 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "server/config/settings.h"
@@ -42,6 +44,10 @@ class Configuration {
   std::filesystem::path InstanceFile(const std::string& destination) const;
   // Reads the destination's file afresh.
   Loaded<DestinationSettings> LoadDestination(const std::string& destination) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;  // Never changes, so any thread may call.
 };
 
 // Reads mysql://user[:password]@host[:port][?ssl-mode=MODE&ssl-ca=FILE], with percent escapes.

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <set>
+#include <string>
 #include <string_view>
 
 namespace millrace::filter {
@@ -12,6 +15,14 @@ class ColumnFilter {
   ColumnFilter(std::string_view keep_list, std::string_view drop_list);
 
   bool Allows(std::string_view database, std::string_view table, std::string_view column) const;
+
+ private:
+  // Column names by "schema.table", all with their case folded.
+  using Columns = std::map<std::string, std::set<std::string>>;
+  static Columns Parse(std::string_view list);
+
+  Columns keep_;
+  Columns drop_;
 };
 
 }  // namespace millrace::filter

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <memory>
 #include <string_view>
 
 namespace millrace::filter {
@@ -7,13 +9,19 @@ namespace millrace::filter {
 // Canal's comma list of patterns for "schema.table". Cheap to copy; safe to share between threads.
 class TablePatterns {
  public:
+  static constexpr size_t kMaxBytes = size_t{256} * 1024;
+
   TablePatterns() = default;
   // Throws kInvalid, naming the pattern that is wrong.
   explicit TablePatterns(std::string_view list);
 
-  bool empty() const;
+  bool empty() const { return compiled_ == nullptr; }
   // False if the list is empty. Throws kRefused if matching exceeds its limit of work.
   bool Matches(std::string_view database, std::string_view table) const;
+
+ private:
+  struct Compiled;
+  std::shared_ptr<const Compiled> compiled_;
 };
 
 // Which tables a consumer gets.
