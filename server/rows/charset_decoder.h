@@ -1,7 +1,11 @@
 #pragma once
 
+#include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
+
+#include "server/rows/text_arena.h"
 
 namespace millrace::rows {
 
@@ -9,5 +13,57 @@ namespace millrace::rows {
 // what has no Unicode form. The result is always valid UTF-8. "binary" gives one code point per
 // byte. Throws kRefused for a character set that is not known.
 std::string ToUtf8(std::string_view bytes, std::string_view charset);
+
+inline bool IsAscii(std::string_view bytes) {
+  uint64_t seen = 0;
+  const auto add = [&](size_t at, size_t width) {
+    uint64_t word = 0;
+    std::memcpy(&word, bytes.data() + at, width);
+    seen |= word;
+  };
+  // The last word may overlap the one before it.
+  if (bytes.size() >= 8) {
+    for (size_t at = 0; at + 8 < bytes.size(); at += 8) add(at, 8);
+    add(bytes.size() - 8, 8);
+  } else if (bytes.size() >= 4) {
+    add(0, 4);
+    add(bytes.size() - 4, 4);
+  } else {
+    for (const char byte : bytes) seen |= static_cast<uint8_t>(byte);
+  }
+  return (seen & 0x8080808080808080) == 0;
+}
+
+// The length of the well-formed UTF-8 character that starts `bytes`, which is not empty; or 0.
+size_t Utf8CharacterLength(std::string_view bytes);
+bool IsUtf8(std::string_view bytes);
+// Writes up to four bytes and returns their end; '?' for what is not a Unicode scalar value.
+char* WriteUtf8(char* out, uint32_t code_point);
+
+// Converts from one character set, as ToUtf8 does. Immutable, and valid for good.
+class CharsetDecoder {
+ public:
+  // Throws kRefused for a character set that is not known.
+  static const CharsetDecoder& Named(std::string_view charset);
+
+  // `bytes` itself if that is the UTF-8 already, else a finished text of `arena`.
+  std::string_view Decode(std::string_view bytes, TextArena& arena) const {
+    if (keeps_ascii_ && IsAscii(bytes)) return bytes;
+    return Convert(bytes, arena);
+  }
+
+ private:
+  enum class Method : uint8_t { kUtf8, kBinary, kUcs2, kUtf16, kUtf16Le, kUtf32, kTable, kGb18030 };
+
+  CharsetDecoder(std::string_view name, Method method, bool keeps_ascii, uint16_t root = 0)
+      : name_(name), method_(method), keeps_ascii_(keeps_ascii), root_(root) {}
+
+  std::string_view Convert(std::string_view bytes, TextArena& arena) const;
+
+  std::string_view name_;
+  Method method_;
+  bool keeps_ascii_;
+  uint16_t root_;  // Its first node in the generated tables.
+};
 
 }  // namespace millrace::rows

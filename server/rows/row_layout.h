@@ -5,9 +5,11 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "server/rows/table_map.h"
 #include "server/rows/time_zone.h"
+#include "server/rows/value_format.h"
 #include "tsdb/table.h"
 
 namespace millrace::rows {
@@ -33,12 +35,24 @@ class RowLayout {
  public:
   // Columns for which `wanted` is false are passed over undecoded. Throws kRefused, naming the
   // difference, if the map contradicts `table` in count, types, sizes, or in whatever optional
-  // metadata it has; kCorrupt if the map is damaged.
+  // metadata it has; kCorrupt if the map is damaged. No argument is borrowed.
   RowLayout(const TableMapHead& map, const tsdb::Table& table, const TimeZone& zone,
             const std::function<bool(std::string_view column)>& wanted);
 
-  const tsdb::TableName& name() const;            // As the map spells it.
-  std::span<const OutputColumn> columns() const;  // All of the table's, by index.
+  // As the map spells it.
+  const tsdb::TableName& name() const { return name_; }
+  // All of the table's, by index.
+  std::span<const OutputColumn> columns() const { return columns_; }
+
+ private:
+  friend class RowReader;
+
+  tsdb::TableName name_;
+  std::vector<OutputColumn> columns_;
+  std::vector<ValueFormat> formats_;  // One for each column of the map.
+  TimeZone zone_;
+  size_t json_columns_ = 0;
+  bool may_be_mysql_5_7_ = false;
 };
 
 }  // namespace millrace::rows

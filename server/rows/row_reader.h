@@ -3,8 +3,11 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
+#include "server/rows/json_diff.h"
 #include "server/rows/row_layout.h"
+#include "server/rows/text_arena.h"
 
 namespace millrace::rows {
 
@@ -35,12 +38,43 @@ class RowReader {
   bool Next();
 
   // The wanted columns that the image holds, in table order. Valid until the next call of Next.
-  std::span<const Cell> before() const;
-  std::span<const Cell> after() const;
+  std::span<const Cell> before() const { return {before_.data(), before_count_}; }
+  std::span<const Cell> after() const { return {after_.data(), after_count_}; }
 
-  const RowLayout& layout() const;
-  RowOperation operation() const;
-  uint64_t table_id() const;
+  const RowLayout& layout() const { return *layout_; }
+  RowOperation operation() const { return format_.operation; }
+  uint64_t table_id() const { return table_id_; }
+
+ private:
+  enum class Image { kBefore, kInserted, kUpdated };
+
+  // The columns that each image of one side holds.
+  struct ColumnSet {
+    std::string_view bitmap;
+    size_t count = 0;
+  };
+
+  template <Image kImage>
+  void ReadImage();
+  std::string_view ReadPartialBitmap();
+  bool DecodeOldJson(std::string_view bytes, Cell& cell);
+  bool DecodeJsonDiffs(std::string_view diffs, const Cell* old, Cell& cell);
+
+  const RowLayout* layout_ = nullptr;
+  RowsFormat format_{};
+  uint64_t table_id_ = 0;
+  ColumnSet before_columns_;
+  ColumnSet after_columns_;
+  std::string_view rest_;
+  bool has_empty_row_ = false;
+
+  std::vector<Cell> before_;
+  std::vector<std::string_view> before_bytes_;  // Of each cell of `before_`.
+  std::vector<Cell> after_;
+  size_t before_count_ = 0;
+  size_t after_count_ = 0;
+  TextArena texts_;
+  JsonPatcher patcher_;
 };
 
 }  // namespace millrace::rows

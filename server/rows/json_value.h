@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "server/rows/text_arena.h"
+
+namespace millrace::rows {
+
+// MySQL itself stops at 100 levels.
+inline constexpr int kMaxJsonDepth = 150;
+
+// A value in MySQL's binary JSON form.
+struct JsonValue {
+  enum Type : uint8_t {
+    kSmallObject = 0,
+    kLargeObject = 1,
+    kSmallArray = 2,
+    kLargeArray = 3,
+    kLiteral = 4,
+    kInt16 = 5,
+    kUint16 = 6,
+    kInt32 = 7,
+    kUint32 = 8,
+    kInt64 = 9,
+    kUint64 = 10,
+    kDouble = 11,
+    kString = 12,
+    kOpaque = 15,
+  };
+
+  // Throws kCorrupt if `document` is empty.
+  static JsonValue OfDocument(std::string_view document);
+
+  bool is_object() const { return type <= kLargeObject; }
+  bool is_array() const { return type == kSmallArray || type == kLargeArray; }
+
+  Type type = kLiteral;
+  std::string_view bytes;  // From the value's start to the end of what holds it.
+};
+
+// The members of an object or the elements of an array. Throws kCorrupt.
+class JsonContainer {
+ public:
+  explicit JsonContainer(JsonValue value);
+
+  uint32_t size() const { return size_; }
+  size_t header_bytes() const { return header_bytes_; }
+  std::string_view Key(uint32_t index) const;
+  JsonValue Value(uint32_t index) const;
+
+ private:
+  std::string_view From(size_t offset) const;
+
+  std::string_view bytes_;
+  size_t width_;  // Of counts and offsets.
+  uint32_t size_;
+  size_t value_entries_;  // Their offset.
+  size_t header_bytes_;
+};
+
+// Writes binary JSON as text. The parts of a sound document do not overlap, so a printer refuses
+// to read more bytes than its input has; that bounds time and output. Throws kCorrupt.
+class JsonPrinter {
+ public:
+  JsonPrinter(size_t input_bytes, TextArena& out) : unread_(input_bytes), out_(out) {}
+
+  // `depth` is the number of containers around the value.
+  void Print(JsonValue value, int depth);
+  void PrintString(std::string_view text);
+
+  JsonContainer Open(JsonValue container, int depth);
+  std::string_view ReadKey(const JsonContainer& object, uint32_t index);
+
+ private:
+  void Spend(size_t bytes);
+  std::string_view ReadCounted(std::string_view bytes);
+  void PrintContainer(JsonValue value, int depth);
+  void PrintOpaque(std::string_view bytes);
+
+  size_t unread_;
+  TextArena& out_;
+};
+
+// Appends the text of a whole binary document; nothing for one of no bytes. Throws kCorrupt.
+void AppendJson(std::string_view document, TextArena& out);
+
+}  // namespace millrace::rows
