@@ -24,16 +24,31 @@ class History {
   // Stores `schema` as a first checkpoint and stands there.
   static History Begin(HistoryStore& store, const std::string& destination, Schema schema,
                        const Origin& origin);
-  // Stands at a stored version. Throws kRefused if the store lacks it or an ancestor it needs.
+  // Stands at a stored version. Throws kRefused if the store lacks it or an ancestor it needs,
+  // and kCorrupt if one of them is damaged.
   static History Open(HistoryStore& store, const std::string& destination,
                       const std::string& version);
 
   const Schema& schema() const;
   const std::string& version() const;  // A hash of the parent, the change and its identity.
+  const Origin& origin() const;        // Of that version.
 
   // Schema::Apply and Schema::DefineTable, recorded.
   void Apply(const Statement& statement, const Origin& origin);
   void DefineTable(const TableName& name, const Statement& create, const Origin& origin);
+
+ private:
+  History(HistoryStore& store, std::string destination);
+
+  void Record(const std::string& change, const Origin& origin);
+
+  HistoryStore* store_;
+  std::string destination_;
+  Schema schema_;
+  std::string version_;
+  Origin origin_;
+  size_t checkpoint_size_ = 0;  // In bytes, of the nearest checkpoint.
+  size_t changes_since_checkpoint_ = 0;
 };
 
 }  // namespace millrace::tsdb

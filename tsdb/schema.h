@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +11,8 @@
 #include "tsdb/table.h"
 
 namespace millrace::tsdb {
+
+struct ParsedStatement;
 
 // The definitions of all tables of a source at one point of its binlog. No I/O; not thread-safe.
 class Schema {
@@ -30,12 +34,45 @@ class Schema {
   void DefineDatabase(const std::string& name, const std::string& charset);
   // Replaces a table by what a CREATE TABLE, such as that of SHOW CREATE TABLE, says of it.
   void DefineTable(const TableName& name, const Statement& create);
+  void DefineView(const TableName& name);
+  // Declares that every database, table and view of the source has been defined or marked unknown.
+  // Without that, what is absent may be hidden from the account, and a CREATE ... IF NOT EXISTS
+  // is believed only with Statement::has_xid or in a database whose creation was seen.
+  void MarkComplete();
   void MarkUnknown(const TableName& name, const std::string& reason);
   void Remove(const TableName& name);
 
   // The versioned form that a checkpoint stores; equal schemas give equal bytes.
   std::string Serialize() const;
   static Schema Deserialize(std::string_view bytes);  // Throws kCorrupt.
+
+ private:
+  struct Database {
+    std::string charset;    // Empty if unknown.
+    bool complete = false;  // What is in neither `tables` nor `views` does not exist.
+    std::map<std::string, std::shared_ptr<const Table>> tables;
+    std::set<std::string> views;
+  };
+
+  std::string Fold(const std::string& name) const;
+  TableName Fold(const TableName& name) const;
+  const Database* FindDatabase(const std::string& name) const;
+  std::string DatabaseCharset(const std::string& name) const;
+  bool IsView(const TableName& name) const;
+  std::shared_ptr<const Table> FindKnown(const TableName& name) const;
+  void Put(const TableName& name, Table table);
+
+  void ApplyCreateDatabase(const ParsedStatement& parsed, const Statement& statement);
+  void ApplyCreateTable(const ParsedStatement& parsed, const Statement& statement);
+  void ApplyAlterTable(const ParsedStatement& parsed, const Statement& statement);
+  void Create(const TableName& name, const ParsedStatement& parsed, const Statement& statement);
+  void Rename(const TableName& from, const TableName& to);
+  void ForgetCompleteness();
+  void ForgetEverything(const std::string& reason);
+
+  bool fold_names_;
+  bool complete_ = false;  // A database that is not in `databases_` does not exist.
+  std::map<std::string, Database> databases_;
 };
 
 }  // namespace millrace::tsdb

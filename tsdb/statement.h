@@ -15,6 +15,12 @@ struct Statement {
   uint64_t sql_mode = 0;
   uint32_t server_version = 0;  // 80033 for 8.0.33.
   std::string server_charset;   // What a new database inherits.
+  // The event has the status variable Q_DDL_LOGGED_WITH_XID (17). A CREATE ... IF NOT EXISTS that
+  // did nothing never has it.
+  bool has_xid = false;
+  // The event's header has LOG_EVENT_THREAD_SPECIFIC_F (0x4): a name may mean a temporary table.
+  bool thread_specific = false;
+  bool failed = false;  // The event's error code is not 0: only a part may have been done.
 
   bool operator==(const Statement&) const = default;
 };
@@ -46,6 +52,7 @@ struct StatementSummary {
   std::vector<TableName> tables;
   std::string database;      // Of the three database statements.
   bool fills_table = false;  // A CREATE TABLE ... SELECT in statement format.
+  bool names_view = false;   // A CREATE or DROP VIEW: harmless, but views and tables share names.
 
   // Whether Schema::Apply has to see it.
   bool shapes_schema() const;

@@ -64,6 +64,7 @@ struct Table {
   std::vector<Column> columns;  // In the order of the row images, invisible ones included.
   // Why the definition is not known; empty if it is. An unknown table has no columns.
   std::string unknown_reason;
+  std::string charset;  // What a new text column inherits; empty if that is not known.
 
   bool known() const { return unknown_reason.empty(); }
   bool operator==(const Table&) const = default;

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace millrace::tsdb {
+
+// One version of a destination's schema. A store does not look into any of the fields.
+struct VersionRecord {
+  std::string id;
+  std::string parent;    // Empty for a first checkpoint.
+  std::string content;   // Bytes: the schema of a first checkpoint, else the change.
+  std::string identity;  // Origin::identity.
+  std::string position;  // Origin::after, as JSON.
+
+  bool operator==(const VersionRecord&) const = default;
+};
+
+// Keeps the schema histories of any number of destinations. Safe to call from any thread.
+// A write is durable when it returns, and leaves alone what is already stored under its key, so
+// it is safe to repeat. A failure throws kUnavailable, or kCorrupt if the store is damaged.
+class HistoryStore {
+ public:
+  virtual ~HistoryStore() = default;
+
+  virtual void AddVersion(const std::string& destination, const VersionRecord& record) = 0;
+  virtual std::optional<VersionRecord> FindVersion(const std::string& destination,
+                                                   const std::string& id) = 0;
+
+  // A checkpoint holds the whole schema of a version, and only saves replaying its ancestors.
+  virtual void AddCheckpoint(const std::string& destination, const std::string& id,
+                             const std::string& bytes) = 0;
+  virtual std::optional<std::string> FindCheckpoint(const std::string& destination,
+                                                    const std::string& id) = 0;
+};
+
+}  // namespace millrace::tsdb
