@@ -1,0 +1,101 @@
+# shellcheck shell=bash
+# Sourced by the scripts. Each need_* function installs what is missing, and is quick otherwise.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/millrace
+venv=$cache/venv
+
+die() {
+  echo "$0: $*" >&2
+  exit 1
+}
+
+need_packages() {
+  local package missing=() elevate=()
+  command -v dpkg-query >/dev/null || die "this needs Debian 12, for the packages: $*"
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || elevate=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${elevate[@]}" apt-get update -qq
+  "${elevate[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_build_tools() {
+  need_packages g++ cmake ninja-build ccache pkg-config libboost-dev libssl-dev libprotobuf-dev \
+    protobuf-compiler libmysqlcppconn-dev libspdlog-dev libgtest-dev libgmock-dev libpcre2-dev \
+    libdeflate-dev libzstd-dev nlohmann-json3-dev libcctz-dev libcli11-dev libsqlite3-dev tzdata
+}
+
+need_clang() {
+  need_packages clang-19 libclang-rt-19-dev clang-tidy-19 clang-format-19
+}
+
+# need_venv FOLDER REQUIREMENTS
+need_venv() {
+  cmp -s "$2" "$1/requirements.txt" && return
+  need_packages python3 python3-venv ca-certificates
+  /usr/bin/python3 -m venv --clear "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2"
+  cp "$2" "$1/requirements.txt"
+}
+
+need_python() {
+  need_venv "$venv" scripts/requirements.txt
+}
+
+# need_mysql VERSION...
+need_mysql() {
+  local version folder packages
+  for version in "$@"; do
+    folder=$cache/mysql-$version
+    [[ -x $folder/bin/mysqld && -x $folder/bin/mysql ]] && continue
+    command -v micromamba >/dev/null ||
+      die "MySQL $version is installed with micromamba, which is not on PATH." \
+        "It is a single program: see https://mamba.readthedocs.io (Micromamba Installation)."
+    packages=("mysql-server=$version" "mysql-client=$version")
+    [[ $version != 5.* ]] || packages=("mysql=$version")
+    echo "Installing MySQL $version in $folder" >&2
+    rm -rf "$folder"
+    micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
+      "${packages[@]}"
+  done
+}
+
+# Canal's own Java client and two from its community, for tests/clients.
+need_clients() {
+  local clients=$cache/clients
+  command -v javac >/dev/null || need_packages default-jdk-headless
+  command -v mvn >/dev/null || need_packages maven
+  command -v go >/dev/null || need_packages golang-go
+  need_venv "$clients/python" tests/clients/python/requirements.txt
+  if ! cmp -s tests/clients/java/pom.xml "$clients/java/pom.xml"; then
+    rm -rf "$clients/java"
+    mvn --batch-mode --quiet --file tests/clients/java/pom.xml dependency:copy-dependencies \
+      "-DoutputDirectory=$clients/java"
+    cp tests/clients/java/pom.xml "$clients/java/"
+  fi
+  (cd tests/clients/go && go build -buildvcs=false -o "$clients/go/consumer" .)
+}
+
+# configure PRESET
+configure() {
+  cmake --preset "$1" --log-level=WARNING >/dev/null
+}
+
+# build PRESET TARGET...
+build() {
+  configure "$1"
+  cmake --build --preset "$1" --parallel "$(nproc)" --target "${@:2}"
+}
+
+# list_suites CTEST-OPTION...
+list_suites() {
+  ctest "$@" --show-only 2>/dev/null | sed -n 's/^ *Test *#[0-9]*: //p'
+}

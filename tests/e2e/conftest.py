@@ -1,0 +1,77 @@
+"""Fixtures of the end-to-end tests. The tests of one file share their MySQL servers."""
+
+import contextlib
+import itertools
+
+import pytest
+
+from harness.mysql import DEFAULT_VERSION, PASSWORD, MySql
+from harness.server import Server
+
+_database_numbers = itertools.count(1)
+
+
+@pytest.fixture(scope="module")
+def shared_mysql():
+    """Gives the file's one server for the arguments of MySql, started at the first request."""
+    servers = {}
+    with contextlib.ExitStack() as stack:
+
+        def get(version=DEFAULT_VERSION, *options, gtids=True):
+            key = (version, options, gtids)
+            if key not in servers:
+                servers[key] = stack.enter_context(MySql(version, *options, gtids=gtids))
+            return servers[key]
+
+        yield get
+
+
+def _use_new_database(mysql):
+    mysql.database = f"db{next(_database_numbers)}"
+    mysql.sql(
+        f"CREATE DATABASE {mysql.database}; USE {mysql.database};"
+        "CREATE TABLE t (id INT PRIMARY KEY, v LONGTEXT)"
+    )
+    return mysql
+
+
+@pytest.fixture
+def source(shared_mysql):
+    """Like shared_mysql, with root's session in a new `.database` that has a table t (id, v)."""
+    return lambda *arguments, **options: _use_new_database(shared_mysql(*arguments, **options))
+
+
+@pytest.fixture
+def mysql(source):
+    """The usual source: the default version, with GTIDs."""
+    return source()
+
+
+@pytest.fixture(params=[True, False], ids=["gtid", "file"])
+def either_mysql(request, source):
+    """Runs the test with GTIDs and without."""
+    return source(gtids=request.param)
+
+
+@pytest.fixture
+def new_server():
+    """Makes servers. Afterwards none may have crashed or logged the source's password."""
+    servers = []
+
+    def make(properties=None):
+        servers.append(Server(properties))
+        return servers[-1]
+
+    yield make
+    for server in servers:
+        print(server.log)
+        crashes = server.crashes()
+        server.close()
+        assert not crashes
+        assert PASSWORD not in server.log
+
+
+@pytest.fixture
+def server(new_server):
+    """A server that is neither configured nor started."""
+    return new_server()

@@ -1,0 +1,203 @@
+"""A throwaway MySQL server."""
+
+import fcntl
+import hashlib
+import itertools
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import pymysql
+from pymysql.constants import CLIENT
+
+from harness.paths import CACHE
+from harness.process import Process, free_port, run, scratch_folder
+
+VERSIONS = ("5.7.20", "8.0.33", "8.4.2", "9.6.0")
+DEFAULT_VERSION = "8.4.2"
+
+# The account that Millrace uses. Root can only come in through the socket file.
+USER = "reader"
+PASSWORD = "Rd-7f3k-secret"
+PRIVILEGES = "SELECT, REPLICATION SLAVE, REPLICATION CLIENT"
+
+_server_ids = itertools.count(1)
+
+
+class Position(NamedTuple):
+    file: str
+    offset: int
+    gtids: str
+
+
+def _program(version: str, name: str) -> Path:
+    path = CACHE / f"mysql-{version}" / "bin" / name
+    if not path.exists():
+        raise FileNotFoundError(f"{path} is missing; scripts/test installs it")
+    return path
+
+
+def _small_server(version: str) -> list[str]:
+    """Options for a quick start. Without syncs, data survives a kill but not a power cut."""
+    options = [
+        "--no-defaults",
+        "--user=root",  # Only has an effect for root, whom mysqld refuses otherwise.
+        "--innodb-buffer-pool-size=64M",
+        "--innodb-doublewrite=0",
+        "--innodb-flush-log-at-trx-commit=2",
+        "--innodb-use-native-aio=0",
+        "--performance-schema=OFF",
+        "--skip-name-resolve",
+        "--sync-binlog=0",
+    ]
+    if version.startswith("5."):
+        return [*options, "--innodb-log-file-size=16M", "--innodb-flush-method=nosync"]
+    return [*options, "--innodb-redo-log-capacity=32M", "--innodb-flush-method=nosync"]
+
+
+def _initial_data(version: str) -> Path:
+    """A data folder to copy, made once and kept in the cache."""
+    account = (
+        f"CREATE USER {USER} IDENTIFIED BY '{PASSWORD}';\nGRANT {PRIVILEGES} ON *.* TO {USER};\n"
+    )
+    options = _small_server(version)
+    digest = hashlib.sha256(repr((account, options)).encode()).hexdigest()[:8]
+    folder = CACHE / f"data-{version}-{digest}"
+    mysqld = _program(version, "mysqld")
+    with (CACHE / f"data-{version}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            partial = CACHE / f"data-{version}.partial"
+            shutil.rmtree(partial, ignore_errors=True)
+            script = scratch_folder("init") / "account.sql"
+            # The grant tables are not loaded yet when the script starts.
+            script.write_text("FLUSH PRIVILEGES;\n" + account)
+            setup = ["--initialize-insecure", f"--datadir={partial}", f"--init-file={script}"]
+            run([mysqld, *options, *setup], timeout=300)
+            (partial / "auto.cnf").unlink()  # Each copy makes its own UUID.
+            partial.rename(folder)
+    return folder
+
+
+class MySql:
+    """A running server with row binlogs. `options` are further mysqld options, which win."""
+
+    def __init__(self, version: str = DEFAULT_VERSION, *options: str, gtids: bool = True) -> None:
+        self.version = version
+        self.series = version.rsplit(".", 1)[0]
+        self.gtids = gtids
+        self.server_id = next(_server_ids)
+        self.port = free_port()
+        self.folder = scratch_folder("mysql")
+        self.data = self.folder / "data"
+        self.socket = self.folder / "socket"
+        self._options = options
+        shutil.copytree(_initial_data(version), self.data)
+        self.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.kill()
+        shutil.rmtree(self.folder)
+
+    @property
+    def address(self) -> str:
+        return f"127.0.0.1:{self.port}"
+
+    def program(self, name: str) -> Path:
+        return _program(self.version, name)
+
+    def start(self) -> None:
+        """Starts again after stop or kill, on the same port and data."""
+        mode = "ON" if self.gtids else "OFF"
+        self.process = Process(
+            [
+                self.program("mysqld"),
+                *_small_server(self.version),
+                f"--datadir={self.data}",
+                f"--socket={self.socket}",
+                f"--tmpdir={self.folder}",
+                f"--port={self.port}",
+                "--bind-address=127.0.0.1",
+                "--loose-mysqlx=OFF",
+                f"--server-id={self.server_id}",
+                "--log-bin=mysql-bin",
+                "--binlog-format=ROW",
+                f"--gtid-mode={mode}",
+                f"--enforce-gtid-consistency={mode}",
+                "--character-set-server=utf8mb4",
+                "--default-time-zone=+00:00",
+                "--max-allowed-packet=256M",
+                *self._options,
+            ]
+        )
+        self._root = self.process.wait_for(self._try_connect, "MySQL accepted a connection")
+
+    def stop(self) -> None:
+        self._root.close()
+        self.process.stop()
+
+    def kill(self) -> None:
+        self.process.kill()
+
+    def _try_connect(self) -> "pymysql.Connection[Any] | None":
+        try:
+            return self.connect()
+        except pymysql.OperationalError:
+            return None
+
+    def connect(self, **options: Any) -> "pymysql.Connection[Any]":
+        """Opens a further session as root, in autocommit mode."""
+        return pymysql.connect(
+            unix_socket=str(self.socket),
+            user="root",
+            charset="utf8mb4",
+            autocommit=True,
+            ssl_disabled=True,
+            client_flag=CLIENT.MULTI_STATEMENTS,
+            **options,
+        )
+
+    def sql(self, statements: str, *arguments: object) -> list[tuple[Any, ...]]:
+        """Runs statements in root's one lasting session. Returns the rows of the last."""
+        return execute(self._root, statements, *arguments)
+
+    def value(self, query: str, *arguments: object) -> Any:
+        return self.sql(query, *arguments)[0][0]
+
+    def run_script(self, script: Path) -> None:
+        """Runs a file through the mysql client, which knows DELIMITER, with its comments kept."""
+        login = ["--no-defaults", f"--socket={self.socket}", "--user=root"]
+        options = ["--comments", "--default-character-set=utf8mb4"]
+        run([self.program("mysql"), *login, *options], stdin=script.read_text("utf-8"))
+
+    def position(self) -> Position:
+        """The end of the binlog."""
+        old = self.series in ("5.7", "8.0")
+        row = self.sql("SHOW MASTER STATUS" if old else "SHOW BINARY LOG STATUS")[0]
+        return Position(row[0], row[1], row[4].replace("\n", ""))
+
+    def reset_binlog(self) -> None:
+        old = self.series in ("5.7", "8.0")
+        self.sql("RESET MASTER" if old else "RESET BINARY LOGS AND GTIDS")
+
+    def dump_threads(self) -> set[int]:
+        """The ids of the sessions that are reading the binlog."""
+        return {row[0] for row in self.sql("SHOW PROCESSLIST") if row[4].startswith("Binlog Dump")}
+
+
+def execute(
+    session: "pymysql.Connection[Any]", statements: str, *arguments: object
+) -> list[tuple[Any, ...]]:
+    """Runs statements and returns the rows of the last. With arguments, each fills one %s."""
+    with session.cursor() as cursor:
+        cursor.execute(statements, arguments or None)
+        rows = cursor.fetchall()
+        while cursor.nextset():
+            rows = cursor.fetchall()
+        return list(rows)
