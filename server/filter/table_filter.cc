@@ -1,0 +1,105 @@
+#include "server/filter/table_filter.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "proto/error.h"
+#include "proto/text.h"
+#include "server/filter/regex.h"
+
+namespace millrace::filter {
+namespace {
+
+constexpr size_t kMaxPatterns = 10'000;
+constexpr size_t kMaxCompiledBytes = size_t{8} << 20;
+// The work that one name may cost: each pattern gets an equal share of the list's steps.
+constexpr size_t kMaxStepsOfList = 50'000'000;
+constexpr size_t kMaxStepsOfPattern = 2'000'000;
+
+// The length of the character class that starts `text`; all of it if the class is not closed.
+size_t ClassLength(std::string_view text) {
+  size_t at = text.starts_with("[^") ? 2 : 1;
+  if (text.substr(at).starts_with(']')) ++at;  // A bracket in first place is a member.
+  for (bool in_posix_name = false; at < text.size(); ++at) {
+    if (text[at] == '\\') {
+      ++at;
+    } else if (text.substr(at).starts_with("[:")) {
+      in_posix_name = true;
+    } else if (text[at] == ']') {
+      if (!in_posix_name || text[at - 1] != ':') return at + 1;
+      in_posix_name = false;
+    }
+  }
+  return text.size();
+}
+
+// The length of what starts `text` and cannot be split: an escape, a class, a count or one byte.
+size_t TokenLength(std::string_view text) {
+  if (text.front() == '\\') return std::min<size_t>(2, text.size());
+  if (text.front() == '[') return ClassLength(text);
+  if (text.front() == '{') {
+    const size_t end = text.find_first_not_of("0123456789, ", 1);
+    if (end != std::string_view::npos && text[end] == '}') return end + 1;
+  }
+  return 1;
+}
+
+std::vector<std::string_view> SplitPatterns(std::string_view list) {
+  std::vector<std::string_view> patterns;
+  while (!list.empty()) {
+    size_t end = 0;
+    while (end < list.size() && list[end] != ',') end += TokenLength(list.substr(end));
+    if (const std::string_view item = Trim(list.substr(0, end)); !item.empty()) {
+      patterns.push_back(item);
+    }
+    list.remove_prefix(std::min(end + 1, list.size()));
+  }
+  return patterns;
+}
+
+}  // namespace
+
+struct TablePatterns::Compiled {
+  std::vector<Regex> patterns;
+};
+
+TablePatterns::TablePatterns(std::string_view list) {
+  if (list.size() > kMaxBytes) {
+    Fail(ErrorKind::kInvalid, "the table filter has {} bytes, and the limit is {}", list.size(),
+         kMaxBytes);
+  }
+  const std::vector<std::string_view> patterns = SplitPatterns(list);
+  if (patterns.empty()) return;
+  if (patterns.size() > kMaxPatterns) {
+    Fail(ErrorKind::kInvalid, "the table filter has {} patterns, and the limit is {}",
+         patterns.size(), kMaxPatterns);
+  }
+  auto compiled = std::make_shared<Compiled>();
+  size_t bytes = 0;
+  for (const std::string_view pattern : patterns) {
+    bytes += compiled->patterns.emplace_back(pattern).compiled_bytes();
+    if (bytes > kMaxCompiledBytes) {
+      Fail(ErrorKind::kInvalid,
+           "the table filter compiles to more than {} bytes; use smaller repeat counts",
+           kMaxCompiledBytes);
+    }
+  }
+  compiled_ = std::move(compiled);
+}
+
+bool TablePatterns::Matches(std::string_view database, std::string_view table) const {
+  if (empty()) return false;
+  const std::string name = RepairUtf8(database) + '.' + RepairUtf8(table);
+  const auto steps = static_cast<uint32_t>(
+      std::min(kMaxStepsOfPattern, kMaxStepsOfList / compiled_->patterns.size()));
+  return std::ranges::any_of(compiled_->patterns,
+                             [&](const Regex& pattern) { return pattern.Matches(name, steps); });
+}
+
+bool TableFilter::Allows(std::string_view database, std::string_view table) const {
+  return (white.empty() || white.Matches(database, table)) && !black.Matches(database, table) &&
+         (subscription.empty() || subscription.Matches(database, table));
+}
+
+}  // namespace millrace::filter
