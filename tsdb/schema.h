@@ -68,6 +68,7 @@ class Schema {
   void Create(const TableName& name, const ParsedStatement& parsed, const Statement& statement);
   void Rename(const TableName& from, const TableName& to);
   void ForgetCompleteness();
+  static void Forget(Database& database, const std::string& reason);
   void ForgetEverything(const std::string& reason);
 
   bool fold_names_;

@@ -17,6 +17,7 @@ struct TableName {
 
 // A type with its aliases resolved. Binary strings are kChar, kVarchar and the four blob sizes
 // with the character set "binary"; the TEXT types are the blob sizes with any other.
+// Checkpoints store these numbers, so a new type goes last.
 enum class ColumnType : uint8_t {
   kTinyInt,
   kSmallInt,
@@ -44,6 +45,11 @@ enum class ColumnType : uint8_t {
   kGeometry,
   kVector,
 };
+
+// Whether a column of this type has a character set, be it "binary".
+constexpr bool HasCharset(ColumnType type) {
+  return type >= ColumnType::kChar && type <= ColumnType::kSet;
+}
 
 // All text is UTF-8.
 struct Column {

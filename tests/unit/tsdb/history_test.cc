@@ -1,0 +1,256 @@
+#include "tsdb/history.h"
+
+#include <sqlite3.h>
+
+#include <functional>
+#include <random>
+#include <thread>
+
+#include "tests/support/expect_error.h"
+#include "tests/support/temp_folder.h"
+#include "tsdb/sqlite_store.h"
+
+namespace millrace::tsdb {
+namespace {
+
+using millrace::testing::Fails;
+using millrace::testing::TempFolder;
+
+// What every HistoryStore has to do. Each call of the parameter connects to the same store.
+using Connect = std::function<std::unique_ptr<HistoryStore>(const TempFolder&)>;
+
+class StoreContract : public ::testing::TestWithParam<Connect> {
+ protected:
+  TempFolder folder_;
+  std::unique_ptr<HistoryStore> store_ = GetParam()(folder_);
+  const VersionRecord record_{"id", "", std::string("\0\xff'", 3), "uuid:1", "{}"};
+};
+
+TEST_P(StoreContract, KeepsBytesAcrossConnections) {
+  const std::string large(3 << 20, '\xfe');
+  store_->AddVersion("a", record_);
+  store_->AddCheckpoint("a", "id", large);
+  store_ = GetParam()(folder_);
+  EXPECT_EQ(store_->FindVersion("a", "id"), record_);
+  EXPECT_TRUE(store_->FindCheckpoint("a", "id") == large);
+}
+
+TEST_P(StoreContract, KeepsDestinationsApart) {
+  store_->AddVersion("a", record_);
+  store_->AddCheckpoint("a", "id", "bytes");
+  for (const char* other : {"A", "a ", "' OR ''='"}) {
+    EXPECT_EQ(store_->FindVersion(other, "id"), std::nullopt);
+    EXPECT_EQ(store_->FindCheckpoint(other, "id"), std::nullopt);
+  }
+}
+
+TEST_P(StoreContract, TheFirstWriteStays) {
+  store_->AddVersion("a", record_);
+  store_->AddVersion("a", {.id = "id", .position = "elsewhere"});
+  store_->AddCheckpoint("a", "id", "first");
+  store_->AddCheckpoint("a", "id", "second");
+  EXPECT_EQ(store_->FindVersion("a", "id"), record_);
+  EXPECT_EQ(store_->FindCheckpoint("a", "id"), "first");
+}
+
+TEST_P(StoreContract, ThreadsAndConnectionsMayStartAndWriteTogether) {
+  const TempFolder fresh;
+  std::vector<std::thread> threads;
+  threads.reserve(4);
+  for (int thread = 0; thread < 4; ++thread) {
+    threads.emplace_back([&] {
+      const auto own = GetParam()(fresh);
+      for (int i = 0; i < 10; ++i) {
+        const VersionRecord record{.id = std::to_string(i), .content = "change"};
+        for (HistoryStore* store : {own.get(), store_.get()}) {
+          store->AddVersion("a", record);
+          EXPECT_EQ(store->FindVersion("a", record.id), record);
+        }
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+}
+
+INSTANTIATE_TEST_SUITE_P(Sqlite, StoreContract, ::testing::Values([](const TempFolder& folder) {
+                           return OpenSqliteStore(folder.path() / "new" / "folder" / "history.db");
+                         }));
+
+void Tamper(const std::filesystem::path& path, const char* sql) {
+  sqlite3* connection = nullptr;
+  sqlite3_open(path.c_str(), &connection);
+  EXPECT_EQ(sqlite3_exec(connection, sql, nullptr, nullptr, nullptr), SQLITE_OK);
+  sqlite3_close(connection);
+}
+
+TEST(SqliteStore, RefusesWhatIsNotItsOwn) {
+  const TempFolder folder;
+  const auto open = [&](const char* name) {
+    return [&, name] { OpenSqliteStore(folder.path() / name); };
+  };
+  open("newer")();
+  Tamper(folder.path() / "newer", "PRAGMA user_version = 2");
+  EXPECT_THAT(open("newer"), Fails(ErrorKind::kRefused, "format 2"));
+  Tamper(folder.path() / "foreign", "CREATE TABLE t (a)");
+  EXPECT_THAT(open("foreign"), Fails(ErrorKind::kRefused, "another program"));
+  ReplaceFile(folder.path() / "text", std::string(200, 'x'));
+  EXPECT_THAT(open("text"), Fails(ErrorKind::kCorrupt, "damaged"));
+  EXPECT_THAT(open("text/below"), Fails(ErrorKind::kUnavailable, "cannot create"));
+  EXPECT_THAT([] { OpenSqliteStore(""); }, Fails(ErrorKind::kInvalid, "path"));
+}
+
+TEST(SqliteStore, InMemoryIsNotKept) {
+  OpenSqliteStore(":memory:")->AddCheckpoint("a", "id", "bytes");
+  EXPECT_EQ(OpenSqliteStore(":memory:")->FindCheckpoint("a", "id"), std::nullopt);
+}
+
+// Counts the use of a store, and fails its writes on demand.
+class WatchedStore : public HistoryStore {
+ public:
+  void AddVersion(const std::string& destination, const VersionRecord& record) override {
+    MaybeFail();
+    store_->AddVersion(destination, record);
+  }
+  std::optional<VersionRecord> FindVersion(const std::string& destination,
+                                           const std::string& id) override {
+    ++versions_read;
+    return store_->FindVersion(destination, id);
+  }
+  void AddCheckpoint(const std::string& destination, const std::string& id,
+                     const std::string& bytes) override {
+    MaybeFail();
+    ++checkpoints;
+    store_->AddCheckpoint(destination, id, bytes);
+  }
+  std::optional<std::string> FindCheckpoint(const std::string& destination,
+                                            const std::string& id) override {
+    return store_->FindCheckpoint(destination, id);
+  }
+
+  bool down = false;
+  int versions_read = 0;
+  int checkpoints = 0;
+
+ private:
+  void MaybeFail() const {
+    if (down) Fail(ErrorKind::kUnavailable, "the store is down");
+  }
+
+  std::unique_ptr<HistoryStore> store_ = OpenSqliteStore(":memory:");
+};
+
+Origin At(int step) {
+  return {fmt::format("uuid:{}", step),
+          {.file = "bin.000001", .offset = static_cast<uint64_t>(4 + step)}};
+}
+
+Statement Ddl(const std::string& sql) { return {.sql = sql, .database = "d"}; }
+
+Statement Create(int table) { return Ddl(fmt::format("CREATE TABLE t{} (a INT)", table)); }
+
+TEST(History, AVersionDependsOnParentChangeAndIdentityAlone) {
+  WatchedStore store;
+  const auto version = [&](const Origin& root, const Statement& statement, const Origin& origin) {
+    History history = History::Begin(store, "a", Schema(), root);
+    history.Apply(statement, origin);
+    return history.version();
+  };
+  const std::string first = version(At(0), Create(1), At(1));
+  EXPECT_EQ(version(At(0), Create(1), {At(1).identity, At(9).after}), first);
+  EXPECT_NE(version(At(5), Create(1), At(1)), first);
+  EXPECT_NE(version(At(0), Create(2), At(1)), first);
+  EXPECT_NE(version(At(0), Create(1), At(2)), first);
+  EXPECT_EQ(History::Open(store, "a", first).origin().after, At(1).after);
+}
+
+TEST(History, EveryVersionOpensAsItWasAndAFailureChangesNothing) {
+  WatchedStore store;
+  History history = History::Begin(store, "a", Schema(), At(0));
+  std::map<std::string, std::string> schemas = {{history.version(), Schema().Serialize()}};
+  std::mt19937 random(3);
+  for (int step = 1; step <= 230; ++step) {
+    const std::vector<std::string> texts = {
+        "CREATE TABLE IF NOT EXISTS t (a REAL /*!80000 , b TEXT */)", "DROP TABLE t",
+        fmt::format("ALTER TABLE t ADD c{} INT", step), "CREATE DATABASE d"};
+    const Statement statement{.sql = texts[random() % texts.size()],
+                              .database = "d",
+                              .sql_mode = random() % 2,
+                              .server_version = random() % 2 == 0 ? 50720U : 80033U,
+                              .server_charset = "gbk",
+                              .has_xid = random() % 2 == 0,
+                              .thread_specific = random() % 9 == 0,
+                              .failed = random() % 9 == 0};
+    store.down = true;
+    EXPECT_THAT([&] { history.Apply(statement, At(step)); },
+                Fails(ErrorKind::kUnavailable, "down"));
+    ASSERT_EQ(history.schema().Serialize(), schemas.at(history.version()));
+    store.down = false;
+
+    Schema expected = history.schema();
+    if (step % 10 == 0) {
+      history.DefineTable({"e", "u"}, statement, At(step));
+      expected.DefineTable({"e", "u"}, statement);
+    } else {
+      history.Apply(statement, At(step));
+      expected.Apply(statement);
+    }
+    schemas[history.version()] = expected.Serialize();
+  }
+  EXPECT_EQ(store.checkpoints, 2);
+  for (const auto& [version, schema] : schemas) {
+    EXPECT_EQ(History::Open(store, "a", version).schema().Serialize(), schema);
+  }
+}
+
+TEST(History, CheckpointsBoundTheReplayAcrossRestarts) {
+  WatchedStore store;
+  History history = History::Begin(store, "a", Schema(), At(0));
+  for (int step = 1; step <= 500; ++step) {
+    history.Apply(Create(step), At(step));
+    if (step % 30 != 0) continue;
+    store.versions_read = 0;
+    history = History::Open(store, "a", history.version());
+    EXPECT_LE(store.versions_read, 101);
+  }
+}
+
+TEST(History, ALargeSchemaIsCheckpointedLessOften) {
+  Schema schema;
+  for (int table = 0; table < 20'000; ++table) schema.Apply(Create(table));
+  WatchedStore store;
+  History history = History::Begin(store, "a", schema, At(0));
+  for (int step = 1; step <= 300; ++step) history.Apply(Create(step), At(step));
+  EXPECT_EQ(store.checkpoints, 0);
+  EXPECT_EQ(History::Open(store, "a", history.version()).schema().Tables().size(), 20'000);
+}
+
+TEST(History, DamageAndGapsShowOnOpening) {
+  const TempFolder folder;
+  const auto original = folder.path() / "original";
+  const auto store = OpenSqliteStore(original);
+  History history = History::Begin(*store, "a", Schema(), At(0));
+  for (int step = 1; step <= 103; ++step) history.Apply(Create(step), At(step));
+  EXPECT_THAT([&] { History::Open(*store, "b", history.version()); },
+              Fails(ErrorKind::kRefused, "lacks"));
+
+  const auto open_after = [&](const char* sql) {
+    return [&, sql] {
+      const auto copy = folder.path() / "copy";
+      std::filesystem::copy_file(original, copy, std::filesystem::copy_options::overwrite_existing);
+      Tamper(copy, sql);
+      History::Open(*OpenSqliteStore(copy), "a", history.version());
+    };
+  };
+  EXPECT_THAT(open_after("DELETE FROM versions WHERE identity = 'uuid:102'"),
+              Fails(ErrorKind::kRefused, "lacks"));
+  EXPECT_THAT(open_after("UPDATE versions SET content = replace(content, 't102', 't999')"),
+              Fails(ErrorKind::kCorrupt, "record"));
+  EXPECT_THAT(open_after("UPDATE checkpoints SET content = 'x'"),
+              Fails(ErrorKind::kCorrupt, "checkpoint"));
+  EXPECT_THAT(open_after("UPDATE versions SET position = '{'"),
+              Fails(ErrorKind::kCorrupt, "position"));
+  EXPECT_NO_THROW(open_after("DELETE FROM checkpoints")());
+}
+
+}  // namespace
+}  // namespace millrace::tsdb

@@ -1,0 +1,323 @@
+#include "tsdb/column_parser.h"
+
+#include <vector>
+
+#include "proto/error.h"
+#include "proto/text.h"
+#include "tsdb/charset.h"
+#include "tsdb/sql_mode.h"
+
+namespace millrace::tsdb {
+namespace {
+
+using enum ColumnType;
+
+struct TypeName {
+  std::string_view phrase;
+  ColumnType type;
+  std::string_view charset;  // If the name implies one.
+};
+
+// A phrase comes before any that it starts with.
+constexpr TypeName kTypeNames[] = {
+    {"INT", kInt},
+    {"VARCHAR", kVarchar},
+    {"BIGINT", kBigInt},
+    {"INTEGER", kInt},
+    {"INT4", kInt},
+    {"TINYINT", kTinyInt},
+    {"INT1", kTinyInt},
+    {"BOOL", kTinyInt},
+    {"BOOLEAN", kTinyInt},
+    {"SMALLINT", kSmallInt},
+    {"INT2", kSmallInt},
+    {"MEDIUMINT", kMediumInt},
+    {"MIDDLEINT", kMediumInt},
+    {"INT3", kMediumInt},
+    {"INT8", kBigInt},
+    {"SERIAL", kBigInt},
+    {"DECIMAL", kDecimal},
+    {"DEC", kDecimal},
+    {"NUMERIC", kDecimal},
+    {"FIXED", kDecimal},
+    {"FLOAT", kFloat},
+    {"FLOAT4", kFloat},
+    {"DOUBLE PRECISION", kDouble},
+    {"DOUBLE", kDouble},
+    {"FLOAT8 PRECISION", kDouble},
+    {"FLOAT8", kDouble},
+    {"REAL", kDouble},
+    {"BIT", kBit},
+    {"DATE", kDate},
+    {"DATETIME", kDateTime},
+    {"TIMESTAMP", kTimestamp},
+    {"TIME", kTime},
+    {"YEAR", kYear},
+    {"SQL_TSI_YEAR", kYear},
+    {"CHAR VARYING", kVarchar},
+    {"CHARACTER VARYING", kVarchar},
+    {"VARCHARACTER", kVarchar},
+    {"CHAR", kChar},
+    {"CHARACTER", kChar},
+    {"NATIONAL CHAR VARYING", kVarchar, "utf8mb3"},
+    {"NATIONAL CHARACTER VARYING", kVarchar, "utf8mb3"},
+    {"NATIONAL VARCHAR", kVarchar, "utf8mb3"},
+    {"NATIONAL VARCHARACTER", kVarchar, "utf8mb3"},
+    {"NCHAR VARCHAR", kVarchar, "utf8mb3"},
+    {"NCHAR VARCHARACTER", kVarchar, "utf8mb3"},
+    {"NCHAR VARYING", kVarchar, "utf8mb3"},
+    {"NVARCHAR", kVarchar, "utf8mb3"},
+    {"NATIONAL CHAR", kChar, "utf8mb3"},
+    {"NATIONAL CHARACTER", kChar, "utf8mb3"},
+    {"NCHAR", kChar, "utf8mb3"},
+    {"BINARY", kChar, "binary"},
+    {"VARBINARY", kVarchar, "binary"},
+    {"TINYTEXT", kTinyBlob},
+    {"TEXT", kBlob},
+    {"MEDIUMTEXT", kMediumBlob},
+    {"LONGTEXT", kLongBlob},
+    {"TINYBLOB", kTinyBlob, "binary"},
+    {"BLOB", kBlob, "binary"},
+    {"MEDIUMBLOB", kMediumBlob, "binary"},
+    {"LONGBLOB", kLongBlob, "binary"},
+    {"LONG VARBINARY", kMediumBlob, "binary"},
+    {"LONG VARCHAR", kMediumBlob},
+    {"LONG VARCHARACTER", kMediumBlob},
+    {"LONG CHAR VARYING", kMediumBlob},
+    {"LONG CHARACTER VARYING", kMediumBlob},
+    {"LONG", kMediumBlob},
+    {"ENUM", kEnum},
+    {"SET", kSet},
+    {"JSON", kJson},
+    {"VECTOR", kVector},
+    {"GEOMETRY", kGeometry},
+    {"POINT", kGeometry},
+    {"LINESTRING", kGeometry},
+    {"POLYGON", kGeometry},
+    {"MULTIPOINT", kGeometry},
+    {"MULTILINESTRING", kGeometry},
+    {"MULTIPOLYGON", kGeometry},
+    {"GEOMETRYCOLLECTION", kGeometry},
+    {"GEOMCOLLECTION", kGeometry},
+};
+
+constexpr uint32_t kFloatBits = 24;
+
+const TypeName& ParseTypeName(Tokens& in, std::string& spelling) {
+  for (const TypeName& name : kTypeNames) {
+    if (!in.Is(name.phrase)) continue;
+    spelling = in.Take().text;
+    for (const char c : name.phrase) {
+      if (c == ' ') spelling += ' ' + in.Take().text;
+    }
+    return name;
+  }
+  in.Reject();
+}
+
+void ParseLabels(Tokens& in, std::string& text) {
+  in.Expect("(");
+  text += '(';
+  do {
+    if (in.Peek().kind == TokenKind::kNumber) {
+      text += in.Take().text;
+    } else {
+      if (in.Peek().kind != TokenKind::kString) in.Reject();
+      text += '\'';
+      for (const char c : in.Take().text) text.append(c == '\'' ? 2 : 1, c);
+      text += '\'';
+    }
+    text += ',';
+  } while (in.Accept(","));
+  in.Expect(")");
+  text.back() = ')';
+}
+
+void ParseSizes(Tokens& in, ColumnDefinition& definition) {
+  Column& column = definition.column;
+  std::optional<uint32_t> size;
+  std::optional<uint32_t> scale;
+  if (in.Accept("(")) {
+    size = in.Integer();
+    if (in.Accept(",")) scale = in.Integer();
+    in.Expect(")");
+    if (column.type == kFloat && !scale && *size > kFloatBits) {
+      column.type = kDouble;
+      column.type_text = "double";
+    }
+    column.type_text += scale ? fmt::format("({},{})", *size, *scale) : fmt::format("({})", *size);
+  }
+  switch (column.type) {
+    case kDecimal:
+      column.length = size.value_or(0) == 0 ? 10 : *size;
+      column.scale = scale.value_or(0);
+      break;
+    case kBit:
+    case kChar:
+      column.length = size.value_or(1);
+      break;
+    case kVarchar:
+      if (!size) in.Reject();
+      column.length = *size;
+      break;
+    case kDateTime:
+    case kTimestamp:
+    case kTime:
+      column.scale = size.value_or(0);
+      break;
+    case kBlob:
+      definition.blob_length = size.value_or(0);
+      break;
+    default:
+      break;
+  }
+}
+
+void ParseSign(Tokens& in, Column& column) {
+  bool is_unsigned = false;
+  bool zerofill = false;
+  while (in.IsAny({"SIGNED", "UNSIGNED", "ZEROFILL"})) {
+    is_unsigned |= !in.Is("SIGNED");
+    zerofill |= in.Is("ZEROFILL");
+    in.Take();
+  }
+  if (is_unsigned) column.type_text += " unsigned";
+  if (zerofill) column.type_text += " zerofill";
+  column.is_unsigned |= is_unsigned && column.type != kYear;
+}
+
+void ParseTypeCharset(Tokens& in, Column& column) {
+  in.Accept("BINARY");  // Picks a collation of the character set, not the character set "binary".
+  if (in.Accept("ASCII")) {
+    column.charset = "latin1";
+  } else if (in.Accept("UNICODE")) {
+    column.charset = "ucs2";
+  } else if (in.Accept("BYTE")) {
+    column.charset = "binary";
+  } else if (AcceptCharsetKeyword(in)) {
+    column.charset = ParseCharset(in);
+  }
+  in.Accept("BINARY");
+}
+
+void ParseType(Tokens& in, ColumnDefinition& definition) {
+  Column& column = definition.column;
+  const TypeName& name = ParseTypeName(in, column.type_text);
+  const uint64_t mode = in.statement().sql_mode;
+  column.type = name.type;
+  column.charset = name.charset;
+  column.is_unsigned = name.phrase == "SERIAL";
+  if (name.phrase == "REAL" && (mode & sql_mode::kRealAsFloat) != 0) column.type = kFloat;
+  if (name.type == kTimestamp && (mode & sql_mode::kMaxDb) != 0) column.type = kDateTime;
+
+  if (column.type == kEnum || column.type == kSet) {
+    ParseLabels(in, column.type_text);
+  } else {
+    ParseSizes(in, definition);
+  }
+  if (HasCharset(column.type)) {
+    ParseTypeCharset(in, column);
+  } else {
+    ParseSign(in, column);
+  }
+}
+
+bool AcceptNow(Tokens& in) {
+  if (!in.AcceptAny({"CURRENT_TIMESTAMP", "NOW", "LOCALTIME", "LOCALTIMESTAMP"})) return false;
+  if (in.Is("(")) in.SkipBrackets();
+  return true;
+}
+
+bool AcceptAttribute(Tokens& in, Column& column) {
+  if (in.AcceptAny({"NOT NULL", "NULL", "AUTO_INCREMENT", "UNIQUE KEY", "UNIQUE", "VISIBLE",
+                    "INVISIBLE", "SERIAL DEFAULT VALUE", "NOT SECONDARY", "VIRTUAL", "STORED",
+                    "ENFORCED", "NOT ENFORCED"})) {
+    return true;
+  }
+  if (in.AcceptAny({"PRIMARY KEY", "KEY"})) {
+    column.in_primary_key = true;
+  } else if (in.Accept("DEFAULT")) {
+    SkipDefault(in);
+  } else if (in.Accept("ON UPDATE")) {
+    if (!AcceptNow(in)) in.Reject();
+  } else if (in.Accept("COLLATE")) {
+    std::string charset = ParseCollation(in);
+    if (HasCharset(column.type) && column.charset.empty()) column.charset = std::move(charset);
+  } else if (in.AcceptAny({"COMMENT", "COLUMN_FORMAT", "STORAGE", "SRID", "ENGINE_ATTRIBUTE",
+                           "SECONDARY_ENGINE_ATTRIBUTE"})) {
+    in.Accept("=");
+    in.Value();
+  } else if (in.AcceptAny({"GENERATED ALWAYS AS", "AS", "CHECK", "CONSTRAINT CHECK"})) {
+    in.SkipBrackets();
+  } else if (in.Accept("CONSTRAINT")) {
+    in.Name();
+    in.Expect("CHECK");
+    in.SkipBrackets();
+  } else if (in.Accept("REFERENCES")) {
+    SkipReferences(in);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+std::string NameOf(const Charset* charset, Tokens& in) {
+  if (charset == nullptr) in.Reject();
+  in.Take();
+  return std::string(charset->name);
+}
+
+}  // namespace
+
+bool AcceptCharsetKeyword(Tokens& in) {
+  return in.AcceptAny({"CHARSET", "CHARACTER SET", "CHAR SET"});
+}
+
+std::string ParseCharset(Tokens& in) { return NameOf(FindCharset(in.Peek().text), in); }
+
+std::string ParseCollation(Tokens& in) { return NameOf(CharsetOfCollation(in.Peek().text), in); }
+
+std::string ParseColumnName(Tokens& in) {
+  in.Accept(".");  // 5.7 lets the table and its database come first.
+  std::string name = in.Name();
+  while (in.Accept(".")) name = in.Name();
+  return name;
+}
+
+ColumnDefinition ParseColumn(Tokens& in) {
+  ColumnDefinition definition;
+  definition.column.name = ParseColumnName(in);
+  ParseType(in, definition);
+  while (AcceptAttribute(in, definition.column)) {
+  }
+  return definition;
+}
+
+void SkipDefault(Tokens& in) {
+  if (in.Is("(")) return in.SkipBrackets();
+  if (in.AcceptAny({"NULL", "TRUE", "FALSE", "\\ N"}) || AcceptNow(in)) return;
+  const Token& token = in.Peek();
+  if (token.kind == TokenKind::kWord && token.text.starts_with('_') &&
+      FindCharset(std::string_view(token.text).substr(1)) != nullptr) {
+    in.Take();
+  } else {
+    in.AcceptAny({"+", "-", "DATE", "TIME", "TIMESTAMP"});
+  }
+  if (in.Peek().kind == TokenKind::kNumber) {
+    in.Take();
+    return;
+  }
+  if (in.Peek().kind != TokenKind::kString) in.Reject();
+  while (in.Peek().kind == TokenKind::kString) in.Take();
+}
+
+void SkipReferences(Tokens& in) {
+  ParseColumnName(in);  // A table, but one that needs no default database.
+  if (in.Is("(")) in.SkipBrackets();
+  if (in.Accept("MATCH")) in.ExpectAny({"FULL", "PARTIAL", "SIMPLE"});
+  while (in.AcceptAny({"ON DELETE", "ON UPDATE"})) {
+    in.ExpectAny({"RESTRICT", "CASCADE", "SET NULL", "NO ACTION", "SET DEFAULT"});
+  }
+}
+
+}  // namespace millrace::tsdb

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "tsdb/parsed_statement.h"
+#include "tsdb/tokens.h"
+
+namespace millrace::tsdb {
+
+bool AcceptCharsetKeyword(Tokens& in);
+
+// Each reads a name and returns its character set as tsdb/charset.h spells it.
+std::string ParseCharset(Tokens& in);
+std::string ParseCollation(Tokens& in);
+
+std::string ParseColumnName(Tokens& in);
+
+// A name, a type and all attributes.
+ColumnDefinition ParseColumn(Tokens& in);
+
+// Each reads what follows its keyword.
+void SkipDefault(Tokens& in);
+void SkipReferences(Tokens& in);
+
+}  // namespace millrace::tsdb

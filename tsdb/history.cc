@@ -1,0 +1,200 @@
+#include "tsdb/history.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <ranges>
+#include <utility>
+#include <vector>
+
+#include "proto/crypto.h"
+#include "proto/error.h"
+#include "proto/position_json.h"
+#include "proto/text.h"
+#include "tsdb/encoding.h"
+
+namespace millrace::tsdb {
+namespace {
+
+constexpr uint64_t kChangeFormat = 1;
+constexpr size_t kDigestSize = 32;
+
+// A checkpoint is due after this many changes, or after one change per kCheckpointBytesPerChange
+// of the last checkpoint if that is more. So each change pays a fixed share of the next one.
+constexpr size_t kMinChangesPerCheckpoint = 100;
+constexpr size_t kCheckpointBytesPerChange = 1024;
+
+// `defined` is the table of a DefineTable, else null.
+std::string EncodeChange(const Statement& statement, const TableName* defined) {
+  std::string out;
+  AppendNumber(out, kChangeFormat);
+  AppendText(out, statement.sql);
+  AppendText(out, statement.database);
+  AppendNumber(out, statement.sql_mode);
+  AppendNumber(out, statement.server_version);
+  AppendText(out, statement.server_charset);
+  AppendNumber(out, statement.has_xid);
+  AppendNumber(out, statement.thread_specific);
+  AppendNumber(out, statement.failed);
+  if (defined != nullptr) {
+    AppendText(out, defined->database);
+    AppendText(out, defined->table);
+  }
+  return out;
+}
+
+void ApplyEncodedChange(std::string_view change, Schema& schema) {
+  ByteReader in(change);
+  if (const uint64_t format = in.Packed(); format != kChangeFormat) {
+    Fail(ErrorKind::kCorrupt,
+         "a stored schema change has format {}, not {}; use the Millrace release that wrote it",
+         format, kChangeFormat);
+  }
+  const Statement statement{.sql = std::string(in.PackedBytes()),
+                            .database = std::string(in.PackedBytes()),
+                            .sql_mode = in.Packed(),
+                            .server_version = static_cast<uint32_t>(in.Packed()),
+                            .server_charset = std::string(in.PackedBytes()),
+                            .has_xid = in.Packed() != 0,
+                            .thread_specific = in.Packed() != 0,
+                            .failed = in.Packed() != 0};
+  if (in.empty()) {
+    schema.Apply(statement);
+  } else {
+    schema.DefineTable({std::string(in.PackedBytes()), std::string(in.PackedBytes())}, statement);
+  }
+}
+
+// The position is left out, as each server has the same change at another one.
+std::string IdOf(const VersionRecord& record) {
+  std::string bytes;
+  AppendText(bytes, record.parent);
+  AppendText(bytes, record.content);
+  AppendText(bytes, record.identity);
+  return ToHex(Sha256(bytes));
+}
+
+VersionRecord MakeRecord(const std::string& parent, std::string content, const Origin& origin) {
+  VersionRecord record{.parent = parent,
+                       .content = std::move(content),
+                       .identity = origin.identity,
+                       .position = ToJson(origin.after).dump()};
+  record.id = IdOf(record);
+  return record;
+}
+
+std::string CheckpointDigest(const std::string& version, std::string_view schema) {
+  return Sha256(version + Sha256(schema));
+}
+
+[[noreturn]] void FailDamaged(std::string_view what, const std::string& destination,
+                              const std::string& version) {
+  Fail(ErrorKind::kCorrupt,
+       "the {} of schema version {} of destination {} is damaged; restore the schema history from "
+       "a backup",
+       what, version, destination);
+}
+
+VersionRecord LoadRecord(HistoryStore& store, const std::string& destination,
+                         const std::string& version) {
+  std::optional<VersionRecord> record = store.FindVersion(destination, version);
+  if (!record) {
+    Fail(ErrorKind::kRefused,
+         "the schema history of destination {} lacks version {}, so it is older than the cursor or "
+         "belongs to another; restore the history that goes with the cursor",
+         destination, version);
+  }
+  if (IdOf(*record) != version) FailDamaged("record", destination, version);
+  return std::move(*record);
+}
+
+std::optional<std::string> LoadCheckpoint(HistoryStore& store, const std::string& destination,
+                                          const std::string& version) {
+  const std::optional<std::string> bytes = store.FindCheckpoint(destination, version);
+  if (!bytes) return std::nullopt;
+  std::string schema = bytes->substr(std::min(kDigestSize, bytes->size()));
+  if (!bytes->starts_with(CheckpointDigest(version, schema))) {
+    FailDamaged("checkpoint", destination, version);
+  }
+  return schema;
+}
+
+Origin OriginOf(const VersionRecord& record, const std::string& destination) {
+  const auto json = nlohmann::json::parse(record.position, nullptr, /*allow_exceptions=*/false);
+  if (json.is_discarded()) FailDamaged("position", destination, record.id);
+  return {record.identity, PositionFromJson(json)};
+}
+
+}  // namespace
+
+History::History(HistoryStore& store, std::string destination)
+    : store_(&store), destination_(std::move(destination)) {}
+
+History History::Begin(HistoryStore& store, const std::string& destination, Schema schema,
+                       const Origin& origin) {
+  const VersionRecord record = MakeRecord("", schema.Serialize(), origin);
+  store.AddVersion(destination, record);
+  History history(store, destination);
+  history.schema_ = std::move(schema);
+  history.version_ = record.id;
+  history.origin_ = origin;
+  history.checkpoint_size_ = record.content.size();
+  return history;
+}
+
+History History::Open(HistoryStore& store, const std::string& destination,
+                      const std::string& version) {
+  History history(store, destination);
+  VersionRecord record = LoadRecord(store, destination, version);
+  history.version_ = version;
+  history.origin_ = OriginOf(record, destination);
+
+  std::vector<std::string> changes;  // Newest first.
+  std::optional<std::string> checkpoint;
+  while (!record.parent.empty()) {
+    checkpoint = LoadCheckpoint(store, destination, record.id);
+    if (checkpoint) break;
+    changes.push_back(std::move(record.content));
+    record = LoadRecord(store, destination, record.parent);
+  }
+  const std::string& base = checkpoint ? *checkpoint : record.content;
+  history.schema_ = Schema::Deserialize(base);
+  history.checkpoint_size_ = base.size();
+  history.changes_since_checkpoint_ = changes.size();
+  for (const std::string& change : std::views::reverse(changes)) {
+    ApplyEncodedChange(change, history.schema_);
+  }
+  return history;
+}
+
+const Schema& History::schema() const { return schema_; }
+
+const std::string& History::version() const { return version_; }
+
+const Origin& History::origin() const { return origin_; }
+
+void History::Apply(const Statement& statement, const Origin& origin) {
+  Record(EncodeChange(statement, nullptr), origin);
+}
+
+void History::DefineTable(const TableName& name, const Statement& create, const Origin& origin) {
+  Record(EncodeChange(create, &name), origin);
+}
+
+// Both writes come before the schema changes, so that a failure leaves nothing to undo.
+void History::Record(const std::string& change, const Origin& origin) {
+  if (changes_since_checkpoint_ >=
+      std::max(kMinChangesPerCheckpoint, checkpoint_size_ / kCheckpointBytesPerChange)) {
+    const std::string schema = schema_.Serialize();
+    store_->AddCheckpoint(destination_, version_, CheckpointDigest(version_, schema) + schema);
+    checkpoint_size_ = schema.size();
+    changes_since_checkpoint_ = 0;
+  }
+  const VersionRecord record = MakeRecord(version_, change, origin);
+  store_->AddVersion(destination_, record);
+  ApplyEncodedChange(change, schema_);
+  version_ = record.id;
+  origin_ = origin;
+  ++changes_since_checkpoint_;
+}
+
+}  // namespace millrace::tsdb

@@ -1,0 +1,290 @@
+#include "tsdb/schema.h"
+
+#include "proto/error.h"
+#include "proto/text.h"
+#include "tsdb/charset.h"
+#include "tsdb/fold_case.h"
+#include "tsdb/parsed_statement.h"
+#include "tsdb/sql_mode.h"
+#include "tsdb/table_change.h"
+
+namespace millrace::tsdb {
+namespace {
+
+using enum StatementKind;
+
+std::string CanonicalCharset(std::string_view name) {
+  const Charset* charset = FindCharset(name);
+  return std::string(charset == nullptr ? "" : charset->name);
+}
+
+// The server logs its own text for CREATE ... SELECT, for a generated key and for LIKE of a
+// temporary table. In the last case, and in some SQL modes, it leaves out the table's charset.
+bool MayHideCharset(const ParsedStatement& parsed, const Statement& statement) {
+  const bool laid_out_by_server = statement.sql.starts_with("CREATE TABLE ") &&
+                                  statement.sql.find(" (\n  ") != std::string::npos;
+  const bool copies_temporary =
+      statement.thread_specific && parsed.names_engine && !parsed.starts_transaction;
+  return laid_out_by_server &&
+         (copies_temporary || (statement.sql_mode & sql_mode::kHidesTableOptions) != 0);
+}
+
+// Why the effect of a statement cannot be worked out; empty if it can.
+std::string Obstacle(const ParsedStatement& parsed, const Statement& statement) {
+  return statement.failed ? "it failed part of the way" : parsed.problem;
+}
+
+}  // namespace
+
+Schema::Schema(bool fold_names) : fold_names_(fold_names) {}
+
+bool Schema::fold_names() const { return fold_names_; }
+
+std::shared_ptr<const Table> Schema::Find(const TableName& name) const {
+  const Database* database = FindDatabase(name.database);
+  if (database == nullptr) return nullptr;
+  const auto table = database->tables.find(Fold(name.table));
+  return table == database->tables.end() ? nullptr : table->second;
+}
+
+std::vector<std::shared_ptr<const Table>> Schema::Tables() const {
+  std::vector<std::shared_ptr<const Table>> tables;
+  for (const auto& [database_name, database] : databases_) {
+    for (const auto& [name, table] : database.tables) tables.push_back(table);
+  }
+  return tables;
+}
+
+void Schema::Apply(const Statement& statement) {
+  const ParsedStatement parsed = Parse(statement);
+  const StatementSummary& summary = parsed.summary;
+  if (!summary.shapes_schema()) return;
+  const std::string obstacle = Obstacle(parsed, statement);
+
+  if (summary.kind == kUnknown) {
+    ForgetEverything("a statement may have changed any table: " + obstacle);
+  } else if (summary.kind == kCreateDatabase) {
+    ApplyCreateDatabase(parsed, statement);
+  } else if (summary.kind == kAlterDatabase) {
+    if (!obstacle.empty()) {
+      DefineDatabase(summary.database, "");
+    } else if (const auto& charset = parsed.database_charset) {
+      DefineDatabase(summary.database, charset->empty() ? statement.server_charset : *charset);
+    }
+  } else if (summary.kind == kDropDatabase) {
+    if (obstacle.empty()) {
+      databases_.erase(Fold(summary.database));
+    } else {
+      Forget(databases_[Fold(summary.database)], "DROP DATABASE: " + obstacle);
+    }
+  } else if (summary.kind == kCreateTable) {
+    ApplyCreateTable(parsed, statement);
+  } else if (!parsed.table.table.empty()) {
+    ApplyAlterTable(parsed, statement);
+  } else if (summary.names_view) {
+    for (const TableName& name : parsed.views) {
+      // With IF EXISTS or IF NOT EXISTS, both are logged for a table's name too, and do nothing.
+      if (Find(name) != nullptr) continue;
+      if (parsed.drops_views && obstacle.empty()) {
+        Remove(name);
+      } else if (!parsed.drops_views) {
+        DefineView(name);
+      }
+    }
+  } else if (!obstacle.empty()) {
+    for (const TableName& name : summary.tables) MarkUnknown(name, "DROP or RENAME: " + obstacle);
+  } else if (summary.kind == kDropTable) {
+    for (const TableName& name : summary.tables) {
+      if (!IsView(name)) Remove(name);
+    }
+  } else {
+    for (const auto& [from, to] : parsed.renames) Rename(from, to);
+  }
+}
+
+void Schema::DefineDatabase(const std::string& name, const std::string& charset) {
+  databases_[Fold(name)].charset = CanonicalCharset(charset);
+}
+
+void Schema::DefineTable(const TableName& name, const Statement& create) {
+  Statement statement = create;
+  if (statement.database.empty()) statement.database = name.database;
+  const ParsedStatement parsed = Parse(statement);
+  if (parsed.summary.kind == kCreateTable) {
+    Create(name, parsed, statement);
+  } else if (parsed.summary.names_view && !parsed.drops_views) {
+    DefineView(name);  // SHOW CREATE TABLE answers for views too.
+  } else {
+    MarkUnknown(name, "its definition is not a CREATE TABLE");
+  }
+}
+
+void Schema::DefineView(const TableName& name) {
+  Remove(name);
+  databases_[Fold(name.database)].views.insert(Fold(name.table));
+}
+
+void Schema::MarkComplete() {
+  complete_ = true;
+  for (auto& [name, database] : databases_) database.complete = true;
+}
+
+void Schema::MarkUnknown(const TableName& name, const std::string& reason) {
+  Put(name, {.unknown_reason = reason.empty() ? "no reason was given" : reason});
+}
+
+void Schema::Remove(const TableName& name) {
+  const auto database = databases_.find(Fold(name.database));
+  if (database == databases_.end()) return;
+  database->second.tables.erase(Fold(name.table));
+  database->second.views.erase(Fold(name.table));
+}
+
+std::string Schema::Fold(const std::string& name) const {
+  return fold_names_ ? FoldCase(name) : name;
+}
+
+TableName Schema::Fold(const TableName& name) const {
+  return {Fold(name.database), Fold(name.table)};
+}
+
+const Schema::Database* Schema::FindDatabase(const std::string& name) const {
+  const auto database = databases_.find(Fold(name));
+  return database == databases_.end() ? nullptr : &database->second;
+}
+
+std::string Schema::DatabaseCharset(const std::string& name) const {
+  const Database* database = FindDatabase(name);
+  return database == nullptr ? "" : database->charset;
+}
+
+bool Schema::IsView(const TableName& name) const {
+  const Database* database = FindDatabase(name.database);
+  return database != nullptr && database->views.contains(Fold(name.table));
+}
+
+std::shared_ptr<const Table> Schema::FindKnown(const TableName& name) const {
+  auto table = Find(name);
+  if (table == nullptr) Fail(ErrorKind::kInvalid, "the model has no table {}", name.ToString());
+  if (!table->known()) Fail(ErrorKind::kInvalid, "table {} is not known", name.ToString());
+  return table;
+}
+
+void Schema::Put(const TableName& name, Table table) {
+  table.name = Fold(name);
+  Database& database = databases_[table.name.database];
+  database.views.erase(table.name.table);
+  auto& slot = database.tables[table.name.table];
+  slot = std::make_shared<const Table>(std::move(table));
+}
+
+void Schema::ApplyCreateDatabase(const ParsedStatement& parsed, const Statement& statement) {
+  const std::string name = Fold(parsed.summary.database);
+  if (parsed.if_not_exists && !statement.has_xid && (databases_.contains(name) || !complete_)) {
+    databases_.try_emplace(name);
+    return;
+  }
+  std::string charset = parsed.database_charset.value_or("");
+  if (charset.empty()) charset = CanonicalCharset(statement.server_charset);
+  if (!Obstacle(parsed, statement).empty()) charset.clear();
+  databases_[name] = {.charset = charset, .complete = true};
+}
+
+void Schema::ApplyCreateTable(const ParsedStatement& parsed, const Statement& statement) {
+  const TableName& name = parsed.table;
+  if (parsed.if_not_exists && !statement.has_xid) {
+    if (Find(name) != nullptr || IsView(name)) return;
+    const Database* database = FindDatabase(name.database);
+    if (database == nullptr || !database->complete) {
+      MarkUnknown(name, "CREATE TABLE IF NOT EXISTS: the table may have existed unseen");
+      return;
+    }
+  }
+  Create(name, parsed, statement);
+}
+
+void Schema::Create(const TableName& name, const ParsedStatement& parsed,
+                    const Statement& statement) {
+  try {
+    if (const std::string obstacle = Obstacle(parsed, statement); !obstacle.empty()) {
+      throw Error(ErrorKind::kInvalid, obstacle);
+    }
+    if (parsed.like) {
+      if (statement.thread_specific) Fail(ErrorKind::kInvalid, "it copies a temporary table");
+      Put(name, *FindKnown(*parsed.like));
+      return;
+    }
+    const std::string charset =
+        MayHideCharset(parsed, statement) ? "" : DatabaseCharset(name.database);
+    Put(name, ApplyChange({.charset = charset}, parsed.change, charset));
+  } catch (const Error& error) {
+    MarkUnknown(name, fmt::format("CREATE TABLE: {}", error.what()));
+  }
+}
+
+void Schema::ApplyAlterTable(const ParsedStatement& parsed, const Statement& statement) {
+  const TableName& name = parsed.table;
+  if (const std::string obstacle = Obstacle(parsed, statement); !obstacle.empty()) {
+    for (const TableName& each : parsed.summary.tables) {
+      MarkUnknown(each, "ALTER TABLE: " + obstacle);
+    }
+    // The table may now bear a name that was not read.
+    if (ToLower(statement.sql).find("rename") != std::string::npos) ForgetCompleteness();
+    return;
+  }
+  if (statement.thread_specific) {
+    // The flag is also set by CONNECTION_ID(), so it does not prove that the table is temporary.
+    if (Find(name) == nullptr) return;
+    for (const TableName& each : parsed.summary.tables) {
+      MarkUnknown(each, "ALTER TABLE: it may have meant a temporary table of the same name");
+    }
+    return;
+  }
+
+  const TableName& new_name = parsed.renames.empty() ? name : parsed.renames[0].second;
+  if (const auto table = Find(name); table == nullptr ? !IsView(name) : table->known()) {
+    try {
+      Put(name, ApplyChange(*FindKnown(name), parsed.change, DatabaseCharset(name.database)));
+    } catch (const Error& error) {
+      MarkUnknown(name, fmt::format("ALTER TABLE: {}", error.what()));
+    }
+  }
+  if (Fold(new_name) != Fold(name)) Rename(name, new_name);
+}
+
+void Schema::Rename(const TableName& from, const TableName& to) {
+  const bool is_view = IsView(from);
+  const auto table = Find(from);
+  Remove(from);
+  if (const auto occupant = Find(to); occupant != nullptr && occupant->known()) {
+    MarkUnknown(to, "RENAME: the model has a table of the new name already");
+  } else if (is_view) {
+    DefineView(to);
+  } else if (table == nullptr) {
+    MarkUnknown(to, "RENAME: the model has no table " + from.ToString());
+  } else {
+    Put(to, *table);
+  }
+}
+
+void Schema::ForgetCompleteness() {
+  complete_ = false;
+  for (auto& [name, database] : databases_) database.complete = false;
+}
+
+void Schema::Forget(Database& database, const std::string& reason) {
+  database.charset.clear();
+  database.complete = false;
+  database.views.clear();
+  for (auto& [name, table] : database.tables) {
+    if (!table->known()) continue;
+    table = std::make_shared<const Table>(Table{.name = table->name, .unknown_reason = reason});
+  }
+}
+
+void Schema::ForgetEverything(const std::string& reason) {
+  complete_ = false;
+  for (auto& [name, database] : databases_) Forget(database, reason);
+}
+
+}  // namespace millrace::tsdb

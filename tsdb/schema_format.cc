@@ -1,0 +1,115 @@
+// The stored form of a Schema; docs/schema-history.md describes it.
+
+#include "proto/error.h"
+#include "tsdb/charset.h"
+#include "tsdb/encoding.h"
+#include "tsdb/schema.h"
+
+namespace millrace::tsdb {
+namespace {
+
+constexpr uint64_t kFormat = 1;
+
+void AppendTable(std::string& out, const Table& table) {
+  AppendText(out, table.name.table);
+  AppendText(out, table.unknown_reason);
+  AppendText(out, table.charset);
+  AppendNumber(out, table.columns.size());
+  for (const Column& column : table.columns) {
+    AppendText(out, column.name);
+    AppendNumber(out, static_cast<uint64_t>(column.type));
+    AppendText(out, column.type_text);
+    AppendText(out, column.charset);
+    AppendNumber(out, column.length);
+    AppendNumber(out, column.scale);
+    AppendNumber(out, column.is_unsigned);
+    AppendNumber(out, column.in_primary_key);
+  }
+}
+
+uint32_t ReadNumber(ByteReader& in, uint32_t max) {
+  const uint64_t value = in.Packed();
+  if (value > max)
+    Fail(ErrorKind::kCorrupt, "a stored schema has {} where at most {} fits", value, max);
+  return static_cast<uint32_t>(value);
+}
+
+bool ReadFlag(ByteReader& in) { return ReadNumber(in, 1) == 1; }
+
+std::string ReadCharset(ByteReader& in, bool required) {
+  const std::string_view name = in.PackedBytes();
+  if ((required || !name.empty()) && FindCharset(name) == nullptr) {
+    Fail(ErrorKind::kCorrupt, "a stored schema has an unknown character set");
+  }
+  return std::string(name);
+}
+
+Table ReadTable(ByteReader& in, const std::string& database) {
+  Table table{.name = {database, std::string(in.PackedBytes())}};
+  table.unknown_reason = in.PackedBytes();
+  table.charset = ReadCharset(in, false);
+  for (uint64_t left = in.Packed(); left > 0; --left) {
+    Column& column = table.columns.emplace_back();
+    column.name = in.PackedBytes();
+    column.type =
+        static_cast<ColumnType>(ReadNumber(in, static_cast<uint32_t>(ColumnType::kVector)));
+    column.type_text = in.PackedBytes();
+    column.charset = ReadCharset(in, HasCharset(column.type));
+    column.length = ReadNumber(in, UINT32_MAX);
+    column.scale = ReadNumber(in, UINT32_MAX);
+    column.is_unsigned = ReadFlag(in);
+    column.in_primary_key = ReadFlag(in);
+  }
+  if (table.known() == table.columns.empty()) {
+    Fail(ErrorKind::kCorrupt,
+         "a stored table must have either columns or a reason for having none");
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string Schema::Serialize() const {
+  std::string out;
+  AppendNumber(out, kFormat);
+  AppendNumber(out, fold_names_);
+  AppendNumber(out, complete_);
+  AppendNumber(out, databases_.size());
+  for (const auto& [name, database] : databases_) {
+    AppendText(out, name);
+    AppendText(out, database.charset);
+    AppendNumber(out, database.complete);
+    AppendNumber(out, database.views.size());
+    for (const std::string& view : database.views) AppendText(out, view);
+    AppendNumber(out, database.tables.size());
+    for (const auto& [table_name, table] : database.tables) AppendTable(out, *table);
+  }
+  return out;
+}
+
+Schema Schema::Deserialize(std::string_view bytes) {
+  ByteReader in(bytes);
+  if (const uint64_t format = in.Packed(); format != kFormat) {
+    Fail(ErrorKind::kCorrupt,
+         "a stored schema has format {}, not {}; use the Millrace release that wrote it", format,
+         kFormat);
+  }
+  Schema schema(ReadFlag(in));
+  schema.complete_ = ReadFlag(in);
+  for (uint64_t databases = in.Packed(); databases > 0; --databases) {
+    const std::string name(in.PackedBytes());
+    Database& database = schema.databases_[name];
+    database.charset = ReadCharset(in, false);
+    database.complete = ReadFlag(in);
+    for (uint64_t views = in.Packed(); views > 0; --views) database.views.emplace(in.PackedBytes());
+    for (uint64_t tables = in.Packed(); tables > 0; --tables) {
+      const auto table = std::make_shared<const Table>(ReadTable(in, name));
+      database.tables.emplace_hint(database.tables.end(), table->name.table, table);
+    }
+  }
+  if (!in.empty())
+    Fail(ErrorKind::kCorrupt, "a stored schema has {} bytes too many", in.remaining());
+  return schema;
+}
+
+}  // namespace millrace::tsdb

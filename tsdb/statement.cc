@@ -1,0 +1,219 @@
+#include "tsdb/statement.h"
+
+#include <set>
+
+#include "proto/error.h"
+#include "tsdb/parsed_statement.h"
+#include "tsdb/table_parser.h"
+#include "tsdb/tokens.h"
+#include "tsdb/write_parser.h"
+
+namespace millrace::tsdb {
+namespace {
+
+using enum StatementKind;
+
+bool AtHarmlessStatement(Tokens& in) {
+  return in.AtEnd() ||
+         in.IsAny({"GRANT", "REVOKE", "RENAME USER", "SET PASSWORD", "SET DEFAULT ROLE", "FLUSH",
+                   "ANALYZE", "OPTIMIZE", "REPAIR", "INSTALL", "UNINSTALL", "BEGIN", "COMMIT",
+                   "ROLLBACK", "SAVEPOINT", "RELEASE SAVEPOINT", "XA"});
+}
+
+// What CREATE, ALTER and DROP may act on without touching a lasting table.
+bool AtHarmlessObject(Tokens& in) {
+  return in.IsAny({"TEMPORARY", "USER", "ROLE", "PROCEDURE", "FUNCTION", "AGGREGATE FUNCTION",
+                   "TRIGGER", "EVENT", "LIBRARY", "SERVER", "TABLESPACE", "UNDO TABLESPACE",
+                   "LOGFILE GROUP", "RESOURCE GROUP", "SPATIAL REFERENCE SYSTEM", "INSTANCE"});
+}
+
+// Reads what may stand between CREATE or ALTER and the word for a view or routine.
+void SkipObjectOptions(Tokens& in) {
+  if (in.Accept("ALGORITHM =")) in.Name();
+  if (in.Accept("DEFINER =")) {
+    in.Value();
+    in.Accept("( )");
+    if (in.Accept("@")) {
+      do {
+        in.Value();
+        while (in.Peek().kind == TokenKind::kNumber) in.Take();  // The rest of a bare address.
+      } while (in.Accept("."));
+    }
+  }
+  if (in.Accept("SQL SECURITY")) in.Name();
+  in.AcceptAny({"JSON RELATIONAL DUALITY", "JSON DUALITY", "MATERIALIZED"});
+}
+
+std::vector<TableName> ParseTables(Tokens& in) {
+  std::vector<TableName> tables;
+  in.Accept("IF EXISTS");
+  do {
+    tables.push_back(in.Table());
+  } while (in.Accept(","));
+  in.AcceptAny({"RESTRICT", "CASCADE"});
+  in.ExpectEnd();
+  return tables;
+}
+
+bool AtDatabaseOption(Tokens& in, size_t ahead) {
+  return in.IsAny({"DEFAULT", "CHARSET", "CHARACTER", "CHAR", "COLLATE", "ENCRYPTION", "READ"},
+                  ahead);
+}
+
+void ParseDatabaseOptions(Tokens& in, ParsedStatement& out) {
+  while (!in.AtEnd()) {
+    if (AcceptCharsetOption(in, out.database_charset)) continue;
+    // This moves the tables to a database of another name.
+    if (in.Is("UPGRADE")) out.summary = {};
+    in.ExpectAny({"DEFAULT ENCRYPTION", "ENCRYPTION", "READ ONLY"});
+    in.Accept("=");
+    in.Value();
+  }
+}
+
+void ParseCreate(Tokens& in, ParsedStatement& out) {
+  in.Accept("OR REPLACE");
+  SkipObjectOptions(in);
+  if (in.Accept("TABLE")) {
+    ParseCreateTable(in, out);
+    in.ExpectEnd();
+  } else if (in.AcceptAny({"INDEX", "UNIQUE INDEX", "FULLTEXT INDEX", "SPATIAL INDEX"})) {
+    ParseCreateIndex(in, out);
+    in.ExpectEnd();
+  } else if (in.AcceptAny({"DATABASE", "SCHEMA"})) {
+    out.if_not_exists = in.Accept("IF NOT EXISTS");
+    out.summary = {.kind = kCreateDatabase, .database = in.Name()};
+    ParseDatabaseOptions(in, out);
+  } else if (in.Accept("VIEW")) {
+    in.Accept("IF NOT EXISTS");
+    out.views = {in.Table()};
+    out.summary = {.kind = kHarmless, .names_view = true};
+  } else {
+    if (!AtHarmlessObject(in)) in.Reject();
+    out.summary.kind = kHarmless;
+  }
+}
+
+void ParseAlter(Tokens& in, ParsedStatement& out) {
+  SkipObjectOptions(in);
+  if (in.Accept("TABLE")) {
+    ParseAlterTable(in, out);
+    in.ExpectEnd();
+  } else if (in.AcceptAny({"DATABASE", "SCHEMA"})) {
+    // The name may be left out, and a database may be called "charset" or "encryption".
+    const bool named = !AtDatabaseOption(in, 0) ||
+                       (in.IsAny({"CHARSET", "ENCRYPTION"}) && AtDatabaseOption(in, 1));
+    out.summary = {.kind = kAlterDatabase, .database = named ? in.Name() : in.statement().database};
+    ParseDatabaseOptions(in, out);
+  } else {
+    if (!in.Is("VIEW") && !AtHarmlessObject(in)) in.Reject();
+    out.summary.kind = kHarmless;
+  }
+}
+
+void ParseDrop(Tokens& in, ParsedStatement& out) {
+  if (in.AcceptAny({"TABLE", "TABLES"})) {
+    out.summary = {kDropTable, ParseTables(in)};
+  } else if (in.Accept("INDEX")) {
+    ParseDropIndex(in, out);
+    in.ExpectEnd();
+  } else if (in.AcceptAny({"DATABASE", "SCHEMA"})) {
+    in.Accept("IF EXISTS");
+    const std::string name = in.Name();
+    in.ExpectEnd();
+    out.summary = {.kind = kDropDatabase, .database = name};
+  } else if (in.Accept("VIEW")) {
+    out.views = ParseTables(in);
+    out.drops_views = true;
+    out.summary = {.kind = kHarmless, .names_view = true};
+  } else {
+    if (!AtHarmlessObject(in)) in.Reject();
+    out.summary.kind = kHarmless;
+  }
+}
+
+void ParseRename(Tokens& in, ParsedStatement& out) {
+  std::vector<TableName> tables;
+  do {
+    const TableName from = in.Table();
+    in.Expect("TO");
+    const TableName to = in.Table();
+    out.renames.emplace_back(from, to);
+    tables.insert(tables.end(), {to, from});
+  } while (in.Accept(","));
+  in.ExpectEnd();
+  out.summary = {kRenameTable, std::move(tables)};
+}
+
+// Sets the kind as soon as a failure further on can be laid on particular tables, and no sooner.
+void ParseInto(Tokens& in, ParsedStatement& out) {
+  if (AtHarmlessStatement(in)) {
+    out.summary.kind = kHarmless;
+  } else if (AtWrite(in)) {
+    out.summary.kind = kOtherWrite;
+    out.summary = ParseWrite(in);
+  } else if (in.Accept("CREATE")) {
+    ParseCreate(in, out);
+  } else if (in.Accept("ALTER")) {
+    ParseAlter(in, out);
+  } else if (in.Accept("DROP")) {
+    ParseDrop(in, out);
+  } else if (in.AcceptAny({"RENAME TABLE", "RENAME TABLES"})) {
+    ParseRename(in, out);
+  } else {
+    in.ExpectAny({"TRUNCATE TABLE", "TRUNCATE"});
+    out.summary = {kTruncateTable, ParseTables(in)};
+  }
+}
+
+// Whether the unread rest holds a second statement, which could be about any table.
+bool RestHasStatement(Tokens& in, StatementSummary& summary) {
+  try {
+    for (; !in.AtEnd(); in.Take()) {
+      if (in.Is(";")) return true;
+      summary.fills_table |= summary.kind == kCreateTable && in.Is("SELECT");
+    }
+    return false;
+  } catch (const Error&) {
+    return true;  // Not even the quotes are as the server saw them.
+  }
+}
+
+}  // namespace
+
+ParsedStatement Parse(const Statement& statement) {
+  ParsedStatement parsed;
+  Tokens in(statement);
+  try {
+    ParseInto(in, parsed);
+  } catch (const Error& error) {
+    parsed.problem = error.what();
+    if (parsed.summary.shapes_schema() && RestHasStatement(in, parsed.summary)) parsed.summary = {};
+  }
+  std::set<TableName> seen;
+  std::vector<TableName> distinct;
+  for (TableName& name : parsed.summary.tables) {
+    if (seen.insert(name).second) distinct.push_back(std::move(name));
+  }
+  parsed.summary.tables = std::move(distinct);
+  return parsed;
+}
+
+bool StatementSummary::shapes_schema() const {
+  switch (kind) {
+    case kTruncateTable:
+    case kInsert:
+    case kUpdate:
+    case kDelete:
+    case kOtherWrite:
+      return false;
+    case kHarmless:
+      return names_view;
+    default:
+      return true;
+  }
+}
+
+StatementSummary Summarize(const Statement& statement) { return Parse(statement).summary; }
+
+}  // namespace millrace::tsdb

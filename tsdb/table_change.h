@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "tsdb/parsed_statement.h"
+#include "tsdb/table.h"
+
+namespace millrace::tsdb {
+
+// What MySQL makes of `table` by `change`. Throws kInvalid if the two do not fit.
+// `database_charset` is what CHARACTER SET DEFAULT stands for; empty if unknown.
+Table ApplyChange(const Table& table, const TableChange& change,
+                  const std::string& database_charset);
+
+}  // namespace millrace::tsdb

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "tsdb/lexer.h"
+
+namespace millrace::tsdb {
+
+// What the parsers read a statement through. A phrase is keywords and symbols with one blank
+// between them, such as "IF NOT EXISTS". Whatever finds something else than it needs throws
+// kInvalid. `statement` must outlive it.
+class Tokens {
+ public:
+  using Phrases = std::initializer_list<std::string_view>;
+
+  explicit Tokens(const Statement& statement) : statement_(statement), lexer_(statement) {}
+
+  const Statement& statement() const { return statement_; }
+
+  const Token& Peek(size_t ahead = 0);
+  bool Is(std::string_view phrase, size_t ahead = 0);
+  bool IsAny(Phrases phrases, size_t ahead = 0);
+  bool IsName(size_t ahead = 0);
+  bool AtEnd();
+
+  Token Take();
+  bool Accept(std::string_view phrase);
+  bool AcceptAny(Phrases phrases);  // The first that matches.
+  void Expect(std::string_view phrase);
+  void ExpectAny(Phrases phrases);
+  void ExpectEnd();
+
+  std::string Name();
+  TableName Table();  // In the default database unless it names one.
+  uint32_t Integer();
+  std::string Value();  // One name, string or number.
+  void SkipBrackets();  // From "(" to its ")", at any depth.
+
+  [[noreturn]] void Reject();
+
+ private:
+  const Statement& statement_;
+  Lexer lexer_;
+  std::deque<Token> ahead_;
+};
+
+}  // namespace millrace::tsdb

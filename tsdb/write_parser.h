@@ -1,0 +1,15 @@
+#pragma once
+
+#include "tsdb/statement.h"
+#include "tsdb/tokens.h"
+
+namespace millrace::tsdb {
+
+// Whether a statement starts like one that changes rows.
+bool AtWrite(Tokens& in);
+
+// Reads such a statement just far enough to know which tables it writes. Where only the schema
+// could tell, as with a bare column name in an UPDATE of a join, all that it may write are listed.
+StatementSummary ParseWrite(Tokens& in);
+
+}  // namespace millrace::tsdb
