@@ -1,0 +1,224 @@
+#include "server/config/destination_keys.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "proto/text.h"
+#include "server/config/key_store.h"
+#include "server/config/locations.h"
+
+namespace millrace::config {
+namespace {
+
+namespace fs = std::filesystem;
+using std::chrono::milliseconds;
+
+constexpr std::string_view kHistoryFileName = "schema-history.db";
+
+void RefuseIfSet(const ValueReader& reader, std::string_view key, std::string_view problem) {
+  if (const Value value = reader.Peek(key); !value.text.empty()) value.Refuse(problem);
+}
+
+void RefuseWhatIsNotSupported(const ValueReader& reader) {
+  RefuseIfSet(reader, "canal.instance.standby.address",
+              "switching to a standby is not in this version yet; remove this key");
+  for (const std::string member : {"master1", "master2", "standby1", "standby2"}) {
+    RefuseIfSet(reader, "canal.instance." + member + ".address",
+                "group instances are not supported; give each source a destination of its own");
+  }
+  RefuseIfSet(reader, "canal.instance.rds.instanceId",
+              "RDS binlog archives are not supported; remove this key to read the live binlog");
+  if (const Value streams = reader.Peek("canal.instance.multi.stream.on"); ToFlag(streams, false)) {
+    streams.Refuse("the multi-stream binlog of PolarDB-X is not supported; set it to false");
+  }
+}
+
+void WarnOfLossySwitches(ValueReader& reader) {
+  if (const Value drop = reader.Peek("canal.instance.filter.table.error"); ToFlag(drop, false)) {
+    reader.Warn(drop,
+                "it has no effect: rows that cannot be decoded stop the stream; to leave a table "
+                "out, use canal.instance.filter.black.regex");
+  }
+  if (const Value jump = reader.Peek("canal.auto.reset.latest.pos.mode"); ToFlag(jump, false)) {
+    reader.Warn(jump, "it has no effect: a missing binlog stops the stream and is never skipped");
+  }
+}
+
+std::string ReadPassword(ValueReader& reader, const fs::path& folder) {
+  const Value file = reader.Read("millrace.instance.dbPasswordFile");
+  const Value given = file.text.empty() ? reader.Read("canal.instance.dbPassword") : file;
+  std::string password = given.As([&](const std::string& text) {
+    return file.text.empty() ? text : ReadPasswordFile(ResolvePath(folder, text));
+  });
+  if (!reader.Flag("canal.instance.enableDruid")) return password;
+  const Value key = reader.Read("canal.instance.pwdPublicKey");
+  try {
+    return DecryptDruidPassword(password, key.text);
+  } catch (const Error& error) {
+    given.Refuse(error.what());
+  }
+}
+
+// The items of a list, each spelled as among `choices`.
+std::vector<std::string> ToChoices(const Value& value,
+                                   std::initializer_list<std::string_view> choices) {
+  std::vector<std::string> items;
+  for (const std::string_view item : SplitList(value.text, ',')) {
+    items.emplace_back(choices.begin()[ToChoice(value, item, choices)]);
+  }
+  return items;
+}
+
+TlsSettings ReadTls(ValueReader& reader, const fs::path& folder) {
+  const std::string prefix = "canal.instance.master.";
+  TlsSettings tls;
+  tls.mode = reader.ReadOrDefault(prefix + "sslMode").As(ParseTlsMode);
+  if (tls.mode == TlsMode::kDisabled) {
+    for (const char* key : {"trustCertificateKeyStoreUrl", "clientCertificateKeyStoreUrl"}) {
+      if (const Value store = reader.Peek(prefix + key); !store.text.empty()) {
+        reader.Warn(store, "it has no effect while canal.instance.master.sslMode is DISABLED");
+      }
+    }
+    return tls;
+  }
+  const Value versions = reader.ReadOrDefault(prefix + "tlsVersions");
+  tls.versions = ToChoices(versions, {"TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"});
+  if (tls.versions.empty()) versions.Refuse("it must name a version, such as TLSv1.3");
+
+  const auto read_store = [&](const std::string& name, const auto& read) {
+    const Value url = reader.Read(prefix + name + "CertificateKeyStoreUrl");
+    const Value password = reader.Read(prefix + name + "CertificateKeyStorePassword");
+    return url.As([&](const std::string& text) {
+      return text.empty() ? decltype(read("", ""))()
+                          : read(ResolveFileUrl(folder, text), password.text);
+    });
+  };
+  tls.trusted_certificates = read_store("trust", ReadTrustStore);
+  ClientIdentity identity = read_store("client", ReadClientStore);
+  tls.client_certificates = std::move(identity.certificates);
+  tls.client_key = std::move(identity.key);
+  return tls;
+}
+
+SourceSettings ReadSource(ValueReader& reader, const fs::path& folder) {
+  SourceSettings source;
+  reader.Read("canal.instance.master.address").As([&](const std::string& address) {
+    ParseAddress(address, source);
+  });
+  source.user = reader.Read("canal.instance.dbUsername").text;
+  source.password = ReadPassword(reader, folder);
+  source.tls = ReadTls(reader, folder);
+  source.replica_id = static_cast<uint32_t>(
+      std::max<int64_t>(0, reader.Number("canal.instance.mysql.slaveId", INT32_MIN, UINT32_MAX)));
+  source.heartbeat =
+      milliseconds(reader.Number("millrace.instance.heartbeat.period", 1, 3'600'000));
+  source.allowed_row_images =
+      ToChoices(reader.Read("canal.instance.binlog.image"), {"FULL", "MINIMAL", "NOBLOB"});
+  source.statements_as_text = reader.Flag("millrace.instance.statement.text");
+  return source;
+}
+
+// Canal takes a number that is not positive as unset.
+std::optional<int64_t> ToPositive(const Value& value) {
+  const int64_t number = value.text.empty() ? 0 : ToNumber(value, -1, INT64_MAX);
+  return number > 0 ? std::optional(number) : std::nullopt;
+}
+
+StartSettings ReadStart(ValueReader& reader) {
+  StartSettings start;
+  if (const Value gtids = reader.Read("canal.instance.master.gtid"); !gtids.text.empty()) {
+    start.gtids = gtids.As(GtidSet::Parse);
+  }
+  start.file = reader.Read("canal.instance.master.journal.name").text;
+  const Value offset = reader.Read("canal.instance.master.position");
+  start.offset = ToPositive(offset);
+  if (start.offset && start.file.empty()) {
+    offset.Refuse("an offset needs its file; set canal.instance.master.journal.name too");
+  }
+  const Value time = reader.Read("canal.instance.master.timestamp");
+  start.timestamp_ms = ToPositive(time);
+  if (start.timestamp_ms >= 1'000'000'000 && start.timestamp_ms < 10'000'000'000) {
+    reader.Warn(time, "it counts milliseconds, so this is in 1970; for seconds, add 000");
+  }
+  return start;
+}
+
+FilterSettings ReadFilter(ValueReader& reader) {
+  const std::string prefix = "canal.instance.filter.";
+  const bool drop_rows = reader.Flag(prefix + "rows");
+  return {.tables = reader.Read(prefix + "regex").text,
+          .black_tables = reader.Read(prefix + "black.regex").text,
+          .columns = reader.Read(prefix + "field").text,
+          .black_columns = reader.Read(prefix + "black.field").text,
+          .drop_query_dml = reader.Flag(prefix + "query.dml"),
+          .drop_query_ddl = reader.Flag(prefix + "query.ddl"),
+          .drop_query_dcl = reader.Flag(prefix + "query.dcl"),
+          .drop_inserts = reader.Flag(prefix + "dml.insert") || drop_rows,
+          .drop_updates = reader.Flag(prefix + "dml.update") || drop_rows,
+          .drop_deletes = reader.Flag(prefix + "dml.delete") || drop_rows,
+          .drop_transaction_markers = reader.Flag(prefix + "transaction.entry")};
+}
+
+BufferSettings ReadBuffer(ValueReader& reader) {
+  BufferSettings buffer;
+  buffer.entries = reader.Number("canal.instance.memory.buffer.size", 1, 1 << 30);
+  buffer.unit_bytes = reader.Number("canal.instance.memory.buffer.memunit", 1, 1 << 30);
+  buffer.count_entries =
+      reader.Choice("canal.instance.memory.batch.mode", {"MEMSIZE", "ITEMSIZE"}) == 1;
+  buffer.isolate_ddl = reader.Flag("canal.instance.get.ddl.isolation");
+  return buffer;
+}
+
+fs::path ReadHistoryFolder(ValueReader& reader, const fs::path& folder,
+                           const fs::path& data_folder) {
+  const Value enabled = reader.Peek("canal.instance.tsdb.enable");
+  const bool is_enabled = ToFlag(enabled, true);
+  if (!is_enabled) {
+    reader.Warn(enabled,
+                "it has no effect: the schema history is always kept, since rows could get the "
+                "wrong column names without it");
+  }
+  const Value url = reader.ReadOrDefault("canal.instance.tsdb.url");
+  constexpr std::string_view kH2 = "jdbc:h2:";
+  if (!url.text.starts_with(kH2)) {
+    if (!is_enabled) return data_folder;  // Canal never opened it either.
+    url.Refuse(
+        "a schema history in MySQL or another server is not in this version yet; remove this key "
+        "to keep it in a local file");
+  }
+  std::string path = url.text.substr(kH2.size(), url.text.find(';') - kH2.size());
+  if (path.starts_with("file:")) path.erase(0, path.find(':') + 1);
+  if (path.empty() || path.starts_with('~') || path.find(':') < path.find('/')) {
+    reader.Warn(url, "it names no plain path, so the schema history is kept beside meta.dat");
+    return data_folder;
+  }
+  return ResolvePath(folder, fs::path(path).parent_path().string());
+}
+
+}  // namespace
+
+DestinationSettings ReadDestinationSettings(ValueReader& reader, const std::string& name,
+                                            const fs::path& folder) {
+  RefuseWhatIsNotSupported(reader);
+  WarnOfLossySwitches(reader);
+  DestinationSettings settings{.name = name,
+                               .source = ReadSource(reader, folder),
+                               .start = ReadStart(reader),
+                               .filter = ReadFilter(reader),
+                               .buffer = ReadBuffer(reader)};
+  settings.show_gtids = reader.Flag("canal.instance.gtidon");
+  settings.time_zone = reader.Read("millrace.instance.timezone").text;
+  // Falling back to another folder would look like a first start, and skip what was not read.
+  const Value data_root = reader.Read("canal.file.data.dir");
+  if (data_root.text.empty()) data_root.Refuse("it is empty; name a folder, or remove this key");
+  settings.data_folder = ResolvePath(folder, data_root.text) / name;
+  settings.history_file =
+      ReadHistoryFolder(reader, folder, settings.data_folder) / kHistoryFileName;
+  settings.flush_period = milliseconds(reader.Number("canal.file.flush.period", 1, INT32_MAX));
+  settings.consumer_idle =
+      milliseconds(reader.Number("millrace.instance.consumer.idle.timeout", 1, INT32_MAX));
+  settings.max_consumers = reader.Number("millrace.instance.consumer.limit", 1, 65'536);
+  return settings;
+}
+
+}  // namespace millrace::config

@@ -1,0 +1,260 @@
+#include "server/config/keys.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "proto/error.h"
+#include "proto/text.h"
+
+namespace millrace::config {
+namespace {
+
+using enum Scope;
+using enum Use;
+
+// The first that fits a name counts. docs/configuration.md lists them all.
+constexpr auto kKeys = std::to_array<Key>({
+    {"canal.ip", kServer, kRead, ""},
+    {"canal.port", kServer, kRead, "11111"},
+    {"canal.user", kServer, kRead, ""},
+    {"canal.passwd", kServer, kRead, ""},
+    {"canal.destinations", kServer, kRead, "example"},
+    {"canal.destinations.expr", kServer, kRead, ""},
+    {"canal.auto.scan", kServer, kRead, "false"},
+    {"canal.auto.scan.interval", kServer, kRead, "5"},
+    {"canal.conf", kServer, kRead, ""},
+    {"canal.conf.dir", kServer, kRead, "../conf"},
+    {"canal.serverMode", kServer, kRead, "tcp"},
+    {"canal.withoutNetty", kServer, kRead, "false"},
+    {"canal.zkServers", kServer, kRead, ""},
+    {"canal.admin.manager", kServer, kRead, ""},
+    {"canal.instance.global.mode", kServer, kRead, "spring"},
+    {"canal.instance.global.lazy", kServer, kRead, "false"},
+    {"canal.instance.global.spring.xml", kServer, kRead, "classpath:spring/file-instance.xml"},
+    {"db.semi", kServer, kRead, ""},
+    {"millrace.connection.limit", kServer, kRead, "1024"},
+    {"millrace.login.timeout", kServer, kRead, "10000"},
+
+    {"canal.metrics.pull.port", kServer, kIgnored, "11112|0|-1"},
+    {"canal.admin.port", kServer, kIgnored, "11110"},
+    {"canal.admin.user", kServer, kIgnored, "admin"},
+    {"canal.admin.passwd", kServer, kIgnored, ""},
+    {"canal.register.ip", kServer, kIgnored, ""},
+    {"canal.socketChannel", kServer, kIgnored, "bio"},
+    {"appName", kServer, kIdle, ""},
+    {"canal.id", kServer, kIdle, ""},
+    {"canal.admin.register.auto", kServer, kIdle, ""},
+    {"canal.admin.register.cluster", kServer, kIdle, ""},
+    {"canal.admin.register.name", kServer, kIdle, ""},
+    {"canal.instance.global.manager.address", kServer, kIdle, ""},
+
+    {"canal.file.data.dir", kDestination, kRead, "../conf"},
+    {"canal.file.flush.period", kDestination, kRead, "1000"},
+    {"canal.auto.reset.latest.pos.mode", kDestination, kRead, "false"},
+    {"canal.instance.master.address", kDestination, kRead, "127.0.0.1:3306"},
+    {"canal.instance.master.journal.name", kDestination, kRead, ""},
+    {"canal.instance.master.position", kDestination, kRead, ""},
+    {"canal.instance.master.timestamp", kDestination, kRead, ""},
+    {"canal.instance.master.gtid", kDestination, kRead, ""},
+    {"canal.instance.master.sslMode", kDestination, kRead, "DISABLED"},
+    {"canal.instance.master.tlsVersions", kDestination, kRead, "TLSv1.2,TLSv1.3"},
+    {"canal.instance.master.trustCertificateKeyStoreUrl", kDestination, kRead, ""},
+    {"canal.instance.master.trustCertificateKeyStorePassword", kDestination, kRead, ""},
+    {"canal.instance.master.clientCertificateKeyStoreUrl", kDestination, kRead, ""},
+    {"canal.instance.master.clientCertificateKeyStorePassword", kDestination, kRead, ""},
+    {"canal.instance.dbUsername", kDestination, kRead, "retl"},
+    {"canal.instance.dbPassword", kDestination, kRead, "retl"},
+    {"canal.instance.enableDruid", kDestination, kRead, "false"},
+    {"canal.instance.pwdPublicKey", kDestination, kRead, ""},
+    {"canal.instance.gtidon", kDestination, kRead, "false"},
+    {"canal.instance.mysql.slaveId", kDestination, kRead, "0"},
+    {"canal.instance.binlog.image", kDestination, kRead, ""},
+    {"canal.instance.filter.regex", kDestination, kRead, R"(.*\..*)"},
+    {"canal.instance.filter.black.regex", kDestination, kRead, ""},
+    {"canal.instance.filter.field", kDestination, kRead, ""},
+    {"canal.instance.filter.black.field", kDestination, kRead, ""},
+    {"canal.instance.filter.query.dml", kDestination, kRead, "false"},
+    {"canal.instance.filter.query.ddl", kDestination, kRead, "false"},
+    {"canal.instance.filter.query.dcl", kDestination, kRead, "false"},
+    {"canal.instance.filter.dml.insert", kDestination, kRead, "false"},
+    {"canal.instance.filter.dml.update", kDestination, kRead, "false"},
+    {"canal.instance.filter.dml.delete", kDestination, kRead, "false"},
+    {"canal.instance.filter.rows", kDestination, kRead, "false"},
+    {"canal.instance.filter.transaction.entry", kDestination, kRead, "false"},
+    {"canal.instance.filter.table.error", kDestination, kRead, "false"},
+    {"canal.instance.memory.buffer.size", kDestination, kRead, "16384"},
+    {"canal.instance.memory.buffer.memunit", kDestination, kRead, "1024"},
+    {"canal.instance.memory.batch.mode", kDestination, kRead, "MEMSIZE"},
+    {"canal.instance.get.ddl.isolation", kDestination, kRead, "false"},
+    {"canal.instance.tsdb.enable", kDestination, kRead, "true"},
+    {"canal.instance.tsdb.dir", kDestination, kRead,
+     "${canal.file.data.dir}/${canal.instance.destination}"},
+    {"canal.instance.tsdb.url", kDestination, kRead, "jdbc:h2:${canal.instance.tsdb.dir}/h2"},
+    {"canal.instance.standby.address", kDestination, kRead, ""},
+    {"canal.instance.master1.address", kDestination, kRead, ""},
+    {"canal.instance.master2.address", kDestination, kRead, ""},
+    {"canal.instance.standby1.address", kDestination, kRead, ""},
+    {"canal.instance.standby2.address", kDestination, kRead, ""},
+    {"canal.instance.rds.instanceId", kDestination, kRead, ""},
+    {"canal.instance.multi.stream.on", kDestination, kRead, "false"},
+    {"millrace.instance.timezone", kDestination, kRead, ""},
+    {"millrace.instance.statement.text", kDestination, kRead, "false"},
+    {"millrace.instance.dbPasswordFile", kDestination, kRead, ""},
+    {"millrace.instance.heartbeat.period", kDestination, kRead, "5000"},
+    {"millrace.instance.consumer.idle.timeout", kDestination, kRead, "600000"},
+    {"millrace.instance.consumer.limit", kDestination, kRead, "64"},
+
+    {"canal.instance.master.trustCertificateKeyStoreType", kDestination, kIgnored,
+     "PKCS12|PEM|JKS"},
+    {"canal.instance.master.clientCertificateKeyStoreType", kDestination, kIgnored,
+     "PKCS12|PEM|JKS"},
+    {"canal.instance.destination", kDestination, kIgnored, ""},
+    {"canal.instance.defaultDatabaseName", kDestination, kIgnored, ""},
+    {"canal.instance.connectionCharset", kDestination, kIgnored, "UTF-8|UTF8|UTF8MB4"},
+    {"canal.instance.binlog.format", kDestination, kIgnored, "ROW,STATEMENT,MIXED|ROW"},
+    {"canal.instance.network.receiveBufferSize", kDestination, kIgnored, "16384"},
+    {"canal.instance.network.sendBufferSize", kDestination, kIgnored, "16384"},
+    {"canal.instance.network.soTimeout", kDestination, kIgnored, "30"},
+    {"canal.instance.fallbackIntervalInSeconds", kDestination, kIgnored, "60"},
+    {"canal.instance.detecting.enable", kDestination, kIgnored, "false"},
+    {"canal.instance.detecting.sql", kDestination, kIgnored, "select 1"},
+    {"canal.instance.detecting.interval.time", kDestination, kIgnored, "3|5"},
+    {"canal.instance.detecting.retry.threshold", kDestination, kIgnored, "3"},
+    {"canal.instance.detecting.heartbeatHaEnable", kDestination, kIgnored, "false"},
+    {"canal.instance.filter.druid.ddl", kDestination, kIgnored, "true"},
+    {"canal.instance.transaction.size", kDestination, kIgnored, "1024"},
+    {"canal.instance.memory.rawEntry", kDestination, kIgnored, "true"},
+    {"canal.instance.parser.parallel", kDestination, kIgnored, "true"},
+    {"canal.instance.parser.parallelThreadSize", kDestination, kIgnored, ""},
+    {"canal.instance.parser.parallelBufferSize", kDestination, kIgnored, "256"},
+    {"canal.instance.tsdb.spring.xml", kDestination, kIgnored, "classpath:spring/tsdb/h2-tsdb.xml"},
+    {"canal.instance.tsdb.dbUsername", kDestination, kIgnored, "canal"},
+    {"canal.instance.tsdb.dbPassword", kDestination, kIgnored, "canal"},
+    {"canal.instance.tsdb.snapshot.interval", kDestination, kIgnored, "24"},
+    {"canal.instance.tsdb.snapshot.expire", kDestination, kIgnored, "360"},
+    {"canal.zookeeper.flush.period", kDestination, kIdle, ""},
+    {"canal.instance.rds.accesskey", kDestination, kIdle, ""},
+    {"canal.instance.rds.secretkey", kDestination, kIdle, ""},
+    {"canal.instance.standby.*", kDestination, kIdle, ""},
+    {"canal.instance.master1.*", kDestination, kIdle, ""},
+    {"canal.instance.master2.*", kDestination, kIdle, ""},
+    {"canal.instance.standby1.*", kDestination, kIdle, ""},
+    {"canal.instance.standby2.*", kDestination, kIdle, ""},
+    {"canal.aliyun.*", kDestination, kIdle, ""},
+    {"canal.mq.*", kDestination, kIdle, ""},
+    {"kafka.*", kDestination, kIdle, ""},
+    {"rocketmq.*", kDestination, kIdle, ""},
+    {"rabbitmq.*", kDestination, kIdle, ""},
+    {"pulsarmq.*", kDestination, kIdle, ""},
+});
+
+constexpr size_t kMaxShownKeyBytes = 100;
+constexpr size_t kMaxWarnings = 100;
+
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t replaced = diagonal + (letter == b[i - 1] ? 0 : 1);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+std::string DescribeUnknown(std::string_view name, const Property& property) {
+  constexpr std::string_view kKeyLetters =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+  const std::string_view shown =
+      name.substr(0, std::min(name.find_first_not_of(kKeyLetters), kMaxShownKeyBytes));
+  std::string_view nearest;
+  size_t least = SIZE_MAX;
+  for (const Key& key : kKeys) {
+    const size_t distance = EditDistance(ToLower(shown), ToLower(key.name));
+    if (distance < least) std::tie(least, nearest) = std::pair(distance, key.name);
+  }
+  // A line with a wrong separator, or the rest of a broken line, may hold a password in its "key".
+  const bool may_hold_value = property.value.empty() || shown.find('.') == std::string_view::npos;
+  if (shown != name || (may_hold_value && least > 2)) {
+    return fmt::format("{}: a line that sets no known key is ignored; the nearest key is {}",
+                       property.origin, nearest);
+  }
+  return fmt::format("{}: the unknown key {} is ignored; the nearest key is {}", property.origin,
+                     shown, nearest);
+}
+
+// Also knows canal.instance.<destination>.lazy and the like, as their global keys.
+const Key* FindKeyOf(std::string_view name, const std::vector<std::string>& destinations) {
+  if (const Key* key = FindKey(name)) return key;
+  for (const std::string& destination : destinations) {
+    const std::string prefix = "canal.instance." + destination + ".";
+    if (!name.starts_with(prefix)) continue;
+    const Key* key = FindKey("canal.instance.global." + std::string(name.substr(prefix.size())));
+    if (key != nullptr) return key;
+  }
+  return nullptr;
+}
+
+bool IsHarmless(const Key& key, std::string_view value) {
+  const auto same_items = [&](std::string_view harmless) {
+    return std::ranges::equal(SplitList(value, ','), SplitList(harmless, ','), EqualsIgnoringCase);
+  };
+  return value.empty() || std::ranges::any_of(SplitList(key.value, '|'), same_items);
+}
+
+}  // namespace
+
+std::span<const Key> AllKeys() { return kKeys; }
+
+const Key* FindKey(std::string_view name) {
+  const auto* found = std::ranges::find_if(kKeys, [&](const Key& key) {
+    return key.name.ends_with('*') ? name.starts_with(key.name.substr(0, key.name.size() - 1))
+                                   : name == key.name;
+  });
+  return found == kKeys.end() ? nullptr : found;
+}
+
+bool NamesASecret(std::string_view name) {
+  if (name == "millrace.instance.dbPasswordFile" || name == "PWD") return false;
+  constexpr std::array kSigns = {"pass",       "pwd",       "secret", "token",
+                                 "credential", "accesskey", "jaas"};
+  const std::string lower = ToLower(name);
+  return lower.ends_with("_key") || std::ranges::any_of(kSigns, [&](const char* sign) {
+           return lower.find(sign) != std::string::npos;
+         });
+}
+
+void CollectPlaceholderNames(std::string_view value, Names& names) {
+  for (size_t at = value.find("${"); at != std::string_view::npos; at = value.find("${")) {
+    value.remove_prefix(at + 2);
+    names.emplace(value.substr(0, value.find_first_of(":}$")));
+  }
+}
+
+std::vector<std::string> AuditKeys(const Properties& properties, Scope scope,
+                                   const std::vector<std::string>& destinations,
+                                   const Names& placeholders) {
+  std::vector<std::string> warnings;
+  for (const auto& [name, property] : properties) {
+    const Key* key = FindKeyOf(name, destinations);
+    if (key == nullptr) {
+      if (!placeholders.contains(name)) warnings.push_back(DescribeUnknown(name, property));
+    } else if (key->use == kIgnored && !IsHarmless(*key, property.value)) {
+      warnings.push_back(fmt::format("{}: {} has no effect in Millrace", property.origin, name));
+    } else if (key->use == kRead && key->scope == kServer && scope == kDestination) {
+      warnings.push_back(fmt::format("{}: {} has no effect here; move it to canal.properties",
+                                     property.origin, name));
+    }
+    if (warnings.size() == kMaxWarnings) {
+      warnings.push_back(fmt::format("{}: further keys were not checked", property.origin));
+      break;
+    }
+  }
+  return warnings;
+}
+
+}  // namespace millrace::config

@@ -1,0 +1,128 @@
+#include "server/config/locations.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "proto/error.h"
+#include "proto/text.h"
+#include "server/config/configuration.h"
+#include "server/config/key_store.h"
+
+namespace millrace::config {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+bool ConsumePrefix(std::string_view& text, std::string_view prefix) {
+  if (!EqualsIgnoringCase(text.substr(0, prefix.size()), prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+std::string PercentDecode(std::string_view text) {
+  std::string plain;
+  for (size_t at = text.find('%'); at != kNone; at = text.find('%')) {
+    const std::optional<std::string> byte = FromHex(text.substr(at + 1, 2));
+    if (!byte || byte->size() != 1 || byte->front() == '\0') {
+      Fail(ErrorKind::kInvalid, "a % in a URL must start an escape; write %25 for the sign itself");
+    }
+    plain.append(text.substr(0, at)).append(*byte);
+    text.remove_prefix(at + 3);
+  }
+  return plain.append(text);
+}
+
+TlsSettings ParseUrlOptions(std::string_view query) {
+  TlsSettings tls;
+  std::optional<TlsMode> mode;
+  for (std::string_view option : SplitList(query, '&')) {
+    if (ConsumePrefix(option, "ssl-mode=")) {
+      mode = ParseTlsMode(PercentDecode(option));
+    } else if (ConsumePrefix(option, "ssl-ca=")) {
+      tls.trusted_certificates = ReadTrustStore(PercentDecode(option), "");
+    } else {
+      Fail(ErrorKind::kInvalid, "the only options of a source URL are ssl-mode= and ssl-ca=");
+    }
+  }
+  tls.mode =
+      mode.value_or(tls.trusted_certificates.empty() ? TlsMode::kPreferred : TlsMode::kVerifyCa);
+  return tls;
+}
+
+}  // namespace
+
+std::filesystem::path ResolvePath(const std::filesystem::path& folder, std::string_view path) {
+  const std::string normal = std::filesystem::path(path).lexically_normal().string();
+  std::filesystem::path resolved = folder / ".." / "bin" / normal;
+  if (normal == "../conf") resolved = folder;
+  if (normal.starts_with("../conf/")) resolved = folder / normal.substr(normal.find('/', 3) + 1);
+  resolved = resolved.lexically_normal();
+  return resolved.has_filename() ? resolved : resolved.parent_path();
+}
+
+std::filesystem::path ResolveFileUrl(const std::filesystem::path& folder, std::string_view url) {
+  if (ConsumePrefix(url, "classpath:")) return folder / std::filesystem::path(url).relative_path();
+  if (ConsumePrefix(url, "file:")) {
+    if (url.starts_with("//localhost/")) ConsumePrefix(url, "//localhost");
+    if (url.starts_with("///")) ConsumePrefix(url, "//");
+    if (!url.starts_with("//")) return ResolvePath(folder, PercentDecode(url));
+  } else if (url.find("://") == kNone) {
+    return ResolvePath(folder, url);
+  }
+  Fail(ErrorKind::kInvalid, "it must name a local file, as a path or as file:/path");
+}
+
+std::string_view WithoutBrackets(std::string_view host) {
+  return host.starts_with('[') && host.ends_with(']') ? host.substr(1, host.size() - 2) : host;
+}
+
+void ParseAddress(std::string_view address, SourceSettings& source) {
+  const size_t colon = address.ends_with(']') ? kNone : address.rfind(':');
+  const std::string_view host = WithoutBrackets(Trim(address.substr(0, colon)));
+  const std::optional<uint16_t> port =
+      colon == kNone ? source.port : ParseInteger<uint16_t>(Trim(address.substr(colon + 1)));
+  if (host.empty() || host.ends_with(':') || host.find_first_of("/@,;#\"'[] \t") != kNone ||
+      port.value_or(0) == 0) {
+    Fail(ErrorKind::kInvalid,
+         "the address must be one host:port or [IPv6]:port, with a port from 1 to 65535");
+  }
+  source.host = host;
+  source.port = *port;
+}
+
+TlsMode ParseTlsMode(std::string_view name) {
+  constexpr std::array kNames = {"DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA",
+                                 "VERIFY_IDENTITY"};
+  for (size_t mode = 0; mode < kNames.size(); ++mode) {
+    if (EqualsIgnoringCase(name, kNames[mode])) return static_cast<TlsMode>(mode);
+  }
+  Fail(ErrorKind::kInvalid,
+       "the TLS mode must be one of DISABLED, PREFERRED, REQUIRED, VERIFY_CA, VERIFY_IDENTITY");
+}
+
+SourceSettings ParseSourceUrl(std::string_view url) {
+  url = Trim(url);
+  const bool has_scheme = ConsumePrefix(url, "mysql://");
+  const std::string_view authority = url.substr(0, url.find_first_of("/?"));
+  std::string_view rest = url.substr(authority.size());
+  const size_t at_sign = authority.rfind('@');
+  const std::string_view account = authority.substr(0, at_sign);
+  const std::string_view user = account.substr(0, account.find(':'));
+  ConsumePrefix(rest, "/");
+  // An @ further on means that a password was cut short, and a piece of it would pass for a host.
+  if (!has_scheme || at_sign == kNone || user.empty() || rest.find('@') != kNone ||
+      !(rest.empty() || ConsumePrefix(rest, "?"))) {
+    Fail(ErrorKind::kInvalid,
+         "the source must be mysql://user[:password]@host[:port][?ssl-mode=MODE&ssl-ca=FILE], "
+         "with no database; within a part, write %2F for /, %3F for ? and %40 for @");
+  }
+  SourceSettings source;
+  source.user = PercentDecode(user);
+  source.password = PercentDecode(account.substr(std::min(user.size() + 1, account.size())));
+  ParseAddress(authority.substr(at_sign + 1), source);
+  source.tls = ParseUrlOptions(rest);
+  return source;
+}
+
+}  // namespace millrace::config

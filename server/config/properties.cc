@@ -1,0 +1,152 @@
+#include "server/config/properties.h"
+
+#include <fcntl.h>
+#include <openssl/asn1.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "proto/error.h"
+#include "proto/files.h"
+#include "proto/text.h"
+
+namespace millrace::config {
+namespace {
+
+constexpr size_t kMaxFileBytes = size_t{4} << 20;
+constexpr std::string_view kBlanks = " \t\f";
+
+// Zero bytes are UTF-8 too, but here they mean UTF-16 or a binary file.
+bool IsUtf8Text(std::string_view text) {
+  while (!text.empty()) {
+    unsigned long code = 0;
+    const int length = UTF8_getc(reinterpret_cast<const unsigned char*>(text.data()),
+                                 static_cast<int>(std::min<size_t>(text.size(), 4)), &code);
+    if (length <= 0 || code == 0) return false;
+    text.remove_prefix(length);
+  }
+  return true;
+}
+
+std::string_view SkipBlanks(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(kBlanks), text.size()));
+}
+
+// Takes one line from `text`, which may end in LF, CR or both.
+std::string_view TakeLine(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  text.remove_prefix(line.size());
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
+  return Trim(line);
+}
+
+bool EndsInOddBackslashes(std::string_view line) {
+  return (line.size() - (line.find_last_not_of('\\') + 1)) % 2 == 1;
+}
+
+// Takes the four digits of a \u escape.
+std::optional<uint32_t> TakeUtf16Unit(std::string_view& text) {
+  const std::optional<std::string> bytes = FromHex(text.substr(0, 4));
+  if (!bytes || bytes->size() != 2) return std::nullopt;
+  text.remove_prefix(4);
+  return static_cast<uint8_t>((*bytes)[0]) << 8 | static_cast<uint8_t>((*bytes)[1]);
+}
+
+std::string TakeUnicodeEscape(std::string_view& text, const std::string& origin) {
+  uint32_t code = TakeUtf16Unit(text).value_or(0);
+  if (code >> 10 == 0xd800 >> 10 && text.starts_with("\\u")) {
+    text.remove_prefix(2);
+    const uint32_t low = TakeUtf16Unit(text).value_or(0);
+    if (low >> 10 == 0xdc00 >> 10) code = 0x10000 + ((code & 0x3ff) << 10) + (low & 0x3ff);
+  }
+  if (code == 0 || code >> 11 == 0xd800 >> 11) {
+    Fail(
+        ErrorKind::kInvalid,
+        R"({}: \u must be followed by the four hex digits of a character; write \\ for a backslash)",
+        origin);
+  }
+  std::array<unsigned char, 4> bytes{};
+  return {bytes.begin(), bytes.begin() + UTF8_putc(bytes.data(), bytes.size(), code)};
+}
+
+std::string Unescape(std::string_view text, const std::string& origin) {
+  constexpr std::string_view kLetters = "tnrf";
+  constexpr std::string_view kControls = "\t\n\r\f";
+  std::string plain;
+  for (;;) {
+    const size_t backslash = text.find('\\');
+    plain += text.substr(0, backslash);
+    if (backslash == std::string_view::npos || backslash + 1 == text.size()) return plain;
+    const char escaped = text[backslash + 1];
+    text.remove_prefix(backslash + 2);
+    if (escaped == 'u') {
+      plain += TakeUnicodeEscape(text, origin);
+    } else {
+      const size_t letter = kLetters.find(escaped);
+      plain += letter == std::string_view::npos ? escaped : kControls[letter];
+    }
+  }
+}
+
+void AddProperty(std::string_view line, const std::string& origin, Properties& properties) {
+  constexpr std::string_view kKeyEnds = "=: \t\f";
+  size_t end = 0;
+  while (end < line.size() && kKeyEnds.find(line[end]) == std::string_view::npos) {
+    end = std::min(end + (line[end] == '\\' ? 2 : 1), line.size());
+  }
+  std::string_view value = SkipBlanks(line.substr(end));
+  if (value.starts_with('=') || value.starts_with(':')) value.remove_prefix(1);
+  properties[Unescape(line.substr(0, end), origin)] = {Unescape(Trim(value), origin), origin};
+}
+
+}  // namespace
+
+Properties ParseProperties(std::string_view text, std::string_view file_name) {
+  Properties properties;
+  std::string joined;
+  std::string origin;
+  text = WithoutByteOrderMark(text);
+  for (size_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = TakeLine(text);
+    if (joined.empty()) {
+      if (line.empty() || line.front() == '#' || line.front() == '!') continue;
+      origin = fmt::format("{}:{}", file_name, number);
+    }
+    if (!IsUtf8Text(line)) {
+      Fail(ErrorKind::kInvalid, "{}:{}: this line is not UTF-8 text; save the file as UTF-8",
+           file_name, number);
+    }
+    joined += line;
+    if (EndsInOddBackslashes(line)) {
+      joined.pop_back();
+    } else {
+      AddProperty(joined, origin, properties);
+      joined.clear();
+    }
+  }
+  if (!joined.empty()) AddProperty(joined, origin, properties);
+  return properties;
+}
+
+std::string ReadSmallFile(const std::filesystem::path& path) {
+  try {
+    const FileDescriptor file = OpenFile(path, O_RDONLY);
+    std::string content;
+    std::array<char, 16384> block{};
+    while (const size_t count = ReadUpTo(file, block.data(), block.size(), path)) {
+      if (content.append(block.data(), count).size() > kMaxFileBytes) {
+        Fail(ErrorKind::kInvalid, "{} is larger than the limit of 4 MiB", path.string());
+      }
+    }
+    return content;
+  } catch (const Error& error) {
+    throw Error(ErrorKind::kInvalid, error.what());
+  }
+}
+
+std::string_view WithoutByteOrderMark(std::string_view text) {
+  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+}  // namespace millrace::config

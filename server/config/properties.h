@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace millrace::config {
+
+struct Property {
+  std::string value;
+  std::string origin;  // "<file>:<line>", "environment" or "command line".
+};
+
+using Properties = std::map<std::string, Property, std::less<>>;
+
+// Reads Java's properties syntax from UTF-8. Unlike in Java, blanks at the end of a line never
+// count. Throws kInvalid with the file and the line, never with the line's text.
+Properties ParseProperties(std::string_view text, std::string_view file_name);
+
+// The bytes of a file of at most 4 MiB. Throws kInvalid.
+std::string ReadSmallFile(const std::filesystem::path& path);
+
+std::string_view WithoutByteOrderMark(std::string_view text);
+
+}  // namespace millrace::config
