@@ -1,0 +1,42 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace millrace::tcp {
+
+// Runs jobs that may block. Those of one key run in order, so a slow key takes up only one thread.
+// Threads are started as they are needed.
+class KeyedWorkers {
+ public:
+  explicit KeyedWorkers(size_t max_threads) : max_threads_(max_threads) {}
+  // Waits for the jobs that are running, and drops the others.
+  ~KeyedWorkers();
+
+  // `job` must not throw.
+  void Post(std::string key, std::function<void()> job);
+
+ private:
+  struct Job {
+    std::string key;
+    std::function<void()> run;
+  };
+
+  void Work();
+
+  const size_t max_threads_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Job> waiting_;
+  std::set<std::string> running_keys_;
+  std::vector<std::thread> threads_;
+  bool stopping_ = false;
+};
+
+}  // namespace millrace::tcp

@@ -1,0 +1,231 @@
+#include "server/tcp/session.h"
+
+#include <openssl/crypto.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "proto/crypto.h"
+#include "proto/error.h"
+#include "proto/packet.pb.h"
+#include "proto/text.h"
+
+namespace millrace::tcp {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::nanoseconds;
+using wire::Packet;
+
+constexpr size_t kTokenBytes = 20;
+constexpr size_t kMaxShownNameBytes = 64;
+constexpr int64_t kNoWait = -1;
+
+// A request that cannot be served, as opposed to one that cannot be decoded.
+class Refusal : public std::runtime_error {
+ public:
+  Refusal(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  ErrorCode code() const { return code_; }
+
+ private:
+  ErrorCode code_;
+};
+
+class Garbled : public std::runtime_error {
+ public:
+  Garbled() : std::runtime_error("a frame cannot be decoded") {}
+};
+
+Step Refuse(ErrorCode code, std::string_view message) {
+  return {.reply = ErrorReply(code, message), .problem = Printable(message)};
+}
+
+Step CloseBecause(std::string problem) { return {.close = true, .problem = std::move(problem)}; }
+
+// Turns whatever `action` throws into the step that answers it.
+template <typename Action>
+auto Answer(const Action& action) -> decltype(action()) {
+  try {
+    return action();
+  } catch (const Garbled& garbled) {
+    return CloseBecause(garbled.what());
+  } catch (const Refusal& refusal) {
+    return Refuse(refusal.code(), refusal.what());
+  } catch (const std::exception& error) {
+    return Refuse(ErrorCode::kFailed, error.what());
+  }
+}
+
+template <typename Message>
+Message Decode(std::string_view bytes) {
+  Message message;
+  if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) throw Garbled();
+  return message;
+}
+
+template <typename Message>
+ConsumerId ConsumerOf(const Message& message) {
+  if (message.destination().empty() || message.client_id().empty()) {
+    throw Refusal(ErrorCode::kNoConsumer, "destination or clientId is null");
+  }
+  const std::optional<int16_t> id = ParseInteger<int16_t>(message.client_id());
+  if (!id) throw Refusal(ErrorCode::kFailed, "clientId must be a number from -32768 to 32767");
+  return {message.destination(), *id};
+}
+
+// None stands for no limit, and so for a wait that is too long to count.
+std::optional<nanoseconds> WaitOf(const wire::Get& get) {
+  constexpr std::array<nanoseconds, 7> kUnits = {1ns, 1us, 1ms, 1s, 1min, 1h, 24h};
+  constexpr nanoseconds kLongest = std::chrono::years(100);
+  const auto index = static_cast<size_t>(get.unit());
+  const nanoseconds unit = index < kUnits.size() ? kUnits[index] : 1ms;
+  if (get.timeout() <= 0 || get.timeout() > kLongest / unit) return std::nullopt;
+  return unit * get.timeout();
+}
+
+std::chrono::milliseconds IdleLimit(int32_t asked_ms) {
+  return asked_ms > 0 ? std::chrono::milliseconds(asked_ms) : 1h;
+}
+
+}  // namespace
+
+Step ApplyChange(ConsumerService& service, const SubscriptionChange& change) {
+  Step step = Answer([&] {
+    if (change.filter) {
+      service.Subscribe(change.consumer, *change.filter);
+    } else {
+      service.Unsubscribe(change.consumer);
+    }
+    return Step{.reply = SuccessReply()};
+  });
+  step.close = change.close_on_failure && !step.problem.empty();
+  return step;
+}
+
+Session::Session(const config::ServerSettings& settings, ConsumerService& service, std::string seed,
+                 Clock::time_point now)
+    : settings_(settings),
+      service_(service),
+      seed_(std::move(seed)),
+      login_deadline_(now + settings.login_timeout) {}
+
+bool Session::Receive(std::string_view bytes) {
+  if (frames_.buffered() > kMaxFrameBytes + sizeof(uint32_t)) return false;
+  frames_.Append(bytes);
+  return true;
+}
+
+std::optional<Step> Session::Next() {
+  std::optional<std::string_view> frame;
+  try {
+    frame = frames_.Next(logged_in_ ? kMaxFrameBytes : kMaxLoginFrameBytes);
+  } catch (const Error& error) {
+    return CloseBecause(error.what());
+  }
+  if (!frame) return std::nullopt;
+  return Answer([&] { return Handle(*frame); });
+}
+
+Step Session::Handle(std::string_view frame) {
+  const auto packet = Decode<Packet>(frame);
+  if (!logged_in_) return Login(packet.body());  // Whatever the type, as in Canal.
+  switch (packet.type()) {
+    case Packet::SUBSCRIPTION:
+    case Packet::UNSUBSCRIPTION: {
+      const auto request = Decode<wire::Subscription>(packet.body());
+      SubscriptionChange change{.consumer = ConsumerOf(request)};
+      if (packet.type() == Packet::SUBSCRIPTION) change.filter = request.filter();
+      return {.change = std::move(change)};
+    }
+    case Packet::GET:
+      return Get(packet.body());
+    case Packet::CLIENTACK:
+    case Packet::CLIENTROLLBACK:
+      return Settle(packet.body(), packet.type() == Packet::CLIENTACK);
+    default:
+      return Refuse(ErrorCode::kFailed, fmt::format("packet type={} is NOT supported",
+                                                    Packet::Type_Name(packet.type())));
+  }
+}
+
+Step Session::Login(const std::string& body) {
+  const auto login = Decode<wire::ClientAuth>(body);
+  const bool needs_token = !settings_.password_hash.empty();
+  const std::string token = FromHex(login.password()).value_or("");
+  const bool is_proved = !needs_token || (token.size() == kTokenBytes && Proves(token));
+  if (!is_proved || (!settings_.user.empty() && login.username() != settings_.user)) {
+    std::string message = "auth failed for user:" + login.username().substr(0, kMaxShownNameBytes);
+    const bool is_malformed =
+        needs_token && !login.password().empty() && token.size() != kTokenBytes;
+    if (is_malformed) {
+      message += "; this client does not scramble its password, so it cannot use canal.passwd";
+    }
+    Step step = Refuse(ErrorCode::kFailed, message);
+    step.close = is_malformed || ++failed_logins_ == kMaxLoginAttempts;
+    return step;
+  }
+  logged_in_ = true;
+  read_idle_ = IdleLimit(login.net_read_timeout());
+  write_idle_ = IdleLimit(login.net_write_timeout());
+  if (login.destination().empty() || login.client_id().empty()) return {.reply = SuccessReply()};
+  Step step = Answer([&] {
+    return Step{.change = SubscriptionChange{.consumer = ConsumerOf(login),
+                                             .filter = login.filter(),
+                                             .close_on_failure = true}};
+  });
+  step.close = !step.change;
+  return step;
+}
+
+bool Session::Proves(std::string_view token) const {
+  const std::string& stored = settings_.password_hash;
+  const std::string derived = Sha1(Xor(token, Sha1(seed_ + stored)));
+  return derived.size() == stored.size() &&
+         CRYPTO_memcmp(derived.data(), stored.data(), stored.size()) == 0;
+}
+
+// auto_ack is ignored, as in Canal: every client sends an ack of its own.
+Step Session::Get(const std::string& body) {
+  const auto request = Decode<wire::Get>(body);
+  WaitingGet get{.consumer = ConsumerOf(request),
+                 .fetch_size = std::max(request.fetch_size(), 0),
+                 .timeout = WaitOf(request)};
+  return request.timeout() == kNoWait ? GetNow(get) : Step{.get = std::move(get)};
+}
+
+Step Session::Settle(const std::string& body, bool is_ack) {
+  const auto request = Decode<wire::BatchReference>(body);
+  const ConsumerId consumer = ConsumerOf(request);
+  if (!is_ack) {
+    service_.Rollback(consumer, request.batch_id());
+  } else if (request.batch_id() == 0) {
+    return Refuse(ErrorCode::kNoBatchId, "batchId should assign value");
+  } else if (request.batch_id() != Batch::kEmpty) {
+    service_.Ack(consumer, request.batch_id());
+  }
+  return {};
+}
+
+std::optional<Step> Session::GetIfFull(const WaitingGet& get,
+                                       std::weak_ptr<ConsumerService::Wake> wake) {
+  return Answer([&]() -> std::optional<Step> {
+    std::optional<Batch> batch = service_.GetFull(get.consumer, get.fetch_size, std::move(wake));
+    if (!batch) return std::nullopt;
+    return Step{.reply = BatchReply(std::move(*batch))};
+  });
+}
+
+Step Session::GetNow(const WaitingGet& get) {
+  return Answer(
+      [&] { return Step{.reply = BatchReply(service_.Get(get.consumer, get.fetch_size))}; });
+}
+
+Clock::time_point Session::Deadline(Clock::time_point last_read,
+                                    Clock::time_point last_write) const {
+  if (!logged_in_) return login_deadline_;
+  // A client has nothing to say while it waits for a reply, so that time is not its silence.
+  return std::min(std::max(last_read, last_write) + read_idle_, last_write + write_idle_);
+}
+
+}  // namespace millrace::tcp

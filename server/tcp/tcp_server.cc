@@ -1,0 +1,438 @@
+#include "server/tcp/tcp_server.h"
+
+// Asio 1.74 needs <utility> first.
+#include <utility>
+// clang-format off
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+// clang-format on
+
+#include <netinet/tcp.h>
+#include <spdlog/spdlog.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <climits>
+#include <mutex>
+#include <set>
+#include <span>
+#include <thread>
+
+#include "proto/crypto.h"
+#include "proto/error.h"
+#include "server/tcp/keyed_workers.h"
+#include "server/tcp/log_throttle.h"
+#include "server/tcp/session.h"
+
+namespace millrace::tcp {
+namespace {
+
+namespace asio = boost::asio;
+using asio::awaitable;
+using boost::system::error_code;
+using Socket = asio::ip::tcp::socket;
+using Endpoint = asio::ip::tcp::endpoint;
+
+constexpr size_t kMaxWorkers = 32;
+constexpr std::chrono::milliseconds kAcceptPause{100};
+constexpr int kKeepAliveAfterSeconds = 60;
+constexpr Clock::time_point kNever = Clock::time_point::max();
+
+auto Into(error_code& error) { return asio::redirect_error(asio::use_awaitable, error); }
+
+std::string Describe(const Endpoint& endpoint) {
+  return fmt::format("{} port {}", endpoint.address().to_string(), endpoint.port());
+}
+
+void Warn(LogThrottle& throttle, std::string_view subject, std::string_view problem) {
+  if (const std::optional<size_t> held_back = throttle.Admit(Clock::now())) {
+    spdlog::warn(
+        "{}: {}{}", subject, problem,
+        *held_back > 0 ? fmt::format(" ({} more warnings were left out)", *held_back) : "");
+  }
+}
+
+// How other threads reach the socket thread. They may still hold it when the server is gone.
+class Mailbox {
+ public:
+  explicit Mailbox(asio::io_context& io) : io_(&io) {}
+
+  void Post(std::function<void()> work) {
+    const std::lock_guard lock(mutex_);
+    if (io_ != nullptr) asio::post(*io_, std::move(work));
+  }
+
+  void Close() {
+    const std::lock_guard lock(mutex_);
+    io_ = nullptr;
+  }
+
+ private:
+  std::mutex mutex_;
+  asio::io_context* io_;
+};
+
+class Connection;
+
+// What the connections have in common. Only the socket thread changes it.
+struct Shared {
+  config::ServerSettings settings;
+  ConsumerService& service;
+  std::shared_ptr<Mailbox> mailbox;
+  KeyedWorkers workers{kMaxWorkers};
+  std::set<Connection*> connections;
+  // Apart, so that strangers cannot crowd out the warnings about consumers.
+  LogThrottle stranger_log;
+  LogThrottle consumer_log;
+};
+
+// Carries out a Session's steps. It lives on the socket thread, as long as its coroutines do.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(Socket socket, const Endpoint& peer, Shared& shared)
+      : shared_(shared),
+        socket_(std::move(socket)),
+        name_("client " + Describe(peer)),
+        session_(shared.settings, shared.service, RandomBytes(Session::kSeedBytes), Clock::now()),
+        pause_(socket_.get_executor()),
+        watchdog_(socket_.get_executor()) {
+    shared_.connections.insert(this);
+  }
+  ~Connection() { shared_.connections.erase(this); }
+
+  void Start() {
+    for (const auto part : {&Connection::Serve, &Connection::CloseWhenIdle}) {
+      asio::co_spawn(socket_.get_executor(), Run(shared_from_this(), part), asio::detached);
+    }
+  }
+
+  void Close(std::string_view problem = "") {
+    if (!socket_.is_open()) return;
+    Report(problem);
+    error_code ignored;
+    socket_.close(ignored);
+    pause_.cancel();
+    watchdog_.cancel();
+    shared_.connections.erase(this);
+  }
+
+ private:
+  // Filled in by another thread, for the coroutine that waits.
+  struct Outcome {
+    std::atomic<bool> ready = false;
+    std::optional<Step> step;
+  };
+
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): the coroutine owns the connection.
+  static awaitable<void> Run(std::shared_ptr<Connection> self,
+                             awaitable<void> (Connection::*part)()) {
+    try {
+      co_await ((*self).*part)();
+      self->Close();
+    } catch (const std::exception& error) {
+      self->Close(error.what());
+    }
+  }
+
+  awaitable<void> Serve() {
+    SetSocketOptions();
+    const Reply handshake = session_.Handshake();
+    co_await Write(handshake);
+    while (socket_.is_open()) {
+      const bool was_logged_in = session_.logged_in();
+      std::optional<Step> step = session_.Next();
+      if (!step) {
+        co_await Read();
+        continue;
+      }
+      if (session_.logged_in() != was_logged_in) watchdog_.cancel();  // Other limits apply now.
+      if (step->change) {
+        step = co_await AwaitChange(*step->change);
+      } else if (step->get) {
+        step = co_await AwaitBatch(*step->get);
+      }
+      if (!step) break;
+      Report(step->problem);
+      if (step->reply) co_await Write(*step->reply);
+      if (step->close) break;
+    }
+  }
+
+  awaitable<void> CloseWhenIdle() {
+    while (socket_.is_open()) {
+      const Clock::time_point now = Clock::now();
+      if (waiting_) last_write_ = now;
+      const Clock::time_point deadline = session_.Deadline(last_read_, last_write_);
+      if (deadline <= now) {
+        Close(session_.logged_in() ? "closed: it was idle for longer than it asked for at login"
+                                   : "closed: no login within millrace.login.timeout");
+        break;
+      }
+      error_code cancelled;
+      watchdog_.expires_at(deadline);
+      co_await watchdog_.async_wait(Into(cancelled));
+    }
+  }
+
+  void SetSocketOptions() {
+    socket_.non_blocking(true);
+    socket_.set_option(asio::ip::tcp::no_delay(true));
+    // Nothing else finds a peer that vanished while its get waits without limit.
+    socket_.set_option(Socket::keep_alive(true));
+    ::setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_KEEPIDLE, &kKeepAliveAfterSeconds,
+                 sizeof(kKeepAliveAfterSeconds));
+  }
+
+  awaitable<void> Read() {
+    error_code error;
+    const size_t size = co_await socket_.async_read_some(asio::buffer(chunk_), Into(error));
+    TakeChunk(size, error);
+  }
+
+  // Takes what has arrived during a wait, which is how a disconnect shows.
+  void ReadAhead() {
+    while (socket_.is_open()) {
+      error_code error;
+      const size_t size = socket_.read_some(asio::buffer(chunk_), error);
+      if (error == asio::error::would_block) break;
+      TakeChunk(size, error);
+    }
+  }
+
+  void TakeChunk(size_t size, const error_code& error) {
+    last_read_ = Clock::now();
+    if (error) {
+      Close();
+    } else if (!session_.Receive({chunk_.data(), size})) {
+      Close("closed: it sent over 1 MiB of requests without waiting for a reply");
+    }
+  }
+
+  // Calls sendmsg itself, as Asio would send at most 64 pieces a call, and some clients take each
+  // chunk that they read for a whole frame.
+  awaitable<void> Write(const Reply& reply) {
+    std::vector<iovec> parts = {{const_cast<char*>(reply.head.data()), reply.head.size()}};
+    for (const std::string_view piece : reply.batch.pieces) {
+      parts.push_back({const_cast<char*>(piece.data()), piece.size()});
+    }
+    for (std::span<iovec> rest = parts; !rest.empty() && socket_.is_open();) {
+      const msghdr message{.msg_iov = rest.data(),
+                           .msg_iovlen = std::min<size_t>(rest.size(), IOV_MAX)};
+      const ssize_t sent = ::sendmsg(socket_.native_handle(), &message, MSG_NOSIGNAL);
+      if (sent >= 0) {
+        last_write_ = Clock::now();
+        rest = Advance(rest, sent);
+      } else if (errno == EAGAIN || errno == EINTR) {
+        error_code error;
+        co_await socket_.async_wait(Socket::wait_write, Into(error));
+        if (error) Close();
+      } else {
+        Close();
+      }
+    }
+  }
+
+  static std::span<iovec> Advance(std::span<iovec> parts, size_t bytes) {
+    for (; !parts.empty() && parts.front().iov_len <= bytes; parts = parts.subspan(1)) {
+      bytes -= parts.front().iov_len;
+    }
+    if (!parts.empty()) {
+      parts.front() = {static_cast<char*>(parts.front().iov_base) + bytes,
+                       parts.front().iov_len - bytes};
+    }
+    return parts;
+  }
+
+  // A function that any thread may call once, to fill in `outcome` and end the wait for it.
+  std::function<void(std::optional<Step>)> Completer(const std::shared_ptr<Outcome>& outcome) {
+    return [outcome, mailbox = shared_.mailbox, self = weak_from_this()](std::optional<Step> step) {
+      outcome->step = std::move(step);
+      outcome->ready = true;
+      mailbox->Post([self] {
+        if (const auto connection = self.lock()) connection->pause_.cancel();
+      });
+    };
+  }
+
+  // Waits until the outcome is ready, the deadline has passed or the connection is closed.
+  awaitable<void> Await(const Outcome& outcome, Clock::time_point deadline, bool watch_client) {
+    waiting_ = true;
+    for (;;) {
+      if (watch_client) ReadAhead();
+      if (!socket_.is_open() || outcome.ready || Clock::now() >= deadline) break;
+      if (watch_client && !std::exchange(watching_, true)) {
+        socket_.async_wait(Socket::wait_read, [self = shared_from_this()](const error_code&) {
+          self->watching_ = false;
+          self->pause_.cancel();
+        });
+      }
+      error_code cancelled;
+      pause_.expires_at(deadline);
+      co_await pause_.async_wait(Into(cancelled));
+    }
+    waiting_ = false;
+  }
+
+  // The client is not watched, so its place stays taken, which bounds the workers' queue.
+  awaitable<std::optional<Step>> AwaitChange(const SubscriptionChange& change) {
+    const auto outcome = std::make_shared<Outcome>();
+    shared_.workers.Post(change.consumer.destination,
+                         [&service = shared_.service, change, complete = Completer(outcome)] {
+                           complete(ApplyChange(service, change));
+                         });
+    co_await Await(*outcome, kNever, false);
+    if (!socket_.is_open()) co_return std::nullopt;
+    co_return std::move(outcome->step);
+  }
+
+  // A batch is opened only just after a look at the socket, so never for a client that has left.
+  awaitable<std::optional<Step>> AwaitBatch(const WaitingGet& get) {
+    const Clock::time_point deadline = get.timeout ? Clock::now() + *get.timeout : kNever;
+    for (ReadAhead(); socket_.is_open();) {
+      const auto outcome = std::make_shared<Outcome>();
+      const auto wake =
+          std::make_shared<ConsumerService::Wake>([complete = Completer(outcome)](bool superseded) {
+            complete(superseded ? std::optional(Step{.reply = BatchReply({})}) : std::nullopt);
+          });
+      if (std::optional<Step> step = session_.GetIfFull(get, wake)) co_return step;
+      co_await Await(*outcome, deadline, true);
+      if (!socket_.is_open()) break;
+      if (outcome->ready && outcome->step) co_return std::move(outcome->step);
+      if (Clock::now() >= deadline) co_return session_.GetNow(get);
+    }
+    co_return std::nullopt;
+  }
+
+  void Report(std::string_view problem) {
+    if (problem.empty()) return;
+    Warn(session_.logged_in() ? shared_.consumer_log : shared_.stranger_log, name_, problem);
+  }
+
+  Shared& shared_;
+  Socket socket_;
+  std::string name_;
+  Session session_;
+  asio::steady_timer pause_;  // Await sleeps on it; cancelling makes it look again.
+  asio::steady_timer watchdog_;
+  Clock::time_point last_read_ = Clock::now();
+  Clock::time_point last_write_ = last_read_;
+  bool waiting_ = false;   // The client waits for us, so it is not idle.
+  bool watching_ = false;  // A wait for the socket to become readable is under way.
+  std::array<char, 4096> chunk_{};
+};
+
+}  // namespace
+
+class TcpServer::Listener {
+ public:
+  Listener(const config::ServerSettings& settings, ConsumerService& service)
+      : shared_{
+            .settings = settings, .service = service, .mailbox = std::make_shared<Mailbox>(io_)} {
+    try {
+      Listen(settings.bind_address, settings.port);
+    } catch (const boost::system::system_error& error) {
+      Fail(ErrorKind::kUnavailable,
+           "cannot listen on {} port {}: {}; check canal.ip and canal.port, and whether another "
+           "server is running",
+           settings.bind_address.empty() ? "every interface," : settings.bind_address,
+           settings.port, error.code().message());
+    }
+    asio::co_spawn(io_, Accept(), asio::detached);
+    thread_ = std::thread([this] { io_.run(); });
+  }
+
+  ~Listener() {
+    shared_.mailbox->Post([this] {
+      error_code ignored;
+      acceptor_.close(ignored);
+      accept_pause_.cancel();
+      for (Connection* connection : std::exchange(shared_.connections, {})) connection->Close();
+    });
+    shared_.mailbox->Close();
+    thread_.join();
+  }
+
+  uint16_t port() const { return port_; }
+
+ private:
+  void Listen(const std::string& address, uint16_t port) {
+    Endpoint endpoint(asio::ip::tcp::v6(), port);
+    if (address.empty()) {
+      error_code no_ipv6;
+      acceptor_.open(endpoint.protocol(), no_ipv6);
+      if (no_ipv6) {
+        endpoint = Endpoint(asio::ip::tcp::v4(), port);
+      } else {
+        acceptor_.set_option(asio::ip::v6_only(false));
+      }
+    } else {
+      // Java clients try a name's IPv4 address.
+      using Resolver = asio::ip::tcp::resolver;
+      const auto found = Resolver(io_).resolve(address, std::to_string(port), Resolver::passive);
+      const auto v4 = std::find_if(found.begin(), found.end(), [](const auto& entry) {
+        return entry.endpoint().address().is_v4();
+      });
+      endpoint = (v4 != found.end() ? v4 : found.begin())->endpoint();
+    }
+    if (!acceptor_.is_open()) acceptor_.open(endpoint.protocol());
+    acceptor_.set_option(Socket::reuse_address(true));
+    acceptor_.bind(endpoint);
+    acceptor_.listen();
+    port_ = acceptor_.local_endpoint().port();
+  }
+
+  awaitable<void> Accept() {
+    while (acceptor_.is_open()) {
+      try {
+        Socket socket(io_);
+        Endpoint peer;
+        co_await acceptor_.async_accept(socket, peer, asio::use_awaitable);
+        if (acceptor_.is_open()) Admit(std::move(socket), peer);
+        continue;
+      } catch (const std::exception& error) {
+        if (!acceptor_.is_open()) break;
+        Warn(log_, "cannot accept a client", error.what());
+      }
+      // With no descriptor to be had, the next try would fail at once too.
+      error_code cancelled;
+      accept_pause_.expires_after(kAcceptPause);
+      co_await accept_pause_.async_wait(Into(cancelled));
+    }
+  }
+
+  void Admit(Socket socket, const Endpoint& peer) {
+    if (shared_.connections.size() < shared_.settings.max_connections) {
+      std::make_shared<Connection>(std::move(socket), peer, shared_)->Start();
+    } else {
+      Warn(log_, "client " + Describe(peer),
+           fmt::format("refused: {} connections are open, which is millrace.connection.limit",
+                       shared_.connections.size()));
+    }
+  }
+
+  asio::io_context io_{1};
+  Shared shared_;
+  asio::ip::tcp::acceptor acceptor_{io_};
+  asio::steady_timer accept_pause_{io_};
+  LogThrottle log_;
+  uint16_t port_ = 0;
+  std::thread thread_;
+};
+
+TcpServer::TcpServer(const config::ServerSettings& settings, ConsumerService& service)
+    : listener_(std::make_unique<Listener>(settings, service)) {}
+
+TcpServer::~TcpServer() = default;
+
+uint16_t TcpServer::port() const { return listener_->port(); }
+
+}  // namespace millrace::tcp
