@@ -6,6 +6,7 @@ import itertools
 import pytest
 
 from harness.mysql import DEFAULT_VERSION, PASSWORD, MySql
+from harness.proxy import Proxy
 from harness.server import Server
 
 _database_numbers = itertools.count(1)
@@ -75,3 +76,10 @@ def new_server():
 def server(new_server):
     """A server that is neither configured nor started."""
     return new_server()
+
+
+@pytest.fixture
+def new_proxy():
+    """Makes proxies, with the arguments of Proxy."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *arguments: stack.enter_context(Proxy(*arguments))

@@ -212,3 +212,14 @@ class Client(Connection):
             return entries, str(refusal)
         except TimeoutError:
             raise TimeoutError(f"no get was refused; got {entries[-10:]}") from None
+
+    def read_after_refusals(self) -> list[Entry]:
+        """Waits until a stopped stream delivers again. Returns the first batch's entries."""
+
+        def try_get() -> list[Entry]:
+            try:
+                return self.get().entries
+            except RefusedError:
+                return []
+
+        return wait_until(try_get, "the stream to heal")

@@ -1,9 +1,11 @@
 """A throwaway MySQL server."""
 
+import contextlib
 import fcntl
 import hashlib
 import itertools
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +13,7 @@ import pymysql
 from pymysql.constants import CLIENT
 
 from harness.paths import CACHE
-from harness.process import Process, free_port, run, scratch_folder
+from harness.process import Process, free_port, run, scratch_folder, wait_until
 
 VERSIONS = ("5.7.20", "8.0.33", "8.4.2", "9.6.0")
 DEFAULT_VERSION = "8.4.2"
@@ -28,6 +30,12 @@ class Position(NamedTuple):
     file: str
     offset: int
     gtids: str
+
+
+class Event(NamedTuple):
+    type: str
+    offset: int
+    info: str
 
 
 def _program(version: str, name: str) -> Path:
@@ -181,6 +189,63 @@ class MySql:
         old = self.series in ("5.7", "8.0")
         row = self.sql("SHOW MASTER STATUS" if old else "SHOW BINARY LOG STATUS")[0]
         return Position(row[0], row[1], row[4].replace("\n", ""))
+
+    def events_since(self, start: Position) -> list[Event]:
+        """To the end of that file."""
+        listed = self.sql("SHOW BINLOG EVENTS IN %s FROM %s", start.file, start.offset)
+        return [Event(type=row[2], offset=row[1], info=row[5]) for row in listed]
+
+    def purge_binlog(self) -> None:
+        """Starts a new file and removes all earlier ones."""
+        self.sql("FLUSH BINARY LOGS")
+        newest = self.position().file
+
+        def purge() -> bool:  # A file stays while a dump thread still has it open.
+            self.sql("PURGE BINARY LOGS TO %s", newest)
+            return len(self.sql("SHOW BINARY LOGS")) == 1
+
+        wait_until(purge, "the old binlog files to go")
+
+    def end_dumps(self) -> None:
+        """Ends the dump threads, which may linger after their reader has gone."""
+        for thread in self.dump_threads():
+            with contextlib.suppress(pymysql.MySQLError):  # It has just ended by itself.
+                self.sql(f"KILL {thread}")
+        wait_until(lambda: not self.dump_threads(), "the dump threads to end")
+
+    @contextlib.contextmanager
+    def settings(self, **values: object) -> Iterator[None]:
+        """Changes global variables for a while."""
+        old = {name: self.value(f"SELECT @@GLOBAL.{name}") for name in values}
+        try:
+            for name, value in values.items():
+                self.sql(f"SET GLOBAL {name} = %s", value)
+            yield
+        finally:
+            for name, value in reversed(old.items()):
+                self.sql(f"SET GLOBAL {name} = %s", value)
+
+    def create_account(self, name: str, clauses: str = "", privileges: str = PRIVILEGES) -> None:
+        """`clauses` follow the name in CREATE USER, and default to the usual password."""
+        clauses = clauses or f"IDENTIFIED BY '{PASSWORD}'"
+        self.sql(f"CREATE USER {name} {clauses}; GRANT {privileges} ON *.* TO {name}")
+
+    def follow(self, primary: "MySql") -> None:
+        """Becomes a replica, and waits until it has caught up. Needs 8.0 or later, with GTIDs."""
+        self.sql(
+            "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = %s,"
+            " SOURCE_USER = %s, SOURCE_PASSWORD = %s, SOURCE_AUTO_POSITION = 1,"
+            " GET_SOURCE_PUBLIC_KEY = 1; START REPLICA",
+            primary.port,
+            USER,
+            PASSWORD,
+        )
+        self.catch_up(primary)
+
+    def catch_up(self, primary: "MySql") -> None:
+        gtids = primary.position().gtids
+        query = "SELECT GTID_SUBSET(%s, @@GLOBAL.gtid_executed)"
+        wait_until(lambda: self.value(query, gtids), "the replica to catch up")
 
     def reset_binlog(self) -> None:
         old = self.series in ("5.7", "8.0")

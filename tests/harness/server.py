@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from harness.client import Client
-from harness.mysql import PASSWORD, USER, MySql
+from harness.client import Client, Entry, RefusedError
+from harness.mysql import PASSWORD, USER, MySql, Position
 from harness.paths import MILLRACE
 from harness.process import Process, run, scratch_folder
 
@@ -163,6 +163,23 @@ class Server:
         client.subscribe(table_filter)
         client.rollback()
         return client
+
+    def read_to_refusal(self, name: str = DESTINATION) -> tuple[list[Entry], str]:
+        """Reads until the subscription or a get is refused. Returns the entries and the reason."""
+        try:
+            client = self.subscribe(name=name)
+        except RefusedError as refusal:
+            return [], str(refusal)
+        return client.read_to_refusal()
+
+    def wait_for_cursor(self, position: Position, name: str = DESTINATION) -> None:
+        """Waits until client 1001's stored cursor is there."""
+
+        def is_there() -> bool:
+            cursor = self.cursor(name)
+            return (cursor.get("journalName"), cursor.get("position")) == position[:2]
+
+        self.process.wait_for(is_there, f"the stored cursor reached {position}")
 
     def meta_file(self, name: str = DESTINATION) -> Path:
         return self.conf / name / "meta.dat"
