@@ -1,0 +1,3 @@
+add_executable(bench_drain drain.cc)
+target_link_libraries(bench_drain PRIVATE millrace_packet_pb millrace_entry_pb)
+set_target_properties(bench_drain PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
