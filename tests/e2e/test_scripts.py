@@ -1,0 +1,71 @@
+"""The demo and the benchmark work, and a killed run leaves nothing behind."""
+
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.client import Client, ids
+from harness.paths import BUILD, ROOT
+from harness.process import Process, run, wait_until
+
+ENV = {**os.environ, "PYTHONPATH": str(ROOT / "tests")}
+DEMO = [sys.executable, "-m", "harness.demo"]
+
+
+def children(pid):
+    tasks = Path(f"/proc/{pid}/task").iterdir()
+    return [child for task in tasks for child in (task / "children").read_text().split()]
+
+
+def is_alive(pid):
+    try:
+        return "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def test_the_demo_shows_rows_before_and_after_an_alter():
+    output = run(DEMO, env=ENV).stdout
+    assert "id=1 item=kettle price=24.50  ->  id=1 item=kettle price=21.90" in output
+    assert "id=3 item=cup quantity=6 price=3.20" in output
+
+
+@pytest.mark.parametrize(("ending", "code"), [(signal.SIGINT, 0), (signal.SIGKILL, -9)])
+def test_a_kept_demo_serves_until_it_is_ended_and_leaves_nothing(ending, code):
+    demo = Process([*DEMO, "--keep"], ENV)
+    conf = Path(demo.wait_for(lambda: re.search(r"Configuration +(.*)\n", demo.output), "it")[1])
+    port = int(re.search(r"Canal clients +127\.0\.0\.1:(\d+)", demo.output)[1])
+    client = Client(port, "example")
+    client.login()
+    client.subscribe()
+    mysql = re.search(r"Make changes +(.*)", demo.output)[1].split()
+    run(mysql, stdin="INSERT INTO orders (id) VALUES (4)")
+    assert ids(client.read_to_id(4)) == [4]
+    client.close()
+
+    servers = children(demo.pid)
+    assert len(servers) >= 2
+    assert demo.stop(ending) == code
+    wait_until(lambda: not any(map(is_alive, servers)), "the servers to end")
+    wait_until(lambda: not conf.parents[1].exists(), "the folders to go")
+
+
+def test_the_benchmark_prints_each_reader_for_each_backlog():
+    command = [sys.executable, "-m", "bench.backlogs", "--rows=3000", "--repetitions=1"]
+    output = run(command, env=ENV).stdout
+    readers = re.findall(r"^  (\S.*?) +[\d,]+ +[\d.]+ +[\d.]+ +\d+$", output, re.MULTILINE)
+    assert readers == ["millrace", "mysqlbinlog --raw", "mysqlbinlog -v"] * 3
+
+
+def test_the_benchmarks_client_notices_a_missing_row(mysql, server):
+    others = ", ".join(f"c{number} INT" for number in range(8))
+    mysql.sql(f"CREATE TABLE orders (id INT, sku TEXT, {others})")
+    server.configure(mysql).start()
+    mysql.sql("INSERT INTO orders (id, sku) VALUES (1, 'sku-1'), (3, 'sku-3')")
+    result = run([BUILD / "bench_drain", str(server.port), "2"], check=False)
+    assert result.returncode == 1
+    assert "a row is missing" in result.stderr
