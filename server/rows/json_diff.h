@@ -9,6 +9,9 @@
 
 namespace millrace::rows {
 
+// MySQL makes one diff for each path in a statement. Each may search a whole container.
+inline constexpr size_t kMaxJsonDiffs = 100000;
+
 // Turns the diffs of a partial JSON update into the new document. Only the containers on the
 // diffs' paths are taken apart, into nodes whose memory is used again.
 class JsonPatcher {

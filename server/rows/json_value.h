@@ -36,7 +36,8 @@ struct JsonValue {
   bool is_array() const { return type == kSmallArray || type == kLargeArray; }
 
   Type type = kLiteral;
-  std::string_view bytes;  // From the value's start to the end of what holds it.
+  bool is_inlined = false;  // It lies in its container's header.
+  std::string_view bytes;   // From the value's start to the end of what holds it.
 };
 
 // The members of an object or the elements of an array. Throws kCorrupt.
@@ -45,6 +46,7 @@ class JsonContainer {
   explicit JsonContainer(JsonValue value);
 
   uint32_t size() const { return size_; }
+  size_t bytes() const { return bytes_.size(); }
   size_t header_bytes() const { return header_bytes_; }
   std::string_view Key(uint32_t index) const;
   JsonValue Value(uint32_t index) const;
@@ -69,20 +71,25 @@ class JsonPrinter {
   void Print(JsonValue value, int depth);
   void PrintString(std::string_view text);
 
+  size_t unread() const { return unread_; }
   JsonContainer Open(JsonValue container, int depth);
   std::string_view ReadKey(const JsonContainer& object, uint32_t index);
 
  private:
   void Spend(size_t bytes);
+  uint64_t ReadNumber(JsonValue value, size_t width);
   std::string_view ReadCounted(std::string_view bytes);
   void PrintContainer(JsonValue value, int depth);
+  void PrintNumber(JsonValue value);
   void PrintOpaque(std::string_view bytes);
+  void PrintBase64(uint8_t type, std::string_view bytes);
 
   size_t unread_;
   TextArena& out_;
 };
 
-// Appends the text of a whole binary document; nothing for one of no bytes. Throws kCorrupt.
+// Appends the text of a whole binary document; nothing for one of no bytes. Throws kCorrupt, also
+// if bytes follow the document.
 void AppendJson(std::string_view document, TextArena& out);
 
 }  // namespace millrace::rows

@@ -57,8 +57,8 @@ class RowReader {
   template <Image kImage>
   void ReadImage();
   std::string_view ReadPartialBitmap();
-  bool DecodeOldJson(std::string_view bytes, Cell& cell);
-  bool DecodeJsonDiffs(std::string_view diffs, const Cell* old, Cell& cell);
+  bool DecodeDoubtfulJson(std::string_view bytes, Cell& cell);
+  void DecodeJsonDiffs(std::string_view diffs, const Cell* old, Cell& cell);
 
   const RowLayout* layout_ = nullptr;
   RowsFormat format_{};

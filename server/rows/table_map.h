@@ -19,7 +19,9 @@ struct TableMapHead {
 // `body` lies between the event's header and its checksum. Throws kCorrupt.
 TableMapHead ParseTableMapHead(std::string_view body);
 
-// The definition that a map gives by itself under binlog_row_metadata=FULL. Throws kCorrupt.
+// The definition that a map gives by itself under binlog_row_metadata=FULL. MySQL does not log
+// display widths or ZEROFILL, and logs a unique key of NOT NULL columns as the primary key of a
+// table that has none. Throws kCorrupt; kRefused for a type or collation that is not supported.
 std::optional<tsdb::Table> TableFromMetadata(const TableMapHead& map);
 
 }  // namespace millrace::rows

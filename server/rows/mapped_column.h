@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/rows/table_map.h"
+#include "server/rows/value_format.h"
+#include "tsdb/charset.h"
+#include "tsdb/table.h"
+
+namespace millrace::rows {
+
+// What a table map says of one column. Views borrow from the map.
+struct MappedColumn {
+  tsdb::ColumnType type = tsdb::ColumnType::kInt;
+  ValueFormat format;   // Not yet told of sign, character set and padding.
+  uint32_t length = 0;  // Bytes of CHAR and VARCHAR, digits of DECIMAL, bits of BIT.
+  bool is_nullable = false;
+
+  // The rest is optional metadata.
+  std::optional<bool> is_unsigned;
+  std::optional<bool> was_unsigned;  // The same bits as early 8.0 releases meant them.
+  std::optional<uint64_t> collation;
+  std::string_view name;
+  std::vector<std::string_view> labels;  // Of ENUM and SET, in the column's character set.
+  uint64_t geometry_type = 0;
+  std::optional<uint64_t> dimensions;  // Of VECTOR.
+  bool in_key = false;                 // The primary key, or a unique key that stands in for it.
+
+  // Null without a collation, or for one that no supported server has.
+  const tsdb::Charset* charset() const;
+};
+
+struct MappedColumns {
+  std::vector<MappedColumn> columns;
+  bool has_optional_metadata = false;
+  bool has_names = false;  // Then it has all other optional metadata too.
+};
+
+// Throws kCorrupt; kRefused for a type that is not supported.
+MappedColumns ParseColumns(const TableMapHead& map);
+
+// In lower case. Strings have the name of one character set: "varchar", "blob".
+std::string_view TypeName(tsdb::ColumnType type);
+
+bool IsInteger(tsdb::ColumnType type);
+bool HasSign(tsdb::ColumnType type);
+bool IsString(tsdb::ColumnType type);  // CHAR, VARCHAR, TEXT and their binary forms.
+
+}  // namespace millrace::rows

@@ -1,0 +1,210 @@
+#include "server/rows/row_layout.h"
+
+#include <algorithm>
+
+#include "proto/error.h"
+#include "server/rows/charset_decoder.h"
+#include "server/rows/mapped_column.h"
+#include "tsdb/fold_case.h"
+
+namespace millrace::rows {
+namespace {
+
+using tsdb::ColumnType;
+
+// The codes of java.sql.Types.
+enum SqlType : int32_t {
+  kSqlBit = -7,
+  kSqlTinyInt = -6,
+  kSqlBigInt = -5,
+  kSqlChar = 1,
+  kSqlDecimal = 3,
+  kSqlInteger = 4,
+  kSqlSmallInt = 5,
+  kSqlReal = 7,
+  kSqlDouble = 8,
+  kSqlVarchar = 12,
+  kSqlDate = 91,
+  kSqlTime = 92,
+  kSqlTimestamp = 93,
+  kSqlOther = 1111,
+  kSqlBlob = 2004,
+  kSqlClob = 2005,
+};
+
+// As Canal's LogEventConvert picks them.
+SqlType PlainSqlType(ColumnType type, bool is_binary) {
+  if (is_binary) return kSqlBlob;
+  switch (type) {
+    case ColumnType::kTinyInt:
+      return kSqlTinyInt;
+    case ColumnType::kSmallInt:
+      return kSqlSmallInt;
+    case ColumnType::kMediumInt:
+    case ColumnType::kInt:
+    case ColumnType::kEnum:
+      return kSqlInteger;
+    case ColumnType::kBigInt:
+      return kSqlBigInt;
+    case ColumnType::kDecimal:
+      return kSqlDecimal;
+    case ColumnType::kFloat:
+      return kSqlReal;
+    case ColumnType::kDouble:
+      return kSqlDouble;
+    case ColumnType::kBit:
+    case ColumnType::kSet:
+      return kSqlBit;
+    case ColumnType::kDate:
+      return kSqlDate;
+    case ColumnType::kDateTime:
+    case ColumnType::kTimestamp:
+      return kSqlTimestamp;
+    case ColumnType::kTime:
+      return kSqlTime;
+    case ColumnType::kChar:
+      return kSqlChar;
+    case ColumnType::kYear:
+    case ColumnType::kVarchar:
+    case ColumnType::kJson:
+      return kSqlVarchar;
+    default:
+      return kSqlClob;
+  }
+}
+
+SqlType WideSqlType(ColumnType type, SqlType plain) {
+  // In the order of ColumnType.
+  constexpr SqlType kWider[] = {kSqlSmallInt, kSqlInteger, kSqlInteger, kSqlBigInt, kSqlDecimal};
+  return IsInteger(type) ? kWider[static_cast<size_t>(type)] : plain;
+}
+
+SqlType NullSqlType(ColumnType type, SqlType plain) {
+  if (type == ColumnType::kSet) return kSqlBlob;
+  return type == ColumnType::kJson ? kSqlOther : plain;
+}
+
+// The character set of a column's bytes; null if it has none or that is not known.
+const tsdb::Charset* CharsetOf(const MappedColumn& mapped, const tsdb::Column& column) {
+  if (column.type == ColumnType::kGeometry || column.type == ColumnType::kVector) {
+    return tsdb::FindCharset("binary");
+  }
+  if (!IsString(column.type)) return nullptr;
+  return column.charset.empty() ? mapped.charset() : tsdb::FindCharset(column.charset);
+}
+
+// What the map says of a column that its definition does not; empty if they agree.
+std::string Contradiction(const MappedColumn& mapped, const tsdb::Column& column, bool has_name) {
+  if (has_name && tsdb::FoldCase(mapped.name) != tsdb::FoldCase(column.name)) {
+    return fmt::format("the name {}", ToUtf8(mapped.name, "utf8mb4"));
+  }
+  if (mapped.type != column.type) return fmt::format("the type {}", TypeName(mapped.type));
+  const tsdb::Charset* charset = CharsetOf(mapped, column);
+  if (charset != nullptr && mapped.charset() != nullptr && mapped.charset() != charset) {
+    return fmt::format("the character set {}", mapped.charset()->name);
+  }
+  switch (column.type) {
+    case ColumnType::kChar:
+    case ColumnType::kVarchar:
+      if (charset == nullptr || mapped.length == column.length * charset->max_bytes) break;
+      return fmt::format("a length of {} bytes, not {}", mapped.length,
+                         column.length * charset->max_bytes);
+    case ColumnType::kBit:
+      if (mapped.length == column.length) break;
+      return fmt::format("the type bit({})", mapped.length);
+    case ColumnType::kDecimal:
+      if (mapped.length == column.length && mapped.format.scale == column.scale) break;
+      return fmt::format("the type decimal({},{})", mapped.length, mapped.format.scale);
+    case ColumnType::kDateTime:
+    case ColumnType::kTimestamp:
+    case ColumnType::kTime:
+      if (mapped.format.scale == column.scale) break;
+      return fmt::format("the type {}({})", TypeName(mapped.type), mapped.format.scale);
+    default:
+      break;
+  }
+  return "";
+}
+
+[[noreturn]] void Refuse(const tsdb::Table& table, std::string_view difference) {
+  Fail(ErrorKind::kRefused,
+       "the binlog contradicts the definition of {}: {}. The table may have been changed by DDL "
+       "that was not logged; start from a position where its definition is known, or filter it out",
+       table.name.ToString(), difference);
+}
+
+void HoldAgainst(const MappedColumns& mapped, const tsdb::Table& table) {
+  if (mapped.columns.size() != table.columns.size()) {
+    Refuse(table, fmt::format("its rows have {} columns, not {}", mapped.columns.size(),
+                              table.columns.size()));
+  }
+  const bool has_key = std::ranges::any_of(table.columns, &tsdb::Column::in_primary_key);
+  const bool fits_early_signs = std::ranges::equal(
+      mapped.columns, table.columns, [](const MappedColumn& logged, const tsdb::Column& column) {
+        return logged.was_unsigned != !column.is_unsigned;
+      });
+  for (size_t index = 0; index < table.columns.size(); ++index) {
+    const MappedColumn& logged = mapped.columns[index];
+    const tsdb::Column& column = table.columns[index];
+    std::string found = Contradiction(logged, column, mapped.has_names);
+    if (found.empty() && !fits_early_signs && logged.is_unsigned == !column.is_unsigned) {
+      found = column.is_unsigned ? "a signed type" : "an unsigned type";
+    }
+    // Where there is no primary key, MySQL logs the first unique key of NOT NULL columns as one.
+    if (found.empty() && mapped.has_names && has_key && logged.in_key != column.in_primary_key) {
+      found = logged.in_key ? "a place in the primary key" : "no place in the primary key";
+    }
+    if (!found.empty()) {
+      Refuse(table, fmt::format("column {} ({} {}) is logged with {}", index + 1, column.name,
+                                column.type_text, found));
+    }
+  }
+}
+
+}  // namespace
+
+RowLayout::RowLayout(const TableMapHead& map, const tsdb::Table& table, const TimeZone& zone,
+                     const std::function<bool(std::string_view column)>& wanted)
+    : name_{std::string(map.database), std::string(map.table)}, zone_(zone) {
+  if (!table.known()) {
+    Fail(ErrorKind::kRefused, "the definition of {} is not known: {}", name_.ToString(),
+         table.unknown_reason);
+  }
+  const MappedColumns mapped = ParseColumns(map);
+  HoldAgainst(mapped, table);
+  may_be_mysql_5_7_ = !mapped.has_optional_metadata;
+
+  for (size_t index = 0; index < table.columns.size(); ++index) {
+    const tsdb::Column& column = table.columns[index];
+    const tsdb::Charset* charset = CharsetOf(mapped.columns[index], column);
+    const bool is_binary = charset != nullptr && charset->name == "binary";
+
+    ValueFormat format = mapped.columns[index].format;
+    format.wanted = wanted(column.name);
+    if (format.wanted && format.encoding == Encoding::kString) {
+      if (charset == nullptr) {
+        Fail(ErrorKind::kRefused,
+             "the character set of column {} of {} is not known; filter the column out",
+             column.name, name_.ToString());
+      }
+      format.charset = &CharsetDecoder::Named(charset->name);
+    }
+    if (IsInteger(column.type) && column.is_unsigned) format.encoding = Encoding::kUnsigned;
+    if (column.type == ColumnType::kChar && is_binary) {
+      format.encoding = Encoding::kPaddedBinary;
+      format.precision = static_cast<uint8_t>(column.length);
+    }
+    json_columns_ += column.type == ColumnType::kJson;
+    formats_.push_back(format);
+
+    const SqlType plain = PlainSqlType(column.type, is_binary);
+    columns_.push_back(
+        {.name = column.name,
+         .mysql_type = column.type_text,
+         .is_key = column.in_primary_key,
+         .is_binary = is_binary,
+         .sql_type = {plain, WideSqlType(column.type, plain), NullSqlType(column.type, plain)}});
+  }
+}
+
+}  // namespace millrace::rows

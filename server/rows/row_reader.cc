@@ -1,0 +1,281 @@
+#include "server/rows/row_reader.h"
+
+#include <bit>
+#include <utility>
+
+#include "proto/byte_reader.h"
+#include "server/rows/charset_decoder.h"
+#include "server/rows/json_value.h"
+#include "server/rows/number_text.h"
+#include "server/rows/temporal_text.h"
+
+namespace millrace::rows {
+namespace {
+
+constexpr uint64_t kPartialJsonOption = 1;
+
+bool HasBit(std::string_view bitmap, size_t bit) {
+  return (static_cast<uint8_t>(bitmap[bit / 8]) >> bit % 8 & 1) != 0;
+}
+
+// The bits after the first `size` are padding, which MySQL may leave set.
+size_t CountBits(std::string_view bitmap, size_t size) {
+  size_t count = 0;
+  for (size_t bit = 0; bit < size; bit += 8) {
+    const uint32_t used = size - bit < 8 ? (1U << (size - bit)) - 1 : 0xFF;
+    const uint32_t byte = static_cast<uint8_t>(bitmap[bit / 8]) & used;
+    count += byte == 0xFF ? 8 : std::popcount(byte);
+  }
+  return count;
+}
+
+// Of one to eight bytes, in two loads that may overlap.
+[[gnu::always_inline]] inline uint64_t LittleEndian(std::string_view bytes) {
+  const auto load = [&](size_t width) {
+    uint32_t low = 0;
+    uint32_t high = 0;
+    std::memcpy(&low, bytes.data(), width);
+    std::memcpy(&high, bytes.data() + bytes.size() - width, width);
+    return low | uint64_t{high} << 8 * (bytes.size() - width);
+  };
+  if (bytes.size() >= 4) return load(4);
+  return bytes.size() >= 2 ? load(2) : load(1);
+}
+
+uint64_t BigEndian(std::string_view bytes) {
+  return __builtin_bswap64(LittleEndian(bytes)) >> (64 - 8 * bytes.size());
+}
+
+int64_t SignedLittleEndian(std::string_view bytes) {
+  const size_t unused_bits = 64 - 8 * bytes.size();
+  return static_cast<int64_t>(LittleEndian(bytes) << unused_bits) >> unused_bits;
+}
+
+// MySQL logs BINARY without its trailing zero bytes.
+std::string_view DecodePadded(const ValueFormat& format, std::string_view bytes, TextArena& texts) {
+  if (bytes.size() >= format.precision) return format.charset->Decode(bytes, texts);
+  char* padded = texts.Reserve(format.precision);
+  std::memset(padded, 0, format.precision);
+  std::ranges::copy(bytes, padded);
+  texts.Commit(padded + format.precision);
+  return format.charset->Decode(texts.Finish(), texts);
+}
+
+[[gnu::always_inline]] inline void Decode(const ValueFormat& format, std::string_view bytes,
+                                          const TimeZone& zone, TextArena& texts, Cell& cell) {
+  char* out = texts.Reserve(kMaxScalarText);
+  switch (format.encoding) {
+    case Encoding::kSigned:
+      out = WriteSigned(out, SignedLittleEndian(bytes));
+      break;
+    case Encoding::kUnsigned:
+      if ((bytes.back() & 0x80) != 0) cell.value_class = ValueClass::kWide;
+      [[fallthrough]];
+    case Encoding::kOrdinal:
+      out = WriteUnsigned(out, LittleEndian(bytes));
+      break;
+    case Encoding::kBit:
+      out = WriteUnsigned(out, BigEndian(bytes));
+      break;
+    case Encoding::kFloat:
+      out = WriteFloat(out, std::bit_cast<float>(static_cast<uint32_t>(LittleEndian(bytes))));
+      break;
+    case Encoding::kDouble:
+      out = WriteDouble(out, std::bit_cast<double>(LittleEndian(bytes)));
+      break;
+    case Encoding::kDecimal:
+      out = WriteDecimal(out, bytes, format.precision, format.scale);
+      break;
+    case Encoding::kYear:
+      out = WriteYear(out, LittleEndian(bytes));
+      break;
+    case Encoding::kDate:
+      out = WriteDate(out, LittleEndian(bytes));
+      break;
+    case Encoding::kTime:
+      out = WriteTime(out, BigEndian(bytes), format.scale);
+      break;
+    case Encoding::kDateTime:
+      out = WriteDateTime(out, BigEndian(bytes), format.scale);
+      break;
+    case Encoding::kTimestamp:
+      out = WriteTimestamp(out, BigEndian(bytes), format.scale, zone);
+      break;
+    case Encoding::kOldTime:
+      out = WriteOldTime(out, SignedLittleEndian(bytes));
+      break;
+    case Encoding::kOldDateTime:
+      out = WriteOldDateTime(out, LittleEndian(bytes));
+      break;
+    case Encoding::kOldTimestamp:
+      out = WriteTimestamp(out, LittleEndian(bytes), 0, zone);
+      break;
+    case Encoding::kString:
+      cell.text = format.charset->Decode(bytes, texts);
+      return;
+    case Encoding::kPaddedBinary:
+      cell.text = DecodePadded(format, bytes, texts);
+      return;
+    case Encoding::kJson:
+      AppendJson(bytes, texts);
+      cell.text = texts.Finish();
+      return;
+  }
+  texts.Commit(out);
+  cell.text = texts.Finish();
+}
+
+}  // namespace
+
+void RowReader::Start(const RowLayout& layout, RowsFormat format, std::string_view body) {
+  layout_ = &layout;
+  format_ = format;
+  rest_ = {};
+  has_empty_row_ = false;
+  before_count_ = after_count_ = 0;
+
+  ByteReader in(body);
+  table_id_ = in.LittleEndian(6);
+  in.Skip(2);  // Flags.
+  if (format.has_extra_data) {
+    const uint16_t size = in.U16();
+    if (size < sizeof size) Fail(ErrorKind::kCorrupt, "a rows event's extra data has no length");
+    in.Skip(size - sizeof size);
+  }
+  const uint64_t width = in.Packed();
+  if (width != layout.formats_.size()) {
+    Fail(ErrorKind::kCorrupt, "a rows event has {} columns and the table map of {} has {}", width,
+         layout.name().ToString(), layout.formats_.size());
+  }
+  const auto read_columns = [&] {
+    const std::string_view bitmap = in.Bytes((width + 7) / 8);
+    return ColumnSet{bitmap, CountBits(bitmap, width)};
+  };
+  before_columns_ = format.operation != RowOperation::kInsert ? read_columns() : ColumnSet();
+  after_columns_ = format.operation != RowOperation::kDelete ? read_columns() : ColumnSet();
+
+  if (before_columns_.count + after_columns_.count == 0) {
+    if (!in.empty()) Fail(ErrorKind::kCorrupt, "a rows event has data but no columns");
+    // The minimal image of a row of defaults takes no bytes. MySQL logs one such row to an event.
+    has_empty_row_ = format.operation == RowOperation::kInsert;
+  }
+  if (before_.size() < width) {
+    before_.resize(width);
+    before_bytes_.resize(width);
+    after_.resize(width);
+  }
+  rest_ = in.rest();
+}
+
+bool RowReader::Next() {
+  texts_.Clear();
+  before_count_ = after_count_ = 0;
+  if (rest_.empty()) return std::exchange(has_empty_row_, false);
+  if (format_.operation == RowOperation::kInsert) {
+    ReadImage<Image::kInserted>();
+  } else {
+    ReadImage<Image::kBefore>();
+    if (format_.operation == RowOperation::kUpdate) ReadImage<Image::kUpdated>();
+  }
+  return true;
+}
+
+template <RowReader::Image kImage>
+void RowReader::ReadImage() {
+  constexpr bool kIsBefore = kImage == Image::kBefore;
+  const ColumnSet columns = kIsBefore ? before_columns_ : after_columns_;
+  const std::span<const ValueFormat> formats = layout_->formats_;
+  const bool has_all = columns.count == formats.size();
+  const std::string_view partial = kImage == Image::kUpdated ? ReadPartialBitmap() : "";
+  const bool doubts_json =
+      kIsBefore && layout_->may_be_mysql_5_7_ && format_.operation == RowOperation::kUpdate;
+
+  ByteReader in(rest_);
+  const std::string_view nulls = in.Bytes((columns.count + 7) / 8);
+  Cell* const cells = kIsBefore ? before_.data() : after_.data();
+  size_t count = 0;
+  size_t next_null = 0;
+  size_t next_partial = 0;
+  size_t old = 0;
+  for (size_t column = 0; column < formats.size(); ++column) {
+    const ValueFormat& format = formats[column];
+    const bool is_json = format.encoding == Encoding::kJson;
+    const bool is_partial = !partial.empty() && is_json && HasBit(partial, next_partial++);
+    if (!has_all && !HasBit(columns.bitmap, column)) continue;
+    const bool is_null = HasBit(nulls, next_null++);
+    std::string_view bytes;
+    if (!is_null) {
+      bytes = in.Bytes(format.size);
+      if (format.has_length()) bytes = in.Bytes(LittleEndian(bytes));
+    }
+    if (!format.wanted) continue;
+
+    Cell& cell = cells[count];
+    cell = {.column = static_cast<uint16_t>(column),
+            .value_class = is_null ? ValueClass::kNull : ValueClass::kPlain,
+            .updated = !kIsBefore};
+    const Cell* old_cell = nullptr;
+    if constexpr (kIsBefore) {
+      before_bytes_[count] = bytes;
+    } else if constexpr (kImage == Image::kUpdated) {
+      while (old < before_count_ && before_[old].column < column) ++old;
+      if (old < before_count_ && before_[old].column == column &&
+          (before_[old].value_class == ValueClass::kNull) == is_null) {
+        old_cell = &before_[old];
+      }
+    }
+
+    if (old_cell != nullptr && (is_partial ? bytes.empty() : bytes == before_bytes_[old])) {
+      cell = *old_cell;
+    } else if (is_partial && !is_null) [[unlikely]] {
+      // No diffs say that the column is unchanged, as leaving it out does.
+      if (bytes.empty()) continue;
+      DecodeJsonDiffs(bytes, old_cell, cell);
+    } else if (doubts_json && is_json) [[unlikely]] {
+      if (!DecodeDoubtfulJson(bytes, cell)) continue;
+    } else if (!is_null) {
+      Decode(format, bytes, layout_->zone_, texts_, cell);
+    }
+    if (old_cell != nullptr && cell.updated) cell.updated = cell.text != old_cell->text;
+    ++count;
+  }
+  rest_ = in.rest();
+  (kIsBefore ? before_count_ : after_count_) = count;
+}
+
+// One bit for each JSON column of the table, set if it comes as diffs; empty if none does.
+std::string_view RowReader::ReadPartialBitmap() {
+  if (!format_.partial_json) return {};
+  ByteReader in(rest_);
+  const uint64_t options = in.Packed();
+  if (options > kPartialJsonOption) {
+    Fail(ErrorKind::kCorrupt, "a partial update has the unknown value options {}", options);
+  }
+  const std::string_view bitmap = in.Bytes(options == 0 ? 0 : (layout_->json_columns_ + 7) / 8);
+  rest_ = in.rest();
+  return bitmap;
+}
+
+// Before 5.7.22, MySQL overwrote a virtual JSON column in an update's before image with the new
+// value, at the old length (its bug 88791). The old value is then not in the binlog.
+bool RowReader::DecodeDoubtfulJson(std::string_view bytes, Cell& cell) {
+  bool is_sound = true;
+  try {
+    AppendJson(bytes, texts_);
+  } catch (const Error&) {
+    is_sound = false;
+  }
+  cell.text = texts_.Finish();
+  return is_sound;
+}
+
+void RowReader::DecodeJsonDiffs(std::string_view diffs, const Cell* old, Cell& cell) {
+  if (old != nullptr) {
+    patcher_.Append(before_bytes_[old - before_.data()], diffs, texts_);
+  } else {
+    AppendJsonExpression(layout_->columns_[cell.column].name, diffs, texts_);
+  }
+  cell.text = texts_.Finish();
+}
+
+}  // namespace millrace::rows
