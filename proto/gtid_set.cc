@@ -36,10 +36,12 @@ void AppendNumber(std::string& out, char separator, uint64_t number) {
 
 std::string Gtid::ToString() const { return fmt::format("{}:{}", source, number); }
 
-std::string FormatUuid(std::string_view bytes) {
-  std::string text = ToHex(bytes);
+std::string GtidSource(std::string_view uuid, std::string_view tag) {
+  std::string text = ToHex(uuid);
   for (const size_t dash : {8, 13, 18, 23}) text.insert(dash, 1, '-');
-  return text;
+  if (tag.empty()) return text;
+  if (!IsTag(tag)) Fail(ErrorKind::kCorrupt, "a GTID has a malformed tag");
+  return text.append(":").append(tag);
 }
 
 GtidSet GtidSet::Parse(std::string_view text) {
@@ -51,11 +53,11 @@ GtidSet GtidSet::Parse(std::string_view text) {
     if (!uuid || IsTag(parts.back())) {
       Fail(ErrorKind::kInvalid, "'{}' is not a GTID set such as <uuid>:1-42", item);
     }
-    std::string source = FormatUuid(*uuid);
+    std::string source = GtidSource(*uuid);
     for (size_t i = 1; i < parts.size(); ++i) {
       const std::string_view part = parts[i];
       if (IsTag(part)) {
-        source = fmt::format("{}:{}", FormatUuid(*uuid), part);
+        source = GtidSource(*uuid, part);
         continue;
       }
       const size_t dash = part.find('-');
@@ -79,11 +81,8 @@ GtidSet GtidSet::Decode(std::string_view bytes) {
   const bool tagged = head >> 56 == kTaggedFormat;
   GtidSet set;
   for (uint64_t count = tagged ? head << 8 >> 16 : head; count > 0; --count) {
-    std::string source = FormatUuid(in.Bytes(kUuidBytes));
-    if (const std::string_view tag = in.Bytes(tagged ? in.U8() / 2 : 0); !tag.empty()) {
-      if (!IsTag(tag)) Fail(ErrorKind::kCorrupt, "a GTID set holds a malformed tag");
-      source.append(":").append(tag);
-    }
+    const std::string_view uuid = in.Bytes(kUuidBytes);
+    const std::string source = GtidSource(uuid, in.Bytes(tagged ? in.U8() / 2 : 0));
     for (uint64_t intervals = in.U64(); intervals > 0; --intervals) {
       const uint64_t first = in.U64();
       const uint64_t end = in.U64();

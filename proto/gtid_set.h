@@ -17,8 +17,8 @@ struct Gtid {
   bool operator==(const Gtid&) const = default;
 };
 
-// The text of 16 UUID bytes, in lower case.
-std::string FormatUuid(std::string_view bytes);
+// The Gtid::source of 16 UUID bytes and a tag, which may be empty. Throws kCorrupt for a bad tag.
+std::string GtidSource(std::string_view uuid, std::string_view tag = {});
 
 // A set of transactions, as MySQL's gtid_executed is. Tags are supported.
 class GtidSet {

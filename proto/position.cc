@@ -13,6 +13,11 @@ std::string Position::ToString() const {
   return file.empty() ? set : fmt::format("{} ({})", place, set);
 }
 
+bool Position::Covers(const Position& other) const {
+  if (gtids && other.gtids) return other.gtids->IsSubsetOf(*gtids);
+  return !IsBefore(file, offset, other.file, other.offset);
+}
+
 bool IsBefore(std::string_view file, uint64_t offset, std::string_view other_file,
               uint64_t other_offset) {
   return std::tuple(file.size(), file, offset) <

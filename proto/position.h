@@ -21,6 +21,9 @@ struct Position {
 
   // For messages: "file:offset", and the GTID set if there is one.
   std::string ToString() const;
+  // Whether all that lies before `other` lies before this too. Without GTIDs on both sides, the
+  // two must be places on one server.
+  bool Covers(const Position& other) const;
   bool operator==(const Position&) const = default;
 };
 

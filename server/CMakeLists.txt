@@ -1,3 +1,8 @@
 foreach(stage config filter rows binlog source encode stream tcp destination cli)
   add_subdirectory(${stage})
 endforeach()
+
+add_executable(millrace main.cc)
+target_link_libraries(millrace PRIVATE millrace_cli CLI11::CLI11)
+target_compile_definitions(millrace PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
+set_target_properties(millrace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

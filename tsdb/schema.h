@@ -39,6 +39,7 @@ class Schema {
   // Without that, what is absent may be hidden from the account, and a CREATE ... IF NOT EXISTS
   // is believed only with Statement::has_xid or in a database whose creation was seen.
   void MarkComplete();
+  void ForgetCompleteness();
   void MarkUnknown(const TableName& name, const std::string& reason);
   void Remove(const TableName& name);
 
@@ -67,7 +68,6 @@ class Schema {
   void ApplyAlterTable(const ParsedStatement& parsed, const Statement& statement);
   void Create(const TableName& name, const ParsedStatement& parsed, const Statement& statement);
   void Rename(const TableName& from, const TableName& to);
-  void ForgetCompleteness();
   static void Forget(Database& database, const std::string& reason);
   void ForgetEverything(const std::string& reason);
 

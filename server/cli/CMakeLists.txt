@@ -1,1 +1,1 @@
-millrace_library(cli millrace_destination CLI11::CLI11)
+millrace_library(cli millrace_destination)

@@ -33,12 +33,41 @@ std::string_view SkipBlanks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(kBlanks), text.size()));
 }
 
+// The length of the blanks that start `text`, with the no-break and ideographic spaces that come
+// with text pasted from a web page.
+size_t WideBlanksLength(std::string_view text) {
+  constexpr std::array<std::string_view, 4> kAll = {" ", "\t", "\u00a0", "\u3000"};
+  for (size_t length = 0;;) {
+    const auto* blank = std::ranges::find_if(
+        kAll, [&](std::string_view one) { return text.substr(length).starts_with(one); });
+    if (blank == kAll.end()) return length;
+    length += blank->size();
+  }
+}
+
+// Makes such blanks plain where they stand round a key, a value or a list item.
+std::string WithPlainBlanks(std::string_view line) {
+  constexpr std::string_view kSeparators = "=:,";
+  std::string plain;
+  while (!line.empty()) {
+    const size_t length = WideBlanksLength(line);
+    const std::string_view run = line.substr(0, std::max<size_t>(length, 1));
+    line.remove_prefix(run.size());
+    const bool is_wide = length > 0 && !Trim(run).empty();
+    const bool is_stray = is_wide && (plain.empty() || line.empty() ||
+                                      kSeparators.find(plain.back()) != std::string_view::npos ||
+                                      kSeparators.find(line.front()) != std::string_view::npos);
+    plain += is_stray ? " " : run;
+  }
+  return std::string(Trim(plain));
+}
+
 // Takes one line from `text`, which may end in LF, CR or both.
 std::string_view TakeLine(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
   text.remove_prefix(line.size());
   text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
-  return Trim(line);
+  return line;
 }
 
 bool EndsInOddBackslashes(std::string_view line) {
@@ -108,7 +137,7 @@ Properties ParseProperties(std::string_view text, std::string_view file_name) {
   std::string origin;
   text = WithoutByteOrderMark(text);
   for (size_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = TakeLine(text);
+    const std::string line = WithPlainBlanks(TakeLine(text));
     if (joined.empty()) {
       if (line.empty() || line.front() == '#' || line.front() == '!') continue;
       origin = fmt::format("{}:{}", file_name, number);

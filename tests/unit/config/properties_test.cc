@@ -44,6 +44,11 @@ TEST(Properties, FollowJavasEscapes) {
   }
 }
 
+TEST(Properties, PastedBlanksCountOnlyInsideAnItem) {
+  EXPECT_EQ(Parse("\u3000# c\n\u00a0a\u00a0=\u3000 b\u3000c,\u00a0d \u00a0"),
+            (Variables{{"a", "b\u3000c, d"}}));
+}
+
 TEST(Properties, OnlyCommentsMayHoldOtherEncodings) {
   EXPECT_EQ(Parse("# caf\xe9 \xb6\xa9\x95\x5c\na=1"), (Variables{{"a", "1"}}));
   for (const std::string bytes : {"\xe9", "\xb6\xa9", "\xc0\x80", "\xed\xa0\x80"}) {

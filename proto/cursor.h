@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "proto/position.h"
+
+namespace millrace {
+
+// Where a consumer goes on after a restart.
+struct Cursor {
+  Position position;           // Where reading starts.
+  std::string schema_version;  // The definitions in force there.
+  // Set while `position` is held back before the PREPARE of an open XA transaction. Everything up
+  // to here was acknowledged, and is read again only to rebuild what was held.
+  std::optional<Position> acknowledged;
+  // All that was handed out, acknowledged or not. A source has to have it.
+  std::optional<GtidSet> delivered;
+
+  // Canal or a person wrote it, so `position` may name any event of a transaction.
+  bool foreign() const { return schema_version.empty(); }
+  bool operator==(const Cursor&) const = default;
+};
+
+}  // namespace millrace

@@ -1,0 +1,112 @@
+#include "proto/cursor_json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "proto/error.h"
+#include "proto/position_json.h"
+
+namespace millrace {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int kCursorFormat = 1;
+constexpr const char* kCanalPosition = "postion";  // Canal's spelling.
+
+GtidSet StoredGtids(const Json& text) {
+  try {
+    return GtidSet::Parse(text.get<std::string>());
+  } catch (const Error& error) {
+    throw Error(ErrorKind::kCorrupt, error.what());
+  }
+}
+
+Json ToCanalJson(const Position& position) {
+  return {{"gtid", position.gtids ? position.gtids->ToString() : ""},
+          {"included", false},
+          {"journalName", position.file},
+          {"position", position.offset},
+          {"serverId", position.server_id},
+          {"timestamp", position.timestamp * int64_t{1000}}};
+}
+
+// Canal leaves out null members, and writes -1 for numbers that it does not know.
+Position FromCanalJson(const Json& json) {
+  const auto number = [&json](const char* key) {
+    return std::max<int64_t>(0, json.value(key, int64_t{0}));
+  };
+  Position position{.file = json.value("journalName", ""),
+                    .offset = static_cast<uint64_t>(number("position")),
+                    .timestamp = static_cast<uint32_t>(number("timestamp") / 1000),
+                    .server_id = static_cast<uint32_t>(number("serverId"))};
+  if (!json.value("gtid", "").empty()) position.gtids = StoredGtids(json.at("gtid"));
+  return position;
+}
+
+}  // namespace
+
+Json ToJson(const Position& position) {
+  Json json = {{"serverUuid", position.server_uuid}, {"file", position.file},
+               {"offset", position.offset},          {"fileCreated", position.file_created},
+               {"timestamp", position.timestamp},    {"serverId", position.server_id}};
+  if (position.gtids) json["gtids"] = position.gtids->ToString();
+  return json;
+}
+
+Position PositionFromJson(const Json& json) try {
+  Position position{.server_uuid = json.at("serverUuid"),
+                    .file = json.at("file"),
+                    .offset = json.at("offset"),
+                    .file_created = json.at("fileCreated"),
+                    .timestamp = json.at("timestamp"),
+                    .server_id = json.at("serverId")};
+  if (json.contains("gtids")) position.gtids = StoredGtids(json.at("gtids"));
+  return position;
+} catch (const Json::exception& error) {
+  Fail(ErrorKind::kCorrupt, "a position is malformed: {}", error.what());
+}
+
+Json ToJson(const Cursor& cursor, const SourceAddress& source) {
+  Json json = {
+      {"identity",
+       {{"slaveId", -1}, {"sourceAddress", {{"address", source.host}, {"port", source.port}}}}},
+      {kCanalPosition, ToCanalJson(cursor.position)}};
+  if (cursor.foreign()) return json;
+  Json& ours = json["millrace"] = {{"version", kCursorFormat},
+                                   {"position", ToJson(cursor.position)},
+                                   {"schemaVersion", cursor.schema_version}};
+  if (cursor.acknowledged) ours["acknowledged"] = ToJson(*cursor.acknowledged);
+  if (cursor.delivered) ours["delivered"] = cursor.delivered->ToString();
+  return json;
+}
+
+Cursor CursorFromJson(const Json& json) try {
+  const Position canal = FromCanalJson(json.at(kCanalPosition));
+  if (json.contains("millrace")) {
+    const Json& ours = json.at("millrace");
+    CheckFormatVersion(ours, kCursorFormat);
+    Cursor cursor{.position = PositionFromJson(ours.at("position")),
+                  .schema_version = ours.at("schemaVersion")};
+    if (cursor.foreign()) Fail(ErrorKind::kCorrupt, "a cursor has an empty schema version");
+    if (ours.contains("acknowledged")) {
+      cursor.acknowledged = PositionFromJson(ours.at("acknowledged"));
+    }
+    if (ours.contains("delivered")) cursor.delivered = StoredGtids(ours.at("delivered"));
+    if (FromCanalJson(ToCanalJson(cursor.position)) == canal) return cursor;
+  }
+  if (!canal.gtids && canal.file.empty() && canal.timestamp == 0) {
+    Fail(ErrorKind::kCorrupt, "a cursor names no GTID set, file or time");
+  }
+  return {.position = canal};
+} catch (const Json::exception& error) {
+  Fail(ErrorKind::kCorrupt, "a cursor is malformed: {}", error.what());
+}
+
+void CheckFormatVersion(const Json& json, int supported) {
+  if (const int version = json.at("version"); version != supported) {
+    Fail(ErrorKind::kRefused, "its format is version {}, and this release reads version {}",
+         version, supported);
+  }
+}
+
+}  // namespace millrace

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "proto/cursor.h"
+
+namespace millrace {
+
+// The source that Canal's cursors name. Millrace itself goes by the server's UUID.
+struct SourceAddress {
+  std::string host;
+  uint16_t port = 0;
+};
+
+// Canal's LogPosition, with the whole cursor beside it under the key "millrace".
+nlohmann::json ToJson(const Cursor& cursor, const SourceAddress& source);
+
+// Gives a foreign cursor if our key is missing, or if Canal's members were changed without it.
+// Throws kCorrupt, or kRefused for the format of a later release.
+Cursor CursorFromJson(const nlohmann::json& json);
+
+// Throws kRefused unless the member "version" of `json` is `supported`.
+void CheckFormatVersion(const nlohmann::json& json, int supported);
+
+}  // namespace millrace

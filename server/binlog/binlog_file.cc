@@ -1,0 +1,55 @@
+#include "server/binlog/binlog_file.h"
+
+#include <fcntl.h>
+
+#include <utility>
+
+#include "proto/error.h"
+#include "server/binlog/event.h"
+
+namespace millrace::binlog {
+namespace {
+
+constexpr size_t kReadSize = 256 * 1024;
+
+}  // namespace
+
+BinlogFile::BinlogFile(std::filesystem::path path)
+    : path_(std::move(path)), file_(OpenFile(path_, O_RDONLY)) {
+  const std::string_view magic = Peek(kFirstEventOffset);
+  if (magic == "\375bin") {
+    Fail(
+        ErrorKind::kInvalid,
+        "{} is encrypted; copy it from its server with mysqlbinlog --read-from-remote-server --raw",
+        path_.string());
+  }
+  if (magic != "\376bin") Fail(ErrorKind::kInvalid, "{} is not a binlog file", path_.string());
+  offset_ = begin_ = kFirstEventOffset;
+}
+
+std::optional<std::string_view> BinlogFile::Next() try {
+  if (Peek(1).empty()) return std::nullopt;
+  const size_t size = ParseHeader(Peek(kHeaderSize)).size;
+  const std::string_view event = Peek(size);
+  if (event.size() < size) {
+    Fail(ErrorKind::kCorrupt, "an event of {} bytes is cut off after {}", size, event.size());
+  }
+  begin_ += size;
+  offset_ += size;
+  return event;
+} catch (const Error& error) {
+  Fail(error.kind(), "at {}:{}: {}", path_.filename().string(), offset_, error.what());
+}
+
+std::string_view BinlogFile::Peek(size_t size) {
+  for (bool more = true; more && buffer_.size() - begin_ < size;) {
+    buffer_.erase(0, std::exchange(begin_, 0));
+    const size_t held = buffer_.size();
+    buffer_.resize(held + kReadSize);
+    buffer_.resize(held + ReadUpTo(file_, &buffer_[held], kReadSize, path_));
+    more = buffer_.size() > held;
+  }
+  return std::string_view(buffer_).substr(begin_, size);
+}
+
+}  // namespace millrace::binlog

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/binlog/boundary.h"
+#include "server/binlog/event.h"
+#include "server/binlog/gtid_event.h"
+#include "server/rows/row_reader.h"
+
+namespace millrace::binlog {
+
+// Canal's EventType, with its numbers.
+enum class ChangeType : uint8_t {
+  kInsert = 1,
+  kUpdate = 2,
+  kDelete = 3,
+  kCreate = 4,
+  kAlter = 5,
+  kErase = 6,
+  kQuery = 7,
+  kTruncate = 8,
+  kRename = 9,
+  kCreateIndex = 10,
+  kDropIndex = 11,
+};
+
+ChangeType TypeOf(rows::RowOperation operation);
+std::string_view NameOf(ChangeType type);  // Canal's.
+
+// A change that is delivered as SQL. What is unset here is absent from the entry.
+struct TextChange {
+  ChangeType type = ChangeType::kQuery;
+  std::optional<bool> is_ddl;
+  std::string sql;
+  std::string default_database;
+  std::string database;
+  std::optional<std::string> table;
+  std::vector<tsdb::TableName> further_tables;
+
+  bool is_table_ddl() const { return is_ddl.value_or(false) && type != ChangeType::kQuery; }
+};
+
+// What all changes of one transaction share. Borrowed until ChangeSink::Reach.
+struct TransactionInfo {
+  const Position& after;  // Its GTID set includes the transaction.
+  const GtidEvent* gtid;  // Null if there is none.
+};
+
+// What is constant for the rows of one table. A sink adds its own part by deriving from it.
+struct PreparedTable {
+  explicit PreparedTable(rows::RowLayout row_layout) : layout(std::move(row_layout)) {}
+  virtual ~PreparedTable() = default;
+
+  rows::RowLayout layout;
+};
+
+// Takes committed, filtered changes in binlog order.
+class ChangeSink {
+ public:
+  virtual ~ChangeSink() = default;
+
+  virtual std::shared_ptr<const PreparedTable> Prepare(rows::RowLayout layout) {
+    return std::make_shared<PreparedTable>(std::move(layout));
+  }
+
+  // Comes before the changes of a transaction or statement; `after` is the boundary behind it.
+  virtual void Open(const TransactionInfo& transaction, const Boundary& after) = 0;
+  virtual void Begin(const EventPlace& place, uint32_t thread_id) = 0;
+  // `table` is one that Prepare made; `rows` stands before its first row.
+  virtual void Rows(const EventPlace& place, const PreparedTable& table, rows::RowReader& rows) = 0;
+  virtual void Text(const EventPlace& place, const TextChange& change) = 0;
+  virtual void End(const EventPlace& place, uint64_t xid) = 0;
+  // All before `boundary` has been passed on or filtered out.
+  virtual void Reach(const Boundary& boundary) = 0;
+};
+
+}  // namespace millrace::binlog

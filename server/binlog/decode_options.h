@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+
+#include "server/config/settings.h"
+#include "server/filter/column_filter.h"
+#include "server/filter/table_filter.h"
+#include "server/rows/time_zone.h"
+
+namespace millrace::binlog {
+
+// What one consumer is to get, and in which form.
+struct DecodeOptions {
+  // Throws kInvalid for a malformed filter.
+  explicit DecodeOptions(const config::FilterSettings& settings)
+      : drop(settings),
+        tables{filter::TablePatterns(settings.tables),
+               filter::TablePatterns(settings.black_tables)},
+        columns(settings.columns, settings.black_columns) {}
+
+  config::FilterSettings drop;
+  filter::TableFilter tables;
+  filter::ColumnFilter columns;
+  rows::TimeZone zone;
+  bool statements_as_text = false;
+  std::filesystem::path spool_folder;  // For transactions too large for memory.
+};
+
+}  // namespace millrace::binlog

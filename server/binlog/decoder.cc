@@ -1,0 +1,135 @@
+#include "server/binlog/decoder.h"
+
+#include <algorithm>
+
+namespace millrace::binlog {
+
+Decoder::Decoder(const Cursor& from, ReadMode mode, tsdb::History& history,
+                 const DecodeOptions& options, ChangeSink& sink, Lookups& lookups)
+    : history_(history),
+      options_(options),
+      sink_(sink),
+      lookups_(lookups),
+      catalog_(history, options, sink, lookups),
+      collector_(catalog_, options),
+      reader_(from.position, mode, *this),
+      read_(Cursor{from.position, from.schema_version}),
+      read_version_(from.schema_version),
+      reached_(Cursor{from.position, from.schema_version, from.acknowledged}),
+      acknowledged_(from.acknowledged) {}
+
+void Decoder::OnStart(const GroupReader& reader) {
+  collector_.OnStart(reader);
+  catalog_.Trim();
+  if (!acknowledged_) return;
+  const GtidEvent* gtid = reader.group().gtid;
+  const Position& before = reader.position();
+  const bool covered =
+      gtid != nullptr && acknowledged_->gtids
+          ? acknowledged_->gtids->Contains(gtid->gtid())
+          : IsBefore(before.file, before.offset, acknowledged_->file, acknowledged_->offset);
+  if (covered) collector_.MarkAcknowledged();
+}
+
+void Decoder::OnEnd() {
+  const Group& group = reader_.group();
+  std::optional<Prepared> prepared;
+  if (group.ending == Ending::kXaPrepare) Park();
+  if (group.ending == Ending::kXaCommit || group.ending == Ending::kXaRollback) {
+    prepared = TakePrepared();
+  }
+  const bool commits = !collector_.acknowledged() && group.ending != Ending::kRollback &&
+                       group.ending != Ending::kXaRollback && group.ending != Ending::kXaPrepare;
+  if (commits && group.ending == Ending::kXaCommit && !prepared) prepared = FindEarlierPrepare();
+
+  const Gtid* gtid = group.gtid != nullptr ? &group.gtid->gtid() : nullptr;
+  if (read_version_ != history_.version() || !read_.TryAdvance(reader_.position(), gtid)) {
+    read_ = ReadBoundary();
+    read_version_ = history_.version();
+  }
+  std::optional<Boundary> held_back;
+  if (acknowledged_ || !prepared_.empty()) held_back = HeldBackBoundary();
+  const Boundary& after = held_back ? *held_back : read_;
+
+  HeldTransaction& changes = prepared ? prepared->held : collector_.held();
+  if (commits && changes.has_changes()) Deliver(changes, after, prepared ? &*prepared : nullptr);
+  collector_.held().Clear();
+  sink_.Reach(after);
+  reached_ = after;
+  delivering_ = false;
+}
+
+void Decoder::OnMove() {
+  read_ = Boundary(Cursor{reader_.position(), read_version_});
+  reached_ = HeldBackBoundary();
+  sink_.Reach(reached_);
+}
+
+void Decoder::Park() {
+  const Group& group = reader_.group();
+  size_t memory = collector_.held().memory();
+  for (const Prepared& other : prepared_) memory += other.held.memory();
+  if (memory > Spool::kMemoryLimit) collector_.held().MoveToDisk();
+  prepared_.push_back({group.xa_id, read_.ToCursor(),
+                       std::exchange(collector_.held(), HeldTransaction(options_.spool_folder)),
+                       group.thread_id, group.begin});
+}
+
+std::optional<Decoder::Prepared> Decoder::TakePrepared() {
+  const auto found = std::ranges::find(prepared_, reader_.group().xa_id, &Prepared::xa_id);
+  if (found == prepared_.end()) return std::nullopt;
+  Prepared prepared = std::move(*found);
+  prepared_.erase(found);
+  return prepared;
+}
+
+// A prepared transaction keeps its tables locked, so today's definitions are those of its time.
+Decoder::Prepared Decoder::FindEarlierPrepare() {
+  Position commit = reader_.position();
+  commit.offset = reader_.group().start.offset;
+  Collector collector(catalog_, options_);
+  const Group prepare = lookups_.VisitPrepare(reader_.group().xa_id, commit, collector);
+  return {
+      .held = std::move(collector.held()), .thread_id = prepare.thread_id, .begin = prepare.begin};
+}
+
+void Decoder::Deliver(HeldTransaction& changes, const Boundary& after, const Prepared* prepared) {
+  const Group& group = reader_.group();
+  const bool markers =
+      group.ending != Ending::kStatement && !options_.drop.drop_transaction_markers;
+  const TransactionInfo transaction{reader_.position(), group.gtid};
+  delivering_ = true;
+  sink_.Open(transaction, after);
+  if (prepared != nullptr) {
+    EventPlace begin = group.end;
+    begin.length = prepared->begin.length;
+    if (markers) sink_.Begin(begin, prepared->thread_id);
+    changes.Replay(sink_, rows_, group.end);
+  } else {
+    if (markers) sink_.Begin(group.begin, group.thread_id);
+    changes.Replay(sink_, rows_, std::nullopt);
+  }
+  if (markers) sink_.End(group.end, group.xid);
+}
+
+Boundary Decoder::ReadBoundary() const {
+  const GtidEvent* gtid = reader_.group().gtid;
+  return Boundary(Cursor{reader_.position(), history_.version()},
+                  gtid != nullptr ? gtid->gtid() : Gtid{});
+}
+
+// The boundary while XA transactions are open, or what was acknowledged is being read again.
+Boundary Decoder::HeldBackBoundary() {
+  const Position& position = reader_.position();
+  if (acknowledged_ && position.Covers(*acknowledged_)) acknowledged_.reset();
+  if (!acknowledged_ && prepared_.empty()) return read_;
+  // Another server may order the transactions differently.
+  if (acknowledged_ && acknowledged_->gtids && position.gtids) {
+    acknowledged_->gtids->Add(*position.gtids);
+  }
+  Cursor cursor = prepared_.empty() ? read_.ToCursor() : prepared_.front().before;
+  cursor.acknowledged = acknowledged_.value_or(position);
+  return Boundary(std::move(cursor));
+}
+
+}  // namespace millrace::binlog

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "proto/position.h"
+#include "server/binlog/event_checker.h"
+#include "server/binlog/gtid_event.h"
+#include "server/binlog/payload_reader.h"
+#include "server/binlog/query_event.h"
+
+namespace millrace::binlog {
+
+enum class Ending {
+  kCommit,
+  kRollback,
+  kStatement,  // The group is one statement outside a transaction, as DDL is.
+  kXaPrepare,
+  kXaCommit,
+  kXaRollback,
+};
+
+// The events between two boundaries: a transaction, a half of an XA transaction, or one statement.
+struct Group {
+  EventPlace start;
+  const GtidEvent* gtid = nullptr;  // Null if it is anonymous.
+  bool transactional = false;       // It has a BEGIN or an XA START.
+  EventPlace begin;
+  uint32_t thread_id = 0;
+  std::string session;  // The status variables of its BEGIN.
+
+  // Known at its end.
+  Ending ending = Ending::kCommit;
+  EventPlace end;
+  uint64_t xid = 0;
+  std::string xa_id;  // As MySQL logs it: X'..',X'..',1.
+};
+
+class GroupReader;
+
+class GroupVisitor {
+ public:
+  virtual ~GroupVisitor() = default;
+
+  // Until OnEnd, the reader's position is the boundary before the group.
+  virtual void OnStart(const GroupReader& /*reader*/) {}
+  // Any statement that neither opens nor closes the group, savepoints aside.
+  virtual void OnStatement(const Event& /*event*/, const QueryEvent& /*query*/) {}
+  virtual void OnSavepoint(const std::string& /*name*/) {}
+  virtual void OnRollbackTo(const std::string& /*name*/) {}
+  // Table maps, rows, rows queries, and the context of a statement.
+  virtual void OnEvent(const Event& /*event*/) {}
+  virtual void OnEnd() {}
+  // The position has moved between groups, as it does to the next file.
+  virtual void OnMove() {}
+  // The source has lost changes here. By default that is kRefused.
+  virtual void OnIncident(const Event& event);
+};
+
+// How a stream of events relates to the position that it is read from.
+struct ReadMode {
+  bool by_gtid = false;   // The source leaves out the position's GTID set.
+  bool has_gtids = true;  // A position without a GTID set may gain one.
+};
+
+// Finds the groups in the events of one dump, and follows the position across them.
+class GroupReader {
+ public:
+  // Events before `from` in its file are checked and passed over.
+  GroupReader(Position from, ReadMode mode, GroupVisitor& visitor);
+
+  // Takes one whole event. An Error, the visitor's too, comes out with the event's place in its
+  // text; this object is then of no further use.
+  Event Feed(std::string_view bytes);
+  // For files, which have no rotate event in front.
+  void StartFile(const std::string& name);
+  // Takes the file's previous GTIDs now, without waiting for a transaction that has a GTID.
+  void AdoptGtids();
+
+  const Position& position() const { return position_; }  // The last boundary.
+  const Group& group() const { return group_; }
+  bool in_group() const { return in_group_; }
+  uint32_t server_version() const { return checker_.server_version(); }
+
+ private:
+  void Dispatch(const Event& event);
+  void DispatchBetweenGroups(const Event& event);
+  void DispatchInGroup(const Event& event);
+  void DispatchQuery(const Event& event);
+  void DispatchPayload(const Event& event);
+  void Start(const Event& event);
+  void End(const Event& event, Ending ending);
+  void Move();
+
+  Position position_;
+  ReadMode mode_;
+  GroupVisitor& visitor_;
+  EventChecker checker_;
+  PayloadReader payload_;
+  std::optional<GtidSet> previous_gtids_;
+  GtidEvent gtid_;
+  Group group_;
+  bool in_group_ = false;
+};
+
+}  // namespace millrace::binlog

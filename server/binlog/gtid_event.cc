@@ -1,0 +1,77 @@
+#include "server/binlog/gtid_event.h"
+
+#include <bit>
+
+#include "proto/byte_reader.h"
+
+namespace millrace::binlog {
+namespace {
+
+constexpr size_t kUuidSize = 16;
+constexpr uint8_t kLogicalClock = 2;
+
+// An integer of MySQL's serialization library: the low one bits count the bytes that follow.
+uint64_t ReadVariable(ByteReader& in) {
+  const uint8_t first = in.U8();
+  const int more = std::countr_one(first);
+  if (more == 8) return in.U64();
+  return (first | in.LittleEndian(more) << 8) >> (more + 1);
+}
+
+int64_t ReadSignedVariable(ByteReader& in) {
+  const uint64_t value = ReadVariable(in);
+  return static_cast<int64_t>((value & 1) != 0 ? ~(value >> 1) : value >> 1);
+}
+
+}  // namespace
+
+void GtidEvent::Parse(const Event& event) {
+  if (event.type == EventType::kTaggedGtid) {
+    ParseTagged(event.body);
+  } else {
+    ParsePlain(event.body);
+  }
+  if (static_cast<int64_t>(gtid_.number) <= 0) {
+    Fail(ErrorKind::kCorrupt, "a GTID has the number {}", gtid_.number);
+  }
+}
+
+void GtidEvent::ParsePlain(std::string_view body) {
+  ByteReader in(body);
+  in.Skip(1);
+  SetSource(in.Bytes(kUuidSize), {});
+  gtid_.number = in.U64();
+  const bool has_clock = !in.empty() && in.U8() == kLogicalClock;
+  last_committed_ = has_clock ? static_cast<int64_t>(in.U64()) : 0;
+  sequence_number_ = has_clock ? static_cast<int64_t>(in.U64()) : 0;
+}
+
+// After a head of three numbers come the fields in order, each behind its own number.
+void GtidEvent::ParseTagged(std::string_view body) {
+  ByteReader in(body);
+  for (int i = 0; i < 3; ++i) ReadVariable(in);
+  uint64_t next_field = 0;
+  const auto field = [&]() -> ByteReader& {
+    if (ReadVariable(in) != next_field) {
+      Fail(ErrorKind::kCorrupt, "a tagged GTID event lacks its field {}", next_field);
+    }
+    ++next_field;
+    return in;
+  };
+  ReadVariable(field());  // Flags.
+  std::string uuid;
+  for (field(); uuid.size() < kUuidSize;) uuid += static_cast<char>(ReadVariable(in));
+  gtid_.number = ReadSignedVariable(field());
+  SetSource(uuid, in.Bytes(ReadVariable(field())));
+  last_committed_ = ReadSignedVariable(field());
+  sequence_number_ = ReadSignedVariable(field());
+}
+
+void GtidEvent::SetSource(std::string_view uuid, std::string_view tag) {
+  if (uuid == uuid_bytes_ && tag == tag_) return;
+  gtid_.source = GtidSource(uuid, tag);
+  uuid_bytes_ = uuid;
+  tag_ = tag;
+}
+
+}  // namespace millrace::binlog

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "proto/gtid_set.h"
+#include "server/binlog/event.h"
+
+namespace millrace::binlog {
+
+// The event that opens a transaction. One object is reused, so that a run of transactions from one
+// server formats its UUID once.
+class GtidEvent {
+ public:
+  // Takes a kGtid or kTaggedGtid event. Throws kCorrupt.
+  void Parse(const Event& event);
+
+  const Gtid& gtid() const { return gtid_; }
+  int64_t sequence_number() const { return sequence_number_; }
+  int64_t last_committed() const { return last_committed_; }
+
+ private:
+  void ParsePlain(std::string_view body);
+  void ParseTagged(std::string_view body);
+  void SetSource(std::string_view uuid, std::string_view tag);
+
+  std::string uuid_bytes_;
+  std::string tag_;
+  Gtid gtid_;
+  int64_t sequence_number_ = 0;
+  int64_t last_committed_ = 0;
+};
+
+}  // namespace millrace::binlog

@@ -1,0 +1,121 @@
+#include "server/binlog/held_transaction.h"
+
+#include "proto/byte_reader.h"
+
+namespace millrace::binlog {
+namespace {
+
+void Pack(std::string& out, std::string_view text) {
+  AppendLittleEndian(out, text.size(), 8);
+  out += text;
+}
+
+std::string Unpack(ByteReader& in) { return std::string(in.Bytes(in.U64())); }
+
+std::string PackText(const TextChange& change) {
+  std::string out = {static_cast<char>(change.type), static_cast<char>(change.is_ddl.has_value()),
+                     static_cast<char>(change.is_ddl.value_or(false)),
+                     static_cast<char>(change.table.has_value())};
+  Pack(out, change.sql);
+  Pack(out, change.default_database);
+  Pack(out, change.database);
+  if (change.table) Pack(out, *change.table);
+  for (const tsdb::TableName& name : change.further_tables) {
+    Pack(out, name.database);
+    Pack(out, name.table);
+  }
+  return out;
+}
+
+TextChange UnpackText(std::string_view bytes) {
+  ByteReader in(bytes);
+  TextChange change{.type = ChangeType{in.U8()}};
+  const bool has_ddl_flag = in.U8() != 0;
+  if (const bool is_ddl = in.U8() != 0; has_ddl_flag) change.is_ddl = is_ddl;
+  const bool has_table = in.U8() != 0;
+  change.sql = Unpack(in);
+  change.default_database = Unpack(in);
+  change.database = Unpack(in);
+  if (has_table) change.table = Unpack(in);
+  while (!in.empty()) change.further_tables.push_back({Unpack(in), Unpack(in)});
+  return change;
+}
+
+}  // namespace
+
+void HeldTransaction::AddRows(const Event& event, rows::RowsFormat format,
+                              const std::shared_ptr<const PreparedTable>& table) {
+  if (table != last_table_) {
+    if (last_table_ && spool_.size() > 0) tables_.try_emplace(last_table_.get(), last_table_);
+    last_table_ = table;
+  }
+  Add({.kind = RecordKind::kRows, .format = format, .place = event.place, .table = table.get()},
+      event.body);
+  ++changes_;
+}
+
+void HeldTransaction::AddText(const EventPlace& place, const TextChange& change) {
+  Add({.kind = RecordKind::kText, .place = place}, PackText(change));
+  ++changes_;
+}
+
+void HeldTransaction::AddSavepoint(const std::string& name) {
+  const uint64_t previous = std::exchange(last_savepoint_, spool_.size());
+  Add({.kind = RecordKind::kSavepoint, .previous_savepoint = previous, .changes_before = changes_},
+      name);
+}
+
+void HeldTransaction::RollBackTo(const std::string& name) {
+  while (last_savepoint_ != kNoSavepoint) {
+    const Record record = ReadRecord(last_savepoint_);
+    const uint64_t body = last_savepoint_ + sizeof(Record);
+    if (spool_.Read(body, record.body_size) == name) {
+      spool_.Truncate(body + record.body_size);
+      changes_ = record.changes_before;
+      return;
+    }
+    last_savepoint_ = record.previous_savepoint;
+  }
+  Fail(ErrorKind::kCorrupt, "a transaction rolls back to a savepoint that it has not set");
+}
+
+void HeldTransaction::Clear() {
+  spool_.Truncate(0);
+  if (!tables_.empty()) tables_.clear();
+  last_savepoint_ = kNoSavepoint;
+  changes_ = 0;
+}
+
+void HeldTransaction::Replay(ChangeSink& sink, rows::RowReader& reader,
+                             const std::optional<EventPlace>& commit) {
+  for (uint64_t offset = 0; offset < spool_.size();) {
+    const Record record = ReadRecord(offset);
+    const std::string_view body = spool_.Read(offset + sizeof(Record), record.body_size);
+    offset += sizeof(Record) + record.body_size;
+    EventPlace place = commit.value_or(record.place);
+    place.length = record.place.length;
+    if (record.kind == RecordKind::kText) sink.Text(place, UnpackText(body));
+    if (record.kind != RecordKind::kRows) continue;
+    try {
+      reader.Start(record.table->layout, record.format, body);
+      sink.Rows(place, *record.table, reader);
+    } catch (const Error& error) {
+      Fail(error.kind(), "in the rows of {} at offset {}: {}",
+           record.table->layout.name().ToString(), record.place.offset, error.what());
+    }
+  }
+}
+
+void HeldTransaction::Add(Record record, std::string_view body) {
+  record.body_size = body.size();
+  spool_.Append({reinterpret_cast<const char*>(&record), sizeof(record)});
+  spool_.Append(body);
+}
+
+HeldTransaction::Record HeldTransaction::ReadRecord(uint64_t offset) {
+  Record record;
+  std::memcpy(&record, spool_.Read(offset, sizeof(record)).data(), sizeof(record));
+  return record;
+}
+
+}  // namespace millrace::binlog

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "server/binlog/group_reader.h"
+#include "tsdb/statement.h"
+
+namespace millrace::binlog {
+
+// What a decoder asks for when the events before it are not enough. Each call throws kRefused,
+// with the reason and the way out, if there is no answer that is certain.
+class Lookups {
+ public:
+  virtual ~Lookups() = default;
+
+  // The CREATE TABLE of a table as it was at `position`.
+  virtual tsdb::Statement Definition(const tsdb::TableName& table, const Position& position) = 0;
+
+  // Shows `visitor` the group that prepared an XA transaction which is open at `position`, and
+  // returns it, without its GTID.
+  virtual Group VisitPrepare(const std::string& xa_id, const Position& position,
+                             GroupVisitor& visitor) = 0;
+};
+
+}  // namespace millrace::binlog

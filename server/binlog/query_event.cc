@@ -1,0 +1,205 @@
+#include "server/binlog/query_event.h"
+
+#include "proto/byte_reader.h"
+#include "proto/text.h"
+#include "server/rows/charset_decoder.h"
+#include "server/rows/number_text.h"
+#include "tsdb/charset.h"
+
+namespace millrace::binlog {
+namespace {
+
+constexpr size_t kLoadFieldsSize = 13;
+
+struct Session {
+  uint64_t sql_mode = 0;
+  uint16_t client_collation = 0;
+  uint16_t server_collation = 0;
+  bool has_xid = false;
+};
+
+enum class Variable : uint8_t {
+  kFlags = 0,
+  kSqlMode = 1,
+  kAutoIncrement = 3,
+  kCharsets = 4,
+  kTimeZone = 5,
+  kCatalog = 6,
+  kTimeNames = 7,
+  kDatabaseCharset = 8,
+  kTablesForUpdate = 9,
+  kRelayedSize = 10,
+  kInvoker = 11,
+  kUpdatedDatabases = 12,
+  kMicroseconds = 13,
+  kExplicitDefaults = 16,
+  kDdlXid = 17,
+};
+
+void SkipUpdatedDatabases(ByteReader& in) {
+  constexpr uint8_t kMostListed = 16;
+  const uint8_t count = in.U8();
+  for (uint8_t i = 0; count <= kMostListed && i < count; ++i) in.UntilNul();
+}
+
+// Variables have no length of their own, so reading ends at the first that is not listed. MySQL
+// writes them in a fixed order, with newer ones last.
+Session ParseSession(std::string_view variables) {
+  Session session;
+  ByteReader in(variables);
+  while (!in.empty()) {
+    switch (Variable{in.U8()}) {
+      case Variable::kSqlMode:
+        session.sql_mode = in.U64();
+        break;
+      case Variable::kCharsets:
+        session.client_collation = in.U16();
+        in.Skip(2);
+        session.server_collation = in.U16();
+        break;
+      case Variable::kDdlXid:
+        session.has_xid = true;
+        return session;
+      case Variable::kExplicitDefaults:
+        in.Skip(1);
+        break;
+      case Variable::kTimeNames:
+      case Variable::kDatabaseCharset:
+        in.Skip(2);
+        break;
+      case Variable::kMicroseconds:
+        in.Skip(3);
+        break;
+      case Variable::kFlags:
+      case Variable::kAutoIncrement:
+      case Variable::kRelayedSize:
+        in.Skip(4);
+        break;
+      case Variable::kTablesForUpdate:
+        in.Skip(8);
+        break;
+      case Variable::kInvoker:
+        in.Skip(in.U8());
+        [[fallthrough]];
+      case Variable::kTimeZone:
+      case Variable::kCatalog:
+        in.Skip(in.U8());
+        break;
+      case Variable::kUpdatedDatabases:
+        SkipUpdatedDatabases(in);
+        break;
+      default:
+        return session;
+    }
+  }
+  return session;
+}
+
+std::string_view CharsetName(uint32_t collation) {
+  const tsdb::Charset* charset = tsdb::CharsetOfCollation(collation);
+  if (charset == nullptr) {
+    Fail(ErrorKind::kRefused, "a statement uses the collation {}, which is not known", collation);
+  }
+  return charset->name;
+}
+
+// MySQL reads the names that a binary client sends as UTF-8.
+std::string DecodeText(uint32_t collation, std::string_view text) {
+  const std::string_view charset = collation == 0 ? "binary" : CharsetName(collation);
+  return rows::ToUtf8(text, charset == "binary" ? "utf8mb4" : charset);
+}
+
+std::string Quoted(std::string_view text, char quote) {
+  std::string quoted(1, quote);
+  for (const char c : text) {
+    if (c == quote || (c == '\\' && quote == '\'')) quoted += c;
+    quoted += c;
+  }
+  return quoted + quote;
+}
+
+std::string DecimalText(ByteReader& in) {
+  const uint8_t precision = in.U8();
+  const uint8_t scale = in.U8();
+  const std::string_view digits = in.Bytes(rows::DecimalSize(precision, scale));
+  std::string text(rows::kMaxScalarText, '\0');
+  text.resize(rows::WriteDecimal(text.data(), digits, precision, scale) - text.data());
+  return text;
+}
+
+std::string UserVariableValue(ByteReader& in) {
+  enum : uint8_t { kString = 0, kReal = 1, kInteger = 2, kDecimal = 4 };
+  if (in.U8() != 0) return "NULL";
+  const uint8_t type = in.U8();
+  const uint32_t collation = in.U32();
+  ByteReader value(in.Bytes(in.U32()));
+  switch (type) {
+    case kString:
+      if (CharsetName(collation) == "binary") return "X'" + ToHex(value.rest()) + "'";
+      return Quoted(DecodeText(collation, value.rest()), '\'');
+    case kReal:
+      return fmt::format("{:.16e}", std::bit_cast<double>(value.U64()));
+    case kInteger:
+      return !in.empty() && (in.U8() & 1) != 0 ? std::to_string(value.U64())
+                                               : std::to_string(static_cast<int64_t>(value.U64()));
+    case kDecimal:
+      return DecimalText(value);
+    default:
+      Fail(ErrorKind::kCorrupt, "a user variable has the type {}", type);
+  }
+}
+
+}  // namespace
+
+QueryEvent ParseQuery(const Event& event) {
+  ByteReader in(event.body);
+  QueryEvent query{.thread_id = in.U32(),
+                   .thread_specific = (event.flags & EventHeader::kThreadSpecific) != 0};
+  in.Skip(4);  // Execution time.
+  const uint8_t database_size = in.U8();
+  query.failed = in.U16() != 0;
+  const uint16_t session_size = in.U16();
+  if (event.type == EventType::kExecuteLoadQuery) in.Skip(kLoadFieldsSize);
+  query.session = in.Bytes(session_size);
+  query.database = in.Bytes(database_size);
+  in.Skip(1);
+  query.sql = in.rest();
+  return query;
+}
+
+tsdb::Statement ToStatement(const QueryEvent& query, uint32_t server_version) {
+  const Session session = ParseSession(query.session);
+  const tsdb::Charset* server_charset = tsdb::CharsetOfCollation(session.server_collation);
+  return {.sql = DecodeText(session.client_collation, query.sql),
+          .database = rows::ToUtf8(query.database, "utf8mb4"),
+          .sql_mode = session.sql_mode,
+          .server_version = server_version,
+          .server_charset = std::string(server_charset != nullptr ? server_charset->name : ""),
+          .has_xid = session.has_xid,
+          .thread_specific = query.thread_specific,
+          .failed = query.failed};
+}
+
+std::string ClientText(std::string_view session, std::string_view text) {
+  return DecodeText(ParseSession(session).client_collation, text);
+}
+
+std::string ContextStatement(const Event& event) {
+  ByteReader in(event.body);
+  if (event.type == EventType::kIntvar) {
+    const char* name = in.U8() == 1 ? "LAST_INSERT_ID" : "INSERT_ID";
+    return fmt::format("SET {} = {}", name, in.U64());
+  }
+  if (event.type == EventType::kRand) {
+    const uint64_t first = in.U64();
+    return fmt::format("SET SESSION rand_seed1 = {} , rand_seed2 = {}", first, in.U64());
+  }
+  std::string name = rows::ToUtf8(in.Bytes(in.U32()), "utf8mb4");
+  if (ToLower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_$.") !=
+      std::string::npos) {
+    name = Quoted(name, '`');
+  }
+  return fmt::format("SET @{} := {}", name, UserVariableValue(in));
+}
+
+}  // namespace millrace::binlog

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "server/binlog/event.h"
+#include "tsdb/statement.h"
+
+namespace millrace::binlog {
+
+// The parts of a kQuery or kExecuteLoadQuery event, borrowed from it.
+struct QueryEvent {
+  uint32_t thread_id;
+  bool thread_specific;
+  bool failed;
+  std::string_view session;  // The status variables.
+  std::string_view database;
+  std::string_view sql;  // In the client's character set.
+};
+
+// All of these throw kCorrupt.
+QueryEvent ParseQuery(const Event& event);
+tsdb::Statement ToStatement(const QueryEvent& query, uint32_t server_version);
+// Text that the client of `session` sent, as UTF-8.
+std::string ClientText(std::string_view session, std::string_view text);
+
+// The SET statement that an Intvar, Rand or User_var event stands for.
+std::string ContextStatement(const Event& event);
+
+}  // namespace millrace::binlog

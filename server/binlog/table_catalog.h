@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "server/binlog/change_sink.h"
+#include "server/binlog/decode_options.h"
+#include "server/binlog/group_reader.h"
+#include "server/binlog/lookups.h"
+#include "tsdb/history.h"
+
+namespace millrace::binlog {
+
+// Pairs table maps with the definitions of their time, and keeps the result until either changes.
+class TableCatalog {
+ public:
+  struct Entry {
+    tsdb::TableName name;
+    bool allowed = false;
+    std::string columns;  // Of its latest table map.
+    std::shared_ptr<const PreparedTable> prepared;
+    bool hides_columns = false;
+    std::shared_ptr<const tsdb::Table> model;  // What the schema held when it was prepared.
+    uint64_t checked_in = 0;                   // The generation in which `model` was current.
+  };
+
+  // All arguments must outlive it.
+  TableCatalog(tsdb::History& history, const DecodeOptions& options, ChangeSink& sink,
+               Lookups& lookups);
+
+  // The entry stays valid until Trim.
+  Entry& Note(const rows::TableMapHead& map);
+  // Fills in an allowed entry. Throws kRefused unless its definition at the group that `reader`
+  // is in is certain.
+  void Prepare(Entry& entry, const GroupReader& reader) {
+    if (!entry.prepared || entry.checked_in != generation_) Refresh(entry, reader);
+  }
+  // Applies DDL of the group that `reader` is in to the history.
+  void Apply(const tsdb::Statement& statement, const Event& event, const GroupReader& reader);
+  // Forgets all entries if there are many.
+  void Trim();
+
+ private:
+  struct NameHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  void Refresh(Entry& entry, const GroupReader& reader);
+  tsdb::Table FindDefinition(Entry& entry, const rows::TableMapHead& map,
+                             const GroupReader& reader);
+  void Build(Entry& entry, const rows::TableMapHead& map, const tsdb::Table& table);
+
+  tsdb::History& history_;
+  const DecodeOptions& options_;
+  ChangeSink& sink_;
+  Lookups& lookups_;
+  std::unordered_map<std::string, Entry, NameHash, std::equal_to<>> entries_;
+  uint64_t generation_ = 1;
+};
+
+}  // namespace millrace::binlog

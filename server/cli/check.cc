@@ -1,0 +1,272 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "coordinator/meta_file.h"
+#include "proto/text.h"
+#include "server/cli/commands.h"
+#include "server/destination/destination.h"
+#include "server/source/live_schema.h"
+#include "server/source/locate.h"
+#include "server/source/scan.h"
+
+namespace millrace::cli {
+namespace {
+
+constexpr size_t kMostNamesShown = 20;
+constexpr uint64_t kSecondsPerDay = 86400;
+
+class Report {
+ public:
+  void Ok(std::string_view text) { fmt::print("ok    {}\n", text); }
+  void Warn(std::string_view text) { fmt::print("warn  {}\n", text); }
+
+  // Runs a check, which reports its findings or throws its failure. False if it failed.
+  template <typename Check>
+  bool Run(std::string_view topic, const Check& check) {
+    try {
+      check();
+      return true;
+    } catch (const Error& error) {
+      fmt::print("FAIL  {}: {}\n", topic, error.what());
+      ++failures_;
+      return false;
+    }
+  }
+
+  template <typename Settings>
+  void Show(const config::Loaded<Settings>& loaded) {
+    for (const config::EffectiveValue& value : loaded.values) {
+      fmt::print("      {} = {}  ({})\n", value.key, value.value, value.origin);
+    }
+    for (const std::string& warning : loaded.warnings) Warn(warning);
+  }
+
+  size_t failures() const { return failures_; }
+
+ private:
+  size_t failures_ = 0;
+};
+
+// The checks of one destination whose source has answered.
+class SourceChecks {
+ public:
+  SourceChecks(const config::DestinationSettings& settings, source::Source& source, Report& report)
+      : settings_(settings), source_(source), report_(report) {}
+
+  void Run() {
+    if (report_.Run("binlog settings", [this] { BinlogSettings(); }) &&
+        report_.Run("privileges", [this] { Privileges(); })) {
+      report_.Run("replica id", [this] { ReplicaId(); });
+      report_.Run("retention", [this] { Retention(); });
+      report_.Run("position", [this] { Positions(); });
+    }
+    report_.Run("filter", [this] { Filters(); });
+  }
+
+ private:
+  std::string Variable(const std::string& name) const {
+    const auto found = source_.variables().find(name);
+    return found != source_.variables().end() ? found->second : "";
+  }
+
+  void BinlogSettings() {
+    const source::ServerFacts& facts = source_.facts();
+    source::CheckSettings(facts, settings_.source);
+    report_.Ok(fmt::format("binlog settings: binlog_format {}, binlog_row_image {}, gtid_mode {}",
+                           facts.binlog_format, facts.row_image, Variable("gtid_mode")));
+    if (!facts.gtid_mode) {
+      report_.Warn("without gtid_mode=ON, a cursor holds for this one server only");
+    }
+    if (facts.row_image != "FULL") {
+      report_.Warn("entries will lack columns; binlog_row_image=FULL logs them all");
+    }
+    if (Variable("binlog_checksum") == "NONE") {
+      report_.Warn("damaged events cannot be told; set binlog_checksum=CRC32");
+    }
+  }
+
+  void Privileges() {
+    source::ScanVisitor nothing;
+    source::Scan(source_, source::TopOf(source_, source_.Present().file), nothing).Step();
+    report_.Ok("privileges: REPLICATION SLAVE and REPLICATION CLIENT");
+    const source::SqlConnection::Row status = source_.BinlogStatus();
+    if (!status.at(2).empty() || !status.at(3).empty()) {
+      report_.Warn(fmt::format(
+          "the source leaves databases out of its binlog: binlog-do-db '{}', binlog-ignore-db '{}'",
+          status.at(2), status.at(3)));
+    }
+    if (!source::SeesEverything(source_)) {
+      report_.Warn(
+          "the account lacks SELECT ON *.*; rows of a table that it cannot read will stop "
+          "the stream, unless the filter leaves that table out");
+    }
+  }
+
+  void ReplicaId() {
+    const uint32_t id = settings_.source.replica_id;
+    if (id == 0) return report_.Ok("replica id: a random one for each connection");
+    const std::vector<source::SqlConnection::Row> replicas = source_.sql().Query(
+        source_.facts().version >= 80022 ? "SHOW REPLICAS" : "SHOW SLAVE HOSTS");
+    const bool of_replica = std::ranges::any_of(
+        replicas, [id](const auto& replica) { return replica.at(0) == std::to_string(id); });
+    if (of_replica || id == source_.facts().server_id) {
+      Fail(ErrorKind::kInvalid,
+           "{} is also the server_id of {}; change or remove canal.instance.mysql.slaveId", id,
+           of_replica ? "one of the source's replicas" : "the source");
+    }
+    report_.Ok(fmt::format("replica id: {} is not that of the source or a replica", id));
+  }
+
+  void Retention() {
+    const auto number = [this](const char* name) {
+      return ParseInteger<uint64_t>(Variable(name)).value_or(0);
+    };
+    uint64_t seconds = number("binlog_expire_logs_seconds");
+    if (seconds == 0) seconds = number("expire_logs_days") * kSecondsPerDay;
+    if (seconds == 0 || Variable("binlog_expire_logs_auto_purge") == "OFF") {
+      report_.Ok("retention: the source does not purge its binlog by itself");
+    } else if (seconds < kSecondsPerDay) {
+      report_.Warn(
+          fmt::format("retention: a consumer that is away for over {} seconds cannot go "
+                      "on; raise binlog_expire_logs_seconds",
+                      seconds));
+    } else {
+      report_.Ok(fmt::format("retention: {} days", seconds / kSecondsPerDay));
+    }
+  }
+
+  void Positions() {
+    const coordinator::DestinationRecord record =
+        coordinator::MetaFile(settings_.data_folder, settings_.name, {})
+            .Load()
+            .value_or(coordinator::DestinationRecord());
+    bool has_cursor = false;
+    for (const auto& [id, consumer] : record.consumers) {
+      if (!consumer.cursor) continue;
+      has_cursor = true;
+      const std::string topic = fmt::format("cursor of client {}", id);
+      Cursor cursor = *consumer.cursor;
+      report_.Run(topic, [&] {
+        if (cursor.foreign()) cursor.position = source::LocateForeign(source_, cursor.position);
+        Reachable(topic, cursor);
+      });
+    }
+    if (has_cursor) return;
+    if (record.start) return Reachable("stored start", *record.start);
+    const std::optional<Position> start = source::LocateStart(source_, settings_.start);
+    Reachable("start", {start ? *start : source_.Present()});
+  }
+
+  void Reachable(std::string_view topic, const Cursor& cursor) {
+    source_.Refresh();
+    source::CheckCursor(source_.facts(), cursor);
+    report_.Ok(fmt::format("{}: the source has all from {}", topic, cursor.position.ToString()));
+  }
+
+  void Filters() {
+    const binlog::DecodeOptions options = destination::OptionsOf(settings_);
+    std::vector<std::string> delivered;
+    std::vector<std::string> own_tables;
+    std::vector<std::string> left_out;
+    std::vector<std::string> unreadable;
+    for (const tsdb::TableName& name : source::ListTables(source_)) {
+      if (options.tables.black.Matches(name.database, name.table)) {
+        left_out.push_back(name.ToString());
+      }
+      if (!options.tables.Allows(name.database, name.table)) continue;
+      // The server's own tables last, so that they do not fill the list.
+      const bool of_server = name.database == "mysql" || name.database == "sys";
+      (of_server ? own_tables : delivered).push_back(name.ToString());
+      if (source::ReadLiveTable(source_, name).state == source::LiveTable::State::kUnreadable) {
+        unreadable.push_back(name.ToString());
+      }
+    }
+    delivered.insert(delivered.end(), own_tables.begin(), own_tables.end());
+    if (delivered.empty()) {
+      report_.Warn(
+          "canal.instance.filter.regex matches no table that the account can see; it is "
+          "matched against the whole of schema.table");
+    } else {
+      report_.Ok("canal.instance.filter.regex delivers " + Listing(std::move(delivered)));
+    }
+    if (!options.tables.black.empty()) {
+      report_.Ok("canal.instance.filter.black.regex leaves out " + Listing(std::move(left_out)));
+    }
+    if (!unreadable.empty()) {
+      Fail(ErrorKind::kRefused, "the account cannot read the definition of {}; grant it SELECT",
+           Listing(std::move(unreadable)));
+    }
+  }
+
+  static std::string Listing(std::vector<std::string> names) {
+    const size_t count = names.size();
+    if (count == 0) return "no table";
+    if (count > kMostNamesShown) {
+      names.resize(kMostNamesShown);
+      names.push_back(fmt::format("and {} more", count - kMostNamesShown));
+    }
+    return fmt::format("{} {}: {}", count, count == 1 ? "table" : "tables", Join(names, ", "));
+  }
+
+  const config::DestinationSettings& settings_;
+  source::Source& source_;
+  Report& report_;
+};
+
+// The destination that has each replica id on each server.
+using ReplicaIds = std::map<std::pair<std::string, uint32_t>, std::string>;
+
+void CheckDestination(const config::DestinationSettings& settings, ReplicaIds& ids,
+                      Report& report) {
+  std::optional<source::Source> source;
+  const bool connected = report.Run("connection", [&] {
+    try {
+      source.emplace(settings.source, std::stop_token());
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kUnavailable) throw;
+      Fail(error.kind(), "{}; check canal.instance.master.address and that MySQL runs there",
+           error.what());
+    }
+  });
+  if (!connected) return;
+  report.Ok(fmt::format("connection: MySQL {} at {}:{}, {} TLS", source->facts().version_text,
+                        settings.source.host, settings.source.port,
+                        source->uses_tls() ? "with" : "without"));
+  SourceChecks(settings, *source, report).Run();
+  const uint32_t id = settings.source.replica_id;
+  const auto [holder, is_new] = ids.try_emplace({source->facts().uuid, id}, settings.name);
+  if (id != 0 && !is_new) {
+    report.Warn(
+        fmt::format("replica id: the destination {} has {} too; that evicts neither, but "
+                    "tools cannot tell them apart",
+                    holder->second, id));
+  }
+}
+
+}  // namespace
+
+ExitCode Check(const ConfArguments& arguments) {
+  const config::Configuration configuration = arguments.Load();
+  Report report;
+  fmt::print("server\n");
+  report.Show(configuration.server());
+  const std::vector<std::string> names = configuration.DestinationNames();
+  if (names.empty()) report.Warn("there is no destination; add NAME/instance.properties");
+  ReplicaIds ids;
+  for (const std::string& name : names) {
+    fmt::print("\ndestination {}\n", name);
+    report.Run("configuration", [&] {
+      const config::Loaded<config::DestinationSettings> loaded =
+          configuration.LoadDestination(name);
+      report.Show(loaded);
+      destination::OptionsOf(loaded.settings);
+      CheckDestination(loaded.settings, ids, report);
+    });
+  }
+  fmt::print("\n{} failed\n", report.failures());
+  return report.failures() == 0 ? kSuccess : kFailure;
+}
+
+}  // namespace millrace::cli

@@ -1,0 +1,50 @@
+#include "server/cli/printer.h"
+
+#include <chrono>
+#include <cstdio>
+#include <system_error>
+
+#include "proto/error.h"
+#include "server/encode/flat_encoder.h"
+#include "server/encode/text_encoder.h"
+
+namespace millrace::cli {
+namespace {
+
+constexpr size_t kFlushSize = 64 * 1024;
+
+int64_t NowInMilliseconds() {
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
+}
+
+}  // namespace
+
+Printer::Printer(const PrintArguments& arguments) : options_({.tables = arguments.filter}) {
+  options_.zone = rows::TimeZone::Named(arguments.time_zone.empty() ? rows::TimeZone::LocalName()
+                                                                    : arguments.time_zone);
+  options_.statements_as_text = arguments.statements;
+  options_.spool_folder = std::filesystem::temp_directory_path();
+  const auto output = [this](std::string_view line) { AddLine(line); };
+  if (arguments.json) {
+    sink_ = std::make_unique<encode::FlatEncoder>(output, NowInMilliseconds);
+  } else {
+    sink_ = std::make_unique<encode::TextEncoder>(output, options_.zone);
+  }
+}
+
+void Printer::AddLine(std::string_view line) {
+  pending_.append(line) += '\n';
+  if (pending_.size() >= kFlushSize) Flush();
+}
+
+void Printer::Flush() {
+  if (std::fwrite(pending_.data(), 1, pending_.size(), stdout) != pending_.size() ||
+      std::fflush(stdout) != 0) {
+    const int cause = errno;
+    Fail(cause == EPIPE ? ErrorKind::kCancelled : ErrorKind::kRefused,
+         "cannot write the output: {}", std::generic_category().message(cause));
+  }
+  pending_.clear();
+}
+
+}  // namespace millrace::cli

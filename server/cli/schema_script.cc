@@ -1,0 +1,137 @@
+#include "server/cli/schema_script.h"
+
+#include <algorithm>
+
+#include "proto/error.h"
+#include "proto/files.h"
+#include "proto/text.h"
+#include "server/rows/charset_decoder.h"
+#include "tsdb/lexer.h"
+
+namespace millrace::cli {
+namespace {
+
+constexpr uint32_t kNewestServer = 99900;
+
+// Splits a script as the mysql client does.
+class Script {
+ public:
+  explicit Script(std::string_view text) : text_(text) {}
+
+  std::optional<std::string_view> Next() {
+    SkipPreamble();
+    if (at_ == text_.size()) return std::nullopt;
+    line_ += std::ranges::count(text_.substr(start_, at_ - start_), '\n');
+    start_ = at_;
+    while (at_ < text_.size() && !rest().starts_with(delimiter_)) {
+      if (!SkipComment() && !SkipQuoted()) ++at_;
+    }
+    const std::string_view statement = text_.substr(start_, at_ - start_);
+    at_ = std::min(text_.size(), at_ + delimiter_.size());
+    return statement;
+  }
+
+  size_t line() const { return line_; }  // Of the last statement.
+
+ private:
+  std::string_view rest() const { return text_.substr(at_); }
+
+  void SkipPast(std::string_view end) {
+    const size_t found = text_.find(end, at_);
+    at_ = found == std::string_view::npos ? text_.size() : found + end.size();
+  }
+
+  void SkipPreamble() {
+    constexpr std::string_view kCommand = "delimiter ";
+    while (at_ < text_.size()) {
+      if (Trim(rest().substr(0, 1)).empty()) {
+        ++at_;
+      } else if (EqualsIgnoringCase(rest().substr(0, kCommand.size()), kCommand)) {
+        const size_t value = at_ + kCommand.size();
+        SkipPast("\n");
+        const std::string_view chosen = Trim(text_.substr(value, at_ - value));
+        if (!chosen.empty()) delimiter_ = chosen;
+      } else if (!SkipComment()) {
+        return;
+      }
+    }
+  }
+
+  bool SkipComment() {
+    if (rest().starts_with('#') ||
+        (rest().starts_with("--") && Trim(rest().substr(2, 1)).empty())) {
+      SkipPast("\n");
+    } else if (rest().starts_with("/*") && !rest().starts_with("/*!")) {
+      SkipPast("*/");
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool SkipQuoted() {
+    const char quote = text_[at_];
+    if (quote != '\'' && quote != '"' && quote != '`') return false;
+    for (++at_; at_ < text_.size() && text_[at_] != quote; ++at_) {
+      if (text_[at_] == '\\' && quote != '`') ++at_;
+    }
+    at_ = std::min(text_.size(), at_ + 1);
+    return true;
+  }
+
+  std::string_view text_;
+  std::string_view delimiter_ = ";";
+  size_t at_ = 0;
+  size_t start_ = 0;
+  size_t line_ = 1;
+};
+
+void Run(tsdb::Statement& statement, tsdb::Schema& schema) {
+  tsdb::Lexer lexer(statement);
+  const std::string verb = ToLower(lexer.Next().text);
+  if (verb == "use") {
+    statement.database = lexer.Next().text;
+    return;
+  }
+  if (verb != "create" && verb != "alter" && verb != "drop" && verb != "rename") return;
+  const tsdb::StatementSummary summary = tsdb::Summarize(statement);
+  const auto lacks_database = [](const tsdb::TableName& name) { return name.database.empty(); };
+  if (summary.kind == tsdb::StatementKind::kUnknown ||
+      std::ranges::any_of(summary.tables, lacks_database)) {
+    throw Error(ErrorKind::kInvalid,
+                statement.database.empty()
+                    ? "no database is chosen; add a USE, or dump with --databases"
+                    : "the statement is not understood");
+  }
+  if (summary.shapes_schema()) schema.Apply(statement);
+}
+
+}  // namespace
+
+tsdb::Schema ReadSchemaScript(const std::filesystem::path& path) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  std::string text = rows::ToUtf8(ReadFile(path), "utf8mb4");
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+
+  // The script runs as on an empty server, so its IF NOT EXISTS clauses can be believed.
+  tsdb::Schema schema;
+  schema.MarkComplete();
+  tsdb::Statement statement{.server_version = kNewestServer};
+  Script script(text);
+  while (const std::optional<std::string_view> sql = script.Next()) {
+    statement.sql = *sql;
+    try {
+      Run(statement, schema);
+    } catch (const Error& error) {
+      Fail(ErrorKind::kInvalid, "{}:{}: {}", path.string(), script.line(), error.what());
+    }
+  }
+  if (schema.Tables().empty()) {
+    Fail(ErrorKind::kInvalid, "{} defines no table; it has to be SQL in UTF-8", path.string());
+  }
+  // The real server may have more.
+  schema.ForgetCompleteness();
+  return schema;
+}
+
+}  // namespace millrace::cli

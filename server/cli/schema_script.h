@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "tsdb/schema.h"
+
+namespace millrace::cli {
+
+// The definitions in a UTF-8 SQL file such as `mysqldump --no-data --databases` writes. Throws
+// kInvalid, naming the line, for one that is not understood.
+tsdb::Schema ReadSchemaScript(const std::filesystem::path& path);
+
+}  // namespace millrace::cli

@@ -1,0 +1,75 @@
+#include <malloc.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "proto/error.h"
+#include "server/cli/commands.h"
+#include "server/destination/registry.h"
+#include "server/stream/retry.h"
+#include "server/tcp/tcp_server.h"
+
+namespace millrace::cli {
+namespace {
+
+void PrepareProcess() {
+  // Each consumer takes several descriptors, and the usual soft limit is 1,024.
+  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &files);
+  }
+  // Buffer blocks come and go all the time; returning each to the kernel costs a page fault per
+  // 4 KiB delivered.
+  ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
+}
+
+}  // namespace
+
+config::Configuration ConfArguments::Load() const {
+  config::Variables overrides;
+  for (const std::string& definition : definitions) {
+    const size_t equals = definition.find('=');
+    if (equals == std::string::npos) Fail(ErrorKind::kInvalid, "-D takes key=value");
+    overrides[definition.substr(0, equals)] = definition.substr(equals + 1);
+  }
+  return {folder, std::move(overrides), config::ProcessEnvironment()};
+}
+
+ExitCode Serve(const ConfArguments& arguments) {
+  // Blocked before any thread starts, so that only the wait below sees them.
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  PrepareProcess();
+
+  const config::Configuration configuration = arguments.Load();
+  const config::ServerSettings& settings = configuration.server().settings;
+  for (const std::string& warning : configuration.server().warnings) spdlog::warn(warning);
+  destination::Registry registry(configuration);
+  {
+    const tcp::TcpServer server(settings, registry);
+    spdlog::info("listening on {}:{}{}",
+                 settings.bind_address.empty() ? "*" : settings.bind_address, server.port(),
+                 settings.loopback_by_default
+                     ? " (loopback only; set canal.ip or canal.passwd to serve other hosts)"
+                     : "");
+    stream::Retry scans;
+    const timespec interval{.tv_sec = settings.scan_interval.count()};
+    while (sigtimedwait(&signals, nullptr, settings.auto_scan ? &interval : nullptr) < 0) {
+      try {
+        if (settings.auto_scan) registry.Scan();
+      } catch (const std::exception& failure) {
+        scans.Report(ErrorKind::kUnavailable, fmt::format("the scan failed: {}", failure.what()));
+      }
+    }
+    spdlog::info("stopping");
+    registry.RequestStop();
+  }
+  return registry.Stop() ? kSuccess : kFailure;
+}
+
+}  // namespace millrace::cli

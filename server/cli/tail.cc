@@ -1,0 +1,76 @@
+#include <spdlog/spdlog.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "server/cli/commands.h"
+#include "server/cli/printer.h"
+#include "server/source/start.h"
+#include "server/stream/follower.h"
+#include "server/stream/retry.h"
+#include "tsdb/sqlite_store.h"
+
+namespace millrace::cli {
+namespace {
+
+class TailObserver : public stream::Follower::Observer {
+ public:
+  explicit TailObserver(Printer& printer) : printer_(printer) {}
+
+  void OnConnected(const Position& from) override {
+    spdlog::info("following from {}", from.ToString());
+  }
+  void OnProgress() override { retry.Succeed(); }
+  bool OnPause() override {
+    printer_.Flush();
+    return true;
+  }
+
+  stream::Retry retry;
+
+ private:
+  Printer& printer_;
+};
+
+config::SourceSettings SourceOf(const TailArguments& arguments) {
+  config::SourceSettings source = config::ParseSourceUrl(arguments.url);
+  if (!arguments.password_file.empty()) {
+    source.password = config::ReadPasswordFile(arguments.password_file);
+  } else if (const char* password = std::getenv("MILLRACE_PASSWORD");
+             password != nullptr && source.password.empty()) {
+    source.password = password;
+  }
+  source.statements_as_text = arguments.print.statements;
+  return source;
+}
+
+Cursor PresentOf(const stream::FollowerSettings& settings, tsdb::HistoryStore& store) {
+  source::Source source(settings.source, {});
+  return source::EstablishCursor(source, std::nullopt, store, settings.destination);
+}
+
+}  // namespace
+
+ExitCode Tail(const TailArguments& arguments) {
+  // There is nothing to store, and all that was read has been printed whenever it waits.
+  for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int) { std::_Exit(kSuccess); });
+
+  Printer printer(arguments.print);
+  const stream::FollowerSettings settings{"tail", SourceOf(arguments), printer.options()};
+  const std::unique_ptr<tsdb::HistoryStore> store = tsdb::OpenSqliteStore(":memory:");
+  TailObserver observer(printer);
+  stream::Follower follower(settings, PresentOf(settings, *store), *store, printer.sink(),
+                            observer);
+  while (true) {
+    try {
+      follower.Follow({});
+    } catch (const Error& error) {
+      printer.Flush();
+      if (error.kind() != ErrorKind::kUnavailable || follower.broken()) throw;
+      observer.retry.Report(error.kind(), fmt::format("{}; trying again", error.what()));
+      observer.retry.Wait({});
+    }
+  }
+}
+
+}  // namespace millrace::cli

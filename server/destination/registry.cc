@@ -1,0 +1,165 @@
+#include "server/destination/registry.h"
+
+#include <spdlog/spdlog.h>
+
+#include "server/destination/destination.h"
+
+namespace millrace::destination {
+namespace {
+
+// An editor may be halfway through a file, and half a filter would skip tables.
+constexpr std::chrono::milliseconds kSettleTime{250};
+
+}  // namespace
+
+Registry::Registry(config::Configuration configuration)
+    : configuration_(std::move(configuration)), stamps_(Look()) {
+  size_t failed = 0;
+  for (const auto& [name, stamp] : stamps_) {
+    try {
+      Start(name);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kInvalid || ++failed == stamps_.size()) {
+        Fail(error.kind(), "[{}] {}", name, error.what());
+      }
+      Report(name, error);
+    }
+  }
+  if (stamps_.empty()) spdlog::warn("there is no destination yet");
+}
+
+Registry::~Registry() = default;
+
+Registry::Stamp Registry::StampOf(const std::string& name) const {
+  const std::filesystem::path file = configuration_.InstanceFile(name);
+  std::error_code missing;  // That gives a stamp of its own.
+  return {std::filesystem::last_write_time(file, missing),
+          std::filesystem::file_size(file, missing)};
+}
+
+std::map<std::string, Registry::Stamp> Registry::Look() const {
+  std::map<std::string, Stamp> stamps;
+  for (const std::string& name : configuration_.DestinationNames()) stamps[name] = StampOf(name);
+  return stamps;
+}
+
+void Registry::Scan() {
+  const std::map<std::string, Stamp> first = Look();
+  if (first == stamps_) return;
+  std::this_thread::sleep_for(kSettleTime);
+  const std::map<std::string, Stamp> second = Look();
+
+  std::erase_if(stamps_, [&](const auto& known) {
+    if (first.contains(known.first) || second.contains(known.first)) return false;
+    Remove(known.first);
+    return true;
+  });
+  for (const auto& [name, stamp] : second) {
+    const auto holds = [&name = name, &stamp = stamp](const std::map<std::string, Stamp>& stamps) {
+      return stamps.contains(name) && stamps.at(name) == stamp;
+    };
+    if (!holds(first) || holds(stamps_)) continue;
+    stamps_[name] = stamp;
+    try {
+      Start(name);
+    } catch (const std::exception& failure) {
+      Report(name, failure);
+      // What may heal is tried again by the next scan.
+      if (stream::KindOf(failure) == ErrorKind::kUnavailable) stamps_[name] = {};
+    }
+  }
+}
+
+void Registry::Start(const std::string& name) {
+  config::Loaded<config::DestinationSettings> loaded = configuration_.LoadDestination(name);
+  OptionsOf(loaded.settings);  // Bad settings leave the old ones running.
+  for (const std::string& warning : loaded.warnings) spdlog::warn("[{}] {}", name, warning);
+  std::shared_ptr<Destination> old;
+  {
+    const std::lock_guard lock(mutex_);
+    old = slots_[name].destination;
+  }
+  // Until the new one is there, clients find the old one's buffers closed and empty.
+  if (old) old->Stop();
+  try {
+    auto destination = std::make_shared<Destination>(std::move(loaded.settings));
+    const std::lock_guard lock(mutex_);
+    slots_[name] = {std::move(destination)};
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    slots_[name].destination.reset();
+    throw;
+  }
+}
+
+void Registry::Report(const std::string& name, const std::exception& failure) {
+  const std::lock_guard lock(mutex_);
+  Slot& slot = slots_[name];
+  if (std::exchange(slot.failure, failure.what()) == failure.what()) return;
+  spdlog::error("[{}] {}: {}", name, slot.destination ? "keeps its old settings" : "cannot start",
+                failure.what());
+}
+
+void Registry::Remove(const std::string& name) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Destination> destination = slots_[name].destination;
+  slots_.erase(name);
+  lock.unlock();
+  if (destination) destination->Stop();
+}
+
+void Registry::RequestStop() {
+  for (const auto& [name, slot] : slots_) {
+    if (slot.destination) slot.destination->RequestStop();
+  }
+}
+
+bool Registry::Stop() {
+  bool saved = true;
+  for (const auto& [name, slot] : slots_) {
+    if (slot.destination) saved &= slot.destination->Stop();
+  }
+  return saved;
+}
+
+std::shared_ptr<Destination> Registry::Find(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = slots_.find(name);
+  if (found != slots_.end() && found->second.destination) return found->second.destination;
+  Fail(ErrorKind::kInvalid, "destination:{} should start first: {}", name,
+       found == slots_.end() ? "there is none of that name" : "the server's log gives the reason");
+}
+
+void Registry::Subscribe(const tcp::ConsumerId& consumer, const std::string& filter) {
+  Find(consumer.destination)->Subscribe(consumer.client_id, filter);
+}
+
+void Registry::Unsubscribe(const tcp::ConsumerId& consumer) {
+  Find(consumer.destination)->Unsubscribe(consumer.client_id);
+}
+
+Batch Registry::Get(const tcp::ConsumerId& consumer, int32_t fetch_size) {
+  return Find(consumer.destination)->RequireFeed(consumer.client_id)->buffer.Get(fetch_size);
+}
+
+std::optional<Batch> Registry::GetFull(const tcp::ConsumerId& consumer, int32_t fetch_size,
+                                       std::weak_ptr<Wake> wake) {
+  return Find(consumer.destination)
+      ->RequireFeed(consumer.client_id)
+      ->buffer.GetFull(fetch_size, std::move(wake));
+}
+
+void Registry::Ack(const tcp::ConsumerId& consumer, int64_t batch_id) {
+  Find(consumer.destination)->RequireFeed(consumer.client_id)->buffer.Ack(batch_id);
+}
+
+// Clients roll back before they subscribe, and expect no answer to that.
+void Registry::Rollback(const tcp::ConsumerId& consumer, int64_t batch_id) {
+  const std::shared_ptr<Destination> destination = Find(consumer.destination);
+  const std::shared_ptr<stream::Feed> feed = batch_id == 0
+                                                 ? destination->FindFeed(consumer.client_id)
+                                                 : destination->RequireFeed(consumer.client_id);
+  if (feed) feed->buffer.Rollback(batch_id);
+}
+
+}  // namespace millrace::destination

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "server/config/configuration.h"
+#include "server/tcp/consumer_service.h"
+
+namespace millrace::destination {
+
+class Destination;
+
+// The destinations of one process, kept in step with the conf folder. Scan, RequestStop and Stop
+// are for the thread that made it.
+class Registry : public tcp::ConsumerService {
+ public:
+  // Starts the destinations. One with bad settings is logged and left out, unless all are so:
+  // that throws kInvalid. A data folder that cannot be had throws kUnavailable.
+  explicit Registry(config::Configuration configuration);
+  ~Registry() override;
+
+  // Starts, restarts and stops the destinations whose files were added, changed or removed.
+  void Scan();
+  void RequestStop();
+  bool Stop();  // False if a cursor could not be written.
+
+  void Subscribe(const tcp::ConsumerId& consumer, const std::string& filter) override;
+  void Unsubscribe(const tcp::ConsumerId& consumer) override;
+  Batch Get(const tcp::ConsumerId& consumer, int32_t fetch_size) override;
+  std::optional<Batch> GetFull(const tcp::ConsumerId& consumer, int32_t fetch_size,
+                               std::weak_ptr<Wake> wake) override;
+  void Ack(const tcp::ConsumerId& consumer, int64_t batch_id) override;
+  void Rollback(const tcp::ConsumerId& consumer, int64_t batch_id) override;
+
+ private:
+  // Tells one state of a file from the next.
+  using Stamp = std::pair<std::filesystem::file_time_type, uintmax_t>;
+
+  struct Slot {
+    std::shared_ptr<Destination> destination;  // Null if it is not running.
+    std::string failure;
+  };
+
+  Stamp StampOf(const std::string& name) const;
+  std::map<std::string, Stamp> Look() const;
+  void Start(const std::string& name);
+  void Report(const std::string& name, const std::exception& failure);
+  void Remove(const std::string& name);
+  std::shared_ptr<Destination> Find(const std::string& name) const;
+
+  const config::Configuration configuration_;
+  std::map<std::string, Stamp> stamps_;  // Of the files that were acted on.
+  mutable std::mutex mutex_;
+  std::map<std::string, Slot> slots_;
+};
+
+}  // namespace millrace::destination

@@ -1,0 +1,175 @@
+#include "server/source/live_schema.h"
+
+#include <algorithm>
+#include <map>
+
+#include "server/rows/charset_decoder.h"
+#include "server/source/scan.h"
+#include "server/source/server_error.h"
+
+namespace millrace::source {
+namespace {
+
+constexpr int kMostRounds = 1000;
+constexpr const char* kLoggedSchemas = "NOT IN ('information_schema', 'performance_schema')";
+
+// The source's definitions, each as of the moment it was read.
+class Reading {
+ public:
+  explicit Reading(Source& source) : source_(source), names_(source.facts().fold_names) {
+    ReadDatabases([](const std::string& /*database*/) { return true; });
+  }
+
+  void ReadAgain(const DdlWatch& changed) {
+    if (changed.everything || !changed.databases.empty()) {
+      ReadDatabases([&changed](const std::string& database) {
+        return changed.everything || changed.databases.contains(database);
+      });
+    }
+    for (const auto& [name, place] : changed.tables) tables_[name] = ReadLiveTable(source_, name);
+  }
+
+  // What `changed` names may have been different at the position that the schema is for.
+  tsdb::Schema ToSchema(const DdlWatch& changed) const {
+    tsdb::Schema schema(source_.facts().fold_names);
+    for (const auto& [name, charset] : databases_) schema.DefineDatabase(name, charset);
+    if (changed.everything) {
+      for (const auto& [name, charset] : databases_) schema.DefineDatabase(name, "");
+    }
+    for (const auto& [name, place] : changed.databases) schema.DefineDatabase(name, "");
+    const auto mark_changed = [&schema](const tsdb::TableName& name, const std::string& place) {
+      schema.MarkUnknown(
+          name, "it was read after the start, and the DDL at " + place + " may have changed it");
+    };
+    for (const auto& [name, place] : changed.tables) mark_changed(name, place);
+    for (const auto& [name, table] : tables_) {
+      if (const std::optional<std::string> place = changed.ChangeOf(name)) {
+        mark_changed(name, *place);
+      } else if (table.state == LiveTable::State::kTable) {
+        schema.DefineTable(name, CreateStatement(source_, name, table));
+      } else if (table.state == LiveTable::State::kView) {
+        schema.DefineView(name);
+      } else if (table.state == LiveTable::State::kUnreadable) {
+        schema.MarkUnknown(name, table.text);
+      }
+    }
+    if (!changed.everything && changed.dropped_databases.empty() && SeesEverything(source_)) {
+      schema.MarkComplete();
+    }
+    return schema;
+  }
+
+ private:
+  template <typename Predicate>
+  void ReadDatabases(const Predicate& wanted) {
+    std::erase_if(databases_, [&](const auto& item) { return wanted(item.first); });
+    std::erase_if(tables_, [&](const auto& item) { return wanted(item.first.database); });
+    for (const SqlConnection::Row& row :
+         source_.sql().Query(fmt::format("SELECT schema_name, default_character_set_name "
+                                         "FROM information_schema.schemata WHERE schema_name {}",
+                                         kLoggedSchemas))) {
+      if (const std::string name = names_.Fold(row.at(0)); wanted(name)) {
+        databases_[name] = row.at(1);
+      }
+    }
+    for (const SqlConnection::Row& row :
+         source_.sql().Query(fmt::format("SELECT table_schema, table_name, table_type "
+                                         "FROM information_schema.tables WHERE table_schema {}",
+                                         kLoggedSchemas))) {
+      const tsdb::TableName name = names_.Fold({row.at(0), row.at(1)});
+      if (!wanted(name.database)) continue;
+      tables_[name] =
+          row.at(2) == "VIEW" ? LiveTable{LiveTable::State::kView} : ReadLiveTable(source_, name);
+    }
+  }
+
+  Source& source_;
+  DdlWatch names_;  // For its folding.
+  std::map<std::string, std::string> databases_;
+  std::map<tsdb::TableName, LiveTable> tables_;
+};
+
+}  // namespace
+
+LiveTable ReadLiveTable(Source& source, const tsdb::TableName& name) {
+  constexpr int kNoSuchDatabase = 1049;
+  constexpr int kNoSuchTable = 1146;
+  source.ThrowIfStopped();
+  try {
+    const SqlConnection::Row row =
+        source.sql()
+            .Query("SHOW CREATE TABLE " + QuoteName(name.database) + "." + QuoteName(name.table))
+            .at(0);
+    if (row.size() > 2) return {LiveTable::State::kView};
+    // The default of a binary column is printed as it is.
+    return {LiveTable::State::kTable, rows::ToUtf8(row.at(1), "utf8mb4")};
+  } catch (const ServerError& error) {
+    if (error.transient()) throw;
+    if (error.code() == kNoSuchDatabase || error.code() == kNoSuchTable) {
+      return {LiveTable::State::kAbsent};
+    }
+    return {LiveTable::State::kUnreadable, error.what()};
+  }
+}
+
+tsdb::Statement CreateStatement(const Source& source, const tsdb::TableName& name,
+                                const LiveTable& table) {
+  return {.sql = table.text,
+          .database = name.database,
+          .server_version = source.facts().version,
+          .server_charset = source.facts().charset};
+}
+
+std::vector<tsdb::TableName> ListTables(Source& source) {
+  std::vector<tsdb::TableName> names;
+  for (const SqlConnection::Row& row : source.sql().Query(
+           fmt::format("SELECT table_schema, table_name FROM information_schema.tables "
+                       "WHERE table_type <> 'VIEW' AND table_schema {}",
+                       kLoggedSchemas))) {
+    names.push_back({row.at(0), row.at(1)});
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+bool SeesEverything(Source& source) {
+  bool global_select = false;
+  for (const SqlConnection::Row& row : source.sql().Query("SHOW GRANTS")) {
+    const std::string& grant = row.at(0);
+    if (grant.starts_with("REVOKE ")) return false;
+    const size_t on = grant.find(" ON ");
+    global_select |= (grant.starts_with("GRANT SELECT") || grant.starts_with("GRANT ALL ")) &&
+                     on != std::string::npos && grant.compare(on, 8, " ON *.* ") == 0;
+  }
+  return global_select;
+}
+
+// DDL writes the binlog before it lets go of its table, and SHOW CREATE TABLE waits for that. So a
+// definition holds throughout any stretch of the binlog that spans its reading and has no DDL
+// for it.
+Checkpoint CapturePresent(Source& source) {
+  const DdlWatch unchanged(source.facts().fold_names);
+  const Position start = source.Present();
+  Reading reading(source);
+  if (start.Covers(source.Present())) return {start, reading.ToSchema(unchanged)};
+
+  DdlWatch changed = unchanged;
+  Scan scan(source, start, changed);
+  for (int round = 0; round < kMostRounds; ++round) {
+    scan.ReadThrough(source.Present());
+    if (changed.saw_nothing()) {
+      return {round == 0 ? start : scan.reader().position(), reading.ToSchema(unchanged)};
+    }
+    reading.ReadAgain(std::exchange(changed, unchanged));
+  }
+  Fail(ErrorKind::kUnavailable, "DDL has changed tables during each of {} readings", kMostRounds);
+}
+
+Checkpoint CaptureAt(Source& source, const Position& position) {
+  const Reading reading(source);
+  DdlWatch changed(source.facts().fold_names);
+  Scan(source, position, changed).ReadThrough(source.Present());
+  return {position, reading.ToSchema(changed)};
+}
+
+}  // namespace millrace::source

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+
+#include "server/config/settings.h"
+#include "server/source/packet_channel.h"
+
+namespace millrace::source {
+
+// Connects, starts TLS as the mode asks, and logs in with mysql_native_password or
+// caching_sha2_password. Only the mode PREFERRED ever goes on without TLS.
+std::unique_ptr<PacketChannel> LogIn(const config::SourceSettings& settings,
+                                     const std::stop_token& stop);
+
+}  // namespace millrace::source

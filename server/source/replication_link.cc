@@ -1,0 +1,79 @@
+#include "server/source/replication_link.h"
+
+#include <limits>
+
+#include "proto/byte_reader.h"
+#include "proto/crypto.h"
+#include "server/binlog/event.h"
+#include "server/source/login.h"
+
+namespace millrace::source {
+namespace {
+
+constexpr char kQuery = 3;
+constexpr char kDump = 18;
+constexpr char kDumpByGtid = 30;
+constexpr uint16_t kThroughGtid = 4;
+constexpr int kMissedHeartbeats = 3;
+
+// Far above the ids that people give their servers.
+uint32_t RandomReplicaId() { return ByteReader(RandomBytes(4)).U32() >> 2 | uint32_t{1} << 30; }
+
+std::string DumpByGtid(const GtidSet& gtids, uint32_t replica_id) {
+  const std::string set = gtids.Encode();
+  std::string request(1, kDumpByGtid);
+  AppendLittleEndian(request, kThroughGtid, 2);
+  AppendLittleEndian(request, replica_id, 4);
+  AppendLittleEndian(request, 0, 4);  // No file name.
+  AppendLittleEndian(request, binlog::kFirstEventOffset, 8);
+  AppendLittleEndian(request, set.size(), 4);
+  return request + set;
+}
+
+std::string DumpByFile(const Position& from, uint32_t replica_id) {
+  const bool fits = from.offset <= std::numeric_limits<uint32_t>::max();
+  std::string request(1, kDump);
+  AppendLittleEndian(request, fits ? from.offset : binlog::kFirstEventOffset, 4);
+  AppendLittleEndian(request, 0, 2);  // Flags.
+  AppendLittleEndian(request, replica_id, 4);
+  return request + from.file;
+}
+
+}  // namespace
+
+ReplicationLink::ReplicationLink(const config::SourceSettings& settings,
+                                 const std::stop_token& stop)
+    : channel_(LogIn(settings, stop)),
+      replica_id_(settings.replica_id != 0 ? settings.replica_id : RandomReplicaId()),
+      heartbeat_(settings.heartbeat) {
+  Query("SELECT @@server_uuid");
+  channel_->Read();  // The column's definition.
+  channel_->Read();  // The end of the definitions.
+  server_uuid_ = ByteReader(channel_->Read()).PackedBytes();
+  channel_->Read();  // The end of the rows.
+}
+
+void ReplicationLink::StartDump(const Position& from, bool by_gtid) {
+  // A source ends an older dump that has the same UUID, or the same id and no UUID.
+  Query(
+      fmt::format("SET @master_binlog_checksum = 'CRC32', @source_binlog_checksum = 'CRC32', "
+                  "@master_heartbeat_period = {0}, @source_heartbeat_period = {0}, "
+                  "@slave_uuid = '{1}', @replica_uuid = '{1}'",
+                  std::chrono::nanoseconds(heartbeat_).count(), GtidSource(RandomBytes(16))));
+  channel_->SendCommand(by_gtid ? DumpByGtid(*from.gtids, replica_id_)
+                                : DumpByFile(from, replica_id_));
+  channel_->set_timeout(kMissedHeartbeats * heartbeat_);
+}
+
+std::string_view ReplicationLink::NextEvent() {
+  const std::string_view packet = channel_->Read();
+  if (packet[0] != 0) Fail(ErrorKind::kUnavailable, "the source has ended the dump");
+  return packet.substr(1);
+}
+
+void ReplicationLink::Query(const std::string& sql) {
+  channel_->SendCommand(kQuery + sql);
+  channel_->Read();
+}
+
+}  // namespace millrace::source

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "proto/position.h"
+#include "server/config/settings.h"
+#include "server/source/packet_channel.h"
+
+namespace millrace::source {
+
+// A logged-in connection that carries one binlog dump.
+class ReplicationLink {
+ public:
+  ReplicationLink(const config::SourceSettings& settings, const std::stop_token& stop);
+
+  Socket& socket() { return channel_->socket(); }
+  const std::string& server_uuid() const { return server_uuid_; }
+
+  void StartDump(const Position& from, bool by_gtid);
+  // Waits for one whole event, which is valid until the next call. Three missed heartbeats throw
+  // kUnavailable.
+  std::string_view NextEvent();
+  bool HasBufferedEvent() const { return channel_->HasBufferedPacket(); }
+
+ private:
+  void Query(const std::string& sql);
+
+  std::unique_ptr<PacketChannel> channel_;
+  uint32_t replica_id_;
+  std::chrono::milliseconds heartbeat_;
+  std::string server_uuid_;
+};
+
+}  // namespace millrace::source

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+#include "proto/error.h"
+
+namespace millrace::source {
+
+// An error that MySQL or its client library reported. It is kRefused where waiting will not help.
+class ServerError : public Error {
+ public:
+  ServerError(int code, std::string_view message);
+
+  int code() const { return code_; }
+  // It speaks of the connection or of the server's state, not of the statement.
+  bool transient() const;
+
+ private:
+  int code_;
+};
+
+}  // namespace millrace::source

@@ -1,0 +1,162 @@
+#include "server/source/socket.h"
+
+#include <optional>
+#include <utility>
+
+#include <boost/asio/connect.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ssl.hpp>
+#include <boost/asio/write.hpp>
+
+#include "proto/error.h"
+#include "proto/text.h"
+
+namespace millrace::source {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+using config::TlsMode;
+
+void Configure(asio::ssl::context& context, const config::TlsSettings& tls) try {
+  const auto allows = [&](const char* name) { return std::ranges::count(tls.versions, name) > 0; };
+  SSL_CTX* handle = context.native_handle();
+  SSL_CTX_set_min_proto_version(handle, allows("TLSv1.2") ? TLS1_2_VERSION : TLS1_3_VERSION);
+  SSL_CTX_set_max_proto_version(handle, allows("TLSv1.3") ? TLS1_3_VERSION : TLS1_2_VERSION);
+  if (tls.mode >= TlsMode::kVerifyCa) {
+    context.set_verify_mode(asio::ssl::verify_peer);
+    if (tls.trusted_certificates.empty()) {
+      context.set_default_verify_paths();
+    } else {
+      context.add_certificate_authority(asio::buffer(tls.trusted_certificates));
+    }
+  }
+  if (!tls.client_certificates.empty()) {
+    context.use_certificate_chain(asio::buffer(tls.client_certificates));
+    context.use_private_key(asio::buffer(tls.client_key), asio::ssl::context::pem);
+  }
+} catch (const boost::system::system_error& error) {
+  Fail(ErrorKind::kInvalid, "cannot use the key stores: {}", error.what());
+}
+
+}  // namespace
+
+struct Socket::State {
+  struct Interrupt {
+    asio::io_context* io;
+    void operator()() const { io->stop(); }
+  };
+
+  explicit State(std::stop_token token) : stop(std::move(token)), on_stop(stop, Interrupt{&io}) {}
+
+  // Runs the operation that `start` begins, and returns its error.
+  template <typename Start>
+  error_code Run(std::chrono::milliseconds timeout, const Start& start) {
+    std::optional<error_code> result;
+    io.restart();
+    if (!stop.stop_requested()) {
+      start([this, &result](const error_code& error, const auto&... size) {
+        result = error;
+        if constexpr ((std::is_same_v<decltype(size), const size_t&> || ...)) {
+          transferred = (size, ...);
+        }
+      });
+      io.run_for(timeout);
+      if (result) return *result;
+      // The handler has to run before its captures go.
+      socket.close(ignored);
+      while (!result) {
+        io.restart();
+        io.run();
+      }
+    }
+    if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+    Fail(ErrorKind::kUnavailable, "the source was silent for {} ms", timeout.count());
+  }
+
+  asio::io_context io{1};
+  tcp::socket socket{io};
+  std::optional<asio::ssl::context> context;
+  std::optional<asio::ssl::stream<tcp::socket&>> tls;
+  std::string peer_address;
+  size_t transferred = 0;
+  error_code ignored;
+  std::stop_token stop;
+  std::stop_callback<Interrupt> on_stop;
+};
+
+Socket::Socket(const std::string& host, uint16_t port, std::stop_token stop)
+    : state_(std::make_unique<State>(std::move(stop))) {
+  error_code error;
+  const auto endpoints = tcp::resolver(state_->io).resolve(host, std::to_string(port), error);
+  if (!error) {
+    error = state_->Run(kTimeout,
+                        [&](auto done) { asio::async_connect(state_->socket, endpoints, done); });
+  }
+  if (!error) state_->peer_address = state_->socket.remote_endpoint(error).address().to_string();
+  if (!error) state_->socket.set_option(tcp::no_delay(true), error);
+  if (error) {
+    Fail(ErrorKind::kUnavailable, "cannot connect to {}:{}: {}", host, port, error.message());
+  }
+}
+
+Socket::~Socket() = default;
+
+void Socket::StartTls(const config::TlsSettings& tls, const std::string& host) {
+  Configure(state_->context.emplace(asio::ssl::context::tls_client), tls);
+  auto& stream = state_->tls.emplace(state_->socket, *state_->context);
+  SSL* handle = stream.native_handle();
+  error_code not_an_address;
+  asio::ip::make_address(host, not_an_address);
+  if (not_an_address) SSL_set_tlsext_host_name(handle, host.c_str());
+  if (tls.mode == TlsMode::kVerifyIdentity && SSL_set1_host(handle, host.c_str()) != 1) {
+    Fail(ErrorKind::kInvalid, "a certificate cannot be checked against the name '{}'", host);
+  }
+  const error_code error = state_->Run(
+      kTimeout, [&](auto done) { stream.async_handshake(asio::ssl::stream_base::client, done); });
+  if (!error) return;
+  if (const auto verdict = SSL_get_verify_result(handle);
+      tls.mode >= TlsMode::kVerifyCa && verdict != X509_V_OK) {
+    Fail(ErrorKind::kRefused,
+         "the TLS certificate of {} is not accepted: {}; check the trusted certificates and the "
+         "host name",
+         host, X509_verify_cert_error_string(verdict));
+  }
+  Fail(ErrorKind::kUnavailable, "the TLS handshake with {} failed: {}", host, error.message());
+}
+
+size_t Socket::ReadSome(char* out, size_t size, std::chrono::milliseconds timeout) {
+  const error_code error = state_->Run(timeout, [&](auto done) {
+    if (state_->tls) return state_->tls->async_read_some(asio::buffer(out, size), done);
+    state_->socket.async_read_some(asio::buffer(out, size), done);
+  });
+  if (error) Fail(ErrorKind::kUnavailable, "lost the connection: {}", error.message());
+  return state_->transferred;
+}
+
+void Socket::Write(std::string_view bytes) {
+  const error_code error = state_->Run(kTimeout, [&](auto done) {
+    if (state_->tls) return asio::async_write(*state_->tls, asio::buffer(bytes), done);
+    asio::async_write(state_->socket, asio::buffer(bytes), done);
+  });
+  if (error) Fail(ErrorKind::kUnavailable, "lost the connection: {}", error.message());
+}
+
+void Socket::Close() { state_->socket.close(state_->ignored); }
+
+std::string Socket::peer_address() const { return state_->peer_address; }
+
+std::string Socket::peer_fingerprint() const {
+  if (!state_->tls) return {};
+  const X509* certificate = SSL_get0_peer_certificate(state_->tls->native_handle());
+  std::string digest(SHA_DIGEST_LENGTH, '\0');
+  auto* out = reinterpret_cast<unsigned char*>(digest.data());
+  if (certificate == nullptr || X509_digest(certificate, EVP_sha1(), out, nullptr) != 1) {
+    Fail(ErrorKind::kRefused, "the source has shown no TLS certificate");
+  }
+  return ToHex(digest);
+}
+
+}  // namespace millrace::source

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "server/config/settings.h"
+
+namespace millrace::source {
+
+// A TCP connection for one thread, whose calls block up to a deadline. They throw kUnavailable,
+// or kCancelled as soon as `stop` is requested.
+class Socket {
+ public:
+  Socket(const std::string& host, uint16_t port, std::stop_token stop);
+  ~Socket();
+
+  // Throws kRefused if the certificate does not pass the checks of the mode.
+  void StartTls(const config::TlsSettings& tls, const std::string& host);
+  size_t ReadSome(char* out, size_t size, std::chrono::milliseconds timeout);
+  void Write(std::string_view bytes);
+  void Close();
+
+  std::string peer_address() const;
+  // The SHA-1 of the server's certificate, in hex; empty without TLS.
+  std::string peer_fingerprint() const;
+
+  static constexpr std::chrono::seconds kTimeout{10};  // Of all but ReadSome.
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace millrace::source

@@ -1,0 +1,124 @@
+#include "server/source/source.h"
+
+#include "proto/error.h"
+#include "proto/text.h"
+
+namespace millrace::source {
+namespace {
+
+constexpr const char* kVariablesQuery =
+    "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_uuid', 'server_id', "
+    "'character_set_server', 'lower_case_table_names', 'log_bin', 'binlog_format', "
+    "'binlog_row_image', 'binlog_row_metadata', 'binlog_checksum', 'gtid_mode', "
+    "'log_slave_updates', 'log_replica_updates', 'binlog_expire_logs_seconds', "
+    "'binlog_expire_logs_auto_purge', 'expire_logs_days')";
+
+uint64_t Number(const std::string& text) {
+  const std::optional<uint64_t> number = ParseInteger<uint64_t>(text);
+  if (!number) Fail(ErrorKind::kCorrupt, "the source gave '{}' where a number is due", text);
+  return *number;
+}
+
+}  // namespace
+
+Source::Source(const config::SourceSettings& settings, std::stop_token stop)
+    : settings_(settings),
+      stop_(std::move(stop)),
+      spare_link_(std::make_unique<ReplicationLink>(settings, stop_)),
+      uses_tls_(!spare_link_->socket().peer_fingerprint().empty()),
+      sql_(settings,
+           {spare_link_->socket().peer_address(), spare_link_->socket().peer_fingerprint()}) {
+  sql_.Query(
+      "SET SESSION sql_mode = '', sql_quote_show_create = 1, lock_wait_timeout = 30, "
+      "sql_select_limit = 18446744073709551615");
+  ReadFacts();
+  // A generated key is in the rows even where the server hides it from SHOW CREATE TABLE.
+  if (facts_.version >= 80030) {
+    sql_.Query("SET SESSION show_gipk_in_create_table_and_information_schema = ON");
+  }
+}
+
+void Source::ThrowIfStopped() const {
+  if (stop_.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+}
+
+void Source::ReadFacts() {
+  for (SqlConnection::Row& row : sql_.Query(kVariablesQuery)) variables_[row.at(0)] = row.at(1);
+  const auto value = [this](const char* name) {
+    const auto found = variables_.find(name);
+    return found == variables_.end() ? std::string() : found->second;
+  };
+  facts_.version_text = value("version");
+  facts_.version = binlog::ParseServerVersion(facts_.version_text);
+  facts_.uuid = value("server_uuid");
+  facts_.server_id = static_cast<uint32_t>(Number(value("server_id")));
+  facts_.charset = value("character_set_server");
+  facts_.fold_names = value("lower_case_table_names") != "0";
+  facts_.log_bin = value("log_bin") == "ON";
+  facts_.binlog_format = value("binlog_format");
+  facts_.row_image = value("binlog_row_image");
+  facts_.gtid_mode = value("gtid_mode") == "ON";
+  if (value("log_slave_updates") != "ON" && value("log_replica_updates") != "ON") {
+    facts_.drops_replicated_changes =
+        !sql_.Query(facts_.version >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS").empty();
+  }
+}
+
+void Source::Refresh() {
+  CheckSettings(facts_, settings_);
+  const SqlConnection::Row sets =
+      sql_.Query("SELECT @@GLOBAL.gtid_executed, @@GLOBAL.gtid_purged").at(0);
+  facts_.executed = GtidSet::Parse(sets.at(0));
+  facts_.purged = GtidSet::Parse(sets.at(1));
+  facts_.files.clear();
+  for (const SqlConnection::Row& row : sql_.Query("SHOW BINARY LOGS")) {
+    facts_.files.push_back({row.at(0), Number(row.at(1))});
+  }
+  if (facts_.files.empty()) Fail(ErrorKind::kUnavailable, "the source lists no binlog file");
+}
+
+SqlConnection::Row Source::BinlogStatus() {
+  CheckSettings(facts_, settings_);
+  const std::vector<SqlConnection::Row> status =
+      sql_.Query(facts_.version >= 80200 ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS");
+  if (status.empty()) Fail(ErrorKind::kUnavailable, "the source has closed its binlog");
+  return status[0];
+}
+
+Position Source::Present() {
+  const SqlConnection::Row status = BinlogStatus();
+  Position position{
+      .server_uuid = facts_.uuid,
+      .file = status.at(0),
+      .offset = Number(status.at(1)),
+      .timestamp = static_cast<uint32_t>(Number(sql_.Query("SELECT UNIX_TIMESTAMP()").at(0).at(0))),
+      .server_id = facts_.server_id};
+  if (facts_.gtid_mode) position.gtids = GtidSet::Parse(status.at(4));
+  return position;
+}
+
+Dump Source::StartDump(const Cursor& from) {
+  Dump dump{TakeLink(), from.position, {facts_.DumpsByGtid(from.position), facts_.gtid_mode}};
+  Refresh();
+  CheckCursor(facts_, from);
+  if (dump.from.server_uuid != facts_.uuid) {
+    dump.from.server_uuid = facts_.uuid;
+    dump.from.file.clear();
+    dump.from.offset = 0;
+    dump.from.file_created = 0;
+  }
+  dump.link->StartDump(dump.from, dump.mode.by_gtid);
+  return dump;
+}
+
+std::unique_ptr<ReplicationLink> Source::TakeLink() {
+  std::unique_ptr<ReplicationLink> link = std::move(spare_link_);
+  if (!link) link = std::make_unique<ReplicationLink>(settings_, stop_);
+  if (link->server_uuid() != facts_.uuid) {
+    Fail(ErrorKind::kUnavailable, "two servers answer at {}:{}: {} and {}", settings_.host,
+         settings_.port, facts_.uuid, link->server_uuid());
+  }
+  return link;
+}
+
+}  // namespace millrace::source

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "server/binlog/group_reader.h"
+#include "server/source/replication_link.h"
+#include "server/source/source_checks.h"
+#include "server/source/sql_connection.h"
+
+namespace millrace::source {
+
+// A dump that has passed the checks and was started.
+struct Dump {
+  std::unique_ptr<ReplicationLink> link;
+  Position from;  // As this server knows it.
+  binlog::ReadMode mode;
+};
+
+// A visit to one MySQL server, by one thread. All its connections reach the same server, whatever
+// stands behind the address.
+class Source {
+ public:
+  // `settings` must outlive it.
+  Source(const config::SourceSettings& settings, std::stop_token stop);
+
+  const ServerFacts& facts() const { return facts_; }
+  const std::map<std::string, std::string>& variables() const { return variables_; }
+  SqlConnection& sql() { return sql_; }
+  bool uses_tls() const { return uses_tls_; }
+  void ThrowIfStopped() const;
+
+  // Reads the files and GTID sets of facts() again.
+  void Refresh();
+  // File, offset, binlog-do-db, binlog-ignore-db and GTID set.
+  SqlConnection::Row BinlogStatus();
+  // The end of the binlog. Its offset may be ahead of its GTID set by commits under way.
+  Position Present();
+  // Throws kRefused unless CheckSettings and CheckCursor pass.
+  Dump StartDump(const Cursor& from);
+
+ private:
+  void ReadFacts();
+  std::unique_ptr<ReplicationLink> TakeLink();
+
+  const config::SourceSettings& settings_;
+  std::stop_token stop_;
+  std::unique_ptr<ReplicationLink> spare_link_;
+  bool uses_tls_;
+  SqlConnection sql_;
+  std::map<std::string, std::string> variables_;
+  ServerFacts facts_;
+};
+
+}  // namespace millrace::source

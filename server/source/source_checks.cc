@@ -1,0 +1,93 @@
+#include "server/source/source_checks.h"
+
+#include <algorithm>
+
+#include "proto/error.h"
+#include "proto/text.h"
+
+namespace millrace::source {
+namespace {
+
+constexpr std::string_view kReload = "load the consumer's data again and give it a new cursor";
+
+void CheckGtids(const ServerFacts& server, const Cursor& cursor) {
+  GtidSet seen = *cursor.position.gtids;
+  if (cursor.acknowledged && cursor.acknowledged->gtids) seen.Add(*cursor.acknowledged->gtids);
+  if (cursor.delivered) seen.Add(*cursor.delivered);
+  if (const GtidSet missing = seen.Minus(server.executed); !missing.empty()) {
+    Fail(ErrorKind::kRefused,
+         "the source lacks the transactions {}, which were already read; a replica that is behind "
+         "only needs time, otherwise use a server that has them, or {}",
+         missing.ToString(), kReload);
+  }
+  if (const GtidSet lost = server.purged.Minus(*cursor.position.gtids); !lost.empty()) {
+    Fail(ErrorKind::kRefused,
+         "the source has purged the transactions {}, which are still needed; use a server that has "
+         "them, or {}",
+         lost.ToString(), kReload);
+  }
+}
+
+void CheckFile(const ServerFacts& server, const Position& position) {
+  if (position.file.empty()) {
+    Fail(ErrorKind::kRefused, "the position is a GTID set, and the source's gtid_mode is not ON");
+  }
+  if (position.server_uuid != server.uuid) {
+    Fail(ErrorKind::kRefused,
+         "the position {}:{} belongs to the server {}, and this is {}; without GTIDs it means "
+         "nothing here, so go back to that server, or {}",
+         position.file, position.offset, position.server_uuid, server.uuid, kReload);
+  }
+  const auto file = std::ranges::find(server.files, position.file, &BinlogFile::name);
+  if (file == server.files.end()) {
+    Fail(ErrorKind::kRefused,
+         "the binlog file {} was purged or reset, and the source now has {} to {}; restore it, or "
+         "{}",
+         position.file, server.files.front().name, server.files.back().name, kReload);
+  }
+  if (position.offset > file->size) {
+    Fail(ErrorKind::kRefused,
+         "the offset {} lies beyond the {} bytes of {}, so the binlog was reset or cut short; {}",
+         position.offset, file->size, file->name, kReload);
+  }
+}
+
+}  // namespace
+
+void CheckSettings(const ServerFacts& server, const config::SourceSettings& settings) {
+  if (server.version < 50700) {
+    Fail(ErrorKind::kRefused, "MySQL {} is too old; 5.7 or later is needed", server.version_text);
+  }
+  if (!server.log_bin) {
+    Fail(ErrorKind::kRefused, "the source writes no binlog; start it with log_bin and a server_id");
+  }
+  if (server.binlog_format != "ROW" && !settings.statements_as_text) {
+    Fail(ErrorKind::kRefused,
+         "the source's binlog_format is {}, which leaves rows out of the binlog; set it to ROW, or "
+         "set millrace.instance.statement.text=true to get statements as text",
+         server.binlog_format);
+  }
+  const std::vector<std::string>& images = settings.allowed_row_images;
+  if (!images.empty() && std::ranges::count(images, server.row_image) == 0) {
+    Fail(ErrorKind::kRefused,
+         "the source's binlog_row_image is {}, and canal.instance.binlog.image allows only {}",
+         server.row_image, Join(images, ","));
+  }
+  if (server.drops_replicated_changes) {
+    Fail(ErrorKind::kRefused,
+         "the source is a replica that keeps replicated changes out of its binlog; start it with "
+         "log_replica_updates (log_slave_updates before 8.0.26), or remove its replication "
+         "settings if it no longer is one");
+  }
+}
+
+void CheckCursor(const ServerFacts& server, const Cursor& cursor) {
+  if (server.DumpsByGtid(cursor.position)) {
+    CheckGtids(server, cursor);
+    return;
+  }
+  CheckFile(server, cursor.position);
+  if (cursor.acknowledged) CheckFile(server, *cursor.acknowledged);
+}
+
+}  // namespace millrace::source

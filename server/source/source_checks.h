@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "proto/cursor.h"
+#include "server/config/settings.h"
+
+namespace millrace::source {
+
+struct BinlogFile {
+  std::string name;
+  uint64_t size = 0;
+};
+
+// What a source says of itself at one moment.
+struct ServerFacts {
+  std::string version_text;
+  uint32_t version = 0;
+  std::string uuid;
+  uint32_t server_id = 0;
+  std::string charset;
+  bool fold_names = false;
+  bool log_bin = false;
+  std::string binlog_format;
+  std::string row_image;
+  bool drops_replicated_changes = false;  // It is a replica that does not log its updates.
+  bool gtid_mode = false;
+  GtidSet executed;
+  GtidSet purged;
+  std::vector<BinlogFile> files;  // Oldest first.
+
+  bool DumpsByGtid(const Position& from) const { return gtid_mode && from.gtids; }
+};
+
+// Both throw kRefused with the cause and the way out.
+
+// Whether the server's binlog holds every change, as rows.
+void CheckSettings(const ServerFacts& server, const config::SourceSettings& settings);
+// Whether a dump from `cursor` goes on exactly where the consumer stands.
+void CheckCursor(const ServerFacts& server, const Cursor& cursor);
+
+}  // namespace millrace::source

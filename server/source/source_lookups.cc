@@ -1,0 +1,105 @@
+#include "server/source/source_lookups.h"
+
+#include <algorithm>
+
+#include "proto/error.h"
+#include "server/source/live_schema.h"
+#include "server/source/scan.h"
+
+namespace millrace::source {
+namespace {
+
+class OpenPrepares : public ScanVisitor {
+ public:
+  void OnStart(const binlog::GroupReader& reader) override { reader_ = &reader; }
+  void OnEnd() override {
+    const binlog::Group& group = reader_->group();
+    if (group.ending == binlog::Ending::kXaPrepare) {
+      offsets[group.xa_id] = group.start.offset;
+    } else if (!group.xa_id.empty()) {
+      offsets.erase(group.xa_id);
+    }
+  }
+
+  std::map<std::string, uint64_t> offsets;
+
+ private:
+  const binlog::GroupReader* reader_ = nullptr;
+};
+
+void RequireSameServer(const Source& source, const Position& position) {
+  if (source.facts().uuid != position.server_uuid) {
+    Fail(ErrorKind::kUnavailable, "another server now answers at the source's address");
+  }
+}
+
+}  // namespace
+
+tsdb::Statement SourceLookups::Definition(const tsdb::TableName& table, const Position& position) {
+  Source source(settings_, stop_);
+  RequireSameServer(source, position);
+  const LiveTable live = ReadLiveTable(source, table);
+  if (live.state == LiveTable::State::kUnreadable) {
+    Fail(ErrorKind::kRefused, "the source does not show it: {}", live.text);
+  }
+  const Position present = source.Present();
+  DdlWatch changed(source.facts().fold_names);
+  Scan scan(source, position, changed);
+  while (!scan.Passed(present) && !changed.ChangeOf(table)) scan.Step();
+  constexpr std::string_view kWayOut =
+      "leave the table out of the filter, or start after that point; with "
+      "binlog_row_metadata=FULL the binlog names the columns itself";
+  if (const std::optional<std::string> place = changed.ChangeOf(table)) {
+    Fail(ErrorKind::kRefused, "today's may differ because of the DDL at {}; {}", *place, kWayOut);
+  }
+  if (live.state != LiveTable::State::kTable) {
+    Fail(ErrorKind::kRefused, "the source no longer has it; {}", kWayOut);
+  }
+  return CreateStatement(source, table, live);
+}
+
+binlog::Group SourceLookups::VisitPrepare(const std::string& xa_id, const Position& position,
+                                          binlog::GroupVisitor& visitor) {
+  Source source(settings_, stop_);
+  RequireSameServer(source, position);
+  source.Refresh();
+  while (!prepares_.contains(xa_id)) {
+    if (!SearchOneMoreFile(source, position)) {
+      Fail(ErrorKind::kRefused,
+           "the XA transaction {} commits here, and its PREPARE is in no binlog file that the "
+           "source still has; repair its rows in the consumer's data, and start after this point",
+           xa_id);
+    }
+  }
+  const Position before = prepares_.extract(xa_id).mapped();
+  Position inside = before;
+  ++inside.offset;
+  Scan scan(source, before, visitor);
+  scan.ReadThrough(inside);
+  binlog::Group group = scan.reader().group();
+  group.gtid = nullptr;
+  return group;
+}
+
+bool SourceLookups::SearchOneMoreFile(Source& source, const Position& position) {
+  Position end = TopOf(source, position.file);
+  end.offset = position.offset;
+  if (!oldest_searched_.empty()) {
+    const std::vector<BinlogFile>& files = source.facts().files;
+    const auto searched = std::ranges::find(files, oldest_searched_, &BinlogFile::name);
+    if (searched == files.begin() || searched == files.end()) return false;
+    end.file = (searched - 1)->name;
+    end.offset = (searched - 1)->size;
+  }
+  OpenPrepares open;
+  Scan(source, TopOf(source, end.file), open).ReadThrough(end);
+  for (const auto& [xa_id, offset] : open.offsets) {
+    Position before = end;
+    before.offset = offset;
+    prepares_.emplace(xa_id, before);
+  }
+  oldest_searched_ = end.file;
+  return true;
+}
+
+}  // namespace millrace::source

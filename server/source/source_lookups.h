@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "server/binlog/lookups.h"
+#include "server/source/source.h"
+
+namespace millrace::source {
+
+// Answers the questions of one decoder from the live source, on connections of their own.
+class SourceLookups : public binlog::Lookups {
+ public:
+  // `settings` must outlive it.
+  SourceLookups(const config::SourceSettings& settings, std::stop_token stop)
+      : settings_(settings), stop_(std::move(stop)) {}
+
+  tsdb::Statement Definition(const tsdb::TableName& table, const Position& position) override;
+  binlog::Group VisitPrepare(const std::string& xa_id, const Position& position,
+                             binlog::GroupVisitor& visitor) override;
+
+ private:
+  bool SearchOneMoreFile(Source& source, const Position& position);
+
+  const config::SourceSettings& settings_;
+  std::stop_token stop_;
+  // The XA transactions that the search has found open, each with the place of its prepare. All
+  // that a decoder asks for were open when it began, so one search serves them all.
+  std::map<std::string, Position> prepares_;
+  std::string oldest_searched_;
+};
+
+}  // namespace millrace::source

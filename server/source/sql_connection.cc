@@ -1,0 +1,94 @@
+#include "server/source/sql_connection.h"
+
+#include <cppconn/connection.h>
+#include <cppconn/driver.h>
+#include <cppconn/exception.h>
+#include <cppconn/resultset.h>
+#include <cppconn/statement.h>
+#include <sys/mman.h>
+
+#include "proto/files.h"
+#include "proto/text.h"
+#include "server/source/server_error.h"
+
+namespace millrace::source {
+namespace {
+
+constexpr int kConnectSeconds = 10;
+constexpr int kReplySeconds = 60;
+
+// Holds text for a library that takes only paths, so that no key is written to a disk.
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view content) : file_(::memfd_create("tls", MFD_CLOEXEC)) {
+    if (!file_) FailOnFile("create", "a file in memory");
+    WriteAll(file_, content, path());
+  }
+
+  std::string path() const { return fmt::format("/proc/self/fd/{}", file_.get()); }
+
+ private:
+  FileDescriptor file_;
+};
+
+}  // namespace
+
+SqlConnection::SqlConnection(const config::SourceSettings& settings, const VerifiedPeer& peer) {
+  static sql::Driver* const driver = get_driver_instance();
+  const bool ipv6 = peer.address.find(':') != std::string::npos;
+  sql::ConnectOptionsMap options;
+  options["hostName"] = sql::SQLString(
+      fmt::format("tcp://{}:{}", ipv6 ? "[" + peer.address + "]" : peer.address, settings.port));
+  options["userName"] = sql::SQLString(settings.user);
+  options["password"] = sql::SQLString(settings.password);
+  options["OPT_CHARSET_NAME"] = sql::SQLString("utf8mb4");
+  options["OPT_CONNECT_TIMEOUT"] = kConnectSeconds;
+  options["OPT_READ_TIMEOUT"] = kReplySeconds;
+  options["OPT_WRITE_TIMEOUT"] = kReplySeconds;
+  options["OPT_LOCAL_INFILE"] = 0;
+
+  const MemoryFile pin(fmt::format("[client]\nssl-fp={}\ntls-version={}\n", peer.fingerprint,
+                                   Join(settings.tls.versions, ",")));
+  const MemoryFile certificates(settings.tls.client_certificates);
+  const MemoryFile key(settings.tls.client_key);
+  if (!peer.fingerprint.empty()) {
+    options["sslEnforce"] = true;
+    options["readDefaultFile"] = sql::SQLString(pin.path());
+    if (!settings.tls.client_certificates.empty()) {
+      options["sslCert"] = sql::SQLString(certificates.path());
+      options["sslKey"] = sql::SQLString(key.path());
+    }
+  }
+  try {
+    connection_.reset(driver->connect(options));
+  } catch (const sql::SQLException& error) {
+    throw ServerError(error.getErrorCode(), error.what());
+  }
+}
+
+SqlConnection::~SqlConnection() = default;
+
+std::vector<SqlConnection::Row> SqlConnection::Query(const std::string& sql) try {
+  const std::unique_ptr<sql::Statement> statement(connection_->createStatement());
+  std::vector<Row> rows;
+  if (!statement->execute(sql)) return rows;
+  const std::unique_ptr<sql::ResultSet> result(statement->getResultSet());
+  const unsigned width = result->getMetaData()->getColumnCount();
+  while (result->next()) {
+    Row& row = rows.emplace_back();
+    for (unsigned column = 1; column <= width; ++column) {
+      row.push_back(result->getString(column).asStdString());
+    }
+  }
+  return rows;
+} catch (const sql::SQLException& error) {
+  throw ServerError(error.getErrorCode(), error.what());
+}
+
+std::string QuoteName(std::string_view name) {
+  std::string quoted = "`";
+  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
+  return quoted + '`';
+}
+
+}  // namespace millrace::source

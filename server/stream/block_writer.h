@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "server/encode/entry_encoder.h"
+#include "server/stream/entry_buffer.h"
+
+namespace millrace::stream {
+
+// Gathers entries into blocks, so that the buffer is locked once for many.
+class BlockWriter : public encode::EntryOutput {
+ public:
+  using Publish = std::function<void(Block block)>;
+
+  // A block holds no more than the buffer of `settings` does, or else one entry.
+  BlockWriter(const config::BufferSettings& settings, Publish publish);
+
+  void Open(const binlog::Boundary& after) override { unfinished_ = after; }
+  char* Allocate(size_t entry_size, bool is_table_ddl) override;
+  void Reach(const binlog::Boundary& boundary) override;
+
+  // Publishes what there is.
+  void Flush();
+  // Forgets what it still has of a transaction that cannot be finished.
+  void Abandon();
+
+ private:
+  const size_t max_entries_;
+  const size_t block_size_;
+  const Publish publish_;
+
+  Block block_;
+  std::optional<binlog::Boundary> unfinished_;
+  std::unique_ptr<char[]> bytes_;
+  size_t capacity_ = 0;
+  size_t used_ = 0;
+};
+
+}  // namespace millrace::stream

@@ -1,0 +1,213 @@
+#include "server/stream/entry_buffer.h"
+
+#include <algorithm>
+
+#include "proto/error.h"
+#include "server/encode/wire_buffer.h"
+
+namespace millrace::stream {
+namespace {
+
+// Keeps a reply within a frame's 31-bit length, whatever the buffer's size.
+constexpr uint64_t kMaxBatchBytes = uint64_t{128} << 20;
+
+}  // namespace
+
+EntryBuffer::EntryBuffer(const config::BufferSettings& settings, Cursor start,
+                         NextBatchId next_batch_id)
+    : settings_(settings),
+      next_batch_id_(std::move(next_batch_id)),
+      delivered_before_(start.delivered),
+      cursor_(std::move(start)) {}
+
+void EntryBuffer::Append(Block block) {
+  std::unique_lock lock(mutex_);
+  if (closed_) return;
+  const uint64_t first = end();
+  const char* field = block.bytes.get();
+  for (const Block::Entry& entry : block.entries) {
+    slots_.push_back({field, total_bytes_, entry.size, entry.is_table_ddl});
+    total_bytes_ += entry.size;
+    field += encode::FieldSize(entry.size);
+  }
+  if (!block.entries.empty()) owners_.push_back({end(), std::move(block.bytes)});
+  for (Block::Mark& mark : block.marks) {
+    mark.entries_before += first;
+    // Filtered traffic takes no room.
+    if (!marks_.empty() && marks_.back().entries_before == mark.entries_before) marks_.pop_back();
+    marks_.push_back(std::move(mark));
+  }
+  unfinished_ = std::move(block.unfinished);
+  PassMarks();
+  WakeWaiters(lock, false);
+}
+
+bool EntryBuffer::WaitForRoom(const std::stop_token& stop, std::chrono::milliseconds timeout) {
+  std::unique_lock lock(mutex_);
+  return room_.wait_for(lock, stop, timeout, [this] { return HasRoom(); });
+}
+
+bool EntryBuffer::HasWaitingGet() const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(waiters_, [](const Waiter& waiter) { return !waiter.wake.expired(); });
+}
+
+void EntryBuffer::SetBlocked(std::optional<std::string> reason) {
+  std::unique_lock lock(mutex_);
+  blocked_ = std::move(reason);
+  WakeWaiters(lock, false);
+}
+
+Batch EntryBuffer::Get(int32_t fetch_size) {
+  const std::lock_guard lock(mutex_);
+  return Take(fetch_size);
+}
+
+std::optional<Batch> EntryBuffer::GetFull(int32_t fetch_size, std::weak_ptr<Wake> wake) {
+  const std::lock_guard lock(mutex_);
+  if (IsReady(fetch_size)) return Take(fetch_size);
+  std::erase_if(waiters_, [](const Waiter& waiter) { return waiter.wake.expired(); });
+  waiters_.push_back({fetch_size, std::move(wake)});
+  return std::nullopt;
+}
+
+void EntryBuffer::Ack(int64_t batch_id) {
+  {
+    const std::lock_guard lock(mutex_);
+    RequireOldest(batch_id, "ack");
+    const uint64_t batch_end = open_.front().end;
+    open_.pop_front();
+    slots_.erase(slots_.begin(), slots_.begin() + static_cast<ptrdiff_t>(batch_end - acked_));
+    acked_ = batch_end;
+    while (!owners_.empty() && owners_.front().end <= acked_) owners_.pop_front();
+    PassMarks();
+  }
+  room_.notify_all();
+}
+
+void EntryBuffer::Rollback(int64_t batch_id) {
+  std::unique_lock lock(mutex_);
+  if (batch_id != 0) RequireOldest(batch_id, "rollback");
+  // The later batches go too: acknowledging one of them would skip this one.
+  open_.clear();
+  read_ = acked_;
+  WakeWaiters(lock, true);
+}
+
+Cursor EntryBuffer::cursor() const {
+  const std::lock_guard lock(mutex_);
+  Cursor cursor = cursor_.ToCursor();
+  GtidSet delivered = delivered_before_.value_or(GtidSet());
+  if (delivered_) {
+    const Cursor furthest = delivered_->ToCursor();
+    const Position& position = furthest.acknowledged ? *furthest.acknowledged : furthest.position;
+    if (position.gtids) delivered.Add(*position.gtids);
+  }
+  cursor.delivered.reset();
+  if (cursor.position.gtids && !delivered.IsSubsetOf(*cursor.position.gtids)) {
+    cursor.delivered = std::move(delivered);
+  }
+  return cursor;
+}
+
+void EntryBuffer::Close() {
+  std::unique_lock lock(mutex_);
+  closed_ = true;
+  blocked_.reset();
+  slots_.clear();
+  owners_.clear();
+  marks_.clear();
+  open_.clear();
+  read_ = acked_;
+  WakeWaiters(lock, true);
+}
+
+uint64_t EntryBuffer::BytesFrom(uint64_t entry) const {
+  return entry == end() ? 0 : total_bytes_ - slots_[entry - acked_].bytes_before;
+}
+
+bool EntryBuffer::HasRoom() const {
+  return slots_.size() < settings_.entries &&
+         BytesFrom(acked_) < settings_.entries * settings_.unit_bytes;
+}
+
+// A batch also counts as full when nothing more can come.
+bool EntryBuffer::IsReady(int32_t fetch_size) const {
+  if (blocked_ || closed_) return true;
+  if (read_ == end()) return false;
+  const uint64_t wanted = std::max(fetch_size, 0);
+  return !HasRoom() ||
+         (settings_.count_entries ? end() - read_ >= wanted
+                                  : BytesFrom(read_) >= wanted * settings_.unit_bytes);
+}
+
+uint64_t EntryBuffer::BatchEnd(int32_t fetch_size) const {
+  const uint64_t wanted = std::max(fetch_size, 0);
+  const bool by_count = settings_.count_entries;
+  const uint64_t last = by_count ? std::min(end(), read_ + std::max<uint64_t>(wanted, 1)) : end();
+  const uint64_t budget =
+      by_count ? kMaxBatchBytes : std::min(kMaxBatchBytes, wanted * settings_.unit_bytes);
+  uint64_t next = read_;
+  for (uint64_t bytes = 0; next < last && bytes <= budget; ++next) {
+    const Slot& slot = slots_[next - acked_];
+    if (settings_.isolate_ddl && slot.is_table_ddl) return next == read_ ? next + 1 : next;
+    bytes += slot.size;
+  }
+  return next;
+}
+
+Batch EntryBuffer::Take(int32_t fetch_size) {
+  if (read_ == end()) {
+    if (blocked_) throw Error(ErrorKind::kRefused, *blocked_);
+    return {};
+  }
+  Batch batch{.id = next_batch_id_()};
+  const uint64_t batch_end = BatchEnd(fetch_size);
+  for (auto owner = std::ranges::upper_bound(owners_, read_, {}, &Owner::end); read_ < batch_end;
+       ++owner) {
+    const char* first = slots_[read_ - acked_].field;
+    read_ = std::min(batch_end, owner->end);
+    const Slot& last = slots_[read_ - 1 - acked_];
+    batch.pieces.emplace_back(first, last.field + encode::FieldSize(last.size));
+    batch.owners.emplace_back(owner->bytes, first);
+  }
+  open_.push_back({batch.id, batch_end});
+  if (read_ > ever_read_) {
+    ever_read_ = read_;
+    const auto mark = std::ranges::lower_bound(marks_, read_, {}, &Block::Mark::entries_before);
+    delivered_ = mark != marks_.end() ? mark->boundary : unfinished_;
+  }
+  return batch;
+}
+
+// Operators match on these texts of Canal's.
+void EntryBuffer::RequireOldest(int64_t batch_id, std::string_view action) const {
+  if (std::ranges::find(open_, batch_id, &OpenBatch::id) == open_.end()) {
+    Fail(ErrorKind::kInvalid, "{} error, batchId:{} is not exist", action, batch_id);
+  }
+  if (open_.front().id != batch_id) {
+    Fail(ErrorKind::kInvalid, "{} error, batchId:{} is not the firstly:{}", action, batch_id,
+         open_.front().id);
+  }
+}
+
+void EntryBuffer::PassMarks() {
+  const auto later = std::ranges::upper_bound(marks_, acked_, {}, &Block::Mark::entries_before);
+  if (later == marks_.begin()) return;
+  cursor_ = std::move((later - 1)->boundary);
+  marks_.erase(marks_.begin(), later);
+}
+
+// Unlocks, since a woken get may ask again at once.
+void EntryBuffer::WakeWaiters(std::unique_lock<std::mutex>& lock, bool superseded) {
+  std::vector<std::shared_ptr<Wake>> due;
+  std::erase_if(waiters_, [&](const Waiter& waiter) {
+    if (!superseded && !IsReady(waiter.fetch_size)) return false;
+    if (std::shared_ptr<Wake> wake = waiter.wake.lock()) due.push_back(std::move(wake));
+    return true;
+  });
+  lock.unlock();
+  for (const std::shared_ptr<Wake>& wake : due) (*wake)(superseded);
+}
+
+}  // namespace millrace::stream

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "proto/batch.h"
+#include "server/binlog/boundary.h"
+#include "server/config/settings.h"
+
+namespace millrace::stream {
+
+// Entries that enter the buffer together.
+struct Block {
+  struct Entry {
+    uint32_t size;  // Of the Entry message, without the tag and length before it.
+    bool is_table_ddl;
+  };
+  struct Mark {
+    uint64_t entries_before;
+    binlog::Boundary boundary;
+  };
+
+  std::shared_ptr<const char[]> bytes;
+  std::vector<Entry> entries;
+  std::vector<Mark> marks;
+  std::optional<binlog::Boundary> unfinished;  // The end of a transaction that goes on.
+};
+
+// The entries of one consumer from its reader to their acknowledgement, and the cursor that
+// follows from that. It does no I/O. Any thread may call; only WaitForRoom blocks.
+class EntryBuffer {
+ public:
+  using Wake = std::function<void(bool superseded)>;
+  using NextBatchId = std::function<int64_t()>;
+
+  EntryBuffer(const config::BufferSettings& settings, Cursor start, NextBatchId next_batch_id);
+
+  // The reader's side.
+
+  void Append(Block block);
+  // False if the time ran out or `stop` was requested.
+  bool WaitForRoom(const std::stop_token& stop, std::chrono::milliseconds timeout);
+  bool HasWaitingGet() const;
+  // While there is a reason, a get that finds nothing unread fails with it.
+  void SetBlocked(std::optional<std::string> reason);
+
+  // The consumer's side, with the contracts of tcp::ConsumerService. Refusals change nothing.
+
+  Batch Get(int32_t fetch_size);
+  std::optional<Batch> GetFull(int32_t fetch_size, std::weak_ptr<Wake> wake);
+  void Ack(int64_t batch_id);
+  void Rollback(int64_t batch_id);
+
+  // The last boundary before which everything was acknowledged.
+  Cursor cursor() const;
+  // Drops all entries and open batches. The cursor stays, and gets are empty from now on.
+  void Close();
+
+ private:
+  struct Slot {
+    const char* field;
+    uint64_t bytes_before;  // The sizes of all earlier entries.
+    uint32_t size;
+    bool is_table_ddl;
+  };
+  struct Owner {
+    uint64_t end;  // The number of the first entry of the next block.
+    std::shared_ptr<const char[]> bytes;
+  };
+  struct OpenBatch {
+    int64_t id;
+    uint64_t end;
+  };
+  struct Waiter {
+    int32_t fetch_size;
+    std::weak_ptr<Wake> wake;
+  };
+
+  uint64_t end() const { return acked_ + slots_.size(); }
+  uint64_t BytesFrom(uint64_t entry) const;
+  bool HasRoom() const;
+  bool IsReady(int32_t fetch_size) const;
+  uint64_t BatchEnd(int32_t fetch_size) const;
+  Batch Take(int32_t fetch_size);
+  void RequireOldest(int64_t batch_id, std::string_view action) const;
+  void PassMarks();
+  void WakeWaiters(std::unique_lock<std::mutex>& lock, bool superseded);
+
+  const config::BufferSettings settings_;
+  const NextBatchId next_batch_id_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any room_;
+  // Entries are numbered from 0. `slots_` begins at `acked_`.
+  uint64_t acked_ = 0;
+  uint64_t read_ = 0;
+  uint64_t ever_read_ = 0;
+  uint64_t total_bytes_ = 0;
+  std::deque<Slot> slots_;
+  std::deque<Owner> owners_;
+  std::deque<Block::Mark> marks_;
+  std::optional<binlog::Boundary> unfinished_;
+  std::deque<OpenBatch> open_;
+  std::vector<Waiter> waiters_;
+  std::optional<GtidSet> delivered_before_;  // By an earlier reader.
+  binlog::Boundary cursor_;
+  std::optional<binlog::Boundary> delivered_;
+  std::optional<std::string> blocked_;
+  bool closed_ = false;
+};
+
+}  // namespace millrace::stream

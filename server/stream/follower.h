@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "server/binlog/decoder.h"
+#include "server/source/source.h"
+#include "tsdb/history.h"
+
+namespace millrace::stream {
+
+// What a follower reads, and for whom.
+struct FollowerSettings {
+  std::string destination;
+  config::SourceSettings source;
+  binlog::DecodeOptions options;
+};
+
+// Follows a source from a cursor into a sink, one connection after another, on one thread. Each
+// connection goes on exactly where the last one ended.
+class Follower {
+ public:
+  class Observer {
+   public:
+    virtual ~Observer() = default;
+    // The source has passed its checks and a dump has begun.
+    virtual void OnConnected(const Position& /*from*/) {}
+    // A transaction was read, or the source has none.
+    virtual void OnProgress() {}
+    // The follower is about to wait for the source. False ends the connection.
+    virtual bool OnPause() = 0;
+  };
+
+  // All references must outlive it.
+  Follower(const FollowerSettings& settings, Cursor from, tsdb::HistoryStore& store,
+           binlog::ChangeSink& sink, Observer& observer);
+
+  // One connection, until it fails or the observer ends it. It may be called again unless broken().
+  void Follow(const std::stop_token& stop);
+  // Gives up the connection, from within a call of the sink.
+  void Disconnect();
+
+  const Cursor& cursor() const { return cursor_; }  // As of the end of Follow.
+  bool reading() const { return link_ != nullptr; }
+  // The sink has a part of a transaction whose rest could not be given.
+  bool broken() const { return broken_; }
+
+ private:
+  source::Dump Connect(const std::stop_token& stop);
+  void Read(binlog::Decoder& decoder);
+
+  const FollowerSettings& settings_;
+  tsdb::HistoryStore& store_;
+  binlog::ChangeSink& sink_;
+  Observer& observer_;
+  Cursor cursor_;
+  std::optional<tsdb::History> history_;
+  std::unique_ptr<source::ReplicationLink> link_;
+  bool broken_ = false;
+};
+
+}  // namespace millrace::stream

@@ -1,0 +1,97 @@
+#include "server/stream/stream.h"
+
+#include <spdlog/spdlog.h>
+
+namespace millrace::stream {
+namespace {
+
+constexpr std::chrono::milliseconds kIdleCheckPeriod{1000};
+
+}  // namespace
+
+Stream::Stream(const config::DestinationSettings& settings, binlog::DecodeOptions options,
+               tsdb::HistoryStore& store, std::shared_ptr<Feed> feed, std::string label)
+    : settings_{settings.name, settings.source, std::move(options)},
+      feed_(std::move(feed)),
+      label_(std::move(label)),
+      writer_(settings.buffer, [this](Block block) { Publish(std::move(block)); }),
+      encoder_(writer_, settings.show_gtids),
+      follower_(settings_, feed_->buffer.cursor(), store, encoder_, *this),
+      thread_([this](std::stop_token stop) {
+        stop_ = std::move(stop);
+        Run();
+      }) {}
+
+Stream::~Stream() {
+  thread_.request_stop();
+  thread_.join();
+}
+
+void Stream::Run() {
+  while (feed_->activity.WaitUntilActive(stop_)) {
+    connected_ = false;
+    try {
+      follower_.Follow(stop_);
+      spdlog::info("{} is away, and has given up its binlog connection", label_);
+    } catch (const std::exception& failure) {
+      if (stop_.stop_requested()) return;
+      writer_.Abandon();
+      writer_.Flush();
+      Report(failure);
+      if (follower_.broken() || !retry_.Wait(stop_)) return;
+    }
+  }
+}
+
+void Stream::Report(const std::exception& failure) {
+  const ErrorKind kind = follower_.broken() ? ErrorKind::kRefused : KindOf(failure);
+  const Cursor& cursor = follower_.cursor();
+  const std::string message =
+      fmt::format("{} {} after {}: {}", label_,
+                  follower_.broken()                ? "is stopped until its destination restarts"
+                  : kind == ErrorKind::kUnavailable ? "is interrupted"
+                                                    : "is stopped",
+                  cursor.acknowledged.value_or(cursor.position).ToString(), failure.what());
+  retry_.Report(kind, message);
+  failing_ = true;
+  failed_to_connect_ = !connected_;
+  if (kind != ErrorKind::kUnavailable) feed_->buffer.SetBlocked(message);
+}
+
+// A block goes in before the wait, so that none is lost to a stop and a failure can still flush.
+void Stream::Publish(Block block) {
+  feed_->buffer.Append(std::move(block));
+  if (!follower_.reading()) return;
+  while (!feed_->buffer.WaitForRoom(stop_, kIdleCheckPeriod)) {
+    if (stop_.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+    if (ConsumerIsThere()) continue;
+    follower_.Disconnect();
+    feed_->activity.WaitUntilActive(stop_);
+  }
+}
+
+bool Stream::ConsumerIsThere() const {
+  if (feed_->buffer.HasWaitingGet()) feed_->activity.Touch();
+  return feed_->activity.active();
+}
+
+void Stream::OnConnected(const Position& from) {
+  connected_ = true;
+  if (!failing_) spdlog::info("{} reads from {}", label_, from.ToString());
+  if (failed_to_connect_) feed_->buffer.SetBlocked(std::nullopt);
+}
+
+void Stream::OnProgress() {
+  if (!std::exchange(failing_, false)) return;
+  failed_to_connect_ = false;
+  retry_.Succeed();
+  feed_->buffer.SetBlocked(std::nullopt);
+  spdlog::info("{} has resumed", label_);
+}
+
+bool Stream::OnPause() {
+  writer_.Flush();
+  return feed_->activity.active() || ConsumerIsThere();
+}
+
+}  // namespace millrace::stream

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <thread>
+
+#include "server/encode/entry_encoder.h"
+#include "server/stream/activity.h"
+#include "server/stream/block_writer.h"
+#include "server/stream/follower.h"
+#include "server/stream/retry.h"
+
+namespace millrace::stream {
+
+// What a consumer's requests reach. It may outlive the stream that fills it.
+struct Feed {
+  Feed(const config::DestinationSettings& settings, Cursor from, EntryBuffer::NextBatchId next_id,
+       bool active)
+      : buffer(settings.buffer, std::move(from), std::move(next_id)),
+        activity(settings.consumer_idle, active) {}
+
+  EntryBuffer buffer;
+  Activity activity;
+};
+
+// The thread that fills one consumer's buffer from its cursor. It tries again after any failure,
+// and holds a binlog connection only while the consumer is there.
+class Stream : private Follower::Observer {
+ public:
+  // `store` must outlive it. `label` starts its log lines.
+  Stream(const config::DestinationSettings& settings, binlog::DecodeOptions options,
+         tsdb::HistoryStore& store, std::shared_ptr<Feed> feed, std::string label);
+  // Waits for the thread, which an SQL query under way can hold for a minute.
+  ~Stream() override;
+
+  Feed& feed() const { return *feed_; }
+  void RequestStop() { thread_.request_stop(); }
+
+ private:
+  void Run();
+  void Report(const std::exception& failure);
+  void Publish(Block block);
+  bool ConsumerIsThere() const;
+
+  void OnConnected(const Position& from) override;
+  void OnProgress() override;
+  bool OnPause() override;
+
+  const FollowerSettings settings_;
+  const std::shared_ptr<Feed> feed_;
+  const std::string label_;
+  BlockWriter writer_;
+  encode::EntryEncoder encoder_;
+  Follower follower_;
+  Retry retry_;
+  bool connected_ = false;
+  bool failing_ = false;
+  bool failed_to_connect_ = false;
+  std::stop_token stop_;
+  std::jthread thread_;
+};
+
+}  // namespace millrace::stream
