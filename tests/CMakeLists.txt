@@ -5,6 +5,9 @@ target_compile_definitions(millrace_test_support
                            INTERFACE MILLRACE_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
 add_subdirectory(unit)
+add_subdirectory(e2e)
+add_subdirectory(bench)
+add_subdirectory(judge)
 if(MILLRACE_SANITIZE)
   add_subdirectory(fuzz)
 endif()

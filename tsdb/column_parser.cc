@@ -166,7 +166,8 @@ void ParseSizes(Tokens& in, ColumnDefinition& definition) {
       column.scale = size.value_or(0);
       break;
     case kBlob:
-      definition.blob_length = size.value_or(0);
+      // 5.7 reads TEXT(0) as TEXT.
+      if (size != 0 || !IsBefore80(in.statement())) definition.blob_length = size;
       break;
     default:
       break;
@@ -206,7 +207,7 @@ void ParseType(Tokens& in, ColumnDefinition& definition) {
   const uint64_t mode = in.statement().sql_mode;
   column.type = name.type;
   column.charset = name.charset;
-  column.is_unsigned = name.phrase == "SERIAL";
+  column.is_unsigned = column.auto_increment = name.phrase == "SERIAL";
   if (name.phrase == "REAL" && (mode & sql_mode::kRealAsFloat) != 0) column.type = kFloat;
   if (name.type == kTimestamp && (mode & sql_mode::kMaxDb) != 0) column.type = kDateTime;
 
@@ -229,13 +230,17 @@ bool AcceptNow(Tokens& in) {
 }
 
 bool AcceptAttribute(Tokens& in, Column& column) {
-  if (in.AcceptAny({"NOT NULL", "NULL", "AUTO_INCREMENT", "UNIQUE KEY", "UNIQUE", "VISIBLE",
-                    "INVISIBLE", "SERIAL DEFAULT VALUE", "NOT SECONDARY", "VIRTUAL", "STORED",
-                    "ENFORCED", "NOT ENFORCED"})) {
+  if (in.AcceptAny({"NOT NULL", "NULL", "UNIQUE KEY", "UNIQUE", "NOT SECONDARY", "VIRTUAL",
+                    "STORED", "ENFORCED", "NOT ENFORCED"})) {
     return true;
   }
   if (in.AcceptAny({"PRIMARY KEY", "KEY"})) {
     column.in_primary_key = true;
+  } else if (in.AcceptAny({"AUTO_INCREMENT", "SERIAL DEFAULT VALUE"})) {
+    column.auto_increment = true;
+  } else if (in.IsAny({"VISIBLE", "INVISIBLE"})) {
+    column.invisible = in.Is("INVISIBLE");
+    in.Take();
   } else if (in.Accept("DEFAULT")) {
     SkipDefault(in);
   } else if (in.Accept("ON UPDATE")) {

@@ -24,7 +24,7 @@ bool MayHideCharset(const ParsedStatement& parsed, const Statement& statement) {
   const bool laid_out_by_server = statement.sql.starts_with("CREATE TABLE ") &&
                                   statement.sql.find(" (\n  ") != std::string::npos;
   const bool copies_temporary =
-      statement.thread_specific && parsed.names_engine && !parsed.starts_transaction;
+      statement.thread_specific && parsed.change.engine && !parsed.starts_transaction;
   return laid_out_by_server &&
          (copies_temporary || (statement.sql_mode & sql_mode::kHidesTableOptions) != 0);
 }
@@ -32,6 +32,14 @@ bool MayHideCharset(const ParsedStatement& parsed, const Statement& statement) {
 // Why the effect of a statement cannot be worked out; empty if it can.
 std::string Obstacle(const ParsedStatement& parsed, const Statement& statement) {
   return statement.failed ? "it failed part of the way" : parsed.problem;
+}
+
+// The default character set that a CREATE or ALTER DATABASE sets; empty if that is not clear.
+std::string NewDatabaseCharset(const ParsedStatement& parsed, const Statement& statement) {
+  const Charsets& charsets = parsed.database_charsets;
+  if (charsets.size() > 1 || !Obstacle(parsed, statement).empty()) return "";
+  const bool inherits = charsets.empty() || charsets.contains("");
+  return inherits ? CanonicalCharset(statement.server_charset) : *charsets.begin();
 }
 
 }  // namespace
@@ -66,10 +74,8 @@ void Schema::Apply(const Statement& statement) {
   } else if (summary.kind == kCreateDatabase) {
     ApplyCreateDatabase(parsed, statement);
   } else if (summary.kind == kAlterDatabase) {
-    if (!obstacle.empty()) {
-      DefineDatabase(summary.database, "");
-    } else if (const auto& charset = parsed.database_charset) {
-      DefineDatabase(summary.database, charset->empty() ? statement.server_charset : *charset);
+    if (!obstacle.empty() || !parsed.database_charsets.empty()) {
+      DefineDatabase(summary.database, NewDatabaseCharset(parsed, statement));
     }
   } else if (summary.kind == kDropDatabase) {
     if (obstacle.empty()) {
@@ -92,7 +98,10 @@ void Schema::Apply(const Statement& statement) {
       }
     }
   } else if (!obstacle.empty()) {
-    for (const TableName& name : summary.tables) MarkUnknown(name, "DROP or RENAME: " + obstacle);
+    for (const TableName& name : summary.tables) {
+      if (summary.kind == kDropTable && Find(name) == nullptr) continue;
+      MarkUnknown(name, "DROP or RENAME: " + obstacle);
+    }
   } else if (summary.kind == kDropTable) {
     for (const TableName& name : summary.tables) {
       if (!IsView(name)) Remove(name);
@@ -184,10 +193,7 @@ void Schema::ApplyCreateDatabase(const ParsedStatement& parsed, const Statement&
     databases_.try_emplace(name);
     return;
   }
-  std::string charset = parsed.database_charset.value_or("");
-  if (charset.empty()) charset = CanonicalCharset(statement.server_charset);
-  if (!Obstacle(parsed, statement).empty()) charset.clear();
-  databases_[name] = {.charset = charset, .complete = true};
+  databases_[name] = {.charset = NewDatabaseCharset(parsed, statement), .complete = true};
 }
 
 void Schema::ApplyCreateTable(const ParsedStatement& parsed, const Statement& statement) {
@@ -216,7 +222,10 @@ void Schema::Create(const TableName& name, const ParsedStatement& parsed,
     }
     const std::string charset =
         MayHideCharset(parsed, statement) ? "" : DatabaseCharset(name.database);
-    Put(name, ApplyChange({.charset = charset}, parsed.change, charset));
+    Table table = ApplyChange({.charset = charset}, parsed.change, statement, charset);
+    // The default engine is not logged, but DDL is a transaction only with InnoDB.
+    if (statement.has_xid || parsed.starts_transaction) table.engine = Engine::kInnoDb;
+    Put(name, std::move(table));
   } catch (const Error& error) {
     MarkUnknown(name, fmt::format("CREATE TABLE: {}", error.what()));
   }
@@ -232,6 +241,7 @@ void Schema::ApplyAlterTable(const ParsedStatement& parsed, const Statement& sta
     if (ToLower(statement.sql).find("rename") != std::string::npos) ForgetCompleteness();
     return;
   }
+  if (parsed.only_inspects && Find(name) == nullptr) return;
   if (statement.thread_specific) {
     // The flag is also set by CONNECTION_ID(), so it does not prove that the table is temporary.
     if (Find(name) == nullptr) return;
@@ -244,7 +254,8 @@ void Schema::ApplyAlterTable(const ParsedStatement& parsed, const Statement& sta
   const TableName& new_name = parsed.renames.empty() ? name : parsed.renames[0].second;
   if (const auto table = Find(name); table == nullptr ? !IsView(name) : table->known()) {
     try {
-      Put(name, ApplyChange(*FindKnown(name), parsed.change, DatabaseCharset(name.database)));
+      Put(name,
+          ApplyChange(*FindKnown(name), parsed.change, statement, DatabaseCharset(name.database)));
     } catch (const Error& error) {
       MarkUnknown(name, fmt::format("ALTER TABLE: {}", error.what()));
     }

@@ -14,6 +14,8 @@ void AppendTable(std::string& out, const Table& table) {
   AppendText(out, table.name.table);
   AppendText(out, table.unknown_reason);
   AppendText(out, table.charset);
+  AppendNumber(out, static_cast<uint64_t>(table.engine));
+  AppendNumber(out, table.partitioned);
   AppendNumber(out, table.columns.size());
   for (const Column& column : table.columns) {
     AppendText(out, column.name);
@@ -24,6 +26,8 @@ void AppendTable(std::string& out, const Table& table) {
     AppendNumber(out, column.scale);
     AppendNumber(out, column.is_unsigned);
     AppendNumber(out, column.in_primary_key);
+    AppendNumber(out, column.invisible);
+    AppendNumber(out, column.auto_increment);
   }
 }
 
@@ -48,6 +52,8 @@ Table ReadTable(ByteReader& in, const std::string& database) {
   Table table{.name = {database, std::string(in.PackedBytes())}};
   table.unknown_reason = in.PackedBytes();
   table.charset = ReadCharset(in, false);
+  table.engine = static_cast<Engine>(ReadNumber(in, static_cast<uint32_t>(Engine::kOther)));
+  table.partitioned = ReadFlag(in);
   for (uint64_t left = in.Packed(); left > 0; --left) {
     Column& column = table.columns.emplace_back();
     column.name = in.PackedBytes();
@@ -59,6 +65,8 @@ Table ReadTable(ByteReader& in, const std::string& database) {
     column.scale = ReadNumber(in, UINT32_MAX);
     column.is_unsigned = ReadFlag(in);
     column.in_primary_key = ReadFlag(in);
+    column.invisible = ReadFlag(in);
+    column.auto_increment = ReadFlag(in);
   }
   if (table.known() == table.columns.empty()) {
     Fail(ErrorKind::kCorrupt,

@@ -62,7 +62,7 @@ bool AtDatabaseOption(Tokens& in, size_t ahead) {
 
 void ParseDatabaseOptions(Tokens& in, ParsedStatement& out) {
   while (!in.AtEnd()) {
-    if (AcceptCharsetOption(in, out.database_charset)) continue;
+    if (AcceptCharsetOption(in, out.database_charsets)) continue;
     // This moves the tables to a database of another name.
     if (in.Is("UPGRADE")) out.summary = {};
     in.ExpectAny({"DEFAULT ENCRYPTION", "ENCRYPTION", "READ ONLY"});

@@ -61,9 +61,13 @@ struct Column {
   uint32_t scale = 0;     // Fraction digits of DECIMAL, DATETIME, TIMESTAMP and TIME.
   bool is_unsigned = false;
   bool in_primary_key = false;
+  bool invisible = false;
+  bool auto_increment = false;
 
   bool operator==(const Column&) const = default;
 };
+
+enum class Engine : uint8_t { kUnknown, kInnoDb, kOther };
 
 struct Table {
   TableName name;
@@ -71,6 +75,9 @@ struct Table {
   // Why the definition is not known; empty if it is. An unknown table has no columns.
   std::string unknown_reason;
   std::string charset;  // What a new text column inherits; empty if that is not known.
+  // These decide whether a generated invisible primary key stays the first column.
+  Engine engine = Engine::kUnknown;
+  bool partitioned = false;
 
   bool known() const { return unknown_reason.empty(); }
   bool operator==(const Table&) const = default;

@@ -16,12 +16,15 @@ using enum ColumnType;
 
 constexpr size_t kMaxColumns = 4096;  // MySQL's own limit.
 constexpr uint64_t kMaxVarcharBytes = 65535;
+constexpr uint32_t kFirstWithRowId = 80030;
 
 // A column of the table being made. Names are folded.
 struct Slot {
   ColumnDefinition definition;
   std::string name;
-  std::string former_name;  // Its name before the statement; a new column's own name.
+  std::string former_name;      // Its name before the statement; a new column's own name.
+  const Column* old = nullptr;  // What it was before the statement, if anything.
+  bool redefined = false;
 };
 
 using Slots = std::list<Slot>;
@@ -30,9 +33,16 @@ using Slots = std::list<Slot>;
   Fail(ErrorKind::kInvalid, "the model has no column `{}`", column);
 }
 
-Slot MakeSlot(const ColumnDefinition& definition, const std::string& former_name) {
-  const std::string& name = definition.column.name;
-  return {definition, FoldCase(name), FoldCase(former_name.empty() ? name : former_name)};
+Slot KeptSlot(const Column& column) {
+  const std::string name = FoldCase(column.name);
+  Slot slot{.definition = {column}, .name = name, .former_name = name, .old = &column};
+  slot.definition.column.in_primary_key = false;
+  return slot;
+}
+
+Slot DefinedSlot(const ColumnDefinition& definition, const Column* old) {
+  const std::string name = FoldCase(definition.column.name);
+  return {definition, name, old == nullptr ? name : FoldCase(old->name), old, true};
 }
 
 Slots::iterator FindSlot(Slots& slots, const std::string& name) {
@@ -49,17 +59,6 @@ ColumnType BlobFor(uint64_t bytes) {
   return bytes < 1 << 24 ? kMediumBlob : kLongBlob;
 }
 
-// A text column that a statement does not name keeps room for as many characters as before.
-ColumnDefinition Kept(const Column& column) {
-  ColumnDefinition definition{column};
-  definition.column.in_primary_key = false;
-  if (column.type >= kTinyBlob && column.type <= kMediumBlob) {
-    const int bits = 8 * (static_cast<int>(column.type) - static_cast<int>(kTinyBlob) + 1);
-    definition.blob_length = ((1U << bits) - 1) / MaxBytes(column.charset);
-  }
-  return definition;
-}
-
 // MySQL first goes through the old columns, and drops, redefines or renames each where it stands;
 // those clauses all mean the old names. Then it adds and moves columns in the order of the
 // clauses, with AFTER meaning the new names.
@@ -67,7 +66,7 @@ Slots ArrangeColumns(const Table& table, const TableChange& change) {
   Slots slots;
   std::map<std::string, Slots::iterator> untouched;
   for (const Column& column : table.columns) {
-    const auto slot = slots.insert(slots.end(), MakeSlot(Kept(column), ""));
+    const auto slot = slots.insert(slots.end(), KeptSlot(column));
     untouched[slot->name] = slot;
   }
   const auto claim = [&](const std::string& name) {
@@ -85,24 +84,52 @@ Slots ArrangeColumns(const Table& table, const TableChange& change) {
   std::vector<Slots::iterator> places;
   for (const ColumnClause& clause : change.columns) {
     places.push_back(clause.old_name.empty() ? slots.end() : claim(clause.old_name));
-    if (!clause.old_name.empty()) *places.back() = MakeSlot(clause.definition, clause.old_name);
+    if (!clause.old_name.empty())
+      *places.back() = DefinedSlot(clause.definition, places.back()->old);
   }
 
   for (size_t i = 0; i < change.columns.size(); ++i) {
     const ColumnClause& clause = change.columns[i];
+    const Column* old = nullptr;
     if (!clause.old_name.empty()) {
       if (!clause.first && clause.after.empty()) continue;
+      old = places[i]->old;
       slots.erase(places[i]);
     }
     auto place = clause.first ? slots.begin() : slots.end();
     if (!clause.after.empty()) place = std::next(FindSlot(slots, clause.after));
-    slots.insert(place, MakeSlot(clause.definition, clause.old_name));
+    slots.insert(place, DefinedSlot(clause.definition, old));
   }
 
-  for (const std::string& name : change.required_columns) {
-    if (!untouched.contains(FoldCase(name))) FindSlot(slots, name);
+  for (const ColumnSetting& setting : change.settings) {
+    const auto old = untouched.find(FoldCase(setting.name));
+    Column& column =
+        (old == untouched.end() ? FindSlot(slots, setting.name) : old->second)->definition.column;
+    column.invisible = setting.invisible.value_or(column.invisible);
   }
   return slots;
+}
+
+// Whether it starts with the column of sql_generate_invisible_primary_key, whoever wrote that.
+bool StartsWithRowId(const Table& table) {
+  if (table.columns.empty()) return false;
+  const Column& first = table.columns[0];
+  return FoldCase(first.name) == "my_row_id" && first.type == kBigInt && first.is_unsigned &&
+         first.invisible && first.auto_increment && first.in_primary_key &&
+         std::ranges::count(table.columns, true, &Column::in_primary_key) == 1;
+}
+
+// In an InnoDB table without partitions, that column stays first whatever FIRST says.
+void KeepRowIdFirst(const Table& table, const TableChange& change, Slots& slots) {
+  if (!StartsWithRowId(table)) return;
+  const auto row_id = std::ranges::find(slots, table.columns.data(), &Slot::old);
+  if (row_id == slots.begin() || row_id == slots.end()) return;
+  const Engine new_engine = change.engine.value_or(table.engine);
+  if (table.engine == Engine::kOther || new_engine == Engine::kOther || table.partitioned) return;
+  if (table.engine == Engine::kUnknown || new_engine == Engine::kUnknown) {
+    Fail(ErrorKind::kInvalid, "the place of my_row_id depends on an engine that is not known");
+  }
+  slots.splice(slots.begin(), slots, row_id);
 }
 
 void MarkPrimaryKey(const Table& table, const TableChange& change, Slots& slots) {
@@ -122,8 +149,30 @@ void MarkPrimaryKey(const Table& table, const TableChange& change, Slots& slots)
   }
 }
 
-Column Resolve(ColumnDefinition definition, const std::string& table_charset, bool converts) {
-  Column column = std::move(definition.column);
+// How many characters MySQL takes a column to have held when it picks the size of its successor.
+uint64_t FormerCapacity(const Column& old, bool before_80) {
+  switch (old.type) {
+    case kChar:
+    case kVarchar:
+      // 8.0 divides although the length is in characters already.
+      return before_80 ? old.length : old.length / MaxBytes(old.charset);
+    case kTinyBlob:
+      return 0xff / MaxBytes(old.charset);
+    case kBlob:
+      return 0xffff / MaxBytes(old.charset);
+    case kMediumBlob:
+      return 0xffffff / MaxBytes(old.charset);
+    case kLongBlob:
+    case kJson:
+      return UINT32_MAX;
+    default:
+      Fail(ErrorKind::kInvalid, "CONVERT TO leaves the size of column `{}` open", old.name);
+  }
+}
+
+// Gives a column its character set, and the size of TEXT or BLOB that follows from that.
+Column Resolve(const Slot& slot, const std::string& table_charset, bool converts, bool before_80) {
+  Column column = slot.definition.column;
   if (!HasCharset(column.type)) return column;
   if (column.charset.empty() || (converts && column.charset != "binary")) {
     column.charset = table_charset;
@@ -133,33 +182,49 @@ Column Resolve(ColumnDefinition definition, const std::string& table_charset, bo
          column.name);
   }
   const uint64_t max_bytes = MaxBytes(column.charset);
+  std::optional<uint64_t> characters = slot.definition.blob_length;
   if (column.type == kVarchar && column.length * max_bytes > kMaxVarcharBytes) {
-    definition.blob_length = std::exchange(column.length, 0);
+    characters = slot.redefined ? column.length : FormerCapacity(*slot.old, before_80);
+    column.length = 0;
   }
-  if (definition.blob_length > 0) column.type = BlobFor(definition.blob_length * max_bytes);
+  // 8.0 goes by the old column even where the statement gives it another type.
+  if (converts && !characters && column.type >= kTinyBlob && column.type <= kMediumBlob &&
+      slot.old != nullptr && !(slot.redefined && before_80)) {
+    characters = FormerCapacity(*slot.old, before_80);
+  }
+  if (characters) column.type = BlobFor(*characters * max_bytes);
   return column;
 }
 
 }  // namespace
 
-Table ApplyChange(const Table& table, const TableChange& change,
+Table ApplyChange(const Table& table, const TableChange& change, const Statement& statement,
                   const std::string& database_charset) {
   if (std::max({table.columns.size(), change.columns.size(), change.primary_key.size(),
-                change.required_columns.size()}) > kMaxColumns) {
+                change.settings.size()}) > kMaxColumns) {
     Fail(ErrorKind::kInvalid, "it has more than {} columns", kMaxColumns);
   }
   Slots slots = ArrangeColumns(table, change);
   if (slots.empty()) Fail(ErrorKind::kInvalid, "it leaves no columns");
+  if (statement.server_version == 0 || statement.server_version >= kFirstWithRowId) {
+    KeepRowIdFirst(table, change, slots);
+  }
   MarkPrimaryKey(table, change, slots);
 
-  Table result{.name = table.name, .charset = table.charset};
-  if (change.charset) result.charset = change.charset->empty() ? database_charset : *change.charset;
+  Table result{.name = table.name,
+               .charset = table.charset,
+               .engine = change.engine.value_or(table.engine),
+               .partitioned = change.partitioned.value_or(table.partitioned)};
+  if (change.charsets.size() > 1) Fail(ErrorKind::kInvalid, "its character sets conflict");
+  for (const std::string& charset : change.charsets) {
+    result.charset = charset.empty() ? database_charset : charset;
+  }
   std::set<std::string_view> names;
-  for (Slot& slot : slots) {
+  for (const Slot& slot : slots) {
     if (!names.insert(slot.name).second) {
       Fail(ErrorKind::kInvalid, "the model has a column `{}` already", slot.definition.column.name);
     }
-    result.columns.push_back(Resolve(std::move(slot.definition), result.charset, change.converts));
+    result.columns.push_back(Resolve(slot, result.charset, change.converts, IsBefore80(statement)));
   }
   return result;
 }

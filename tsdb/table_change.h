@@ -9,7 +9,7 @@ namespace millrace::tsdb {
 
 // What MySQL makes of `table` by `change`. Throws kInvalid if the two do not fit.
 // `database_charset` is what CHARACTER SET DEFAULT stands for; empty if unknown.
-Table ApplyChange(const Table& table, const TableChange& change,
+Table ApplyChange(const Table& table, const TableChange& change, const Statement& statement,
                   const std::string& database_charset);
 
 }  // namespace millrace::tsdb

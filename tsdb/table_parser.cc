@@ -96,8 +96,15 @@ void ParseElements(Tokens& in, TableChange& change) {
   in.Expect(")");
 }
 
+// For a name that it does not have, a server may use its default engine instead.
+Engine EngineNamed(const std::string& name) {
+  const std::string lower = ToLower(name);
+  if (lower == "innodb") return Engine::kInnoDb;
+  return lower == "myisam" || lower == "memory" ? Engine::kOther : Engine::kUnknown;
+}
+
 bool AcceptTableOption(Tokens& in, ParsedStatement& out) {
-  if (AcceptCharsetOption(in, out.change.charset)) return true;
+  if (AcceptCharsetOption(in, out.change.charsets)) return true;
   if (in.Accept("START TRANSACTION")) {
     out.starts_transaction = true;
     return true;
@@ -107,34 +114,23 @@ bool AcceptTableOption(Tokens& in, ParsedStatement& out) {
     in.SkipBrackets();
     return true;
   }
-  out.names_engine |= in.Is("ENGINE");
-  if (!in.AcceptAny({"ENGINE",
-                     "AUTO_INCREMENT",
-                     "COMMENT",
-                     "ROW_FORMAT",
-                     "AUTOEXTEND_SIZE",
-                     "AVG_ROW_LENGTH",
-                     "CHECKSUM",
-                     "TABLE_CHECKSUM",
-                     "COMPRESSION",
-                     "CONNECTION",
-                     "DATA DIRECTORY",
-                     "INDEX DIRECTORY",
-                     "DELAY_KEY_WRITE",
-                     "ENCRYPTION",
-                     "ENGINE_ATTRIBUTE",
-                     "INSERT_METHOD",
-                     "KEY_BLOCK_SIZE",
-                     "MAX_ROWS",
-                     "MIN_ROWS",
-                     "PACK_KEYS",
-                     "PASSWORD",
-                     "SECONDARY_ENGINE",
-                     "SECONDARY_ENGINE_ATTRIBUTE",
-                     "STATS_AUTO_RECALC",
-                     "STATS_PERSISTENT",
-                     "STATS_SAMPLE_PAGES",
-                     "STORAGE",
+  if (in.AcceptAny({"ENGINE =", "ENGINE"})) {
+    out.change.engine = EngineNamed(in.Value());
+    return true;
+  }
+  if (!in.AcceptAny({"AUTO_INCREMENT",     "COMMENT",
+                     "ROW_FORMAT",         "AUTOEXTEND_SIZE",
+                     "AVG_ROW_LENGTH",     "CHECKSUM",
+                     "TABLE_CHECKSUM",     "COMPRESSION",
+                     "CONNECTION",         "DATA DIRECTORY",
+                     "INDEX DIRECTORY",    "DELAY_KEY_WRITE",
+                     "ENCRYPTION",         "ENGINE_ATTRIBUTE",
+                     "INSERT_METHOD",      "KEY_BLOCK_SIZE",
+                     "MAX_ROWS",           "MIN_ROWS",
+                     "PACK_KEYS",          "PASSWORD",
+                     "SECONDARY_ENGINE",   "SECONDARY_ENGINE_ATTRIBUTE",
+                     "STATS_AUTO_RECALC",  "STATS_PERSISTENT",
+                     "STATS_SAMPLE_PAGES", "STORAGE",
                      "TABLESPACE"})) {
     return false;
   }
@@ -182,6 +178,7 @@ bool AcceptPartitionUpkeep(Tokens& in, ParsedStatement& out) {
   }
   const bool adds = in.Is("ADD");
   const bool coalesces = in.Is("COALESCE");
+  out.only_inspects = in.IsAny({"ANALYZE", "CHECK", "OPTIMIZE", "REPAIR"});
   if (!in.AcceptAny({"ADD", "DROP", "DISCARD", "IMPORT", "TRUNCATE", "COALESCE", "REORGANIZE",
                      "ANALYZE", "CHECK", "OPTIMIZE", "REBUILD", "REPAIR", "SECONDARY_LOAD",
                      "SECONDARY_UNLOAD"})) {
@@ -197,6 +194,7 @@ bool AcceptPartitionUpkeep(Tokens& in, ParsedStatement& out) {
   while (in.AcceptAny(
       {"TABLESPACE", "QUICK", "FAST", "MEDIUM", "EXTENDED", "CHANGED", "USE_FRM", "FOR UPGRADE"})) {
   }
+  in.ExpectEnd();
   return true;
 }
 
@@ -251,11 +249,13 @@ void ParseAlter(Tokens& in, TableChange& change) {
     return;
   }
   in.Accept("COLUMN");
-  change.required_columns.push_back(ParseColumnName(in));
+  ColumnSetting& setting = change.settings.emplace_back();
+  setting.name = ParseColumnName(in);
   if (in.Accept("SET DEFAULT")) {
     SkipDefault(in);
-  } else {
-    in.ExpectAny({"DROP DEFAULT", "SET VISIBLE", "SET INVISIBLE"});
+  } else if (!in.Accept("DROP DEFAULT")) {
+    setting.invisible = in.Is("SET INVISIBLE");
+    in.ExpectAny({"SET VISIBLE", "SET INVISIBLE"});
   }
 }
 
@@ -273,16 +273,10 @@ ClauseKind ParseRename(Tokens& in, ParsedStatement& out) {
   return kRenameTable;
 }
 
-// Two options that disagree are refused by some servers and resolved by others, each in its way.
-void SetCharset(std::string value, std::optional<std::string>& charset) {
-  if (charset && *charset != value) Fail(ErrorKind::kInvalid, "its character sets conflict");
-  charset = std::move(value);
-}
-
 void ParseConvert(Tokens& in, TableChange& change) {
   if (!AcceptCharsetKeyword(in)) in.Reject();
   // DEFAULT would be the session's collation_database, which the binlog does not always hold.
-  SetCharset(ParseCharset(in), change.charset);
+  change.charsets.insert(ParseCharset(in));
   if (in.Accept("COLLATE") && !in.Accept("DEFAULT")) ParseCollation(in);
   change.converts = true;
 }
@@ -318,15 +312,15 @@ ClauseKind ParseAlterClause(Tokens& in, ParsedStatement& out) {
 
 }  // namespace
 
-bool AcceptCharsetOption(Tokens& in, std::optional<std::string>& charset) {
+bool AcceptCharsetOption(Tokens& in, Charsets& charsets) {
   if (in.Is("DEFAULT") && in.IsAny({"CHARSET", "CHARACTER", "CHAR", "COLLATE"}, 1)) in.Take();
   const bool collates = in.Accept("COLLATE");
   if (!collates && !AcceptCharsetKeyword(in)) return false;
   in.Accept("=");
-  if (!in.Accept("DEFAULT")) {
-    SetCharset(collates ? ParseCollation(in) : ParseCharset(in), charset);
+  if (in.Accept("DEFAULT")) {
+    charsets.emplace();
   } else {
-    SetCharset("", charset);
+    charsets.insert(collates ? ParseCollation(in) : ParseCharset(in));
   }
   return true;
 }
@@ -342,7 +336,7 @@ void ParseCreateTable(Tokens& in, ParsedStatement& out) {
   }
   if (in.Is("(") && !AtQuery(in)) ParseElements(in, out.change);
   while (AcceptTableOption(in, out)) in.Accept(",");
-  AcceptPartitioning(in);
+  out.change.partitioned = AcceptPartitioning(in);
   if (AtQuery(in)) {
     out.summary.fills_table = true;
     Fail(ErrorKind::kInvalid, "its columns come from a query");
@@ -363,7 +357,11 @@ void ParseAlterTable(Tokens& in, ParsedStatement& out) {
       }
     } while (in.Accept(","));
   }
-  if (!AcceptPartitioning(in)) in.Accept("REMOVE PARTITIONING");
+  if (AcceptPartitioning(in)) {
+    out.change.partitioned = true;
+  } else if (in.Accept("REMOVE PARTITIONING")) {
+    out.change.partitioned = false;
+  }
 
   out.summary.kind = kind.value_or(kAlterTable);
   if (!out.renames.empty()) {

@@ -1,15 +1,12 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "tsdb/parsed_statement.h"
 #include "tsdb/tokens.h"
 
 namespace millrace::tsdb {
 
 // Reads a CHARACTER SET or COLLATE option of a table or database, if one is next.
-bool AcceptCharsetOption(Tokens& in, std::optional<std::string>& charset);
+bool AcceptCharsetOption(Tokens& in, Charsets& charsets);
 
 // Each reads the rest of a statement: what follows the word TABLE or INDEX.
 void ParseCreateTable(Tokens& in, ParsedStatement& out);

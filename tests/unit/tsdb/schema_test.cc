@@ -57,6 +57,36 @@ TEST_F(SchemaTest, AlterEvaluatesClausesInMySqlsOrder) {
   EXPECT_EQ(before->columns.size(), 3);
 }
 
+TEST_F(SchemaTest, AGeneratedKeyStaysFirstInAPlainInnoDbTable) {
+  const auto shape = [&](const std::string& options) {
+    Run("CREATE TABLE t (my_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE KEY, a INT) " +
+        options);
+    Run("ALTER TABLE t ADD n INT FIRST");
+    return Shape("t");
+  };
+  EXPECT_EQ(shape("ENGINE=InnoDB"), "my_row_id* n a");
+  EXPECT_EQ(shape("START TRANSACTION"), "my_row_id* n a");
+  EXPECT_EQ(shape("ENGINE=MyISAM"), "n my_row_id* a");
+  EXPECT_EQ(shape("ENGINE=InnoDB PARTITION BY KEY ()"), "n my_row_id* a");
+  EXPECT_EQ(shape(""), "unknown");
+}
+
+TEST_F(SchemaTest, SizesOfTextFollowTheServersVersion) {
+  const auto type = [&](uint32_t version, const std::string& column, const std::string& clause) {
+    Run("CREATE TABLE t (a " + column + ") CHARSET gbk", {.server_version = version});
+    Run("ALTER TABLE t " + clause, {.server_version = version});
+    return First("t").type;
+  };
+  const std::string convert = "CONVERT TO CHARSET utf8mb4";
+  EXPECT_EQ(type(50720, "TEXT(0)", "FORCE"), ColumnType::kBlob);
+  EXPECT_EQ(type(80033, "TEXT(0)", "FORCE"), ColumnType::kTinyBlob);
+  EXPECT_EQ(type(50720, "VARCHAR(17000)", convert), ColumnType::kMediumBlob);
+  EXPECT_EQ(type(80033, "VARCHAR(17000)", convert), ColumnType::kBlob);
+  EXPECT_EQ(type(80033, "VARCHAR(17000) CHARSET latin1", convert), ColumnType::kMediumBlob);
+  EXPECT_EQ(type(50720, "LONGTEXT", "MODIFY a TEXT, " + convert), ColumnType::kBlob);
+  EXPECT_EQ(type(80033, "LONGTEXT", "MODIFY a TEXT, " + convert), ColumnType::kLongBlob);
+}
+
 TEST_F(SchemaTest, WhatIsNotUnderstoodOrDoesNotFitMakesOnlyItsTableUnknown) {
   Run("CREATE TABLE other (a INT)");
   for (const char* sql :
@@ -145,7 +175,17 @@ TEST_F(SchemaTest, AViewHoldsItsNameAgainstIfNotExists) {
 
 TEST_F(SchemaTest, AStatementThatFailedMayHaveLeftItsTables) {
   Run("CREATE TABLE t (a INT)");
-  Run("DROP TABLE t", {.failed = true});
+  Run("DROP TABLE t, missing", {.failed = true});
+  EXPECT_EQ(Shape("t"), "unknown");
+  EXPECT_EQ(Shape("missing"), "absent");
+}
+
+TEST_F(SchemaTest, InspectingPartitionsDoesNotShowThatATableExists) {
+  for (const std::string verb : {"ANALYZE", "OPTIMIZE", "REPAIR"}) {
+    Run("ALTER TABLE t " + verb + " PARTITION p0");
+    EXPECT_EQ(Shape("t"), "absent") << verb;
+  }
+  Run("ALTER TABLE t DROP PARTITION p0");
   EXPECT_EQ(Shape("t"), "unknown");
 }
 

@@ -1,0 +1,1 @@
+"""Holds the schema model against a real MySQL."""
