@@ -68,6 +68,11 @@ std::optional<DestinationRecord> MetaFile::Load() const {
     if (text.empty()) Fail(ErrorKind::kCorrupt, "it is empty");
     return RecordFromJson(Json::parse(text), destination_);
   } catch (const std::exception& error) {
+    if (const auto* ours = dynamic_cast<const Error*>(&error);
+        ours != nullptr && ours->kind() == ErrorKind::kRefused) {
+      Fail(ErrorKind::kRefused, "cannot use {}: {}; run the release that wrote it", path_.string(),
+           error.what());
+    }
     Fail(ErrorKind::kCorrupt,
          "cannot use {}: {}. Restore it from a backup, or delete it to start again from the "
          "configured position, which skips whatever lies before that",

@@ -45,11 +45,15 @@ Format ParseFormat(std::string_view event) {
     Fail(ErrorKind::kCorrupt, "unknown binlog format: version {}, header of {} bytes, checksum {}",
          binlog_version, header_size, algorithm);
   }
+  // MySQL clears this flag when it closes the file, so the checksum is computed without it.
+  std::string closed(event);
+  closed[kFlagsOffset] = static_cast<char>(closed[kFlagsOffset] & ~EventHeader::kFileInUse);
+  const size_t size = closed.size() - kChecksumSize;
+  closed[size - 1] = 1;
   if (algorithm == 1) {
-    // MySQL clears this flag when it closes the file, so the checksum is computed without it.
-    std::string closed(event);
-    closed[kFlagsOffset] = static_cast<char>(closed[kFlagsOffset] & ~EventHeader::kFileInUse);
     VerifyChecksum(closed);
+  } else if (libdeflate_crc32(0, closed.data(), size) == ByteReader(event.substr(size)).U32()) {
+    Fail(ErrorKind::kCorrupt, "the event is damaged: it has a checksum, and says that it has none");
   }
   return {server_version, algorithm == 1};
 }

@@ -53,8 +53,8 @@ std::optional<TextChange> ChangeOf(const tsdb::Statement& statement,
   if ((is_dml || summary.fills_table) && !options.statements_as_text) {
     Fail(ErrorKind::kRefused,
          "a change of {} was logged as a statement, so its rows are not in the binlog; keep "
-         "binlog_format at ROW in every session, and set millrace.instance.statement.text=true to "
-         "pass such statements on as text",
+         "binlog_format at ROW in every session, and set millrace.instance.statement.text=true "
+         "(--statements for tail and decode) to pass such statements on as text",
          summary.tables.empty() ? "tables that it does not name" : wanted->ToString());
   }
 

@@ -184,9 +184,14 @@ class SourceChecks {
       }
     }
     delivered.insert(delivered.end(), own_tables.begin(), own_tables.end());
+    if (delivered.empty() && !source::SeesEverything(source_)) {
+      Fail(ErrorKind::kRefused,
+           "the account can see no table that canal.instance.filter.regex matches; run GRANT "
+           "SELECT for it on those databases");
+    }
     if (delivered.empty()) {
       report_.Warn(
-          "canal.instance.filter.regex matches no table that the account can see; it is "
+          "canal.instance.filter.regex matches no table; it is "
           "matched against the whole of schema.table");
     } else {
       report_.Ok("canal.instance.filter.regex delivers " + Listing(std::move(delivered)));

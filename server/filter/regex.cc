@@ -40,7 +40,7 @@ std::shared_ptr<pcre2_code> Compile(std::string_view pattern, std::string_view e
   pcre2_code* code =
       pcre2_compile(Bytes(pattern), pattern.size(), kOptions, &error, &offset, nullptr);
   if (code == nullptr) {
-    Fail(ErrorKind::kInvalid, "the table pattern '{}' is not a regular expression: {} at offset {}",
+    Fail(ErrorKind::kInvalid, "the filter pattern '{}' is not a regular expression: {} at offset {}",
          excerpt, Reason(error), offset);
   }
   return {code, pcre2_code_free};
@@ -64,7 +64,7 @@ bool Regex::Matches(std::string_view text, uint32_t max_steps) const {
       pcre2_match(code_.get(), Bytes(text), text.size(), 0, 0, NewMatchData().get(), limits.get());
   if (result < PCRE2_ERROR_NOMATCH) {
     Fail(ErrorKind::kRefused,
-         "the table pattern '{}' cannot be matched against {} ({}); write it without nested "
+         "the filter pattern '{}' cannot be matched against {} ({}); write it without nested "
          "repetition",
          excerpt_, text, Reason(result));
   }

@@ -64,7 +64,8 @@ void CheckSettings(const ServerFacts& server, const config::SourceSettings& sett
   if (server.binlog_format != "ROW" && !settings.statements_as_text) {
     Fail(ErrorKind::kRefused,
          "the source's binlog_format is {}, which leaves rows out of the binlog; set it to ROW, or "
-         "set millrace.instance.statement.text=true to get statements as text",
+         "set millrace.instance.statement.text=true (--statements for tail) to get statements as "
+         "text",
          server.binlog_format);
   }
   const std::vector<std::string>& images = settings.allowed_row_images;

@@ -86,6 +86,7 @@ def _select(mysql: MySql, columns: Sequence[Column], rest: str) -> list[dict[str
 def contents(mysql: MySql, database: str) -> dict[str, list[dict[str, object]]]:
     """The rows of each table, invisible columns included, in key order."""
     tables = {}
+    mysql.sql("SET time_zone = '+00:00'")
     for table, kind in mysql.sql(f"SHOW FULL TABLES FROM {_quote(database)}"):
         if kind == "BASE TABLE":
             columns = _columns(mysql, database, table)
