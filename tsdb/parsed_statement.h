@@ -61,7 +61,7 @@ struct ParsedStatement {
   std::vector<TableName> views;
   bool drops_views = false;
   bool if_not_exists = false;
-  bool only_inspects = false;  // Such as ANALYZE PARTITION, which is logged even with no table.
+  bool only_inspects = false;  // Such as ANALYZE PARTITION, which is logged even if it is refused.
   bool starts_transaction = false;  // How 8.0 marks the CREATE TABLE of a CREATE ... SELECT.
   Charsets database_charsets;
 };

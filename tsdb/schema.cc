@@ -241,7 +241,7 @@ void Schema::ApplyAlterTable(const ParsedStatement& parsed, const Statement& sta
     if (ToLower(statement.sql).find("rename") != std::string::npos) ForgetCompleteness();
     return;
   }
-  if (parsed.only_inspects && Find(name) == nullptr) return;
+  if (parsed.only_inspects) return;
   if (statement.thread_specific) {
     // The flag is also set by CONNECTION_ID(), so it does not prove that the table is temporary.
     if (Find(name) == nullptr) return;

@@ -230,8 +230,9 @@ RULES = {
         CREATE DATABASE [IF NOT EXISTS] <db> [<charset_option>]
         CREATE SCHEMA IF NOT EXISTS <db> [<charset_option>] [DEFAULT ENCRYPTION 'N']
         ALTER DATABASE [<db>] <charset_option> | ALTER SCHEMA [<db>] <charset_option> [READ ONLY 0]
-        DROP DATABASE [IF EXISTS] <spare_db>
+        DROP DATABASE [IF EXISTS] <spare_db> ;; <spare_again>
     """,
+    "spare_again": "CREATE DATABASE [IF NOT EXISTS] <spare_db> [<charset_option>]",
     "harmless": """
         CREATE [OR REPLACE] VIEW <view> AS SELECT 1 | DROP VIEW IF EXISTS <view>
         CREATE VIEW <new_table> AS SELECT 1 | DROP VIEW IF EXISTS <any_table>

@@ -180,10 +180,13 @@ TEST_F(SchemaTest, AStatementThatFailedMayHaveLeftItsTables) {
   EXPECT_EQ(Shape("missing"), "absent");
 }
 
-TEST_F(SchemaTest, InspectingPartitionsDoesNotShowThatATableExists) {
+TEST_F(SchemaTest, InspectingPartitionsChangesNothing) {
+  Run("CREATE TABLE shadowed (a INT)");
   for (const std::string verb : {"ANALYZE", "OPTIMIZE", "REPAIR"}) {
     Run("ALTER TABLE t " + verb + " PARTITION p0");
+    Run("ALTER TABLE shadowed " + verb + " PARTITION p0", {.thread_specific = true});
     EXPECT_EQ(Shape("t"), "absent") << verb;
+    EXPECT_EQ(Shape("shadowed"), "a") << verb;
   }
   Run("ALTER TABLE t DROP PARTITION p0");
   EXPECT_EQ(Shape("t"), "unknown");
