@@ -25,6 +25,7 @@ class Schema {
   // Null if there is no such table. A table is immutable: any change makes a new object.
   std::shared_ptr<const Table> Find(const TableName& name) const;
   std::vector<std::shared_ptr<const Table>> Tables() const;  // Ordered by name.
+  bool IsView(const TableName& name) const;
 
   // Applies a statement that the source has executed. Never throws: what is not understood, or
   // does not fit the model, leaves the tables that it may have shaped unknown.
@@ -59,7 +60,6 @@ class Schema {
   TableName Fold(const TableName& name) const;
   const Database* FindDatabase(const std::string& name) const;
   std::string DatabaseCharset(const std::string& name) const;
-  bool IsView(const TableName& name) const;
   std::shared_ptr<const Table> FindKnown(const TableName& name) const;
   void Put(const TableName& name, Table table);
 

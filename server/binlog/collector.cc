@@ -32,7 +32,8 @@ void Collector::OnStatement(const Event& event, const QueryEvent& query) {
   const tsdb::StatementSummary summary = tsdb::Summarize(statement);
   std::optional<TextChange> change;
   if (!passing_over()) {
-    change = ChangeOf(statement, summary, reader_->group().transactional, options_);
+    change =
+        ChangeOf(statement, summary, reader_->group().transactional, catalog_.schema(), options_);
   }
   if (summary.shapes_schema()) catalog_.Apply(statement, event, *reader_);
   if (change) {

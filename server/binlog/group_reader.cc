@@ -211,6 +211,7 @@ void GroupReader::Start(const Event& event) {
     AdoptGtids();
   }
   group_.start = event.place;
+  group_.commit_time = group_.gtid != nullptr ? gtid_.commit_time() : CommitTimeOf(event.body);
   group_.transactional = false;
   group_.xid = 0;
   group_.xa_id.clear();

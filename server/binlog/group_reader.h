@@ -24,6 +24,7 @@ enum class Ending {
 struct Group {
   EventPlace start;
   const GtidEvent* gtid = nullptr;  // Null if it is anonymous.
+  uint32_t commit_time = 0;         // Events have the time their statement began. 0 before MySQL 8.
   bool transactional = false;       // It has a BEGIN or an XA START.
   EventPlace begin;
   uint32_t thread_id = 0;

@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t kUuidSize = 16;
 constexpr uint8_t kLogicalClock = 2;
+constexpr uint64_t kMicroseconds = 1'000'000;
 
 // An integer of MySQL's serialization library: the low one bits count the bytes that follow.
 uint64_t ReadVariable(ByteReader& in) {
@@ -24,6 +25,15 @@ int64_t ReadSignedVariable(ByteReader& in) {
 }
 
 }  // namespace
+
+uint32_t CommitTimeOf(std::string_view body) {
+  constexpr size_t kOffset = 42;
+  constexpr size_t kSize = 7;
+  constexpr uint64_t kAnotherTimeFollows = uint64_t{1} << 55;
+  if (body.size() < kOffset + kSize) return 0;
+  const uint64_t time = ByteReader(body.substr(kOffset)).LittleEndian(kSize) & ~kAnotherTimeFollows;
+  return static_cast<uint32_t>(time / kMicroseconds);
+}
 
 void GtidEvent::Parse(const Event& event) {
   if (event.type == EventType::kTaggedGtid) {
@@ -44,6 +54,7 @@ void GtidEvent::ParsePlain(std::string_view body) {
   const bool has_clock = !in.empty() && in.U8() == kLogicalClock;
   last_committed_ = has_clock ? static_cast<int64_t>(in.U64()) : 0;
   sequence_number_ = has_clock ? static_cast<int64_t>(in.U64()) : 0;
+  commit_time_ = CommitTimeOf(body);
 }
 
 // After a head of three numbers come the fields in order, each behind its own number.
@@ -65,6 +76,7 @@ void GtidEvent::ParseTagged(std::string_view body) {
   SetSource(uuid, in.Bytes(ReadVariable(field())));
   last_committed_ = ReadSignedVariable(field());
   sequence_number_ = ReadSignedVariable(field());
+  commit_time_ = static_cast<uint32_t>(ReadVariable(field()) / kMicroseconds);
 }
 
 void GtidEvent::SetSource(std::string_view uuid, std::string_view tag) {

@@ -18,6 +18,7 @@ class GtidEvent {
   const Gtid& gtid() const { return gtid_; }
   int64_t sequence_number() const { return sequence_number_; }
   int64_t last_committed() const { return last_committed_; }
+  uint32_t commit_time() const { return commit_time_; }
 
  private:
   void ParsePlain(std::string_view body);
@@ -29,6 +30,11 @@ class GtidEvent {
   Gtid gtid_;
   int64_t sequence_number_ = 0;
   int64_t last_committed_ = 0;
+  uint32_t commit_time_ = 0;
 };
+
+// When the server committed the transaction of a kGtid or kAnonymousGtid event; 0 if it does not
+// say.
+uint32_t CommitTimeOf(std::string_view body);
 
 }  // namespace millrace::binlog

@@ -160,8 +160,7 @@ class SourceChecks {
   }
 
   void Reachable(std::string_view topic, const Cursor& cursor) {
-    source_.Refresh();
-    source::CheckCursor(source_.facts(), cursor);
+    source_.Check(cursor);
     report_.Ok(fmt::format("{}: the source has all from {}", topic, cursor.position.ToString()));
   }
 

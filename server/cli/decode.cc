@@ -1,4 +1,5 @@
 #include "proto/error.h"
+#include "proto/text.h"
 #include "server/binlog/binlog_file.h"
 #include "server/binlog/decoder.h"
 #include "server/cli/commands.h"
@@ -26,9 +27,24 @@ class NoSource : public binlog::Lookups {
   }
 };
 
+// DDL in a file that was left out would misname the columns of later rows.
+void RequireNoGap(const std::vector<std::filesystem::path>& files) {
+  const auto number = [](const std::filesystem::path& path) {
+    return ParseInteger<uint64_t>(path.has_extension() ? path.extension().string().substr(1) : "");
+  };
+  for (size_t i = 1; i < files.size(); ++i) {
+    const std::optional<uint64_t> previous = number(files[i - 1]);
+    if (const auto next = number(files[i]); previous && next && *next != *previous + 1) {
+      Fail(ErrorKind::kInvalid, "{} does not follow {}; give the files in order, with none missing",
+           files[i].string(), files[i - 1].string());
+    }
+  }
+}
+
 }  // namespace
 
 ExitCode Decode(const DecodeArguments& arguments) {
+  RequireNoGap(arguments.files);
   Printer printer(arguments.print);
   const std::unique_ptr<tsdb::HistoryStore> store = tsdb::OpenSqliteStore(":memory:");
   tsdb::History history = tsdb::History::Begin(

@@ -106,11 +106,24 @@ void Run(tsdb::Statement& statement, tsdb::Schema& schema) {
   if (summary.shapes_schema()) schema.Apply(statement);
 }
 
+void RequireWholeNames(const tsdb::Schema& schema, const std::filesystem::path& path) {
+  for (const auto& table : schema.Tables()) {
+    std::string names = table->name.ToString();
+    for (const tsdb::Column& column : table->columns) names += column.name;
+    if (names.find('?') != std::string::npos) {
+      Fail(ErrorKind::kInvalid, "{}: a name in {} is not UTF-8; save the file as UTF-8",
+           path.string(), table->name.ToString());
+    }
+  }
+}
+
 }  // namespace
 
 tsdb::Schema ReadSchemaScript(const std::filesystem::path& path) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  std::string text = rows::ToUtf8(ReadFile(path), "utf8mb4");
+  const std::string bytes = ReadFile(path);
+  std::string text = rows::ToUtf8(bytes, "utf8mb4");
+  const bool is_utf8 = text == bytes;
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
 
   // The script runs as on an empty server, so its IF NOT EXISTS clauses can be believed.
@@ -129,6 +142,8 @@ tsdb::Schema ReadSchemaScript(const std::filesystem::path& path) {
   if (schema.Tables().empty()) {
     Fail(ErrorKind::kInvalid, "{} defines no table; it has to be SQL in UTF-8", path.string());
   }
+  // Other bytes are harmless in comments and binary defaults.
+  if (!is_utf8) RequireWholeNames(schema, path);
   // The real server may have more.
   schema.ForgetCompleteness();
   return schema;

@@ -30,7 +30,8 @@ class Reading {
   }
 
   // What `changed` names may have been different at the position that the schema is for.
-  tsdb::Schema ToSchema(const DdlWatch& changed) const {
+  // `committed` is whether all before that position was known to be visible at the first reading.
+  tsdb::Schema ToSchema(const DdlWatch& changed, bool committed) const {
     tsdb::Schema schema(source_.facts().fold_names);
     for (const auto& [name, charset] : databases_) schema.DefineDatabase(name, charset);
     if (changed.everything) {
@@ -53,7 +54,10 @@ class Reading {
         schema.MarkUnknown(name, table.text);
       }
     }
-    if (!changed.everything && changed.dropped_databases.empty() && SeesEverything(source_)) {
+    // From MySQL 8 on, a table is in the binlog a moment before it is listed.
+    const bool lists_all =
+        (committed || source_.facts().version < 80000) && SeesEverything(source_);
+    if (lists_all && !changed.everything && changed.dropped_databases.empty()) {
       schema.MarkComplete();
     }
     return schema;
@@ -150,15 +154,17 @@ bool SeesEverything(Source& source) {
 Checkpoint CapturePresent(Source& source) {
   const DdlWatch unchanged(source.facts().fold_names);
   const Position start = source.Present();
+  const bool committed = start.gtids.has_value();
   Reading reading(source);
-  if (start.Covers(source.Present())) return {start, reading.ToSchema(unchanged)};
+  if (start.Covers(source.Present())) return {start, reading.ToSchema(unchanged, committed)};
 
   DdlWatch changed = unchanged;
   Scan scan(source, start, changed);
   for (int round = 0; round < kMostRounds; ++round) {
     scan.ReadThrough(source.Present());
     if (changed.saw_nothing()) {
-      return {round == 0 ? start : scan.reader().position(), reading.ToSchema(unchanged)};
+      return {round == 0 ? start : scan.reader().position(),
+              reading.ToSchema(unchanged, committed)};
     }
     reading.ReadAgain(std::exchange(changed, unchanged));
   }
@@ -166,10 +172,12 @@ Checkpoint CapturePresent(Source& source) {
 }
 
 Checkpoint CaptureAt(Source& source, const Position& position) {
+  const Position now = source.Present();
+  const bool committed = now.gtids && position.gtids && now.Covers(position);
   const Reading reading(source);
   DdlWatch changed(source.facts().fold_names);
   Scan(source, position, changed).ReadThrough(source.Present());
-  return {position, reading.ToSchema(changed)};
+  return {position, reading.ToSchema(changed, committed)};
 }
 
 }  // namespace millrace::source

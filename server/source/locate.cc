@@ -65,32 +65,25 @@ FoundGroup FindGroupAt(Source& source, const std::string& file, uint64_t offset)
   });
 }
 
-uint32_t CreationTime(Source& source, const std::string& file) {
-  ScanVisitor nothing;
-  Scan scan(source, TopOf(source, file), nothing);
-  while (scan.Step().type != binlog::EventType::kFormatDescription) continue;
-  return scan.reader().position().file_created;
-}
-
 // The file to search from for a time.
 std::string FileAt(Source& source, int64_t seconds) {
   source.Refresh();
   const std::vector<BinlogFile> files = source.facts().files;
   const auto later = std::ranges::partition_point(
-      files, [&](const BinlogFile& file) { return CreationTime(source, file.name) < seconds; });
+      files, [&](const BinlogFile& file) { return source.CreationTime(file.name) < seconds; });
   if (later != files.begin()) return (later - 1)->name;
   if (!files.front().name.ends_with(".000001") || !source.facts().purged.empty()) {
     Fail(ErrorKind::kRefused,
          "the binlog at the time {}000 was purged: the oldest file, {}, was begun at {}000; choose "
          "a later timestamp, or start from that file by name",
-         seconds, files.front().name, CreationTime(source, files.front().name));
+         seconds, files.front().name, source.CreationTime(files.front().name));
   }
   return files.front().name;
 }
 
 Position LocateTime(Source& source, const std::string& file, int64_t seconds) {
   const auto is_due = [seconds](const binlog::Group& group, const Position& /*after*/) {
-    return std::max(group.start.timestamp, group.end.timestamp) >= seconds;
+    return std::max({group.start.timestamp, group.end.timestamp, group.commit_time}) >= seconds;
   };
   return FindGroup(source, file.empty() ? FileAt(source, seconds) : file, is_due).before;
 }

@@ -13,6 +13,7 @@ namespace {
 constexpr char kQuery = 3;
 constexpr char kDump = 18;
 constexpr char kDumpByGtid = 30;
+constexpr uint16_t kStopAtTheEnd = 1;
 constexpr uint16_t kThroughGtid = 4;
 constexpr int kMissedHeartbeats = 3;
 
@@ -30,11 +31,11 @@ std::string DumpByGtid(const GtidSet& gtids, uint32_t replica_id) {
   return request + set;
 }
 
-std::string DumpByFile(const Position& from, uint32_t replica_id) {
+std::string DumpByFile(const Position& from, uint32_t replica_id, uint16_t flags) {
   const bool fits = from.offset <= std::numeric_limits<uint32_t>::max();
   std::string request(1, kDump);
   AppendLittleEndian(request, fits ? from.offset : binlog::kFirstEventOffset, 4);
-  AppendLittleEndian(request, 0, 2);  // Flags.
+  AppendLittleEndian(request, flags, 2);
   AppendLittleEndian(request, replica_id, 4);
   return request + from.file;
 }
@@ -54,14 +55,26 @@ ReplicationLink::ReplicationLink(const config::SourceSettings& settings,
 }
 
 void ReplicationLink::StartDump(const Position& from, bool by_gtid) {
+  RequestDump(by_gtid ? DumpByGtid(*from.gtids, replica_id_) : DumpByFile(from, replica_id_, 0));
+}
+
+uint32_t ReplicationLink::CreationTime(const std::string& file) {
+  RequestDump(
+      DumpByFile({.file = file, .offset = binlog::kFirstEventOffset}, replica_id_, kStopAtTheEnd));
+  while (true) {
+    const binlog::EventHeader header = binlog::ParseHeader(NextEvent());
+    if (header.type == binlog::EventType::kFormatDescription) return header.timestamp;
+  }
+}
+
+void ReplicationLink::RequestDump(const std::string& request) {
   // A source ends an older dump that has the same UUID, or the same id and no UUID.
   Query(
       fmt::format("SET @master_binlog_checksum = 'CRC32', @source_binlog_checksum = 'CRC32', "
                   "@master_heartbeat_period = {0}, @source_heartbeat_period = {0}, "
                   "@slave_uuid = '{1}', @replica_uuid = '{1}'",
                   std::chrono::nanoseconds(heartbeat_).count(), GtidSource(RandomBytes(16))));
-  channel_->SendCommand(by_gtid ? DumpByGtid(*from.gtids, replica_id_)
-                                : DumpByFile(from, replica_id_));
+  channel_->SendCommand(request);
   channel_->set_timeout(kMissedHeartbeats * heartbeat_);
 }
 

@@ -19,6 +19,8 @@ class ReplicationLink {
   const std::string& server_uuid() const { return server_uuid_; }
 
   void StartDump(const Position& from, bool by_gtid);
+  // When a binlog file was begun. This uses up the link.
+  uint32_t CreationTime(const std::string& file);
   // Waits for one whole event, which is valid until the next call. Three missed heartbeats throw
   // kUnavailable.
   std::string_view NextEvent();
@@ -26,6 +28,7 @@ class ReplicationLink {
 
  private:
   void Query(const std::string& sql);
+  void RequestDump(const std::string& request);
 
   std::unique_ptr<PacketChannel> channel_;
   uint32_t replica_id_;

@@ -1,5 +1,7 @@
 #include "server/source/source.h"
 
+#include <algorithm>
+
 #include "proto/error.h"
 #include "proto/text.h"
 
@@ -97,10 +99,41 @@ Position Source::Present() {
   return position;
 }
 
-Dump Source::StartDump(const Cursor& from) {
-  Dump dump{TakeLink(), from.position, {facts_.DumpsByGtid(from.position), facts_.gtid_mode}};
+uint32_t Source::CreationTime(const std::string& file) { return TakeLink()->CreationTime(file); }
+
+void Source::Check(const Cursor& from) {
   Refresh();
   CheckCursor(facts_, from);
+  const Position& position = from.position;
+  if (position.server_uuid != facts_.uuid || position.file.empty()) return;
+  const bool by_gtid = facts_.DumpsByGtid(position);
+  const bool listed = std::ranges::count(facts_.files, position.file, &BinlogFile::name) > 0;
+  if (listed && position.file_created != 0 && (!by_gtid || facts_.MayReuseGtids(position))) {
+    CheckNotReset(position, CreationTime(position.file));
+  }
+  if (by_gtid) RefuseAnonymousTransactions(position);
+}
+
+// A dump by GTID would silently pass over the files that were written while gtid_mode was off.
+void Source::RefuseAnonymousTransactions(const Position& position) {
+  for (const BinlogFile& file : facts_.files) {
+    if (!IsBefore(position.file, position.offset, file.name, file.size)) continue;
+    const uint64_t offset = file.name == position.file ? position.offset : 0;
+    for (const SqlConnection::Row& event : sql_.Query(fmt::format(
+             "SHOW BINLOG EVENTS IN {} FROM {} LIMIT 3", QuoteText(file.name), offset))) {
+      if (event.at(2).starts_with("Gtid")) return;
+      if (event.at(2) != "Anonymous_Gtid") continue;
+      Fail(ErrorKind::kRefused,
+           "{} has transactions without GTIDs, which MySQL does not send while gtid_mode is ON; "
+           "set it to ON_PERMISSIVE until they have been read",
+           file.name);
+    }
+  }
+}
+
+Dump Source::StartDump(const Cursor& from) {
+  Check(from);
+  Dump dump{TakeLink(), from.position, {facts_.DumpsByGtid(from.position), facts_.gtid_mode}};
   if (dump.from.server_uuid != facts_.uuid) {
     dump.from.server_uuid = facts_.uuid;
     dump.from.file.clear();

@@ -38,11 +38,15 @@ class Source {
   SqlConnection::Row BinlogStatus();
   // The end of the binlog. Its offset may be ahead of its GTID set by commits under way.
   Position Present();
-  // Throws kRefused unless CheckSettings and CheckCursor pass.
+  uint32_t CreationTime(const std::string& file);
+  // Throws kRefused unless a dump would go on exactly at the cursor.
+  void Check(const Cursor& from);
+  // Checks first.
   Dump StartDump(const Cursor& from);
 
  private:
   void ReadFacts();
+  void RefuseAnonymousTransactions(const Position& position);
   std::unique_ptr<ReplicationLink> TakeLink();
 
   const config::SourceSettings& settings_;

@@ -10,24 +10,6 @@ namespace {
 
 constexpr std::string_view kReload = "load the consumer's data again and give it a new cursor";
 
-void CheckGtids(const ServerFacts& server, const Cursor& cursor) {
-  GtidSet seen = *cursor.position.gtids;
-  if (cursor.acknowledged && cursor.acknowledged->gtids) seen.Add(*cursor.acknowledged->gtids);
-  if (cursor.delivered) seen.Add(*cursor.delivered);
-  if (const GtidSet missing = seen.Minus(server.executed); !missing.empty()) {
-    Fail(ErrorKind::kRefused,
-         "the source lacks the transactions {}, which were already read; a replica that is behind "
-         "only needs time, otherwise use a server that has them, or {}",
-         missing.ToString(), kReload);
-  }
-  if (const GtidSet lost = server.purged.Minus(*cursor.position.gtids); !lost.empty()) {
-    Fail(ErrorKind::kRefused,
-         "the source has purged the transactions {}, which are still needed; use a server that has "
-         "them, or {}",
-         lost.ToString(), kReload);
-  }
-}
-
 void CheckFile(const ServerFacts& server, const Position& position) {
   if (position.file.empty()) {
     Fail(ErrorKind::kRefused, "the position is a GTID set, and the source's gtid_mode is not ON");
@@ -52,7 +34,44 @@ void CheckFile(const ServerFacts& server, const Position& position) {
   }
 }
 
+void CheckGtids(const ServerFacts& server, const Cursor& cursor) {
+  GtidSet seen = *cursor.position.gtids;
+  if (cursor.acknowledged && cursor.acknowledged->gtids) seen.Add(*cursor.acknowledged->gtids);
+  if (cursor.delivered) seen.Add(*cursor.delivered);
+  if (const GtidSet missing = seen.Minus(server.executed); !missing.empty()) {
+    Fail(ErrorKind::kRefused,
+         "the source lacks the transactions {}, which were already read; a replica that is behind "
+         "only needs time, otherwise use a server that has them, or {}",
+         missing.ToString(), kReload);
+  }
+  if (const GtidSet lost = server.purged.Minus(*cursor.position.gtids); !lost.empty()) {
+    Fail(ErrorKind::kRefused,
+         "the source has purged the transactions {}, which are still needed; use a server that has "
+         "them, or {}{}",
+         lost.ToString(), kReload,
+         cursor.acknowledged ? "; a prepared XA transaction was holding the cursor back" : "");
+  }
+  // Once such a server has written as much again, the sets alone would agree.
+  const Position& position = cursor.position;
+  if (server.MayReuseGtids(position) && !IsBefore(position.file, 0, server.files.front().name, 0)) {
+    CheckFile(server, position);
+  }
+}
+
 }  // namespace
+
+bool ServerFacts::MayReuseGtids(const Position& position) const {
+  return position.server_uuid == uuid && !position.file.empty() && position.gtids &&
+         position.gtids->ToString().find(uuid) != std::string::npos;
+}
+
+void CheckNotReset(const Position& position, uint32_t created) {
+  if (position.file_created != created) {
+    Fail(ErrorKind::kRefused,
+         "{} is not the file that the cursor was taken in, so the binlog was reset since; {}",
+         position.file, kReload);
+  }
+}
 
 void CheckSettings(const ServerFacts& server, const config::SourceSettings& settings) {
   if (server.version < 50700) {

@@ -32,13 +32,18 @@ struct ServerFacts {
   std::vector<BinlogFile> files;  // Oldest first.
 
   bool DumpsByGtid(const Position& from) const { return gtid_mode && from.gtids; }
+  // Whether `position` was taken here and has GTIDs of this server's own, whose numbers it would
+  // give out again if it lost its binlog.
+  bool MayReuseGtids(const Position& position) const;
 };
 
-// Both throw kRefused with the cause and the way out.
+// These throw kRefused with the cause and the way out.
 
 // Whether the server's binlog holds every change, as rows.
 void CheckSettings(const ServerFacts& server, const config::SourceSettings& settings);
 // Whether a dump from `cursor` goes on exactly where the consumer stands.
 void CheckCursor(const ServerFacts& server, const Cursor& cursor);
+// Whether the position's file is the one that was begun at `created`.
+void CheckNotReset(const Position& position, uint32_t created);
 
 }  // namespace millrace::source

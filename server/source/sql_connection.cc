@@ -91,4 +91,10 @@ std::string QuoteName(std::string_view name) {
   return quoted + '`';
 }
 
+std::string QuoteText(std::string_view text) {
+  std::string quoted = "'";
+  for (const char c : text) quoted.append(c == '\'' || c == '\\' ? 2 : 1, c);
+  return quoted + '\'';
+}
+
 }  // namespace millrace::source

@@ -36,5 +36,7 @@ class SqlConnection {
 };
 
 std::string QuoteName(std::string_view name);
+// For a session whose sql_mode leaves backslash escapes on.
+std::string QuoteText(std::string_view text);
 
 }  // namespace millrace::source

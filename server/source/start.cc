@@ -8,7 +8,10 @@ namespace millrace::source {
 Cursor EstablishCursor(Source& source, const std::optional<Position>& boundary,
                        tsdb::HistoryStore& store, const std::string& destination) {
   Checkpoint first = boundary ? CaptureAt(source, *boundary) : CapturePresent(source);
-  const Position& position = first.position;
+  Position& position = first.position;
+  if (!position.file.empty() && position.file_created == 0) {
+    position.file_created = source.CreationTime(position.file);
+  }
   const tsdb::Origin origin{position.gtids ? position.gtids->ToString()
                                            : position.server_uuid + "/" + position.ToString(),
                             position};

@@ -143,7 +143,8 @@ def binlog_of(mysql, statements):
 def test_decode_learns_tables_from_earlier_files(either_mysql):
     mysql = either_mysql
     first = binlog_of(mysql, "DROP TABLE t; CREATE TABLE t (id INT, v TEXT) CHARSET utf8mb4")
-    second = binlog_of(mysql, CHANGES)
+    second = mysql.data / mysql.position().file
+    mysql.sql(f"{CHANGES}; FLUSH BINARY LOGS")
     result = millrace("decode", first, second, "--json")
     assert result.returncode == 0, result.stderr
     assert_flat_changes(flat_messages(result.stdout)[2:])
@@ -284,3 +285,18 @@ def test_check_runs_beside_a_server(mysql, server):
     assert check(server).returncode == 0
     mysql.sql("INSERT INTO t VALUES (1, 'a')")
     assert ids(client.read_to_id(1)) == [1]
+
+
+def test_decode_refuses_a_gap_between_files(mysql):
+    first, _, third = (binlog_of(mysql, f"CREATE TABLE gap{n} (a INT)") for n in range(3))
+    result = millrace("decode", first, third)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "none missing" in result.stderr
+
+
+def test_decode_refuses_names_that_are_not_utf8(mysql, tmp_path):
+    script = tmp_path / "schema.sql"
+    script.write_text("USE d; CREATE TABLE t (`größe` INT);", "cp1252")
+    result = millrace("decode", "--schema", script, binlog_of(mysql, "CREATE TABLE u (a INT)"))
+    assert result.returncode == 2
+    assert "save the file as UTF-8" in result.stderr

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.client import ids, kinds
+from harness.client import ids, kinds, rows
 from harness.mysql import DEFAULT_VERSION, MySql
 
 TABLE = "CREATE DATABASE shop; USE shop; CREATE TABLE t (id INT PRIMARY KEY)"
@@ -159,3 +159,57 @@ def test_an_incident_stops_the_stream(source, server):
     assert ids(entries) == [1]
     assert "incident" in reason.lower()
     assert f"{start.file}:{incident.offset}" in reason
+
+
+@pytest.mark.parametrize("gtids", [True, False], ids=["gtid", "file"])
+def test_a_reset_binlog_that_has_grown_past_the_start_is_still_refused(server, gtids):
+    writes = "DROP TABLE IF EXISTS t; CREATE TABLE t (id INT); INSERT INTO t VALUES (1)"
+    with MySql(gtids=gtids) as mysql:
+        mysql.sql("CREATE DATABASE d; USE d; CREATE TABLE t (id INT)")
+        mysql.reset_binlog()
+        mysql.sql(writes)
+        server.configure(mysql).start().stop()
+        mysql.next_second()
+        mysql.end_dumps()
+        mysql.reset_binlog()
+        mysql.sql(f"{writes}; INSERT INTO t VALUES (2)")
+        entries, reason = server.start().read_to_refusal()
+        assert not entries
+        assert "reset" in reason
+
+
+def test_what_was_written_while_gtids_were_off_is_not_skipped(mysql, server):
+    server.configure(mysql).start().stop()
+    for mode in ("ON_PERMISSIVE", "OFF_PERMISSIVE", "OFF"):
+        mysql.sql(f"SET GLOBAL gtid_mode = {mode}")
+    mysql.sql("INSERT INTO t VALUES (1, 'a'); ALTER TABLE t RENAME COLUMN v TO w")
+    for mode in ("OFF_PERMISSIVE", "ON_PERMISSIVE", "ON"):
+        mysql.sql(f"SET GLOBAL gtid_mode = {mode}")
+    mysql.sql("INSERT INTO t VALUES (2, 'b')")
+    assert "ON_PERMISSIVE" in server.start().read_to_refusal()[1]
+    server.stop()
+    with mysql.settings(gtid_mode="ON_PERMISSIVE"):
+        entries = server.start().subscribe().read_to_id(2)
+    assert rows(entries) == [{"id": "1", "v": "a"}, {"id": "2", "w": "b"}]
+
+
+def test_a_statement_through_a_view_stops_the_stream(mysql, server):
+    server.configure(mysql, {"filter.regex": r".*\.t"}).start()
+    mysql.sql(
+        "CREATE VIEW front AS SELECT * FROM t; SET binlog_format = STATEMENT;"
+        "INSERT INTO front VALUES (1, 'a'); SET binlog_format = ROW"
+    )
+    assert "front was logged as a statement" in server.read_to_refusal()[1]
+
+
+def test_a_memory_table_that_a_restart_emptied_is_truncated(server):
+    with MySql("5.7.20") as mysql:
+        mysql.sql("CREATE DATABASE d; CREATE TABLE d.m (id INT) ENGINE = MEMORY")
+        client = server.configure(mysql).start().subscribe()
+        mysql.stop()
+        mysql.start()
+        mysql.sql("INSERT INTO d.m VALUES (1)")
+        assert [entry.kind for entry in client.read_to_id(1) if entry.table] == [
+            "TRUNCATE",
+            "INSERT",
+        ]

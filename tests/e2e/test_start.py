@@ -6,20 +6,11 @@ import time
 import pytest
 
 from harness.client import ids, kinds, rows
-from harness.process import wait_until
 from harness.workload import Workload, misnamed_rows
 
 
 def at(position):
     return {"master.journal.name": position.file, "master.position": position.offset}
-
-
-def next_second_ms(mysql):
-    """Waits for a second in which nothing has been written yet."""
-    clock = "SELECT UNIX_TIMESTAMP()"
-    now = mysql.value(clock)
-    wait_until(lambda: mysql.value(clock) > now, "the next second")
-    return (now + 1) * 1000
 
 
 def test_with_no_setting_it_starts_at_the_present_and_remembers_that(either_mysql, server):
@@ -67,12 +58,21 @@ def test_from_a_timestamp(either_mysql, server):
     mysql = either_mysql
     mysql.sql("FLUSH BINARY LOGS; INSERT INTO t VALUES (1, 'a')")
     file = mysql.position().file
-    start = {"master.timestamp": next_second_ms(mysql)}
+    start = {"master.timestamp": mysql.next_second() * 1000}
     mysql.sql("INSERT INTO t VALUES (2, 'b'); FLUSH BINARY LOGS; INSERT INTO t VALUES (3, 'c')")
     server.configure(mysql, start)
     server.configure(mysql, start | {"master.journal.name": file}, "in_file").start()
     assert ids(server.subscribe().read_to_id(3)) == [2, 3]
     assert ids(server.subscribe(name="in_file").read_to_id(3)) == [2, 3]
+
+
+def test_a_timestamp_takes_a_statement_that_began_before_it(either_mysql, server):
+    mysql = either_mysql
+    start = mysql.next_second()
+    mysql.sql("SET timestamp = %s; INSERT INTO t VALUES (1, 'a')", start - 5)
+    mysql.sql("SET timestamp = DEFAULT; INSERT INTO t VALUES (2, 'b')")
+    server.configure(mysql, {"master.timestamp": start * 1000}).start()
+    assert ids(server.subscribe().read_to_id(2)) == [1, 2]
 
 
 def test_a_timestamp_before_the_oldest_binlog_is_refused(either_mysql, server):

@@ -190,6 +190,13 @@ class MySql:
         row = self.sql("SHOW MASTER STATUS" if old else "SHOW BINARY LOG STATUS")[0]
         return Position(row[0], row[1], row[4].replace("\n", ""))
 
+    def next_second(self) -> int:
+        """Waits for a second in which nothing has been written yet, and returns it."""
+        clock = "SELECT UNIX_TIMESTAMP()"
+        now = int(self.value(clock))
+        wait_until(lambda: self.value(clock) > now, "the next second")
+        return now + 1
+
     def events_since(self, start: Position) -> list[Event]:
         """To the end of that file."""
         listed = self.sql("SHOW BINLOG EVENTS IN %s FROM %s", start.file, start.offset)
