@@ -4,15 +4,19 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "proto/cursor.h"
 
 namespace millrace::coordinator {
 
+inline constexpr int16_t kCanalClientId = 1001;
+
 struct ConsumerRecord {
   std::string filter;
   bool subscribed = true;
   std::optional<Cursor> cursor;  // Missing only where Canal had stored none yet.
+  uint64_t edit = 0;             // The last of DestinationRecord::edits that changed it.
 
   bool operator==(const ConsumerRecord&) const = default;
 };
@@ -23,6 +27,17 @@ struct DestinationRecord {
   std::string time_zone;
   uint32_t term = 0;  // Raised at each start; it keeps the batch ids of two runs apart.
   std::map<int16_t, ConsumerRecord> consumers;
+  uint64_t edits = 0;                    // Counts the changes that operators have made.
+  std::map<int16_t, Position> previous;  // Where each cursor was when one last moved or removed it.
+
+  // Whether a consumer that has no cursor would begin at `start`, and not at the present.
+  bool BeginsAtStart(int16_t client_id) const {
+    return consumers.empty() || client_id == kCanalClientId;
+  }
+  // The cursors of all consumers, and the start for as long as one may still begin there.
+  std::vector<Cursor> LiveCursors() const;
+  // The one of those that is furthest on, of the ones that have a schema version.
+  std::optional<Cursor> NewestCursor() const;
 
   bool operator==(const DestinationRecord&) const = default;
 };

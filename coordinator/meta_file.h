@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "coordinator/destination_record.h"
+#include "coordinator/cursor_store.h"
 #include "proto/cursor_json.h"
 #include "proto/files.h"
 
@@ -21,17 +21,20 @@ class FolderLock {
 };
 
 // A destination's meta.dat, in the form that Canal's FileMixedMetaManager reads too.
-class MetaFile {
+class MetaFile : public CursorStore {
  public:
   MetaFile(const std::filesystem::path& folder, std::string destination, SourceAddress source);
 
-  // Nothing if there is no file. An empty or damaged file throws kCorrupt, since a fresh start
-  // would skip changes.
-  std::optional<DestinationRecord> Load() const;
-  // Atomic and synced; only for the holder of the FolderLock. Throws kUnavailable.
-  void Save(const DestinationRecord& record) const;
+  std::optional<DestinationRecord> Load() override;
+  // Only for the holder of the FolderLock.
+  bool Save(const DestinationRecord& record) override;
+  void Edit(const std::function<void(DestinationRecord&)>& change) override;
 
  private:
+  FileDescriptor LockForWriting() const;
+  std::optional<std::string> ReadText() const;
+  std::string ToText(const DestinationRecord& record) const;
+
   std::filesystem::path path_;
   std::string destination_;
   SourceAddress source_;

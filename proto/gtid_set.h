@@ -25,6 +25,8 @@ class GtidSet {
  public:
   // Takes MySQL's text in any case, with blanks and line breaks. Throws kInvalid.
   static GtidSet Parse(std::string_view text);
+  // The set of just the transaction whose Gtid::ToString is `text`. Throws kInvalid.
+  static GtidSet Only(std::string_view text) { return Parse(text); }
   // Takes the body of a Previous_gtids event. Throws kCorrupt.
   static GtidSet Decode(std::string_view bytes);
 

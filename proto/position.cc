@@ -18,6 +18,15 @@ bool Position::Covers(const Position& other) const {
   return !IsBefore(file, offset, other.file, other.offset);
 }
 
+bool Position::ProvablyCovers(const Position& other) const {
+  if (gtids && other.gtids) return Covers(other);
+  const bool of_one_binlog =
+      server_uuid == other.server_uuid && !file.empty() && !other.file.empty();
+  const bool reset_between = file == other.file && file_created != other.file_created &&
+                             file_created != 0 && other.file_created != 0;
+  return of_one_binlog && !reset_between && Covers(other);
+}
+
 bool IsBefore(std::string_view file, uint64_t offset, std::string_view other_file,
               uint64_t other_offset) {
   return std::tuple(file.size(), file, offset) <

@@ -24,6 +24,8 @@ struct Position {
   // Whether all that lies before `other` lies before this too. Without GTIDs on both sides, the
   // two must be places on one server.
   bool Covers(const Position& other) const;
+  // The same for any two positions: false where they cannot be compared.
+  bool ProvablyCovers(const Position& other) const;
   bool operator==(const Position&) const = default;
 };
 

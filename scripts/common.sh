@@ -30,7 +30,8 @@ need_packages() {
 need_build_tools() {
   need_packages g++ cmake ninja-build ccache pkg-config libboost-dev libssl-dev libprotobuf-dev \
     protobuf-compiler libmysqlcppconn-dev libspdlog-dev libgtest-dev libgmock-dev libpcre2-dev \
-    libdeflate-dev libzstd-dev nlohmann-json3-dev libcctz-dev libcli11-dev libsqlite3-dev tzdata
+    libdeflate-dev libzstd-dev nlohmann-json3-dev libcctz-dev libcli11-dev libsqlite3-dev \
+    prometheus-cpp-dev libcurl4-openssl-dev zlib1g-dev tzdata
 }
 
 need_clang() {

@@ -38,6 +38,61 @@ void AddPrint(CLI::App& command, PrintArguments& arguments) {
                    "Print statement-format DML as text, rather than stop at it");
 }
 
+constexpr const char* kPositionHelp =
+    "'now', FILE:OFFSET, a GTID set, or a time such as '2025-01-31 18:00:00+08:00'";
+
+// Adds a subcommand that works on one destination.
+template <typename Arguments>
+CLI::App& AddAction(CLI::App& group, const char* name, const char* help, Arguments& arguments,
+                    ExitCode (*action)(const Arguments&), ExitCode& code) {
+  CLI::App& command = *group.add_subcommand(name, help);
+  AddConf(command, arguments.target.conf);
+  command.add_option("--destination", arguments.target.destination, "Needed if there are several");
+  command.callback([&arguments, action, &code] { code = action(arguments); });
+  return command;
+}
+
+void AddSchema(CLI::App& app, SchemaArguments& arguments, ExitCode& code) {
+  CLI::App& group = *app.add_subcommand("schema", "Inspect and repair the schema history");
+  group.require_subcommand(1);
+  CLI::App& show =
+      AddAction(group, "show", "Print a table's definition", arguments, ShowSchema, code);
+  show.add_option("table", arguments.table, "schema.table")->required();
+  show.add_option("--at", arguments.position, kPositionHelp)->type_name("POSITION");
+  AddAction(group, "log", "List the recorded DDL", arguments, LogSchema, code)
+      .add_option("table", arguments.table, "Only that of this schema.table");
+  AddAction(group, "diff", "Compare the model with the live source", arguments, DiffSchema, code);
+  CLI::App& set =
+      AddAction(group, "set", "Supply a table's definition", arguments, SetSchema, code);
+  set.add_option("table", arguments.table, "schema.table")->required();
+  set.add_option("--file", arguments.file, "Holds its CREATE TABLE")
+      ->required()
+      ->check(CLI::ExistingFile);
+  set.add_flag("--yes", arguments.confirmed, "Also replace a definition that fits the rows");
+  AddAction(group, "rebuild", "Restore the versions that cursors name and the history lacks",
+            arguments, RebuildSchema, code);
+  group.footer(
+      "Examples:\n  millrace schema show shop.orders --conf conf --at mysql-bin.000042:4\n"
+      "  millrace schema set shop.orders --conf conf --file orders.sql");
+}
+
+void AddCursor(CLI::App& app, CursorArguments& arguments, ExitCode& code) {
+  CLI::App& group = *app.add_subcommand("cursor", "Show, move and remove consumers' cursors");
+  group.require_subcommand(1);
+  CLI::App& show = AddAction(group, "show", "Print the cursors", arguments, ShowCursors, code);
+  CLI::App& set = AddAction(group, "set", "Move a cursor", arguments, SetCursor, code);
+  set.add_option("position", arguments.position, std::string("'previous', ") + kPositionHelp)
+      ->required();
+  CLI::App& remove = AddAction(group, "remove", "Forget a consumer", arguments, RemoveCursor, code);
+  for (CLI::App* command : {&show, &set, &remove}) {
+    command->add_option("--client-id", arguments.client_id, "Needed if there are several");
+    if (command != &show) command->add_flag("--yes", arguments.confirmed, "Even if that skips");
+  }
+  group.footer(
+      "Examples:\n  millrace cursor set '2025-01-31 18:00:00' --conf conf\n"
+      "  millrace cursor set now --conf conf --client-id 1001 --yes");
+}
+
 ExitCode Run(int argc, char** argv) {
   CLI::App app("Millrace reads MySQL's binlog and serves the changes to Canal's clients.",
                "millrace");
@@ -80,6 +135,11 @@ ExitCode Run(int argc, char** argv) {
   AddPrint(decode, decoding.print);
   decode.footer("Example:\n  millrace decode --schema shop.sql mysql-bin.000042 mysql-bin.000043");
   decode.callback([&] { code = Decode(decoding); });
+
+  SchemaArguments schema;
+  AddSchema(app, schema, code);
+  CursorArguments cursor;
+  AddCursor(app, cursor, code);
 
   try {
     app.parse(argc, argv);

@@ -1,6 +1,7 @@
 #include "tsdb/history.h"
 
 #include <algorithm>
+#include <ctime>
 #include <nlohmann/json.hpp>
 #include <ranges>
 #include <utility>
@@ -42,8 +43,8 @@ std::string EncodeChange(const Statement& statement, const TableName* defined) {
   return out;
 }
 
-void ApplyEncodedChange(std::string_view change, Schema& schema) {
-  ByteReader in(change);
+Change DecodeChange(std::string_view bytes) {
+  ByteReader in(bytes);
   if (const uint64_t format = in.Packed(); format != kChangeFormat) {
     Fail(ErrorKind::kCorrupt,
          "a stored schema change has format {}, not {}; use the Millrace release that wrote it",
@@ -57,10 +58,15 @@ void ApplyEncodedChange(std::string_view change, Schema& schema) {
                             .has_xid = in.Packed() != 0,
                             .thread_specific = in.Packed() != 0,
                             .failed = in.Packed() != 0};
-  if (in.empty()) {
-    schema.Apply(statement);
+  if (in.empty()) return {statement};
+  return {statement, TableName{std::string(in.PackedBytes()), std::string(in.PackedBytes())}};
+}
+
+void ApplyEncodedChange(std::string_view bytes, Schema& schema) {
+  if (const Change change = DecodeChange(bytes); change.defined) {
+    schema.DefineTable(*change.defined, change.statement);
   } else {
-    schema.DefineTable({std::string(in.PackedBytes()), std::string(in.PackedBytes())}, statement);
+    schema.Apply(change.statement);
   }
 }
 
@@ -77,7 +83,8 @@ VersionRecord MakeRecord(const std::string& parent, std::string content, const O
   VersionRecord record{.parent = parent,
                        .content = std::move(content),
                        .identity = origin.identity,
-                       .position = ToJson(origin.after).dump()};
+                       .position = ToJson(origin.after).dump(),
+                       .stored_at = std::time(nullptr)};
   record.id = IdOf(record);
   return record;
 }
@@ -100,7 +107,8 @@ VersionRecord LoadRecord(HistoryStore& store, const std::string& destination,
   if (!record) {
     Fail(ErrorKind::kRefused,
          "the schema history of destination {} lacks version {}, so it is older than the cursor or "
-         "belongs to another; restore the history that goes with the cursor",
+         "belongs to another; use the history that goes with the cursor, or run `millrace schema "
+         "rebuild`",
          destination, version);
   }
   if (IdOf(*record) != version) FailDamaged("record", destination, version);
@@ -118,13 +126,14 @@ std::optional<std::string> LoadCheckpoint(HistoryStore& store, const std::string
   return schema;
 }
 
-Origin OriginOf(const VersionRecord& record, const std::string& destination) {
-  const auto json = nlohmann::json::parse(record.position, nullptr, /*allow_exceptions=*/false);
-  if (json.is_discarded()) FailDamaged("position", destination, record.id);
-  return {record.identity, PositionFromJson(json)};
-}
-
 }  // namespace
+
+Change ChangeOf(const VersionRecord& record) { return DecodeChange(record.content); }
+
+Origin OriginOf(const VersionRecord& record) {
+  return {record.identity, PositionFromJson(nlohmann::json::parse(record.position, nullptr,
+                                                                  /*allow_exceptions=*/false))};
+}
 
 History::History(HistoryStore& store, std::string destination)
     : store_(&store), destination_(std::move(destination)) {}
@@ -146,7 +155,7 @@ History History::Open(HistoryStore& store, const std::string& destination,
   History history(store, destination);
   VersionRecord record = LoadRecord(store, destination, version);
   history.version_ = version;
-  history.origin_ = OriginOf(record, destination);
+  history.origin_ = OriginOf(record);
 
   std::vector<std::string> changes;  // Newest first.
   std::optional<std::string> checkpoint;
@@ -180,14 +189,29 @@ void History::DefineTable(const TableName& name, const Statement& create, const 
   Record(EncodeChange(create, &name), origin);
 }
 
+std::optional<Statement> History::FindDefinition(const TableName& name,
+                                                 const std::string& identity) const {
+  const std::vector<VersionRecord> listed = store_->ListVersions(destination_, identity);
+  for (const VersionRecord& head : std::views::reverse(listed)) {
+    if (head.parent.empty()) continue;
+    Change change = ChangeOf(LoadRecord(*store_, destination_, head.id));
+    if (change.defined == name) return std::move(change.statement);
+  }
+  return std::nullopt;
+}
+
+void History::StoreCheckpoint() {
+  const std::string schema = schema_.Serialize();
+  store_->AddCheckpoint(destination_, version_, CheckpointDigest(version_, schema) + schema);
+  checkpoint_size_ = schema.size();
+  changes_since_checkpoint_ = 0;
+}
+
 // Both writes come before the schema changes, so that a failure leaves nothing to undo.
 void History::Record(const std::string& change, const Origin& origin) {
   if (changes_since_checkpoint_ >=
       std::max(kMinChangesPerCheckpoint, checkpoint_size_ / kCheckpointBytesPerChange)) {
-    const std::string schema = schema_.Serialize();
-    store_->AddCheckpoint(destination_, version_, CheckpointDigest(version_, schema) + schema);
-    checkpoint_size_ = schema.size();
-    changes_since_checkpoint_ = 0;
+    StoreCheckpoint();
   }
   const VersionRecord record = MakeRecord(version_, change, origin);
   store_->AddVersion(destination_, record);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 
 #include "proto/position.h"
@@ -15,6 +15,16 @@ struct Origin {
   std::string identity;
   Position after;  // The boundary that follows it.
 };
+
+// What a version does to its parent.
+struct Change {
+  Statement statement;
+  std::optional<TableName> defined;  // Set if it is a table's definition, not logged DDL.
+};
+
+// These throw kCorrupt. A first checkpoint has no change.
+Change ChangeOf(const VersionRecord& record);
+Origin OriginOf(const VersionRecord& record);
 
 // One reader's walk through the schema history of a destination. Each step is durable before it
 // returns. A failure of the store throws kUnavailable and leaves this object as it was.
@@ -36,6 +46,10 @@ class History {
   // Schema::Apply and Schema::DefineTable, recorded.
   void Apply(const Statement& statement, const Origin& origin);
   void DefineTable(const TableName& name, const Statement& create, const Origin& origin);
+  // The latest definition that any reader of the destination has recorded with that identity.
+  std::optional<Statement> FindDefinition(const TableName& name, const std::string& identity) const;
+  // Makes this version open without its ancestors.
+  void StoreCheckpoint();
 
  private:
   History(HistoryStore& store, std::string destination);

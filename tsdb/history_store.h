@@ -1,37 +1,53 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace millrace::tsdb {
 
 // One version of a destination's schema. A store does not look into any of the fields.
 struct VersionRecord {
   std::string id;
-  std::string parent;    // Empty for a first checkpoint.
-  std::string content;   // Bytes: the schema of a first checkpoint, else the change.
-  std::string identity;  // Origin::identity.
-  std::string position;  // Origin::after, as JSON.
+  std::string parent;     // Empty for a first checkpoint.
+  std::string content;    // Bytes: the schema of a first checkpoint, else the change.
+  std::string identity;   // Origin::identity.
+  std::string position;   // Origin::after, as JSON.
+  int64_t stored_at = 0;  // Seconds since the epoch.
 
   bool operator==(const VersionRecord&) const = default;
 };
 
 // Keeps the schema histories of any number of destinations. Safe to call from any thread.
 // A write is durable when it returns, and leaves alone what is already stored under its key, so
-// it is safe to repeat. A failure throws kUnavailable, or kCorrupt if the store is damaged.
+// it is safe to repeat. A failure throws kUnavailable, kRefused if waiting will not help, or
+// kCorrupt if the store is damaged.
 class HistoryStore {
  public:
   virtual ~HistoryStore() = default;
 
+  // Chosen at random when the store was created.
+  virtual std::string Id() = 0;
+
   virtual void AddVersion(const std::string& destination, const VersionRecord& record) = 0;
   virtual std::optional<VersionRecord> FindVersion(const std::string& destination,
                                                    const std::string& id) = 0;
+  // In the order they were stored, without their content. With `identity`, only those that have it.
+  virtual std::vector<VersionRecord> ListVersions(const std::string& destination,
+                                                  const std::optional<std::string>& identity) = 0;
 
   // A checkpoint holds the whole schema of a version, and only saves replaying its ancestors.
   virtual void AddCheckpoint(const std::string& destination, const std::string& id,
                              const std::string& bytes) = 0;
   virtual std::optional<std::string> FindCheckpoint(const std::string& destination,
                                                     const std::string& id) = 0;
+
+  // Gives the right to prune, and takes it from whoever had it.
+  virtual std::string ClaimPruning(const std::string& destination) = 0;
+  // Removes versions with their checkpoints; or nothing, with false, if the claim was taken over.
+  virtual bool Remove(const std::string& destination, const std::string& claim,
+                      const std::vector<std::string>& ids) = 0;
 };
 
 }  // namespace millrace::tsdb

@@ -35,6 +35,7 @@ class Schema {
   void DefineDatabase(const std::string& name, const std::string& charset);
   // Replaces a table by what a CREATE TABLE, such as that of SHOW CREATE TABLE, says of it.
   void DefineTable(const TableName& name, const Statement& create);
+  void Put(const TableName& name, Table table);
   void DefineView(const TableName& name);
   // Declares that every database, table and view of the source has been defined or marked unknown.
   // Without that, what is absent may be hidden from the account, and a CREATE ... IF NOT EXISTS
@@ -61,7 +62,6 @@ class Schema {
   const Database* FindDatabase(const std::string& name) const;
   std::string DatabaseCharset(const std::string& name) const;
   std::shared_ptr<const Table> FindKnown(const TableName& name) const;
-  void Put(const TableName& name, Table table);
 
   void ApplyCreateDatabase(const ParsedStatement& parsed, const Statement& statement);
   void ApplyCreateTable(const ParsedStatement& parsed, const Statement& statement);

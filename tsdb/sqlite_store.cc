@@ -3,23 +3,19 @@
 #include <sqlite3.h>
 
 #include <mutex>
-#include <string_view>
-#include <vector>
 
 #include "proto/error.h"
+#include "tsdb/sql_store.h"
 
 namespace millrace::tsdb {
 namespace {
 
 constexpr std::string_view kApplicationId = "1296847688";  // "MLSH"
-constexpr std::string_view kFormat = "1";
 constexpr int kLockWaitMilliseconds = 10'000;
 
-using Row = std::vector<std::string>;
-
-class SqliteStore : public HistoryStore {
+class SqliteDatabase final : public SqlDatabase, private SqlSession {
  public:
-  explicit SqliteStore(const std::filesystem::path& path) : path_(path) {
+  explicit SqliteDatabase(const std::filesystem::path& path) : path_(path) {
     sqlite3* connection = nullptr;
     const int code = sqlite3_open_v2(path.c_str(), &connection,
                                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
@@ -27,82 +23,43 @@ class SqliteStore : public HistoryStore {
     Check(code);
     sqlite3_busy_timeout(connection, kLockWaitMilliseconds);
     // EXTRA also syncs the removal of the rollback journal, which is what commits.
-    Run("PRAGMA synchronous = EXTRA");
-    Run("BEGIN IMMEDIATE");
-    CreateOrCheckTables();
-    Run("COMMIT");
+    Query("PRAGMA synchronous = EXTRA");
+    Query("BEGIN IMMEDIATE");
+    if (Query("SELECT 1 FROM sqlite_master").empty()) {
+      Query(fmt::format("PRAGMA application_id = {}", kApplicationId));
+    }
+    if (Query("PRAGMA application_id").at(0).at(0) != kApplicationId) {
+      Fail(ErrorKind::kRefused, "{} is a database of another program; choose another path", path_);
+    }
+    PrepareHistoryTables(*this, SqlDialect::kSqlite);
+    Query("COMMIT");
   }
 
-  void AddVersion(const std::string& destination, const VersionRecord& record) override {
-    Run("INSERT INTO versions VALUES (?, ?, ?, ?, ?, CAST(? AS BLOB)) ON CONFLICT DO NOTHING",
-        {destination, record.id, record.parent, record.identity, record.position, record.content});
-  }
-
-  std::optional<VersionRecord> FindVersion(const std::string& destination,
-                                           const std::string& id) override {
-    Row row = Run(
-        "SELECT parent, content, identity, position FROM versions WHERE destination = ? AND id = ?",
-        {destination, id});
-    if (row.empty()) return std::nullopt;
-    return VersionRecord{id, std::move(row[0]), std::move(row[1]), std::move(row[2]),
-                         std::move(row[3])};
-  }
-
-  void AddCheckpoint(const std::string& destination, const std::string& id,
-                     const std::string& bytes) override {
-    Run("INSERT INTO checkpoints VALUES (?, ?, CAST(? AS BLOB)) ON CONFLICT DO NOTHING",
-        {destination, id, bytes});
-  }
-
-  std::optional<std::string> FindCheckpoint(const std::string& destination,
-                                            const std::string& id) override {
-    Row row =
-        Run("SELECT content FROM checkpoints WHERE destination = ? AND id = ?", {destination, id});
-    if (row.empty()) return std::nullopt;
-    return std::move(row[0]);
+  void Use(const std::function<void(SqlSession&)>& work) override {
+    const std::lock_guard lock(mutex_);
+    try {
+      work(*this);
+    } catch (...) {
+      sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+      throw;
+    }
   }
 
  private:
-  void CreateOrCheckTables() {
-    if (Run("SELECT 1 FROM sqlite_master").empty()) {
-      Run("CREATE TABLE versions (destination TEXT NOT NULL, id TEXT NOT NULL, "
-          "parent TEXT NOT NULL, identity TEXT NOT NULL, position TEXT NOT NULL, "
-          "content BLOB NOT NULL, PRIMARY KEY (destination, id))");
-      Run("CREATE TABLE checkpoints (destination TEXT NOT NULL, id TEXT NOT NULL, "
-          "content BLOB NOT NULL, PRIMARY KEY (destination, id))");
-      Run(fmt::format("PRAGMA application_id = {}", kApplicationId));
-      Run(fmt::format("PRAGMA user_version = {}", kFormat));
-    }
-    if (Run("PRAGMA application_id").at(0) != kApplicationId) {
-      Fail(ErrorKind::kRefused, "{} is a database of another program; choose another path", path_);
-    }
-    if (const std::string format = Run("PRAGMA user_version").at(0); format != kFormat) {
-      Fail(ErrorKind::kRefused,
-           "the schema history {} has format {}, not {}; use the Millrace release that wrote it",
-           path_, format, kFormat);
-    }
-  }
-
-  // Returns the first row, or nothing if there is none.
-  Row Run(const std::string& sql, std::initializer_list<std::string_view> arguments = {}) {
-    const std::lock_guard lock(mutex_);
+  std::vector<Row> Query(const std::string& sql) override {
     sqlite3_stmt* statement = nullptr;
     Check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr));
     const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
-    int index = 0;
-    for (const std::string_view argument : arguments) {
-      Check(sqlite3_bind_text64(statement, ++index, argument.data(), argument.size(), SQLITE_STATIC,
-                                SQLITE_UTF8));
+    std::vector<Row> rows;
+    for (int code = sqlite3_step(statement); code != SQLITE_DONE; code = sqlite3_step(statement)) {
+      if (code != SQLITE_ROW) Check(code);
+      Row& row = rows.emplace_back();
+      for (int column = 0; column < sqlite3_column_count(statement); ++column) {
+        const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, column));
+        row.emplace_back(bytes, bytes + sqlite3_column_bytes(statement, column));
+      }
     }
-    const int code = sqlite3_step(statement);
-    if (code == SQLITE_DONE) return {};
-    if (code != SQLITE_ROW) Check(code);
-    Row row;
-    for (int column = 0; column < sqlite3_column_count(statement); ++column) {
-      const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, column));
-      row.emplace_back(bytes, bytes + sqlite3_column_bytes(statement, column));
-    }
-    return row;
+    return rows;
   }
 
   void Check(int code) const {
@@ -133,7 +90,7 @@ std::unique_ptr<HistoryStore> OpenSqliteStore(const std::filesystem::path& path)
            path.string(), error.message());
     }
   }
-  return std::make_unique<SqliteStore>(path);
+  return MakeSqlStore(std::make_shared<SqliteDatabase>(path), SqlDialect::kSqlite);
 }
 
 }  // namespace millrace::tsdb

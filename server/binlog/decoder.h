@@ -21,6 +21,7 @@ class Decoder : private GroupVisitor {
   void StartFile(const std::string& name) { reader_.StartFile(name); }
 
   const Boundary& reached() const { return reached_; }  // The last that the sink was given.
+  const Position& position() const { return reader_.position(); }  // The last that was read.
   bool in_transaction() const { return reader_.in_group(); }
   // It is reading again what was acknowledged, to rebuild open XA transactions.
   bool replaying() const { return acknowledged_.has_value(); }

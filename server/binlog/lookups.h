@@ -16,6 +16,18 @@ class Lookups {
   // The CREATE TABLE of a table as it was at `position`.
   virtual tsdb::Statement Definition(const tsdb::TableName& table, const Position& position) = 0;
 
+  // An operator's CREATE TABLE for a table that is unknown or contradicted here. Never throws.
+  virtual std::optional<tsdb::Statement> Supplied(const tsdb::TableName& /*table*/,
+                                                  const Position& /*position*/) {
+    return std::nullopt;
+  }
+
+  // What an operator can do about a table for which there is no definition.
+  virtual std::string WayOut(const tsdb::TableName& table) const {
+    return "supply the CREATE TABLE of that time with `millrace schema set " + table.ToString() +
+           "`, or leave the table out of the filter";
+  }
+
   // Shows `visitor` the group that prepared an XA transaction which is open at `position`, and
   // returns it, without its GTID.
   virtual Group VisitPrepare(const std::string& xa_id, const Position& position,

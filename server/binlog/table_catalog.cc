@@ -14,7 +14,25 @@ std::string IdentityOf(const GroupReader& reader) {
   return fmt::format("{}/{}:{}", position.server_uuid, position.file, group.start.offset);
 }
 
+rows::TableMapHead MapOf(const TableCatalog::Entry& entry) {
+  return {0, entry.name.database, entry.name.table, entry.columns};
+}
+
+std::string NotKnown(const tsdb::TableName& table, std::string_view reason) {
+  return fmt::format("the definition of {} at this point is not known ({})", table.ToString(),
+                     reason);
+}
+
 }  // namespace
+
+tsdb::Origin OriginOf(const Event& event, const GroupReader& reader) {
+  tsdb::Origin origin{IdentityOf(reader), reader.position()};
+  if (origin.after.gtids) origin.after.gtids->Add(reader.group().gtid->gtid());
+  origin.after.offset = event.place.offset + event.place.length;
+  origin.after.timestamp = event.place.timestamp;
+  origin.after.server_id = event.place.server_id;
+  return origin;
+}
 
 TableCatalog::TableCatalog(tsdb::History& history, const DecodeOptions& options, ChangeSink& sink,
                            Lookups& lookups)
@@ -39,12 +57,7 @@ TableCatalog::Entry& TableCatalog::Note(const rows::TableMapHead& map) {
 
 void TableCatalog::Apply(const tsdb::Statement& statement, const Event& event,
                          const GroupReader& reader) {
-  tsdb::Origin origin{IdentityOf(reader), reader.position()};
-  if (origin.after.gtids) origin.after.gtids->Add(reader.group().gtid->gtid());
-  origin.after.offset = event.place.offset + event.place.length;
-  origin.after.timestamp = event.place.timestamp;
-  origin.after.server_id = event.place.server_id;
-  history_.Apply(statement, origin);
+  history_.Apply(statement, OriginOf(event, reader));
   ++generation_;
 }
 
@@ -56,49 +69,71 @@ void TableCatalog::Refresh(Entry& entry, const GroupReader& reader) {
   const std::shared_ptr<const tsdb::Table> model = history_.schema().Find(entry.name);
   if (!entry.prepared || model != entry.model) {
     entry.model = model;
-    const rows::TableMapHead map{0, entry.name.database, entry.name.table, entry.columns};
-    const tsdb::Table table = FindDefinition(entry, map, reader);
-    try {
-      Build(entry, map, table);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kRefused) throw;
-      const std::optional<tsdb::Table> logged = rows::TableFromMetadata(map);
-      if (!logged) throw;
-      Build(entry, map, *logged);
-    }
+    const std::optional<std::string> obstacle =
+        model ? Build(entry, *model) : NotKnown(entry.name, "it was never seen");
+    if (obstacle) FindDefinition(entry, reader, *obstacle);
   }
   entry.checked_in = generation_;
 }
 
-tsdb::Table TableCatalog::FindDefinition(Entry& entry, const rows::TableMapHead& map,
-                                         const GroupReader& reader) {
-  if (entry.model && entry.model->known()) return *entry.model;
-  if (std::optional<tsdb::Table> logged = rows::TableFromMetadata(map)) return *std::move(logged);
+void TableCatalog::FindDefinition(Entry& entry, const GroupReader& reader,
+                                  const std::string& obstacle) {
+  const auto require = [](const std::optional<std::string>& misfit) {
+    if (misfit) throw Error(ErrorKind::kRefused, *misfit);
+  };
+  // The time keeps a definition from being taken for one of a binlog that was reset since.
+  const tsdb::Origin origin{
+      fmt::format("{}@{}", IdentityOf(reader), reader.group().begin.timestamp), reader.position()};
+  if (const auto recorded = history_.FindDefinition(entry.name, origin.identity)) {
+    if (!Adopt(entry, *recorded, origin)) return;
+  }
+  if (const auto logged = rows::TableFromMetadata(MapOf(entry))) {
+    return require(Build(entry, *logged));
+  }
+  if (const auto supplied = lookups_.Supplied(entry.name, reader.position())) {
+    return require(Adopt(entry, *supplied, origin));
+  }
   try {
-    const tsdb::Statement create = lookups_.Definition(entry.name, reader.position());
-    history_.DefineTable(entry.name, create, {IdentityOf(reader), reader.position()});
+    // The binlog proves nothing about a table that was changed behind its back.
+    if (entry.model && entry.model->known()) {
+      Fail(ErrorKind::kRefused, "DDL may have bypassed the binlog");
+    }
+    require(Adopt(entry, lookups_.Definition(entry.name, reader.position()), origin));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kRefused) throw;
-    Fail(ErrorKind::kRefused, "the definition of {} at this point is not known ({}), and {}",
-         entry.name.ToString(), entry.model ? entry.model->unknown_reason : "it was never seen",
-         error.what());
+    Fail(ErrorKind::kRefused, "{}, and {}; {}", obstacle, error.what(),
+         lookups_.WayOut(entry.name));
   }
-  entry.model = history_.schema().Find(entry.name);
-  if (!entry.model->known()) {
-    Fail(ErrorKind::kRefused, "the definition of {} is not understood: {}", entry.name.ToString(),
-         entry.model->unknown_reason);
-  }
-  return *entry.model;
 }
 
-void TableCatalog::Build(Entry& entry, const rows::TableMapHead& map, const tsdb::Table& table) {
+std::optional<std::string> TableCatalog::Adopt(Entry& entry, const tsdb::Statement& create,
+                                               const tsdb::Origin& origin) {
+  tsdb::Schema trial = history_.schema();
+  trial.DefineTable(entry.name, create);
+  const std::shared_ptr<const tsdb::Table> table = trial.Find(entry.name);
+  std::optional<std::string> misfit = table ? Build(entry, *table) : "that defines a view";
+  if (!misfit) {
+    history_.DefineTable(entry.name, create, origin);
+    entry.model = history_.schema().Find(entry.name);
+  }
+  return misfit;
+}
+
+std::optional<std::string> TableCatalog::Build(Entry& entry, const tsdb::Table& table) {
+  if (!table.known()) return NotKnown(entry.name, table.unknown_reason);
   entry.hides_columns = false;
   const auto wanted = [&](std::string_view column) {
-    const bool allowed = options_.columns.Allows(map.database, map.table, column);
+    const bool allowed = options_.columns.Allows(entry.name.database, entry.name.table, column);
     entry.hides_columns |= !allowed;
     return allowed;
   };
-  entry.prepared = sink_.Prepare(rows::RowLayout(map, table, options_.zone, wanted));
+  try {
+    entry.prepared = sink_.Prepare(rows::RowLayout(MapOf(entry), table, options_.zone, wanted));
+    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kRefused) throw;
+    return error.what();
+  }
 }
 
 }  // namespace millrace::binlog

@@ -12,6 +12,9 @@
 
 namespace millrace::binlog {
 
+// Where the DDL of `event` comes into force, in the group that `reader` is in.
+tsdb::Origin OriginOf(const Event& event, const GroupReader& reader);
+
 // Pairs table maps with the definitions of their time, and keeps the result until either changes.
 class TableCatalog {
  public:
@@ -48,9 +51,11 @@ class TableCatalog {
   };
 
   void Refresh(Entry& entry, const GroupReader& reader);
-  tsdb::Table FindDefinition(Entry& entry, const rows::TableMapHead& map,
-                             const GroupReader& reader);
-  void Build(Entry& entry, const rows::TableMapHead& map, const tsdb::Table& table);
+  void FindDefinition(Entry& entry, const GroupReader& reader, const std::string& obstacle);
+  // These return why the definition does not fit the entry's table map, if it does not.
+  std::optional<std::string> Adopt(Entry& entry, const tsdb::Statement& create,
+                                   const tsdb::Origin& origin);
+  std::optional<std::string> Build(Entry& entry, const tsdb::Table& table);
 
   tsdb::History& history_;
   const DecodeOptions& options_;

@@ -1,1 +1,1 @@
-millrace_library(cli millrace_destination)
+millrace_library(cli millrace_destination millrace_http)

@@ -49,6 +49,12 @@ class Report {
   size_t failures_ = 0;
 };
 
+coordinator::DestinationRecord StoredRecord(const config::DestinationSettings& settings) {
+  return coordinator::MetaFile(settings.data_folder, settings.name, {})
+      .Load()
+      .value_or(coordinator::DestinationRecord());
+}
+
 // The checks of one destination whose source has answered.
 class SourceChecks {
  public:
@@ -138,10 +144,7 @@ class SourceChecks {
   }
 
   void Positions() {
-    const coordinator::DestinationRecord record =
-        coordinator::MetaFile(settings_.data_folder, settings_.name, {})
-            .Load()
-            .value_or(coordinator::DestinationRecord());
+    const coordinator::DestinationRecord record = StoredRecord(settings_);
     bool has_cursor = false;
     for (const auto& [id, consumer] : record.consumers) {
       if (!consumer.cursor) continue;
@@ -219,6 +222,19 @@ class SourceChecks {
   Report& report_;
 };
 
+void CheckHistory(const config::DestinationSettings& settings, Report& report) {
+  const std::optional<config::SharedHistorySettings>& shared = settings.history.shared;
+  const std::vector<Cursor> cursors = StoredRecord(settings).LiveCursors();
+  if (!shared && cursors.empty()) return report.Ok("schema history: embedded");
+  const history::Archive archive(settings.history, settings.name);
+  const std::string id = archive.store().Id();
+  for (const Cursor& cursor : cursors) {
+    if (!cursor.foreign()) archive.Open(cursor.schema_version);
+  }
+  report.Ok(fmt::format("schema history: {}, id {}, with the version of each cursor",
+                        shared ? shared->ToString() : "embedded", id));
+}
+
 // The destination that has each replica id on each server.
 using ReplicaIds = std::map<std::pair<std::string, uint32_t>, std::string>;
 
@@ -266,6 +282,7 @@ ExitCode Check(const ConfArguments& arguments) {
           configuration.LoadDestination(name);
       report.Show(loaded);
       destination::OptionsOf(loaded.settings);
+      report.Run("schema history", [&] { CheckHistory(loaded.settings, report); });
       CheckDestination(loaded.settings, ids, report);
     });
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -42,10 +43,39 @@ struct DecodeArguments {
   PrintArguments print;
 };
 
+// What `schema` and `cursor` work on.
+struct DestinationArguments {
+  ConfArguments conf;
+  std::string destination;  // May be empty if there is only one.
+};
+
+struct SchemaArguments {
+  DestinationArguments target;
+  std::string table;  // schema.table
+  std::string position;
+  std::filesystem::path file;
+  bool confirmed = false;
+};
+
+struct CursorArguments {
+  DestinationArguments target;
+  std::optional<int16_t> client_id;
+  std::string position;
+  bool confirmed = false;
+};
+
 // Each may throw an Error instead of returning.
 ExitCode Serve(const ConfArguments& arguments);
 ExitCode Check(const ConfArguments& arguments);
 ExitCode Tail(const TailArguments& arguments);
 ExitCode Decode(const DecodeArguments& arguments);
+ExitCode ShowSchema(const SchemaArguments& arguments);
+ExitCode LogSchema(const SchemaArguments& arguments);
+ExitCode DiffSchema(const SchemaArguments& arguments);
+ExitCode SetSchema(const SchemaArguments& arguments);
+ExitCode RebuildSchema(const SchemaArguments& arguments);
+ExitCode ShowCursors(const CursorArguments& arguments);
+ExitCode SetCursor(const CursorArguments& arguments);
+ExitCode RemoveCursor(const CursorArguments& arguments);
 
 }  // namespace millrace::cli

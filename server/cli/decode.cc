@@ -14,9 +14,12 @@ class NoSource : public binlog::Lookups {
  public:
   tsdb::Statement Definition(const tsdb::TableName& /*table*/,
                              const Position& /*position*/) override {
-    Fail(ErrorKind::kRefused,
-         "the files do not give it; pass the definitions as of the first file with --schema, or "
-         "leave the table out with --filter");
+    Fail(ErrorKind::kRefused, "the files do not give it");
+  }
+
+  std::string WayOut(const tsdb::TableName& /*table*/) const override {
+    return "pass the definitions as of the first file with --schema, or leave the table out with "
+           "--filter";
   }
 
   binlog::Group VisitPrepare(const std::string& xa_id, const Position& /*position*/,

@@ -106,6 +106,20 @@ void Run(tsdb::Statement& statement, tsdb::Schema& schema) {
   if (summary.shapes_schema()) schema.Apply(statement);
 }
 
+struct ScriptText {
+  std::string text;
+  bool is_utf8;
+};
+
+ScriptText ReadScript(const std::filesystem::path& path) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  std::string bytes = ReadFile(path);
+  if (bytes.starts_with(kByteOrderMark)) bytes.erase(0, kByteOrderMark.size());
+  std::string text = rows::ToUtf8(bytes, "utf8mb4");
+  const bool is_utf8 = text == bytes;
+  return {std::move(text), is_utf8};
+}
+
 void RequireWholeNames(const tsdb::Schema& schema, const std::filesystem::path& path) {
   for (const auto& table : schema.Tables()) {
     std::string names = table->name.ToString();
@@ -120,11 +134,7 @@ void RequireWholeNames(const tsdb::Schema& schema, const std::filesystem::path& 
 }  // namespace
 
 tsdb::Schema ReadSchemaScript(const std::filesystem::path& path) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  const std::string bytes = ReadFile(path);
-  std::string text = rows::ToUtf8(bytes, "utf8mb4");
-  const bool is_utf8 = text == bytes;
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  const auto [text, is_utf8] = ReadScript(path);
 
   // The script runs as on an empty server, so its IF NOT EXISTS clauses can be believed.
   tsdb::Schema schema;
@@ -147,6 +157,32 @@ tsdb::Schema ReadSchemaScript(const std::filesystem::path& path) {
   // The real server may have more.
   schema.ForgetCompleteness();
   return schema;
+}
+
+std::string ReadCreateTable(const std::filesystem::path& path) {
+  const auto [text, is_utf8] = ReadScript(path);
+  std::vector<tsdb::Statement> creates;
+  Script script(text);
+  while (const std::optional<std::string_view> sql = script.Next()) {
+    tsdb::Statement statement{.sql = std::string(*sql),
+                              .database = "script",
+                              .server_version = kNewestServer,
+                              .server_charset = "utf8mb4"};
+    if (tsdb::Summarize(statement).kind == tsdb::StatementKind::kCreateTable) {
+      creates.push_back(std::move(statement));
+    }
+  }
+  if (creates.size() != 1) {
+    Fail(ErrorKind::kInvalid, "{} has to hold one CREATE TABLE, in UTF-8, and holds {}",
+         path.string(), creates.size());
+  }
+  if (!is_utf8) {
+    tsdb::Schema schema;
+    schema.DefineDatabase("script", "utf8mb4");
+    schema.DefineTable({"script", "table"}, creates[0]);
+    RequireWholeNames(schema, path);
+  }
+  return creates[0].sql;
 }
 
 }  // namespace millrace::cli

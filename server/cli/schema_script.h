@@ -10,4 +10,7 @@ namespace millrace::cli {
 // kInvalid, naming the line, for one that is not understood.
 tsdb::Schema ReadSchemaScript(const std::filesystem::path& path);
 
+// The one CREATE TABLE in such a script. Throws kInvalid.
+std::string ReadCreateTable(const std::filesystem::path& path);
+
 }  // namespace millrace::cli

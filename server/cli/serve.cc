@@ -7,6 +7,7 @@
 #include "proto/error.h"
 #include "server/cli/commands.h"
 #include "server/destination/registry.h"
+#include "server/http/metrics_server.h"
 #include "server/stream/retry.h"
 #include "server/tcp/tcp_server.h"
 
@@ -52,6 +53,10 @@ ExitCode Serve(const ConfArguments& arguments) {
   destination::Registry registry(configuration);
   {
     const tcp::TcpServer server(settings, registry);
+    std::optional<http::MetricsServer> metrics;
+    if (settings.metrics_port != 0) {
+      metrics.emplace(settings, [&registry] { return registry.DriftedTables(); });
+    }
     spdlog::info("listening on {}:{}{}",
                  settings.bind_address.empty() ? "*" : settings.bind_address, server.port(),
                  settings.loopback_by_default

@@ -5,10 +5,9 @@
 
 #include "server/cli/commands.h"
 #include "server/cli/printer.h"
-#include "server/source/start.h"
+#include "server/history/start.h"
 #include "server/stream/follower.h"
 #include "server/stream/retry.h"
-#include "tsdb/sqlite_store.h"
 
 namespace millrace::cli {
 namespace {
@@ -44,9 +43,9 @@ config::SourceSettings SourceOf(const TailArguments& arguments) {
   return source;
 }
 
-Cursor PresentOf(const stream::FollowerSettings& settings, tsdb::HistoryStore& store) {
+Cursor PresentOf(const stream::FollowerSettings& settings, const history::Archive& archive) {
   source::Source source(settings.source, {});
-  return source::EstablishCursor(source, std::nullopt, store, settings.destination);
+  return history::StartAtPresent(source, archive);
 }
 
 }  // namespace
@@ -56,10 +55,10 @@ ExitCode Tail(const TailArguments& arguments) {
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int) { std::_Exit(kSuccess); });
 
   Printer printer(arguments.print);
-  const stream::FollowerSettings settings{"tail", SourceOf(arguments), printer.options()};
-  const std::unique_ptr<tsdb::HistoryStore> store = tsdb::OpenSqliteStore(":memory:");
+  const stream::FollowerSettings settings{SourceOf(arguments), printer.options()};
+  const history::Archive archive({.file = ":memory:"}, "tail");
   TailObserver observer(printer);
-  stream::Follower follower(settings, PresentOf(settings, *store), *store, printer.sink(),
+  stream::Follower follower(settings, PresentOf(settings, archive), archive, printer.sink(),
                             observer);
   while (true) {
     try {

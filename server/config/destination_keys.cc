@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "proto/text.h"
+#include "server/config/history_keys.h"
 #include "server/config/key_store.h"
 #include "server/config/locations.h"
 
@@ -12,8 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using std::chrono::milliseconds;
-
-constexpr std::string_view kHistoryFileName = "schema-history.db";
 
 void RefuseIfSet(const ValueReader& reader, std::string_view key, std::string_view problem) {
   if (const Value value = reader.Peek(key); !value.text.empty()) value.Refuse(problem);
@@ -169,32 +168,6 @@ BufferSettings ReadBuffer(ValueReader& reader) {
   return buffer;
 }
 
-fs::path ReadHistoryFolder(ValueReader& reader, const fs::path& folder,
-                           const fs::path& data_folder) {
-  const Value enabled = reader.Peek("canal.instance.tsdb.enable");
-  const bool is_enabled = ToFlag(enabled, true);
-  if (!is_enabled) {
-    reader.Warn(enabled,
-                "it has no effect: the schema history is always kept, since rows could get the "
-                "wrong column names without it");
-  }
-  const Value url = reader.ReadOrDefault("canal.instance.tsdb.url");
-  constexpr std::string_view kH2 = "jdbc:h2:";
-  if (!url.text.starts_with(kH2)) {
-    if (!is_enabled) return data_folder;  // Canal never opened it either.
-    url.Refuse(
-        "a schema history in MySQL or another server is not in this version yet; remove this key "
-        "to keep it in a local file");
-  }
-  std::string path = url.text.substr(kH2.size(), url.text.find(';') - kH2.size());
-  if (path.starts_with("file:")) path.erase(0, path.find(':') + 1);
-  if (path.empty() || path.starts_with('~') || path.find(':') < path.find('/')) {
-    reader.Warn(url, "it names no plain path, so the schema history is kept beside meta.dat");
-    return data_folder;
-  }
-  return ResolvePath(folder, fs::path(path).parent_path().string());
-}
-
 }  // namespace
 
 DestinationSettings ReadDestinationSettings(ValueReader& reader, const std::string& name,
@@ -212,8 +185,7 @@ DestinationSettings ReadDestinationSettings(ValueReader& reader, const std::stri
   const Value data_root = reader.Read("canal.file.data.dir");
   if (data_root.text.empty()) data_root.Refuse("it is empty; name a folder, or remove this key");
   settings.data_folder = ResolvePath(folder, data_root.text) / name;
-  settings.history_file =
-      ReadHistoryFolder(reader, folder, settings.data_folder) / kHistoryFileName;
+  settings.history = ReadHistorySettings(reader, folder, settings.data_folder);
   settings.flush_period = milliseconds(reader.Number("canal.file.flush.period", 1, INT32_MAX));
   settings.consumer_idle =
       milliseconds(reader.Number("millrace.instance.consumer.idle.timeout", 1, INT32_MAX));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 
 #include "proto/error.h"
@@ -47,6 +48,35 @@ TlsSettings ParseUrlOptions(std::string_view query) {
   }
   tls.mode =
       mode.value_or(tls.trusted_certificates.empty() ? TlsMode::kPreferred : TlsMode::kVerifyCa);
+  return tls;
+}
+
+using JdbcOptions = std::map<std::string, std::string>;  // Names are in lower case.
+
+// Connector/J 5 has three switches where later ones have sslMode.
+TlsMode JdbcTlsMode(JdbcOptions& options) {
+  if (!options["sslmode"].empty()) return ParseTlsMode(options["sslmode"]);
+  const auto is = [&](const char* name, const char* value) {
+    return EqualsIgnoringCase(options[name], value);
+  };
+  if (is("usessl", "false") || is("usessl", "no")) return TlsMode::kDisabled;
+  const auto is_on = [&](const char* name) { return is(name, "true") || is(name, "yes"); };
+  if (is_on("verifyservercertificate")) return TlsMode::kVerifyCa;
+  return is_on("requiressl") || is_on("usessl") ? TlsMode::kRequired : TlsMode::kPreferred;
+}
+
+TlsSettings JdbcTls(const std::filesystem::path& folder, JdbcOptions& options) {
+  TlsSettings tls{.mode = JdbcTlsMode(options)};
+  if (const std::string& url = options["trustcertificatekeystoreurl"]; !url.empty()) {
+    tls.trusted_certificates =
+        ReadTrustStore(ResolveFileUrl(folder, url), options["trustcertificatekeystorepassword"]);
+  }
+  if (const std::string& url = options["clientcertificatekeystoreurl"]; !url.empty()) {
+    ClientIdentity identity =
+        ReadClientStore(ResolveFileUrl(folder, url), options["clientcertificatekeystorepassword"]);
+    tls.client_certificates = std::move(identity.certificates);
+    tls.client_key = std::move(identity.key);
+  }
   return tls;
 }
 
@@ -99,6 +129,32 @@ TlsMode ParseTlsMode(std::string_view name) {
   }
   Fail(ErrorKind::kInvalid,
        "the TLS mode must be one of DISABLED, PREFERRED, REQUIRED, VERIFY_CA, VERIFY_IDENTITY");
+}
+
+SharedHistorySettings ParseJdbcUrl(const std::filesystem::path& folder, std::string_view url) {
+  const bool has_scheme =
+      ConsumePrefix(url, "jdbc:mysql://") || ConsumePrefix(url, "jdbc:mariadb://");
+  const std::string_view location = url.substr(0, url.find('?'));
+  const size_t slash = location.find('/');
+  if (!has_scheme || slash == kNone || slash + 1 == location.size()) {
+    Fail(ErrorKind::kInvalid,
+         "it must be jdbc:mysql://host:port/database, or an H2 URL for the embedded store");
+  }
+  JdbcOptions options;
+  for (std::string_view option :
+       SplitList(url.substr(std::min(location.size() + 1, url.size())), '&')) {
+    ConsumePrefix(option, "amp;");  // Copied from an XML file.
+    const size_t equals = option.find('=');
+    if (equals == kNone) continue;
+    options[ToLower(Trim(option.substr(0, equals)))] =
+        PercentDecode(Trim(option.substr(equals + 1)));
+  }
+  SharedHistorySettings shared{.server = {.user = options["user"],
+                                          .password = options["password"],
+                                          .tls = JdbcTls(folder, options)},
+                               .database = PercentDecode(location.substr(slash + 1))};
+  ParseAddress(location.substr(0, slash), shared.server);
+  return shared;
 }
 
 SourceSettings ParseSourceUrl(std::string_view url) {

@@ -18,6 +18,10 @@ std::filesystem::path ResolveFileUrl(const std::filesystem::path& folder, std::s
 // Sets the host, and the port if there is one, from "host:port" or "[IPv6]:port".
 void ParseAddress(std::string_view address, SourceSettings& source);
 
+// Reads jdbc:mysql://host:port/database?options, with Connector/J's options for the account and
+// TLS.
+SharedHistorySettings ParseJdbcUrl(const std::filesystem::path& folder, std::string_view url);
+
 TlsMode ParseTlsMode(std::string_view name);
 
 std::string_view WithoutBrackets(std::string_view host);

@@ -102,6 +102,8 @@ ServerSettings ReadServerSettings(ValueReader& reader) {
   ServerSettings settings;
   settings.bind_address = WithoutBrackets(reader.Read("canal.ip").text);
   settings.port = static_cast<uint16_t>(reader.Number("canal.port", 0, UINT16_MAX));
+  settings.metrics_port = static_cast<uint16_t>(
+      std::max<int64_t>(0, reader.Number("canal.metrics.pull.port", INT32_MIN, UINT16_MAX)));
   ReadLogin(reader, settings);
   settings.loopback_by_default = settings.bind_address.empty() && settings.password_hash.empty();
   if (settings.loopback_by_default) settings.bind_address = "127.0.0.1";

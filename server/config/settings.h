@@ -20,6 +20,8 @@ struct TlsSettings {
   std::string trusted_certificates;  // Empty means the system's.
   std::string client_certificates;   // The chain, leaf first; may be empty.
   std::string client_key;            // Not encrypted.
+
+  bool operator==(const TlsSettings&) const = default;
 };
 
 // How to reach a MySQL server.
@@ -34,6 +36,26 @@ struct SourceSettings {
   std::chrono::milliseconds heartbeat{5000};
   std::vector<std::string> allowed_row_images;  // Upper case; empty allows all.
   bool statements_as_text = false;              // Statement-format DML is passed on, not refused.
+
+  bool operator==(const SourceSettings&) const = default;
+};
+
+struct SharedHistorySettings {
+  SourceSettings server;
+  std::string database;
+
+  std::string ToString() const {
+    return server.host + ":" + std::to_string(server.port) + "/" + database;
+  }
+  bool operator==(const SharedHistorySettings&) const = default;
+};
+
+struct HistorySettings {
+  std::filesystem::path file;                   // The embedded store.
+  std::optional<SharedHistorySettings> shared;  // Takes its place.
+  std::chrono::hours prune_period{24};          // 0 never prunes.
+  std::chrono::hours expiry{360};
+  std::chrono::milliseconds drift_period{3'600'000};  // 0 never compares.
 };
 
 // Where a destination starts that has no cursor. With nothing set: at the present.
@@ -74,8 +96,8 @@ struct DestinationSettings {
   bool lazy = false;
   bool show_gtids = false;
   std::string time_zone;  // Empty keeps the stored one, or takes the process's at first start.
-  std::filesystem::path data_folder;   // This destination's own; it holds meta.dat.
-  std::filesystem::path history_file;  // The embedded TSDB.
+  std::filesystem::path data_folder;  // This destination's own; it holds meta.dat.
+  HistorySettings history;
   std::chrono::milliseconds flush_period{1000};
   // A consumer that sends no request for this long gives up its binlog connection.
   std::chrono::milliseconds consumer_idle{600'000};
@@ -86,6 +108,7 @@ struct ServerSettings {
   std::string bind_address;          // Empty means every interface.
   bool loopback_by_default = false;  // Neither canal.ip nor canal.passwd is set.
   uint16_t port = 11111;
+  uint16_t metrics_port = 11112;  // 0 is none.
   std::string user;
   std::string password_hash;  // The 20 bytes of SHA1(SHA1(password)); empty admits anyone.
   bool auto_scan = false;

@@ -6,18 +6,15 @@
 
 #include "proto/byte_reader.h"
 #include "proto/crypto.h"
+#include "server/history/start.h"
 #include "server/source/live_schema.h"
 #include "server/source/locate.h"
-#include "server/source/start.h"
-#include "tsdb/sqlite_store.h"
 
 namespace millrace::destination {
 namespace {
 
 using coordinator::ConsumerRecord;
 using coordinator::DestinationRecord;
-
-constexpr int16_t kCanalClientId = 1001;
 
 // A batch id is the term and a count. The first term is random, so that not even a new data folder
 // takes an old id, and small enough for ids to stay exact in JavaScript.
@@ -32,22 +29,27 @@ stream::EntryBuffer::NextBatchId BatchIdsOf(uint32_t term) {
   };
 }
 
+bool IsWorthStoring(const DestinationRecord& record) {
+  return record.start || !record.consumers.empty();
+}
+
 }  // namespace
 
 binlog::DecodeOptions OptionsOf(const config::DestinationSettings& settings) {
   binlog::DecodeOptions options(settings.filter);
   if (!settings.time_zone.empty()) options.zone = rows::TimeZone::Named(settings.time_zone);
   options.statements_as_text = settings.source.statements_as_text;
+  options.tables.own = filter::TablePatterns(history::OwnTables(settings.history));
   options.spool_folder = settings.data_folder;
   return options;
 }
 
 Destination::Destination(config::DestinationSettings settings)
     : settings_(std::move(settings)),
-      meta_file_(settings_.data_folder, settings_.name,
-                 {settings_.source.host, settings_.source.port}),
       options_(OptionsOf(settings_)),
-      folder_lock_(settings_.data_folder) {
+      folder_lock_(settings_.data_folder),
+      meta_file_(settings_.data_folder, settings_.name,
+                 {settings_.source.host, settings_.source.port}) {
   try {
     Load();
   } catch (const std::exception& failure) {
@@ -61,7 +63,7 @@ void Destination::Supervise() {
   stream::Retry retry;
   for (bool running = true; running;) {
     try {
-      Save();
+      Flush();
       if (!started_ && !settings_.lazy) {
         const std::lock_guard lock(change_mutex_);
         EnsureStarted();
@@ -79,18 +81,18 @@ void Destination::Supervise() {
 }
 
 void Destination::Load() {
-  const DestinationRecord stored = meta_file_.Load().value_or(DestinationRecord());
-  DestinationRecord record = stored;
+  DestinationRecord record = meta_file_.Load().value_or(DestinationRecord());
   if (!settings_.time_zone.empty()) record.time_zone = settings_.time_zone;
   if (record.time_zone.empty()) record.time_zone = rows::TimeZone::LocalName();
   options_.zone = rows::TimeZone::Named(record.time_zone);
-  store_ = tsdb::OpenSqliteStore(settings_.history_file);
+  archive_.emplace(settings_.history, settings_.name);
   record.term = NextTerm(record.term);
   next_batch_id_ = BatchIdsOf(record.term);
-  // Without a file, nothing is stored before the start is.
-  if (stored != DestinationRecord()) meta_file_.Save(record);
   {
     const std::lock_guard lock(save_mutex_);
+    if (IsWorthStoring(record) && !meta_file_.Save(record)) {
+      Fail(ErrorKind::kUnavailable, "its cursors were edited just now");
+    }
     saved_ = record;
   }
   for (const auto& [id, consumer] : record.consumers) {
@@ -112,9 +114,10 @@ void Destination::EnsureStarted() try {
     const bool has_cursor = std::ranges::any_of(
         record.consumers, [](const auto& consumer) { return consumer.second.cursor.has_value(); });
     source::Source source(settings_.source, stop_.get_token());
-    const Cursor start = source::EstablishCursor(
-        source, has_cursor ? std::nullopt : source::LocateStart(source, settings_.start), *store_,
-        settings_.name);
+    const std::optional<Position> past =
+        has_cursor ? std::nullopt : source::LocateStart(source, settings_.start);
+    const Cursor start = past ? history::StartAt(source, *archive_, *past)
+                              : history::StartAtPresent(source, *archive_);
     record = Save([&start](DestinationRecord& next) {
       next.start = start;
       for (auto& [id, consumer] : next.consumers) {
@@ -126,6 +129,11 @@ void Destination::EnsureStarted() try {
     if (!streams_.contains(id)) StartStream(id, consumer, consumer.subscribed);
   }
   started_ = true;
+  {
+    const std::lock_guard lock(mutex_);
+    upkeep_ =
+        std::make_unique<Upkeep>(settings_, *archive_, options_.tables, [this] { return Flush(); });
+  }
   spdlog::info("[{}] started at {}", settings_.name, record.start->position.ToString());
 } catch (const std::exception& failure) {
   const std::lock_guard lock(mutex_);
@@ -203,9 +211,9 @@ void Destination::RefuseUselessFilter(const std::string& filter) {
 
 Cursor Destination::FirstCursorOf(int16_t client_id) {
   const DestinationRecord record = Save();
-  if (record.consumers.empty() || client_id == kCanalClientId) return *record.start;
+  if (record.BeginsAtStart(client_id)) return *record.start;
   source::Source source(settings_.source, stop_.get_token());
-  return source::EstablishCursor(source, std::nullopt, *store_, settings_.name);
+  return history::StartAtPresent(source, *archive_);
 }
 
 void Destination::StartStream(int16_t client_id, const ConsumerRecord& record, bool active) {
@@ -220,7 +228,7 @@ void Destination::StartStream(int16_t client_id, const ConsumerRecord& record, b
   }
   auto feed = std::make_shared<stream::Feed>(settings_, std::move(cursor), next_batch_id_, active);
   streams_[client_id] =
-      std::make_unique<stream::Stream>(settings_, std::move(options), *store_, feed,
+      std::make_unique<stream::Stream>(settings_, std::move(options), *archive_, feed,
                                        fmt::format("[{}] client {}", settings_.name, client_id));
   const std::lock_guard lock(mutex_);
   consumers_[client_id] = {record.subscribed, std::move(feed)};
@@ -247,7 +255,12 @@ std::shared_ptr<stream::Feed> Destination::RequireFeed(int16_t client_id) {
        settings_.name);
 }
 
-DestinationRecord Destination::Save(const std::function<void(DestinationRecord&)>& change) {
+std::optional<size_t> Destination::DriftedTables() {
+  const std::lock_guard lock(mutex_);
+  return upkeep_ ? upkeep_->drifted_tables() : std::nullopt;
+}
+
+std::optional<DestinationRecord> Destination::TrySave(const Change& change) {
   const std::lock_guard save_lock(save_mutex_);
   DestinationRecord next = saved_;
   {
@@ -257,11 +270,49 @@ DestinationRecord Destination::Save(const std::function<void(DestinationRecord&)
     }
   }
   if (change) change(next);
-  if (next != saved_) {
-    meta_file_.Save(next);
-    saved_ = next;
-  }
+  if (IsWorthStoring(next) && !meta_file_.Save(next)) return std::nullopt;
+  saved_ = next;
   return next;
+}
+
+DestinationRecord Destination::Save(const Change& change) {
+  while (true) {
+    if (std::optional<DestinationRecord> saved = TrySave(change)) return *std::move(saved);
+    TakeEdits();
+  }
+}
+
+DestinationRecord Destination::Flush() {
+  if (std::optional<DestinationRecord> saved = TrySave()) return *std::move(saved);
+  const std::lock_guard lock(change_mutex_);
+  return Save();
+}
+
+void Destination::TakeEdits() {
+  std::unique_lock save_lock(save_mutex_);
+  const DestinationRecord edited = meta_file_.Load().value_or(saved_);
+  std::vector<std::unique_ptr<stream::Stream>> ended;
+  for (const auto& [id, consumer] : saved_.consumers) {
+    const auto found = edited.consumers.find(id);
+    if (found != edited.consumers.end() && found->second.edit == consumer.edit) continue;
+    spdlog::info("[{}] client {} was {} by an operator", settings_.name, id,
+                 found == edited.consumers.end() ? "removed" : "given another cursor");
+    if (auto stream = streams_.extract(id)) {
+      stream.mapped()->feed().buffer.Close();
+      ended.push_back(std::move(stream.mapped()));
+    }
+    const std::lock_guard lock(mutex_);
+    consumers_.erase(id);
+  }
+  saved_ = edited;
+  for (const auto& [id, consumer] : edited.consumers) {
+    if (streams_.contains(id)) {
+      streams_.at(id)->RetryNow();
+    } else if (consumer.cursor && !stop_.stop_requested()) {
+      StartStream(id, consumer, consumer.subscribed);
+    }
+  }
+  save_lock.unlock();  // Waiting for the ended streams may take long.
 }
 
 bool Destination::Stop() {
@@ -269,7 +320,7 @@ bool Destination::Stop() {
   if (!supervisor_.joinable()) return true;
   const auto save = [this] {
     try {
-      Save();
+      Flush();
       return true;
     } catch (const std::exception& failure) {
       spdlog::error("[{}] cannot store its cursors: {}", settings_.name, failure.what());
@@ -278,14 +329,23 @@ bool Destination::Stop() {
   };
   save();  // A hung source can make the waits below long.
   supervisor_.join();
-  const std::lock_guard lock(change_mutex_);
-  for (const auto& [id, stream] : streams_) {
-    stream->RequestStop();
-    stream->feed().buffer.Close();
+  std::unique_ptr<Upkeep> upkeep;
+  {
+    const std::scoped_lock lock(change_mutex_, mutex_);
+    upkeep = std::move(upkeep_);
+  }
+  upkeep.reset();
+  {
+    const std::lock_guard lock(change_mutex_);
+    for (const auto& [id, stream] : streams_) {
+      stream->RequestStop();
+      stream->feed().buffer.Close();
+    }
   }
   const bool saved = save();
+  const std::lock_guard lock(change_mutex_);
   streams_.clear();
-  store_.reset();
+  archive_.reset();
   folder_lock_.reset();
   spdlog::info("[{}] stopped", settings_.name);
   return saved;

@@ -122,6 +122,17 @@ bool Registry::Stop() {
   return saved;
 }
 
+std::map<std::string, size_t> Registry::DriftedTables() const {
+  std::map<std::string, size_t> counts;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, slot] : slots_) {
+    if (!slot.destination) continue;
+    if (const std::optional<size_t> count = slot.destination->DriftedTables())
+      counts[name] = *count;
+  }
+  return counts;
+}
+
 std::shared_ptr<Destination> Registry::Find(const std::string& name) const {
   const std::lock_guard lock(mutex_);
   const auto found = slots_.find(name);

@@ -26,6 +26,8 @@ class Registry : public tcp::ConsumerService {
   void Scan();
   void RequestStop();
   bool Stop();  // False if a cursor could not be written.
+  // Of the destinations that have compared their model with the source. Any thread may call.
+  std::map<std::string, size_t> DriftedTables() const;
 
   void Subscribe(const tcp::ConsumerId& consumer, const std::string& filter) override;
   void Unsubscribe(const tcp::ConsumerId& consumer) override;

@@ -88,6 +88,12 @@ void AppendUpdate(std::string& out, const rows::RowReader& row) {
 
 }  // namespace
 
+std::string Printable(std::string_view text) {
+  std::string printable;
+  AppendEscaped(printable, text);
+  return printable;
+}
+
 void TextEncoder::Open(const binlog::TransactionInfo& transaction,
                        const binlog::Boundary& /*after*/) {
   const Position& after = transaction.after;

@@ -7,6 +7,9 @@
 
 namespace millrace::encode {
 
+// `text` with its control characters escaped.
+std::string Printable(std::string_view text);
+
 // Writes changes for people to read: a heading for each transaction, then a line for each row.
 // Control characters are escaped, so that no value can drive a terminal or forge a line.
 class TextEncoder : public binlog::ChangeSink {

@@ -99,6 +99,7 @@ bool TablePatterns::Matches(std::string_view database, std::string_view table) c
 
 bool TableFilter::Allows(std::string_view database, std::string_view table) const {
   return (white.empty() || white.Matches(database, table)) && !black.Matches(database, table) &&
+         !own.Matches(database, table) &&
          (subscription.empty() || subscription.Matches(database, table));
 }
 

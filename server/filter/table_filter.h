@@ -29,6 +29,7 @@ struct TableFilter {
   TablePatterns white;  // Empty allows all.
   TablePatterns black;
   TablePatterns subscription;  // Narrows the other two; empty allows all.
+  TablePatterns own;           // Millrace's own tables, which are never delivered.
 
   bool Allows(std::string_view database, std::string_view table) const;
 };

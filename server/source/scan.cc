@@ -2,9 +2,39 @@
 
 #include <fmt/core.h>
 
+#include "server/binlog/table_catalog.h"
 #include "tsdb/fold_case.h"
 
 namespace millrace::source {
+namespace {
+
+class DdlList : public ScanVisitor {
+ public:
+  explicit DdlList(const Position& end) : end_(end) {}
+
+  void OnStart(const binlog::GroupReader& reader) override { reader_ = &reader; }
+  void OnStatement(const binlog::Event& event, const binlog::QueryEvent& query) override {
+    const binlog::GtidEvent* gtid = reader_->group().gtid;
+    if (gtid != nullptr && end_.gtids && !end_.gtids->Contains(gtid->gtid())) return;
+    tsdb::Statement statement = binlog::ToStatement(query, reader_->server_version());
+    if (!tsdb::Summarize(statement).shapes_schema()) return;
+    found.push_back({std::move(statement), binlog::OriginOf(event, *reader_), event.place.offset});
+  }
+
+  std::vector<LoggedDdl> found;
+
+ private:
+  const Position& end_;
+  const binlog::GroupReader* reader_ = nullptr;
+};
+
+}  // namespace
+
+std::vector<LoggedDdl> ReadDdl(Source& source, const Position& from, const Position& to) {
+  DdlList list(to);
+  Scan(source, from, list).ReadThrough(to);
+  return std::move(list.found);
+}
 
 Position TopOf(const Source& source, const std::string& file) {
   return {.server_uuid = source.facts().uuid, .file = file, .offset = binlog::kFirstEventOffset};

@@ -6,7 +6,7 @@
 
 #include "server/binlog/group_reader.h"
 #include "server/source/source.h"
-#include "tsdb/table.h"
+#include "tsdb/history.h"
 
 namespace millrace::source {
 
@@ -39,6 +39,15 @@ class Scan {
 
 // The place before the first event of a file.
 Position TopOf(const Source& source, const std::string& file);
+
+struct LoggedDdl {
+  tsdb::Statement statement;
+  tsdb::Origin origin;
+  uint64_t offset;  // Of its event.
+};
+
+// The statements that shape the schema between two boundaries that the source has.
+std::vector<LoggedDdl> ReadDdl(Source& source, const Position& from, const Position& to);
 
 // Notes what the DDL of a scan may have changed, each with the place of the first such statement.
 // Names are folded if the source folds them.

@@ -31,7 +31,8 @@ ServerError::ServerError(int code, std::string_view message)
     : Error(CureOf(code).empty() ? ErrorKind::kUnavailable : ErrorKind::kRefused,
             fmt::format("MySQL error {}: {}{}{}", code, message, CureOf(code).empty() ? "" : "; ",
                         CureOf(code))),
-      code_(code) {}
+      code_(code),
+      reason_size_(fmt::formatted_size("MySQL error {}: {}", code, message)) {}
 
 bool ServerError::transient() const {
   const bool of_client = code_ == 0 || (code_ >= 2000 && code_ < 3000);

@@ -8,7 +8,8 @@
 namespace millrace::source {
 namespace {
 
-constexpr std::string_view kReload = "load the consumer's data again and give it a new cursor";
+constexpr std::string_view kReload =
+    "load the consumer's data again and give it a new cursor with `millrace cursor set`";
 
 void CheckFile(const ServerFacts& server, const Position& position) {
   if (position.file.empty()) {

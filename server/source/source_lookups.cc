@@ -46,14 +46,11 @@ tsdb::Statement SourceLookups::Definition(const tsdb::TableName& table, const Po
   DdlWatch changed(source.facts().fold_names);
   Scan scan(source, position, changed);
   while (!scan.Passed(present) && !changed.ChangeOf(table)) scan.Step();
-  constexpr std::string_view kWayOut =
-      "leave the table out of the filter, or start after that point; with "
-      "binlog_row_metadata=FULL the binlog names the columns itself";
   if (const std::optional<std::string> place = changed.ChangeOf(table)) {
-    Fail(ErrorKind::kRefused, "today's may differ because of the DDL at {}; {}", *place, kWayOut);
+    Fail(ErrorKind::kRefused, "today's may differ because of the DDL at {}", *place);
   }
   if (live.state != LiveTable::State::kTable) {
-    Fail(ErrorKind::kRefused, "the source no longer has it; {}", kWayOut);
+    Fail(ErrorKind::kRefused, "the source no longer has it");
   }
   return CreateStatement(source, table, live);
 }
@@ -67,7 +64,8 @@ binlog::Group SourceLookups::VisitPrepare(const std::string& xa_id, const Positi
     if (!SearchOneMoreFile(source, position)) {
       Fail(ErrorKind::kRefused,
            "the XA transaction {} commits here, and its PREPARE is in no binlog file that the "
-           "source still has; repair its rows in the consumer's data, and start after this point",
+           "source still has; repair its rows in the consumer's data, and move past this point "
+           "with `millrace cursor set`",
            xa_id);
     }
   }

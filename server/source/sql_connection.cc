@@ -85,16 +85,4 @@ std::vector<SqlConnection::Row> SqlConnection::Query(const std::string& sql) try
   throw ServerError(error.getErrorCode(), error.what());
 }
 
-std::string QuoteName(std::string_view name) {
-  std::string quoted = "`";
-  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
-  return quoted + '`';
-}
-
-std::string QuoteText(std::string_view text) {
-  std::string quoted = "'";
-  for (const char c : text) quoted.append(c == '\'' || c == '\\' ? 2 : 1, c);
-  return quoted + '\'';
-}
-
 }  // namespace millrace::source

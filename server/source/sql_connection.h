@@ -5,7 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "proto/sql_text.h"
 #include "server/config/settings.h"
+#include "tsdb/sql_database.h"
 
 namespace sql {
 class Connection;
@@ -20,23 +22,17 @@ struct VerifiedPeer {
 };
 
 // Blocking SQL through Connector/C++. Every failure is a ServerError.
-class SqlConnection {
+class SqlConnection final : public tsdb::SqlSession {
  public:
-  using Row = std::vector<std::string>;  // NULL is empty.
-
   // The connector can neither require TLS nor check a chain without the host name, and would fall
   // back to plaintext. So it is held to the very certificate that `peer` showed.
   SqlConnection(const config::SourceSettings& settings, const VerifiedPeer& peer);
-  ~SqlConnection();
+  ~SqlConnection() override;
 
-  std::vector<Row> Query(const std::string& sql);
+  std::vector<Row> Query(const std::string& sql) override;
 
  private:
   std::unique_ptr<sql::Connection> connection_;
 };
-
-std::string QuoteName(std::string_view name);
-// For a session whose sql_mode leaves backslash escapes on.
-std::string QuoteText(std::string_view text);
 
 }  // namespace millrace::source

@@ -1,15 +1,15 @@
 #include "server/stream/follower.h"
 
+#include "server/history/start.h"
 #include "server/source/locate.h"
 #include "server/source/source_lookups.h"
-#include "server/source/start.h"
 
 namespace millrace::stream {
 
-Follower::Follower(const FollowerSettings& settings, Cursor from, tsdb::HistoryStore& store,
+Follower::Follower(const FollowerSettings& settings, Cursor from, const history::Archive& archive,
                    binlog::ChangeSink& sink, Observer& observer)
     : settings_(settings),
-      store_(store),
+      archive_(archive),
       sink_(sink),
       observer_(observer),
       cursor_(std::move(from)) {}
@@ -45,12 +45,11 @@ void Follower::Disconnect() {
 source::Dump Follower::Connect(const std::stop_token& stop) {
   source::Source source(settings_.source, stop);
   if (cursor_.foreign()) {
-    cursor_ = source::EstablishCursor(source, source::LocateForeign(source, cursor_.position),
-                                      store_, settings_.destination);
+    cursor_ = history::StartAt(source, archive_, source::LocateForeign(source, cursor_.position));
     sink_.Reach(binlog::Boundary(cursor_));
   }
   if (!history_ || history_->version() != cursor_.schema_version) {
-    history_ = tsdb::History::Open(store_, settings_.destination, cursor_.schema_version);
+    history_ = archive_.Open(cursor_.schema_version);
   }
   return source.StartDump(cursor_);
 }

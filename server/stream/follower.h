@@ -5,14 +5,13 @@
 #include <string>
 
 #include "server/binlog/decoder.h"
+#include "server/history/archive.h"
 #include "server/source/source.h"
-#include "tsdb/history.h"
 
 namespace millrace::stream {
 
 // What a follower reads, and for whom.
 struct FollowerSettings {
-  std::string destination;
   config::SourceSettings source;
   binlog::DecodeOptions options;
 };
@@ -33,7 +32,7 @@ class Follower {
   };
 
   // All references must outlive it.
-  Follower(const FollowerSettings& settings, Cursor from, tsdb::HistoryStore& store,
+  Follower(const FollowerSettings& settings, Cursor from, const history::Archive& archive,
            binlog::ChangeSink& sink, Observer& observer);
 
   // One connection, until it fails or the observer ends it. It may be called again unless broken().
@@ -51,7 +50,7 @@ class Follower {
   void Read(binlog::Decoder& decoder);
 
   const FollowerSettings& settings_;
-  tsdb::HistoryStore& store_;
+  const history::Archive& archive_;
   binlog::ChangeSink& sink_;
   Observer& observer_;
   Cursor cursor_;

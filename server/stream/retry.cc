@@ -2,8 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include <condition_variable>
-#include <mutex>
+#include <utility>
 
 namespace millrace::stream {
 namespace {
@@ -42,7 +41,15 @@ bool Retry::Wait(const std::stop_token& stop) {
   const std::chrono::milliseconds delay = std::min(
       delay_, kind_ == ErrorKind::kUnavailable ? kLongestOutageDelay : kLongestRefusalDelay);
   delay_ = 2 * delay;
-  return SleepFor(stop, delay);
+  std::unique_lock lock(mutex_);
+  hurry_.wait_for(lock, stop, delay, [this] { return std::exchange(hurried_, false); });
+  return !stop.stop_requested();
+}
+
+void Retry::Hurry() {
+  const std::lock_guard lock(mutex_);
+  hurried_ = true;
+  hurry_.notify_all();
 }
 
 void Retry::Succeed() {

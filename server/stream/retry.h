@@ -1,7 +1,9 @@
 #pragma once
 
 #include <chrono>
+#include <condition_variable>
 #include <exception>
+#include <mutex>
 #include <stop_token>
 #include <string>
 
@@ -24,6 +26,8 @@ class Retry {
   // Twice as long each time, up to a limit. False if `stop` was requested.
   bool Wait(const std::stop_token& stop);
   void Succeed();
+  // Ends the present or the next wait. Unlike the rest, any thread may call it.
+  void Hurry();
 
  private:
   static constexpr std::chrono::milliseconds kFirstDelay{100};
@@ -32,6 +36,9 @@ class Retry {
   ErrorKind kind_ = ErrorKind::kUnavailable;
   std::string message_;
   std::chrono::steady_clock::time_point logged_at_;
+  std::mutex mutex_;
+  std::condition_variable_any hurry_;
+  bool hurried_ = false;
 };
 
 }  // namespace millrace::stream

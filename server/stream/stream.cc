@@ -10,13 +10,13 @@ constexpr std::chrono::milliseconds kIdleCheckPeriod{1000};
 }  // namespace
 
 Stream::Stream(const config::DestinationSettings& settings, binlog::DecodeOptions options,
-               tsdb::HistoryStore& store, std::shared_ptr<Feed> feed, std::string label)
-    : settings_{settings.name, settings.source, std::move(options)},
+               const history::Archive& archive, std::shared_ptr<Feed> feed, std::string label)
+    : settings_{settings.source, std::move(options)},
       feed_(std::move(feed)),
       label_(std::move(label)),
       writer_(settings.buffer, [this](Block block) { Publish(std::move(block)); }),
       encoder_(writer_, settings.show_gtids),
-      follower_(settings_, feed_->buffer.cursor(), store, encoder_, *this),
+      follower_(settings_, feed_->buffer.cursor(), archive, encoder_, *this),
       thread_([this](std::stop_token stop) {
         stop_ = std::move(stop);
         Run();

@@ -27,13 +27,15 @@ struct Feed {
 // and holds a binlog connection only while the consumer is there.
 class Stream : private Follower::Observer {
  public:
-  // `store` must outlive it. `label` starts its log lines.
+  // `archive` must outlive it. `label` starts its log lines.
   Stream(const config::DestinationSettings& settings, binlog::DecodeOptions options,
-         tsdb::HistoryStore& store, std::shared_ptr<Feed> feed, std::string label);
+         const history::Archive& archive, std::shared_ptr<Feed> feed, std::string label);
   // Waits for the thread, which an SQL query under way can hold for a minute.
   ~Stream() override;
 
   Feed& feed() const { return *feed_; }
+  // Cuts short the wait after a failure, whose cause may have gone.
+  void RetryNow() { retry_.Hurry(); }
   void RequestStop() { thread_.request_stop(); }
 
  private:

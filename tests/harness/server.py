@@ -92,6 +92,7 @@ class Server:
             {
                 "canal.ip": "127.0.0.1",
                 "canal.port": 0,
+                "canal.metrics.pull.port": 0,
                 "canal.destinations": ",".join(self._destinations),
                 "canal.file.flush.period": 50,
                 **self._properties,

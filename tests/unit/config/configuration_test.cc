@@ -69,7 +69,7 @@ TEST(ShippedFiles, LoadWithoutWarnings) {
   EXPECT_EQ(settings.filter.black_tables, R"(mysql\.slave_.*)");
   EXPECT_FALSE(settings.start.gtids || settings.start.offset || settings.start.timestamp_ms);
   EXPECT_EQ(settings.data_folder, folder / "example");
-  EXPECT_EQ(settings.history_file, folder / "example/schema-history.db");
+  EXPECT_EQ(settings.history.file, folder / "example/schema-history.db");
 }
 
 TEST(Manual, NamesEveryKey) {
@@ -91,7 +91,7 @@ TEST_F(ConfFolder, OneFileWithAddressAndAccountIsEnough) {
     EXPECT_EQ(settings.source.host, "db");
     EXPECT_EQ(settings.source.port, 3307);
     EXPECT_EQ(settings.source.user, "me");
-    EXPECT_EQ(settings.history_file, folder_ / "example/schema-history.db");
+    EXPECT_EQ(settings.history.file, folder_ / "example/schema-history.db");
   }
 }
 
@@ -216,7 +216,7 @@ TEST_F(ConfFolder, PathsStartWhereCanalsDo) {
   EXPECT_EQ(data("../confidential"), home_.path() / "confidential/example");
   EXPECT_EQ(data("state"), home_.path() / "bin/state/example");
   EXPECT_EQ(data("/var/lib/millrace"), "/var/lib/millrace/example");
-  const auto history = [&](const std::string& line) { return Example(line).settings.history_file; };
+  const auto history = [&](const std::string& line) { return Example(line).settings.history.file; };
   EXPECT_EQ(history("canal.file.data.dir=/d"), "/d/example/schema-history.db");
   EXPECT_EQ(history("canal.instance.tsdb.url=jdbc:h2:file:/h/db;A=/b"), "/h/schema-history.db");
   EXPECT_EQ(history("canal.instance.tsdb.url=jdbc:h2:mem:x"),
@@ -272,16 +272,41 @@ TEST_F(ConfFolder, RefusalsNameTheKeyAndItsLine) {
   Server("");
   for (const std::string setting :
        {"standby.address = db2:3306", "master2.address = db2:3306", "rds.instanceId = rm-1",
-        "multi.stream.on = true", "tsdb.url = jdbc:mysql://db/tsdb", "master.address = db:0",
-        "master.address = a:1,b:2", "master.address = db:3306 # main", "master.address = ::1",
-        "master.position = 4", "master.gtid = x", "master.timestamp = 2024-01-01",
-        "master.sslMode = on", "binlog.image = FULL,ALL", "memory.buffer.size = 16k"}) {
+        "multi.stream.on = true", "tsdb.url = jdbc:postgresql://db/tsdb",
+        "tsdb.url = jdbc:mysql://db:3306", "tsdb.url = jdbc:mysql://a:1,b:2/tsdb",
+        "master.address = db:0", "master.address = a:1,b:2", "master.address = db:3306 # main",
+        "master.address = ::1", "master.position = 4", "master.gtid = x",
+        "master.timestamp = 2024-01-01", "master.sslMode = on", "binlog.image = FULL,ALL",
+        "memory.buffer.size = 16k"}) {
     const std::string line = "canal.instance." + setting;
     EXPECT_THAT([&] { Example(line); },
                 AllOf(Fails(kInvalid, line), Fails(kInvalid, "instance.properties:1)")));
   }
   EXPECT_THAT([&] { Example("canal.file.data.dir="); }, Fails(kInvalid, "it is empty"));
   EXPECT_THAT([&] { Example(std::string(5 << 20, '#')); }, Fails(kInvalid, "limit of 4 MiB"));
+}
+
+TEST_F(ConfFolder, AJdbcUrlChoosesTheSharedHistory) {
+  const auto shared = [&](const std::string& options) {
+    return *Example(
+                "canal.instance.tsdb.dbUsername=u\ncanal.instance.tsdb.dbPassword=p\n"
+                "canal.instance.tsdb.url=jdbc:mysql://db:3307/canal%20tsdb" +
+                options)
+                .settings.history.shared;
+  };
+  EXPECT_EQ(shared("").ToString(), "db:3307/canal tsdb");
+  EXPECT_EQ(shared("?useUnicode=true").server.password, "p");
+  EXPECT_EQ(shared("?user=v&password=a%26b").server.password, "a&b");
+  for (const auto& [options, mode] : std::map<std::string, TlsMode>{
+           {"", TlsMode::kPreferred},
+           {"?useUnicode=true&amp;useSSL=false", TlsMode::kDisabled},
+           {"?useSSL=true", TlsMode::kRequired},
+           {"?useSSL=true&verifyServerCertificate=true", TlsMode::kVerifyCa},
+           {"?useSSL=false&sslMode=VERIFY_IDENTITY", TlsMode::kVerifyIdentity}}) {
+    EXPECT_EQ(shared(options).server.tls.mode, mode) << options;
+  }
+  EXPECT_THAT([&] { Example("canal.instance.tsdb.url=jdbc:mysql://db/x"); },
+              Fails(kInvalid, "needs an account"));
 }
 
 TEST_F(ConfFolder, KeysWithoutEffectAreWarnedOf) {
@@ -331,7 +356,7 @@ TEST_F(ConfFolder, SecretsAreNeverShown) {
   const auto fails_discreetly = ::testing::ThrowsMessage<Error>(Not(HasSubstr("hunter2")));
   environment_["DB_PASSWORD"] = "hunter2";
   for (const char* line : {"canal.instance.master.address=mysql://me:hunter2@db:3306",
-                           "canal.instance.tsdb.url=jdbc:mysql://db/x?password=hunter2",
+                           "canal.instance.tsdb.url=jdbc:mysql://db?password=hunter2",
                            "millrace.instance.dbPasswordFile=${DB_PASSWORD}",
                            "canal.instance.master.gtid=${DB_PASSWORD}"}) {
     EXPECT_THAT([&] { Example(line); }, fails_discreetly) << line;

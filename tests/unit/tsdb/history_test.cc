@@ -2,9 +2,7 @@
 
 #include <sqlite3.h>
 
-#include <functional>
 #include <random>
-#include <thread>
 
 #include "tests/support/expect_error.h"
 #include "tests/support/temp_folder.h"
@@ -15,66 +13,6 @@ namespace {
 
 using millrace::testing::Fails;
 using millrace::testing::TempFolder;
-
-// What every HistoryStore has to do. Each call of the parameter connects to the same store.
-using Connect = std::function<std::unique_ptr<HistoryStore>(const TempFolder&)>;
-
-class StoreContract : public ::testing::TestWithParam<Connect> {
- protected:
-  TempFolder folder_;
-  std::unique_ptr<HistoryStore> store_ = GetParam()(folder_);
-  const VersionRecord record_{"id", "", std::string("\0\xff'", 3), "uuid:1", "{}"};
-};
-
-TEST_P(StoreContract, KeepsBytesAcrossConnections) {
-  const std::string large(3 << 20, '\xfe');
-  store_->AddVersion("a", record_);
-  store_->AddCheckpoint("a", "id", large);
-  store_ = GetParam()(folder_);
-  EXPECT_EQ(store_->FindVersion("a", "id"), record_);
-  EXPECT_TRUE(store_->FindCheckpoint("a", "id") == large);
-}
-
-TEST_P(StoreContract, KeepsDestinationsApart) {
-  store_->AddVersion("a", record_);
-  store_->AddCheckpoint("a", "id", "bytes");
-  for (const char* other : {"A", "a ", "' OR ''='"}) {
-    EXPECT_EQ(store_->FindVersion(other, "id"), std::nullopt);
-    EXPECT_EQ(store_->FindCheckpoint(other, "id"), std::nullopt);
-  }
-}
-
-TEST_P(StoreContract, TheFirstWriteStays) {
-  store_->AddVersion("a", record_);
-  store_->AddVersion("a", {.id = "id", .position = "elsewhere"});
-  store_->AddCheckpoint("a", "id", "first");
-  store_->AddCheckpoint("a", "id", "second");
-  EXPECT_EQ(store_->FindVersion("a", "id"), record_);
-  EXPECT_EQ(store_->FindCheckpoint("a", "id"), "first");
-}
-
-TEST_P(StoreContract, ThreadsAndConnectionsMayStartAndWriteTogether) {
-  const TempFolder fresh;
-  std::vector<std::thread> threads;
-  threads.reserve(4);
-  for (int thread = 0; thread < 4; ++thread) {
-    threads.emplace_back([&] {
-      const auto own = GetParam()(fresh);
-      for (int i = 0; i < 10; ++i) {
-        const VersionRecord record{.id = std::to_string(i), .content = "change"};
-        for (HistoryStore* store : {own.get(), store_.get()}) {
-          store->AddVersion("a", record);
-          EXPECT_EQ(store->FindVersion("a", record.id), record);
-        }
-      }
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-}
-
-INSTANTIATE_TEST_SUITE_P(Sqlite, StoreContract, ::testing::Values([](const TempFolder& folder) {
-                           return OpenSqliteStore(folder.path() / "new" / "folder" / "history.db");
-                         }));
 
 void Tamper(const std::filesystem::path& path, const char* sql) {
   sqlite3* connection = nullptr;
@@ -89,7 +27,7 @@ TEST(SqliteStore, RefusesWhatIsNotItsOwn) {
     return [&, name] { OpenSqliteStore(folder.path() / name); };
   };
   open("newer")();
-  Tamper(folder.path() / "newer", "PRAGMA user_version = 2");
+  Tamper(folder.path() / "newer", "UPDATE millrace_history_meta SET format = 2");
   EXPECT_THAT(open("newer"), Fails(ErrorKind::kRefused, "format 2"));
   Tamper(folder.path() / "foreign", "CREATE TABLE t (a)");
   EXPECT_THAT(open("foreign"), Fails(ErrorKind::kRefused, "another program"));
@@ -125,6 +63,18 @@ class WatchedStore : public HistoryStore {
   std::optional<std::string> FindCheckpoint(const std::string& destination,
                                             const std::string& id) override {
     return store_->FindCheckpoint(destination, id);
+  }
+  std::string Id() override { return store_->Id(); }
+  std::vector<VersionRecord> ListVersions(const std::string& destination,
+                                          const std::optional<std::string>& identity) override {
+    return store_->ListVersions(destination, identity);
+  }
+  std::string ClaimPruning(const std::string& destination) override {
+    return store_->ClaimPruning(destination);
+  }
+  bool Remove(const std::string& destination, const std::string& claim,
+              const std::vector<std::string>& ids) override {
+    return store_->Remove(destination, claim, ids);
   }
 
   bool down = false;
@@ -241,15 +191,17 @@ TEST(History, DamageAndGapsShowOnOpening) {
       History::Open(*OpenSqliteStore(copy), "a", history.version());
     };
   };
-  EXPECT_THAT(open_after("DELETE FROM versions WHERE identity = 'uuid:102'"),
-              Fails(ErrorKind::kRefused, "lacks"));
-  EXPECT_THAT(open_after("UPDATE versions SET content = replace(content, 't102', 't999')"),
+  EXPECT_THAT(
+      open_after("DELETE FROM millrace_history_versions WHERE identity = CAST('uuid:102' AS BLOB)"),
+      Fails(ErrorKind::kRefused, "lacks"));
+  EXPECT_THAT(open_after("UPDATE millrace_history_parts SET bytes = replace(bytes, 't102', 't999') "
+                         "WHERE kind = 0"),
               Fails(ErrorKind::kCorrupt, "record"));
-  EXPECT_THAT(open_after("UPDATE checkpoints SET content = 'x'"),
+  EXPECT_THAT(open_after("UPDATE millrace_history_parts SET bytes = 'x' WHERE kind = 1"),
               Fails(ErrorKind::kCorrupt, "checkpoint"));
-  EXPECT_THAT(open_after("UPDATE versions SET position = '{'"),
+  EXPECT_THAT(open_after("UPDATE millrace_history_versions SET position = '{'"),
               Fails(ErrorKind::kCorrupt, "position"));
-  EXPECT_NO_THROW(open_after("DELETE FROM checkpoints")());
+  EXPECT_NO_THROW(open_after("DELETE FROM millrace_history_parts WHERE kind = 1")());
 }
 
 }  // namespace

@@ -1,0 +1,172 @@
+#include "proto/error.h"
+#include "server/cli/workspace.h"
+#include "server/destination/destination.h"
+#include "server/history/start.h"
+#include "server/source/locate.h"
+
+namespace millrace::cli {
+namespace {
+
+using coordinator::DestinationRecord;
+
+constexpr size_t kMostTablesNamed = 10;
+
+int16_t ClientOf(const CursorArguments& arguments, const DestinationRecord& record) {
+  if (arguments.client_id) return *arguments.client_id;
+  if (record.consumers.size() > 1) {
+    Fail(ErrorKind::kInvalid, "there are {} consumers; choose one with --client-id",
+         record.consumers.size());
+  }
+  return record.consumers.empty() ? coordinator::kCanalClientId : record.consumers.begin()->first;
+}
+
+// Where the consumer would go on now; nothing if that is the present.
+std::optional<Cursor> CursorOf(const DestinationRecord& record, int16_t client_id) {
+  const auto found = record.consumers.find(client_id);
+  if (found != record.consumers.end() && found->second.cursor) return found->second.cursor;
+  return record.BeginsAtStart(client_id) ? record.start : std::nullopt;
+}
+
+void PrintCursor(const Cursor& cursor) {
+  PrintLine("  position  " + cursor.acknowledged.value_or(cursor.position).ToString());
+  if (cursor.position.timestamp != 0) {
+    PrintLine("  time      " + FormatTime(cursor.position.timestamp));
+  }
+  if (cursor.acknowledged) PrintLine("  open XA   since " + cursor.position.ToString());
+  PrintLine("  schema    " +
+            (cursor.foreign() ? "none yet; Canal left this cursor" : cursor.schema_version));
+}
+
+// Says what a move does. True if it may skip changes.
+bool DescribeMove(const Position& from, const Position& to) {
+  if (from.gtids && to.gtids) {
+    const GtidSet replayed = from.gtids->Minus(*to.gtids);
+    const GtidSet skipped = to.gtids->Minus(*from.gtids);
+    PrintLine("Replays: " + (replayed.empty() ? "nothing" : replayed.ToString()));
+    PrintLine("Skips:   " + (skipped.empty() ? "nothing" : skipped.ToString()));
+    return !skipped.empty();
+  }
+  if (from.ProvablyCovers(to)) {
+    PrintLine("Replays all between the two, and skips nothing.");
+    return false;
+  }
+  PrintLine(to.ProvablyCovers(from) ? "Skips all between the two."
+                                    : "The two cannot be compared, so this may skip changes.");
+  return true;
+}
+
+void NameUnknownTables(Workspace& workspace, const Cursor& cursor) {
+  const filter::TableFilter tables = destination::OptionsOf(workspace.settings()).tables;
+  size_t count = 0;
+  for (const auto& table : workspace.archive().Open(cursor.schema_version).schema().Tables()) {
+    if (table->known() || !tables.Allows(table->name.database, table->name.table)) continue;
+    if (++count > kMostTablesNamed) return PrintLine("More tables are not known there.");
+    PrintLine(fmt::format("{} is not known there ({}); rows of it may stop the stream.",
+                          table->name.ToString(), table->unknown_reason));
+  }
+}
+
+void KeepPrevious(DestinationRecord& record, int16_t client_id) {
+  if (const std::optional<Cursor> old = CursorOf(record, client_id)) {
+    record.previous[client_id] = old->position;
+  }
+}
+
+Position TargetOf(const CursorArguments& arguments, Workspace& workspace, int16_t client_id) {
+  if (arguments.position != "previous") return workspace.Locate(arguments.position);
+  const auto found = workspace.record().previous.find(client_id);
+  if (found == workspace.record().previous.end()) {
+    Fail(ErrorKind::kInvalid, "the cursor of client {} was never set or removed", client_id);
+  }
+  const Position& position = found->second;
+  const bool of_canal = position.server_uuid.empty() && !position.file.empty();
+  return of_canal ? source::LocateForeign(workspace.source(), position) : position;
+}
+
+}  // namespace
+
+ExitCode ShowCursors(const CursorArguments& arguments) {
+  const Workspace workspace(arguments.target);
+  const DestinationRecord& record = workspace.record();
+  if (!record.start && record.consumers.empty()) PrintLine("The destination has not started yet.");
+  if (record.start && !arguments.client_id) {
+    PrintLine("start");
+    PrintCursor(*record.start);
+  }
+  if (arguments.client_id && !record.consumers.contains(*arguments.client_id)) {
+    Fail(ErrorKind::kRefused, "client {} has no cursor", *arguments.client_id);
+  }
+  for (const auto& [id, consumer] : record.consumers) {
+    if (arguments.client_id.value_or(id) != id) continue;
+    PrintLine(fmt::format("client {}{}", id, consumer.subscribed ? "" : ", not subscribed"));
+    if (!consumer.filter.empty()) PrintLine("  filter    " + consumer.filter);
+    if (consumer.cursor) PrintCursor(*consumer.cursor);
+  }
+  for (const auto& [id, position] : record.previous) {
+    if (arguments.client_id.value_or(id) != id) continue;
+    PrintLine(fmt::format("previous of client {}: {}", id, position.ToString()));
+  }
+  return kSuccess;
+}
+
+ExitCode SetCursor(const CursorArguments& arguments) {
+  Workspace workspace(arguments.target);
+  const int16_t client_id = ClientOf(arguments, workspace.record());
+  const Position target = TargetOf(arguments, workspace, client_id);
+  workspace.source().Check({target});
+  const std::optional<Cursor> old = CursorOf(workspace.record(), client_id);
+  const bool to_present = arguments.position == "now";
+  PrintLine(fmt::format("Client {} of {}", client_id, workspace.settings().name));
+  if (old) {
+    const Position& from = old->acknowledged ? *old->acknowledged : old->position;
+    PrintLine("From:    " + from.ToString());
+    PrintLine("To:      " + target.ToString());
+    // The present moves on while its definitions are read.
+    if ((DescribeMove(from, target) || to_present) && !arguments.confirmed) {
+      return AskForConfirmation();
+    }
+  }
+
+  workspace.HoldOffPruning();
+  const Cursor cursor = to_present
+                            ? history::StartAtPresent(workspace.source(), workspace.archive())
+                            : history::StartAt(workspace.source(), workspace.archive(), target,
+                                               workspace.record().LiveCursors());
+  NameUnknownTables(workspace, cursor);
+  workspace.Edit([&](DestinationRecord& record) {
+    KeepPrevious(record, client_id);
+    auto& consumer = record.consumers.try_emplace(client_id, "", false).first->second;
+    consumer.cursor = cursor;
+    consumer.edit = record.edits;
+  });
+  PrintLine("The cursor is now " + cursor.position.ToString());
+  return kSuccess;
+}
+
+ExitCode RemoveCursor(const CursorArguments& arguments) {
+  Workspace workspace(arguments.target);
+  const int16_t client_id = ClientOf(arguments, workspace.record());
+  const auto found = workspace.record().consumers.find(client_id);
+  if (found == workspace.record().consumers.end()) {
+    Fail(ErrorKind::kRefused, "client {} has no cursor", client_id);
+  }
+  PrintLine(fmt::format("Client {} of {}", client_id, workspace.settings().name));
+  if (found->second.cursor) PrintCursor(*found->second.cursor);
+  PrintLine("If it subscribes again, it skips all from there to the present.");
+  if (!arguments.confirmed) return AskForConfirmation();
+
+  // The old start has long been consumed, and may have been pruned.
+  std::optional<Cursor> start;
+  if (client_id == coordinator::kCanalClientId || workspace.record().consumers.size() == 1) {
+    start = history::StartAtPresent(workspace.source(), workspace.archive());
+  }
+  workspace.Edit([&](DestinationRecord& record) {
+    KeepPrevious(record, client_id);
+    record.consumers.erase(client_id);
+    if (start) record.start = start;
+  });
+  PrintLine("The cursor was removed.");
+  return kSuccess;
+}
+
+}  // namespace millrace::cli

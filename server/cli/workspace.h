@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "coordinator/cursor_store.h"
+#include "server/cli/commands.h"
+#include "server/history/archive.h"
+#include "server/source/source.h"
+
+namespace millrace::cli {
+
+// One destination's stores and source, for an operator's command. Each is opened when first used.
+class Workspace {
+ public:
+  explicit Workspace(const DestinationArguments& arguments);
+
+  const config::DestinationSettings& settings() const { return settings_; }
+  const coordinator::DestinationRecord& record() const { return record_; }  // As at the start.
+  const history::Archive& archive();
+  source::Source& source();
+
+  // Throws kRefused if the destination has none with a schema version yet.
+  Cursor NewestCursor() const;
+  // The boundary that "now", "FILE:OFFSET", a time or a GTID set stands for.
+  Position Locate(const std::string& text);
+  // To be called before a version is chosen for a cursor, so that it is not pruned meanwhile.
+  void HoldOffPruning();
+  void Edit(const std::function<void(coordinator::DestinationRecord&)>& change);
+
+ private:
+  config::DestinationSettings settings_;
+  std::unique_ptr<coordinator::CursorStore> cursors_;
+  coordinator::DestinationRecord record_;
+  std::optional<history::Archive> archive_;
+  std::optional<source::Source> source_;
+};
+
+// Prints a line with its control characters escaped, since names and DDL are anybody's text.
+void PrintLine(std::string_view line);
+std::string FormatTime(int64_t seconds);
+// Says that nothing was done, and why.
+ExitCode AskForConfirmation();
+
+}  // namespace millrace::cli

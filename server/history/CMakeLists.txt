@@ -1,0 +1,1 @@
+millrace_library(history millrace_source)

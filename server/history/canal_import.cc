@@ -1,0 +1,133 @@
+#include "server/history/canal_import.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "server/source/live_schema.h"
+#include "server/source/scan.h"
+#include "tsdb/table_text.h"
+
+namespace millrace::history {
+namespace {
+
+using LaterDdl = std::vector<source::LoggedDdl>;
+
+// Canal may have read the same statement from another server.
+bool IsAmong(const tsdb::CanalStatement& row, const LaterDdl& later) {
+  return std::ranges::any_of(later, [&row](const source::LoggedDdl& ddl) {
+    const Position& after = ddl.origin.after;
+    return row.place.time == after.timestamp && row.place.server_id == after.server_id &&
+           (row.place.file == after.file ? row.place.offset == ddl.offset
+                                         : row.sql == ddl.statement.sql);
+  });
+}
+
+const tsdb::CanalSnapshot* LastSnapshotBefore(const tsdb::CanalTables& canal,
+                                              const LaterDdl& later) {
+  for (const tsdb::CanalSnapshot& snapshot : std::views::reverse(canal.snapshots())) {
+    if (std::ranges::all_of(later, [&snapshot](const source::LoggedDdl& ddl) {
+          return snapshot.place.time < ddl.origin.after.timestamp;
+        })) {
+      return &snapshot;
+    }
+  }
+  return nullptr;
+}
+
+// `schema` gives only the databases' character sets.
+tsdb::Schema Replay(const std::vector<tsdb::CanalStatement>& rows, const LaterDdl& later,
+                    const source::ServerFacts& server, tsdb::Schema schema) {
+  for (const auto& table : schema.Tables()) schema.Remove(table->name);
+  schema.ForgetCompleteness();
+  for (const tsdb::CanalStatement& row : rows) {
+    if (IsAmong(row, later)) break;
+    const tsdb::Statement statement{.sql = row.sql,
+                                    .database = row.database,
+                                    .server_version = server.version,
+                                    .server_charset = server.charset};
+    // What Canal printed is not always SQL, and a snapshot's statement is about one table only.
+    const bool in_snapshot = row.place.time < 0;
+    if (!in_snapshot || tsdb::Summarize(statement).kind == tsdb::StatementKind::kCreateTable) {
+      schema.Apply(statement);
+    }
+  }
+  return schema;
+}
+
+// The names, as of the boundary, of the tables in `candidate` that cannot be believed.
+std::set<tsdb::TableName> FindDoubtful(tsdb::Schema candidate, const LaterDdl& later,
+                                       const tsdb::Schema& live,
+                                       const tsdb::CanalSnapshot& snapshot) {
+  for (const source::LoggedDdl& ddl : later) candidate.Apply(ddl.statement);
+  std::set<tsdb::TableName> doubtful;
+  for (const auto& table : live.Tables()) {
+    const auto replayed = candidate.Find(table->name);
+    if (!replayed || !replayed->known() || !table->known() ||
+        tsdb::FirstDifference(*replayed, *table)) {
+      doubtful.insert(table->name);
+    }
+  }
+  const source::DdlWatch names(live.fold_names());
+  for (const source::LoggedDdl& ddl : std::views::reverse(later)) {
+    std::vector<tsdb::TableName> tables = tsdb::Summarize(ddl.statement).tables;
+    for (tsdb::TableName& name : tables) name = names.Fold(name);
+    // The first snapshot is of the moment it was taken, wherever Canal started.
+    const bool in_snapshot =
+        snapshot.place.time < 0 && ddl.origin.after.timestamp <= snapshot.taken_at;
+    if (in_snapshot ||
+        std::ranges::any_of(tables, [&](const auto& name) { return doubtful.contains(name); })) {
+      doubtful.insert(tables.begin(), tables.end());
+    }
+  }
+  return doubtful;
+}
+
+bool IsDroppedLater(const std::string& database, const LaterDdl& later, bool fold_names) {
+  return std::ranges::any_of(later, [&](const source::LoggedDdl& ddl) {
+    const tsdb::StatementSummary summary = tsdb::Summarize(ddl.statement);
+    return summary.kind == tsdb::StatementKind::kDropDatabase &&
+           source::DdlWatch(fold_names).Fold(summary.database) == database;
+  });
+}
+
+}  // namespace
+
+void AddCanalDefinitions(source::Source& source, const tsdb::CanalTables& canal,
+                         const Position& boundary, tsdb::Schema& schema) {
+  if (canal.snapshots().empty()) return;
+  const source::Checkpoint now = source::CapturePresent(source);
+  const LaterDdl later = source::ReadDdl(source, boundary, now.position);
+  const tsdb::CanalSnapshot* snapshot = LastSnapshotBefore(canal, later);
+  if (snapshot == nullptr) return;
+
+  const tsdb::Schema imported =
+      Replay(canal.StatementsFrom(*snapshot), later, source.facts(), schema);
+  tsdb::Schema candidate = schema;
+  std::vector<std::shared_ptr<const tsdb::Table>> offered;
+  for (const auto& table : imported.Tables()) {
+    const auto proved = schema.Find(table->name);
+    // Where both agree, Canal's spelling of the types is the one that consumers have seen.
+    if (table->known() &&
+        (proved ? !proved->known() || !tsdb::FirstDifference(*table, *proved)
+                : IsDroppedLater(table->name.database, later, schema.fold_names()))) {
+      candidate.Put(table->name, *table);
+      offered.push_back(table);
+    }
+  }
+  const std::set<tsdb::TableName> doubtful =
+      FindDoubtful(std::move(candidate), later, now.schema, *snapshot);
+  for (const auto& table : offered) {
+    if (doubtful.contains(table->name)) continue;
+    tsdb::Table taken = *table;
+    if (const auto proved = schema.Find(table->name); proved && proved->known()) {
+      taken = *proved;
+      for (size_t i = 0; i < taken.columns.size(); ++i) {
+        taken.columns[i].type_text = table->columns[i].type_text;
+      }
+    }
+    schema.Put(table->name, std::move(taken));
+  }
+}
+
+}  // namespace millrace::history

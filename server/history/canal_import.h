@@ -1,0 +1,15 @@
+#pragma once
+
+#include "server/source/source.h"
+#include "tsdb/canal_tables.h"
+#include "tsdb/schema.h"
+
+namespace millrace::history {
+
+// Completes `schema`, which the live source has proved for `boundary`, from Canal's history. That
+// lacks DDL which Canal filtered or misread, so a definition is only taken if the DDL since turns
+// it into the live one, or drops it.
+void AddCanalDefinitions(source::Source& source, const tsdb::CanalTables& canal,
+                         const Position& boundary, tsdb::Schema& schema);
+
+}  // namespace millrace::history

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+
+#include "proto/cursor.h"
+#include "server/history/archive.h"
+#include "server/source/source.h"
+
+namespace millrace::history {
+
+// Stores the source's present definitions as a first checkpoint, and returns the cursor there.
+Cursor StartAtPresent(source::Source& source, const Archive& archive);
+
+// The definitions at a boundary that the source has. They come from our history, which `known`
+// cursors help to prove; else from Canal's; else from the live tables that no DDL has touched
+// since. What none of these gives is unknown. Nothing is stored.
+tsdb::Schema SchemaAt(source::Source& source, const Archive& archive, const Position& boundary,
+                      std::span<const Cursor> known);
+
+// The same, stored, as a cursor.
+Cursor StartAt(source::Source& source, const Archive& archive, Position boundary,
+               std::span<const Cursor> known = {});
+
+}  // namespace millrace::history

@@ -1,0 +1,1 @@
+millrace_library(http millrace_config prometheus-cpp::pull)

@@ -1,0 +1,83 @@
+#include "tsdb/canal_tables.h"
+
+#include <nlohmann/json.hpp>
+
+#include "proto/error.h"
+#include "proto/position.h"
+
+namespace millrace::tsdb {
+namespace {
+
+// The second name is Canal's spelling.
+constexpr std::string_view kPlace =
+    "binlog_file, binlog_offest, binlog_master_id, binlog_timestamp";
+constexpr std::string_view kStatementEnd = "; \n";
+
+int64_t Number(const std::string& text) { return ParseInteger<int64_t>(text).value_or(0); }
+
+CanalPlace PlaceOf(const SqlSession::Row& row) {
+  const int64_t milliseconds = Number(row.at(3));
+  return {row.at(0), static_cast<uint64_t>(Number(row.at(1))), Number(row.at(2)),
+          milliseconds < 0 ? -1 : milliseconds / 1000};
+}
+
+std::string Unquoted(std::string_view name) {
+  const bool quoted = name.size() > 1 && name.starts_with('`') && name.ends_with('`');
+  return std::string(quoted ? name.substr(1, name.size() - 2) : name);
+}
+
+std::vector<CanalStatement> ParseSnapshot(const std::string& data) try {
+  std::vector<CanalStatement> statements;
+  const auto databases = nlohmann::json::parse(data).get<std::map<std::string, std::string>>();
+  for (const auto& [database, script] : databases) {
+    for (size_t at = 0; at < script.size();) {
+      const size_t end = std::min(script.find(kStatementEnd, at), script.size());
+      statements.push_back({{.time = -1}, Unquoted(database), script.substr(at, end - at)});
+      at = end + kStatementEnd.size();
+    }
+  }
+  return statements;
+} catch (const nlohmann::json::exception&) {
+  Fail(ErrorKind::kCorrupt, "a row of Canal's meta_snapshot is damaged; delete it to do without");
+}
+
+}  // namespace
+
+CanalTables::CanalTables(SqlDatabase& database, const std::string& destination)
+    : database_(database), of_destination_("WHERE destination = " + SqlBytes(destination)) {
+  database_.Use([this](SqlSession& session) {
+    snapshots_.clear();
+    if (session.Query("SHOW TABLES LIKE 'meta_snapshot'").empty()) return;
+    for (const SqlSession::Row& row : session.Query(
+             fmt::format("SELECT {}, id, UNIX_TIMESTAMP(gmt_create) FROM meta_snapshot {} "
+                         "ORDER BY binlog_timestamp, id",
+                         kPlace, of_destination_))) {
+      snapshots_.push_back({Number(row.at(4)), PlaceOf(row), Number(row.at(5))});
+    }
+    last_history_id_ = Number(session.Query("SELECT MAX(id) FROM meta_history").at(0).at(0));
+  });
+}
+
+std::vector<CanalStatement> CanalTables::StatementsFrom(const CanalSnapshot& snapshot) const {
+  std::vector<CanalStatement> statements;
+  database_.Use([&](SqlSession& session) {
+    const CanalPlace& start = snapshot.place;
+    statements = ParseSnapshot(
+        session.Query(fmt::format("SELECT data FROM meta_snapshot WHERE id = {}", snapshot.id))
+            .at(0)
+            .at(0));
+    // A row with `extra` holds a definition that Canal fetched live, of whatever time.
+    for (const SqlSession::Row& row : session.Query(
+             fmt::format("SELECT {}, use_schema, sql_text FROM meta_history {} AND id <= {} "
+                         "AND binlog_timestamp >= {} AND COALESCE(extra, '') = '' ORDER BY id",
+                         kPlace, of_destination_, last_history_id_, start.time * 1000))) {
+      const CanalPlace place = PlaceOf(row);
+      const bool in_snapshot = place.time == start.time && place.server_id == start.server_id &&
+                               !IsBefore(start.file, start.offset, place.file, place.offset);
+      if (!in_snapshot) statements.push_back({place, Unquoted(row.at(4)), row.at(5)});
+    }
+  });
+  return statements;
+}
+
+}  // namespace millrace::tsdb
