@@ -97,8 +97,8 @@ class MysqlDatabase : public tsdb::SqlDatabase {
       Fail(error.kind(), "{}: {}", Title(), error.reason());
     }
     Fail(ErrorKind::kRefused,
-         "{}: {}; the database must exist, and canal.instance.tsdb.dbUsername needs SELECT, "
-         "INSERT, UPDATE, DELETE and CREATE on it",
+         "{}: {}; check canal.instance.tsdb.dbUsername and tsdb.dbPassword, that the database "
+         "exists, and that the account has SELECT, INSERT, UPDATE, DELETE and CREATE on it",
          Title(), error.reason());
   }
 

@@ -1,7 +1,5 @@
-"""Drains backlogs with Millrace and with mysqlbinlog, and prints the median of each figure."""
+"""Drains backlogs with Millrace and with mysqlbinlog."""
 
-import argparse
-import os
 import resource
 import shutil
 import statistics
@@ -123,7 +121,7 @@ READERS: dict[str, Reader] = {
 }
 
 
-def measure(mysql: MySql, backlog: Backlog, repetitions: int) -> None:
+def _measure(mysql: MySql, backlog: Backlog, repetitions: int) -> None:
     file = write_backlog(mysql, backlog)
     size = sum(row[1] for row in mysql.sql("SHOW BINARY LOGS"))
     print(
@@ -146,37 +144,11 @@ def measure(mysql: MySql, backlog: Backlog, repetitions: int) -> None:
         )
 
 
-def positive(text: str) -> int:
-    if (number := int(text)) < 1:
-        raise ValueError(text)
-    return number
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument(
-        "--rows",
-        type=positive,
-        default=1_000_000,
-        help="in each backlog; that of small transactions has 3 in 10 (default: %(default)s)",
-    )
-    parser.add_argument("--repetitions", type=positive, default=5, help="(default: %(default)s)")
-    arguments = parser.parse_args()
-    backlogs = [
-        Backlog("Bulk rows", arguments.rows, min(1000, arguments.rows)),
-        Backlog("Small transactions", max(arguments.rows * 3 // 10, 1), 1),
-        Backlog("One transaction", arguments.rows, arguments.rows),
-    ]
-    with MySql() as mysql:
-        mysql.sql("SET GLOBAL innodb_redo_log_capacity = 1 << 29")
-        mysql.sql(SCHEMA)
-        print(
-            f"MySQL {mysql.version} over loopback, {len(os.sched_getaffinity(0))} cores for all,"
-            f" load {os.getloadavg()[0]:.1f}, medians of {arguments.repetitions}"
-        )
-        for backlog in backlogs:
-            measure(mysql, backlog, arguments.repetitions)
-
-
-if __name__ == "__main__":
-    main()
+def measure(mysql: MySql, rows: int, repetitions: int) -> None:
+    mysql.sql(SCHEMA)
+    for backlog in (
+        Backlog("Bulk rows", rows, min(1000, rows)),
+        Backlog("Small transactions", max(rows * 3 // 10, 1), 1),
+        Backlog("One transaction", rows, rows),
+    ):
+        _measure(mysql, backlog, repetitions)

@@ -59,6 +59,7 @@ def test_cases(new_server, subtests, version):
                 Mirror(copy).apply(entries, DDL_TIME_ZONES.get(case.stem, "+00:00"))
                 database = f"case_{case.stem}"
                 assert contents(copy, database) == contents(mysql, database)
+                assert "0 differ, 0 unknown" in server.succeed("schema", "diff")
 
         with subtests.test("catching up from a stored start"):
             entries = stopped.start().subscribe().read_until(is_end_of(cases[-1]))

@@ -150,6 +150,17 @@ class Server:
         self.stop()
         return self.start()
 
+    def command(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
+        """Runs an operator's command on this conf folder."""
+        return millrace(*arguments, "--conf", self.conf)
+
+    def succeed(self, *arguments: str | Path) -> str:
+        """The same for one that must succeed. Returns its output."""
+        result = self.command(*arguments)
+        if result.returncode != 0:
+            raise ChildProcessError(f"{arguments} failed:\n{result.stdout}{result.stderr}")
+        return result.stdout
+
     def connect(self, name: str = DESTINATION, client_id: int = 1001) -> Client:
         """Returns a client that has not logged in."""
         self._clients.append(Client(self.port, name, client_id))

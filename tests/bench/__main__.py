@@ -1,0 +1,40 @@
+"""Measures Millrace beside MySQL's own tools, and prints the median of each figure."""
+
+import argparse
+import os
+
+from bench import backlogs, tables
+from harness.mysql import MySql
+
+
+def positive(text: str) -> int:
+    if (number := int(text)) < 1:
+        raise ValueError(text)
+    return number
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("--only", choices=["backlogs", "tables"])
+    parser.add_argument(
+        "--rows",
+        type=positive,
+        default=1_000_000,
+        help="in each backlog; that of small transactions has 3 in 10 (default: %(default)s)",
+    )
+    parser.add_argument("--tables", type=positive, default=20_000, help="(default: %(default)s)")
+    parser.add_argument("--repetitions", type=positive, default=5, help="(default: %(default)s)")
+    arguments = parser.parse_args()
+    with MySql() as mysql:
+        mysql.sql("SET GLOBAL innodb_redo_log_capacity = 1 << 29")
+        print(
+            f"MySQL {mysql.version} over loopback, {len(os.sched_getaffinity(0))} cores for all,"
+            f" load {os.getloadavg()[0]:.1f}, medians of {arguments.repetitions}"
+        )
+        if arguments.only != "tables":
+            backlogs.measure(mysql, arguments.rows, arguments.repetitions)
+        if arguments.only != "backlogs":
+            tables.measure(mysql, arguments.tables, arguments.repetitions)
+
+
+main()
