@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <limits>
 
 #include "proto/byte_reader.h"
@@ -34,7 +35,35 @@ void AppendNumber(std::string& out, char separator, uint64_t number) {
 
 }  // namespace
 
-std::string Gtid::ToString() const { return fmt::format("{}:{}", source, number); }
+std::string Gtid::ToString() const {
+  std::string text;
+  AppendTo(text);
+  return text;
+}
+
+void Gtid::AppendTo(std::string& out) const {
+  if (!mariadb) return AppendNumber(out += source, ':', number);
+  AppendNumber(out += std::to_string(mariadb->domain), '-', mariadb->server_id);
+  AppendNumber(out, '-', number);
+}
+
+std::vector<Gtid> ParseMariaDbGtids(std::string_view text) {
+  std::vector<Gtid> gtids;
+  for (const std::string_view item : SplitList(text, ',')) {
+    std::vector<std::string_view> parts = SplitList(item, '-');
+    parts.resize(3);
+    const auto domain = ParseInteger<uint32_t>(parts[0]);
+    const auto server_id = ParseInteger<uint32_t>(parts[1]);
+    const uint64_t number = ParseInteger<uint64_t>(parts[2]).value_or(0);
+    if (std::ranges::count(item, '-') != 2 || !domain || !server_id || number == 0 ||
+        number > kMaxNumber) {
+      Fail(ErrorKind::kInvalid, "'{}' is not a GTID set such as <uuid>:1-42, or MariaDB's 0-1-42",
+           item);
+    }
+    gtids.push_back({.number = number, .mariadb = Gtid::MariaDb{*domain, *server_id}});
+  }
+  return gtids;
+}
 
 std::string GtidSource(std::string_view uuid, std::string_view tag) {
   std::string text = ToHex(uuid);
@@ -48,6 +77,14 @@ GtidSet GtidSet::Parse(std::string_view text) {
   GtidSet set;
   const std::string lower = ToLower(text);
   for (const std::string_view item : SplitList(lower, ',')) {
+    if (item.find(':') == std::string_view::npos) {
+      const Gtid gtid = ParseMariaDbGtids(item).at(0);
+      if (set.domains_.contains(gtid.mariadb->domain)) {
+        Fail(ErrorKind::kInvalid, "the GTID position '{}' names a domain twice", text);
+      }
+      set.Add(gtid);
+      continue;
+    }
     const std::vector<std::string_view> parts = SplitList(item, ':');
     const std::optional<std::string> uuid = parts.size() < 2 ? std::nullopt : UuidBytes(parts[0]);
     if (!uuid || IsTag(parts.back())) {
@@ -72,6 +109,26 @@ GtidSet GtidSet::Parse(std::string_view text) {
       set.Add(source, *first, *last);
     }
   }
+  return set;
+}
+
+GtidSet GtidSet::Only(std::string_view text) {
+  GtidSet set = Parse(text);
+  for (auto& [id, domain] : set.domains_) {
+    domain.numbers.front().first = domain.last();
+    domain.is_position = false;
+  }
+  return set;
+}
+
+std::optional<GtidSet> GtidSet::After(const std::vector<Gtid>& gtids) {
+  GtidSet set;
+  std::map<uint32_t, bool> in_order;
+  for (const Gtid& gtid : gtids) {
+    in_order[gtid.mariadb->domain] = set.IsFollowedBy(gtid);
+    set.Add(gtid);
+  }
+  if (!std::ranges::all_of(in_order, [](const auto& domain) { return domain.second; })) return {};
   return set;
 }
 
@@ -116,6 +173,29 @@ void GtidSet::AppendTo(std::string& out) const {
       if (interval.last != interval.first) AppendNumber(out, '-', interval.last);
     }
   }
+  bool first = sources_.empty();
+  for (const auto& [id, domain] : domains_) {
+    if (!std::exchange(first, false)) out += ',';
+    AppendDomain(out, id, domain);
+  }
+}
+
+void GtidSet::AppendDomain(std::string& out, uint32_t id, const Domain& domain) {
+  const auto append = [&](uint64_t number) {
+    if (number == domain.last() && domain.server_id) {
+      Gtid{.number = number, .mariadb = Gtid::MariaDb{id, *domain.server_id}}.AppendTo(out);
+    } else {
+      fmt::format_to(std::back_inserter(out), "{}-*-{}", id, number);
+    }
+  };
+  for (const Interval& interval : domain.numbers) {
+    if (!domain.is_position && interval.first != interval.last) {
+      append(interval.first);
+      out += "..";
+    }
+    append(interval.last);
+    if (interval.last != domain.last()) out += ',';
+  }
 }
 
 std::string GtidSet::Encode() const {
@@ -141,46 +221,109 @@ std::string GtidSet::Encode() const {
 }
 
 bool GtidSet::Contains(const Gtid& gtid) const {
-  const auto found = sources_.find(gtid.source);
-  if (found == sources_.end()) return false;
-  const auto interval = std::ranges::lower_bound(found->second, gtid.number, {}, &Interval::last);
-  return interval != found->second.end() && interval->first <= gtid.number;
+  if (!gtid.mariadb) {
+    const auto found = sources_.find(gtid.source);
+    return found != sources_.end() && Has(found->second, gtid.number);
+  }
+  const auto found = domains_.find(gtid.mariadb->domain);
+  if (found == domains_.end()) return false;
+  const Domain& domain = found->second;
+  const bool of_other_server = gtid.number == domain.last() && domain.server_id &&
+                               domain.server_id != gtid.mariadb->server_id;
+  return !of_other_server && Has(domain.numbers, gtid.number);
+}
+
+bool GtidSet::IsFollowedBy(const Gtid& gtid) const {
+  const auto found = domains_.find(gtid.mariadb->domain);
+  return found == domains_.end() || found->second.last() < gtid.number;
+}
+
+std::vector<Gtid> GtidSet::DomainEnds() const {
+  std::vector<Gtid> ends;
+  for (const auto& [id, domain] : domains_) {
+    if (!domain.server_id) continue;
+    ends.push_back({.number = domain.last(), .mariadb = Gtid::MariaDb{id, *domain.server_id}});
+  }
+  return ends;
 }
 
 GtidSet GtidSet::Minus(const GtidSet& other) const {
-  static const std::vector<Interval> kNone;
   GtidSet rest;
   for (const auto& [source, intervals] : sources_) {
-    const auto found = other.sources_.find(source);
-    const std::vector<Interval>& cuts = found == other.sources_.end() ? kNone : found->second;
-    for (auto [first, last] : intervals) {
-      auto cut = std::ranges::lower_bound(cuts, first, {}, &Interval::last);
-      for (; cut != cuts.end() && cut->first <= last; ++cut) {
-        if (cut->first > first) rest.Add(source, first, cut->first - 1);
-        first = cut->last + 1;
-      }
-      if (first <= last) rest.Add(source, first, last);
-    }
+    const auto cuts = other.sources_.find(source);
+    Intervals left = cuts == other.sources_.end() ? intervals : Subtract(intervals, cuts->second);
+    if (!left.empty()) rest.sources_[source] = std::move(left);
+  }
+  for (const auto& [id, domain] : domains_) {
+    const auto cuts = other.domains_.find(id);
+    Intervals left = cuts == other.domains_.end() ? domain.numbers
+                                                  : Subtract(domain.numbers, cuts->second.numbers);
+    if (!left.empty()) rest.domains_[id] = {.numbers = std::move(left), .is_position = false};
+  }
+  // Two servers that have diverged give one number to different transactions.
+  for (const Gtid& end : DomainEnds()) {
+    if (other.Contains(end)) continue;
+    Domain& left = rest.domains_[end.mariadb->domain];
+    Insert(left.numbers, {end.number, end.number});
+    left.server_id = end.mariadb->server_id;
+    left.is_position = false;
   }
   return rest;
 }
 
-void GtidSet::Add(const std::string& source, uint64_t first, uint64_t last) {
-  std::vector<Interval>& intervals = sources_[source];
-  const auto begin = std::ranges::lower_bound(intervals, first - 1, {}, &Interval::last);
-  const auto end = std::ranges::upper_bound(begin, intervals.end(), last + 1, {}, &Interval::first);
-  if (begin == end) {
-    intervals.insert(begin, {first, last});
-    return;
+void GtidSet::Add(const Gtid& gtid) {
+  if (!gtid.mariadb) return Add(gtid.source, gtid.number, gtid.number);
+  Domain& domain = domains_[gtid.mariadb->domain];
+  if (domain.numbers.empty() || domain.last() < gtid.number) {
+    domain.server_id = gtid.mariadb->server_id;
   }
-  *begin = {std::min(first, begin->first), std::max(last, (end - 1)->last)};
-  intervals.erase(begin + 1, end);
+  Insert(domain.numbers, {1, gtid.number});
+}
+
+void GtidSet::Add(const std::string& source, uint64_t first, uint64_t last) {
+  Insert(sources_[source], {first, last});
 }
 
 void GtidSet::Add(const GtidSet& other) {
   for (const auto& [source, intervals] : other.sources_) {
     for (const Interval& interval : intervals) Add(source, interval.first, interval.last);
   }
+  for (const auto& [id, added] : other.domains_) {
+    Domain& domain = domains_.try_emplace(id, added).first->second;
+    if (domain.last() < added.last()) domain.server_id = added.server_id;
+    domain.is_position &= added.is_position;
+    for (const Interval& interval : added.numbers) Insert(domain.numbers, interval);
+  }
+}
+
+void GtidSet::Insert(Intervals& intervals, Interval added) {
+  const auto [first, last] = added;
+  const auto begin = std::ranges::lower_bound(intervals, first - 1, {}, &Interval::last);
+  const auto end = std::ranges::upper_bound(begin, intervals.end(), last + 1, {}, &Interval::first);
+  if (begin == end) {
+    intervals.insert(begin, added);
+    return;
+  }
+  *begin = {std::min(first, begin->first), std::max(last, (end - 1)->last)};
+  intervals.erase(begin + 1, end);
+}
+
+bool GtidSet::Has(const Intervals& intervals, uint64_t number) {
+  const auto interval = std::ranges::lower_bound(intervals, number, {}, &Interval::last);
+  return interval != intervals.end() && interval->first <= number;
+}
+
+GtidSet::Intervals GtidSet::Subtract(const Intervals& intervals, const Intervals& cuts) {
+  Intervals rest;
+  for (auto [first, last] : intervals) {
+    auto cut = std::ranges::lower_bound(cuts, first, {}, &Interval::last);
+    for (; cut != cuts.end() && cut->first <= last; ++cut) {
+      if (cut->first > first) rest.push_back({first, cut->first - 1});
+      first = cut->last + 1;
+    }
+    if (first <= last) rest.push_back({first, last});
+  }
+  return rest;
 }
 
 }  // namespace millrace

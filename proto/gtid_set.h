@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,38 +11,60 @@ namespace millrace {
 
 // The identity of one transaction.
 struct Gtid {
+  struct MariaDb {
+    uint32_t domain = 0;
+    uint32_t server_id = 0;
+    bool operator==(const MariaDb&) const = default;
+  };
+
   std::string source;  // "uuid" or "uuid:tag", in lower case.
   uint64_t number = 0;
+  std::optional<MariaDb> mariadb;  // In place of `source`.
 
+  // "uuid:number", or "domain-server-number".
   std::string ToString() const;
+  void AppendTo(std::string& out) const;
   bool operator==(const Gtid&) const = default;
 };
 
 // The Gtid::source of 16 UUID bytes and a tag, which may be empty. Throws kCorrupt for a bad tag.
 std::string GtidSource(std::string_view uuid, std::string_view tag = {});
 
-// A set of transactions, as MySQL's gtid_executed is. Tags are supported.
+// MariaDB's "0-1-42,0-2-7", in the order given. Throws kInvalid.
+std::vector<Gtid> ParseMariaDbGtids(std::string_view text);
+
+// A set of transactions, as MySQL's gtid_executed is, with tags, or as a position of MariaDB is.
+// There a GTID stands for itself and all lower numbers of its domain.
 class GtidSet {
  public:
-  // Takes MySQL's text in any case, with blanks and line breaks. Throws kInvalid.
+  // Takes either server's text in any case, with blanks and line breaks. Throws kInvalid.
   static GtidSet Parse(std::string_view text);
   // The set of just the transaction whose Gtid::ToString is `text`. Throws kInvalid.
-  static GtidSet Only(std::string_view text) { return Parse(text); }
+  static GtidSet Only(std::string_view text);
   // Takes the body of a Previous_gtids event. Throws kCorrupt.
   static GtidSet Decode(std::string_view bytes);
+  // MariaDB's position after `gtids`. Nothing if the last of a domain is not its highest, as
+  // happens without gtid_strict_mode: numbers then do not tell what came first.
+  static std::optional<GtidSet> After(const std::vector<Gtid>& gtids);
 
-  // "uuid:1-5:7:tag:1,uuid2:1-9": lower case, ordered, without blanks.
+  // "uuid:1-5:7:tag:1,uuid2:1-9" or "0-1-42,1-2-7": lower case, ordered, without blanks. What Minus
+  // leaves of a domain is no position, and reads "0-*-6..0-1-42", which Parse does not take.
   std::string ToString() const;
   void AppendTo(std::string& out) const;
   // The form that a dump request carries; the one of MySQL 8.3 only if a tag needs it.
   std::string Encode() const;
 
-  bool empty() const { return sources_.empty(); }
+  bool empty() const { return sources_.empty() && domains_.empty(); }
   bool Contains(const Gtid& gtid) const;
   bool IsSubsetOf(const GtidSet& other) const { return Minus(other).empty(); }
   GtidSet Minus(const GtidSet& other) const;
 
-  void Add(const Gtid& gtid) { Add(gtid.source, gtid.number, gtid.number); }
+  // Whether a GTID of MariaDB has a higher number than all of its domain here.
+  bool IsFollowedBy(const Gtid& gtid) const;
+  // The last GTID of each of MariaDB's domains.
+  std::vector<Gtid> DomainEnds() const;
+
+  void Add(const Gtid& gtid);
   void Add(const std::string& source, uint64_t first, uint64_t last);
   void Add(const GtidSet& other);
 
@@ -54,8 +77,25 @@ class GtidSet {
     bool operator==(const Interval&) const = default;
   };
 
-  // Each list is ordered and not empty, and its intervals neither overlap nor touch.
-  std::map<std::string, std::vector<Interval>> sources_;
+  // Ordered and not empty; they neither overlap nor touch.
+  using Intervals = std::vector<Interval>;
+
+  struct Domain {
+    Intervals numbers;
+    std::optional<uint32_t> server_id;  // Of the highest number; Minus may cut that one off.
+    bool is_position = true;
+
+    uint64_t last() const { return numbers.back().last; }
+    bool operator==(const Domain&) const = default;
+  };
+
+  static void Insert(Intervals& intervals, Interval added);
+  static bool Has(const Intervals& intervals, uint64_t number);
+  static Intervals Subtract(const Intervals& intervals, const Intervals& cuts);
+  static void AppendDomain(std::string& out, uint32_t id, const Domain& domain);
+
+  std::map<std::string, Intervals> sources_;
+  std::map<uint32_t, Domain> domains_;
 };
 
 }  // namespace millrace

@@ -99,6 +99,9 @@ constexpr TypeName kTypeNames[] = {
     {"MULTIPOLYGON", kGeometry},
     {"GEOMETRYCOLLECTION", kGeometry},
     {"GEOMCOLLECTION", kGeometry},
+    {"UUID", kUuid},
+    {"INET4", kInet4},
+    {"INET6", kInet6},
 };
 
 constexpr uint32_t kFloatBits = 24;
@@ -166,8 +169,10 @@ void ParseSizes(Tokens& in, ColumnDefinition& definition) {
       column.scale = size.value_or(0);
       break;
     case kBlob:
-      // 5.7 reads TEXT(0) as TEXT.
-      if (size != 0 || !IsBefore80(in.statement())) definition.blob_length = size;
+      // 5.7 and MariaDB read TEXT(0) as TEXT.
+      if (size != 0 || !(IsBefore80(in.statement()) || IsMariaDb(in.statement()))) {
+        definition.blob_length = size;
+      }
       break;
     default:
       break;
@@ -201,6 +206,13 @@ void ParseTypeCharset(Tokens& in, Column& column) {
   in.Accept("BINARY");
 }
 
+// Table maps tell which columns are compressed.
+bool AcceptCompressed(Tokens& in) {
+  if (!in.Accept("COMPRESSED")) return false;
+  if (in.Accept("=")) in.Name();
+  return true;
+}
+
 void ParseType(Tokens& in, ColumnDefinition& definition) {
   Column& column = definition.column;
   const TypeName& name = ParseTypeName(in, column.type_text);
@@ -210,12 +222,17 @@ void ParseType(Tokens& in, ColumnDefinition& definition) {
   column.is_unsigned = column.auto_increment = name.phrase == "SERIAL";
   if (name.phrase == "REAL" && (mode & sql_mode::kRealAsFloat) != 0) column.type = kFloat;
   if (name.type == kTimestamp && (mode & sql_mode::kMaxDb) != 0) column.type = kDateTime;
+  if (name.type == kJson && IsMariaDb(in.statement())) {
+    column.type = kLongBlob;
+    column.charset = "utf8mb4";
+  }
 
   if (column.type == kEnum || column.type == kSet) {
     ParseLabels(in, column.type_text);
   } else {
     ParseSizes(in, definition);
   }
+  AcceptCompressed(in);
   if (HasCharset(column.type)) {
     ParseTypeCharset(in, column);
   } else {
@@ -229,12 +246,37 @@ bool AcceptNow(Tokens& in) {
   return true;
 }
 
-bool AcceptAttribute(Tokens& in, Column& column) {
-  if (in.AcceptAny({"NOT NULL", "NULL", "UNIQUE KEY", "UNIQUE", "NOT SECONDARY", "VIRTUAL",
-                    "STORED", "ENFORCED", "NOT ENFORCED"})) {
+bool AcceptVersioning(Tokens& in, ColumnDefinition& definition) {
+  if (in.Accept("WITH SYSTEM VERSIONING")) {
+    definition.is_versioned = true;
+  } else if (in.AcceptAny({"GENERATED ALWAYS AS ROW START", "AS ROW START"})) {
+    definition.column.is_row_start = true;
+  } else if (in.AcceptAny({"GENERATED ALWAYS AS ROW END", "AS ROW END"})) {
+    definition.column.is_row_end = true;
+  } else {
+    return in.Accept("WITHOUT SYSTEM VERSIONING");
+  }
+  return true;
+}
+
+// MariaDB needs no brackets around a column, a variable or a call.
+void SkipBareDefault(Tokens& in) {
+  in.AcceptAny({"NEXT VALUE FOR", "PREVIOUS VALUE FOR", "@ @", "@"});
+  if (in.Is("CASE")) in.Reject();
+  ParseColumnName(in);
+  if (in.Is("(")) in.SkipBrackets();
+}
+
+bool AcceptAttribute(Tokens& in, ColumnDefinition& definition) {
+  Column& column = definition.column;
+  if (in.AcceptAny({"NOT NULL ENABLE", "NOT NULL", "NULL", "NOT SECONDARY", "VIRTUAL", "STORED",
+                    "PERSISTENT", "ENFORCED", "NOT ENFORCED"}) ||
+      AcceptVersioning(in, definition) || AcceptCompressed(in)) {
     return true;
   }
-  if (in.AcceptAny({"PRIMARY KEY", "KEY"})) {
+  if (in.AcceptAny({"UNIQUE KEY", "UNIQUE"})) {
+    definition.is_unique = true;
+  } else if (in.AcceptAny({"PRIMARY KEY", "KEY"})) {
     column.in_primary_key = true;
   } else if (in.AcceptAny({"AUTO_INCREMENT", "SERIAL DEFAULT VALUE"})) {
     column.auto_increment = true;
@@ -261,7 +303,7 @@ bool AcceptAttribute(Tokens& in, Column& column) {
   } else if (in.Accept("REFERENCES")) {
     SkipReferences(in);
   } else {
-    return false;
+    return AcceptEngineOption(in);
   }
   return true;
 }
@@ -280,7 +322,25 @@ bool AcceptCharsetKeyword(Tokens& in) {
 
 std::string ParseCharset(Tokens& in) { return NameOf(FindCharset(in.Peek().text), in); }
 
-std::string ParseCollation(Tokens& in) { return NameOf(CharsetOfCollation(in.Peek().text), in); }
+std::string ParseCollation(Tokens& in) {
+  if (IsMariaDb(in.statement()) &&
+      (in.Is("DEFAULT") || ToLower(in.Peek().text).starts_with("uca1400_"))) {
+    in.Take();
+    return "";
+  }
+  return NameOf(CharsetOfCollation(in.Peek().text), in);
+}
+
+bool AcceptEngineOption(Tokens& in) {
+  if (!IsMariaDb(in.statement()) || !in.IsName() || !in.Is("=", 1) ||
+      in.IsAny({"RENAME", "ALGORITHM", "LOCK"})) {
+    return false;
+  }
+  in.Take();
+  in.Take();
+  in.Value();
+  return true;
+}
 
 std::string ParseColumnName(Tokens& in) {
   in.Accept(".");  // 5.7 lets the table and its database come first.
@@ -293,7 +353,7 @@ ColumnDefinition ParseColumn(Tokens& in) {
   ColumnDefinition definition;
   definition.column.name = ParseColumnName(in);
   ParseType(in, definition);
-  while (AcceptAttribute(in, definition.column)) {
+  while (AcceptAttribute(in, definition)) {
   }
   return definition;
 }
@@ -302,12 +362,12 @@ void SkipDefault(Tokens& in) {
   if (in.Is("(")) return in.SkipBrackets();
   if (in.AcceptAny({"NULL", "TRUE", "FALSE", "\\ N"}) || AcceptNow(in)) return;
   const Token& token = in.Peek();
-  if (token.kind == TokenKind::kWord && token.text.starts_with('_') &&
-      FindCharset(std::string_view(token.text).substr(1)) != nullptr) {
-    in.Take();
-  } else {
-    in.AcceptAny({"+", "-", "DATE", "TIME", "TIMESTAMP"});
-  }
+  const bool is_charset = token.kind == TokenKind::kWord && token.text.starts_with('_') &&
+                          FindCharset(std::string_view(token.text).substr(1)) != nullptr;
+  const bool is_temporal =
+      in.IsAny({"DATE", "TIME", "TIMESTAMP"}) && in.Peek(1).kind == TokenKind::kString;
+  if (is_charset || is_temporal || in.IsAny({"+", "-"})) in.Take();
+  if (IsMariaDb(in.statement()) && (in.IsName() || in.Is("@"))) return SkipBareDefault(in);
   if (in.Peek().kind == TokenKind::kNumber) {
     in.Take();
     return;

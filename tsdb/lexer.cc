@@ -76,6 +76,9 @@ void Lexer::SkipBlanksAndComments() {
       rest_.remove_prefix(1);
     } else if (At(0) == '#' || (rest_.starts_with("--") && (At(2) == ' ' || IsControl(At(2))))) {
       rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
+    } else if (IsMariaDb(statement_.server_version) &&
+               (rest_.starts_with("/*!") || rest_.starts_with("/*M!"))) {
+      OpenMariaDbComment();
     } else if (rest_.starts_with("/*!")) {
       OpenVersionedComment();
     } else if (rest_.starts_with("/*")) {
@@ -98,6 +101,21 @@ void Lexer::OpenVersionedComment() {
   while (digits < 6 && IsDigit(At(digits))) ++digits;
   if (digits == 6 && (server < kFirstWithSixDigitVersions || !IsBlank(At(6)))) digits = 5;
   if (digits >= 5 && ParseInteger<uint32_t>(Take(digits)) > server) {
+    SkipComment(true);
+  } else {
+    in_versioned_comment_ = true;
+  }
+}
+
+// MariaDB passes over what is meant for MySQL 5.7 and later.
+void Lexer::OpenMariaDbComment() {
+  const bool is_own = At(2) == 'M';
+  rest_.remove_prefix(is_own ? 4 : 3);
+  size_t digits = 0;
+  while (digits < 6 && IsDigit(At(digits))) ++digits;
+  const uint32_t version = digits >= 5 ? ParseInteger<uint32_t>(Take(digits)).value_or(0) : 0;
+  if (version > statement_.server_version - kMariaDb ||
+      (!is_own && version >= 50700 && version <= 99999)) {
     SkipComment(true);
   } else {
     in_versioned_comment_ = true;

@@ -31,6 +31,7 @@ class Lexer {
  private:
   void SkipBlanksAndComments();
   void OpenVersionedComment();
+  void OpenMariaDbComment();
   void SkipComment(bool may_nest);
   std::string Quoted(bool backslash_escapes);
   Token Word(bool after_dot);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -19,6 +20,8 @@ using Charsets = std::set<std::string>;
 struct ColumnDefinition {
   Column column;  // A text column's charset is empty if it is to be inherited.
   std::optional<uint32_t> blob_length;  // The n of TEXT(n) or BLOB(n), which picks the size.
+  bool is_unique = false;
+  bool is_versioned = false;  // WITH SYSTEM VERSIONING, which makes a new table so.
 };
 
 // A column of CREATE TABLE, or an ADD, CHANGE or MODIFY of one.
@@ -27,19 +30,27 @@ struct ColumnClause {
   std::string old_name;  // Empty for a new column.
   bool first = false;
   std::string after;
+  bool conditional = false;  // IF NOT EXISTS for a new column, else IF EXISTS.
 };
 
 // An ALTER COLUMN, which sets a default or the visibility.
 struct ColumnSetting {
   std::string name;
   std::optional<bool> invisible;
+  bool if_exists = false;
+};
+
+// A DROP COLUMN, or a RENAME COLUMN if it has a new name.
+struct ColumnRemoval {
+  std::string name;
+  std::string new_name;
+  bool if_exists = false;
 };
 
 // What CREATE TABLE or ALTER TABLE does to a table; the former starts from an empty one.
 struct TableChange {
   std::vector<ColumnClause> columns;
-  std::vector<std::string> dropped_columns;
-  std::vector<std::pair<std::string, std::string>> renamed_columns;  // Old and new name.
+  std::vector<ColumnRemoval> removals;
   std::vector<ColumnSetting> settings;
   bool drops_primary_key = false;
   std::vector<std::string> primary_key;  // The columns of a new one.
@@ -47,6 +58,16 @@ struct TableChange {
   bool converts = false;                 // CONVERT TO that default.
   std::optional<Engine> engine;
   std::optional<bool> partitioned;
+
+  // The rest is MariaDB's.
+  bool key_if_not_exists = false;                           // Of `primary_key`.
+  std::string key_period;                                   // What that key has WITHOUT OVERLAPS.
+  std::map<std::string, std::vector<std::string>> periods;  // Their columns, by folded name.
+  uint32_t hash_keys = 0;
+  uint32_t other_unique_keys = 0;  // Without those of `columns`.
+  bool has_collate_option = false;
+  std::optional<bool> versioned;
+  std::optional<bool> is_sequence;
 };
 
 struct ParsedStatement {
@@ -61,6 +82,10 @@ struct ParsedStatement {
   std::vector<TableName> views;
   bool drops_views = false;
   bool if_not_exists = false;
+  bool if_exists = false;  // Of ALTER and RENAME.
+  bool drops_sequences = false;
+  std::optional<TableName> split_off;  // By CONVERT PARTITION.
+  std::optional<TableName> absorbed;   // By CONVERT TABLE.
   bool only_inspects = false;  // Such as ANALYZE PARTITION, which is logged even if it is refused.
   bool starts_transaction = false;  // How 8.0 marks the CREATE TABLE of a CREATE ... SELECT.
   Charsets database_charsets;
@@ -69,6 +94,8 @@ struct ParsedStatement {
 inline bool IsBefore80(const Statement& statement) {
   return statement.server_version != 0 && statement.server_version < 80000;
 }
+
+inline bool IsMariaDb(const Statement& statement) { return IsMariaDb(statement.server_version); }
 
 // Never throws, whatever the text.
 ParsedStatement Parse(const Statement& statement);

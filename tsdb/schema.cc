@@ -104,10 +104,15 @@ void Schema::Apply(const Statement& statement) {
     }
   } else if (summary.kind == kDropTable) {
     for (const TableName& name : summary.tables) {
-      if (!IsView(name)) Remove(name);
+      // With IF EXISTS, DROP SEQUENCE is logged for a table's name too, and does nothing.
+      const auto table = Find(name);
+      const bool may_stay = parsed.drops_sequences && table && !table->mariadb.is_sequence;
+      if (!IsView(name) && !may_stay) Remove(name);
     }
   } else {
-    for (const auto& [from, to] : parsed.renames) Rename(from, to);
+    for (const auto& [from, to] : parsed.renames) {
+      if (!parsed.if_exists || !IsAbsent(from)) Rename(from, to);
+    }
   }
 }
 
@@ -170,6 +175,11 @@ std::string Schema::DatabaseCharset(const std::string& name) const {
 bool Schema::IsView(const TableName& name) const {
   const Database* database = FindDatabase(name.database);
   return database != nullptr && database->views.contains(Fold(name.table));
+}
+
+bool Schema::IsAbsent(const TableName& name) const {
+  const Database* database = FindDatabase(name.database);
+  return (database == nullptr ? complete_ : database->complete) && !Find(name) && !IsView(name);
 }
 
 std::shared_ptr<const Table> Schema::FindKnown(const TableName& name) const {
@@ -241,7 +251,7 @@ void Schema::ApplyAlterTable(const ParsedStatement& parsed, const Statement& sta
     if (ToLower(statement.sql).find("rename") != std::string::npos) ForgetCompleteness();
     return;
   }
-  if (parsed.only_inspects) return;
+  if (parsed.only_inspects || (parsed.if_exists && IsAbsent(name))) return;
   if (statement.thread_specific) {
     // The flag is also set by CONNECTION_ID(), so it does not prove that the table is temporary.
     if (Find(name) == nullptr) return;
@@ -261,6 +271,16 @@ void Schema::ApplyAlterTable(const ParsedStatement& parsed, const Statement& sta
     }
   }
   if (Fold(new_name) != Fold(name)) Rename(name, new_name);
+  ApplyPartitionMove(parsed);
+}
+
+void Schema::ApplyPartitionMove(const ParsedStatement& parsed) {
+  if (parsed.absorbed) Remove(*parsed.absorbed);
+  if (const auto whole = Find(parsed.table); whole && parsed.split_off) {
+    Table part = *whole;
+    part.partitioned = false;
+    Put(*parsed.split_off, std::move(part));
+  }
 }
 
 void Schema::Rename(const TableName& from, const TableName& to) {

@@ -61,11 +61,13 @@ class Schema {
   TableName Fold(const TableName& name) const;
   const Database* FindDatabase(const std::string& name) const;
   std::string DatabaseCharset(const std::string& name) const;
+  bool IsAbsent(const TableName& name) const;  // For certain.
   std::shared_ptr<const Table> FindKnown(const TableName& name) const;
 
   void ApplyCreateDatabase(const ParsedStatement& parsed, const Statement& statement);
   void ApplyCreateTable(const ParsedStatement& parsed, const Statement& statement);
   void ApplyAlterTable(const ParsedStatement& parsed, const Statement& statement);
+  void ApplyPartitionMove(const ParsedStatement& parsed);
   void Create(const TableName& name, const ParsedStatement& parsed, const Statement& statement);
   void Rename(const TableName& from, const TableName& to);
   static void Forget(Database& database, const std::string& reason);

@@ -10,12 +10,26 @@ namespace {
 
 constexpr uint64_t kFormat = 1;
 
+// Further bits in two of the flags make room for what only MariaDB has.
+constexpr uint32_t kHasTraits = 2;
+constexpr uint32_t kRowStart = 2;
+constexpr uint32_t kRowEnd = 4;
+
+void AppendTraits(std::string& out, const MariaDbTraits& traits) {
+  AppendNumber(out, traits.is_sequence);
+  AppendNumber(out, traits.implicit_period);
+  AppendNumber(out, traits.hash_keys);
+  AppendNumber(out, traits.other_unique_keys);
+}
+
 void AppendTable(std::string& out, const Table& table) {
   AppendText(out, table.name.table);
   AppendText(out, table.unknown_reason);
   AppendText(out, table.charset);
   AppendNumber(out, static_cast<uint64_t>(table.engine));
-  AppendNumber(out, table.partitioned);
+  const bool has_traits = table.mariadb != MariaDbTraits();
+  AppendNumber(out, uint32_t{table.partitioned} | (has_traits ? kHasTraits : 0));
+  if (has_traits) AppendTraits(out, table.mariadb);
   AppendNumber(out, table.columns.size());
   for (const Column& column : table.columns) {
     AppendText(out, column.name);
@@ -27,7 +41,8 @@ void AppendTable(std::string& out, const Table& table) {
     AppendNumber(out, column.is_unsigned);
     AppendNumber(out, column.in_primary_key);
     AppendNumber(out, column.invisible);
-    AppendNumber(out, column.auto_increment);
+    AppendNumber(out, uint32_t{column.auto_increment} | (column.is_row_start ? kRowStart : 0) |
+                          (column.is_row_end ? kRowEnd : 0));
   }
 }
 
@@ -53,12 +68,19 @@ Table ReadTable(ByteReader& in, const std::string& database) {
   table.unknown_reason = in.PackedBytes();
   table.charset = ReadCharset(in, false);
   table.engine = static_cast<Engine>(ReadNumber(in, static_cast<uint32_t>(Engine::kOther)));
-  table.partitioned = ReadFlag(in);
+  const uint32_t table_flags = ReadNumber(in, kHasTraits | 1);
+  table.partitioned = (table_flags & 1) != 0;
+  if ((table_flags & kHasTraits) != 0) {
+    table.mariadb = {.is_sequence = ReadFlag(in),
+                     .implicit_period = ReadFlag(in),
+                     .hash_keys = ReadNumber(in, UINT32_MAX),
+                     .other_unique_keys = ReadNumber(in, UINT32_MAX)};
+  }
   for (uint64_t left = in.Packed(); left > 0; --left) {
     Column& column = table.columns.emplace_back();
     column.name = in.PackedBytes();
     column.type =
-        static_cast<ColumnType>(ReadNumber(in, static_cast<uint32_t>(ColumnType::kVector)));
+        static_cast<ColumnType>(ReadNumber(in, static_cast<uint32_t>(ColumnType::kInet6)));
     column.type_text = in.PackedBytes();
     column.charset = ReadCharset(in, HasCharset(column.type));
     column.length = ReadNumber(in, UINT32_MAX);
@@ -66,7 +88,10 @@ Table ReadTable(ByteReader& in, const std::string& database) {
     column.is_unsigned = ReadFlag(in);
     column.in_primary_key = ReadFlag(in);
     column.invisible = ReadFlag(in);
-    column.auto_increment = ReadFlag(in);
+    const uint32_t flags = ReadNumber(in, kRowEnd | kRowStart | 1);
+    column.auto_increment = (flags & 1) != 0;
+    column.is_row_start = (flags & kRowStart) != 0;
+    column.is_row_end = (flags & kRowEnd) != 0;
   }
   if (table.known() == table.columns.empty()) {
     Fail(ErrorKind::kCorrupt,

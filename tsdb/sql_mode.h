@@ -7,7 +7,8 @@ namespace millrace::tsdb::sql_mode {
 
 inline constexpr uint64_t kRealAsFloat = 1 << 0;
 inline constexpr uint64_t kAnsiQuotes = 1 << 2;
-inline constexpr uint64_t kMaxDb = 1 << 12;  // Only 5.7: TIMESTAMP means DATETIME.
+inline constexpr uint64_t kOracle = 1 << 9;  // In MariaDB, another grammar with other types.
+inline constexpr uint64_t kMaxDb = 1 << 12;  // Only 5.7 and MariaDB: TIMESTAMP means DATETIME.
 inline constexpr uint64_t kAnsi = 1 << 18;
 inline constexpr uint64_t kNoBackslashEscapes = 1 << 20;
 

@@ -3,7 +3,9 @@
 #include <set>
 
 #include "proto/error.h"
+#include "proto/text.h"
 #include "tsdb/parsed_statement.h"
+#include "tsdb/sql_mode.h"
 #include "tsdb/table_parser.h"
 #include "tsdb/tokens.h"
 #include "tsdb/write_parser.h"
@@ -24,7 +26,8 @@ bool AtHarmlessStatement(Tokens& in) {
 bool AtHarmlessObject(Tokens& in) {
   return in.IsAny({"TEMPORARY", "USER", "ROLE", "PROCEDURE", "FUNCTION", "AGGREGATE FUNCTION",
                    "TRIGGER", "EVENT", "LIBRARY", "SERVER", "TABLESPACE", "UNDO TABLESPACE",
-                   "LOGFILE GROUP", "RESOURCE GROUP", "SPATIAL REFERENCE SYSTEM", "INSTANCE"});
+                   "LOGFILE GROUP", "RESOURCE GROUP", "SPATIAL REFERENCE SYSTEM", "INSTANCE",
+                   "PACKAGE"});
 }
 
 // Reads what may stand between CREATE or ALTER and the word for a view or routine.
@@ -50,14 +53,17 @@ std::vector<TableName> ParseTables(Tokens& in) {
   do {
     tables.push_back(in.Table());
   } while (in.Accept(","));
+  SkipWait(in);
   in.AcceptAny({"RESTRICT", "CASCADE"});
   in.ExpectEnd();
   return tables;
 }
 
 bool AtDatabaseOption(Tokens& in, size_t ahead) {
-  return in.IsAny({"DEFAULT", "CHARSET", "CHARACTER", "CHAR", "COLLATE", "ENCRYPTION", "READ"},
-                  ahead);
+  return in.IsAny({"DEFAULT", "CHARSET", "CHARACTER", "CHAR", "COLLATE", "ENCRYPTION", "READ",
+                   "COMMENT ="},
+                  ahead) ||
+         (in.Is("COMMENT", ahead) && in.Peek(ahead + 1).kind == TokenKind::kString);
 }
 
 void ParseDatabaseOptions(Tokens& in, ParsedStatement& out) {
@@ -65,24 +71,27 @@ void ParseDatabaseOptions(Tokens& in, ParsedStatement& out) {
     if (AcceptCharsetOption(in, out.database_charsets)) continue;
     // This moves the tables to a database of another name.
     if (in.Is("UPGRADE")) out.summary = {};
-    in.ExpectAny({"DEFAULT ENCRYPTION", "ENCRYPTION", "READ ONLY"});
+    in.ExpectAny({"DEFAULT ENCRYPTION", "ENCRYPTION", "READ ONLY", "COMMENT"});
     in.Accept("=");
     in.Value();
   }
 }
 
 void ParseCreate(Tokens& in, ParsedStatement& out) {
-  in.Accept("OR REPLACE");
+  const bool replaces = in.Accept("OR REPLACE");
   SkipObjectOptions(in);
+  const bool is_unique = in.Is("UNIQUE");
   if (in.Accept("TABLE")) {
     ParseCreateTable(in, out);
     in.ExpectEnd();
   } else if (in.AcceptAny({"INDEX", "UNIQUE INDEX", "FULLTEXT INDEX", "SPATIAL INDEX"})) {
-    ParseCreateIndex(in, out);
+    ParseCreateIndex(in, is_unique, out);
     in.ExpectEnd();
+  } else if (in.Accept("SEQUENCE")) {
+    ParseCreateSequence(in, out);
   } else if (in.AcceptAny({"DATABASE", "SCHEMA"})) {
     out.if_not_exists = in.Accept("IF NOT EXISTS");
-    out.summary = {.kind = kCreateDatabase, .database = in.Name()};
+    out.summary = {.kind = kCreateDatabase, .database = in.Name(), .replaces_database = replaces};
     ParseDatabaseOptions(in, out);
   } else if (in.Accept("VIEW")) {
     in.Accept("IF NOT EXISTS");
@@ -96,9 +105,13 @@ void ParseCreate(Tokens& in, ParsedStatement& out) {
 
 void ParseAlter(Tokens& in, ParsedStatement& out) {
   SkipObjectOptions(in);
+  while (in.AcceptAny({"ONLINE", "IGNORE"})) {
+  }
   if (in.Accept("TABLE")) {
     ParseAlterTable(in, out);
     in.ExpectEnd();
+  } else if (in.Accept("SEQUENCE")) {
+    ParseAlterSequence(in, out);
   } else if (in.AcceptAny({"DATABASE", "SCHEMA"})) {
     // The name may be left out, and a database may be called "charset" or "encryption".
     const bool named = !AtDatabaseOption(in, 0) ||
@@ -112,7 +125,8 @@ void ParseAlter(Tokens& in, ParsedStatement& out) {
 }
 
 void ParseDrop(Tokens& in, ParsedStatement& out) {
-  if (in.AcceptAny({"TABLE", "TABLES"})) {
+  out.drops_sequences = in.Is("SEQUENCE");
+  if (in.AcceptAny({"TABLE", "TABLES", "SEQUENCE"})) {
     out.summary = {kDropTable, ParseTables(in)};
   } else if (in.Accept("INDEX")) {
     ParseDropIndex(in, out);
@@ -134,8 +148,10 @@ void ParseDrop(Tokens& in, ParsedStatement& out) {
 
 void ParseRename(Tokens& in, ParsedStatement& out) {
   std::vector<TableName> tables;
+  out.if_exists = in.Accept("IF EXISTS");
   do {
     const TableName from = in.Table();
+    SkipWait(in);
     in.Expect("TO");
     const TableName to = in.Table();
     out.renames.emplace_back(from, to);
@@ -166,6 +182,31 @@ void ParseInto(Tokens& in, ParsedStatement& out) {
   }
 }
 
+// Reads MariaDB's SET STATEMENT ... FOR. Returns whether it sets the sql_mode.
+bool SkipStatementSettings(Tokens& in) {
+  bool sets_mode = false;
+  while (in.Accept("SET STATEMENT")) {
+    while (!in.Accept("FOR")) {
+      if (in.Is("(")) {
+        in.SkipBrackets();
+      } else {
+        sets_mode |= EqualsIgnoringCase(in.Take().text, "sql_mode");
+      }
+    }
+  }
+  return sets_mode;
+}
+
+// The names can be read under any mode, but the types cannot.
+void RequireKnownMode(const Statement& statement, bool sets_mode, const TableChange& change) {
+  if (change.columns.empty() || change.is_sequence) return;
+  // The server reads the statement under the session's mode, and logs the other.
+  if (sets_mode) Fail(ErrorKind::kInvalid, "SET STATEMENT hides the sql_mode that it was read in");
+  if (IsMariaDb(statement) && (statement.sql_mode & sql_mode::kOracle) != 0) {
+    Fail(ErrorKind::kInvalid, "the types of sql_mode=ORACLE are not followed");
+  }
+}
+
 // Whether the unread rest holds a second statement, which could be about any table.
 bool RestHasStatement(Tokens& in, StatementSummary& summary) {
   try {
@@ -185,7 +226,9 @@ ParsedStatement Parse(const Statement& statement) {
   ParsedStatement parsed;
   Tokens in(statement);
   try {
+    const bool sets_mode = SkipStatementSettings(in);
     ParseInto(in, parsed);
+    RequireKnownMode(statement, sets_mode, parsed.change);
   } catch (const Error& error) {
     parsed.problem = error.what();
     if (parsed.summary.shapes_schema() && RestHasStatement(in, parsed.summary)) parsed.summary = {};

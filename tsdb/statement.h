@@ -8,13 +8,17 @@
 
 namespace millrace::tsdb {
 
+// A server's version is 80033 for MySQL 8.0.33, and kMariaDb + 101119 for MariaDB 10.11.19.
+inline constexpr uint32_t kMariaDb = 10'000'000;
+constexpr bool IsMariaDb(uint32_t server_version) { return server_version >= kMariaDb; }
+
 // A logged statement, with the session settings that shape its meaning.
 struct Statement {
   std::string sql;       // UTF-8.
   std::string database;  // The default database; may be empty.
   uint64_t sql_mode = 0;
-  uint32_t server_version = 0;  // 80033 for 8.0.33.
-  std::string server_charset;   // What a new database inherits.
+  uint32_t server_version = 0;
+  std::string server_charset;  // What a new database inherits.
   // The event has the status variable Q_DDL_LOGGED_WITH_XID (17). A CREATE ... IF NOT EXISTS that
   // did nothing never has it.
   bool has_xid = false;
@@ -53,6 +57,7 @@ struct StatementSummary {
   std::string database;      // Of the three database statements.
   bool fills_table = false;  // A CREATE TABLE ... SELECT in statement format.
   bool names_view = false;   // A CREATE or DROP VIEW: harmless, but views and tables share names.
+  bool replaces_database = false;  // CREATE OR REPLACE DATABASE, which drops its tables.
 
   // Whether Schema::Apply has to see it.
   bool shapes_schema() const;

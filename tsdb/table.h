@@ -44,6 +44,9 @@ enum class ColumnType : uint8_t {
   kJson,
   kGeometry,
   kVector,
+  kUuid,  // This and the next two are MariaDB's.
+  kInet4,
+  kInet6,
 };
 
 // Whether a column of this type has a character set, be it "binary".
@@ -63,11 +66,25 @@ struct Column {
   bool in_primary_key = false;
   bool invisible = false;
   bool auto_increment = false;
+  // The period of a system-versioned table, whose primary key always has one of the two.
+  bool is_row_start = false;
+  bool is_row_end = false;
 
   bool operator==(const Column&) const = default;
 };
 
 enum class Engine : uint8_t { kUnknown, kInnoDb, kOther };
+
+// What decides about the columns that MariaDB adds to a table by itself.
+struct MariaDbTraits {
+  bool is_sequence = false;
+  bool implicit_period = false;  // The last two columns are system versioning's own.
+  // How many unique keys were declared, with USING HASH and without. Some may be gone.
+  uint32_t hash_keys = 0;
+  uint32_t other_unique_keys = 0;
+
+  bool operator==(const MariaDbTraits&) const = default;
+};
 
 struct Table {
   TableName name;
@@ -78,6 +95,7 @@ struct Table {
   // These decide whether a generated invisible primary key stays the first column.
   Engine engine = Engine::kUnknown;
   bool partitioned = false;
+  MariaDbTraits mariadb;
 
   bool known() const { return unknown_reason.empty(); }
   bool operator==(const Table&) const = default;

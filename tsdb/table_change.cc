@@ -8,6 +8,7 @@
 #include "proto/error.h"
 #include "tsdb/charset.h"
 #include "tsdb/fold_case.h"
+#include "tsdb/mariadb_change.h"
 
 namespace millrace::tsdb {
 namespace {
@@ -75,11 +76,14 @@ Slots ArrangeColumns(const Table& table, const TableChange& change) {
     return node.mapped();
   };
 
-  for (const std::string& name : change.dropped_columns) slots.erase(claim(name));
-  for (const auto& [old_name, new_name] : change.renamed_columns) {
-    const auto slot = claim(old_name);
-    slot->definition.column.name = new_name;
-    slot->name = FoldCase(new_name);
+  for (const ColumnRemoval& removal : change.removals) {
+    const auto slot = claim(removal.name);
+    if (removal.new_name.empty()) {
+      slots.erase(slot);
+    } else {
+      slot->definition.column.name = removal.new_name;
+      slot->name = FoldCase(removal.new_name);
+    }
   }
   std::vector<Slots::iterator> places;
   for (const ColumnClause& clause : change.columns) {
@@ -196,17 +200,28 @@ Column Resolve(const Slot& slot, const std::string& table_charset, bool converts
   return column;
 }
 
-}  // namespace
+// A fork of MySQL that takes these may mean something else by them.
+bool NeedsMariaDb(const TableChange& change) {
+  const auto is_special = [](const ColumnClause& clause) {
+    const Column& column = clause.definition.column;
+    return clause.conditional || clause.definition.is_versioned || column.is_row_end ||
+           column.type >= kUuid;
+  };
+  return change.versioned || change.key_if_not_exists || !change.key_period.empty() ||
+         std::ranges::any_of(change.columns, is_special) ||
+         std::ranges::any_of(change.removals, &ColumnRemoval::if_exists);
+}
 
-Table ApplyChange(const Table& table, const TableChange& change, const Statement& statement,
-                  const std::string& database_charset) {
+Table Reshape(const Table& table, const TableChange& change, const Statement& statement,
+              const std::string& database_charset) {
   if (std::max({table.columns.size(), change.columns.size(), change.primary_key.size(),
                 change.settings.size()}) > kMaxColumns) {
     Fail(ErrorKind::kInvalid, "it has more than {} columns", kMaxColumns);
   }
   Slots slots = ArrangeColumns(table, change);
   if (slots.empty()) Fail(ErrorKind::kInvalid, "it leaves no columns");
-  if (statement.server_version == 0 || statement.server_version >= kFirstWithRowId) {
+  if (!IsMariaDb(statement) &&
+      (statement.server_version == 0 || statement.server_version >= kFirstWithRowId)) {
     KeepRowIdFirst(table, change, slots);
   }
   MarkPrimaryKey(table, change, slots);
@@ -224,8 +239,23 @@ Table ApplyChange(const Table& table, const TableChange& change, const Statement
     if (!names.insert(slot.name).second) {
       Fail(ErrorKind::kInvalid, "the model has a column `{}` already", slot.definition.column.name);
     }
-    result.columns.push_back(Resolve(slot, result.charset, change.converts, IsBefore80(statement)));
+    result.columns.push_back(Resolve(slot, result.charset, change.converts,
+                                     IsBefore80(statement) || IsMariaDb(statement)));
   }
+  return result;
+}
+
+}  // namespace
+
+Table ApplyChange(const Table& table, const TableChange& change, const Statement& statement,
+                  const std::string& database_charset) {
+  if (!IsMariaDb(statement)) {
+    if (NeedsMariaDb(change)) Fail(ErrorKind::kInvalid, "it has a clause that only MariaDB has");
+    return Reshape(table, change, statement, database_charset);
+  }
+  const TableChange resolved = ResolveConditions(table, change);
+  Table result = Reshape(WithoutImplicitPeriod(table), resolved, statement, database_charset);
+  AddImplicitParts(table, resolved, result);
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include "proto/error.h"
 #include "proto/text.h"
 #include "tsdb/column_parser.h"
+#include "tsdb/fold_case.h"
 
 namespace millrace::tsdb {
 namespace {
@@ -20,21 +21,32 @@ void SetSubject(StatementKind kind, Tokens& in, ParsedStatement& out) {
 
 bool IsPrimary(std::string_view index_name) { return EqualsIgnoringCase(index_name, "PRIMARY"); }
 
-bool AcceptIndexType(Tokens& in) {
+struct Key {
+  std::vector<std::string> columns;
+  std::string period;  // Its part WITHOUT OVERLAPS.
+  bool uses_hash = false;
+  bool if_not_exists = false;
+};
+
+bool AcceptIndexType(Tokens& in, Key& key) {
   if (!in.IsAny({"USING", "TYPE"}) || !in.IsAny({"BTREE", "HASH", "RTREE"}, 1)) return false;
+  key.uses_hash |= in.Is("HASH", 1);
   in.Take();
   in.Take();
   return true;
 }
 
-// Key parts and index options. Returns the columns among the parts.
-std::vector<std::string> ParseKeyParts(Tokens& in) {
-  std::vector<std::string> columns;
+// Key parts and index options.
+void ParseKeyParts(Tokens& in, Key& key) {
   in.Expect("(");
   do {
-    if (!in.Is("(")) columns.push_back(in.Name());
+    if (in.Is("WITHOUT OVERLAPS", 1)) {
+      key.period = in.Name();
+    } else if (!in.Is("(")) {
+      key.columns.push_back(in.Name());
+    }
     if (in.Is("(")) in.SkipBrackets();  // A prefix length or an expression.
-    in.AcceptAny({"ASC", "DESC"});
+    in.AcceptAny({"ASC", "DESC", "WITHOUT OVERLAPS"});
   } while (in.Accept(","));
   in.Expect(")");
   for (;;) {
@@ -42,18 +54,34 @@ std::vector<std::string> ParseKeyParts(Tokens& in) {
                       "SECONDARY_ENGINE_ATTRIBUTE"})) {
       in.Accept("=");
       in.Value();
-    } else if (!in.AcceptAny({"VISIBLE", "INVISIBLE"}) && !AcceptIndexType(in)) {
-      return columns;
+    } else if (!in.AcceptAny({"VISIBLE", "INVISIBLE", "IGNORED", "NOT IGNORED"}) &&
+               !AcceptIndexType(in, key) && !AcceptEngineOption(in)) {
+      return;
     }
   }
 }
 
-std::vector<std::string> ParseKey(Tokens& in) {
-  if (!AcceptIndexType(in) && !in.Is("(")) {
+Key ParseKey(Tokens& in) {
+  Key key{.if_not_exists = in.Accept("IF NOT EXISTS")};
+  if (!AcceptIndexType(in, key) && !in.Is("(")) {
     ParseColumnName(in);
-    AcceptIndexType(in);
+    AcceptIndexType(in, key);
   }
-  return ParseKeyParts(in);
+  ParseKeyParts(in, key);
+  return key;
+}
+
+void CountUniqueKey(const Key& key, TableChange& change) {
+  ++(key.uses_hash ? change.hash_keys : change.other_unique_keys);
+}
+
+bool AcceptPeriod(Tokens& in, TableChange& change) {
+  if (!in.AcceptAny({"PERIOD FOR", "PERIOD IF NOT EXISTS FOR"})) return false;
+  const std::string name = FoldCase(in.Name());
+  Key period;
+  ParseKeyParts(in, period);
+  change.periods[name] = std::move(period.columns);
+  return true;
 }
 
 bool AtConstraint(Tokens& in) {
@@ -62,7 +90,9 @@ bool AtConstraint(Tokens& in) {
 }
 
 ClauseKind ParseConstraint(Tokens& in, TableChange& change) {
-  if (in.Accept("CONSTRAINT") && !AtConstraint(in)) ParseColumnName(in);
+  if (in.AcceptAny({"CONSTRAINT IF NOT EXISTS", "CONSTRAINT"}) && !AtConstraint(in)) {
+    ParseColumnName(in);
+  }
   if (in.Accept("CHECK")) {
     in.SkipBrackets();
     in.AcceptAny({"ENFORCED", "NOT ENFORCED"});
@@ -75,22 +105,27 @@ ClauseKind ParseConstraint(Tokens& in, TableChange& change) {
     return std::nullopt;
   }
   if (in.Accept("PRIMARY KEY")) {
-    change.primary_key = ParseKey(in);
+    Key key = ParseKey(in);
+    if (!change.primary_key.empty()) Fail(ErrorKind::kInvalid, "it names two primary keys");
+    change.primary_key = std::move(key.columns);
+    change.key_period = std::move(key.period);
+    change.key_if_not_exists = key.if_not_exists;
     return kCreateIndex;
   }
+  const bool is_unique = in.Is("UNIQUE");
   const bool has_class = in.AcceptAny({"UNIQUE", "FULLTEXT", "SPATIAL"});
   if (!in.AcceptAny({"KEY", "INDEX"}) && !has_class) in.Reject();
-  ParseKey(in);
+  if (const Key key = ParseKey(in); is_unique) CountUniqueKey(key, change);
   return kCreateIndex;
 }
 
-void ParseElements(Tokens& in, TableChange& change) {
+void ParseElements(Tokens& in, TableChange& change, bool if_not_exists = false) {
   in.Expect("(");
   do {
     if (AtConstraint(in)) {
       ParseConstraint(in, change);
-    } else {
-      change.columns.push_back({ParseColumn(in)});
+    } else if (!AcceptPeriod(in, change)) {
+      change.columns.push_back({.definition = ParseColumn(in), .conditional = if_not_exists});
     }
   } while (in.Accept(","));
   in.Expect(")");
@@ -104,6 +139,7 @@ Engine EngineNamed(const std::string& name) {
 }
 
 bool AcceptTableOption(Tokens& in, ParsedStatement& out) {
+  out.change.has_collate_option |= in.IsAny({"COLLATE", "DEFAULT COLLATE"});
   if (AcceptCharsetOption(in, out.change.charsets)) return true;
   if (in.Accept("START TRANSACTION")) {
     out.starts_transaction = true;
@@ -116,6 +152,14 @@ bool AcceptTableOption(Tokens& in, ParsedStatement& out) {
   }
   if (in.AcceptAny({"ENGINE =", "ENGINE"})) {
     out.change.engine = EngineNamed(in.Value());
+    return true;
+  }
+  if (in.Accept("WITH SYSTEM VERSIONING")) {
+    out.change.versioned = true;
+    return true;
+  }
+  if (in.AcceptAny({"SEQUENCE =", "SEQUENCE"})) {
+    out.change.is_sequence = in.Value() == "1";
     return true;
   }
   if (!in.AcceptAny({"AUTO_INCREMENT",     "COMMENT",
@@ -131,8 +175,9 @@ bool AcceptTableOption(Tokens& in, ParsedStatement& out) {
                      "SECONDARY_ENGINE",   "SECONDARY_ENGINE_ATTRIBUTE",
                      "STATS_AUTO_RECALC",  "STATS_PERSISTENT",
                      "STATS_SAMPLE_PAGES", "STORAGE",
-                     "TABLESPACE"})) {
-    return false;
+                     "TABLESPACE",         "PAGE_CHECKSUM",
+                     "TRANSACTIONAL"})) {
+    return AcceptEngineOption(in);
   }
   in.Accept("=");
   in.Value();
@@ -140,11 +185,20 @@ bool AcceptTableOption(Tokens& in, ParsedStatement& out) {
 }
 
 void SkipPartitionMethod(Tokens& in, std::string_view count_keyword) {
-  in.Accept("LINEAR");
-  in.ExpectAny({"HASH", "KEY", "RANGE", "LIST"});
-  in.AcceptAny({"COLUMNS", "FIELDS"});
-  if (in.Accept("ALGORITHM =")) in.Value();
-  in.SkipBrackets();
+  if (in.Accept("SYSTEM_TIME")) {
+    if (in.Accept("INTERVAL")) {
+      in.Value();
+      in.Name();
+    }
+    if (in.AcceptAny({"STARTS TIMESTAMP", "STARTS", "LIMIT"})) in.Value();
+    in.Accept("AUTO");
+  } else {
+    in.Accept("LINEAR");
+    in.ExpectAny({"HASH", "KEY", "RANGE", "LIST"});
+    in.AcceptAny({"COLUMNS", "FIELDS"});
+    if (in.Accept("ALGORITHM =")) in.Value();
+    in.SkipBrackets();
+  }
   if (in.Accept(count_keyword)) in.Value();
 }
 
@@ -167,7 +221,22 @@ void SkipNames(Tokens& in) {
   } while (in.Accept(","));
 }
 
+bool AcceptPartitionMove(Tokens& in, ParsedStatement& out) {
+  if (in.Accept("CONVERT PARTITION")) {
+    in.Name();
+    in.Expect("TO TABLE");
+    out.summary.tables.push_back(out.split_off.emplace(in.Table()));
+    return true;
+  }
+  if (!in.Accept("CONVERT TABLE")) return false;
+  out.summary.tables.push_back(out.absorbed.emplace(in.Table()));
+  in.Expect("TO PARTITION");
+  while (!in.AtEnd()) in.Take();
+  return true;
+}
+
 bool AcceptPartitionUpkeep(Tokens& in, ParsedStatement& out) {
+  if (AcceptPartitionMove(in, out)) return true;
   if (!in.Is("PARTITION", 1)) return false;
   if (in.Accept("EXCHANGE PARTITION")) {
     in.Name();
@@ -185,6 +254,7 @@ bool AcceptPartitionUpkeep(Tokens& in, ParsedStatement& out) {
     return false;
   }
   in.Take();
+  in.AcceptAny({"IF EXISTS", "IF NOT EXISTS"});
   if (coalesces || (adds && in.Accept("PARTITIONS"))) {
     in.Value();
   } else if (in.IsName()) {
@@ -205,8 +275,9 @@ bool AcceptAlgorithmOrLock(Tokens& in) {
   return true;
 }
 
-void ParsePlacedColumn(Tokens& in, std::string old_name, TableChange& change) {
-  ColumnClause clause{ParseColumn(in), std::move(old_name)};
+void ParsePlacedColumn(Tokens& in, std::string old_name, bool conditional, TableChange& change) {
+  ColumnClause clause{
+      .definition = ParseColumn(in), .old_name = std::move(old_name), .conditional = conditional};
   clause.first = in.Accept("FIRST");
   if (!clause.first && in.Accept("AFTER")) clause.after = in.Name();
   change.columns.push_back(std::move(clause));
@@ -214,42 +285,54 @@ void ParsePlacedColumn(Tokens& in, std::string old_name, TableChange& change) {
 
 ClauseKind ParseAdd(Tokens& in, TableChange& change) {
   if (AtConstraint(in)) return ParseConstraint(in, change);
+  if (AcceptPeriod(in, change)) return kAlterTable;
+  if (in.Accept("SYSTEM VERSIONING")) {
+    change.versioned = true;
+    return kAlterTable;
+  }
   in.Accept("COLUMN");
+  const bool if_not_exists = in.Accept("IF NOT EXISTS");
   if (in.Is("(")) {
-    ParseElements(in, change);
+    ParseElements(in, change, if_not_exists);
   } else {
-    ParsePlacedColumn(in, "", change);
+    ParsePlacedColumn(in, "", if_not_exists, change);
   }
   return kAlterTable;
 }
 
 ClauseKind ParseDrop(Tokens& in, TableChange& change) {
   if (in.AcceptAny({"INDEX", "KEY", "CONSTRAINT"})) {
+    in.Accept("IF EXISTS");
     if (!IsPrimary(ParseColumnName(in))) return kDropIndex;
     change.drops_primary_key = true;
-  } else if (in.Accept("FOREIGN KEY")) {
+  } else if (in.AcceptAny({"FOREIGN KEY IF EXISTS", "FOREIGN KEY"})) {
     ParseColumnName(in);
     return kDropIndex;
   } else if (in.Accept("PRIMARY KEY")) {
     change.drops_primary_key = true;
-  } else if (in.Accept("CHECK")) {
+  } else if (in.AcceptAny({"CHECK", "PERIOD FOR", "PERIOD IF EXISTS FOR"})) {
     in.Name();
+  } else if (in.Accept("SYSTEM VERSIONING")) {
+    change.versioned = false;
   } else {
     in.Accept("COLUMN");
-    change.dropped_columns.push_back(ParseColumnName(in));
+    const bool if_exists = in.Accept("IF EXISTS");
+    change.removals.push_back({.name = ParseColumnName(in), .if_exists = if_exists});
     in.AcceptAny({"RESTRICT", "CASCADE"});
   }
   return kAlterTable;
 }
 
 void ParseAlter(Tokens& in, TableChange& change) {
-  if (in.AcceptAny({"INDEX", "CHECK", "CONSTRAINT"})) {
+  if (in.AcceptAny({"INDEX", "KEY", "CHECK", "CONSTRAINT"})) {
+    in.Accept("IF EXISTS");
     in.Name();
-    in.ExpectAny({"VISIBLE", "INVISIBLE", "ENFORCED", "NOT ENFORCED"});
+    in.ExpectAny({"VISIBLE", "INVISIBLE", "ENFORCED", "NOT ENFORCED", "IGNORED", "NOT IGNORED"});
     return;
   }
   in.Accept("COLUMN");
   ColumnSetting& setting = change.settings.emplace_back();
+  setting.if_exists = in.Accept("IF EXISTS");
   setting.name = ParseColumnName(in);
   if (in.Accept("SET DEFAULT")) {
     SkipDefault(in);
@@ -262,10 +345,11 @@ void ParseAlter(Tokens& in, TableChange& change) {
 ClauseKind ParseRename(Tokens& in, ParsedStatement& out) {
   const bool of_column = in.Accept("COLUMN");
   if (of_column || in.AcceptAny({"INDEX", "KEY"})) {
+    const bool if_exists = in.Accept("IF EXISTS");
     std::string old_name = ParseColumnName(in);
     in.Expect("TO");
     std::string new_name = ParseColumnName(in);
-    if (of_column) out.change.renamed_columns.emplace_back(old_name, new_name);
+    if (of_column) out.change.removals.push_back({old_name, new_name, if_exists});
     return kAlterTable;
   }
   in.AcceptAny({"TO", "AS", "="});
@@ -288,9 +372,10 @@ ClauseKind ParseAlterClause(Tokens& in, ParsedStatement& out) {
   if (in.Accept("DROP")) return ParseDrop(in, change);
   if (in.Accept("RENAME")) return ParseRename(in, out);
   if (in.AcceptAny({"CHANGE COLUMN", "CHANGE"})) {
-    ParsePlacedColumn(in, ParseColumnName(in), change);
+    const bool if_exists = in.Accept("IF EXISTS");
+    ParsePlacedColumn(in, ParseColumnName(in), if_exists, change);
   } else if (in.AcceptAny({"MODIFY COLUMN", "MODIFY"})) {
-    ParsePlacedColumn(in, "", change);
+    ParsePlacedColumn(in, "", in.Accept("IF EXISTS"), change);
     change.columns.back().old_name = change.columns.back().definition.column.name;
   } else if (in.Accept("ALTER")) {
     ParseAlter(in, change);
@@ -310,6 +395,12 @@ ClauseKind ParseAlterClause(Tokens& in, ParsedStatement& out) {
   return kAlterTable;
 }
 
+void SkipSequenceOptions(Tokens& in) {
+  for (; !in.AtEnd(); in.Take()) {
+    if (in.IsAny({"AS", ";"})) in.Reject();  // AS gives the columns another type.
+  }
+}
+
 }  // namespace
 
 bool AcceptCharsetOption(Tokens& in, Charsets& charsets) {
@@ -317,12 +408,19 @@ bool AcceptCharsetOption(Tokens& in, Charsets& charsets) {
   const bool collates = in.Accept("COLLATE");
   if (!collates && !AcceptCharsetKeyword(in)) return false;
   in.Accept("=");
-  if (in.Accept("DEFAULT")) {
+  if (!(collates && IsMariaDb(in.statement())) && in.Accept("DEFAULT")) {
     charsets.emplace();
-  } else {
-    charsets.insert(collates ? ParseCollation(in) : ParseCharset(in));
+  } else if (std::string name = collates ? ParseCollation(in) : ParseCharset(in); !name.empty()) {
+    charsets.insert(std::move(name));
   }
   return true;
+}
+
+void SkipWait(Tokens& in) {
+  if (!in.Accept("NOWAIT") && in.Is("WAIT") && in.Peek(1).kind == TokenKind::kNumber) {
+    in.Take();
+    in.Take();
+  }
 }
 
 void ParseCreateTable(Tokens& in, ParsedStatement& out) {
@@ -344,7 +442,9 @@ void ParseCreateTable(Tokens& in, ParsedStatement& out) {
 }
 
 void ParseAlterTable(Tokens& in, ParsedStatement& out) {
+  out.if_exists = in.Accept("IF EXISTS");
   SetSubject(kAlterTable, in, out);
+  SkipWait(in);
   ClauseKind kind;
   if (!in.AtEnd() && !in.IsAny({"PARTITION BY", "REMOVE PARTITIONING"})) {
     do {
@@ -370,22 +470,52 @@ void ParseAlterTable(Tokens& in, ParsedStatement& out) {
   }
 }
 
-void ParseCreateIndex(Tokens& in, ParsedStatement& out) {
+void ParseCreateIndex(Tokens& in, bool is_unique, ParsedStatement& out) {
+  Key key;
+  in.Accept("IF NOT EXISTS");
   in.Name();
-  AcceptIndexType(in);
+  AcceptIndexType(in, key);
   in.Expect("ON");
   SetSubject(kCreateIndex, in, out);
-  ParseKeyParts(in);
+  ParseKeyParts(in, key);
+  if (is_unique) CountUniqueKey(key, out.change);
+  SkipWait(in);
+  while (AcceptEngineOption(in)) {
+  }
   while (AcceptAlgorithmOrLock(in)) {
   }
 }
 
 void ParseDropIndex(Tokens& in, ParsedStatement& out) {
+  in.Accept("IF EXISTS");
   out.change.drops_primary_key = IsPrimary(in.Name());
   in.Expect("ON");
   SetSubject(kDropIndex, in, out);
+  SkipWait(in);
   while (AcceptAlgorithmOrLock(in)) {
   }
+}
+
+// A sequence is a table of one row, which the binlog shows whenever a cache of values is drawn.
+void ParseCreateSequence(Tokens& in, ParsedStatement& out) {
+  out.if_not_exists = in.Accept("IF NOT EXISTS");
+  SetSubject(kCreateTable, in, out);
+  const Statement shape{
+      .sql =
+          "(next_not_cached_value bigint(21), minimum_value bigint(21), "
+          "maximum_value bigint(21), start_value bigint(21), increment bigint(21), "
+          "cache_size bigint(21) unsigned, cycle_option tinyint(1) unsigned, "
+          "cycle_count bigint(21))"};
+  Tokens columns(shape);
+  ParseElements(columns, out.change);
+  out.change.is_sequence = true;
+  SkipSequenceOptions(in);
+}
+
+void ParseAlterSequence(Tokens& in, ParsedStatement& out) {
+  out.if_exists = in.Accept("IF EXISTS");
+  SetSubject(kAlterTable, in, out);
+  SkipSequenceOptions(in);
 }
 
 }  // namespace millrace::tsdb

@@ -29,7 +29,14 @@ BinlogFile::BinlogFile(std::filesystem::path path)
 
 std::optional<std::string_view> BinlogFile::Next() try {
   if (Peek(1).empty()) return std::nullopt;
-  const size_t size = ParseHeader(Peek(kHeaderSize)).size;
+  const EventHeader header = ParseHeader(Peek(kHeaderSize));
+  // A server that sends this event has decrypted the rest, and flags it.
+  if (header.type == EventType::kStartEncryption && (header.flags & EventHeader::kIgnorable) == 0) {
+    Fail(ErrorKind::kInvalid,
+         "the file is encrypted; copy it from its server with mariadb-binlog "
+         "--read-from-remote-server --raw");
+  }
+  const size_t size = header.size;
   const std::string_view event = Peek(size);
   if (event.size() < size) {
     Fail(ErrorKind::kCorrupt, "an event of {} bytes is cut off after {}", size, event.size());

@@ -16,7 +16,11 @@ bool Boundary::TryAdvance(const Position& after, const Gtid* gtid) {
     return false;
   }
   if (after.gtids) {
-    if (gtid->number != gtid_number_ + 1 || gtid->source != base_->last.source) return false;
+    const Gtid& last = base_->last;
+    if (gtid->number != gtid_number_ + 1 || gtid->source != last.source ||
+        gtid->mariadb != last.mariadb) {
+      return false;
+    }
     gtid_number_ = gtid->number;
   }
   offset_ = after.offset;
@@ -28,8 +32,12 @@ bool Boundary::TryAdvance(const Position& after, const Gtid* gtid) {
 Cursor Boundary::ToCursor() const {
   Cursor cursor = base_->cursor;
   Position& position = cursor.position;
-  if (gtid_number_ != base_->last.number) {
-    position.gtids->Add(base_->last.source, base_->last.number + 1, gtid_number_);
+  if (const Gtid& last = base_->last; gtid_number_ != last.number) {
+    if (last.mariadb) {
+      position.gtids->Add({.number = gtid_number_, .mariadb = last.mariadb});
+    } else {
+      position.gtids->Add(last.source, last.number + 1, gtid_number_);
+    }
   }
   position.offset = offset_;
   position.timestamp = timestamp_;

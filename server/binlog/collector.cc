@@ -49,7 +49,8 @@ void Collector::OnEvent(const Event& event) {
   if (passing_over()) return;
   switch (event.type) {
     case EventType::kTableMap: {
-      const rows::TableMapHead map = rows::ParseTableMapHead(event.body);
+      rows::TableMapHead map = rows::ParseTableMapHead(event.body);
+      map.of_mariadb = tsdb::IsMariaDb(reader_->server_version());
       tables_.emplace_back(map.table_id, &catalog_.Note(map));
       return;
     }
@@ -72,6 +73,11 @@ void Collector::OnEvent(const Event& event) {
         ByteReader in(event.body);
         in.Skip(1);  // A length that wraps at 256.
         rows_query_ = {event.place, ClientText(reader_->group().session, in.rest())};
+      }
+      return;
+    case EventType::kAnnotateRows:
+      if (!options_.drop.drop_query_dml) {
+        rows_query_ = {event.place, ClientText({}, event.body), false};
       }
       return;
     default:
@@ -104,17 +110,19 @@ void Collector::OnRows(const Event& event, rows::RowsFormat format) {
 }
 
 // The text holds values, so it goes only where its table goes, and never past a column filter.
-// MySQL maps a statement's own table first, before those of triggers.
+// MySQL maps a statement's own table first, before those of triggers. MariaDB may give the
+// text of a trigger's statement instead, so there it can be about any of the tables.
 void Collector::AddRowsQuery() {
   PlacedText text = *std::exchange(rows_query_, std::nullopt);
   const TableCatalog::Entry& named = *tables_.front().second;
   if (!named.allowed) return;
   for (const auto& [id, table] : tables_) {
+    if (!table->allowed && !text.names_table) return;
     if (!table->allowed) continue;
     catalog_.Prepare(*table, *reader_);
     if (table->hides_columns) return;
   }
-  const tsdb::TableName& name = named.prepared->layout.name();
+  const tsdb::TableName name = text.names_table ? named.prepared->layout.name() : tsdb::TableName();
   held_.AddText(text.place,
                 {.sql = std::move(text.sql), .database = name.database, .table = name.table});
 }

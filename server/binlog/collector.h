@@ -33,6 +33,7 @@ class Collector : public GroupVisitor {
   struct PlacedText {
     EventPlace place;
     std::string sql;
+    bool names_table = true;  // Canal gives none for MariaDB's annotations.
   };
 
   bool passing_over() const { return acknowledged_ && reader_->group().xa_id.empty(); }

@@ -38,6 +38,16 @@ enum class EventType : uint8_t {
   kTransactionPayload = 40,
   kHeartbeatV2 = 41,
   kTaggedGtid = 42,
+  // The rest are MariaDB's.
+  kAnnotateRows = 160,
+  kBinlogCheckpoint = 161,
+  kMariaDbGtid = 162,
+  kGtidList = 163,
+  kStartEncryption = 164,
+  kCompressedQuery = 165,
+  kCompressedWriteRowsV1 = 166,
+  kCompressedUpdateRowsV1 = 167,
+  kCompressedDeleteRowsV1 = 168,
 };
 
 inline constexpr size_t kHeaderSize = 19;

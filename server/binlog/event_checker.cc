@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "proto/byte_reader.h"
+#include "tsdb/statement.h"
 
 namespace millrace::binlog {
 namespace {
@@ -69,7 +70,7 @@ uint32_t ParseServerVersion(std::string_view text) {
     version = version * 100 + number;
     text.remove_prefix(std::min<size_t>(text.size(), end - text.data() + 1));
   }
-  return version;
+  return text.find("MariaDB") == std::string_view::npos ? version : tsdb::kMariaDb + version;
 }
 
 EventChecker::EventChecker(std::string file, uint64_t offset, bool gaps)
@@ -94,7 +95,9 @@ Event EventChecker::Check(std::string_view bytes) {
     event.body.remove_suffix(kChecksumSize);
   }
 
-  event.in_file = !event.is_heartbeat() && !(format && header.end_offset == 0) &&
+  // A dump that starts further on repeats the head of the file, without offsets.
+  const bool of_head = format || header.type == EventType::kStartEncryption;
+  event.in_file = !event.is_heartbeat() && !(of_head && header.end_offset == 0) &&
                   (header.flags & EventHeader::kArtificial) == 0;
   if (event.in_file) event.place.offset = OffsetOf(header);
 
@@ -116,6 +119,8 @@ Event EventChecker::Check(std::string_view bytes) {
 uint64_t EventChecker::OffsetOf(const EventHeader& header) const {
   const uint32_t start = header.end_offset - header.size;
   if (start == static_cast<uint32_t>(offset_)) return offset_;
+  // From 11.4 on, MariaDB gives no offsets inside a transaction.
+  if (header.end_offset == 0 && tsdb::IsMariaDb(server_version_)) return offset_;
   if (!gaps_) {
     Fail(ErrorKind::kCorrupt, "the next event says that it starts at offset {}", start);
   }

@@ -38,7 +38,7 @@ class EventChecker {
   uint32_t server_version_ = 0;
 };
 
-// 80033 for "8.0.33-log"; 0 for what does not start so.
+// 80033 for "8.0.33-log", with tsdb::kMariaDb added for MariaDB; 0 for what does not start so.
 uint32_t ParseServerVersion(std::string_view text);
 
 }  // namespace millrace::binlog

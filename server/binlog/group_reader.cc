@@ -2,6 +2,7 @@
 
 #include "proto/byte_reader.h"
 #include "proto/text.h"
+#include "server/binlog/compressed_event.h"
 #include "server/rows/charset_decoder.h"
 
 namespace millrace::binlog {
@@ -106,11 +107,19 @@ void GroupReader::DispatchBetweenGroups(const Event& event) {
     case EventType::kGtid:
     case EventType::kTaggedGtid:
     case EventType::kAnonymousGtid:
+    case EventType::kMariaDbGtid:
       Start(event);
       return;
     case EventType::kPreviousGtids:
       if (mode_.has_gtids && !position_.gtids) previous_gtids_ = GtidSet::Decode(event.body);
       break;
+    case EventType::kGtidList:
+      if (mode_.has_gtids && !position_.gtids && event.in_file) {
+        previous_gtids_ = ParseGtidList(event.body);
+      }
+      break;
+    case EventType::kBinlogCheckpoint:
+    case EventType::kStartEncryption:
     case EventType::kRotate:
     case EventType::kStop:
       break;
@@ -131,6 +140,7 @@ void GroupReader::DispatchInGroup(const Event& event) {
     case EventType::kUpdateRowsV1:
     case EventType::kDeleteRowsV1:
     case EventType::kRowsQuery:
+    case EventType::kAnnotateRows:
     case EventType::kIntvar:
     case EventType::kRand:
     case EventType::kUserVar:
@@ -139,6 +149,13 @@ void GroupReader::DispatchInGroup(const Event& event) {
     case EventType::kQuery:
     case EventType::kExecuteLoadQuery:
       DispatchQuery(event);
+      break;
+    case EventType::kCompressedQuery:
+    case EventType::kCompressedWriteRowsV1:
+    case EventType::kCompressedUpdateRowsV1:
+    case EventType::kCompressedDeleteRowsV1:
+      DispatchInGroup(Unpacked(event, unpacked_));
+      unpacked_.Clear();
       break;
     case EventType::kXid:
       group_.xid = ByteReader(event.body).U64();
@@ -176,17 +193,20 @@ void GroupReader::DispatchQuery(const Event& event) {
   } else if (rest == "ROLLBACK") {
     End(event, Ending::kRollback);
   } else if (Consume(rest, "XA COMMIT ")) {
-    group_.xa_id = rest;
+    if (group_.xa_id.empty()) group_.xa_id = rest;
     End(event, Ending::kXaCommit);
   } else if (Consume(rest, "XA ROLLBACK ")) {
-    group_.xa_id = rest;
+    if (group_.xa_id.empty()) group_.xa_id = rest;
     End(event, Ending::kXaRollback);
   } else if (Consume(rest, "SAVEPOINT ")) {
     visitor_.OnSavepoint(SavepointName(rest));
   } else if (Consume(rest, "ROLLBACK TO ")) {
     visitor_.OnRollbackTo(SavepointName(rest));
   } else if (!rest.starts_with("XA END ")) {
-    visitor_.OnStatement(event, query);
+    // The commit of a two-phase ALTER repeats the statement.
+    if (group_.gtid == nullptr || !gtid_.opening().unfinished_alter) {
+      visitor_.OnStatement(event, query);
+    }
     if (!group_.transactional) End(event, Ending::kStatement);
   }
 }
@@ -215,9 +235,18 @@ void GroupReader::Start(const Event& event) {
   group_.transactional = false;
   group_.xid = 0;
   group_.xa_id.clear();
+  if (event.type == EventType::kMariaDbGtid) StartMariaDbGroup(event);
   position_.offset = event.place.offset;
   in_group_ = true;
   visitor_.OnStart(*this);
+}
+
+void GroupReader::StartMariaDbGroup(const Event& event) {
+  group_.transactional = !gtid_.opening().standalone;
+  group_.begin = event.place;
+  group_.xa_id = gtid_.opening().xa_id;
+  // Once a number falls back, only file and offset order the positions.
+  if (position_.gtids && !position_.gtids->IsFollowedBy(gtid_.gtid())) position_.gtids.reset();
 }
 
 void GroupReader::End(const Event& event, Ending ending) {

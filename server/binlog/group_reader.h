@@ -8,6 +8,7 @@
 #include "server/binlog/gtid_event.h"
 #include "server/binlog/payload_reader.h"
 #include "server/binlog/query_event.h"
+#include "server/rows/text_arena.h"
 
 namespace millrace::binlog {
 
@@ -25,7 +26,7 @@ struct Group {
   EventPlace start;
   const GtidEvent* gtid = nullptr;  // Null if it is anonymous.
   uint32_t commit_time = 0;         // Events have the time their statement began. 0 before MySQL 8.
-  bool transactional = false;       // It has a BEGIN or an XA START.
+  bool transactional = false;       // It has a BEGIN, an XA START, or a GTID in their place.
   EventPlace begin;
   uint32_t thread_id = 0;
   std::string session;  // The status variables of its BEGIN.
@@ -90,6 +91,7 @@ class GroupReader {
   void DispatchQuery(const Event& event);
   void DispatchPayload(const Event& event);
   void Start(const Event& event);
+  void StartMariaDbGroup(const Event& event);
   void End(const Event& event, Ending ending);
   void Move();
 
@@ -98,6 +100,7 @@ class GroupReader {
   GroupVisitor& visitor_;
   EventChecker checker_;
   PayloadReader payload_;
+  rows::TextArena unpacked_;
   std::optional<GtidSet> previous_gtids_;
   GtidEvent gtid_;
   Group group_;

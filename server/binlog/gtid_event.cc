@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "proto/byte_reader.h"
+#include "proto/text.h"
 
 namespace millrace::binlog {
 namespace {
@@ -24,7 +25,32 @@ int64_t ReadSignedVariable(ByteReader& in) {
   return static_cast<int64_t>((value & 1) != 0 ? ~(value >> 1) : value >> 1);
 }
 
+void CheckNumber(const Gtid& gtid) {
+  if (static_cast<int64_t>(gtid.number) <= 0) {
+    Fail(ErrorKind::kCorrupt, "a GTID has the number {}", gtid.number);
+  }
+}
+
+std::string ReadXaId(ByteReader& in) {
+  const uint32_t format = in.U32();
+  const uint8_t global_size = in.U8();
+  const uint8_t branch_size = in.U8();
+  const std::string global = ToHex(in.Bytes(global_size));
+  return fmt::format("X'{}',X'{}',{}", global, ToHex(in.Bytes(branch_size)), format);
+}
+
 }  // namespace
+
+std::optional<GtidSet> ParseGtidList(std::string_view body) {
+  constexpr uint32_t kCountMask = (1 << 28) - 1;
+  ByteReader in(body);
+  std::vector<Gtid> gtids;
+  for (uint32_t left = in.U32() & kCountMask; left > 0; --left) {
+    const Gtid::MariaDb origin{.domain = in.U32(), .server_id = in.U32()};
+    CheckNumber(gtids.emplace_back(Gtid{.number = in.U64(), .mariadb = origin}));
+  }
+  return GtidSet::After(gtids);
+}
 
 uint32_t CommitTimeOf(std::string_view body) {
   constexpr size_t kOffset = 42;
@@ -38,12 +64,26 @@ uint32_t CommitTimeOf(std::string_view body) {
 void GtidEvent::Parse(const Event& event) {
   if (event.type == EventType::kTaggedGtid) {
     ParseTagged(event.body);
+  } else if (event.type == EventType::kMariaDbGtid) {
+    ParseMariaDb(event);
   } else {
     ParsePlain(event.body);
   }
-  if (static_cast<int64_t>(gtid_.number) <= 0) {
-    Fail(ErrorKind::kCorrupt, "a GTID has the number {}", gtid_.number);
-  }
+  CheckNumber(gtid_);
+}
+
+void GtidEvent::ParseMariaDb(const Event& event) {
+  enum : uint8_t { kStandalone = 1, kHasCommitId = 2, kPreparesXa = 64, kCompletesXa = 128 };
+  enum : uint8_t { kStartsAlter = 2, kRollsBackAlter = 8 };
+  ByteReader in(event.body);
+  *this = {};
+  gtid_.number = in.U64();
+  gtid_.mariadb = {in.U32(), event.place.server_id};
+  const uint8_t flags = in.U8();
+  opening_.standalone = (flags & kStandalone) != 0;
+  if ((flags & kHasCommitId) != 0) in.Skip(8);
+  if ((flags & (kPreparesXa | kCompletesXa)) != 0) opening_.xa_id = ReadXaId(in);
+  opening_.unfinished_alter = !in.empty() && (in.U8() & (kStartsAlter | kRollsBackAlter)) != 0;
 }
 
 void GtidEvent::ParsePlain(std::string_view body) {
@@ -82,6 +122,7 @@ void GtidEvent::ParseTagged(std::string_view body) {
 void GtidEvent::SetSource(std::string_view uuid, std::string_view tag) {
   if (uuid == uuid_bytes_ && tag == tag_) return;
   gtid_.source = GtidSource(uuid, tag);
+  gtid_.mariadb.reset();
   uuid_bytes_ = uuid;
   tag_ = tag;
 }

@@ -15,7 +15,7 @@ std::string IdentityOf(const GroupReader& reader) {
 }
 
 rows::TableMapHead MapOf(const TableCatalog::Entry& entry) {
-  return {0, entry.name.database, entry.name.table, entry.columns};
+  return {0, entry.name.database, entry.name.table, entry.columns, entry.of_mariadb};
 }
 
 std::string NotKnown(const tsdb::TableName& table, std::string_view reason) {
@@ -48,8 +48,9 @@ TableCatalog::Entry& TableCatalog::Note(const rows::TableMapHead& map) {
     found = entries_.emplace(key, std::move(entry)).first;
   }
   Entry& entry = found->second;
-  if (entry.allowed && entry.columns != map.columns) {
+  if (entry.allowed && (entry.columns != map.columns || entry.of_mariadb != map.of_mariadb)) {
     entry.columns = map.columns;
+    entry.of_mariadb = map.of_mariadb;
     entry.prepared.reset();
   }
   return entry;

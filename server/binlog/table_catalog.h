@@ -22,6 +22,7 @@ class TableCatalog {
     tsdb::TableName name;
     bool allowed = false;
     std::string columns;  // Of its latest table map.
+    bool of_mariadb = false;
     std::shared_ptr<const PreparedTable> prepared;
     bool hides_columns = false;
     std::shared_ptr<const tsdb::Table> model;  // What the schema held when it was prepared.

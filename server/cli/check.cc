@@ -80,8 +80,10 @@ class SourceChecks {
   void BinlogSettings() {
     const source::ServerFacts& facts = source_.facts();
     source::CheckSettings(facts, settings_.source);
-    report_.Ok(fmt::format("binlog settings: binlog_format {}, binlog_row_image {}, gtid_mode {}",
-                           facts.binlog_format, facts.row_image, Variable("gtid_mode")));
+    const char* gtid_setting = facts.mariadb() ? "gtid_strict_mode" : "gtid_mode";
+    report_.Ok(fmt::format("binlog settings: binlog_format {}, binlog_row_image {}, {} {}",
+                           facts.binlog_format, facts.row_image, gtid_setting,
+                           Variable(gtid_setting)));
     if (!facts.gtid_mode) {
       report_.Warn("without gtid_mode=ON, a cursor holds for this one server only");
     }
@@ -103,6 +105,11 @@ class SourceChecks {
           "the source leaves databases out of its binlog: binlog-do-db '{}', binlog-ignore-db '{}'",
           status.at(2), status.at(3)));
     }
+    if (source_.facts().mariadb() && !source_.Present().gtids) {
+      report_.Warn(
+          "the source's GTIDs are out of order, so a cursor holds for this one server only; give "
+          "each server that takes writes its own gtid_domain_id");
+    }
     if (!source::SeesEverything(source_)) {
       report_.Warn(
           "the account lacks SELECT ON *.*; rows of a table that it cannot read will stop "
@@ -112,7 +119,9 @@ class SourceChecks {
 
   void ReplicaId() {
     const uint32_t id = settings_.source.replica_id;
-    if (id == 0) return report_.Ok("replica id: a random one for each connection");
+    if (id == 0 || source_.facts().mariadb()) {
+      return report_.Ok("replica id: a random one for each connection");
+    }
     const std::vector<source::SqlConnection::Row> replicas = source_.sql().Query(
         source_.facts().version >= 80022 ? "SHOW REPLICAS" : "SHOW SLAVE HOSTS");
     const bool of_replica = std::ranges::any_of(
@@ -251,13 +260,14 @@ void CheckDestination(const config::DestinationSettings& settings, ReplicaIds& i
     }
   });
   if (!connected) return;
-  report.Ok(fmt::format("connection: MySQL {} at {}:{}, {} TLS", source->facts().version_text,
-                        settings.source.host, settings.source.port,
+  report.Ok(fmt::format("connection: {} {} at {}:{}, {} TLS",
+                        source->facts().mariadb() ? "MariaDB" : "MySQL",
+                        source->facts().version_text, settings.source.host, settings.source.port,
                         source->uses_tls() ? "with" : "without"));
   SourceChecks(settings, *source, report).Run();
   const uint32_t id = settings.source.replica_id;
   const auto [holder, is_new] = ids.try_emplace({source->facts().uuid, id}, settings.name);
-  if (id != 0 && !is_new) {
+  if (id != 0 && !is_new && !source->facts().mariadb()) {
     report.Warn(
         fmt::format("replica id: the destination {} has {} too; that evicts neither, but "
                     "tools cannot tell them apart",

@@ -139,10 +139,13 @@ void EntryEncoder::Open(const binlog::TransactionInfo& transaction, const binlog
   gtid_set_.Clear();
   if (!show_gtids_ || !transaction.after.gtids) return;
   const binlog::GtidEvent& event = *transaction.gtid;
-  text_.assign(event.gtid().source).append(1, ':').append(Decimal(event.gtid().number).view());
+  text_.clear();
+  event.gtid().AppendTo(text_);
   gtid_props_.Pair(header::kProps, "curtGtid", text_);
-  gtid_props_.Pair(header::kProps, "curtGtidSn", Decimal(event.sequence_number()).view());
-  gtid_props_.Pair(header::kProps, "curtGtidLct", Decimal(event.last_committed()).view());
+  if (!event.gtid().mariadb) {
+    gtid_props_.Pair(header::kProps, "curtGtidSn", Decimal(event.sequence_number()).view());
+    gtid_props_.Pair(header::kProps, "curtGtidLct", Decimal(event.last_committed()).view());
+  }
   text_.clear();
   transaction.after.gtids->AppendTo(text_);
   gtid_set_.Text(header::kGtid, text_);

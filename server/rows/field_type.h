@@ -24,6 +24,8 @@ enum class FieldType : uint8_t {
   kTimestamp2 = 17,
   kDateTime2 = 18,
   kTime2 = 19,
+  kCompressedBlob = 140,  // These two are MariaDB's.
+  kCompressedVarchar = 141,
   kVector = 242,
   kJson = 245,
   kNewDecimal = 246,

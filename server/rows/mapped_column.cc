@@ -126,6 +126,17 @@ MappedColumn ReadColumn(FieldType type, ByteReader& metadata) {
       return ReadCharEnumOrSet(metadata);
     case FieldType::kVarchar:
       return MakeString(ColumnType::kVarchar, metadata.U16());
+    case FieldType::kCompressedVarchar: {
+      MappedColumn column = ReadColumn(FieldType::kVarchar, metadata);
+      column.length = Within(column.length, 1, UINT16_MAX, "a compressed column's size") - 1;
+      column.format.encoding = Encoding::kCompressed;
+      return column;
+    }
+    case FieldType::kCompressedBlob: {
+      MappedColumn column = ReadColumn(FieldType::kBlob, metadata);
+      column.format.encoding = Encoding::kCompressed;
+      return column;
+    }
     case FieldType::kBlob: {
       constexpr ColumnType kBySize[] = {ColumnType::kTinyBlob, ColumnType::kBlob,
                                         ColumnType::kMediumBlob, ColumnType::kLongBlob};
@@ -140,8 +151,8 @@ MappedColumn ReadColumn(FieldType type, ByteReader& metadata) {
       return Make(ColumnType::kVector, Encoding::kString, length_size());
     default:
       Fail(ErrorKind::kRefused,
-           "a table map has a column of type {}, which is not one of MySQL 5.7 to 9; rebuild the "
-           "table with ALTER TABLE ... FORCE or filter it out",
+           "a table map has a column of type {}, which is not one of MySQL 5.7 to 9 or MariaDB; "
+           "rebuild the table with ALTER TABLE ... FORCE or filter it out",
            static_cast<int>(type));
   }
 }
@@ -221,8 +232,9 @@ void ReadMetadataField(MetadataField field, ByteReader in, MappedColumns& mapped
       return ReadSignedness(in.rest(), columns);
     case MetadataField::kDefaultCharset:
     case MetadataField::kColumnCharset: {
-      const auto counts = [](ColumnType type) {
-        return IsString(type) || type == ColumnType::kVector;
+      const auto counts = [&mapped](ColumnType type) {
+        return IsString(type) || type == ColumnType::kVector ||
+               (mapped.of_mariadb && type == ColumnType::kGeometry);
       };
       return ReadCollations(in, Select(columns, counts), field == MetadataField::kDefaultCharset);
     }
@@ -270,6 +282,15 @@ const tsdb::Charset* MappedColumn::charset() const {
   return tsdb::CharsetOfCollation(static_cast<uint32_t>(*collation));
 }
 
+size_t MappedColumns::CountPossibleHashes() const {
+  if (!of_mariadb) return 0;
+  const auto may_be_hash = [this](const MappedColumn& column) {
+    return column.type == ColumnType::kBigInt && column.is_unsigned != false &&
+           (!has_names || column.name.starts_with("DB_ROW_HASH_"));
+  };
+  return std::find_if_not(columns.rbegin(), columns.rend(), may_be_hash) - columns.rbegin();
+}
+
 MappedColumns ParseColumns(const TableMapHead& map) {
   ByteReader in(map.columns);
   const std::string_view types = in.PackedBytes();
@@ -279,7 +300,7 @@ MappedColumns ParseColumns(const TableMapHead& map) {
   ByteReader metadata(in.PackedBytes());
   const std::string_view nullable = in.Bytes((types.size() + 7) / 8);
 
-  MappedColumns mapped{.has_optional_metadata = !in.empty()};
+  MappedColumns mapped{.has_optional_metadata = !in.empty(), .of_mariadb = map.of_mariadb};
   mapped.columns.reserve(types.size());
   for (size_t index = 0; index < types.size(); ++index) {
     mapped.columns.push_back(ReadColumn(static_cast<FieldType>(types[index]), metadata));
@@ -299,8 +320,8 @@ std::string_view TypeName(ColumnType type) {
       "tinyint", "smallint", "mediumint", "int",      "bigint",     "decimal",  "float",
       "double",  "bit",      "date",      "datetime", "timestamp",  "time",     "year",
       "char",    "varchar",  "tinyblob",  "blob",     "mediumblob", "longblob", "enum",
-      "set",     "json",     "geometry",  "vector"};
-  static_assert(std::size(kNames) == static_cast<size_t>(ColumnType::kVector) + 1);
+      "set",     "json",     "geometry",  "vector",   "uuid",       "inet4",    "inet6"};
+  static_assert(std::size(kNames) == static_cast<size_t>(ColumnType::kInet6) + 1);
   return kNames[static_cast<size_t>(type)];
 }
 

@@ -32,12 +32,19 @@ struct MappedColumn {
 
   // Null without a collation, or for one that no supported server has.
   const tsdb::Charset* charset() const;
+  bool is_old_temporal() const {
+    return format.encoding >= Encoding::kOldTime && format.encoding <= Encoding::kOldTimestamp;
+  }
 };
 
 struct MappedColumns {
   std::vector<MappedColumn> columns;
   bool has_optional_metadata = false;
   bool has_names = false;  // Then it has all other optional metadata too.
+  bool of_mariadb = false;
+
+  // How many of the last columns look like those in which MariaDB hides the hash of a unique key.
+  size_t CountPossibleHashes() const;
 };
 
 // Throws kCorrupt; kRefused for a type that is not supported.

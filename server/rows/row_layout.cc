@@ -67,6 +67,9 @@ SqlType PlainSqlType(ColumnType type, bool is_binary) {
     case ColumnType::kYear:
     case ColumnType::kVarchar:
     case ColumnType::kJson:
+    case ColumnType::kUuid:
+    case ColumnType::kInet4:
+    case ColumnType::kInet6:
       return kSqlVarchar;
     default:
       return kSqlClob;
@@ -133,16 +136,65 @@ std::string Contradiction(const MappedColumn& mapped, const tsdb::Column& column
        table.name.ToString(), difference);
 }
 
+// MariaDB's table maps give some types only by how they are stored.
+void RefineType(MappedColumn& mapped, const tsdb::Column& column) {
+  ValueFormat& format = mapped.format;
+  const auto refine_binary = [&](uint32_t size, Encoding encoding) {
+    if (mapped.type != ColumnType::kChar || mapped.length != size) return;
+    mapped.type = column.type;
+    format.encoding = encoding;
+  };
+  const auto refine_temporal = [&](std::string_view size_by_scale, Encoding encoding) {
+    if (!mapped.is_old_temporal() || column.scale == 0 || column.scale > 6) return;
+    format = {.encoding = encoding,
+              .size = static_cast<uint8_t>(size_by_scale[column.scale] - '0'),
+              .scale = static_cast<uint8_t>(column.scale)};
+  };
+  switch (column.type) {
+    case ColumnType::kUuid:
+      return refine_binary(16, Encoding::kUuid);
+    case ColumnType::kInet4:
+      return refine_binary(4, Encoding::kInet4);
+    case ColumnType::kInet6:
+      return refine_binary(16, Encoding::kInet6);
+    case ColumnType::kTime:
+      return refine_temporal("3445556", Encoding::kFineTime);
+    case ColumnType::kDateTime:
+      return refine_temporal("5667778", Encoding::kFineDateTime);
+    case ColumnType::kTimestamp:
+      return refine_temporal("4556677", Encoding::kFineTimestamp);
+    default:
+      return;
+  }
+}
+
+// MariaDB hashes a unique key if asked to, or if it is too long for the engine.
+size_t MostHashes(const tsdb::Table& table) {
+  constexpr uint64_t kShortestKeyLimit = 1000;  // MyISAM's.
+  constexpr uint64_t kLargestScalar = 32;
+  uint64_t bytes = 0;
+  for (const tsdb::Column& column : table.columns) {
+    const bool is_blob = column.type == ColumnType::kGeometry ||
+                         (IsString(column.type) && column.type >= ColumnType::kTinyBlob);
+    bytes += is_blob ? kShortestKeyLimit : kLargestScalar + uint64_t{4} * column.length;
+  }
+  const tsdb::MariaDbTraits& traits = table.mariadb;
+  return size_t{traits.hash_keys} + (bytes >= kShortestKeyLimit ? traits.other_unique_keys : 0);
+}
+
 void HoldAgainst(const MappedColumns& mapped, const tsdb::Table& table) {
-  if (mapped.columns.size() != table.columns.size()) {
+  const size_t hashes = std::min(mapped.CountPossibleHashes(), MostHashes(table));
+  if (mapped.columns.size() < table.columns.size() ||
+      mapped.columns.size() > table.columns.size() + hashes) {
     Refuse(table, fmt::format("its rows have {} columns, not {}", mapped.columns.size(),
                               table.columns.size()));
   }
   const bool has_key = std::ranges::any_of(table.columns, &tsdb::Column::in_primary_key);
-  const bool fits_early_signs = std::ranges::equal(
-      mapped.columns, table.columns, [](const MappedColumn& logged, const tsdb::Column& column) {
-        return logged.was_unsigned != !column.is_unsigned;
-      });
+  const bool fits_early_signs =
+      std::ranges::equal(std::span(mapped.columns).first(table.columns.size()), table.columns,
+                         [](const MappedColumn& logged, const tsdb::Column& column) {
+                           return logged.was_unsigned != !column.is_unsigned;
+                         });
   for (size_t index = 0; index < table.columns.size(); ++index) {
     const MappedColumn& logged = mapped.columns[index];
     const tsdb::Column& column = table.columns[index];
@@ -170,7 +222,11 @@ RowLayout::RowLayout(const TableMapHead& map, const tsdb::Table& table, const Ti
     Fail(ErrorKind::kRefused, "the definition of {} is not known: {}", name_.ToString(),
          table.unknown_reason);
   }
-  const MappedColumns mapped = ParseColumns(map);
+  MappedColumns mapped = ParseColumns(map);
+  const size_t shared = std::min(mapped.columns.size(), table.columns.size());
+  for (size_t index = 0; map.of_mariadb && index < shared; ++index) {
+    RefineType(mapped.columns[index], table.columns[index]);
+  }
   HoldAgainst(mapped, table);
   may_be_mysql_5_7_ = !mapped.has_optional_metadata;
 
@@ -181,7 +237,8 @@ RowLayout::RowLayout(const TableMapHead& map, const tsdb::Table& table, const Ti
 
     ValueFormat format = mapped.columns[index].format;
     format.wanted = wanted(column.name);
-    if (format.wanted && format.encoding == Encoding::kString) {
+    if (format.wanted &&
+        (format.encoding == Encoding::kString || format.encoding == Encoding::kCompressed)) {
       if (charset == nullptr) {
         Fail(ErrorKind::kRefused,
              "the character set of column {} of {} is not known; filter the column out",
@@ -204,6 +261,9 @@ RowLayout::RowLayout(const TableMapHead& map, const tsdb::Table& table, const Ti
          .is_key = column.in_primary_key,
          .is_binary = is_binary,
          .sql_type = {plain, WideSqlType(column.type, plain), NullSqlType(column.type, plain)}});
+  }
+  for (const MappedColumn& hash : std::span(mapped.columns).subspan(table.columns.size())) {
+    formats_.push_back(hash.format);
   }
 }
 

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "proto/byte_reader.h"
+#include "server/rows/address_text.h"
 #include "server/rows/charset_decoder.h"
+#include "server/rows/compressed.h"
 #include "server/rows/json_value.h"
 #include "server/rows/number_text.h"
 #include "server/rows/temporal_text.h"
@@ -61,6 +63,15 @@ std::string_view DecodePadded(const ValueFormat& format, std::string_view bytes,
   return format.charset->Decode(texts.Finish(), texts);
 }
 
+// A first byte of zero says that compressing did not pay.
+std::string_view DecodeCompressed(const ValueFormat& format, std::string_view bytes,
+                                  TextArena& texts) {
+  if (bytes.empty()) return bytes;
+  if (bytes[0] == 0) return format.charset->Decode(bytes.substr(1), texts);
+  AppendUnpacked(bytes, texts);
+  return format.charset->Decode(texts.Finish(), texts);
+}
+
 [[gnu::always_inline]] inline void Decode(const ValueFormat& format, std::string_view bytes,
                                           const TimeZone& zone, TextArena& texts, Cell& cell) {
   char* out = texts.Reserve(kMaxScalarText);
@@ -110,6 +121,27 @@ std::string_view DecodePadded(const ValueFormat& format, std::string_view bytes,
     case Encoding::kOldTimestamp:
       out = WriteTimestamp(out, LittleEndian(bytes), 0, zone);
       break;
+    case Encoding::kFineTime:
+      out = WriteFineTime(out, BigEndian(bytes), format.scale);
+      break;
+    case Encoding::kFineDateTime:
+      out = WriteFineDateTime(out, BigEndian(bytes), format.scale);
+      break;
+    case Encoding::kFineTimestamp:
+      out = WriteFineTimestamp(out, BigEndian(bytes), format.scale, zone);
+      break;
+    case Encoding::kUuid:
+      out = WriteUuid(out, bytes);
+      break;
+    case Encoding::kInet4:
+      out = WriteInet4(out, bytes);
+      break;
+    case Encoding::kInet6:
+      out = WriteInet6(out, bytes);
+      break;
+    case Encoding::kCompressed:
+      cell.text = DecodeCompressed(format, bytes, texts);
+      return;
     case Encoding::kString:
       cell.text = format.charset->Decode(bytes, texts);
       return;

@@ -1,5 +1,8 @@
 #include "server/rows/table_map.h"
 
+#include <algorithm>
+#include <span>
+
 #include "proto/byte_reader.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/mapped_column.h"
@@ -76,10 +79,15 @@ TableMapHead ParseTableMapHead(std::string_view body) {
 
 std::optional<tsdb::Table> TableFromMetadata(const TableMapHead& map) {
   const MappedColumns mapped = ParseColumns(map);
-  if (!mapped.has_names) return std::nullopt;
+  const size_t hashes = mapped.CountPossibleHashes();
+  if (!mapped.has_names || hashes == mapped.columns.size() ||
+      (map.of_mariadb && std::ranges::any_of(mapped.columns, &MappedColumn::is_old_temporal))) {
+    return std::nullopt;
+  }
 
   tsdb::Table table{.name = {std::string(map.database), std::string(map.table)}};
-  for (const MappedColumn& each : mapped.columns) {
+  table.mariadb.hash_keys = static_cast<uint32_t>(hashes);
+  for (const MappedColumn& each : std::span(mapped.columns).first(mapped.columns.size() - hashes)) {
     tsdb::Column column{.name = ToUtf8(each.name, "utf8mb4"),
                         .type = each.type,
                         .length = each.length,

@@ -14,6 +14,7 @@ struct TableMapHead {
   std::string_view database;
   std::string_view table;
   std::string_view columns;  // The rest of the body: types, metadata and optional metadata.
+  bool of_mariadb = false;   // The body does not tell.
 };
 
 // `body` lies between the event's header and its checksum. Throws kCorrupt.
@@ -21,7 +22,9 @@ TableMapHead ParseTableMapHead(std::string_view body);
 
 // The definition that a map gives by itself under binlog_row_metadata=FULL. MySQL does not log
 // display widths or ZEROFILL, and logs a unique key of NOT NULL columns as the primary key of a
-// table that has none. Throws kCorrupt; kRefused for a type or collation that is not supported.
+// table that has none. MariaDB logs UUID and INET columns as BINARY, and its old temporal types
+// without their size, so those give nothing. Throws kCorrupt; kRefused for a type or collation that
+// is not supported.
 std::optional<tsdb::Table> TableFromMetadata(const TableMapHead& map);
 
 }  // namespace millrace::rows

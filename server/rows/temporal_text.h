@@ -26,4 +26,9 @@ char* WriteTimestamp(char* out, uint64_t stored, uint32_t scale, const TimeZone&
 char* WriteOldTime(char* out, int64_t stored);
 char* WriteOldDateTime(char* out, uint64_t stored);
 
+// The forms of MariaDB 5.3: big-endian, counted in units of the last fraction digit.
+char* WriteFineTime(char* out, uint64_t stored, uint32_t scale);
+char* WriteFineDateTime(char* out, uint64_t stored, uint32_t scale);
+char* WriteFineTimestamp(char* out, uint64_t stored, uint32_t scale, const TimeZone& zone);
+
 }  // namespace millrace::rows

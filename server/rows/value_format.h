@@ -23,10 +23,17 @@ enum class Encoding : uint8_t {
   kOldTime,  // The old forms are those of tables made before MySQL 5.6.4.
   kOldDateTime,
   kOldTimestamp,
+  kFineTime,  // The forms with a fraction that MariaDB 5.3 brought.
+  kFineDateTime,
+  kFineTimestamp,
   // These follow their length.
   kString,
   kPaddedBinary,
   kJson,
+  kCompressed,  // The rest are MariaDB's.
+  kUuid,
+  kInet4,
+  kInet6,
 };
 
 // All that reading one column's values takes, decided once for a table map.

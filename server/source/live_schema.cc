@@ -56,7 +56,7 @@ class Reading {
     }
     // From MySQL 8 on, a table is in the binlog a moment before it is listed.
     const bool lists_all =
-        (committed || source_.facts().version < 80000) && SeesEverything(source_);
+        (committed || !source_.facts().IsMySqlSince(80000)) && SeesEverything(source_);
     if (lists_all && !changed.everything && changed.dropped_databases.empty()) {
       schema.MarkComplete();
     }

@@ -121,6 +121,8 @@ Position LocateForeignGtids(Source& source, const Position& foreign) {
   // Canal's first cursor counts a transaction of which only the BEGIN was read.
   const FoundGroup found = FindGroupAt(source, foreign.file, foreign.offset);
   if (Holds(found, foreign) && !NamesTheEnd(found, foreign) && found.gtid) {
+    // A position of MariaDB has to name the transaction before.
+    if (found.gtid->mariadb) return position.gtids->Contains(*found.gtid) ? found.before : position;
     GtidSet unfinished;
     unfinished.Add(*found.gtid);
     position.gtids = position.gtids->Minus(unfinished);

@@ -4,8 +4,10 @@
 
 #include "proto/byte_reader.h"
 #include "proto/crypto.h"
-#include "server/binlog/event.h"
+#include "proto/sql_text.h"
+#include "server/binlog/event_checker.h"
 #include "server/source/login.h"
+#include "tsdb/statement.h"
 
 namespace millrace::source {
 namespace {
@@ -14,6 +16,7 @@ constexpr char kQuery = 3;
 constexpr char kDump = 18;
 constexpr char kDumpByGtid = 30;
 constexpr uint16_t kStopAtTheEnd = 1;
+constexpr uint16_t kWithAnnotations = 2;  // Only MariaDB.
 constexpr uint16_t kThroughGtid = 4;
 constexpr int kMissedHeartbeats = 3;
 
@@ -47,15 +50,30 @@ ReplicationLink::ReplicationLink(const config::SourceSettings& settings,
     : channel_(LogIn(settings, stop)),
       replica_id_(settings.replica_id != 0 ? settings.replica_id : RandomReplicaId()),
       heartbeat_(settings.heartbeat) {
-  Query("SELECT @@server_uuid");
+  mariadb_ = tsdb::IsMariaDb(binlog::ParseServerVersion(Select("version")));
+  server_uuid_ = mariadb_ ? MariaDbIdentity(Select("server_id")) : Select("server_uuid");
+  if (!mariadb_) return;
+  // MariaDB ends an older dump that has the same id, whatever else it says of itself.
+  replica_id_ = RandomReplicaId();
+  Query("SET @mariadb_slave_capability = 4");  // It may send GTID events.
+}
+
+std::string ReplicationLink::Select(const std::string& variable) {
+  Query("SELECT @@GLOBAL." + variable);
   channel_->Read();  // The column's definition.
   channel_->Read();  // The end of the definitions.
-  server_uuid_ = ByteReader(channel_->Read()).PackedBytes();
+  std::string value(ByteReader(channel_->Read()).PackedBytes());
   channel_->Read();  // The end of the rows.
+  return value;
 }
 
 void ReplicationLink::StartDump(const Position& from, bool by_gtid) {
-  RequestDump(by_gtid ? DumpByGtid(*from.gtids, replica_id_) : DumpByFile(from, replica_id_, 0));
+  if (!by_gtid) return RequestDump(DumpByFile(from, replica_id_, mariadb_ ? kWithAnnotations : 0));
+  if (!mariadb_) return RequestDump(DumpByGtid(*from.gtids, replica_id_));
+  // Without strict mode, it would go on after the next higher GTID if it lacks this one.
+  Query(fmt::format("SET @slave_connect_state = {}, @slave_gtid_strict_mode = 1",
+                    QuoteText(from.gtids->ToString())));
+  RequestDump(DumpByFile({.offset = binlog::kFirstEventOffset}, replica_id_, kWithAnnotations));
 }
 
 uint32_t ReplicationLink::CreationTime(const std::string& file) {

@@ -10,6 +10,9 @@
 
 namespace millrace::source {
 
+// What stands for the server_uuid that MariaDB lacks.
+inline std::string MariaDbIdentity(const std::string& server_id) { return "mariadb-" + server_id; }
+
 // A logged-in connection that carries one binlog dump.
 class ReplicationLink {
  public:
@@ -28,11 +31,13 @@ class ReplicationLink {
 
  private:
   void Query(const std::string& sql);
+  std::string Select(const std::string& variable);
   void RequestDump(const std::string& request);
 
   std::unique_ptr<PacketChannel> channel_;
   uint32_t replica_id_;
   std::chrono::milliseconds heartbeat_;
+  bool mariadb_ = false;
   std::string server_uuid_;
 };
 

@@ -48,7 +48,9 @@ void DdlWatch::OnStatement(const binlog::Event& event, const binlog::QueryEvent&
   const std::string place = fmt::format("{}:{}", reader_->position().file, event.place.offset);
   for (const tsdb::TableName& table : summary.tables) tables.emplace(Fold(table), place);
   if (!summary.database.empty()) databases.emplace(Fold(summary.database), place);
-  if (summary.kind == Kind::kDropDatabase) dropped_databases.emplace(Fold(summary.database), place);
+  if (summary.kind == Kind::kDropDatabase || summary.replaces_database) {
+    dropped_databases.emplace(Fold(summary.database), place);
+  }
   if (summary.kind == Kind::kUnknown && !everything) everything = place;
 }
 

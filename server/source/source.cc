@@ -13,12 +13,23 @@ constexpr const char* kVariablesQuery =
     "'character_set_server', 'lower_case_table_names', 'log_bin', 'binlog_format', "
     "'binlog_row_image', 'binlog_row_metadata', 'binlog_checksum', 'gtid_mode', "
     "'log_slave_updates', 'log_replica_updates', 'binlog_expire_logs_seconds', "
-    "'binlog_expire_logs_auto_purge', 'expire_logs_days')";
+    "'binlog_expire_logs_auto_purge', 'expire_logs_days', 'gtid_strict_mode')";
 
 uint64_t Number(const std::string& text) {
   const std::optional<uint64_t> number = ParseInteger<uint64_t>(text);
   if (!number) Fail(ErrorKind::kCorrupt, "the source gave '{}' where a number is due", text);
   return *number;
+}
+
+// MariaDB's expression for the position at a place; NULL if it has no event there.
+std::string GtidsAt(const std::string& file, uint64_t offset) {
+  return fmt::format("BINLOG_GTID_POS({}, {})", QuoteText(file), offset);
+}
+
+GtidSet AllUpTo(const std::vector<Gtid>& gtids) {
+  GtidSet set;
+  for (const Gtid& gtid : gtids) set.Add(gtid);
+  return set;
 }
 
 }  // namespace
@@ -35,7 +46,7 @@ Source::Source(const config::SourceSettings& settings, std::stop_token stop)
       "sql_select_limit = 18446744073709551615");
   ReadFacts();
   // A generated key is in the rows even where the server hides it from SHOW CREATE TABLE.
-  if (facts_.version >= 80030) {
+  if (facts_.IsMySqlSince(80030)) {
     sql_.Query("SET SESSION show_gipk_in_create_table_and_information_schema = ON");
   }
 }
@@ -52,15 +63,23 @@ void Source::ReadFacts() {
   };
   facts_.version_text = value("version");
   facts_.version = binlog::ParseServerVersion(facts_.version_text);
-  facts_.uuid = value("server_uuid");
+  facts_.uuid = facts_.mariadb() ? MariaDbIdentity(value("server_id")) : value("server_uuid");
   facts_.server_id = static_cast<uint32_t>(Number(value("server_id")));
   facts_.charset = value("character_set_server");
   facts_.fold_names = value("lower_case_table_names") != "0";
   facts_.log_bin = value("log_bin") == "ON";
   facts_.binlog_format = value("binlog_format");
   facts_.row_image = value("binlog_row_image");
-  facts_.gtid_mode = value("gtid_mode") == "ON";
-  if (value("log_slave_updates") != "ON" && value("log_replica_updates") != "ON") {
+  facts_.gtid_mode = facts_.mariadb() || value("gtid_mode") == "ON";
+  if (value("log_slave_updates") == "ON" || value("log_replica_updates") == "ON") return;
+  if (facts_.mariadb()) {
+    // Its SHOW SLAVE STATUS takes a privilege that Canal's account does not have.
+    unlogged_ = AllUpTo(MariaDbGtids("@@gtid_slave_pos"));
+    facts_.drops_replicated_changes =
+        !unlogged_.IsSubsetOf(AllUpTo(MariaDbGtids("@@gtid_binlog_state"))) ||
+        !sql_.Query("SHOW GLOBAL STATUS WHERE Variable_name = 'Slaves_running' AND Value > 0")
+             .empty();
+  } else {
     facts_.drops_replicated_changes =
         !sql_.Query(facts_.version >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS").empty();
   }
@@ -68,35 +87,51 @@ void Source::ReadFacts() {
 
 void Source::Refresh() {
   CheckSettings(facts_, settings_);
-  const SqlConnection::Row sets =
-      sql_.Query("SELECT @@GLOBAL.gtid_executed, @@GLOBAL.gtid_purged").at(0);
-  facts_.executed = GtidSet::Parse(sets.at(0));
-  facts_.purged = GtidSet::Parse(sets.at(1));
   facts_.files.clear();
   for (const SqlConnection::Row& row : sql_.Query("SHOW BINARY LOGS")) {
     facts_.files.push_back({row.at(0), Number(row.at(1))});
   }
   if (facts_.files.empty()) Fail(ErrorKind::kUnavailable, "the source lists no binlog file");
+  if (facts_.mariadb()) return ReadMariaDbGtids();
+  const SqlConnection::Row sets =
+      sql_.Query("SELECT @@GLOBAL.gtid_executed, @@GLOBAL.gtid_purged").at(0);
+  facts_.executed = GtidSet::Parse(sets.at(0));
+  facts_.purged = GtidSet::Parse(sets.at(1));
+}
+
+void Source::ReadMariaDbGtids() {
+  facts_.binlog_state = MariaDbGtids("@@gtid_binlog_state");
+  facts_.executed = AllUpTo(facts_.binlog_state);
+  facts_.purged =
+      AllUpTo(MariaDbGtids(GtidsAt(facts_.files.front().name, binlog::kFirstEventOffset)));
+  facts_.purged.Add(unlogged_);
+}
+
+std::vector<Gtid> Source::MariaDbGtids(const std::string& expression) {
+  return ParseMariaDbGtids(sql_.Query("SELECT " + expression).at(0).at(0));
 }
 
 SqlConnection::Row Source::BinlogStatus() {
   CheckSettings(facts_, settings_);
   const std::vector<SqlConnection::Row> status =
-      sql_.Query(facts_.version >= 80200 ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS");
+      sql_.Query(facts_.IsMySqlSince(80200) ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS");
   if (status.empty()) Fail(ErrorKind::kUnavailable, "the source has closed its binlog");
   return status[0];
 }
 
 Position Source::Present() {
+  // Before the offset, which must not be behind it.
+  std::optional<GtidSet> gtids;
+  if (facts_.mariadb()) gtids = GtidSet::After(MariaDbGtids("@@gtid_binlog_state"));
   const SqlConnection::Row status = BinlogStatus();
-  Position position{
+  if (facts_.gtid_mode && !facts_.mariadb()) gtids = GtidSet::Parse(status.at(4));
+  return {
+      .gtids = std::move(gtids),
       .server_uuid = facts_.uuid,
       .file = status.at(0),
       .offset = Number(status.at(1)),
       .timestamp = static_cast<uint32_t>(Number(sql_.Query("SELECT UNIX_TIMESTAMP()").at(0).at(0))),
       .server_id = facts_.server_id};
-  if (facts_.gtid_mode) position.gtids = GtidSet::Parse(status.at(4));
-  return position;
 }
 
 uint32_t Source::CreationTime(const std::string& file) { return TakeLink()->CreationTime(file); }
@@ -111,7 +146,7 @@ void Source::Check(const Cursor& from) {
   if (listed && position.file_created != 0 && (!by_gtid || facts_.MayReuseGtids(position))) {
     CheckNotReset(position, CreationTime(position.file));
   }
-  if (by_gtid) RefuseAnonymousTransactions(position);
+  if (by_gtid && !facts_.mariadb()) RefuseAnonymousTransactions(position);
 }
 
 // A dump by GTID would silently pass over the files that were written while gtid_mode was off.
@@ -139,6 +174,12 @@ Dump Source::StartDump(const Cursor& from) {
     dump.from.file.clear();
     dump.from.offset = 0;
     dump.from.file_created = 0;
+  }
+  // One server can log a GTID twice, as when its own binlog is replayed into it, and would start at
+  // the first. So its file and offset are taken where they are exactly that position.
+  const Position& place = dump.from;
+  if (facts_.mariadb() && dump.mode.by_gtid && !place.file.empty() && !place.gtids->empty()) {
+    dump.mode.by_gtid = AllUpTo(MariaDbGtids(GtidsAt(place.file, place.offset))) != *place.gtids;
   }
   dump.link->StartDump(dump.from, dump.mode.by_gtid);
   return dump;

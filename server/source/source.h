@@ -34,7 +34,7 @@ class Source {
 
   // Reads the files and GTID sets of facts() again.
   void Refresh();
-  // File, offset, binlog-do-db, binlog-ignore-db and GTID set.
+  // File, offset, binlog-do-db, binlog-ignore-db and MySQL's GTID set.
   SqlConnection::Row BinlogStatus();
   // The end of the binlog. Its offset may be ahead of its GTID set by commits under way.
   Position Present();
@@ -46,6 +46,8 @@ class Source {
 
  private:
   void ReadFacts();
+  void ReadMariaDbGtids();
+  std::vector<Gtid> MariaDbGtids(const std::string& expression);
   void RefuseAnonymousTransactions(const Position& position);
   std::unique_ptr<ReplicationLink> TakeLink();
 
@@ -56,6 +58,7 @@ class Source {
   SqlConnection sql_;
   std::map<std::string, std::string> variables_;
   ServerFacts facts_;
+  GtidSet unlogged_;  // What MariaDB has replicated without log_slave_updates.
 };
 
 }  // namespace millrace::source

@@ -35,6 +35,20 @@ void CheckFile(const ServerFacts& server, const Position& position) {
   }
 }
 
+// A server that has taken other writes since may have passed the number without the transaction.
+void CheckNotDiverged(const ServerFacts& server, const GtidSet& seen) {
+  for (const Gtid& end : seen.DomainEnds()) {
+    if (std::ranges::none_of(server.binlog_state, [&end](const Gtid& last) {
+          return last.mariadb == end.mariadb && last.number >= end.number;
+        })) {
+      Fail(ErrorKind::kRefused,
+           "the source has diverged: it lacks the transaction {}, which was already read, and has "
+           "later ones; use a server that has it, or {}",
+           end.ToString(), kReload);
+    }
+  }
+}
+
 void CheckGtids(const ServerFacts& server, const Cursor& cursor) {
   GtidSet seen = *cursor.position.gtids;
   if (cursor.acknowledged && cursor.acknowledged->gtids) seen.Add(*cursor.acknowledged->gtids);
@@ -45,6 +59,7 @@ void CheckGtids(const ServerFacts& server, const Cursor& cursor) {
          "only needs time, otherwise use a server that has them, or {}",
          missing.ToString(), kReload);
   }
+  CheckNotDiverged(server, seen);
   if (const GtidSet lost = server.purged.Minus(*cursor.position.gtids); !lost.empty()) {
     Fail(ErrorKind::kRefused,
          "the source has purged the transactions {}, which are still needed; use a server that has "
@@ -62,7 +77,9 @@ void CheckGtids(const ServerFacts& server, const Cursor& cursor) {
 }  // namespace
 
 bool ServerFacts::MayReuseGtids(const Position& position) const {
-  return position.server_uuid == uuid && !position.file.empty() && position.gtids &&
+  if (position.server_uuid != uuid || position.file.empty() || !position.gtids) return false;
+  const auto is_own = [this](const Gtid& end) { return end.mariadb->server_id == server_id; };
+  return std::ranges::any_of(position.gtids->DomainEnds(), is_own) ||
          position.gtids->ToString().find(uuid) != std::string::npos;
 }
 
@@ -77,6 +94,10 @@ void CheckNotReset(const Position& position, uint32_t created) {
 void CheckSettings(const ServerFacts& server, const config::SourceSettings& settings) {
   if (server.version < 50700) {
     Fail(ErrorKind::kRefused, "MySQL {} is too old; 5.7 or later is needed", server.version_text);
+  }
+  if (server.mariadb() && server.version < tsdb::kMariaDb + 100500) {
+    Fail(ErrorKind::kRefused, "MariaDB {} is too old; 10.5 or later is needed",
+         server.version_text);
   }
   if (!server.log_bin) {
     Fail(ErrorKind::kRefused, "the source writes no binlog; start it with log_bin and a server_id");
@@ -97,8 +118,10 @@ void CheckSettings(const ServerFacts& server, const config::SourceSettings& sett
   if (server.drops_replicated_changes) {
     Fail(ErrorKind::kRefused,
          "the source is a replica that keeps replicated changes out of its binlog; start it with "
-         "log_replica_updates (log_slave_updates before 8.0.26), or remove its replication "
-         "settings if it no longer is one");
+         "{} if it no longer is one",
+         server.mariadb() ? "log_slave_updates, or stop replication and empty gtid_slave_pos"
+                          : "log_replica_updates (log_slave_updates before 8.0.26), or remove its "
+                            "replication settings");
   }
 }
 

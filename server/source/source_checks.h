@@ -6,6 +6,7 @@
 
 #include "proto/cursor.h"
 #include "server/config/settings.h"
+#include "tsdb/statement.h"
 
 namespace millrace::source {
 
@@ -29,8 +30,11 @@ struct ServerFacts {
   bool gtid_mode = false;
   GtidSet executed;
   GtidSet purged;
-  std::vector<BinlogFile> files;  // Oldest first.
+  std::vector<Gtid> binlog_state;  // MariaDB's last GTID of each domain and server.
+  std::vector<BinlogFile> files;   // Oldest first.
 
+  bool mariadb() const { return tsdb::IsMariaDb(version); }
+  bool IsMySqlSince(uint32_t first) const { return !mariadb() && version >= first; }
   bool DumpsByGtid(const Position& from) const { return gtid_mode && from.gtids; }
   // Whether `position` was taken here and has GTIDs of this server's own, whose numbers it would
   // give out again if it lost its binlog.

@@ -5,6 +5,7 @@ import itertools
 
 import pytest
 
+from harness.mariadb import MariaDb
 from harness.mysql import DEFAULT_VERSION, PASSWORD, MySql
 from harness.proxy import Proxy
 from harness.server import Server
@@ -52,6 +53,25 @@ def mysql(source):
 def either_mysql(request, source):
     """Runs the test with GTIDs and without."""
     return source(gtids=request.param)
+
+
+@pytest.fixture(scope="module")
+def shared_mariadb():
+    with MariaDb() as mariadb:
+        yield mariadb
+
+
+@pytest.fixture
+def mariadb(shared_mariadb):
+    """Like `mysql`."""
+    return _use_new_database(shared_mariadb)
+
+
+@pytest.fixture
+def new_mariadb():
+    """Makes servers of the test's own, with the arguments of MariaDb."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *options: stack.enter_context(MariaDb(*options))
 
 
 @pytest.fixture

@@ -1,14 +1,21 @@
-"""Shows changes flowing from a throwaway MySQL through Millrace to a client."""
+"""Shows changes flowing from a throwaway MySQL or MariaDB through Millrace to a client."""
 
 import argparse
 import contextlib
 import signal
+from collections.abc import Callable
 
 from harness.client import Entry, Row
-from harness.mysql import PASSWORD, USER, MySql
+from harness.mariadb import MariaDb
+from harness.mysql import PASSWORD, USER, InstalledMySql, MySql
 from harness.paths import MILLRACE
 from harness.server import DESTINATION, Server
 
+SOURCES: dict[str, Callable[[], MySql]] = {
+    "conda": MySql,
+    "path": InstalledMySql,
+    "mariadb": lambda: MariaDb("--binlog-annotate-row-events=OFF"),
+}
 STATEMENTS = (
     "CREATE TABLE orders (id INT PRIMARY KEY, item VARCHAR(40), price DECIMAL(8,2))",
     "INSERT INTO orders VALUES (1, 'kettle', 24.50), (2, 'teapot', 18.00)",
@@ -52,18 +59,25 @@ def _stay_up(mysql: MySql, server: Server) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/demo", description=__doc__)
     parser.add_argument("--keep", action="store_true", help="stay up and print how to connect")
-    keep = parser.parse_args().keep
-    with MySql() as mysql, Server() as server:
+    parser.add_argument(
+        "--source",
+        choices=SOURCES,
+        default="conda",
+        help=argparse.SUPPRESS,  # scripts/demo passes the one that it has found.
+    )
+    arguments = parser.parse_args()
+    with SOURCES[arguments.source]() as mysql, Server() as server:
         mysql.sql("CREATE DATABASE shop; USE shop")
         client = server.configure(mysql).start().subscribe()
-        print(f"Millrace on port {server.port} follows MySQL {mysql.version} on port {mysql.port}.")
+        source = f"{mysql.product} {mysql.version}"
+        print(f"Millrace on port {server.port} follows {source} on port {mysql.port}.")
         print("Below each statement is what a Canal client receives.")
         for statement in STATEMENTS:
             print(f"\nmysql> {statement};")
             mysql.sql(statement)
             for entry in client.read_until(lambda entry: bool(entry.table)):
                 _show(entry)
-        if keep:
+        if arguments.keep:
             _stay_up(mysql, server)
         server.stop()
 

@@ -115,8 +115,11 @@ class Mirror:
                 self._apply_ddl(entry.change, ddl_time_zone)
             elif entry.kind in ("INSERT", "UPDATE", "DELETE"):
                 self._apply_rows(entry)
-            elif entry.kind not in ("BEGIN", "END"):
+            elif entry.kind not in ("BEGIN", "END") and not self._is_annotation(entry):
                 raise MismatchError(f"{entry} changes neither rows nor definitions")
+
+    def _is_annotation(self, entry: Entry) -> bool:
+        return self._mysql.product == "MariaDB" and entry.kind == "QUERY" and not entry.table
 
     def _apply_ddl(self, change: Any, time_zone: str) -> None:
         self._mysql.sql("SET sql_mode = DEFAULT, time_zone = %s", time_zone)

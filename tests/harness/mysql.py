@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import hashlib
 import itertools
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,57 +39,23 @@ class Event(NamedTuple):
     info: str
 
 
-def _program(version: str, name: str) -> Path:
-    path = CACHE / f"mysql-{version}" / "bin" / name
-    if not path.exists():
-        raise FileNotFoundError(f"{path} is missing; scripts/test installs it")
-    return path
-
-
-def _small_server(version: str) -> list[str]:
-    """Options for a quick start. Without syncs, data survives a kill but not a power cut."""
-    options = [
-        "--no-defaults",
-        "--user=root",  # Only has an effect for root, whom mysqld refuses otherwise.
-        "--innodb-buffer-pool-size=64M",
-        "--innodb-doublewrite=0",
-        "--innodb-flush-log-at-trx-commit=2",
-        "--innodb-use-native-aio=0",
-        "--performance-schema=OFF",
-        "--skip-name-resolve",
-        "--sync-binlog=0",
-    ]
-    if version.startswith("5."):
-        return [*options, "--innodb-log-file-size=16M", "--innodb-flush-method=nosync"]
-    return [*options, "--innodb-redo-log-capacity=32M", "--innodb-flush-method=nosync"]
-
-
-def _initial_data(version: str) -> Path:
-    """A data folder to copy, made once and kept in the cache."""
-    account = (
-        f"CREATE USER {USER} IDENTIFIED BY '{PASSWORD}';\nGRANT {PRIVILEGES} ON *.* TO {USER};\n"
+def version_of(server: Path) -> str:
+    """Such as "8.4.2", or "10.11.19-MariaDB"."""
+    return str(
+        re.findall(r"Ver (\d+\.\d+\.\d+(?:-MariaDB)?)", run([server, "--version"]).stdout)[0]
     )
-    options = _small_server(version)
-    digest = hashlib.sha256(repr((account, options)).encode()).hexdigest()[:8]
-    folder = CACHE / f"data-{version}-{digest}"
-    mysqld = _program(version, "mysqld")
-    with (CACHE / f"data-{version}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            partial = CACHE / f"data-{version}.partial"
-            shutil.rmtree(partial, ignore_errors=True)
-            script = scratch_folder("init") / "account.sql"
-            # The grant tables are not loaded yet when the script starts.
-            script.write_text("FLUSH PRIVILEGES;\n" + account)
-            setup = ["--initialize-insecure", f"--datadir={partial}", f"--init-file={script}"]
-            run([mysqld, *options, *setup], timeout=300)
-            (partial / "auto.cnf").unlink()  # Each copy makes its own UUID.
-            partial.rename(folder)
-    return folder
+
+
+def existing(program: Path) -> Path:
+    if not program.exists():
+        raise FileNotFoundError(f"{program} is missing; scripts/test installs it")
+    return program
 
 
 class MySql:
     """A running server with row binlogs. `options` are further mysqld options, which win."""
+
+    product = "MySQL"
 
     def __init__(self, version: str = DEFAULT_VERSION, *options: str, gtids: bool = True) -> None:
         self.version = version
@@ -100,7 +67,7 @@ class MySql:
         self.data = self.folder / "data"
         self.socket = self.folder / "socket"
         self._options = options
-        shutil.copytree(_initial_data(version), self.data)
+        shutil.copytree(self._initial_data(), self.data)
         self.start()
 
     def __enter__(self) -> Self:
@@ -118,15 +85,63 @@ class MySql:
         return f"127.0.0.1:{self.port}"
 
     def program(self, name: str) -> Path:
-        return _program(self.version, name)
+        return existing(CACHE / f"mysql-{self.version}" / "bin" / name)
+
+    def _small_server(self) -> list[str]:
+        """Options for a quick start. Without syncs, data survives a kill but not a power cut."""
+        has_capacity = self.product == "MySQL" and self.series != "5.7"
+        return [
+            "--no-defaults",
+            "--user=root",  # Only has an effect for root, whom mysqld refuses otherwise.
+            "--innodb-buffer-pool-size=64M",
+            "--innodb-doublewrite=0",
+            "--innodb-flush-log-at-trx-commit=2",
+            "--innodb-use-native-aio=0",
+            "--performance-schema=OFF",
+            "--skip-name-resolve",
+            "--sync-binlog=0",
+            "--loose-innodb-redo-log-capacity=32M"
+            if has_capacity
+            else "--innodb-log-file-size=16M",
+            "--innodb-flush-method=nosync",
+        ]
+
+    def _initial_data(self) -> Path:
+        """A data folder to copy, made once and kept in the cache."""
+        # The grant tables are not loaded yet when the script starts.
+        account = (
+            f"FLUSH PRIVILEGES;\nCREATE USER {USER} IDENTIFIED BY '{PASSWORD}';\n"
+            f"GRANT {PRIVILEGES} ON *.* TO {USER};\n"
+        )
+        digest = hashlib.sha256(repr((account, self._small_server())).encode()).hexdigest()[:8]
+        folder = CACHE / f"data-{self.version}-{digest}"
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with (CACHE / f"data-{self.version}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not folder.exists():
+                partial = CACHE / f"data-{self.version}.partial"
+                shutil.rmtree(partial, ignore_errors=True)
+                script = scratch_folder("init") / "account.sql"
+                script.write_text(account)
+                self._initialize(partial, script)
+                partial.rename(folder)
+        return folder
+
+    def _initialize(self, data: Path, script: Path) -> None:
+        setup = ["--initialize-insecure", f"--datadir={data}", f"--init-file={script}"]
+        run([self.program("mysqld"), *self._small_server(), *setup], timeout=300)
+        (data / "auto.cnf").unlink()  # Each copy makes its own UUID.
+
+    def _gtid_options(self) -> list[str]:
+        mode = "ON" if self.gtids else "OFF"
+        return [f"--gtid-mode={mode}", f"--enforce-gtid-consistency={mode}"]
 
     def start(self) -> None:
         """Starts again after stop or kill, on the same port and data."""
-        mode = "ON" if self.gtids else "OFF"
         self.process = Process(
             [
                 self.program("mysqld"),
-                *_small_server(self.version),
+                *self._small_server(),
                 f"--datadir={self.data}",
                 f"--socket={self.socket}",
                 f"--tmpdir={self.folder}",
@@ -136,8 +151,7 @@ class MySql:
                 f"--server-id={self.server_id}",
                 "--log-bin=mysql-bin",
                 "--binlog-format=ROW",
-                f"--gtid-mode={mode}",
-                f"--enforce-gtid-consistency={mode}",
+                *self._gtid_options(),
                 "--character-set-server=utf8mb4",
                 "--default-time-zone=+00:00",
                 "--max-allowed-packet=256M",
@@ -261,6 +275,16 @@ class MySql:
     def dump_threads(self) -> set[int]:
         """The ids of the sessions that are reading the binlog."""
         return {row[0] for row in self.sql("SHOW PROCESSLIST") if row[4].startswith("Binlog Dump")}
+
+
+class InstalledMySql(MySql):
+    """The same, from the MySQL that is on PATH."""
+
+    def __init__(self, *options: str) -> None:
+        super().__init__(version_of(self.program("mysqld")), *options)
+
+    def program(self, name: str) -> Path:
+        return Path(shutil.which(name) or name)
 
 
 def execute(

@@ -40,6 +40,14 @@ def _column(row: tuple[Any, ...], in_key: bool) -> list[Any]:
     ]
 
 
+def _add_system_time(columns: list[list[Any]], text: str) -> None:
+    """Adds what MariaDB's information_schema hides of a system-versioned table."""
+    if "WITH SYSTEM VERSIONING" in text and "AS ROW END" not in text:
+        has_key = any(column[6] for column in columns)
+        for name, in_key in (("row_start", False), ("row_end", has_key)):
+            columns.append([name, "timestamp", "", 0, 6, False, in_key, True, False])
+
+
 def quote(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
@@ -55,6 +63,7 @@ class Court:
         self._session = mysql.connect()
         self._query("SET sql_mode = ''")
         self._binlog = Binlog(mysql)
+        self._hides_hashes = mysql.product == "MariaDB"
         self._earlier_databases = [name for (name,) in self._query("SHOW DATABASES")]
         options = ["--fold-names"] if mysql.value("SELECT @@lower_case_table_names") else []
         self._judge = subprocess.Popen(
@@ -82,7 +91,10 @@ class Court:
                 tables = self.model | self._ask({"apply": event})
                 self.model = {name: table for name, table in tables.items() if table}
             elif isinstance(table := self.model[event.table], dict):
-                assert len(table["columns"]) == event.column_count, f"{event} against {table}"
+                hashes = event.column_count - len(table["columns"])
+                assert hashes == 0 or (hashes > 0 and self._hides_hashes), (
+                    f"{event} against {table}"
+                )
 
     def check(self, context: str) -> None:
         """Asserts that the binlog and SHOW CREATE TABLE each lead to what the server has."""
@@ -129,11 +141,14 @@ class Court:
             "character_maximum_length, numeric_precision, numeric_scale, datetime_precision, extra"
         )
         rows = select(fields, "columns", "ORDER BY ordinal_position")
+        columns = [_column(row, row[:1] in keys) for row in rows]
+        _add_system_time(columns, self._texts[name])
+        is_sequence = "SEQUENCE=1" in self._texts[name]
         return {
-            "charset": _charset(collation.split("_")[0]),
+            "charset": "" if is_sequence else _charset(collation.split("_")[0]),
             # create_options does not tell of PARTITION BY KEY ().
             "partitioned": "PARTITION BY" in self._texts[name],
-            "columns": [_column(row, row[:1] in keys) for row in rows],
+            "columns": columns,
         }
 
     @staticmethod

@@ -2,29 +2,28 @@
 
 import random
 import re
+from types import ModuleType
 
 from judge.court import Tables, quote
-from judge.grammar import RULES
 
 DATABASES = ("judge_main", "judge_Été", "judge_spare")
-_TABLES = ("t1", "t2", "Tab", "ÉTÉ", "3rd", "a b", "表", "view")
 _VIEWS = ("v1", "v2")
 _COLUMNS = (
     *("a", "b", "c", "d", "e", "f", "g", "h", "MixedCase", "Ünï", "列", "1st", "x`y", 'q"r'),
     *("first", "after", "comment", "charset", "engine", "text", "serial", "modify", "a b", "key"),
 )
 _NEEDS_QUOTES = re.compile(r"""[ `"+.]|^key$""", re.IGNORECASE)
-_PLACES = [f"{database}.{table}" for database in DATABASES for table in _TABLES]
 _MAX_TABLES = 5
 _GAPS = (" /* , DROP a */ ", "\n", " -- KEY\n", " # '\n", "\t")
-_ALTERNATIVES = {
-    name: [text.strip() for text in re.split(r"[|\n]", rule) if text.strip()]
-    for name, rule in RULES.items()
-}
 
 
 class Generator:
-    def __init__(self, seed: int, folds_names: bool) -> None:
+    def __init__(self, grammar: ModuleType, seed: int, folds_names: bool) -> None:
+        self._places = [f"{database}.{table}" for database in DATABASES for table in grammar.TABLES]
+        self._alternatives = {
+            name: [text.strip() for text in re.split(r"[|\n]", rule) if text.strip()]
+            for name, rule in grammar.RULES.items()
+        }
         self._random = random.Random(seed)
         self._folds_names = folds_names
         self.database = DATABASES[0]  # The session's; the caller keeps these two up to date.
@@ -73,8 +72,8 @@ class Generator:
 
     def _fill(self, name: str) -> str:
         choice = self._random.choice
-        if name in _ALTERNATIVES:
-            return self._expand(choice(_ALTERNATIVES[name]))
+        if name in self._alternatives:
+            return self._expand(choice(self._alternatives[name]))
         if name == "new":
             self._recent = self._fresh.pop() if self._fresh else "z"
             return self._name(self._recent)
@@ -89,8 +88,8 @@ class Generator:
             "table": self._table,
             "same_table": self._table,
             "other_table": self._other_table,
-            "new_table": choice([table for table in _PLACES if table not in self._tables]),
-            "any_table": choice([self._other_table, choice(_PLACES)]),
+            "new_table": choice([table for table in self._places if table not in self._tables]),
+            "any_table": choice([self._other_table, choice(self._places)]),
             "ghost": self._table.replace(".", "._") + "_gho",
             "retired": self._table.replace(".", "._") + "_del",
             "view": f"{choice(DATABASES)}.{choice(_VIEWS)}",

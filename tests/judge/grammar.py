@@ -6,6 +6,8 @@ statements that are run in turn. Nothing here knows the server's version: what a
 left out by that.
 """
 
+TABLES = ("t1", "t2", "Tab", "ÉTÉ", "3rd", "a b", "表", "view")
+
 RULES = {
     "statement": """
         <create> | <create> | <create> | <create>

@@ -11,10 +11,17 @@ _HEADER = struct.Struct("<IBIIIH")
 _CHECKSUM_SIZE = 4
 _QUERY, _ROTATE, _TABLE_MAP = 2, 4, 19
 _THREAD_SPECIFIC = 0x4
+_MARIADB_VERSIONS = 10_000_000
 
 _SQL_MODE, _CHARSETS, _INVOKER, _UPDATED_DATABASES, _XID = 1, 4, 11, 12, 17
 _FIXED_SIZES = {0: 4, 1: 8, 3: 4, 4: 6, 7: 2, 8: 2, 9: 8, 13: 3, 16: 1, 17: 8, 18: 2, 19: 1, 20: 1}
 _TOO_MANY_DATABASES = 254
+_ALTER_PHASE, _COMMITS_ALTER = 130, 4
+_FIXED_SIZES |= {
+    128: 3,
+    129: 8,
+    _ALTER_PHASE: 9,
+}  # MariaDB's. The last may be shorter, but ends them.
 
 
 class TableMap(NamedTuple):
@@ -51,6 +58,8 @@ class Binlog:
     def __init__(self, mysql: MySql) -> None:
         major, minor, patch = (int(part) for part in mysql.version.split("."))
         self.server_version = major * 10000 + minor * 100 + patch
+        if mysql.product == "MariaDB":
+            self.server_version += _MARIADB_VERSIONS
         file, self._offset, _ = mysql.position()
         self._file: Path = mysql.data / file
         self._charsets = dict(
@@ -72,12 +81,14 @@ class Binlog:
                 self._file, self._offset = self._file.with_name(body[8:].decode()), 4
             elif kind == _TABLE_MAP:
                 yield _table_map(body)
-            elif kind == _QUERY:
-                yield self._statement(body, flags)
+            elif kind == _QUERY and (statement := self._statement(body, flags)):
+                yield statement
 
-    def _statement(self, body: bytes, flags: int) -> dict[str, Any]:
+    def _statement(self, body: bytes, flags: int) -> dict[str, Any] | None:
         database_size, error, status_size = struct.unpack_from("<BHH", body, 8)
         variables = _status_variables(body[13 : 13 + status_size])
+        if _ALTER_PHASE in variables and not variables[_ALTER_PHASE][0] & _COMMITS_ALTER:
+            return None
         client, _, server = struct.unpack("<HHH", variables[_CHARSETS])
         text = body[13 + status_size :]
         encoding = "gbk" if self._charsets[client] == "gbk" else "utf-8"

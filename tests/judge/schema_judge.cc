@@ -14,11 +14,11 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::array kTypeNames = {"tinyint",  "smallint",  "mediumint", "int",        "bigint",
-                                   "decimal",  "float",     "double",    "bit",        "date",
-                                   "datetime", "timestamp", "time",      "year",       "char",
-                                   "varchar",  "tinyblob",  "blob",      "mediumblob", "longblob",
-                                   "enum",     "set",       "json",      "geometry",   "vector"};
+constexpr std::array kTypeNames = {
+    "tinyint", "smallint", "mediumint", "int",      "bigint",     "decimal",  "float",
+    "double",  "bit",      "date",      "datetime", "timestamp",  "time",     "year",
+    "char",    "varchar",  "tinyblob",  "blob",     "mediumblob", "longblob", "enum",
+    "set",     "json",     "geometry",  "vector",   "uuid",       "inet4",    "inet6"};
 
 Statement StatementOf(const json& fields) {
   return {.sql = fields.at("sql"),

@@ -18,7 +18,8 @@ void Decode(ByteReader in) {
   // A copy, so that a read past its end is seen.
   const std::string_view map_body = in.Bytes(in.U16());
   const std::vector<char> copy(map_body.begin(), map_body.end());
-  const TableMapHead map = ParseTableMapHead({copy.data(), copy.size()});
+  TableMapHead map = ParseTableMapHead({copy.data(), copy.size()});
+  map.of_mariadb = (kind & 16) != 0;
   const std::optional<tsdb::Table> table = TableFromMetadata(map);
   if (!table) return;
 

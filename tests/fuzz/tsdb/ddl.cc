@@ -24,6 +24,7 @@ void Run(uint8_t settings, std::string_view script) {
   if ((settings & 4) != 0) statement.sql_mode |= sql_mode::kNoBackslashEscapes;
   statement.has_xid = (settings & 8) != 0;
   statement.thread_specific = (settings & 16) != 0;
+  if ((settings & 32) != 0) statement.server_version = kMariaDb + 101119;
 
   for (const std::string_view line : SplitList(script, '\n')) {
     statement.sql = line;

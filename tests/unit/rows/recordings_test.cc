@@ -218,6 +218,8 @@ TEST_P(RecordedSince8, FullMetadataGivesTheDefinition) {
     ASSERT_EQ(table.columns.size(), expected.size());
     for (size_t index = 0; index < expected.size(); ++index) {
       expected[index].type_text = types.at(table.name.table).at(expected[index].name);
+      // These have no bearing on rows.
+      expected[index].invisible = expected[index].auto_increment = false;
       EXPECT_EQ(table.columns[index].type_text, expected[index].type_text);
       EXPECT_TRUE(table.columns[index] == expected[index]) << expected[index].name;
     }

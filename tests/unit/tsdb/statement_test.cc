@@ -97,7 +97,7 @@ TEST(Summarize, ViewsAreHarmlessButTakeNames) {
 
 TEST(Summarize, AdmitsWhenItCannotTellWhichTables) {
   for (const char* sql :
-       {"FROBNICATE t", "CREATE SEQUENCE s", "DROP TABLE a b", "RENAME TABLE a TO b, c",
+       {"FROBNICATE t", "CREATE SYNONYM s", "DROP TABLE a b", "RENAME TABLE a TO b, c",
         "ALTER TABLE a FORCE; DROP TABLE b", "ALTER TABLE a COMMENT 'open", "/*!50100 DROP TABLE a",
         "ALTER DATABASE x UPGRADE DATA DIRECTORY NAME"}) {
     EXPECT_EQ(SummaryOf(sql).kind, kUnknown) << sql;
