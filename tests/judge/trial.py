@@ -20,6 +20,7 @@ GIVEN_UP = re.compile(
     "character sets conflict|CONVERT TO leaves the size|depends on an engine"
     "|inherits a character set that is not known|failed part of the way"
     "|sql_mode=ORACLE|IF NOT EXISTS depends on keys|defines column .* twice|drops the period"
+    "|names two primary keys"
 )
 
 
