@@ -51,12 +51,28 @@ need_python() {
   need_venv "$venv" scripts/requirements.txt
 }
 
+# Debian's -core packages start no service.
+need_mariadb() {
+  need_packages mariadb-server-core mariadb-client-core
+}
+
+has_conda_mysql() {
+  [[ -x $cache/mysql-$1/bin/mysqld && -x $cache/mysql-$1/bin/mysql ]]
+}
+
+# can_get_mysql VERSION...
+can_get_mysql() {
+  local version
+  command -v micromamba >/dev/null && return
+  for version in "$@"; do has_conda_mysql "$version" || return 1; done
+}
+
 # need_mysql VERSION...
 need_mysql() {
   local version folder packages
   for version in "$@"; do
     folder=$cache/mysql-$version
-    [[ -x $folder/bin/mysqld && -x $folder/bin/mysql ]] && continue
+    has_conda_mysql "$version" && continue
     command -v micromamba >/dev/null ||
       die "MySQL $version is installed with micromamba, which is not on PATH." \
         "It is a single program: see https://mamba.readthedocs.io (Micromamba Installation)."
