@@ -3,6 +3,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# Headers take most of a file's time, so each target is compiled, and linted, as one unit. Private
+# names must therefore differ within a folder.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -11,8 +15,8 @@ endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # False alarms of g++ 12 inside Asio and std::string.
-  add_compile_options(-Wno-mismatched-new-delete -Wno-restrict)
+  # False alarms of g++ 12 inside Asio and std::string, and in the files of a unity build.
+  add_compile_options(-Wno-mismatched-new-delete -Wno-restrict -Wno-subobject-linkage)
 endif()
 # Asio 1.74 does not recognise clang's standard coroutines by itself.
 add_compile_definitions(BOOST_ASIO_HAS_CO_AWAIT BOOST_ASIO_HAS_STD_COROUTINE

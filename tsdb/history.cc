@@ -36,6 +36,7 @@ std::string EncodeChange(const Statement& statement, const TableName* defined) {
   AppendNumber(out, statement.has_xid);
   AppendNumber(out, statement.thread_specific);
   AppendNumber(out, statement.failed);
+  AppendNumber(out, statement.charset_in_doubt);
   if (defined != nullptr) {
     AppendText(out, defined->database);
     AppendText(out, defined->table);
@@ -57,7 +58,8 @@ Change DecodeChange(std::string_view bytes) {
                             .server_charset = std::string(in.PackedBytes()),
                             .has_xid = in.Packed() != 0,
                             .thread_specific = in.Packed() != 0,
-                            .failed = in.Packed() != 0};
+                            .failed = in.Packed() != 0,
+                            .charset_in_doubt = in.Packed() != 0};
   if (in.empty()) return {statement};
   return {statement, TableName{std::string(in.PackedBytes()), std::string(in.PackedBytes())}};
 }

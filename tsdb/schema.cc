@@ -31,6 +31,8 @@ bool MayHideCharset(const ParsedStatement& parsed, const Statement& statement) {
 
 // Why the effect of a statement cannot be worked out; empty if it can.
 std::string Obstacle(const ParsedStatement& parsed, const Statement& statement) {
+  if (statement.charset_in_doubt)
+    return "its names may be in UTF-8 or in the client's character set";
   return statement.failed ? "it failed part of the way" : parsed.problem;
 }
 

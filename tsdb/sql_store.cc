@@ -8,7 +8,7 @@
 namespace millrace::tsdb {
 namespace {
 
-constexpr std::string_view kFormat = "1";
+constexpr std::string_view kStoreFormat = "1";
 // In hex, a part stays below MySQL 5.7's default max_allowed_packet of 4 MiB.
 constexpr size_t kPartSize = size_t{1} << 20;
 constexpr size_t kIdsPerDelete = 500;
@@ -49,7 +49,7 @@ void CreateTables(SqlSession& session, SqlDialect dialect) {
   create("meta",
          "one INT NOT NULL PRIMARY KEY, format INT NOT NULL, store_id VARBINARY(16) NOT NULL");
   session.Query(Insert(dialect, "meta", "one, format, store_id",
-                       fmt::format("1, {}, {}", kFormat, SqlBytes(RandomId()))));
+                       fmt::format("1, {}, {}", kStoreFormat, SqlBytes(RandomId()))));
 }
 
 class SqlStore : public HistoryStore {
@@ -202,10 +202,10 @@ void PrepareHistoryTables(SqlSession& session, SqlDialect dialect) {
                       : "SELECT 1 FROM sqlite_master WHERE name = 'millrace_history_meta'")
            .empty();
   if (!has_meta || session.Query(read_format).empty()) CreateTables(session, dialect);
-  if (const std::string format = session.Query(read_format).at(0).at(0); format != kFormat) {
+  if (const std::string format = session.Query(read_format).at(0).at(0); format != kStoreFormat) {
     Fail(ErrorKind::kRefused,
          "the schema history has format {}, not {}; use the Millrace release that wrote it", format,
-         kFormat);
+         kStoreFormat);
   }
 }
 

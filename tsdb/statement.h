@@ -25,6 +25,7 @@ struct Statement {
   // The event's header has LOG_EVENT_THREAD_SPECIFIC_F (0x4): a name may mean a temporary table.
   bool thread_specific = false;
   bool failed = false;  // The event's error code is not 0: only a part may have been done.
+  bool charset_in_doubt = false;  // The event's bytes spell other names in another likely set.
 
   bool operator==(const Statement&) const = default;
 };

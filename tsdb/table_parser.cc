@@ -342,7 +342,7 @@ void ParseAlter(Tokens& in, TableChange& change) {
   }
 }
 
-ClauseKind ParseRename(Tokens& in, ParsedStatement& out) {
+ClauseKind ParseRenameClause(Tokens& in, ParsedStatement& out) {
   const bool of_column = in.Accept("COLUMN");
   if (of_column || in.AcceptAny({"INDEX", "KEY"})) {
     const bool if_exists = in.Accept("IF EXISTS");
@@ -370,7 +370,7 @@ ClauseKind ParseAlterClause(Tokens& in, ParsedStatement& out) {
   if (AcceptPartitionUpkeep(in, out) || AcceptAlgorithmOrLock(in)) return kAlterTable;
   if (in.Accept("ADD")) return ParseAdd(in, change);
   if (in.Accept("DROP")) return ParseDrop(in, change);
-  if (in.Accept("RENAME")) return ParseRename(in, out);
+  if (in.Accept("RENAME")) return ParseRenameClause(in, out);
   if (in.AcceptAny({"CHANGE COLUMN", "CHANGE"})) {
     const bool if_exists = in.Accept("IF EXISTS");
     ParsePlacedColumn(in, ParseColumnName(in), if_exists, change);

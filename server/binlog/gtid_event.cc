@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kUuidSize = 16;
 constexpr uint8_t kLogicalClock = 2;
-constexpr uint64_t kMicroseconds = 1'000'000;
+constexpr uint64_t kMicrosecondsPerSecond = 1'000'000;
 
 // An integer of MySQL's serialization library: the low one bits count the bytes that follow.
 uint64_t ReadVariable(ByteReader& in) {
@@ -58,7 +58,7 @@ uint32_t CommitTimeOf(std::string_view body) {
   constexpr uint64_t kAnotherTimeFollows = uint64_t{1} << 55;
   if (body.size() < kOffset + kSize) return 0;
   const uint64_t time = ByteReader(body.substr(kOffset)).LittleEndian(kSize) & ~kAnotherTimeFollows;
-  return static_cast<uint32_t>(time / kMicroseconds);
+  return static_cast<uint32_t>(time / kMicrosecondsPerSecond);
 }
 
 void GtidEvent::Parse(const Event& event) {
@@ -116,7 +116,7 @@ void GtidEvent::ParseTagged(std::string_view body) {
   SetSource(uuid, in.Bytes(ReadVariable(field())));
   last_committed_ = ReadSignedVariable(field());
   sequence_number_ = ReadSignedVariable(field());
-  commit_time_ = static_cast<uint32_t>(ReadVariable(field()) / kMicroseconds);
+  commit_time_ = static_cast<uint32_t>(ReadVariable(field()) / kMicrosecondsPerSecond);
 }
 
 void GtidEvent::SetSource(std::string_view uuid, std::string_view tag) {

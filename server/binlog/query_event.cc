@@ -1,10 +1,13 @@
 #include "server/binlog/query_event.h"
 
+#include <algorithm>
+
 #include "proto/byte_reader.h"
 #include "proto/text.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/number_text.h"
 #include "tsdb/charset.h"
+#include "tsdb/lexer.h"
 
 namespace millrace::binlog {
 namespace {
@@ -109,6 +112,33 @@ std::string DecodeText(uint32_t collation, std::string_view text) {
   return rows::ToUtf8(text, charset == "binary" ? "utf8mb4" : charset);
 }
 
+bool HasNonAsciiBeyondComments(const tsdb::Statement& statement) try {
+  tsdb::Lexer lexer(statement);
+  bool in_comment = false;
+  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
+       token = lexer.Next()) {
+    if (!in_comment && std::ranges::any_of(token.text, [](char c) { return (c & 0x80) != 0; })) {
+      return true;
+    }
+    in_comment = token.kind == tsdb::TokenKind::kWord ? EqualsIgnoringCase(token.text, "COMMENT")
+                                                      : in_comment && token.text == "=";
+  }
+  return false;
+} catch (const Error&) {
+  return true;
+}
+
+// A server prints the definition of a CREATE TABLE ... SELECT itself, in UTF-8, yet marks the event
+// with the client's character set. A client may send the same bytes, and mean that set.
+void RereadPrintedDefinition(std::string_view bytes, tsdb::Statement& statement) {
+  const bool looks_printed =
+      bytes.starts_with("CREATE ") && bytes.find(" (\n  ") != std::string_view::npos;
+  if (statement.sql == bytes || !looks_printed || rows::ToUtf8(bytes, "utf8mb4") != bytes) return;
+  statement.sql = bytes;
+  statement.charset_in_doubt =
+      !bytes.ends_with(" START TRANSACTION") && HasNonAsciiBeyondComments(statement);
+}
+
 std::string Quoted(std::string_view text, char quote) {
   std::string quoted(1, quote);
   for (const char c : text) {
@@ -170,14 +200,17 @@ QueryEvent ParseQuery(const Event& event) {
 tsdb::Statement ToStatement(const QueryEvent& query, uint32_t server_version) {
   const Session session = ParseSession(query.session);
   const tsdb::Charset* server_charset = tsdb::CharsetOfCollation(session.server_collation);
-  return {.sql = DecodeText(session.client_collation, query.sql),
-          .database = rows::ToUtf8(query.database, "utf8mb4"),
-          .sql_mode = session.sql_mode,
-          .server_version = server_version,
-          .server_charset = std::string(server_charset != nullptr ? server_charset->name : ""),
-          .has_xid = session.has_xid,
-          .thread_specific = query.thread_specific,
-          .failed = query.failed};
+  tsdb::Statement statement{
+      .sql = DecodeText(session.client_collation, query.sql),
+      .database = rows::ToUtf8(query.database, "utf8mb4"),
+      .sql_mode = session.sql_mode,
+      .server_version = server_version,
+      .server_charset = std::string(server_charset != nullptr ? server_charset->name : ""),
+      .has_xid = session.has_xid,
+      .thread_specific = query.thread_specific,
+      .failed = query.failed};
+  RereadPrintedDefinition(query.sql, statement);
+  return statement;
 }
 
 std::string ClientText(std::string_view session, std::string_view text) {

@@ -11,7 +11,10 @@
 namespace millrace::cli {
 namespace {
 
-constexpr uint32_t kNewestServer = 99900;
+// The version that a script's versioned comments and types are read as.
+uint32_t DialectOf(std::string_view script) {
+  return script.find("MariaDB dump") != std::string_view::npos ? tsdb::kMariaDb + 999998 : 99900;
+}
 
 // Splits a script as the mysql client does.
 class Script {
@@ -139,7 +142,7 @@ tsdb::Schema ReadSchemaScript(const std::filesystem::path& path) {
   // The script runs as on an empty server, so its IF NOT EXISTS clauses can be believed.
   tsdb::Schema schema;
   schema.MarkComplete();
-  tsdb::Statement statement{.server_version = kNewestServer};
+  tsdb::Statement statement{.server_version = DialectOf(text)};
   Script script(text);
   while (const std::optional<std::string_view> sql = script.Next()) {
     statement.sql = *sql;
@@ -162,11 +165,12 @@ tsdb::Schema ReadSchemaScript(const std::filesystem::path& path) {
 std::string ReadCreateTable(const std::filesystem::path& path) {
   const auto [text, is_utf8] = ReadScript(path);
   std::vector<tsdb::Statement> creates;
+  const uint32_t dialect = DialectOf(text);
   Script script(text);
   while (const std::optional<std::string_view> sql = script.Next()) {
     tsdb::Statement statement{.sql = std::string(*sql),
                               .database = "script",
-                              .server_version = kNewestServer,
+                              .server_version = dialect,
                               .server_charset = "utf8mb4"};
     if (tsdb::Summarize(statement).kind == tsdb::StatementKind::kCreateTable) {
       creates.push_back(std::move(statement));

@@ -9,7 +9,7 @@ namespace millrace::config {
 namespace {
 
 constexpr std::string_view kMask = "******";
-constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kNotFound = std::string_view::npos;
 constexpr int kMaxDepth = 32;
 // Counts all text that is looked at, since placeholders can multiply while expanding to nothing.
 constexpr size_t kMaxExpansionBytes = size_t{4} << 20;
@@ -28,22 +28,23 @@ size_t FindOutsideBraces(std::string_view text, char wanted) {
     if (text[at] == '{') ++depth;
     if (text[at] == '}') --depth;
   }
-  return kNone;
+  return kNotFound;
 }
 
 // Masks what follows "password=" and the like, and the account in "user:password@host".
 std::string MaskUrl(std::string text) {
-  for (size_t from = 0, equals = 0; (equals = text.find('=', from)) != kNone; from = equals + 1) {
+  for (size_t from = 0, equals = 0; (equals = text.find('=', from)) != kNotFound;
+       from = equals + 1) {
     const std::string_view before = std::string_view(text).substr(from, equals - from);
     if (NamesASecret(before.substr(before.find_last_of("?&; /") + 1))) {
-      const bool cuts_an_account = text.find('@', equals) != kNone;
-      text.replace(equals + 1, kNone, kMask);
+      const bool cuts_an_account = text.find('@', equals) != kNotFound;
+      text.replace(equals + 1, kNotFound, kMask);
       if (cuts_an_account) return std::string(kMask);
       break;
     }
   }
   const size_t at_sign = text.rfind('@');
-  if (at_sign == kNone || text.find(':') > at_sign) return text;
+  if (at_sign == kNotFound || text.find(':') > at_sign) return text;
   const size_t slashes = text.find("://");
   const size_t start = slashes < at_sign ? slashes + 3 : 0;
   return text.replace(start, at_sign - start, kMask);
@@ -67,7 +68,7 @@ void Value::Refuse(std::string_view problem) const {
 
 std::string Value::WithoutSecrets(std::string message) const {
   for (const std::string& secret : secrets) {
-    for (size_t at = message.find(secret); at != kNone;
+    for (size_t at = message.find(secret); at != kNotFound;
          at = message.find(secret, at + kMask.size())) {
       message.replace(at, secret.size(), kMask);
     }
@@ -96,9 +97,9 @@ class ValueReader::Expansion {
     Spend(text.size() + 1);
     std::string expanded;
     const size_t whole_size = text.size();
-    for (size_t start = text.find("${"); start != kNone; start = text.find("${")) {
+    for (size_t start = text.find("${"); start != kNotFound; start = text.find("${")) {
       const size_t length = FindOutsideBraces(text.substr(start + 2), '}');
-      if (length == kNone) break;
+      if (length == kNotFound) break;
       // Inside a password, what looks like a placeholder may be a part of the password.
       const bool may_name = !in_secret || length + 3 == whole_size;
       expanded += text.substr(0, start);
@@ -119,7 +120,7 @@ class ValueReader::Expansion {
     if (const Property* property = reader_.Find(name)) {
       return OfName(name, property->value, depth, in_secret);
     }
-    if (colon != kNone) return OfName(name, inside.substr(colon + 1), depth, in_secret);
+    if (colon != kNotFound) return OfName(name, inside.substr(colon + 1), depth, in_secret);
     if (const Key* key = FindKey(name); key != nullptr && key->use == Use::kRead) {
       return OfName(name, key->value, depth, in_secret);
     }

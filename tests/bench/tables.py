@@ -11,6 +11,8 @@ from harness.tsdb import Tsdb
 
 TIME_LIMIT = 1800
 ALTERS = 500
+# mysqldump's time grows with the square of a database's size, which would flatter the comparison.
+TABLES_PER_DATABASE = 50
 COLUMNS = (
     "id BIGINT PRIMARY KEY, sku VARCHAR(32), customer INT, quantity SMALLINT, price DECIMAL(12,2),"
     " weight DOUBLE, state ENUM('new', 'paid'), created DATETIME(3), changed DATE, note TEXT"
@@ -23,11 +25,11 @@ def _seconds(action: Callable[[], object]) -> float:
     return time.monotonic() - began
 
 
-def _dump(mysql: MySql) -> None:
+def _dump(mysql: MySql, databases: list[str]) -> None:
     login = ["--host=127.0.0.1", f"--port={mysql.port}", f"--user={USER}", f"--password={PASSWORD}"]
     link = ["--ssl-mode=DISABLED", "--get-server-public-key"]
     what = ["--no-data", "--skip-lock-tables", "--skip-triggers", "--no-tablespaces"]
-    rest = ["--set-gtid-purged=OFF", "--result-file=/dev/null", "--databases", "many"]
+    rest = ["--set-gtid-purged=OFF", "--result-file=/dev/null", "--databases", *databases]
     run(
         [mysql.program("mysqldump"), "--no-defaults", *login, *link, *what, *rest],
         timeout=TIME_LIMIT,
@@ -37,7 +39,7 @@ def _dump(mysql: MySql) -> None:
 def _costs(mysql: MySql, settings: dict[str, object]) -> list[float]:
     """Seconds to the first start, to a row after a restart, and for each DDL of a backlog."""
     with Server({"canal.file.flush.period": 1000}) as server:
-        server.configure(mysql, {"filter.regex": r"many\..*", **settings})
+        server.configure(mysql, {"filter.regex": r"many\d+\..*", **settings})
         first_start = _seconds(server.start)
         server.stop()
         mysql.sql("REPLACE INTO t0 (id, note) VALUES (1, UUID())")
@@ -46,23 +48,25 @@ def _costs(mysql: MySql, settings: dict[str, object]) -> list[float]:
         for number in range(ALTERS):
             mysql.sql(f"ALTER TABLE t0 COMMENT '{number}'")
         mysql.sql("REPLACE INTO t0 (id, note) VALUES (2, UUID())")
-        client = server.launch().subscribe()
-        client.read_until(lambda entry: entry.kind == "ALTER", ack=False)
-        client.rollback()
-        return [first_start, restart, _seconds(lambda: client.read_to_id(2)) / ALTERS]
+        with_ddl = _seconds(lambda: server.launch().subscribe().read_to_id(2))
+        return [first_start, restart, (with_ddl - restart) / ALTERS]
 
 
 def measure(mysql: MySql, tables: int, repetitions: int) -> None:
-    mysql.sql("CREATE DATABASE many; USE many")
     print(f"\nMany tables, of ten columns each; DDL is a backlog of {ALTERS} ALTERs")
     print(f"  {'tables':>8} {'store':10}{'mysqldump s':>13}{'first start s':>15}", end="")
     print(f"{'restart s':>11}{'ms per DDL':>12}")
     created = 0
+    databases: list[str] = []
     for count in (max(tables // 100, 1), tables):
         for number in range(created, count):
+            if number % TABLES_PER_DATABASE == 0:
+                databases.append(f"many{len(databases)}")
+                mysql.sql(f"CREATE DATABASE {databases[-1]}; USE {databases[-1]}")
             mysql.sql(f"CREATE TABLE t{number} ({COLUMNS}) TABLESPACE innodb_system")
         created = count
-        dump = statistics.median(_seconds(lambda: _dump(mysql)) for _ in range(repetitions))
+        mysql.sql("USE many0")
+        dump = _seconds(lambda: _dump(mysql, databases))  # Once, as it takes the longest by far.
         for store in ("embedded", "MySQL"):
             runs = [
                 _costs(mysql, Tsdb(mysql).settings() if store == "MySQL" else {})

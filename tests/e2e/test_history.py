@@ -387,3 +387,14 @@ def test_a_cursor_is_not_set_to_what_was_purged(either_mysql, server):
     server.configure(mysql).start().stop()
     result = server.command("cursor", "set", past.gtids or f"{past.file}:{past.offset}", "--yes")
     assert (result.returncode, "purged" in result.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("version", ["5.7.20", DEFAULT_VERSION])
+def test_names_from_a_latin1_client_are_those_of_the_source(source, server, version):
+    mysql = source(version, gtids=False)
+    client = server.configure(mysql).start().subscribe()
+    with mysql.connect(charset="latin1", database=mysql.database) as session:
+        session.cursor().execute("CREATE TABLE printed SELECT 1 AS id, 'x' AS `é`")
+        session.cursor().execute("CREATE TABLE `typed` (\n  `id` int,\n  `Ã©` text\n)")
+    mysql.sql("INSERT INTO typed VALUES (2, 'y')")
+    assert rows(client.read_to_id(2)) == [{"id": "1", "é": "x"}, {"id": "2", "Ã©": "y"}]

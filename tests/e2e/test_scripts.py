@@ -55,10 +55,16 @@ def test_a_kept_demo_serves_until_it_is_ended_and_leaves_nothing(ending, code):
 
 
 def test_the_benchmark_prints_each_reader_for_each_backlog():
-    command = [sys.executable, "-m", "bench.backlogs", "--rows=3000", "--repetitions=1"]
+    command = [sys.executable, "-m", "bench", "--only=backlogs", "--rows=3000", "--repetitions=1"]
     output = run(command, env=ENV).stdout
     readers = re.findall(r"^  (\S.*?) +[\d,]+ +[\d.]+ +[\d.]+ +\d+$", output, re.MULTILINE)
     assert readers == ["millrace", "mysqlbinlog --raw", "mysqlbinlog -v"] * 3
+
+
+def test_the_benchmark_prints_each_store_for_few_tables_and_for_many():
+    command = [sys.executable, "-m", "bench", "--only=tables", "--tables=20", "--repetitions=1"]
+    lines = re.findall(r"^ +([\d,]+) (\w+)(?: +-?[\d.]+){4}$", run(command, env=ENV).stdout, re.M)
+    assert lines == [("1", "embedded"), ("1", "MySQL"), ("20", "embedded"), ("20", "MySQL")]
 
 
 def test_the_benchmarks_client_notices_a_missing_row(mysql, server):

@@ -16,7 +16,6 @@ namespace millrace::config {
 namespace {
 
 using testing::Fails;
-constexpr ErrorKind kInvalid = ErrorKind::kInvalid;
 
 // What `write` puts into a BIO.
 std::string Written(const auto& write) {
@@ -123,7 +122,7 @@ TEST_F(KeyStore, PemMayComeInAnyOrder) {
   const ClientIdentity identity = ReadClientStore(path, "open");
   EXPECT_EQ(identity.certificates, client_.CertificatePem() + authority_.CertificatePem());
   EXPECT_EQ(identity.key, client_.KeyPem());
-  EXPECT_THAT([&] { ReadClientStore(path, ""); }, Fails(kInvalid, "no private key"));
+  EXPECT_THAT([&] { ReadClientStore(path, ""); }, Fails(ErrorKind::kInvalid, "no private key"));
 }
 
 TEST_F(KeyStore, ACaInASourceUrlIsVerified) {
@@ -143,7 +142,7 @@ TEST_F(KeyStore, EachFaultIsNamed) {
                            {"no certificate for its private key", pem + client_.KeyPem()}};
   for (const auto& fault : cases) {
     EXPECT_THAT([&] { ReadClientStore(Save("store", fault.second), "wrong"); },
-                Fails(kInvalid, fault.first));
+                Fails(ErrorKind::kInvalid, fault.first));
   }
   EXPECT_THAT(
       [&] {
@@ -151,7 +150,7 @@ TEST_F(KeyStore, EachFaultIsNamed) {
             "canal.instance.master.sslMode=VERIFY_CA\n"
             "canal.instance.master.trustCertificateKeyStoreUrl=https://ca.invalid/ca.p12");
       },
-      Fails(kInvalid, "local file"));
+      Fails(ErrorKind::kInvalid, "local file"));
 }
 
 TEST_F(KeyStore, DruidPasswordsAreDecrypted) {
@@ -160,8 +159,9 @@ TEST_F(KeyStore, DruidPasswordsAreDecrypted) {
       "\ncanal.instance.pwdPublicKey=";
   EXPECT_EQ(Load(encrypted + client_.PublicKey()).password, "密码 1");
   EXPECT_THAT([&] { Load(encrypted + authority_.PublicKey()); },
-              Fails(kInvalid, "does not decrypt"));
-  EXPECT_THAT([&] { Load(encrypted + "retl"); }, Fails(kInvalid, "not an RSA public key"));
+              Fails(ErrorKind::kInvalid, "does not decrypt"));
+  EXPECT_THAT([&] { Load(encrypted + "retl"); },
+              Fails(ErrorKind::kInvalid, "not an RSA public key"));
 }
 
 }  // namespace

@@ -14,7 +14,6 @@ namespace {
 using testing::Fails;
 using ::testing::HasSubstr;
 using ::testing::Not;
-constexpr ErrorKind kInvalid = ErrorKind::kInvalid;
 
 Variables Parse(std::string_view text) {
   Variables values;
@@ -40,7 +39,8 @@ TEST(Properties, FollowJavasEscapes) {
   EXPECT_EQ(Parse(R"(a=shop\\..*)").at("a"), R"(shop\..*)");
   EXPECT_EQ(Parse(R"(a=shop\..*)").at("a"), "shop..*");
   for (const std::string escape : {R"(\u12)", R"(\users)", R"(\ud83d)", R"(\ude00)", R"(\u0000)"}) {
-    EXPECT_THAT([&] { Parse("\na=" + escape); }, Fails(kInvalid, "f:2: \\u must")) << escape;
+    EXPECT_THAT([&] { Parse("\na=" + escape); }, Fails(ErrorKind::kInvalid, "f:2: \\u must"))
+        << escape;
   }
 }
 
@@ -53,9 +53,10 @@ TEST(Properties, OnlyCommentsMayHoldOtherEncodings) {
   EXPECT_EQ(Parse("# caf\xe9 \xb6\xa9\x95\x5c\na=1"), (Variables{{"a", "1"}}));
   for (const std::string bytes : {"\xe9", "\xb6\xa9", "\xc0\x80", "\xed\xa0\x80"}) {
     EXPECT_THAT([&] { Parse("a=1\r\nb=2,\\\r\n" + bytes); },
-                Fails(kInvalid, "f:3: this line is not UTF-8"));
+                Fails(ErrorKind::kInvalid, "f:3: this line is not UTF-8"));
   }
-  EXPECT_THAT([] { Parse(std::string("a\0=\0", 4)); }, Fails(kInvalid, "f:1: this line is not"));
+  EXPECT_THAT([] { Parse(std::string("a\0=\0", 4)); },
+              Fails(ErrorKind::kInvalid, "f:1: this line is not"));
 }
 
 TEST(Properties, AnyWayOfSavingGivesTheSameValues) {
@@ -101,20 +102,23 @@ TEST(Placeholders, NestAndHaveDefaults) {
 }
 
 TEST(Placeholders, AnUnsetOneIsAnError) {
-  EXPECT_THAT([] { Expand("\na=x${DB_HOST}"); }, Fails(kInvalid, "a (f:2): ${DB_HOST} is not set"));
-  EXPECT_THAT([] { Expand("passwd=${DB_PW}", "passwd"); }, Fails(kInvalid, "${DB_PW} is not set"));
+  EXPECT_THAT([] { Expand("\na=x${DB_HOST}"); },
+              Fails(ErrorKind::kInvalid, "a (f:2): ${DB_HOST} is not set"));
+  EXPECT_THAT([] { Expand("passwd=${DB_PW}", "passwd"); },
+              Fails(ErrorKind::kInvalid, "${DB_PW} is not set"));
   EXPECT_THAT([] { Expand("passwd=x${hunter2}", "passwd"); },
               ::testing::ThrowsMessage<Error>(Not(HasSubstr("hunter2"))));
 }
 
 TEST(Placeholders, AreBounded) {
-  EXPECT_THAT([] { Expand("a=${b}\nb=${a}"); }, Fails(kInvalid, "circle"));
+  EXPECT_THAT([] { Expand("a=${b}\nb=${a}"); }, Fails(ErrorKind::kInvalid, "circle"));
   std::string doubling = "a=${k0}\nk30=\n";
   std::string nested = "a=";
   for (int i = 0; i < 30; ++i) doubling += fmt::format("k{0}=${{k{1}}}${{k{1}}}\n", i, i + 1);
   for (int i = 0; i < 1000; ++i) nested += "${";
-  EXPECT_THAT([&] { Expand(doubling); }, Fails(kInvalid, "more than 4 MiB"));
-  EXPECT_THAT([&] { Expand(nested + std::string(1000, '}')); }, Fails(kInvalid, "32 deep"));
+  EXPECT_THAT([&] { Expand(doubling); }, Fails(ErrorKind::kInvalid, "more than 4 MiB"));
+  EXPECT_THAT([&] { Expand(nested + std::string(1000, '}')); },
+              Fails(ErrorKind::kInvalid, "32 deep"));
 }
 
 TEST(Placeholders, NeverShowASecret) {
