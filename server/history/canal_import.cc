@@ -5,6 +5,7 @@
 #include <set>
 
 #include "server/source/live_schema.h"
+#include "server/source/locate.h"
 #include "server/source/scan.h"
 #include "tsdb/table_text.h"
 
@@ -14,13 +15,34 @@ namespace {
 using LaterDdl = std::vector<source::LoggedDdl>;
 
 // Canal may have read the same statement from another server.
+bool Records(const tsdb::CanalStatement& row, const source::LoggedDdl& ddl) {
+  const Position& after = ddl.origin.after;
+  return row.place.time == after.timestamp && row.place.server_id == after.server_id &&
+         (row.place.file == after.file ? row.place.offset == ddl.offset
+                                       : row.sql == ddl.statement.sql);
+}
+
 bool IsAmong(const tsdb::CanalStatement& row, const LaterDdl& later) {
-  return std::ranges::any_of(later, [&row](const source::LoggedDdl& ddl) {
-    const Position& after = ddl.origin.after;
-    return row.place.time == after.timestamp && row.place.server_id == after.server_id &&
-           (row.place.file == after.file ? row.place.offset == ddl.offset
-                                         : row.sql == ddl.statement.sql);
+  return std::ranges::any_of(later, [&row](const auto& ddl) { return Records(row, ddl); });
+}
+
+// The DDL between Canal's last record and `boundary`, as far back as the source has its binlog.
+LaterDdl ReadMissedDdl(source::Source& source, const tsdb::CanalSnapshot& snapshot,
+                       const std::vector<tsdb::CanalStatement>& rows, const Position& boundary) {
+  int64_t last_record = snapshot.place.time < 0 ? snapshot.taken_at : snapshot.place.time;
+  for (const tsdb::CanalStatement& row : rows) last_record = std::max(last_record, row.place.time);
+  const std::vector<source::BinlogFile> files = source.facts().files;
+  const auto newer = std::partition_point(files.begin() + 1, files.end(), [&](const auto& file) {
+    return source.CreationTime(file.name) < last_record;
   });
+  const Position top = *source::LocateStart(
+      source, {.file = (newer - 1)->name, .offset = binlog::kFirstEventOffset});
+  LaterDdl missed = source::ReadDdl(source, top, boundary);
+  std::erase_if(missed, [&](const source::LoggedDdl& ddl) {
+    return ddl.origin.after.timestamp < last_record ||
+           std::ranges::any_of(rows, [&ddl](const auto& row) { return Records(row, ddl); });
+  });
+  return missed;
 }
 
 const tsdb::CanalSnapshot* LastSnapshotBefore(const tsdb::CanalTables& canal,
@@ -101,8 +123,19 @@ void AddCanalDefinitions(source::Source& source, const tsdb::CanalTables& canal,
   const tsdb::CanalSnapshot* snapshot = LastSnapshotBefore(canal, later);
   if (snapshot == nullptr) return;
 
-  const tsdb::Schema imported =
-      Replay(canal.StatementsFrom(*snapshot), later, source.facts(), schema);
+  const std::vector<tsdb::CanalStatement> rows = canal.StatementsFrom(*snapshot);
+  tsdb::Schema imported = Replay(rows, later, source.facts(), schema);
+  // Canal may have stopped before the boundary. Without later DDL, the live tables settle it all.
+  if (!later.empty() &&
+      std::ranges::none_of(rows, [&later](const auto& row) { return IsAmong(row, later); })) {
+    tsdb::Schema changed = imported;
+    for (const source::LoggedDdl& ddl : ReadMissedDdl(source, *snapshot, rows, boundary)) {
+      changed.Apply(ddl.statement);
+    }
+    for (const auto& table : imported.Tables()) {
+      if (changed.Find(table->name) != table) imported.Remove(table->name);
+    }
+  }
   tsdb::Schema candidate = schema;
   std::vector<std::shared_ptr<const tsdb::Table>> offered;
   for (const auto& table : imported.Tables()) {

@@ -8,7 +8,7 @@ namespace millrace::history {
 
 // Completes `schema`, which the live source has proved for `boundary`, from Canal's history. That
 // lacks DDL which Canal filtered or misread, so a definition is only taken if the DDL since turns
-// it into the live one, or drops it.
+// it into the live one, or drops it, and the binlog shows none that Canal stopped short of.
 void AddCanalDefinitions(source::Source& source, const tsdb::CanalTables& canal,
                          const Position& boundary, tsdb::Schema& schema);
 

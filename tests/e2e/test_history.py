@@ -220,6 +220,20 @@ def test_canals_history_is_not_believed_where_it_missed_ddl(mysql, tsdb, server)
     assert f"DDL at {ddl.file}:{mysql.events_since(ddl)[1].offset}" in reason
 
 
+def test_canals_history_is_not_believed_for_ddl_after_canal_stopped(either_mysql, tsdb, server):
+    mysql = either_mysql
+    mysql.sql(PAIR)
+    canal = CanalHistory(tsdb, mysql)
+    mysql.next_second()
+    canal.run("CREATE TABLE r LIKE p")
+    mysql.sql(f"{SWAP}; FLUSH BINARY LOGS")
+    past = mysql.position()
+    mysql.sql(f"INSERT INTO r VALUES (1, 11, 12); {insert(2)}; DROP TABLE p, r")
+    entries, reason = server.configure(mysql, tsdb.settings() | at(past)).start().read_to_refusal()
+    assert rows(entries) == expected(1)
+    assert f"millrace schema set {mysql.database}.p" in reason
+
+
 def test_schema_set_frees_a_stopped_stream(either_mysql, server, script):
     mysql = either_mysql
     mysql.sql(PAIR)
