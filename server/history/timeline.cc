@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "proto/error.h"
 
 namespace millrace::history {
 namespace {
 
-// A version may lack its ancestors, or the binlog behind it may be unreadable.
+// A version may be damaged, or the binlog behind it may be unreadable.
 constexpr size_t kMostTries = 3;
 
 // A place where a version was in force.
@@ -38,9 +39,35 @@ struct Sightings {
   std::vector<Sighting> ends;        // These have `since`.
 };
 
-Sightings ListSightings(const Archive& archive, std::span<const Cursor> known) {
-  const std::vector<tsdb::VersionRecord> versions =
+// Leaves out those that lack an ancestor and have no checkpoint to make up for it. A server that
+// runs on while its history is restored from a backup adds such versions.
+std::vector<tsdb::VersionRecord> ListWholeVersions(const Archive& archive) {
+  std::vector<tsdb::VersionRecord> versions =
       archive.store().ListVersions(archive.destination(), std::nullopt);
+  std::set<std::string> whole = {""};
+  std::multimap<std::string, std::string> children;
+  for (const tsdb::VersionRecord& version : versions) {
+    whole.insert(version.id);
+    children.emplace(version.parent, version.id);
+  }
+  std::vector<std::string> orphans;
+  for (const auto& [parent, id] : children) {
+    if (!whole.contains(parent)) orphans.push_back(id);
+  }
+  while (!orphans.empty()) {
+    const std::string id = std::move(orphans.back());
+    orphans.pop_back();
+    if (archive.store().FindCheckpoint(archive.destination(), id) || whole.erase(id) == 0) continue;
+    for (auto [child, end] = children.equal_range(id); child != end; ++child) {
+      orphans.push_back(child->second);
+    }
+  }
+  std::erase_if(versions, [&whole](const auto& version) { return !whole.contains(version.id); });
+  return versions;
+}
+
+Sightings ListSightings(const Archive& archive, std::span<const Cursor> known) {
+  const std::vector<tsdb::VersionRecord> versions = ListWholeVersions(archive);
   std::map<std::string, Position> beginnings;
   Sightings all;
   auto& [boundaries, ends] = all;

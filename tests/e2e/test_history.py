@@ -338,6 +338,20 @@ def test_rebuild(either_mysql, tsdb, server, survivors):
     assert rows(client.read_after_refusals()) == expected(2)
 
 
+def test_rebuild_after_a_restore_under_a_running_server(mysql, tsdb, server):
+    mysql.sql(PAIR)
+    client = server.configure(mysql, tsdb.settings()).start().subscribe()
+    mysql.sql(f"{SWAP}; {insert(1)}")
+    client.read_to_id(1)
+    tsdb.keep_only(tsdb.versions()[:1])
+    mysql.sql("".join(f"CREATE TABLE x{n} LIKE t;" for n in range(4)) + insert(2))
+    client.read_to_id(2)
+    server.stop()
+    mysql.sql(f"{insert(3)}; ALTER TABLE p MODIFY a INT FIRST")
+    assert "rebuilt from the binlog" in server.succeed("schema", "rebuild")
+    assert rows(server.start().subscribe().read_to_id(3)) == expected(3)
+
+
 def test_a_cursor_is_rewound_over_ddl_while_the_server_runs(either_mysql, server):
     mysql = either_mysql
     mysql.sql(PAIR)
