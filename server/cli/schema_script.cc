@@ -134,6 +134,23 @@ void RequireWholeNames(const tsdb::Schema& schema, const std::filesystem::path& 
   }
 }
 
+// Only the CREATE TABLE is supplied, so what an ALTER behind it does would be lost. phpMyAdmin adds
+// keys that way; mysqldump's DISABLE KEYS does nothing.
+bool MayReshape(const tsdb::Statement& statement, const tsdb::Statement& create) {
+  const tsdb::StatementSummary summary = tsdb::Summarize(statement);
+  if (!summary.shapes_schema() || summary.kind == tsdb::StatementKind::kDropTable) return false;
+  for (const tsdb::TableName& name : summary.tables) {
+    tsdb::Schema schema;
+    schema.DefineDatabase(name.database, "utf8mb4");
+    schema.DefineTable(name, create);
+    const auto before = schema.Find(name);
+    schema.Apply(statement);
+    const auto after = schema.Find(name);
+    if (!after || !before->known() || *after != *before) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 tsdb::Schema ReadSchemaScript(const std::filesystem::path& path) {
@@ -165,6 +182,7 @@ tsdb::Schema ReadSchemaScript(const std::filesystem::path& path) {
 std::string ReadCreateTable(const std::filesystem::path& path) {
   const auto [text, is_utf8] = ReadScript(path);
   std::vector<tsdb::Statement> creates;
+  size_t reshaped_at = 0;
   const uint32_t dialect = DialectOf(text);
   Script script(text);
   while (const std::optional<std::string_view> sql = script.Next()) {
@@ -174,11 +192,19 @@ std::string ReadCreateTable(const std::filesystem::path& path) {
                               .server_charset = "utf8mb4"};
     if (tsdb::Summarize(statement).kind == tsdb::StatementKind::kCreateTable) {
       creates.push_back(std::move(statement));
+    } else if (creates.size() == 1 && reshaped_at == 0 && MayReshape(statement, creates[0])) {
+      reshaped_at = script.line();
     }
   }
   if (creates.size() != 1) {
     Fail(ErrorKind::kInvalid, "{} has to hold one CREATE TABLE, in UTF-8, and holds {}",
          path.string(), creates.size());
+  }
+  if (reshaped_at != 0) {
+    Fail(ErrorKind::kInvalid,
+         "{}:{}: this may change the table; give all of it in the CREATE TABLE, as SHOW CREATE "
+         "TABLE does",
+         path.string(), reshaped_at);
   }
   if (!is_utf8) {
     tsdb::Schema schema;

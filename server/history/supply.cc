@@ -4,8 +4,10 @@
 #include "proto/error.h"
 #include "proto/text.h"
 #include "server/binlog/decoder.h"
+#include "server/source/live_schema.h"
 #include "server/source/scan.h"
 #include "server/source/source_lookups.h"
+#include "tsdb/fold_case.h"
 
 namespace millrace::history {
 namespace {
@@ -40,12 +42,23 @@ class SupplyingLookups : public source::SourceLookups {
   source::DdlWatch names_;
 };
 
+// Another table's columns may well fit the rows.
+void RequireOwnName(const Supply& supply) {
+  for (const tsdb::TableName& named : tsdb::Summarize(supply.create).tables) {
+    if (tsdb::FoldCase(named.table) == tsdb::FoldCase(supply.table.table)) continue;
+    Fail(ErrorKind::kInvalid,
+         "the file defines {}, not {}; if it is the right one, change the name in it", named.table,
+         supply.table.table);
+  }
+}
+
 }  // namespace
 
 std::optional<Position> SupplyWhereNeeded(const config::SourceSettings& settings,
                                           const Archive& archive, const Cursor& cursor,
                                           const binlog::DecodeOptions& options,
                                           const Supply& supply) {
+  RequireOwnName(supply);
   tsdb::History history = archive.Open(cursor.schema_version);
   source::Source source(settings, {});
   const Position end = source.Present();
@@ -72,6 +85,11 @@ Cursor SupplyAtCursor(source::Source& source, const Archive& archive, Cursor cur
          supply.table.ToString(), *place);
   }
   tsdb::History history = archive.Open(cursor.schema_version);
+  if (!history.schema().Find(supply.table) &&
+      source::ReadLiveTable(source, supply.table).state == source::LiveTable::State::kAbsent) {
+    Fail(ErrorKind::kRefused, "neither the model nor the source has a table {}",
+         supply.table.ToString());
+  }
   history.DefineTable(supply.table, supply.create,
                       {"operator@" + ToHex(RandomBytes(8)), cursor.position});
   cursor.schema_version = history.version();

@@ -262,6 +262,23 @@ def test_ddl_that_bypassed_the_binlog_stops_the_stream_until_it_is_supplied(mysq
     assert rows(client.read_after_refusals()) == [{"id": "1", "v": "a", "w": "2"}]
 
 
+def test_schema_set_refuses_a_file_or_name_that_it_would_misread(mysql, server, script):
+    mysql.sql(PAIR)
+    server.configure(mysql).start().stop()
+
+    def supply(text, table=f"{mysql.database}.p"):
+        return server.command("schema", "set", table, "--file", script(text), "--yes")
+
+    keyless = "CREATE TABLE p (id INT, a INT, b INT);\n"
+    for later in ("ALTER TABLE p ADD PRIMARY KEY (id)", SWAP):
+        assert "table.sql:2: this may change the table" in supply(keyless + later).stderr
+    assert "defines other, not p" in supply("CREATE TABLE other (id INT, x INT, y INT)").stderr
+    assert "has a table misspelt.p" in supply(PAIR, "misspelt.p").stderr
+    assert "definition of" not in server.succeed("schema", "log")
+    dump = f"{PAIR}; /*!40000 ALTER TABLE p DISABLE KEYS */; INSERT INTO p VALUES (1, 2, 3);"
+    assert supply(dump).returncode == 0
+
+
 def test_drift_shows_in_diff_and_in_the_metric_and_is_cured(mysql, new_server, script):
     port = free_port()
     server = new_server({"canal.metrics.pull.port": port})
