@@ -12,7 +12,9 @@ namespace {
 
 std::string Definition(const Column& column) {
   std::string text = QuoteName(column.name) + " " + column.type_text;
-  if (!column.charset.empty() && column.charset != "binary") {
+  const std::string type = ToLower(column.type_text.substr(0, column.type_text.find('(')));
+  const bool type_says_binary = type.ends_with("binary") || type.ends_with("blob");
+  if (!column.charset.empty() && !(column.charset == "binary" && type_says_binary)) {
     text += " CHARACTER SET " + column.charset;
   }
   return text;

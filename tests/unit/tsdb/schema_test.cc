@@ -9,6 +9,7 @@
 #include "proto/text.h"
 #include "tests/support/expect_error.h"
 #include "tsdb/sql_mode.h"
+#include "tsdb/table_text.h"
 
 namespace millrace::tsdb {
 namespace {
@@ -46,6 +47,15 @@ class SchemaTest : public ::testing::Test {
 
   Schema schema_;
 };
+
+TEST_F(SchemaTest, APrintedTableKeepsItsBinaryColumns) {
+  Run("CREATE TABLE t (a TEXT CHARSET binary, b ENUM('blob') CHARSET binary, c CHAR(2) BYTE, d "
+      "BLOB, e VARBINARY(3), f TEXT)");
+  const auto table = schema_.Find({"d", "t"});
+  ASSERT_TRUE(table->known());
+  schema_.DefineTable({"d", "copy"}, {.sql = CreateTableText(*table)});
+  EXPECT_EQ(FirstDifference(*table, *schema_.Find({"d", "copy"})), std::nullopt);
+}
 
 TEST_F(SchemaTest, AlterEvaluatesClausesInMySqlsOrder) {
   Run("CREATE TABLE t (a INT PRIMARY KEY, b INT, c INT UNIQUE)");
