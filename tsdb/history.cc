@@ -4,6 +4,7 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 #include <ranges>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,7 @@ namespace {
 
 constexpr uint64_t kChangeFormat = 1;
 constexpr size_t kDigestSize = 32;
+constexpr std::string_view kReplacementPrefix = "operator@";
 
 // A checkpoint is due after this many changes, or after one change per kCheckpointBytesPerChange
 // of the last checkpoint if that is more. So each change pays a fixed share of the next one.
@@ -200,6 +202,39 @@ std::optional<Statement> History::FindDefinition(const TableName& name,
     if (change.defined == name) return std::move(change.statement);
   }
   return std::nullopt;
+}
+
+void History::Replace(const TableName& name, const Statement& create, const Position& position) {
+  DefineTable(name, create, {std::string(kReplacementPrefix) + ToHex(RandomBytes(8)), position});
+}
+
+const std::vector<Replacement>& History::Replacements() {
+  if (replacements_) return *replacements_;
+  std::vector<Replacement> found;
+  std::set<std::string> seen;  // A reader with another parent records the same one again.
+  for (const VersionRecord& head : store_->ListVersions(destination_, std::nullopt)) {
+    if (head.parent.empty()) {
+      std::erase_if(found, [place = OriginOf(head).after](const Replacement& earlier) {
+        return earlier.origin.after.ProvablyCovers(place) &&
+               place.ProvablyCovers(earlier.origin.after);
+      });
+    }
+    if (!head.identity.starts_with(kReplacementPrefix) || !seen.insert(head.identity).second)
+      continue;
+    const std::optional<VersionRecord> record = store_->FindVersion(destination_, head.id);
+    if (!record) continue;
+    if (IdOf(*record) != head.id) FailDamaged("record", destination_, head.id);
+    Change change = ChangeOf(*record);
+    if (!change.defined) continue;
+    Replacement next{*change.defined, std::move(change.statement), OriginOf(head)};
+    next.time = std::max(next.origin.after.timestamp, next.origin.after.file_created);
+    if (next.time == 0) next.time = head.stored_at;
+    std::erase_if(found, [&next](const Replacement& earlier) {
+      return earlier.table == next.table && earlier.origin.after.ProvablyCovers(next.origin.after);
+    });
+    found.push_back(std::move(next));
+  }
+  return replacements_.emplace(std::move(found));
 }
 
 void History::StoreCheckpoint() {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "proto/position.h"
 #include "tsdb/history_store.h"
@@ -20,6 +21,14 @@ struct Origin {
 struct Change {
   Statement statement;
   std::optional<TableName> defined;  // Set if it is a table's definition, not logged DDL.
+};
+
+// An operator's word that a table was changed behind the binlog's back.
+struct Replacement {
+  TableName table;
+  Statement create;
+  Origin origin;
+  int64_t time = 0;  // Of its position; if that has none, when it was stored.
 };
 
 // These throw kCorrupt. A first checkpoint has no change.
@@ -48,6 +57,11 @@ class History {
   void DefineTable(const TableName& name, const Statement& create, const Origin& origin);
   // The latest definition that any reader of the destination has recorded with that identity.
   std::optional<Statement> FindDefinition(const TableName& name, const std::string& identity) const;
+  // DefineTable for every reader that passes `position`.
+  void Replace(const TableName& name, const Statement& create, const Position& position);
+  // Those of the destination at the first call, oldest first, less any that was overruled by a
+  // later one at or before its position, or by a first checkpoint at that very position.
+  const std::vector<Replacement>& Replacements();
   // Makes this version open without its ancestors.
   void StoreCheckpoint();
 
@@ -61,6 +75,7 @@ class History {
   Schema schema_;
   std::string version_;
   Origin origin_;
+  std::optional<std::vector<Replacement>> replacements_;
   size_t checkpoint_size_ = 0;  // In bytes, of the nearest checkpoint.
   size_t changes_since_checkpoint_ = 0;
 };

@@ -16,11 +16,14 @@ Decoder::Decoder(const Cursor& from, ReadMode mode, tsdb::History& history,
       read_(Cursor{from.position, from.schema_version}),
       read_version_(from.schema_version),
       reached_(Cursor{from.position, from.schema_version, from.acknowledged}),
-      acknowledged_(from.acknowledged) {}
+      acknowledged_(from.acknowledged) {
+  catalog_.StartAt(from.position);
+}
 
 void Decoder::OnStart(const GroupReader& reader) {
   collector_.OnStart(reader);
   catalog_.Trim();
+  catalog_.Reach(reader.position());
   if (!acknowledged_) return;
   const GtidEvent* gtid = reader.group().gtid;
   const Position& before = reader.position();

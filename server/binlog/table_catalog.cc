@@ -38,6 +38,34 @@ TableCatalog::TableCatalog(tsdb::History& history, const DecodeOptions& options,
                            Lookups& lookups)
     : history_(history), options_(options), sink_(sink), lookups_(lookups) {}
 
+void TableCatalog::StartAt(const Position& from) {
+  for (const tsdb::Replacement& replacement : history_.Replacements()) {
+    if (replacement.origin.after.ProvablyCovers(from)) ahead_.push_back(replacement);
+  }
+  first_file_created_ = from.file_created;
+}
+
+void TableCatalog::ApplyReplacements(const Position& position) {
+  if (first_file_created_ == 0) first_file_created_ = position.file_created;
+  // A binlog that was reset since gives out the same positions again.
+  std::erase_if(ahead_, [this](const auto& each) { return each.time < first_file_created_; });
+  for (auto each = ahead_.begin(); each != ahead_.end();) {
+    if (!position.ProvablyCovers(each->origin.after)) {
+      ++each;
+      continue;
+    }
+    tsdb::Schema trial = history_.schema();
+    trial.DefineTable(each->table, each->create);
+    const auto model = history_.schema().Find(each->table);
+    const auto replaced = trial.Find(each->table);
+    if (!model || !replaced || *model != *replaced) {
+      history_.DefineTable(each->table, each->create, each->origin);
+      ++generation_;
+    }
+    each = ahead_.erase(each);
+  }
+}
+
 TableCatalog::Entry& TableCatalog::Note(const rows::TableMapHead& map) {
   // The two names lie side by side in the event, with a NUL and a length between them.
   const std::string_view key(map.database.data(), map.table.data() + map.table.size());

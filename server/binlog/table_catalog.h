@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "server/binlog/change_sink.h"
 #include "server/binlog/decode_options.h"
@@ -33,6 +34,13 @@ class TableCatalog {
   TableCatalog(tsdb::History& history, const DecodeOptions& options, ChangeSink& sink,
                Lookups& lookups);
 
+  // Notes the operators' replacements that a reader from there on will pass.
+  void StartAt(const Position& from);
+  // Applies those that are due at a boundary.
+  void Reach(const Position& position) {
+    if (!ahead_.empty()) ApplyReplacements(position);
+  }
+
   // The entry stays valid until Trim.
   Entry& Note(const rows::TableMapHead& map);
   // Fills in an allowed entry. Throws kRefused unless its definition at the group that `reader`
@@ -51,6 +59,7 @@ class TableCatalog {
     using is_transparent = void;
   };
 
+  void ApplyReplacements(const Position& position);
   void Refresh(Entry& entry, const GroupReader& reader);
   void FindDefinition(Entry& entry, const GroupReader& reader, const std::string& obstacle);
   // These return why the definition does not fit the entry's table map, if it does not.
@@ -64,6 +73,8 @@ class TableCatalog {
   Lookups& lookups_;
   std::unordered_map<std::string, Entry, NameHash, std::equal_to<>> entries_;
   uint64_t generation_ = 1;
+  std::vector<tsdb::Replacement> ahead_;
+  uint32_t first_file_created_ = 0;
 };
 
 }  // namespace millrace::binlog

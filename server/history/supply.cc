@@ -1,8 +1,6 @@
 #include "server/history/supply.h"
 
-#include "proto/crypto.h"
 #include "proto/error.h"
-#include "proto/text.h"
 #include "server/binlog/decoder.h"
 #include "server/source/live_schema.h"
 #include "server/source/scan.h"
@@ -90,8 +88,7 @@ Cursor SupplyAtCursor(source::Source& source, const Archive& archive, Cursor cur
     Fail(ErrorKind::kRefused, "neither the model nor the source has a table {}",
          supply.table.ToString());
   }
-  history.DefineTable(supply.table, supply.create,
-                      {"operator@" + ToHex(RandomBytes(8)), cursor.position});
+  history.Replace(supply.table, supply.create, cursor.position);
   cursor.schema_version = history.version();
   return cursor;
 }

@@ -389,6 +389,64 @@ def test_a_cursor_is_rewound_over_ddl_while_the_server_runs(either_mysql, server
     other.confirm()
 
 
+def replace_p(mysql, server, script, columns):
+    create = script(f"CREATE TABLE p (id INT PRIMARY KEY, {columns})")
+    server.succeed("schema", "set", f"{mysql.database}.p", "--file", create, "--yes")
+
+
+def read_anew(server, last_id):
+    entries = server.start().subscribe().read_to_id(last_id)
+    server.stop()
+    return rows(entries)
+
+
+def test_a_rewound_cursor_passes_a_replaced_definition(either_mysql, server, script):
+    mysql = either_mysql
+    mysql.sql(PAIR)
+    server.configure(mysql).start().stop()
+    past = mysql.position()
+    mysql.sql(insert(1))
+    read_anew(server, 1)
+    drift = mysql.position()
+    mysql.sql(f"SET sql_log_bin = 0; {SWAP}; SET sql_log_bin = 1; {insert(2)}")
+    replace_p(mysql, server, script, "b INT, a INT")
+    assert read_anew(server, 2) == expected(2)
+    for target, numbers in ((past, (1, 2)), (drift, (2,))):
+        server.succeed("cursor", "set", target.gtids or f"{target.file}:{target.offset}")
+        assert read_anew(server, 2) == expected(*numbers)
+
+
+def test_a_mistaken_replacement_is_overruled_from_an_earlier_position(mysql, server, script):
+    mysql.sql(PAIR)
+    server.configure(mysql).start().stop()
+    past = mysql.position()
+    mysql.sql(insert(1))
+    read_anew(server, 1)
+    replace_p(mysql, server, script, "b INT, a INT")
+    mysql.sql(insert(2))
+    server.succeed("cursor", "set", past.gtids)
+    replace_p(mysql, server, script, "a INT, b INT")
+    assert read_anew(server, 2) == expected(1, 2)
+
+
+@pytest.mark.parametrize("by_gtid", [False, True])
+def test_a_replacement_is_not_carried_into_a_reset_binlog(source, server, script, by_gtid):
+    mysql = source(gtids=by_gtid)
+    mysql.sql(PAIR)
+    mysql.end_dumps()
+    mysql.reset_binlog()
+    mysql.sql(f"{insert(8)}; {insert(9)}")
+    server.configure(mysql).start().stop()
+    replace_p(mysql, server, script, "b INT, a INT")
+    mysql.next_second()
+    mysql.end_dumps()
+    mysql.reset_binlog()
+    mysql.sql(insert(1))
+    server.succeed("cursor", "set", mysql.position().gtids or "now", "--yes")
+    mysql.sql(f"{insert(2)}; {insert(3)}")
+    assert read_anew(server, 3) == expected(2, 3)
+
+
 def test_skipping_needs_consent_and_can_be_undone(either_mysql, server):
     mysql = either_mysql
     mysql.sql(PAIR)
