@@ -1,6 +1,18 @@
 #include "coordinator/destination_record.h"
 
+#include "proto/error.h"
+
 namespace millrace::coordinator {
+
+void DestinationRecord::RequireIntact() const {
+  for (const auto& [id, consumer] : consumers) {
+    if (consumer.damage.empty()) continue;
+    Fail(ErrorKind::kCorrupt,
+         "the cursor of client {} is damaged: {}. Restore it, or choose a position that the "
+         "consumer has surely reached with `millrace cursor set`",
+         id, consumer.damage);
+  }
+}
 
 std::vector<Cursor> DestinationRecord::LiveCursors() const {
   std::vector<Cursor> cursors;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/cursor.h"
+#include "proto/cursor_json.h"
 
 namespace millrace::coordinator {
 
@@ -17,6 +17,7 @@ struct ConsumerRecord {
   bool subscribed = true;
   std::optional<Cursor> cursor;  // Missing only where Canal had stored none yet.
   uint64_t edit = 0;             // The last of DestinationRecord::edits that changed it.
+  std::string damage;            // Why its stored cursor cannot be read. Not stored itself.
 
   bool operator==(const ConsumerRecord&) const = default;
 };
@@ -25,15 +26,21 @@ struct ConsumerRecord {
 struct DestinationRecord {
   std::optional<Cursor> start;  // Where it first started.
   std::string time_zone;
-  uint32_t term = 0;  // Raised at each start; it keeps the batch ids of two runs apart.
+  uint32_t series = 0;  // Raised at each start; it keeps the batch ids of two runs apart.
   std::map<int16_t, ConsumerRecord> consumers;
   uint64_t edits = 0;                    // Counts the changes that operators have made.
   std::map<int16_t, Position> previous;  // Where each cursor was when one last moved or removed it.
+  std::optional<SourceAddress> standby;  // The source, if it is not master.address.
+  GtidSet accepted;                      // What operators have waived.
+  // The settings that decide what is delivered, as the last leader ran them, by key.
+  std::map<std::string, std::string> settings;
 
   // Whether a consumer that has no cursor would begin at `start`, and not at the present.
   bool BeginsAtStart(int16_t client_id) const {
     return consumers.empty() || client_id == kCanalClientId;
   }
+  // Throws kCorrupt if a consumer's cursor is damaged.
+  void RequireIntact() const;
   // The cursors of all consumers, and the start for as long as one may still begin there.
   std::vector<Cursor> LiveCursors() const;
   // The one of those that is furthest on, of the ones that have a schema version.

@@ -3,42 +3,25 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include <nlohmann/json.hpp>
-
+#include "coordinator/record_json.h"
 #include "proto/error.h"
-#include "proto/position_json.h"
 
 namespace millrace::coordinator {
 namespace {
 
 using Json = nlohmann::json;
 
-constexpr int kMetaFormat = 1;
-
 DestinationRecord RecordFromJson(const Json& json, const std::string& destination) {
   DestinationRecord record;
   if (const std::string owner = json.at("destination"); owner != destination) {
     Fail(ErrorKind::kCorrupt, "it belongs to the destination '{}'", owner);
   }
-  if (json.contains("millrace")) {
-    const Json& ours = json.at("millrace");
-    CheckFormatVersion(ours, kMetaFormat);
-    record.term = ours.at("term");
-    record.time_zone = ours.at("timeZone");
-    record.edits = ours.value("edits", uint64_t{0});
-    for (const Json& old : ours.value("previous", Json::array())) {
-      record.previous[old.at("clientId")] = PositionFromJson(old.at("position"));
-    }
-    if (ours.contains("start")) record.start = CursorFromJson(ours.at("start"));
-  }
+  if (json.contains("millrace")) record = StateFromJson(json.at("millrace"));
   for (const Json& client : json.at("clientDatas").get_ref<const Json::array_t&>()) {
     const Json& identity = client.at("clientIdentity");
     ConsumerRecord& consumer = record.consumers[identity.at("clientId")];
+    if (client.contains("millrace")) consumer = SubscriptionFromJson(client.at("millrace"));
     consumer.filter = identity.value("filter", "");
-    if (client.contains("millrace")) {
-      consumer.subscribed = client.at("millrace").at("subscribed");
-      consumer.edit = client.at("millrace").value("edit", uint64_t{0});
-    }
     if (client.contains("cursor")) consumer.cursor = CursorFromJson(client.at("cursor"));
   }
   return record;
@@ -52,11 +35,7 @@ uint64_t EditsOf(const std::string& text) try {
 }
 
 FileDescriptor OpenLockFile(const std::filesystem::path& folder, const char* name) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) {
-    Fail(ErrorKind::kUnavailable, "cannot create {}: {}", folder.string(), error.message());
-  }
+  CreateFolder(folder);
   return OpenFile(folder / name, O_RDWR | O_CREAT);
 }
 
@@ -93,21 +72,41 @@ std::optional<std::string> MetaFile::ReadText() const {
 
 std::optional<DestinationRecord> MetaFile::Load() {
   const std::optional<std::string> text = ReadText();
+  if (std::error_code absent; !text && std::filesystem::exists(AdoptedPath(), absent)) {
+    Fail(ErrorKind::kRefused,
+         "the cursors of {} have moved to ZooKeeper; set canal.zkServers again, or rename {} back "
+         "to repeat all since the move",
+         path_.string(), AdoptedPath().filename().string());
+  }
   if (!text) return std::nullopt;
   try {
     if (text->empty()) Fail(ErrorKind::kCorrupt, "it is empty");
     return RecordFromJson(Json::parse(*text), destination_);
-  } catch (const std::exception& error) {
-    if (const auto* ours = dynamic_cast<const Error*>(&error);
-        ours != nullptr && ours->kind() == ErrorKind::kRefused) {
-      Fail(ErrorKind::kRefused, "cannot use {}: {}; run the release that wrote it", path_.string(),
-           error.what());
-    }
-    Fail(ErrorKind::kCorrupt,
-         "cannot use {}: {}. Restore it from a backup, or delete it to start again from the "
-         "configured position, which skips whatever lies before that",
-         path_.string(), error.what());
+  } catch (const std::exception&) {
+    FailToRead(path_.string(),
+               "Restore it from a backup, or delete it to start again from the configured "
+               "position, which skips whatever lies before that");
   }
+}
+
+void MetaFile::MoveInto(CursorStore& store) {
+  if (!ReadText()) return;
+  const FolderLock lock(path_.parent_path());
+  const DestinationRecord local = *Load();
+  store.Edit([&local](DestinationRecord& record) {
+    if (record.consumers.empty() && local.start) record.start = local.start;
+    if (record.time_zone.empty() || record.consumers.empty()) record.time_zone = local.time_zone;
+    record.series = std::max(record.series, local.series);
+    if (!record.standby) record.standby = local.standby;
+    record.accepted.Add(local.accepted);
+    for (auto [id, consumer] : local.consumers) {
+      consumer.edit = record.edits;
+      if (!consumer.cursor) consumer.cursor = record.start;
+      if (record.consumers.try_emplace(id, consumer).second || !consumer.cursor) continue;
+      record.previous.try_emplace(id, consumer.cursor->position);
+    }
+  });
+  if (::rename(path_.c_str(), AdoptedPath().c_str()) != 0) FailOnFile("rename", path_);
 }
 
 bool MetaFile::Save(const DestinationRecord& record) {
@@ -128,23 +127,18 @@ void MetaFile::Edit(const std::function<void(DestinationRecord&)>& change) {
 }
 
 std::string MetaFile::ToText(const DestinationRecord& record) const {
-  Json ours = {{"version", kMetaFormat}, {"term", record.term}, {"timeZone", record.time_zone}};
-  if (record.start) ours["start"] = ToJson(*record.start, source_);
-  if (record.edits != 0) ours["edits"] = record.edits;
-  for (const auto& [id, position] : record.previous) {
-    ours["previous"].push_back({{"clientId", id}, {"position", ToJson(position)}});
-  }
+  const SourceAddress source = record.standby.value_or(source_);
   Json clients = Json::array();
   for (const auto& [id, consumer] : record.consumers) {
     Json client = {{"clientIdentity",
                     {{"clientId", id}, {"destination", destination_}, {"filter", consumer.filter}}},
-                   {"millrace", {{"subscribed", consumer.subscribed}}}};
-    if (consumer.edit != 0) client["millrace"]["edit"] = consumer.edit;
-    if (consumer.cursor) client["cursor"] = ToJson(*consumer.cursor, source_);
+                   {"millrace", SubscriptionToJson(consumer)}};
+    if (consumer.cursor) client["cursor"] = ToJson(*consumer.cursor, source);
     clients.push_back(std::move(client));
   }
-  const Json json = {{"clientDatas", clients}, {"destination", destination_}, {"millrace", ours}};
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return JsonText({{"clientDatas", clients},
+                   {"destination", destination_},
+                   {"millrace", StateToJson(record, source)}});
 }
 
 }  // namespace millrace::coordinator

@@ -30,7 +30,12 @@ class MetaFile : public CursorStore {
   bool Save(const DestinationRecord& record) override;
   void Edit(const std::function<void(DestinationRecord&)>& change) override;
 
+  // If the file exists, gives `store` the consumers that it lacks, and sets the file aside. Where
+  // both have a cursor, the file's becomes the previous one.
+  void MoveInto(CursorStore& store);
+
  private:
+  std::filesystem::path AdoptedPath() const { return path_.string() + ".adopted"; }
   FileDescriptor LockForWriting() const;
   std::optional<std::string> ReadText() const;
   std::string ToText(const DestinationRecord& record) const;

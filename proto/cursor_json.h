@@ -10,6 +10,9 @@ namespace millrace {
 struct SourceAddress {
   std::string host;
   uint16_t port = 0;
+
+  std::string ToString() const { return host + ":" + std::to_string(port); }
+  bool operator==(const SourceAddress&) const = default;
 };
 
 // Canal's LogPosition, with the whole cursor beside it under the key "millrace".

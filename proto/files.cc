@@ -46,6 +46,12 @@ size_t ReadUpTo(const FileDescriptor& file, char* out, size_t size,
   return total;
 }
 
+void CreateFolder(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) Fail(ErrorKind::kUnavailable, "cannot create {}: {}", path.string(), error.message());
+}
+
 std::string ReadFile(const std::filesystem::path& path) {
   const FileDescriptor file = OpenFile(path, O_RDONLY);
   std::string content;

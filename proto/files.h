@@ -33,6 +33,7 @@ void WriteAll(const FileDescriptor& file, std::string_view bytes,
 // Fills `out` with up to `size` bytes; fewer only at the end of the file.
 size_t ReadUpTo(const FileDescriptor& file, char* out, size_t size,
                 const std::filesystem::path& path);
+void CreateFolder(const std::filesystem::path& path);  // With its ancestors, if it is missing.
 std::string ReadFile(const std::filesystem::path& path);
 
 // After a crash the file holds the old or the new content, whole; after the return, the new.

@@ -31,7 +31,7 @@ need_build_tools() {
   need_packages g++ cmake ninja-build ccache pkg-config libboost-dev libssl-dev libprotobuf-dev \
     protobuf-compiler libmysqlcppconn-dev libspdlog-dev libgtest-dev libgmock-dev libpcre2-dev \
     libdeflate-dev libzstd-dev nlohmann-json3-dev libcctz-dev libcli11-dev libsqlite3-dev \
-    prometheus-cpp-dev libcurl4-openssl-dev zlib1g-dev tzdata
+    prometheus-cpp-dev libcurl4-openssl-dev libzookeeper-mt-dev zlib1g-dev tzdata
 }
 
 need_clang() {
@@ -54,6 +54,11 @@ need_python() {
 # Debian's -core packages start no service.
 need_mariadb() {
   need_packages mariadb-server-core mariadb-client-core
+}
+
+# Debian's `zookeeper` starts no service either.
+need_zookeeper() {
+  need_packages zookeeper
 }
 
 has_conda_mysql() {

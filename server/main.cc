@@ -17,15 +17,16 @@ constexpr const char* kFooter = R"(Examples:
   millrace decode mysql-bin.000042 --json
 
 Exit codes: 0 success; 1 a check or the stream failed; 2 bad arguments or
-configuration; 3 the port, the data folder or the source cannot be had.)";
+configuration; 3 a port, the data folder, the source or ZooKeeper cannot be had.)";
 
-void AddConf(CLI::App& command, ConfArguments& arguments) {
-  command.add_option("--conf", arguments.folder, "A Canal conf folder")
-      ->required()
-      ->check(CLI::ExistingDirectory);
+CLI::Option* AddConf(CLI::App& command, ConfArguments& arguments) {
+  CLI::Option* folder = command.add_option("--conf", arguments.folder, "A Canal conf folder")
+                            ->required()
+                            ->check(CLI::ExistingDirectory);
   command.add_option("-D", arguments.definitions, "Overrides a key of the files")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
+  return folder;
 }
 
 void AddPrint(CLI::App& command, PrintArguments& arguments) {
@@ -71,6 +72,8 @@ void AddSchema(CLI::App& app, SchemaArguments& arguments, ExitCode& code) {
   set.add_flag("--yes", arguments.confirmed, "Also replace a definition that fits the rows");
   AddAction(group, "rebuild", "Restore the versions that cursors name and the history lacks",
             arguments, RebuildSchema, code);
+  AddAction(group, "export-canal", "Write the cursors' definitions into Canal's own TSDB",
+            arguments, ExportSchemaToCanal, code);
   group.footer(
       "Examples:\n  millrace schema show shop.orders --conf conf --at mysql-bin.000042:4\n"
       "  millrace schema set shop.orders --conf conf --file orders.sql");
@@ -88,9 +91,34 @@ void AddCursor(CLI::App& app, CursorArguments& arguments, ExitCode& code) {
     command->add_option("--client-id", arguments.client_id, "Needed if there are several");
     if (command != &show) command->add_flag("--yes", arguments.confirmed, "Even if that skips");
   }
+  AddAction(group, "accept", "Do without transactions that the source lacks or has purged",
+            arguments, AcceptGtids, code)
+      .add_option("--gtids", arguments.gtids, "Exactly those to do without")
+      ->type_name("SET")
+      ->required();
   group.footer(
       "Examples:\n  millrace cursor set '2025-01-31 18:00:00' --conf conf\n"
       "  millrace cursor set now --conf conf --client-id 1001 --yes");
+}
+
+void AddCluster(CLI::App& app, ClusterArguments& arguments, ExitCode& code) {
+  CLI::App& status = *app.add_subcommand("status", "Show a cluster's nodes, leaders and consumers");
+  status.add_option("destination", arguments.destination, "Only this one");
+  status.add_flag("--json", arguments.json, "Print it as JSON");
+  status.footer("Example:\n  millrace status --zk zk1:2181,zk2:2181 --json");
+  status.callback([&] { code = ShowStatus(arguments); });
+  CLI::App& switchover = *app.add_subcommand("switchover", "Hand a destination to another node");
+  switchover.add_option("destination", arguments.destination)->required();
+  switchover.add_option("--to", arguments.successor, "A standby, as `status` names it")
+      ->type_name("NODE");
+  switchover.footer("Example:\n  millrace switchover example --conf conf --to 10.0.0.2:11111");
+  switchover.callback([&] { code = SwitchOver(arguments); });
+  for (CLI::App* command : {&status, &switchover}) {
+    CLI::Option* conf = AddConf(*command, arguments.conf)->required(false);
+    command->add_option("--zk", arguments.zookeeper, "As canal.zkServers, in place of --conf")
+        ->type_name("HOSTS")
+        ->excludes(conf);
+  }
 }
 
 ExitCode Run(int argc, char** argv) {
@@ -140,6 +168,8 @@ ExitCode Run(int argc, char** argv) {
   AddSchema(app, schema, code);
   CursorArguments cursor;
   AddCursor(app, cursor, code);
+  ClusterArguments cluster;
+  AddCluster(app, cluster, code);
 
   try {
     app.parse(argc, argv);

@@ -54,6 +54,7 @@ CanalTables::CanalTables(SqlDatabase& database, const std::string& destination)
                          kPlace, of_destination_))) {
       snapshots_.push_back({Number(row.at(4)), PlaceOf(row), Number(row.at(5))});
     }
+    if (session.Query("SHOW TABLES LIKE 'meta_history'").empty()) return;
     last_history_id_ = Number(session.Query("SELECT MAX(id) FROM meta_history").at(0).at(0));
   });
 }
@@ -66,6 +67,7 @@ std::vector<CanalStatement> CanalTables::StatementsFrom(const CanalSnapshot& sna
         session.Query(fmt::format("SELECT data FROM meta_snapshot WHERE id = {}", snapshot.id))
             .at(0)
             .at(0));
+    if (last_history_id_ == 0) return;
     // A row with `extra` holds a definition that Canal fetched live, of whatever time.
     for (const SqlSession::Row& row : session.Query(
              fmt::format("SELECT {}, use_schema, sql_text FROM meta_history {} AND id <= {} "

@@ -1,1 +1,1 @@
-millrace_library(cli millrace_destination millrace_http)
+millrace_library(cli millrace_cluster millrace_http)

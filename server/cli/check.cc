@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "coordinator/meta_file.h"
 #include "proto/text.h"
 #include "server/cli/commands.h"
+#include "server/cli/cursor_access.h"
 #include "server/destination/destination.h"
 #include "server/source/live_schema.h"
 #include "server/source/locate.h"
@@ -49,17 +49,12 @@ class Report {
   size_t failures_ = 0;
 };
 
-coordinator::DestinationRecord StoredRecord(const config::DestinationSettings& settings) {
-  return coordinator::MetaFile(settings.data_folder, settings.name, {})
-      .Load()
-      .value_or(coordinator::DestinationRecord());
-}
-
 // The checks of one destination whose source has answered.
 class SourceChecks {
  public:
-  SourceChecks(const config::DestinationSettings& settings, source::Source& source, Report& report)
-      : settings_(settings), source_(source), report_(report) {}
+  SourceChecks(const config::DestinationSettings& settings,
+               const coordinator::DestinationRecord& record, source::Source& source, Report& report)
+      : settings_(settings), record_(record), source_(source), report_(report) {}
 
   void Run() {
     if (report_.Run("binlog settings", [this] { BinlogSettings(); }) &&
@@ -153,9 +148,8 @@ class SourceChecks {
   }
 
   void Positions() {
-    const coordinator::DestinationRecord record = StoredRecord(settings_);
     bool has_cursor = false;
-    for (const auto& [id, consumer] : record.consumers) {
+    for (const auto& [id, consumer] : record_.consumers) {
       if (!consumer.cursor) continue;
       has_cursor = true;
       const std::string topic = fmt::format("cursor of client {}", id);
@@ -166,7 +160,7 @@ class SourceChecks {
       });
     }
     if (has_cursor) return;
-    if (record.start) return Reachable("stored start", *record.start);
+    if (record_.start) return Reachable("stored start", *record_.start);
     const std::optional<Position> start = source::LocateStart(source_, settings_.start);
     Reachable("start", {start ? *start : source_.Present()});
   }
@@ -227,13 +221,15 @@ class SourceChecks {
   }
 
   const config::DestinationSettings& settings_;
+  const coordinator::DestinationRecord& record_;
   source::Source& source_;
   Report& report_;
 };
 
-void CheckHistory(const config::DestinationSettings& settings, Report& report) {
+void CheckHistory(const config::DestinationSettings& settings,
+                  const coordinator::DestinationRecord& record, Report& report) {
   const std::optional<config::SharedHistorySettings>& shared = settings.history.shared;
-  const std::vector<Cursor> cursors = StoredRecord(settings).LiveCursors();
+  const std::vector<Cursor> cursors = record.LiveCursors();
   if (!shared && cursors.empty()) return report.Ok("schema history: embedded");
   const history::Archive archive(settings.history, settings.name);
   const std::string id = archive.store().Id();
@@ -247,12 +243,28 @@ void CheckHistory(const config::DestinationSettings& settings, Report& report) {
 // The destination that has each replica id on each server.
 using ReplicaIds = std::map<std::pair<std::string, uint32_t>, std::string>;
 
-void CheckDestination(const config::DestinationSettings& settings, ReplicaIds& ids,
+// A replica may well be behind, so only what waiting would not cure is checked.
+void CheckStandby(const config::SourceSettings& standby, Report& report) {
+  const std::string topic = "standby " + standby.address().ToString();
+  report.Run(topic, [&] {
+    source::Source source(standby, std::stop_token());
+    source.Refresh();
+    report.Ok(topic + ": it answers, and its binlog settings fit");
+  });
+}
+
+void CheckDestination(const config::DestinationSettings& settings,
+                      const coordinator::DestinationRecord& record, ReplicaIds& ids,
                       Report& report) {
+  const config::SourceSettings& in_use = settings.SourceAt(record.standby);
+  if (&in_use != &settings.source) CheckStandby(settings.source, report);
+  for (const config::SourceSettings& standby : settings.failover.standbys) {
+    if (&standby != &in_use) CheckStandby(standby, report);
+  }
   std::optional<source::Source> source;
   const bool connected = report.Run("connection", [&] {
     try {
-      source.emplace(settings.source, std::stop_token());
+      source.emplace(in_use, std::stop_token());
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kUnavailable) throw;
       Fail(error.kind(), "{}; check canal.instance.master.address and that MySQL runs there",
@@ -262,9 +274,9 @@ void CheckDestination(const config::DestinationSettings& settings, ReplicaIds& i
   if (!connected) return;
   report.Ok(fmt::format("connection: {} {} at {}:{}, {} TLS",
                         source->facts().mariadb() ? "MariaDB" : "MySQL",
-                        source->facts().version_text, settings.source.host, settings.source.port,
+                        source->facts().version_text, in_use.host, in_use.port,
                         source->uses_tls() ? "with" : "without"));
-  SourceChecks(settings, *source, report).Run();
+  SourceChecks(settings, record, *source, report).Run();
   const uint32_t id = settings.source.replica_id;
   const auto [holder, is_new] = ids.try_emplace({source->facts().uuid, id}, settings.name);
   if (id != 0 && !is_new && !source->facts().mariadb()) {
@@ -284,6 +296,7 @@ ExitCode Check(const ConfArguments& arguments) {
   report.Show(configuration.server());
   const std::vector<std::string> names = configuration.DestinationNames();
   if (names.empty()) report.Warn("there is no destination; add NAME/instance.properties");
+  CursorAccess cursors(configuration.server().settings);
   ReplicaIds ids;
   for (const std::string& name : names) {
     fmt::print("\ndestination {}\n", name);
@@ -292,8 +305,13 @@ ExitCode Check(const ConfArguments& arguments) {
           configuration.LoadDestination(name);
       report.Show(loaded);
       destination::OptionsOf(loaded.settings);
-      report.Run("schema history", [&] { CheckHistory(loaded.settings, report); });
-      CheckDestination(loaded.settings, ids, report);
+      coordinator::DestinationRecord record;
+      report.Run("cursors", [&] {
+        record = cursors.Open(loaded.settings)->Load().value_or(record);
+        record.RequireIntact();
+      });
+      report.Run("schema history", [&] { CheckHistory(loaded.settings, record, report); });
+      CheckDestination(loaded.settings, record, ids, report);
     });
   }
   fmt::print("\n{} failed\n", report.failures());

@@ -61,7 +61,17 @@ struct CursorArguments {
   DestinationArguments target;
   std::optional<int16_t> client_id;
   std::string position;
+  std::string gtids;
   bool confirmed = false;
+};
+
+// For `status` and `switchover`, which need only ZooKeeper.
+struct ClusterArguments {
+  ConfArguments conf;
+  std::string zookeeper;  // In place of `conf`.
+  std::string destination;
+  std::string successor;
+  bool json = false;
 };
 
 // Each may throw an Error instead of returning.
@@ -74,8 +84,12 @@ ExitCode LogSchema(const SchemaArguments& arguments);
 ExitCode DiffSchema(const SchemaArguments& arguments);
 ExitCode SetSchema(const SchemaArguments& arguments);
 ExitCode RebuildSchema(const SchemaArguments& arguments);
+ExitCode ExportSchemaToCanal(const SchemaArguments& arguments);
 ExitCode ShowCursors(const CursorArguments& arguments);
 ExitCode SetCursor(const CursorArguments& arguments);
 ExitCode RemoveCursor(const CursorArguments& arguments);
+ExitCode AcceptGtids(const CursorArguments& arguments);
+ExitCode ShowStatus(const ClusterArguments& arguments);
+ExitCode SwitchOver(const ClusterArguments& arguments);
 
 }  // namespace millrace::cli

@@ -1,6 +1,7 @@
 #include "proto/error.h"
 #include "server/cli/workspace.h"
 #include "server/destination/destination.h"
+#include "server/failover/waiver.h"
 #include "server/history/start.h"
 #include "server/source/locate.h"
 
@@ -20,10 +21,12 @@ int16_t ClientOf(const CursorArguments& arguments, const DestinationRecord& reco
   return record.consumers.empty() ? coordinator::kCanalClientId : record.consumers.begin()->first;
 }
 
-// Where the consumer would go on now; nothing if that is the present.
+// Where the consumer would go on now; nothing if that is the present, or is not known.
 std::optional<Cursor> CursorOf(const DestinationRecord& record, int16_t client_id) {
   const auto found = record.consumers.find(client_id);
-  if (found != record.consumers.end() && found->second.cursor) return found->second.cursor;
+  if (found != record.consumers.end() && (found->second.cursor || !found->second.damage.empty())) {
+    return found->second.cursor;
+  }
   return record.BeginsAtStart(client_id) ? record.start : std::nullopt;
 }
 
@@ -101,11 +104,13 @@ ExitCode ShowCursors(const CursorArguments& arguments) {
     PrintLine(fmt::format("client {}{}", id, consumer.subscribed ? "" : ", not subscribed"));
     if (!consumer.filter.empty()) PrintLine("  filter    " + consumer.filter);
     if (consumer.cursor) PrintCursor(*consumer.cursor);
+    if (!consumer.damage.empty()) PrintLine("  damaged   " + consumer.damage);
   }
   for (const auto& [id, position] : record.previous) {
     if (arguments.client_id.value_or(id) != id) continue;
     PrintLine(fmt::format("previous of client {}: {}", id, position.ToString()));
   }
+  if (!record.accepted.empty()) PrintLine("accepted: " + record.accepted.ToString());
   return kSuccess;
 }
 
@@ -125,6 +130,9 @@ ExitCode SetCursor(const CursorArguments& arguments) {
     if ((DescribeMove(from, target) || to_present) && !arguments.confirmed) {
       return AskForConfirmation();
     }
+  } else if (workspace.record().consumers.contains(client_id) && !arguments.confirmed) {
+    PrintLine("Where it stood is not known, so this may skip changes.");
+    return AskForConfirmation();
   }
 
   workspace.HoldOffPruning();
@@ -137,6 +145,7 @@ ExitCode SetCursor(const CursorArguments& arguments) {
     KeepPrevious(record, client_id);
     auto& consumer = record.consumers.try_emplace(client_id, "", false).first->second;
     consumer.cursor = cursor;
+    consumer.damage.clear();
     consumer.edit = record.edits;
   });
   PrintLine("The cursor is now " + cursor.position.ToString());
@@ -167,6 +176,61 @@ ExitCode RemoveCursor(const CursorArguments& arguments) {
   });
   PrintLine("The cursor was removed.");
   return kSuccess;
+}
+
+ExitCode AcceptGtids(const CursorArguments& arguments) {
+  const GtidSet waived = GtidSet::Parse(arguments.gtids);
+  if (waived.empty()) Fail(ErrorKind::kInvalid, "--gtids names no transaction");
+  Workspace workspace(arguments.target);
+  workspace.record().RequireIntact();
+  workspace.HoldOffPruning();
+  source::Source& source = workspace.source();
+  source.Refresh();
+  DestinationRecord next = workspace.record();
+  std::vector<std::string> obstacles;
+  // Tells whether the cursor has changed. It stays as it is unless the source can then serve it.
+  const auto waive = [&](const std::string& label, Cursor& cursor) {
+    try {
+      Cursor changed = failover::Waive(cursor, source.facts(), waived);
+      source.Check(changed);
+      if (changed.position != cursor.position && !cursor.foreign()) {
+        changed.schema_version = history::StartAt(source, workspace.archive(), changed.position,
+                                                  workspace.record().LiveCursors())
+                                     .schema_version;
+      }
+      PrintLine(fmt::format("{} goes on at {}", label, changed.position.ToString()));
+      return std::exchange(cursor, changed) != changed;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kRefused) throw;
+      obstacles.push_back(fmt::format("{} is still blocked: {}", label, error.what()));
+      return false;
+    }
+  };
+  std::map<int16_t, Cursor> changed;
+  for (auto& [id, consumer] : next.consumers) {
+    if (consumer.cursor && waive(fmt::format("Client {}", id), *consumer.cursor)) {
+      changed.emplace(id, *consumer.cursor);
+    }
+  }
+  const bool start_changed = next.start && !next.consumers.contains(coordinator::kCanalClientId) &&
+                             waive("The start", *next.start);
+  for (const std::string& obstacle : obstacles) PrintLine(obstacle);
+  if (obstacles.size() == next.LiveCursors().size()) {
+    PrintLine("Nothing was changed.");
+    return kFailure;
+  }
+  workspace.Edit([&](DestinationRecord& record) {
+    record.accepted.Add(waived);
+    if (start_changed) record.start = next.start;
+    for (const auto& [id, cursor] : changed) {
+      if (!record.consumers.contains(id)) continue;
+      KeepPrevious(record, id);
+      record.consumers[id].cursor = cursor;
+      record.consumers[id].edit = record.edits;
+    }
+  });
+  PrintLine("Accepted " + waived.ToString());
+  return obstacles.empty() ? kSuccess : kFailure;
 }
 
 }  // namespace millrace::cli

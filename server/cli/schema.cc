@@ -5,6 +5,7 @@
 #include "server/cli/schema_script.h"
 #include "server/cli/workspace.h"
 #include "server/destination/destination.h"
+#include "server/history/canal_export.h"
 #include "server/history/drift.h"
 #include "server/history/start.h"
 #include "server/history/supply.h"
@@ -190,7 +191,7 @@ ExitCode SetSchema(const SchemaArguments& arguments) {
     if (needed_at) return;  // Another consumer's need may be of another time.
     options.tables.subscription = filter::TablePatterns(
         holder.client_id ? workspace.record().consumers.at(*holder.client_id).filter : "");
-    needed_at = history::SupplyWhereNeeded(workspace.settings().source, workspace.archive(),
+    needed_at = history::SupplyWhereNeeded(workspace.source_settings(), workspace.archive(),
                                            holder.cursor, options, supply);
   });
   if (needed_at) {
@@ -234,6 +235,24 @@ ExitCode RebuildSchema(const SchemaArguments& arguments) {
   });
   StoreCursors(workspace, changed);
   return all_done ? kSuccess : kFailure;
+}
+
+ExitCode ExportSchemaToCanal(const SchemaArguments& arguments) {
+  Workspace workspace(arguments.target);
+  if (!workspace.settings().history.shared) {
+    Fail(ErrorKind::kInvalid,
+         "Canal's H2 files cannot be written; give both servers one canal.instance.tsdb.url in "
+         "MySQL");
+  }
+  const size_t count =
+      history::ExportToCanal(workspace.archive(), workspace.record().LiveCursors());
+  if (count == 0) {
+    Fail(ErrorKind::kRefused,
+         "no cursor has a time yet, which Canal needs; let a consumer acknowledge a transaction");
+  }
+  PrintLine(fmt::format("Canal's meta_snapshot now has the definitions at {} {}.", count,
+                        count == 1 ? "cursor" : "cursors"));
+  return kSuccess;
 }
 
 }  // namespace millrace::cli

@@ -6,6 +6,7 @@
 
 #include "proto/error.h"
 #include "server/cli/commands.h"
+#include "server/cluster/node.h"
 #include "server/destination/registry.h"
 #include "server/http/metrics_server.h"
 #include "server/stream/retry.h"
@@ -50,31 +51,36 @@ ExitCode Serve(const ConfArguments& arguments) {
   const config::Configuration configuration = arguments.Load();
   const config::ServerSettings& settings = configuration.server().settings;
   for (const std::string& warning : configuration.server().warnings) spdlog::warn(warning);
+  std::optional<cluster::Node> node;
   destination::Registry registry(configuration);
-  {
-    const tcp::TcpServer server(settings, registry);
-    std::optional<http::MetricsServer> metrics;
-    if (settings.metrics_port != 0) {
-      metrics.emplace(settings, [&registry] { return registry.DriftedTables(); });
-    }
-    spdlog::info("listening on {}:{}{}",
-                 settings.bind_address.empty() ? "*" : settings.bind_address, server.port(),
-                 settings.loopback_by_default
-                     ? " (loopback only; set canal.ip or canal.passwd to serve other hosts)"
-                     : "");
-    stream::Retry scans;
-    const timespec interval{.tv_sec = settings.scan_interval.count()};
-    while (sigtimedwait(&signals, nullptr, settings.auto_scan ? &interval : nullptr) < 0) {
-      try {
-        if (settings.auto_scan) registry.Scan();
-      } catch (const std::exception& failure) {
-        scans.Report(ErrorKind::kUnavailable, fmt::format("the scan failed: {}", failure.what()));
-      }
-    }
-    spdlog::info("stopping");
-    registry.RequestStop();
+  if (!settings.cluster) registry.Open(destination::TakeLocalSeat);
+  const tcp::TcpServer server(settings, registry);
+  std::optional<http::MetricsServer> metrics;
+  if (settings.metrics_port != 0) {
+    metrics.emplace(settings, [&registry] { return registry.DriftedTables(); });
   }
-  return registry.Stop() ? kSuccess : kFailure;
+  // Only a node that has its ports may be elected.
+  if (settings.cluster) {
+    node.emplace(*settings.cluster, server.port());
+    registry.Open(
+        [&node](config::DestinationSettings each) { return node->TakeSeat(std::move(each)); });
+  }
+  spdlog::info("listening on {}:{}{}", settings.bind_address.empty() ? "*" : settings.bind_address,
+               server.port(),
+               settings.loopback_by_default
+                   ? " (loopback only; set canal.ip or canal.passwd to serve other hosts)"
+                   : "");
+  stream::Retry scans;
+  const timespec interval{.tv_sec = settings.scan_interval.count()};
+  while (sigtimedwait(&signals, nullptr, settings.auto_scan ? &interval : nullptr) < 0) {
+    try {
+      if (settings.auto_scan) registry.Scan();
+    } catch (const std::exception& failure) {
+      scans.Report(ErrorKind::kUnavailable, fmt::format("the scan failed: {}", failure.what()));
+    }
+  }
+  spdlog::info("stopping");
+  return registry.Stop() ? kSuccess : kFailure;  // The port stays open for the last acks.
 }
 
 }  // namespace millrace::cli

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "coordinator/meta_file.h"
 #include "proto/error.h"
 #include "proto/text.h"
 #include "server/encode/text_encoder.h"
@@ -13,11 +12,10 @@
 namespace millrace::cli {
 namespace {
 
-config::DestinationSettings SettingsOf(const DestinationArguments& arguments) {
-  const config::Configuration configuration = arguments.conf.Load();
+config::DestinationSettings SettingsOf(const config::Configuration& configuration,
+                                       const std::string& destination) {
   const std::vector<std::string> names = configuration.DestinationNames();
-  const std::string name =
-      arguments.destination.empty() && names.size() == 1 ? names[0] : arguments.destination;
+  const std::string name = destination.empty() && names.size() == 1 ? names[0] : destination;
   if (std::ranges::count(names, name) == 0) {
     Fail(ErrorKind::kInvalid, "--destination must name one of: {}", Join(names, ", "));
   }
@@ -51,10 +49,12 @@ config::StartSettings ParsePlace(const std::string& text) {
 }  // namespace
 
 Workspace::Workspace(const DestinationArguments& arguments)
-    : settings_(SettingsOf(arguments)),
-      cursors_(std::make_unique<coordinator::MetaFile>(
-          settings_.data_folder, settings_.name,
-          SourceAddress{settings_.source.host, settings_.source.port})),
+    : Workspace(arguments.conf.Load(), arguments.destination) {}
+
+Workspace::Workspace(const config::Configuration& configuration, const std::string& destination)
+    : settings_(SettingsOf(configuration, destination)),
+      access_(configuration.server().settings),
+      cursors_(access_.Open(settings_)),
       record_(cursors_->Load().value_or(coordinator::DestinationRecord())) {}
 
 const history::Archive& Workspace::archive() {
@@ -62,7 +62,36 @@ const history::Archive& Workspace::archive() {
 }
 
 source::Source& Workspace::source() {
-  return source_ ? *source_ : source_.emplace(settings_.source, std::stop_token());
+  if (source_) return *source_;
+  const auto connect = [this](const config::SourceSettings& server) -> source::Source& {
+    source_settings_ = &server;
+    return source_.emplace(server, std::stop_token());
+  };
+  const config::SourceSettings& in_use = settings_.SourceAt(record_.standby);
+  try {
+    return connect(in_use);
+  } catch (const Error& failure) {
+    if (failure.kind() != ErrorKind::kUnavailable || !settings_.failover.switches) throw;
+    for (size_t i = 0; i <= settings_.failover.standbys.size(); ++i) {
+      const config::SourceSettings& other =
+          i == 0 ? settings_.source : settings_.failover.standbys[i - 1];
+      if (&other == &in_use) continue;
+      try {
+        connect(other);
+      } catch (const Error&) {
+        continue;
+      }
+      PrintLine(fmt::format("{} cannot be reached, so {} is taken as the source.",
+                            in_use.address().ToString(), other.address().ToString()));
+      return *source_;
+    }
+    throw;
+  }
+}
+
+const config::SourceSettings& Workspace::source_settings() {
+  source();
+  return *source_settings_;
 }
 
 Cursor Workspace::NewestCursor() const {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "coordinator/cursor_store.h"
 #include "server/cli/commands.h"
+#include "server/cli/cursor_access.h"
 #include "server/history/archive.h"
 #include "server/source/source.h"
 
@@ -19,7 +19,9 @@ class Workspace {
   const config::DestinationSettings& settings() const { return settings_; }
   const coordinator::DestinationRecord& record() const { return record_; }  // As at the start.
   const history::Archive& archive();
+  // The server in use; if that cannot be reached, the first of the others that can.
   source::Source& source();
+  const config::SourceSettings& source_settings();
 
   // Throws kRefused if the destination has none with a schema version yet.
   Cursor NewestCursor() const;
@@ -30,10 +32,14 @@ class Workspace {
   void Edit(const std::function<void(coordinator::DestinationRecord&)>& change);
 
  private:
+  Workspace(const config::Configuration& configuration, const std::string& destination);
+
   config::DestinationSettings settings_;
+  CursorAccess access_;
   std::unique_ptr<coordinator::CursorStore> cursors_;
   coordinator::DestinationRecord record_;
   std::optional<history::Archive> archive_;
+  const config::SourceSettings* source_settings_ = nullptr;
   std::optional<source::Source> source_;
 };
 

@@ -1,1 +1,1 @@
-millrace_library(config millrace_proto)
+millrace_library(config millrace_coordinator)

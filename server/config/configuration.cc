@@ -205,7 +205,8 @@ Loaded<DestinationSettings> Configuration::LoadDestination(const std::string& de
   const std::vector<const Properties*> layers = {&state_->overrides, &state_->environment, &file,
                                                  &state_->shared_file};
   ValueReader reader(layers, destination);
-  Loaded<DestinationSettings> loaded{ReadDestinationSettings(reader, destination, state_->folder)};
+  Loaded<DestinationSettings> loaded{ReadDestinationSettings(
+      reader, destination, state_->folder, state_->server.settings.cluster.has_value())};
   ValueReader server_reader = state_->ServerReader();
   loaded.settings.lazy = ReadLaziness(server_reader, destination);
   reader.Absorb(server_reader);

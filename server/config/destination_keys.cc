@@ -19,8 +19,6 @@ void RefuseIfSet(const ValueReader& reader, std::string_view key, std::string_vi
 }
 
 void RefuseWhatIsNotSupported(const ValueReader& reader) {
-  RefuseIfSet(reader, "canal.instance.standby.address",
-              "switching to a standby is not in this version yet; remove this key");
   for (const std::string member : {"master1", "master2", "standby1", "standby2"}) {
     RefuseIfSet(reader, "canal.instance." + member + ".address",
                 "group instances are not supported; give each source a destination of its own");
@@ -68,14 +66,13 @@ std::vector<std::string> ToChoices(const Value& value,
   return items;
 }
 
-TlsSettings ReadTls(ValueReader& reader, const fs::path& folder) {
-  const std::string prefix = "canal.instance.master.";
+TlsSettings ReadTls(ValueReader& reader, const fs::path& folder, const std::string& prefix) {
   TlsSettings tls;
   tls.mode = reader.ReadOrDefault(prefix + "sslMode").As(ParseTlsMode);
   if (tls.mode == TlsMode::kDisabled) {
     for (const char* key : {"trustCertificateKeyStoreUrl", "clientCertificateKeyStoreUrl"}) {
       if (const Value store = reader.Peek(prefix + key); !store.text.empty()) {
-        reader.Warn(store, "it has no effect while canal.instance.master.sslMode is DISABLED");
+        reader.Warn(store, "it has no effect while " + prefix + "sslMode is DISABLED");
       }
     }
     return tls;
@@ -106,7 +103,7 @@ SourceSettings ReadSource(ValueReader& reader, const fs::path& folder) {
   });
   source.user = reader.Read("canal.instance.dbUsername").text;
   source.password = ReadPassword(reader, folder);
-  source.tls = ReadTls(reader, folder);
+  source.tls = ReadTls(reader, folder, "canal.instance.master.");
   source.replica_id = static_cast<uint32_t>(
       std::max<int64_t>(0, reader.Number("canal.instance.mysql.slaveId", INT32_MIN, UINT32_MAX)));
   source.heartbeat =
@@ -115,6 +112,48 @@ SourceSettings ReadSource(ValueReader& reader, const fs::path& folder) {
       ToChoices(reader.Read("canal.instance.binlog.image"), {"FULL", "MINIMAL", "NOBLOB"});
   source.statements_as_text = reader.Flag("millrace.instance.statement.text");
   return source;
+}
+
+std::vector<SourceSettings> ReadStandbys(ValueReader& reader, const fs::path& folder,
+                                         const SourceSettings& master) {
+  const std::string prefix = "canal.instance.standby.";
+  const Value list = reader.Read(prefix + "address");
+  if (list.text.empty()) return {};
+  SourceSettings standby = master;
+  // Without a mode of its own, a switch must not give up the master's TLS.
+  if (!reader.Peek(prefix + "sslMode").text.empty()) standby.tls = ReadTls(reader, folder, prefix);
+  std::vector<SourceSettings> standbys;
+  for (const std::string_view address : SplitList(list.text, ',')) {
+    standby.port = SourceSettings().port;
+    list.As([&](const std::string&) { ParseAddress(address, standby); });
+    if (standby.address() == master.address() || std::ranges::count(standbys, standby) > 0) {
+      list.Refuse("it names a server twice, or the one of canal.instance.master.address");
+    }
+    standbys.push_back(standby);
+  }
+  return standbys;
+}
+
+FailoverSettings ReadFailover(ValueReader& reader, const fs::path& folder,
+                              const SourceSettings& master) {
+  const std::string prefix = "canal.instance.detecting.";
+  FailoverSettings failover{ReadStandbys(reader, folder, master), reader.Flag(prefix + "enable")};
+  if (failover.probes) {
+    failover.switches = reader.Flag(prefix + "heartbeatHaEnable") && !failover.standbys.empty();
+    failover.probe_sql = reader.ReadOrDefault(prefix + "sql").text;
+    failover.probe_period = std::chrono::seconds(reader.Number(prefix + "interval.time", 1, 86400));
+    failover.tolerated_failures =
+        static_cast<int>(reader.Number(prefix + "retry.threshold", 0, 1'000'000));
+  }
+  if (failover.standbys.empty()) return failover;
+  failover.rewind =
+      std::chrono::seconds(reader.Number("canal.instance.fallbackIntervalInSeconds", 0, INT32_MAX));
+  if (!failover.switches) {
+    reader.Warn(reader.Peek("canal.instance.standby.address"),
+                "it is never switched to, unless canal.instance.detecting.enable and "
+                "canal.instance.detecting.heartbeatHaEnable are on");
+  }
+  return failover;
 }
 
 // Canal takes a number that is not positive as unset.
@@ -171,7 +210,7 @@ BufferSettings ReadBuffer(ValueReader& reader) {
 }  // namespace
 
 DestinationSettings ReadDestinationSettings(ValueReader& reader, const std::string& name,
-                                            const fs::path& folder) {
+                                            const fs::path& folder, bool in_cluster) {
   RefuseWhatIsNotSupported(reader);
   WarnOfLossySwitches(reader);
   DestinationSettings settings{.name = name,
@@ -179,6 +218,7 @@ DestinationSettings ReadDestinationSettings(ValueReader& reader, const std::stri
                                .start = ReadStart(reader),
                                .filter = ReadFilter(reader),
                                .buffer = ReadBuffer(reader)};
+  settings.failover = ReadFailover(reader, folder, settings.source);
   settings.show_gtids = reader.Flag("canal.instance.gtidon");
   settings.time_zone = reader.Read("millrace.instance.timezone").text;
   // Falling back to another folder would look like a first start, and skip what was not read.
@@ -186,7 +226,16 @@ DestinationSettings ReadDestinationSettings(ValueReader& reader, const std::stri
   if (data_root.text.empty()) data_root.Refuse("it is empty; name a folder, or remove this key");
   settings.data_folder = ResolvePath(folder, data_root.text) / name;
   settings.history = ReadHistorySettings(reader, folder, settings.data_folder);
-  settings.flush_period = milliseconds(reader.Number("canal.file.flush.period", 1, INT32_MAX));
+  if (in_cluster && !settings.history.shared) {
+    reader.Peek("canal.instance.tsdb.url")
+        .Refuse(
+            "with canal.zkServers, all nodes need one schema history, or a standby would misname "
+            "columns; set canal.instance.tsdb.url to a jdbc:mysql: URL, with "
+            "canal.instance.tsdb.dbUsername and canal.instance.tsdb.dbPassword, and leave "
+            "canal.instance.tsdb.enable on");
+  }
+  settings.flush_period = milliseconds(reader.Number(
+      in_cluster ? "canal.zookeeper.flush.period" : "canal.file.flush.period", 1, INT32_MAX));
   settings.consumer_idle =
       milliseconds(reader.Number("millrace.instance.consumer.idle.timeout", 1, INT32_MAX));
   settings.max_consumers = reader.Number("millrace.instance.consumer.limit", 1, 65'536);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "proto/text.h"
+#include "server/config/cluster_keys.h"
 #include "server/config/locations.h"
 
 namespace millrace::config {
@@ -24,11 +25,11 @@ void CheckLayout(ValueReader& reader, const std::string& prefix) {
   const std::string file = layout.text.substr(layout.text.find_last_of("/:") + 1);
   if (layout.text.empty() || file == "file-instance.xml") return;
   if (file == "memory-instance.xml") {
-    reader.Warn(layout, "cursors are kept in meta.dat all the same, so a restart skips nothing");
+    reader.Warn(layout, "cursors are stored all the same, so a restart skips nothing");
   } else if (file == "default-instance.xml") {
-    layout.Refuse(
-        "cursors in ZooKeeper are not in this version yet; file-instance.xml keeps them in "
-        "meta.dat, and does not take over those in ZooKeeper");
+    if (reader.Peek("canal.zkServers").text.empty()) {
+      layout.Refuse("it keeps the cursors in ZooKeeper; set canal.zkServers to name that");
+    }
   } else if (file == "group-instance.xml") {
     layout.Refuse("group instances are not supported; give each source a destination of its own");
   } else {
@@ -39,9 +40,6 @@ void CheckLayout(ValueReader& reader, const std::string& prefix) {
 void RefuseWhatIsNotSupported(ValueReader& reader) {
   if (const Value admin = reader.Peek("canal.admin.manager"); !admin.text.empty()) {
     admin.Refuse(kNoAdmin);
-  }
-  if (const Value servers = reader.Peek("canal.zkServers"); !servers.text.empty()) {
-    servers.Refuse("clusters on ZooKeeper are not in this version yet; empty it to run one node");
   }
   const Value mode = reader.ReadOrDefault("canal.serverMode");
   if (ToChoice(mode, mode.text, {"tcp", "kafka", "rocketMQ", "rabbitMQ", "pulsarMQ"}) != 0) {
@@ -113,6 +111,7 @@ ServerSettings ReadServerSettings(ValueReader& reader) {
   settings.max_connections = reader.Number("millrace.connection.limit", 1, 1'000'000);
   settings.login_timeout =
       std::chrono::milliseconds(reader.Number("millrace.login.timeout", 1, INT32_MAX));
+  settings.cluster = ReadClusterSettings(reader, settings);
   return settings;
 }
 

@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "proto/gtid_set.h"
+#include "coordinator/ensemble.h"
+#include "proto/cursor_json.h"
 
 namespace millrace::config {
 
@@ -36,8 +37,21 @@ struct SourceSettings {
   std::chrono::milliseconds heartbeat{5000};
   std::vector<std::string> allowed_row_images;  // Upper case; empty allows all.
   bool statements_as_text = false;              // Statement-format DML is passed on, not refused.
+  std::chrono::seconds reply_timeout{60};       // Of an SQL statement.
 
+  SourceAddress address() const { return {host, port}; }
   bool operator==(const SourceSettings&) const = default;
+};
+
+struct FailoverSettings {
+  std::vector<SourceSettings> standbys;
+  bool probes = false;
+  bool switches = false;  // It probes, may switch, and has a standby.
+  std::string probe_sql = "select 1";
+  std::chrono::seconds probe_period{5};
+  int tolerated_failures = 3;
+  // How far a cursor without GTIDs goes back on another server. Only set with a standby.
+  std::optional<std::chrono::seconds> rewind;
 };
 
 struct SharedHistorySettings {
@@ -90,6 +104,7 @@ struct BufferSettings {
 struct DestinationSettings {
   std::string name;
   SourceSettings source;
+  FailoverSettings failover;
   StartSettings start;
   FilterSettings filter;
   BufferSettings buffer;
@@ -102,6 +117,20 @@ struct DestinationSettings {
   // A consumer that sends no request for this long gives up its binlog connection.
   std::chrono::milliseconds consumer_idle{600'000};
   size_t max_consumers = 64;
+
+  // The standby at that address, if there is one; else `source`.
+  const SourceSettings& SourceAt(const std::optional<SourceAddress>& address) const {
+    for (const SourceSettings& standby : failover.standbys) {
+      if (standby.address() == address) return standby;
+    }
+    return source;
+  }
+};
+
+struct ClusterSettings {
+  coordinator::Ensemble ensemble;
+  std::string host;  // That clients are sent to; empty for this machine's first address.
+  std::chrono::milliseconds balance_period{30'000};  // 0 never moves a leader.
 };
 
 struct ServerSettings {
@@ -115,6 +144,7 @@ struct ServerSettings {
   std::chrono::seconds scan_interval{5};
   size_t max_connections = 1024;
   std::chrono::milliseconds login_timeout{10'000};
+  std::optional<ClusterSettings> cluster;
 };
 
 }  // namespace millrace::config

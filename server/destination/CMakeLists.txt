@@ -1,1 +1,1 @@
-millrace_library(destination millrace_stream millrace_tcp millrace_coordinator)
+millrace_library(destination millrace_failover millrace_tcp)

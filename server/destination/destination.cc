@@ -6,9 +6,11 @@
 
 #include "proto/byte_reader.h"
 #include "proto/crypto.h"
+#include "server/destination/takeover.h"
+#include "server/history/canal_export.h"
 #include "server/history/start.h"
-#include "server/source/live_schema.h"
 #include "server/source/locate.h"
+#include "tsdb/canal_tables.h"
 
 namespace millrace::destination {
 namespace {
@@ -16,16 +18,20 @@ namespace {
 using coordinator::ConsumerRecord;
 using coordinator::DestinationRecord;
 
-// A batch id is the term and a count. The first term is random, so that not even a new data folder
+// Clients do not wait for an answer to an ack, so one that is refused would be repeated work.
+constexpr std::chrono::milliseconds kLongestDrain{500};
+constexpr std::chrono::milliseconds kDrainLook{2};
+
+// A batch id is the series and a count. The first series is random, so that not even a new store
 // takes an old id, and small enough for ids to stay exact in JavaScript.
-uint32_t NextTerm(uint32_t term) {
-  constexpr uint32_t kFirstTerms = 1 << 20;
-  return (term != 0 ? term : ByteReader(RandomBytes(4)).U32() % kFirstTerms) + 1;
+uint32_t NextSeries(uint32_t series) {
+  constexpr uint32_t kFirstSeries = 1 << 20;
+  return (series != 0 ? series : ByteReader(RandomBytes(4)).U32() % kFirstSeries) + 1;
 }
 
-stream::EntryBuffer::NextBatchId BatchIdsOf(uint32_t term) {
-  return [term, count = std::make_shared<std::atomic<uint32_t>>()] {
-    return int64_t{term} << 32 | ++*count;
+stream::EntryBuffer::NextBatchId BatchIdsOf(uint32_t series) {
+  return [series, count = std::make_shared<std::atomic<uint32_t>>()] {
+    return int64_t{series} << 32 | ++*count;
   };
 }
 
@@ -44,19 +50,23 @@ binlog::DecodeOptions OptionsOf(const config::DestinationSettings& settings) {
   return options;
 }
 
-Destination::Destination(config::DestinationSettings settings)
+Destination::Destination(config::DestinationSettings settings,
+                         std::unique_ptr<coordinator::CursorStore> cursors,
+                         std::shared_ptr<const coordinator::Term> term)
     : settings_(std::move(settings)),
+      term_(std::move(term)),
       options_(OptionsOf(settings_)),
-      folder_lock_(settings_.data_folder),
-      meta_file_(settings_.data_folder, settings_.name,
-                 {settings_.source.host, settings_.source.port}) {
+      cursors_(std::move(cursors)) {
   try {
-    Load();
+    // A connection that outlives a change of the settings then finds its subscription.
+    if (!term_) Load();
   } catch (const std::exception& failure) {
-    start_failure_ = failure.what();  // The supervisor tries again, and reports.
+    start_failure_.emplace(stream::KindOf(failure), failure.what());  // The supervisor reports it.
   }
   supervisor_ = std::thread([this] { Supervise(); });
 }
+
+Destination::~Destination() { Join(); }
 
 void Destination::Supervise() {
   const std::stop_token stop = stop_.get_token();
@@ -64,9 +74,9 @@ void Destination::Supervise() {
   for (bool running = true; running;) {
     try {
       Flush();
-      if (!started_ && !settings_.lazy) {
+      if (!started_ && !(loaded_ && settings_.lazy)) {
         const std::lock_guard lock(change_mutex_);
-        EnsureStarted();
+        EnsureStarted(false);
       }
       retry.Succeed();
       running = stream::SleepFor(stop, settings_.flush_period);
@@ -81,39 +91,60 @@ void Destination::Supervise() {
 }
 
 void Destination::Load() {
-  DestinationRecord record = meta_file_.Load().value_or(DestinationRecord());
+  const std::optional<DestinationRecord> stored = cursors_->Load();
+  DestinationRecord record = stored.value_or(DestinationRecord());
+  record.RequireIntact();
+  if (!archive_) archive_.emplace(settings_.history, settings_.name);
+  if (term_ && !stored) RequireFirstRun(*archive_);
   if (!settings_.time_zone.empty()) record.time_zone = settings_.time_zone;
   if (record.time_zone.empty()) record.time_zone = rows::TimeZone::LocalName();
   options_.zone = rows::TimeZone::Named(record.time_zone);
-  archive_.emplace(settings_.history, settings_.name);
-  record.term = NextTerm(record.term);
-  next_batch_id_ = BatchIdsOf(record.term);
+  for (const auto& [id, consumer] : record.consumers) (void)filter::TablePatterns(consumer.filter);
+  std::vector<std::string> drift = AdoptSettings(settings_, record);
+  record.series = NextSeries(record.series);
+  next_batch_id_ = BatchIdsOf(record.series);
   {
     const std::lock_guard lock(save_mutex_);
-    if (IsWorthStoring(record) && !meta_file_.Save(record)) {
+    // In a cluster even an empty record counts: it shows that the history to come is its own.
+    if ((term_ || IsWorthStoring(record)) && !cursors_->Save(record)) {
       Fail(ErrorKind::kUnavailable, "its cursors were edited just now");
     }
     saved_ = record;
   }
+  source_ = &settings_.SourceAt(record.standby);
   for (const auto& [id, consumer] : record.consumers) {
     if (consumer.cursor) StartStream(id, consumer, consumer.subscribed && !settings_.lazy);
   }
   loaded_ = true;
+  if (settings_.failover.probes) {
+    Host& host = *this;
+    watch_ = std::make_unique<failover::SourceWatch>(settings_, *archive_, host, stop_.get_token());
+  }
+  if (!term_) return;
+  for (const std::string& text : drift) spdlog::warn("[{}] {}", settings_.name, text);
+  const std::lock_guard lock(mutex_);
+  drift_ = std::move(drift);
 }
 
-void Destination::EnsureStarted() try {
+void Destination::EnsureStarted(bool even_if_lazy) try {
   if (stop_.stop_requested()) Fail(ErrorKind::kCancelled, "it is stopping");
   if (started_) return;
-  if (!loaded_) {
-    streams_.clear();
-    Load();
+  if (!loaded_) Load();
+  if (settings_.lazy && !even_if_lazy) {
+    const std::lock_guard lock(mutex_);
+    return start_failure_.reset();
+  }
+  const std::string history_id = archive_->store().Id();
+  {
+    const std::lock_guard lock(mutex_);
+    history_id_ = history_id;
   }
   DestinationRecord record = Save();
   if (!record.start) {
     // Beside a cursor of Canal's, the configured position is one that was used long ago.
     const bool has_cursor = std::ranges::any_of(
         record.consumers, [](const auto& consumer) { return consumer.second.cursor.has_value(); });
-    source::Source source(settings_.source, stop_.get_token());
+    source::Source source(*source_, stop_.get_token());
     const std::optional<Position> past =
         has_cursor ? std::nullopt : source::LocateStart(source, settings_.start);
     const Cursor start = past ? history::StartAt(source, *archive_, *past)
@@ -126,151 +157,35 @@ void Destination::EnsureStarted() try {
     });
   }
   for (const auto& [id, consumer] : record.consumers) {
-    if (!streams_.contains(id)) StartStream(id, consumer, consumer.subscribed);
+    if (!consumers_.Find(id) && consumer.cursor) StartStream(id, consumer, consumer.subscribed);
   }
   started_ = true;
   {
     const std::lock_guard lock(mutex_);
+    start_failure_.reset();
     upkeep_ =
         std::make_unique<Upkeep>(settings_, *archive_, options_.tables, [this] { return Flush(); });
   }
   spdlog::info("[{}] started at {}", settings_.name, record.start->position.ToString());
 } catch (const std::exception& failure) {
   const std::lock_guard lock(mutex_);
-  start_failure_ = failure.what();
+  start_failure_.emplace(stream::KindOf(failure), failure.what());
   throw;
 }
 
-void Destination::Subscribe(int16_t client_id, const std::string& filter) {
-  const std::lock_guard lock(change_mutex_);
-  try {
-    EnsureStarted();
-  } catch (const std::exception& failure) {
-    Fail(stream::KindOf(failure), "destination:{} should start first: {}", settings_.name,
-         failure.what());
-  }
-  const DestinationRecord record = Save();
-  const auto known = record.consumers.find(client_id);
-  const bool is_new = known == record.consumers.end();
-  if (!is_new && (filter.empty() || filter == known->second.filter)) {
-    SetSubscribed(client_id, true);
-    FindFeed(client_id)->activity.Touch();
-    return;
-  }
-  if (is_new && record.consumers.size() >= settings_.max_consumers) {
-    Fail(ErrorKind::kRefused,
-         "destination:{} has {} consumers, which is millrace.instance.consumer.limit",
-         settings_.name, record.consumers.size());
-  }
-  RefuseUselessFilter(filter);
-  const std::optional<Cursor> first =
-      is_new ? std::optional(FirstCursorOf(client_id)) : std::nullopt;
-  const DestinationRecord saved = Save([&](DestinationRecord& next) {
-    ConsumerRecord& consumer = next.consumers[client_id];
-    consumer.filter = filter;
-    consumer.subscribed = true;
-    if (first) consumer.cursor = first;
-  });
-  StartStream(client_id, saved.consumers.at(client_id), true);
-}
-
-void Destination::Unsubscribe(int16_t client_id) {
-  const std::lock_guard lock(change_mutex_);
-  if (streams_.contains(client_id)) SetSubscribed(client_id, false);
-}
-
-void Destination::SetSubscribed(int16_t client_id, bool subscribed) {
-  Save([&](DestinationRecord& next) { next.consumers.at(client_id).subscribed = subscribed; });
-  const std::lock_guard lock(mutex_);
-  consumers_.at(client_id).subscribed = subscribed;
-}
-
-void Destination::RefuseUselessFilter(const std::string& filter) {
-  const filter::TablePatterns patterns(filter);
-  if (patterns.empty()) return;
-  std::vector<tsdb::TableName> matched;
-  try {
-    source::Source source(settings_.source, stop_.get_token());
-    matched = source::ListTables(source);
-  } catch (const Error& error) {
-    // A client may subscribe while the source is down; its stream reports that.
-    if (error.kind() == ErrorKind::kCancelled) throw;
-  }
-  std::erase_if(matched,
-                [&](const auto& name) { return !patterns.Matches(name.database, name.table); });
-  const auto allowed = [this](const tsdb::TableName& name) {
-    return options_.tables.Allows(name.database, name.table);
-  };
-  if (matched.empty() || std::ranges::any_of(matched, allowed)) return;
-  Fail(ErrorKind::kRefused,
-       "the subscription's filter matches tables such as {}, but none that the server's filter for "
-       "destination:{} allows; a subscription can only narrow canal.instance.filter.regex and "
-       "filter.black.regex",
-       matched.front().ToString(), settings_.name);
-}
-
-Cursor Destination::FirstCursorOf(int16_t client_id) {
-  const DestinationRecord record = Save();
-  if (record.BeginsAtStart(client_id)) return *record.start;
-  source::Source source(settings_.source, stop_.get_token());
-  return history::StartAtPresent(source, *archive_);
-}
-
 void Destination::StartStream(int16_t client_id, const ConsumerRecord& record, bool active) {
-  binlog::DecodeOptions options = options_;
-  options.tables.subscription = filter::TablePatterns(record.filter);
-  Cursor cursor = *record.cursor;
-  if (const auto old = streams_.find(client_id); old != streams_.end()) {
-    stream::EntryBuffer& buffer = old->second->feed().buffer;
-    buffer.Close();
-    cursor = buffer.cursor();
-    streams_.erase(old);
-  }
-  auto feed = std::make_shared<stream::Feed>(settings_, std::move(cursor), next_batch_id_, active);
-  streams_[client_id] =
-      std::make_unique<stream::Stream>(settings_, std::move(options), *archive_, feed,
-                                       fmt::format("[{}] client {}", settings_.name, client_id));
-  const std::lock_guard lock(mutex_);
-  consumers_[client_id] = {record.subscribed, std::move(feed)};
-}
-
-std::shared_ptr<stream::Feed> Destination::FindFeed(int16_t client_id) {
-  const std::lock_guard lock(mutex_);
-  const auto found = consumers_.find(client_id);
-  return found != consumers_.end() ? found->second.feed : nullptr;
-}
-
-std::shared_ptr<stream::Feed> Destination::RequireFeed(int16_t client_id) {
-  const std::lock_guard lock(mutex_);
-  if (const auto found = consumers_.find(client_id);
-      found != consumers_.end() && found->second.subscribed) {
-    found->second.feed->activity.Touch();
-    return found->second.feed;
-  }
-  if (!started_ && !start_failure_.empty()) {
-    Fail(ErrorKind::kRefused, "destination:{} should start first: {}", settings_.name,
-         start_failure_);
-  }
-  Fail(ErrorKind::kInvalid, "clientId:{} of destination:{} should subscribe first", client_id,
-       settings_.name);
-}
-
-std::optional<size_t> Destination::DriftedTables() {
-  const std::lock_guard lock(mutex_);
-  return upkeep_ ? upkeep_->drifted_tables() : std::nullopt;
+  consumers_.Start({{*source_, options_, settings_.failover.rewind}, &*archive_, next_batch_id_},
+                   client_id, record, active);
 }
 
 std::optional<DestinationRecord> Destination::TrySave(const Change& change) {
-  const std::lock_guard save_lock(save_mutex_);
+  const std::lock_guard lock(save_mutex_);
   DestinationRecord next = saved_;
-  {
-    const std::lock_guard lock(mutex_);
-    for (const auto& [id, consumer] : consumers_) {
-      next.consumers.at(id).cursor = consumer.feed->buffer.cursor();
-    }
+  for (const auto& [id, feed] : consumers_.Feeds()) {
+    next.consumers.at(id).cursor = feed->buffer.cursor();
   }
   if (change) change(next);
-  if (IsWorthStoring(next) && !meta_file_.Save(next)) return std::nullopt;
+  if (IsWorthStoring(next) && !cursors_->Save(next)) return std::nullopt;
   saved_ = next;
   return next;
 }
@@ -289,66 +204,123 @@ DestinationRecord Destination::Flush() {
 }
 
 void Destination::TakeEdits() {
-  std::unique_lock save_lock(save_mutex_);
-  const DestinationRecord edited = meta_file_.Load().value_or(saved_);
-  std::vector<std::unique_ptr<stream::Stream>> ended;
+  const std::lock_guard lock(save_mutex_);
+  DestinationRecord edited = cursors_->Load().value_or(saved_);
   for (const auto& [id, consumer] : saved_.consumers) {
     const auto found = edited.consumers.find(id);
-    if (found != edited.consumers.end() && found->second.edit == consumer.edit) continue;
+    if (found != edited.consumers.end() && found->second.edit == consumer.edit) {
+      found->second.damage.clear();  // The next save writes over it.
+      continue;
+    }
     spdlog::info("[{}] client {} was {} by an operator", settings_.name, id,
                  found == edited.consumers.end() ? "removed" : "given another cursor");
-    if (auto stream = streams_.extract(id)) {
-      stream.mapped()->feed().buffer.Close();
-      ended.push_back(std::move(stream.mapped()));
-    }
-    const std::lock_guard lock(mutex_);
-    consumers_.erase(id);
+    consumers_.End(id);
   }
+  edited.RequireIntact();
   saved_ = edited;
+  consumers_.RetryNow();
   for (const auto& [id, consumer] : edited.consumers) {
-    if (streams_.contains(id)) {
-      streams_.at(id)->RetryNow();
-    } else if (consumer.cursor && !stop_.stop_requested()) {
-      StartStream(id, consumer, consumer.subscribed);
-    }
+    if (!consumers_.Find(id) && consumer.cursor) StartStream(id, consumer, consumer.subscribed);
   }
-  save_lock.unlock();  // Waiting for the ended streams may take long.
 }
 
-bool Destination::Stop() {
+// One that was abandoned long ago must not keep the others from a standby.
+std::vector<Cursor> Destination::CursorsToServe() {
+  std::vector<Cursor> cursors;
+  for (const auto& [id, feed] : consumers_.Feeds()) {
+    if (feed->activity.active()) cursors.push_back(feed->buffer.cursor());
+  }
+  const std::lock_guard lock(save_mutex_);
+  if (const std::optional<Cursor> newest = saved_.NewestCursor(); newest && cursors.empty()) {
+    cursors.push_back(*newest);
+  }
+  return cursors;
+}
+
+GtidSet Destination::WaivedGtids() {
+  const std::lock_guard lock(save_mutex_);
+  return saved_.accepted;
+}
+
+// The buffers are dropped, since they may hold transactions that only the old source has.
+void Destination::SwitchSource(const config::SourceSettings& source) {
+  const std::lock_guard lock(change_mutex_);
+  const DestinationRecord record = Save([&](DestinationRecord& next) {
+    next.standby = &source == &settings_.source ? std::nullopt : std::optional(source.address());
+  });
+  source_ = &source;
+  for (const auto& [id, feed] : consumers_.Feeds()) {
+    StartStream(id, record.consumers.at(id), feed->activity.active());
+  }
+}
+
+void Destination::OnFindings(failover::SourceWatch::Findings findings) {
+  const bool blocks = !findings.block.empty();
+  {
+    const std::lock_guard lock(mutex_);
+    findings_ = std::move(findings);
+  }
+  if (blocks) WakeWaitingGets();
+}
+
+void Destination::RequestStop() {
+  if (!stop_.request_stop()) return;
+  stop_requested_at_ = std::chrono::steady_clock::now();
+  WakeWaitingGets();
+}
+
+bool Destination::Close() {
+  if (closed_cleanly_) return *closed_cleanly_;
   RequestStop();
-  if (!supervisor_.joinable()) return true;
-  const auto save = [this] {
-    try {
-      Flush();
-      return true;
-    } catch (const std::exception& failure) {
-      spdlog::error("[{}] cannot store its cursors: {}", settings_.name, failure.what());
-      return false;
+  const auto is_over = [this] { return term_ && term_->ended(); };
+  for (const auto& [id, feed] : consumers_.Feeds()) {
+    while (!is_over() && feed->buffer.HasOpenBatch() &&
+           std::chrono::steady_clock::now() < *stop_requested_at_ + kLongestDrain) {
+      std::this_thread::sleep_for(kDrainLook);
     }
-  };
-  save();  // A hung source can make the waits below long.
+  }
+  consumers_.Close();
+  closed_cleanly_ = false;
+  try {
+    if (is_over()) return false;
+    Flush();
+    closed_cleanly_ = true;
+  } catch (const std::exception& failure) {
+    spdlog::error("[{}] cannot store its cursors: {}", settings_.name, failure.what());
+  }
+  return *closed_cleanly_;
+}
+
+void Destination::Join() {
+  const bool closed_cleanly = Close();
+  if (!supervisor_.joinable()) return;
   supervisor_.join();
   std::unique_ptr<Upkeep> upkeep;
+  std::unique_ptr<failover::SourceWatch> watch;
   {
     const std::scoped_lock lock(change_mutex_, mutex_);
     upkeep = std::move(upkeep_);
+    watch = std::move(watch_);
   }
   upkeep.reset();
-  {
-    const std::lock_guard lock(change_mutex_);
-    for (const auto& [id, stream] : streams_) {
-      stream->RequestStop();
-      stream->feed().buffer.Close();
-    }
-  }
-  const bool saved = save();
-  const std::lock_guard lock(change_mutex_);
-  streams_.clear();
-  archive_.reset();
-  folder_lock_.reset();
+  watch.reset();
+  consumers_.Join();
+  if (closed_cleanly && started_) LeaveDefinitionsForCanal();
   spdlog::info("[{}] stopped", settings_.name);
-  return saved;
+}
+
+// Canal's own history has missed all DDL since it last ran, and it may be started next.
+void Destination::LeaveDefinitionsForCanal() try {
+  tsdb::SqlDatabase* database = archive_->shared_database();
+  if (database == nullptr || tsdb::CanalTables(*database, settings_.name).snapshots().empty())
+    return;
+  const std::lock_guard lock(save_mutex_);
+  history::ExportToCanal(*archive_, saved_.LiveCursors());
+} catch (const std::exception& failure) {
+  spdlog::warn(
+      "[{}] cannot update Canal's meta_snapshot: {}; before Canal runs again, use `millrace schema "
+      "export-canal`",
+      settings_.name, failure.what());
 }
 
 }  // namespace millrace::destination

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -9,52 +8,59 @@
 #include <string>
 #include <thread>
 
-#include "coordinator/meta_file.h"
+#include "coordinator/cursor_store.h"
+#include "coordinator/term.h"
+#include "server/destination/consumers.h"
 #include "server/destination/upkeep.h"
-#include "server/stream/stream.h"
+#include "server/failover/source_watch.h"
 
 namespace millrace::destination {
 
 // The options that a destination's settings give. Throws kInvalid for a bad filter or time zone.
 binlog::DecodeOptions OptionsOf(const config::DestinationSettings& settings);
 
-// One named source with its consumers. It starts by itself, trying until it can, and writes the
-// cursors every flush period. Any thread may call.
-class Destination {
+// One named source with its consumers, for as long as this node has the right to run it. It starts
+// by itself, trying until it can, and writes the cursors every flush period. Any thread may call.
+class Destination : private failover::SourceWatch::Host {
  public:
-  // Throws kInvalid for bad settings, and kUnavailable if the data folder cannot be had.
-  explicit Destination(config::DestinationSettings settings);
-  ~Destination() { Stop(); }
+  // `term` is null on a single node. Throws kInvalid for bad settings.
+  Destination(config::DestinationSettings settings,
+              std::unique_ptr<coordinator::CursorStore> cursors,
+              std::shared_ptr<const coordinator::Term> term);
+  ~Destination() override;
 
   // These two block; their changes are durable when they return.
   void Subscribe(int16_t client_id, const std::string& filter);
   void Unsubscribe(int16_t client_id);
 
-  // These two never block. RequireFeed counts as a sign of life.
-  std::shared_ptr<stream::Feed> FindFeed(int16_t client_id);     // Null if it never subscribed.
-  std::shared_ptr<stream::Feed> RequireFeed(int16_t client_id);  // Throws unless it is subscribed.
+  // These never block, and have the contracts of tcp::ConsumerService.
+  Batch Get(int16_t client_id, int32_t fetch_size);
+  std::optional<Batch> GetFull(int16_t client_id, int32_t fetch_size,
+                               std::weak_ptr<stream::EntryBuffer::Wake> wake);
+  void Ack(int16_t client_id, int64_t batch_id);
+  void Rollback(int16_t client_id, int64_t batch_id);
+  void WakeWaitingGets();  // To be called when the term's gate has changed.
+  coordinator::LeaderStatus Status() const;
+  std::optional<size_t> DriftedTables() const;
 
-  std::optional<size_t> DriftedTables();
+  // The three steps of stopping, for one thread. Each makes the earlier ones if need be.
 
-  void RequestStop() { stop_.request_stop(); }
-  // Writes the cursors a last time, waits for all threads and frees the data folder. False if the
-  // cursors could not be written.
-  bool Stop();
+  // Hands out no more batches.
+  void RequestStop();
+  // Waits briefly for the open batches' acks, and writes the cursors a last time. False if that
+  // failed. Nothing is served from then on.
+  bool Close();
+  // Waits for all threads, which a hung source can hold for a minute.
+  void Join();
 
  private:
-  struct Consumer {
-    bool subscribed = true;
-    std::shared_ptr<stream::Feed> feed;
-  };
+  using Change = std::function<void(coordinator::DestinationRecord&)>;
 
+  // In destination.cc: starting, storing and stopping.
   void Supervise();
   void Load();
-  void EnsureStarted();
-  void RefuseUselessFilter(const std::string& filter);
-  Cursor FirstCursorOf(int16_t client_id);
+  void EnsureStarted(bool even_if_lazy);
   void StartStream(int16_t client_id, const coordinator::ConsumerRecord& record, bool active);
-  void SetSubscribed(int16_t client_id, bool subscribed);
-  using Change = std::function<void(coordinator::DestinationRecord&)>;
   // Stores the current cursors together with a change. If that fails, the change is not made.
   // Gives nothing if an operator's edit has to be taken in first.
   std::optional<coordinator::DestinationRecord> TrySave(const Change& change = {});
@@ -62,27 +68,49 @@ class Destination {
   coordinator::DestinationRecord Save(const Change& change = {});
   coordinator::DestinationRecord Flush();
   void TakeEdits();
+  void LeaveDefinitionsForCanal();
+
+  const config::SourceSettings& CurrentSource() override { return *source_; }
+  std::vector<Cursor> CursorsToServe() override;
+  GtidSet WaivedGtids() override;
+  void SwitchSource(const config::SourceSettings& source) override;
+  void OnFindings(failover::SourceWatch::Findings findings) override;
+
+  // In requests.cc: what consumers ask for.
+  void RefuseUselessFilter(const std::string& filter);
+  Cursor FirstCursorOf(int16_t client_id);
+  void SetSubscribed(int16_t client_id, bool subscribed);
+  coordinator::Gate RequireLease() const;
+  bool MayDeliver() const;  // False for a pause; throws if gets are to fail.
+  std::shared_ptr<stream::Feed> RequireFeed(int16_t client_id);  // Counts as a sign of life.
 
   const config::DestinationSettings settings_;
+  const std::shared_ptr<const coordinator::Term> term_;
+  std::atomic<const config::SourceSettings*> source_ = &settings_.source;
   std::stop_source stop_;
+  std::optional<std::chrono::steady_clock::time_point> stop_requested_at_;
+  std::optional<bool> closed_cleanly_;
 
-  // Held for a whole start, subscribe or stop. Taken first.
+  // Held for a whole start, subscribe or switch. Taken first.
   std::mutex change_mutex_;
   binlog::DecodeOptions options_;
-  std::optional<coordinator::FolderLock> folder_lock_;
   std::optional<history::Archive> archive_;
-  std::map<int16_t, std::unique_ptr<stream::Stream>> streams_;
   stream::EntryBuffer::NextBatchId next_batch_id_;
-  bool loaded_ = false;
+  std::atomic<bool> loaded_ = false;
   std::atomic<bool> started_ = false;
+  std::unique_ptr<failover::SourceWatch> watch_;
 
   std::mutex save_mutex_;  // Taken second.
-  coordinator::MetaFile meta_file_;
+  const std::unique_ptr<coordinator::CursorStore> cursors_;
   coordinator::DestinationRecord saved_;
 
-  std::mutex mutex_;  // Never held for long.
-  std::map<int16_t, Consumer> consumers_;
-  std::string start_failure_;
+  Consumers consumers_{settings_};
+
+  mutable std::mutex mutex_;  // Never held for long.
+  std::optional<Error> start_failure_;
+  std::string history_id_;
+  std::vector<std::string> drift_;
+  failover::SourceWatch::Findings findings_;
   std::unique_ptr<Upkeep> upkeep_;
 
   std::thread supervisor_;

@@ -13,7 +13,11 @@ constexpr std::chrono::milliseconds kSettleTime{250};
 }  // namespace
 
 Registry::Registry(config::Configuration configuration)
-    : configuration_(std::move(configuration)), stamps_(Look()) {
+    : configuration_(std::move(configuration)) {}
+
+void Registry::Open(SeatFactory take_seat) {
+  take_seat_ = std::move(take_seat);
+  stamps_ = Look();
   size_t failed = 0;
   for (const auto& [name, stamp] : stamps_) {
     try {
@@ -74,20 +78,20 @@ void Registry::Start(const std::string& name) {
   config::Loaded<config::DestinationSettings> loaded = configuration_.LoadDestination(name);
   OptionsOf(loaded.settings);  // Bad settings leave the old ones running.
   for (const std::string& warning : loaded.warnings) spdlog::warn("[{}] {}", name, warning);
-  std::shared_ptr<Destination> old;
+  std::shared_ptr<Seat> old;
   {
     const std::lock_guard lock(mutex_);
-    old = slots_[name].destination;
+    old = slots_[name].seat;
   }
   // Until the new one is there, clients find the old one's buffers closed and empty.
   if (old) old->Stop();
   try {
-    auto destination = std::make_shared<Destination>(std::move(loaded.settings));
+    std::shared_ptr<Seat> seat = take_seat_(std::move(loaded.settings));
     const std::lock_guard lock(mutex_);
-    slots_[name] = {std::move(destination)};
+    slots_[name] = {std::move(seat)};
   } catch (...) {
     const std::lock_guard lock(mutex_);
-    slots_[name].destination.reset();
+    slots_[name].seat.reset();
     throw;
   }
 }
@@ -96,28 +100,25 @@ void Registry::Report(const std::string& name, const std::exception& failure) {
   const std::lock_guard lock(mutex_);
   Slot& slot = slots_[name];
   if (std::exchange(slot.failure, failure.what()) == failure.what()) return;
-  spdlog::error("[{}] {}: {}", name, slot.destination ? "keeps its old settings" : "cannot start",
+  spdlog::error("[{}] {}: {}", name, slot.seat ? "keeps its old settings" : "cannot start",
                 failure.what());
 }
 
 void Registry::Remove(const std::string& name) {
   std::unique_lock lock(mutex_);
-  const std::shared_ptr<Destination> destination = slots_[name].destination;
+  const std::shared_ptr<Seat> seat = slots_[name].seat;
   slots_.erase(name);
   lock.unlock();
-  if (destination) destination->Stop();
-}
-
-void Registry::RequestStop() {
-  for (const auto& [name, slot] : slots_) {
-    if (slot.destination) slot.destination->RequestStop();
-  }
+  if (seat) seat->Stop();
 }
 
 bool Registry::Stop() {
+  for (const auto& [name, slot] : slots_) {
+    if (slot.seat) slot.seat->RequestStop();
+  }
   bool saved = true;
   for (const auto& [name, slot] : slots_) {
-    if (slot.destination) saved &= slot.destination->Stop();
+    if (slot.seat) saved &= slot.seat->Stop();
   }
   return saved;
 }
@@ -126,9 +127,9 @@ std::map<std::string, size_t> Registry::DriftedTables() const {
   std::map<std::string, size_t> counts;
   const std::lock_guard lock(mutex_);
   for (const auto& [name, slot] : slots_) {
-    if (!slot.destination) continue;
-    if (const std::optional<size_t> count = slot.destination->DriftedTables())
-      counts[name] = *count;
+    const std::shared_ptr<Destination> destination = slot.seat ? slot.seat->Current() : nullptr;
+    if (!destination) continue;
+    if (const std::optional<size_t> count = destination->DriftedTables()) counts[name] = *count;
   }
   return counts;
 }
@@ -136,9 +137,14 @@ std::map<std::string, size_t> Registry::DriftedTables() const {
 std::shared_ptr<Destination> Registry::Find(const std::string& name) const {
   const std::lock_guard lock(mutex_);
   const auto found = slots_.find(name);
-  if (found != slots_.end() && found->second.destination) return found->second.destination;
-  Fail(ErrorKind::kInvalid, "destination:{} should start first: {}", name,
-       found == slots_.end() ? "there is none of that name" : "the server's log gives the reason");
+  const char* reason = "there is none of that name";
+  if (found != slots_.end()) {
+    const std::shared_ptr<Seat>& seat = found->second.seat;
+    if (std::shared_ptr<Destination> destination = seat ? seat->Current() : nullptr)
+      return destination;
+    reason = seat ? "this node stands by" : "the server's log gives the reason";
+  }
+  Fail(ErrorKind::kInvalid, "destination:{} should start first: {}", name, reason);
 }
 
 void Registry::Subscribe(const tcp::ConsumerId& consumer, const std::string& filter) {
@@ -150,27 +156,20 @@ void Registry::Unsubscribe(const tcp::ConsumerId& consumer) {
 }
 
 Batch Registry::Get(const tcp::ConsumerId& consumer, int32_t fetch_size) {
-  return Find(consumer.destination)->RequireFeed(consumer.client_id)->buffer.Get(fetch_size);
+  return Find(consumer.destination)->Get(consumer.client_id, fetch_size);
 }
 
 std::optional<Batch> Registry::GetFull(const tcp::ConsumerId& consumer, int32_t fetch_size,
                                        std::weak_ptr<Wake> wake) {
-  return Find(consumer.destination)
-      ->RequireFeed(consumer.client_id)
-      ->buffer.GetFull(fetch_size, std::move(wake));
+  return Find(consumer.destination)->GetFull(consumer.client_id, fetch_size, std::move(wake));
 }
 
 void Registry::Ack(const tcp::ConsumerId& consumer, int64_t batch_id) {
-  Find(consumer.destination)->RequireFeed(consumer.client_id)->buffer.Ack(batch_id);
+  Find(consumer.destination)->Ack(consumer.client_id, batch_id);
 }
 
-// Clients roll back before they subscribe, and expect no answer to that.
 void Registry::Rollback(const tcp::ConsumerId& consumer, int64_t batch_id) {
-  const std::shared_ptr<Destination> destination = Find(consumer.destination);
-  const std::shared_ptr<stream::Feed> feed = batch_id == 0
-                                                 ? destination->FindFeed(consumer.client_id)
-                                                 : destination->RequireFeed(consumer.client_id);
-  if (feed) feed->buffer.Rollback(batch_id);
+  Find(consumer.destination)->Rollback(consumer.client_id, batch_id);
 }
 
 }  // namespace millrace::destination

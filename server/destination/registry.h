@@ -7,24 +7,23 @@
 #include <string>
 
 #include "server/config/configuration.h"
+#include "server/destination/seat.h"
 #include "server/tcp/consumer_service.h"
 
 namespace millrace::destination {
 
-class Destination;
-
-// The destinations of one process, kept in step with the conf folder. Scan, RequestStop and Stop
-// are for the thread that made it.
+// The destinations of one process, kept in step with the conf folder. Open, Scan and Stop are
+// for the thread that made it.
 class Registry : public tcp::ConsumerService {
  public:
-  // Starts the destinations. One with bad settings is logged and left out, unless all are so:
-  // that throws kInvalid. A data folder that cannot be had throws kUnavailable.
   explicit Registry(config::Configuration configuration);
   ~Registry() override;
 
+  // Seats the destinations. One with bad settings is logged and left out, unless all are so: that
+  // throws kInvalid. A data folder that cannot be had throws kUnavailable.
+  void Open(SeatFactory take_seat);
   // Starts, restarts and stops the destinations whose files were added, changed or removed.
   void Scan();
-  void RequestStop();
   bool Stop();  // False if a cursor could not be written.
   // Of the destinations that have compared their model with the source. Any thread may call.
   std::map<std::string, size_t> DriftedTables() const;
@@ -42,7 +41,7 @@ class Registry : public tcp::ConsumerService {
   using Stamp = std::pair<std::filesystem::file_time_type, uintmax_t>;
 
   struct Slot {
-    std::shared_ptr<Destination> destination;  // Null if it is not running.
+    std::shared_ptr<Seat> seat;  // Null if it could not be taken.
     std::string failure;
   };
 
@@ -54,6 +53,7 @@ class Registry : public tcp::ConsumerService {
   std::shared_ptr<Destination> Find(const std::string& name) const;
 
   const config::Configuration configuration_;
+  SeatFactory take_seat_;
   std::map<std::string, Stamp> stamps_;  // Of the files that were acted on.
   mutable std::mutex mutex_;
   std::map<std::string, Slot> slots_;

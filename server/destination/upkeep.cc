@@ -83,7 +83,7 @@ void Upkeep::Compare(const std::stop_token& stop) {
       cursor->position.ProvablyCovers(model->position)) {
     model = {cursor->position, archive_.Open(cursor->schema_version).schema()};
   }
-  source::Source source(settings_.source, stop);
+  source::Source source(settings_.SourceAt(record.standby), stop);
   const history::Drift drift = history::FindDrift(source, *model, tables_);
   if (model->position.file != cursor->position.file) ahead_ = std::move(model);
   const auto count = static_cast<int64_t>(drift.differing.size());

@@ -50,7 +50,9 @@ constexpr size_t kMaxEntrySize = size_t{1900} << 20;
 class Decimal {
  public:
   template <typename Integer>
-  explicit Decimal(Integer number) : end_(std::to_chars(text_.begin(), text_.end(), number).ptr) {}
+  explicit Decimal(Integer number) {
+    end_ = std::to_chars(text_.begin(), text_.end(), number).ptr;
+  }
   std::string_view view() const { return {text_.data(), end_}; }
 
  private:

@@ -40,8 +40,9 @@ std::shared_ptr<pcre2_code> Compile(std::string_view pattern, std::string_view e
   pcre2_code* code =
       pcre2_compile(Bytes(pattern), pattern.size(), kOptions, &error, &offset, nullptr);
   if (code == nullptr) {
-    Fail(ErrorKind::kInvalid, "the filter pattern '{}' is not a regular expression: {} at offset {}",
-         excerpt, Reason(error), offset);
+    Fail(ErrorKind::kInvalid,
+         "the filter pattern '{}' is not a regular expression: {} at offset {}", excerpt,
+         Reason(error), offset);
   }
   return {code, pcre2_code_free};
 }

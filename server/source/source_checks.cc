@@ -10,6 +10,9 @@ namespace {
 
 constexpr std::string_view kReload =
     "load the consumer's data again and give it a new cursor with `millrace cursor set`";
+constexpr std::string_view kAccept =
+    "do without them by `millrace cursor accept`, or load the consumer's data again and give it a "
+    "new cursor with `millrace cursor set`";
 
 void CheckFile(const ServerFacts& server, const Position& position) {
   if (position.file.empty()) {
@@ -57,14 +60,14 @@ void CheckGtids(const ServerFacts& server, const Cursor& cursor) {
     Fail(ErrorKind::kRefused,
          "the source lacks the transactions {}, which were already read; a replica that is behind "
          "only needs time, otherwise use a server that has them, or {}",
-         missing.ToString(), kReload);
+         missing.ToString(), server.mariadb() ? kReload : kAccept);
   }
   CheckNotDiverged(server, seen);
   if (const GtidSet lost = server.purged.Minus(*cursor.position.gtids); !lost.empty()) {
     Fail(ErrorKind::kRefused,
          "the source has purged the transactions {}, which are still needed; use a server that has "
          "them, or {}{}",
-         lost.ToString(), kReload,
+         lost.ToString(), server.mariadb() ? kReload : kAccept,
          cursor.acknowledged ? "; a prepared XA transaction was holding the cursor back" : "");
   }
   // Once such a server has written as much again, the sets alone would agree.

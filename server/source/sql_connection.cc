@@ -15,7 +15,6 @@ namespace millrace::source {
 namespace {
 
 constexpr int kConnectSeconds = 10;
-constexpr int kReplySeconds = 60;
 
 // Holds text for a library that takes only paths, so that no key is written to a disk.
 class MemoryFile {
@@ -43,8 +42,8 @@ SqlConnection::SqlConnection(const config::SourceSettings& settings, const Verif
   options["password"] = sql::SQLString(settings.password);
   options["OPT_CHARSET_NAME"] = sql::SQLString("utf8mb4");
   options["OPT_CONNECT_TIMEOUT"] = kConnectSeconds;
-  options["OPT_READ_TIMEOUT"] = kReplySeconds;
-  options["OPT_WRITE_TIMEOUT"] = kReplySeconds;
+  options["OPT_READ_TIMEOUT"] = static_cast<int>(settings.reply_timeout.count());
+  options["OPT_WRITE_TIMEOUT"] = static_cast<int>(settings.reply_timeout.count());
   options["OPT_LOCAL_INFILE"] = 0;
 
   const MemoryFile pin(fmt::format("[client]\nssl-fp={}\ntls-version={}\n", peer.fingerprint,

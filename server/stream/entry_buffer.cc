@@ -39,7 +39,7 @@ void EntryBuffer::Append(Block block) {
   }
   unfinished_ = std::move(block.unfinished);
   PassMarks();
-  WakeWaiters(lock, false);
+  WakeWaiters(lock, Whom::kReady);
 }
 
 bool EntryBuffer::WaitForRoom(const std::stop_token& stop, std::chrono::milliseconds timeout) {
@@ -55,7 +55,7 @@ bool EntryBuffer::HasWaitingGet() const {
 void EntryBuffer::SetBlocked(std::optional<std::string> reason) {
   std::unique_lock lock(mutex_);
   blocked_ = std::move(reason);
-  WakeWaiters(lock, false);
+  WakeWaiters(lock, Whom::kReady);
 }
 
 Batch EntryBuffer::Get(int32_t fetch_size) {
@@ -66,9 +66,37 @@ Batch EntryBuffer::Get(int32_t fetch_size) {
 std::optional<Batch> EntryBuffer::GetFull(int32_t fetch_size, std::weak_ptr<Wake> wake) {
   const std::lock_guard lock(mutex_);
   if (IsReady(fetch_size)) return Take(fetch_size);
+  AddWaiter(fetch_size, std::move(wake));
+  return std::nullopt;
+}
+
+void EntryBuffer::Park(int32_t fetch_size, std::weak_ptr<Wake> wake) {
+  const std::lock_guard lock(mutex_);
+  AddWaiter(fetch_size, std::move(wake));
+}
+
+void EntryBuffer::AddWaiter(int32_t fetch_size, std::weak_ptr<Wake> wake) {
   std::erase_if(waiters_, [](const Waiter& waiter) { return waiter.wake.expired(); });
   waiters_.push_back({fetch_size, std::move(wake)});
-  return std::nullopt;
+}
+
+void EntryBuffer::WakeAll() {
+  std::unique_lock lock(mutex_);
+  WakeWaiters(lock, Whom::kAll);
+}
+
+bool EntryBuffer::HasOpenBatch() const {
+  const std::lock_guard lock(mutex_);
+  return !open_.empty();
+}
+
+std::optional<uint32_t> EntryBuffer::OldestPendingTime() const {
+  const std::lock_guard lock(mutex_);
+  if (slots_.empty()) return std::nullopt;
+  const binlog::Boundary& end =
+      !marks_.empty() ? marks_.front().boundary : unfinished_.value_or(cursor_);
+  const Cursor cursor = end.ToCursor();
+  return cursor.acknowledged.value_or(cursor.position).timestamp;
 }
 
 void EntryBuffer::Ack(int64_t batch_id) {
@@ -91,7 +119,7 @@ void EntryBuffer::Rollback(int64_t batch_id) {
   // The later batches go too: acknowledging one of them would skip this one.
   open_.clear();
   read_ = acked_;
-  WakeWaiters(lock, true);
+  WakeWaiters(lock, Whom::kAllAsSuperseded);
 }
 
 Cursor EntryBuffer::cursor() const {
@@ -119,7 +147,7 @@ void EntryBuffer::Close() {
   marks_.clear();
   open_.clear();
   read_ = acked_;
-  WakeWaiters(lock, true);
+  WakeWaiters(lock, Whom::kAllAsSuperseded);
 }
 
 uint64_t EntryBuffer::BytesFrom(uint64_t entry) const {
@@ -199,15 +227,15 @@ void EntryBuffer::PassMarks() {
 }
 
 // Unlocks, since a woken get may ask again at once.
-void EntryBuffer::WakeWaiters(std::unique_lock<std::mutex>& lock, bool superseded) {
+void EntryBuffer::WakeWaiters(std::unique_lock<std::mutex>& lock, Whom whom) {
   std::vector<std::shared_ptr<Wake>> due;
   std::erase_if(waiters_, [&](const Waiter& waiter) {
-    if (!superseded && !IsReady(waiter.fetch_size)) return false;
+    if (whom == Whom::kReady && !IsReady(waiter.fetch_size)) return false;
     if (std::shared_ptr<Wake> wake = waiter.wake.lock()) due.push_back(std::move(wake));
     return true;
   });
   lock.unlock();
-  for (const std::shared_ptr<Wake>& wake : due) (*wake)(superseded);
+  for (const std::shared_ptr<Wake>& wake : due) (*wake)(whom == Whom::kAllAsSuperseded);
 }
 
 }  // namespace millrace::stream

@@ -57,7 +57,13 @@ class EntryBuffer {
   std::optional<Batch> GetFull(int32_t fetch_size, std::weak_ptr<Wake> wake);
   void Ack(int64_t batch_id);
   void Rollback(int64_t batch_id);
+  // Lets a get wait as GetFull does, whatever there is; WakeAll makes each waiting one ask again.
+  void Park(int32_t fetch_size, std::weak_ptr<Wake> wake);
+  void WakeAll();
 
+  bool HasOpenBatch() const;
+  // The time of the first transaction that is not acknowledged, if there is one.
+  std::optional<uint32_t> OldestPendingTime() const;
   // The last boundary before which everything was acknowledged.
   Cursor cursor() const;
   // Drops all entries and open batches. The cursor stays, and gets are empty from now on.
@@ -91,7 +97,9 @@ class EntryBuffer {
   Batch Take(int32_t fetch_size);
   void RequireOldest(int64_t batch_id, std::string_view action) const;
   void PassMarks();
-  void WakeWaiters(std::unique_lock<std::mutex>& lock, bool superseded);
+  void AddWaiter(int32_t fetch_size, std::weak_ptr<Wake> wake);
+  enum class Whom { kReady, kAll, kAllAsSuperseded };
+  void WakeWaiters(std::unique_lock<std::mutex>& lock, Whom whom);
 
   const config::BufferSettings settings_;
   const NextBatchId next_batch_id_;

@@ -1,5 +1,6 @@
 #include "server/stream/follower.h"
 
+#include "server/history/rewind.h"
 #include "server/history/start.h"
 #include "server/source/locate.h"
 #include "server/source/source_lookups.h"
@@ -46,6 +47,10 @@ source::Dump Follower::Connect(const std::stop_token& stop) {
   source::Source source(settings_.source, stop);
   if (cursor_.foreign()) {
     cursor_ = history::StartAt(source, archive_, source::LocateForeign(source, cursor_.position));
+    sink_.Reach(binlog::Boundary(cursor_));
+  }
+  if (settings_.rewind && history::IsOfAnotherServer(source.facts(), cursor_)) {
+    cursor_ = history::Rewind(source, archive_, cursor_, *settings_.rewind);
     sink_.Reach(binlog::Boundary(cursor_));
   }
   if (!history_ || history_->version() != cursor_.schema_version) {

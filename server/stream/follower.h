@@ -14,6 +14,7 @@ namespace millrace::stream {
 struct FollowerSettings {
   config::SourceSettings source;
   binlog::DecodeOptions options;
+  std::optional<std::chrono::seconds> rewind;  // See config::FailoverSettings.
 };
 
 // Follows a source from a cursor into a sink, one connection after another, on one thread. Each

@@ -2,25 +2,23 @@
 
 #include <spdlog/spdlog.h>
 
-#include <utility>
+#include <algorithm>
 
 namespace millrace::stream {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::chrono::milliseconds kLongestOutageDelay = 2s;
-// Such an attempt may scan the binlog.
-constexpr std::chrono::milliseconds kLongestRefusalDelay = 30s;
+constexpr std::chrono::milliseconds kLongestDelay = 2s;
+// An attempt that is refused may have scanned the binlog, and then gets a longer rest.
+constexpr std::chrono::milliseconds kLongestRest = 30s;
+constexpr int kRestPerWork = 10;
 constexpr std::chrono::minutes kReminderPeriod{5};
 
 }  // namespace
 
 bool SleepFor(const std::stop_token& stop, std::chrono::milliseconds time) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-  return !stop.stop_requested();
+  return coordinator::Wakeup().WaitFor(stop, time);
 }
 
 ErrorKind KindOf(const std::exception& failure) {
@@ -38,18 +36,16 @@ void Retry::Report(ErrorKind kind, const std::string& message) {
 }
 
 bool Retry::Wait(const std::stop_token& stop) {
-  const std::chrono::milliseconds delay = std::min(
-      delay_, kind_ == ErrorKind::kUnavailable ? kLongestOutageDelay : kLongestRefusalDelay);
+  const auto work =
+      std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - woken_at_);
+  const std::chrono::milliseconds delay =
+      std::min(delay_, kind_ == ErrorKind::kUnavailable
+                           ? kLongestDelay
+                           : std::clamp(kRestPerWork * work, kLongestDelay, kLongestRest));
   delay_ = 2 * delay;
-  std::unique_lock lock(mutex_);
-  hurry_.wait_for(lock, stop, delay, [this] { return std::exchange(hurried_, false); });
-  return !stop.stop_requested();
-}
-
-void Retry::Hurry() {
-  const std::lock_guard lock(mutex_);
-  hurried_ = true;
-  hurry_.notify_all();
+  const bool goes_on = hurry_.WaitFor(stop, delay);
+  woken_at_ = std::chrono::steady_clock::now();
+  return goes_on;
 }
 
 void Retry::Succeed() {

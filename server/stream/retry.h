@@ -1,12 +1,11 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <exception>
-#include <mutex>
 #include <stop_token>
 #include <string>
 
+#include "coordinator/wakeup.h"
 #include "proto/error.h"
 
 namespace millrace::stream {
@@ -27,7 +26,7 @@ class Retry {
   bool Wait(const std::stop_token& stop);
   void Succeed();
   // Ends the present or the next wait. Unlike the rest, any thread may call it.
-  void Hurry();
+  void Hurry() { hurry_.Notify(); }
 
  private:
   static constexpr std::chrono::milliseconds kFirstDelay{100};
@@ -36,9 +35,8 @@ class Retry {
   ErrorKind kind_ = ErrorKind::kUnavailable;
   std::string message_;
   std::chrono::steady_clock::time_point logged_at_;
-  std::mutex mutex_;
-  std::condition_variable_any hurry_;
-  bool hurried_ = false;
+  std::chrono::steady_clock::time_point woken_at_;
+  coordinator::Wakeup hurry_;
 };
 
 }  // namespace millrace::stream

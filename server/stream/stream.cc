@@ -9,9 +9,9 @@ constexpr std::chrono::milliseconds kIdleCheckPeriod{1000};
 
 }  // namespace
 
-Stream::Stream(const config::DestinationSettings& settings, binlog::DecodeOptions options,
+Stream::Stream(const config::DestinationSettings& settings, FollowerSettings reading,
                const history::Archive& archive, std::shared_ptr<Feed> feed, std::string label)
-    : settings_{settings.source, std::move(options)},
+    : settings_(std::move(reading)),
       feed_(std::move(feed)),
       label_(std::move(label)),
       writer_(settings.buffer, [this](Block block) { Publish(std::move(block)); }),
@@ -20,6 +20,7 @@ Stream::Stream(const config::DestinationSettings& settings, binlog::DecodeOption
       thread_([this](std::stop_token stop) {
         stop_ = std::move(stop);
         Run();
+        finished_ = true;
       }) {}
 
 Stream::~Stream() {
@@ -56,11 +57,39 @@ void Stream::Report(const std::exception& failure) {
   failing_ = true;
   failed_to_connect_ = !connected_;
   if (kind != ErrorKind::kUnavailable) feed_->buffer.SetBlocked(message);
+  const std::lock_guard lock(failure_mutex_);
+  failure_ = {kind == ErrorKind::kUnavailable ? "interrupted" : "blocked", failure.what()};
+}
+
+void Stream::ClearFailure() {
+  feed_->buffer.SetBlocked(std::nullopt);
+  const std::lock_guard lock(failure_mutex_);
+  failure_.reset();
+}
+
+coordinator::ConsumerStatus Stream::Status() const {
+  std::unique_lock lock(failure_mutex_);
+  coordinator::ConsumerStatus status = failure_.value_or(coordinator::ConsumerStatus{"reading"});
+  lock.unlock();
+  if (!feed_->activity.active()) status = {"away"};
+  const std::time_t now = std::time(nullptr);
+  std::optional<uint32_t> oldest = feed_->buffer.OldestPendingTime();
+  if (!oldest && status.state == "reading" && now - read_at_ > 1) {
+    status.lag_seconds = 0;  // The source has nothing more.
+    return status;
+  }
+  if (!oldest) {
+    const Cursor cursor = feed_->buffer.cursor();
+    oldest = cursor.acknowledged.value_or(cursor.position).timestamp;
+  }
+  if (*oldest != 0) status.lag_seconds = std::max<int64_t>(0, now - *oldest);
+  return status;
 }
 
 // A block goes in before the wait, so that none is lost to a stop and a failure can still flush.
 void Stream::Publish(Block block) {
   feed_->buffer.Append(std::move(block));
+  read_at_ = std::time(nullptr);
   if (!follower_.reading()) return;
   while (!feed_->buffer.WaitForRoom(stop_, kIdleCheckPeriod)) {
     if (stop_.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
@@ -78,14 +107,14 @@ bool Stream::ConsumerIsThere() const {
 void Stream::OnConnected(const Position& from) {
   connected_ = true;
   if (!failing_) spdlog::info("{} reads from {}", label_, from.ToString());
-  if (failed_to_connect_) feed_->buffer.SetBlocked(std::nullopt);
+  if (failed_to_connect_) ClearFailure();
 }
 
 void Stream::OnProgress() {
   if (!std::exchange(failing_, false)) return;
   failed_to_connect_ = false;
   retry_.Succeed();
-  feed_->buffer.SetBlocked(std::nullopt);
+  ClearFailure();
   spdlog::info("{} has resumed", label_);
 }
 

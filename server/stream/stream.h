@@ -1,9 +1,12 @@
 #pragma once
 
+#include <atomic>
+#include <ctime>
 #include <memory>
 #include <string>
 #include <thread>
 
+#include "coordinator/status.h"
 #include "server/encode/entry_encoder.h"
 #include "server/stream/activity.h"
 #include "server/stream/block_writer.h"
@@ -28,7 +31,7 @@ struct Feed {
 class Stream : private Follower::Observer {
  public:
   // `archive` must outlive it. `label` starts its log lines.
-  Stream(const config::DestinationSettings& settings, binlog::DecodeOptions options,
+  Stream(const config::DestinationSettings& settings, FollowerSettings reading,
          const history::Archive& archive, std::shared_ptr<Feed> feed, std::string label);
   // Waits for the thread, which an SQL query under way can hold for a minute.
   ~Stream() override;
@@ -37,10 +40,13 @@ class Stream : private Follower::Observer {
   // Cuts short the wait after a failure, whose cause may have gone.
   void RetryNow() { retry_.Hurry(); }
   void RequestStop() { thread_.request_stop(); }
+  bool finished() const { return finished_; }  // Destroying it would not wait.
+  coordinator::ConsumerStatus Status() const;  // Any thread may call.
 
  private:
   void Run();
   void Report(const std::exception& failure);
+  void ClearFailure();
   void Publish(Block block);
   bool ConsumerIsThere() const;
 
@@ -58,6 +64,10 @@ class Stream : private Follower::Observer {
   bool connected_ = false;
   bool failing_ = false;
   bool failed_to_connect_ = false;
+  std::atomic<std::time_t> read_at_ = 0;  // When the last block was published.
+  mutable std::mutex failure_mutex_;
+  std::optional<coordinator::ConsumerStatus> failure_;
+  std::atomic<bool> finished_ = false;
   std::stop_token stop_;
   std::jthread thread_;
 };

@@ -496,7 +496,8 @@ def test_a_cursor_is_not_set_to_what_was_purged(either_mysql, server):
 def test_names_from_a_latin1_client_are_those_of_the_source(source, server, version):
     mysql = source(version, gtids=False)
     client = server.configure(mysql).start().subscribe()
-    with mysql.connect(charset="latin1", database=mysql.database) as session:
+    with mysql.connect(database=mysql.database) as session:
+        session.set_character_set("latin1")
         session.cursor().execute("CREATE TABLE printed SELECT 1 AS id, 'x' AS `é`")
         session.cursor().execute("CREATE TABLE `typed` (\n  `id` int,\n  `Ã©` text\n)")
     mysql.sql("INSERT INTO typed VALUES (2, 'y')")

@@ -271,7 +271,7 @@ TEST_F(ConfFolder, RefusalsNameTheKeyAndItsLine) {
   EXPECT_THAT([&] { Example(""); }, Fails(kInvalid, "group instances"));
   Server("");
   for (const std::string setting :
-       {"standby.address = db2:3306", "master2.address = db2:3306", "rds.instanceId = rm-1",
+       {"standby.address = db2:0", "master2.address = db2:3306", "rds.instanceId = rm-1",
         "multi.stream.on = true", "tsdb.url = jdbc:postgresql://db/tsdb",
         "tsdb.url = jdbc:mysql://db:3306", "tsdb.url = jdbc:mysql://a:1,b:2/tsdb",
         "master.address = db:0", "master.address = a:1,b:2", "master.address = db:3306 # main",
@@ -322,7 +322,7 @@ TEST_F(ConfFolder, KeysWithoutEffectAreWarnedOf) {
   EXPECT_THAT(Server("canal.instance.global.spring.xml=classpath:spring/memory-instance.xml")
                   .server()
                   .warnings,
-              ElementsAre(HasSubstr("kept in meta.dat")));
+              ElementsAre(HasSubstr("stored all the same")));
   EXPECT_THAT(Server("canal.conf.dir=/elsewhere").server().warnings,
               ElementsAre(HasSubstr("all the same")));
   EXPECT_THAT(
@@ -349,7 +349,7 @@ TEST_F(ConfFolder, SecretsAreNeverShown) {
   EXPECT_EQ(loaded.settings.source.password, "hunter2");
   EXPECT_EQ(Shown(loaded, "canal.instance.dbPassword"), "****** from instance.properties:1");
   EXPECT_THAT(loaded.warnings,
-              AllOf(::testing::SizeIs(5), ::testing::Each(Not(HasSubstr("hunter2")))));
+              AllOf(::testing::SizeIs(4), ::testing::Each(Not(HasSubstr("hunter2")))));
   for (const EffectiveValue& value : loaded.values)
     EXPECT_THAT(value.value, Not(HasSubstr("hunter2")));
 

@@ -102,7 +102,7 @@ TEST_F(MetaFileTest, ADamagedFileIsAnErrorAndIsLeftAsItIs) {
         std::string(R"({"clientDatas":{},"destination":"example"})"),
         Replaced(whole, "clientDatas", "clientData"), Replaced(whole, "postion", "position"),
         Replaced(whole, "1001", "\"1001\""), Replaced(whole, ":1-9", ":9-1"),
-        Replaced(whole, "term", "turn")}) {
+        Replaced(whole, "series", "turn")}) {
     EXPECT_THAT([&] { Load(damaged); }, Fails(ErrorKind::kCorrupt, path_)) << damaged;
     EXPECT_EQ(ReadFile(path_), damaged);
   }

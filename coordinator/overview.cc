@@ -1,0 +1,85 @@
+#include "coordinator/overview.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "coordinator/status.h"
+#include "coordinator/succession.h"
+#include "coordinator/zk_cursor_store.h"
+#include "proto/error.h"
+
+namespace millrace::coordinator {
+namespace {
+
+nlohmann::json DescribeConsumer(int16_t id, const ConsumerRecord& record, ConsumerStatus status) {
+  if (!record.damage.empty()) status = {"blocked", record.damage};
+  nlohmann::json json = {{"clientId", id},
+                         {"filter", record.filter},
+                         {"state", status.state.empty() ? "away" : status.state},
+                         {"reason", status.reason},
+                         {"lagSeconds", nullptr}};
+  if (status.lag_seconds) json["lagSeconds"] = *status.lag_seconds;
+  if (!record.cursor) return json;
+  const Position position = record.cursor->acknowledged.value_or(record.cursor->position);
+  json.update({{"file", position.file},
+               {"offset", position.offset},
+               {"timestamp", position.timestamp},
+               {"schemaVersion", record.cursor->schema_version}});
+  if (position.gtids) json["gtids"] = position.gtids->ToString();
+  return json;
+}
+
+}  // namespace
+
+nlohmann::json ReadDestination(Keeper& keeper, const std::string& name) {
+  const Tree tree(name);
+  const std::optional<Znode> running = keeper.Get(tree.running(), Watch::kNo);
+  const std::optional<Znode> leader = keeper.Get(tree.leader(), Watch::kNo);
+  LeaderStatus status =
+      LeaderStatus::Parse(leader && running && leader->owner == running->owner ? leader->data : "");
+  if (!running) status.state = "vacant";
+  DestinationRecord record;
+  try {
+    record = ZkCursorStore(keeper, name, {}).Load().value_or(record);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kUnavailable) throw;
+    status.reason = error.what();
+  }
+  nlohmann::json json = {{"name", name},
+                         {"state", status.state},
+                         {"reason", status.reason},
+                         {"leader", nullptr},
+                         {"term", keeper.Get(tree.epoch(), Watch::kNo).value_or(Znode()).version},
+                         {"source", status.source},
+                         {"tsdb", status.history},
+                         {"warnings", status.warnings},
+                         {"accepted", record.accepted.ToString()},
+                         {"standbys", nlohmann::json::array()},
+                         {"consumers", nlohmann::json::array()}};
+  if (running) json["leader"] = Running::Parse(running->data).address;
+  for (const auto& [address, answer] : ReadCandidates(keeper, tree)) {
+    if (json["leader"] != address)
+      json["standbys"].push_back({{"address", address}, {"unfit", answer.unfit}});
+  }
+  for (const auto& [id, consumer] : record.consumers) {
+    json["consumers"].push_back(DescribeConsumer(id, consumer, status.consumers[id]));
+  }
+  return json;
+}
+
+nlohmann::json ReadOverview(Keeper& keeper, const std::string& only) {
+  nlohmann::json destinations = nlohmann::json::array();
+  for (const std::string& name : keeper.Children(kDestinationsPath)) {
+    if (only.empty() || name == only) destinations.push_back(ReadDestination(keeper, name));
+  }
+  nlohmann::json nodes = nlohmann::json::array();
+  for (const std::string& address : keeper.Children(kServersPath)) {
+    const auto is_led = [&address](const nlohmann::json& each) {
+      return each.at("leader") == address;
+    };
+    nodes.push_back({{"address", address}, {"leads", std::ranges::count_if(destinations, is_led)}});
+  }
+  return {{"nodes", nodes}, {"destinations", destinations}};
+}
+
+}  // namespace millrace::coordinator

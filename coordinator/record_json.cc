@@ -1,0 +1,70 @@
+#include "coordinator/record_json.h"
+
+#include "proto/error.h"
+#include "proto/position_json.h"
+
+namespace millrace::coordinator {
+
+using Json = nlohmann::json;
+
+constexpr int kStateFormat = 1;
+
+Json StateToJson(const DestinationRecord& record, const SourceAddress& source) {
+  Json json = {
+      {"version", kStateFormat}, {"series", record.series}, {"timeZone", record.time_zone}};
+  if (record.start) json["start"] = ToJson(*record.start, source);
+  if (record.edits != 0) json["edits"] = record.edits;
+  for (const auto& [id, position] : record.previous) {
+    json["previous"].push_back({{"clientId", id}, {"position", ToJson(position)}});
+  }
+  if (record.standby) {
+    json["standby"] = {{"address", record.standby->host}, {"port", record.standby->port}};
+  }
+  if (!record.accepted.empty()) json["accepted"] = record.accepted.ToString();
+  if (!record.settings.empty()) json["settings"] = record.settings;
+  return json;
+}
+
+DestinationRecord StateFromJson(const Json& json) {
+  CheckFormatVersion(json, kStateFormat);
+  DestinationRecord record{.time_zone = json.at("timeZone"),
+                           .series = json.at("series"),
+                           .edits = json.value("edits", uint64_t{0}),
+                           .accepted = GtidSet::Parse(json.value("accepted", ""))};
+  for (const Json& old : json.value("previous", Json::array())) {
+    record.previous[old.at("clientId")] = PositionFromJson(old.at("position"));
+  }
+  if (json.contains("start")) record.start = CursorFromJson(json.at("start"));
+  if (json.contains("standby")) {
+    record.standby = {json.at("standby").at("address"), json.at("standby").at("port")};
+  }
+  if (json.contains("settings")) json.at("settings").get_to(record.settings);
+  return record;
+}
+
+Json SubscriptionToJson(const ConsumerRecord& consumer) {
+  Json json = {{"subscribed", consumer.subscribed}};
+  if (consumer.edit != 0) json["edit"] = consumer.edit;
+  return json;
+}
+
+ConsumerRecord SubscriptionFromJson(const Json& json) {
+  return {.subscribed = json.at("subscribed"), .edit = json.value("edit", uint64_t{0})};
+}
+
+std::string JsonText(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+void FailToRead(const std::string& place, std::string_view way_out) try {
+  throw;
+} catch (const std::exception& failure) {
+  if (const auto* error = dynamic_cast<const Error*>(&failure);
+      error != nullptr && error->kind() == ErrorKind::kRefused) {
+    Fail(ErrorKind::kRefused, "cannot use {}: {}; run the release that wrote it", place,
+         failure.what());
+  }
+  Fail(ErrorKind::kCorrupt, "cannot use {}: {}. {}", place, failure.what(), way_out);
+}
+
+}  // namespace millrace::coordinator

@@ -1,0 +1,110 @@
+#include "coordinator/succession.h"
+
+#include <algorithm>
+
+#include "coordinator/record_json.h"
+#include "proto/error.h"
+#include "proto/text.h"
+
+namespace millrace::coordinator {
+namespace {
+
+// Canal's nodes, and ours before their first answer, hold nothing.
+Answer ParseAnswer(const std::string& text) try {
+  const auto json = nlohmann::json::parse(text);
+  return {json.at("question"), json.at("unfit")};
+} catch (const nlohmann::json::exception&) {
+  return {};
+}
+
+void RequireStandby(const Candidates& standbys, const std::string& successor) {
+  std::vector<std::string> descriptions;
+  for (const auto& [address, answer] : standbys) {
+    if (answer.unfit.empty() && (successor.empty() || successor == address)) return;
+    descriptions.push_back(answer.unfit.empty()
+                               ? address
+                               : fmt::format("{}, which cannot serve ({})", address, answer.unfit));
+  }
+  Fail(ErrorKind::kRefused, "{} can take over; the standbys are: {}",
+       successor.empty() ? "no node" : "no standby named " + successor,
+       descriptions.empty() ? "none" : Join(descriptions, "; "));
+}
+
+}  // namespace
+
+Candidates ReadCandidates(Keeper& keeper, const Tree& tree) {
+  Candidates candidates;
+  for (const std::string& address : keeper.Children(tree.candidates())) {
+    if (const std::optional<Znode> node = keeper.Get(tree.candidate(address), Watch::kNo)) {
+      candidates[address] = ParseAnswer(node->data);
+    }
+  }
+  return candidates;
+}
+
+int32_t AskStandbys(Keeper& keeper, const Tree& tree, Term& term) {
+  term.Write({{Op::Kind::kSet, tree.question()}});
+  return keeper.Get(tree.question(), Watch::kNo).value_or(Znode()).version;
+}
+
+int32_t LatestQuestion(Keeper& keeper, const Tree& tree) {
+  return keeper.Get(tree.question(), Watch::kYes).value_or(Znode()).version;
+}
+
+void Reply(Keeper& keeper, const Tree& tree, const std::string& address, const Answer& answer) {
+  const nlohmann::json json = {{"question", answer.question}, {"unfit", answer.unfit}};
+  keeper.Commit({{Op::Kind::kSet, tree.candidate(address), JsonText(json)}});
+}
+
+std::string RequestSwitchover(Keeper& keeper, const Tree& tree, const std::string& successor) {
+  const std::optional<Znode> epoch = keeper.Get(tree.epoch(), Watch::kNo);
+  const std::optional<Znode> node = keeper.Get(tree.running(), Watch::kNo);
+  if (!node) Fail(ErrorKind::kRefused, "it has no leader");
+  const std::string leader = Running::Parse(node->data).address;
+  Candidates standbys = ReadCandidates(keeper, tree);
+  standbys.erase(leader);
+  RequireStandby(standbys, successor);
+  std::vector<Op> ops = {
+      {Op::Kind::kSet, tree.running(), Running{leader, false, successor}.ToText(), node->version}};
+  if (epoch) ops.push_back({Op::Kind::kCheck, tree.epoch(), "", epoch->version});
+  if (keeper.Commit(ops)) Fail(ErrorKind::kRefused, "its leader has changed just now");
+  return leader;
+}
+
+std::vector<Lead> ReadLeads(Keeper& keeper) {
+  std::vector<Lead> leads;
+  for (const std::string& destination : keeper.Children(kDestinationsPath)) {
+    const Tree tree(destination);
+    const std::optional<Znode> running = keeper.Get(tree.running(), Watch::kNo);
+    if (!running) continue;
+    Lead& lead = leads.emplace_back(Lead{destination, Running::Parse(running->data).address});
+    for (const auto& [address, answer] : ReadCandidates(keeper, tree)) {
+      if (address != lead.leader && answer.IsYesTo(0)) lead.standbys.push_back(address);
+    }
+  }
+  return leads;
+}
+
+std::map<std::string, std::string> PlanBalance(const std::vector<Lead>& leads) {
+  std::map<std::string, int> loads;
+  for (const Lead& lead : leads) ++loads[lead.leader];
+  std::map<std::string, std::string> moves;
+  while (true) {
+    const Lead* best = nullptr;
+    std::string taker;
+    int best_gap = 1;
+    for (const Lead& lead : leads) {
+      if (moves.contains(lead.destination)) continue;
+      for (const std::string& standby : lead.standbys) {
+        const int gap = loads[lead.leader] - loads[standby];
+        if (gap > best_gap) std::tie(best, taker, best_gap) = std::tuple(&lead, standby, gap);
+      }
+    }
+    if (best == nullptr) return moves;
+    --loads[best->leader];
+    ++loads[taker];
+    moves[best->destination] = taker;
+  }
+}
+
+}  // namespace millrace::coordinator

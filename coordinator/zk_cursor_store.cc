@@ -1,0 +1,184 @@
+#include "coordinator/zk_cursor_store.h"
+
+#include "coordinator/record_json.h"
+#include "proto/error.h"
+#include "proto/text.h"
+
+namespace millrace::coordinator {
+namespace {
+
+constexpr int kMostConflicts = 10;
+constexpr const char* kCanalCursorType = "com.alibaba.otter.canal.protocol.position.LogPosition";
+
+[[noreturn]] void FailOnConflicts(const Tree& tree) {
+  Fail(ErrorKind::kUnavailable, "the nodes below {} keep changing", tree.root());
+}
+
+void ReadCursor(const std::string& path, const std::string& text, ConsumerRecord& consumer) try {
+  consumer.cursor = CursorFromJson(nlohmann::json::parse(text));
+} catch (const nlohmann::json::exception&) {
+  consumer.damage = fmt::format("{} {}", path, text.empty() ? "is empty" : "is not JSON");
+} catch (const Error& error) {
+  if (error.kind() == ErrorKind::kRefused) FailToRead(path, "");
+  consumer.damage = fmt::format("{}: {}", path, error.what());
+}
+
+}  // namespace
+
+ZkCursorStore::ZkCursorStore(Keeper& keeper, const std::string& destination, SourceAddress source,
+                             std::shared_ptr<Term> term)
+    : keeper_(keeper), tree_(destination), source_(std::move(source)), term_(std::move(term)) {}
+
+std::optional<int32_t> ZkCursorStore::StateVersion() {
+  const std::optional<Znode> state = keeper_.Get(tree_.state(), Watch::kNo);
+  return state ? std::optional(state->version) : std::nullopt;
+}
+
+ZkCursorStore::Snapshot ZkCursorStore::Read() {
+  for (int attempt = 0; attempt < kMostConflicts; ++attempt) {
+    Snapshot stored{StateVersion()};
+    std::vector<std::string> paths = {tree_.state()};
+    for (const std::string& name : keeper_.Children(tree_.root())) {
+      if (const std::optional<int16_t> id = ParseInteger<int16_t>(name)) {
+        stored.folders.push_back(*id);
+        paths.insert(paths.end(), {tree_.cursor(*id), tree_.filter(*id)});
+      }
+    }
+    for (const std::string& path : paths) {
+      if (std::optional<Znode> node = keeper_.Get(path, Watch::kNo)) {
+        stored.texts[path] = std::move(node->data);
+      }
+    }
+    if (StateVersion() == stored.state_version) return stored;
+  }
+  FailOnConflicts(tree_);
+}
+
+std::optional<DestinationRecord> ZkCursorStore::Parse(const Snapshot& stored) const {
+  const Texts& texts = stored.texts;
+  if (texts.empty()) return std::nullopt;
+  DestinationRecord record;
+  if (const auto state = texts.find(tree_.state()); state != texts.end()) {
+    try {
+      const auto json = nlohmann::json::parse(state->second);
+      record = StateFromJson(json);
+      for (const nlohmann::json& item : json.at("consumers")) {
+        const int16_t id = item.at("clientId");
+        record.consumers[id] = SubscriptionFromJson(item);
+        if (item.at("hasCursor") && !texts.contains(tree_.cursor(id))) {
+          record.consumers[id].damage = tree_.cursor(id) + " is missing";
+        }
+      }
+    } catch (const std::exception&) {
+      FailToRead(tree_.state(),
+                 "Restore it, or delete it: the cursors stay, and a consumer that has none starts "
+                 "at the present");
+    }
+  }
+  // A client makes its own folder before it subscribes, so an empty one is no consumer.
+  for (const int16_t id : stored.folders) {
+    if (const auto filter = texts.find(tree_.filter(id)); filter != texts.end()) {
+      record.consumers[id].filter = filter->second;
+    }
+    if (const auto cursor = texts.find(tree_.cursor(id)); cursor != texts.end()) {
+      ReadCursor(cursor->first, cursor->second, record.consumers[id]);
+    }
+  }
+  return record;
+}
+
+// 0 for a damaged node, which the leader then writes over.
+uint64_t ZkCursorStore::EditsIn(const Snapshot& stored) const try {
+  const auto state = stored.texts.find(tree_.state());
+  return state == stored.texts.end()
+             ? 0
+             : nlohmann::json::parse(state->second).value("edits", uint64_t{0});
+} catch (const nlohmann::json::exception&) {
+  return 0;
+}
+
+ZkCursorStore::Texts ZkCursorStore::Render(const DestinationRecord& record) const {
+  const SourceAddress source = record.standby.value_or(source_);
+  nlohmann::json state = StateToJson(record, source);
+  state["consumers"] = nlohmann::json::array();
+  Texts texts;
+  for (const auto& [id, consumer] : record.consumers) {
+    nlohmann::json item = SubscriptionToJson(consumer);
+    item["clientId"] = id;
+    item["hasCursor"] = consumer.cursor || !consumer.damage.empty();
+    state["consumers"].push_back(std::move(item));
+    if (!consumer.filter.empty()) texts[tree_.filter(id)] = consumer.filter;
+    if (consumer.cursor) {
+      nlohmann::json cursor = ToJson(*consumer.cursor, source);
+      cursor["@type"] = kCanalCursorType;  // It sorts first, where Canal needs it.
+      texts[tree_.cursor(id)] = JsonText(cursor);
+    } else if (!consumer.damage.empty()) {
+      texts[tree_.cursor(id)] = consumer.damage;  // Only ever compared, so the node stays as it is.
+    }
+  }
+  texts[tree_.state()] = JsonText(state);
+  return texts;
+}
+
+std::vector<Op> ZkCursorStore::Changes(const Snapshot& stored, const Texts& before,
+                                       const Texts& after) {
+  std::vector<Op> ops;
+  for (const auto& [path, text] : after) {
+    if (const auto old = before.find(path); old != before.end() && old->second == text) continue;
+    const bool exists = stored.texts.contains(path);
+    if (!exists) {
+      const std::string folder = path.substr(0, path.rfind('/'));
+      CreatePath(keeper_, tree_.root(), Others::kAddChildren);
+      CreatePath(keeper_, folder,
+                 folder == tree_.ours() ? Others::kRead : Others::kAddAndDeleteChildren);
+    }
+    ops.push_back({exists ? Op::Kind::kSet : Op::Kind::kCreate, path, text});
+  }
+  for (const auto& [path, text] : before) {
+    if (!after.contains(path) && stored.texts.contains(path)) {
+      ops.push_back({Op::Kind::kDelete, path});
+    }
+  }
+  if (!ops.empty() && stored.state_version) {
+    ops.insert(ops.begin(), {Op::Kind::kCheck, tree_.state(), "", *stored.state_version});
+  }
+  return ops;
+}
+
+std::optional<DestinationRecord> ZkCursorStore::Load() { return Parse(Read()); }
+
+bool ZkCursorStore::Save(const DestinationRecord& record) {
+  const Texts wanted = Render(record);
+  for (int attempt = 0; attempt < kMostConflicts; ++attempt) {
+    // Whatever goes wrong from here on, the next attempt reads afresh.
+    std::optional<Snapshot> stored = std::exchange(known_, std::nullopt);
+    if (!stored || stored->state_version != StateVersion()) stored = Read();
+    if (EditsIn(*stored) > record.edits) return false;
+    const std::vector<Op> ops = Changes(*stored, stored->texts, wanted);
+    if (!ops.empty() && !term_->Write(ops)) continue;
+    if (std::ranges::any_of(ops, [this](const Op& op) {
+          return op.path == tree_.state() && op.kind != Op::Kind::kCheck;
+        })) {
+      stored->state_version = stored->state_version.value_or(-1) + 1;
+    }
+    stored->texts = wanted;
+    known_ = std::move(stored);
+    return true;
+  }
+  FailOnConflicts(tree_);
+}
+
+// It writes only what the change has touched, since the leader may be moving the other cursors.
+void ZkCursorStore::Edit(const std::function<void(DestinationRecord&)>& change) {
+  for (int attempt = 0; attempt < kMostConflicts; ++attempt) {
+    const Snapshot stored = Read();
+    DestinationRecord record = Parse(stored).value_or(DestinationRecord());
+    const Texts before = Render(record);
+    ++record.edits;
+    change(record);
+    if (!keeper_.Commit(Changes(stored, before, Render(record)))) return;
+  }
+  FailOnConflicts(tree_);
+}
+
+}  // namespace millrace::coordinator

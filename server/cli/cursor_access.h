@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "coordinator/cursor_store.h"
+#include "coordinator/zookeeper.h"
+#include "server/config/settings.h"
+
+namespace millrace::cli {
+
+// Throws kUnavailable unless it is connected within seconds.
+std::unique_ptr<coordinator::ZooKeeper> ConnectTo(const coordinator::Ensemble& ensemble);
+
+// The cursors of a conf folder's destinations, wherever they are kept. ZooKeeper is connected to
+// when it is first needed.
+class CursorAccess {
+ public:
+  explicit CursorAccess(const config::ServerSettings& settings) : cluster_(settings.cluster) {}
+
+  // It must not outlive this object.
+  std::unique_ptr<coordinator::CursorStore> Open(const config::DestinationSettings& settings);
+
+ private:
+  const std::optional<config::ClusterSettings> cluster_;
+  std::unique_ptr<coordinator::ZooKeeper> keeper_;
+};
+
+}  // namespace millrace::cli

@@ -1,0 +1,1 @@
+millrace_library(cluster millrace_destination)

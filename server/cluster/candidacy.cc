@@ -1,0 +1,170 @@
+#include "server/cluster/candidacy.h"
+
+#include <spdlog/spdlog.h>
+
+#include "coordinator/meta_file.h"
+#include "coordinator/zk_cursor_store.h"
+#include "server/destination/destination.h"
+#include "server/destination/takeover.h"
+
+namespace millrace::cluster {
+namespace {
+
+using coordinator::Gate;
+using coordinator::Time;
+
+constexpr Time kBusyLook = std::chrono::milliseconds(50);
+constexpr Time kAfterFailure = std::chrono::milliseconds(250);
+
+}  // namespace
+
+Candidacy::Candidacy(coordinator::ZooKeeper& keeper, const std::string& address,
+                     config::DestinationSettings settings, std::shared_ptr<Mailbox> mailbox)
+    : keeper_(keeper),
+      settings_(std::move(settings)),
+      mailbox_(std::move(mailbox)),
+      election_(keeper, settings_.name, address),
+      deputies_(keeper, election_.tree(), address, [this] {
+        return destination::FindUnfitness(settings_, *OpenCursors(nullptr), stop_.get_token());
+      }) {
+  CreateFolder(settings_.data_folder);  // Large transactions wait there.
+  keeper_.Listen(election_.tree().root(), mailbox_->wakeup);
+  thread_ = std::thread([this] { Run(); });
+}
+
+Candidacy::~Candidacy() { Candidacy::Stop(); }
+
+std::shared_ptr<destination::Destination> Candidacy::Current() const {
+  const std::lock_guard lock(mutex_);
+  return destination_;
+}
+
+bool Candidacy::Stop() {
+  stop_.request_stop();
+  if (thread_.joinable()) thread_.join();
+  retiring_.clear();
+  return left_cleanly_;
+}
+
+std::unique_ptr<coordinator::CursorStore> Candidacy::OpenCursors(
+    std::shared_ptr<coordinator::Term> term) const {
+  return std::make_unique<coordinator::ZkCursorStore>(keeper_, settings_.name,
+                                                      settings_.source.address(), std::move(term));
+}
+
+void Candidacy::Run() {
+  stream::Retry log;
+  for (Time wait{}; mailbox_->wakeup->WaitFor(stop_.get_token(), wait);) {
+    try {
+      wait = Step();
+      if (election_.address_is_taken()) {
+        log.Report(ErrorKind::kUnavailable,
+                   fmt::format("[{}] another session has this node's address; an earlier process "
+                               "is waited out, but two nodes need their own canal.register.ip",
+                               settings_.name));
+      } else {
+        log.Succeed();
+      }
+    } catch (const std::exception& failure) {
+      // The node reports a lost connection once for all destinations.
+      if (keeper_.session().connected) {
+        log.Report(stream::KindOf(failure), fmt::format("[{}] {}", settings_.name, failure.what()));
+      }
+      wait = kAfterFailure;
+    }
+    if (!term_) continue;
+    if (term_->ended()) {
+      FollowTerm();
+    } else if (const Gate gate = term_->gate(); std::exchange(gate_, gate) != gate) {
+      destination_->WakeWaitingGets();
+    }
+  }
+  Leave();
+}
+
+Time Candidacy::Step() {
+  if (!adopted_) AdoptMetaFile();
+  coordinator::LeaderStatus status;
+  if (term_) status = destination_->Status();
+  std::string states = status.state;
+  for (const auto& [id, consumer] : status.consumers) states += consumer.state;
+  if (std::exchange(published_states_, states) != states) election_.RenewSoon();
+  const Time wait = election_.Step([&status] { return status.ToText(); });
+  FollowTerm();
+  if (term_) {
+    Lead();
+    if (!term_) return {};
+  } else if (const std::string& leader = election_.running().address; !leader.empty()) {
+    if (std::exchange(leader_, leader) != leader) {
+      spdlog::info("[{}] stands by; {} leads", settings_.name, leader);
+    }
+    if (!election_.address_is_taken()) deputies_.StandBy();
+  }
+  const bool starting = term_ && status.state == "starting";
+  return starting || deputies_.busy() ? std::min(wait, kBusyLook) : wait;
+}
+
+void Candidacy::AdoptMetaFile() {
+  coordinator::MetaFile(settings_.data_folder, settings_.name, {}).MoveInto(*OpenCursors(nullptr));
+  adopted_ = true;
+}
+
+void Candidacy::FollowTerm() {
+  if (term_ && term_->ended()) {
+    spdlog::warn("[{}] has lost the lead of term {}", settings_.name, term_->number());
+    Retire();
+  }
+  if (term_ || !election_.term() || election_.term()->ended()) return;
+  auto destination = std::make_shared<destination::Destination>(
+      settings_, OpenCursors(election_.term()), election_.term());
+  term_ = election_.term();
+  spdlog::info("[{}] leads, in term {}", settings_.name, term_->number());
+  deputies_.Reset();
+  leader_.clear();
+  const std::lock_guard lock(mutex_);
+  destination_ = std::move(destination);
+}
+
+void Candidacy::Lead() {
+  if (const coordinator::Running running = election_.running(); !running.active) {
+    return HandOver(running.successor, "it was asked to");
+  }
+  {
+    const std::lock_guard lock(mailbox_->mutex);
+    if (!mailbox_->successor.empty()) deputies_.Offer(std::exchange(mailbox_->successor, ""));
+  }
+  if (const auto handover = deputies_.Lead(*term_, destination_->Status().troubled())) {
+    HandOver(handover->successor, handover->reason);
+  }
+}
+
+void Candidacy::HandOver(const std::string& successor, const std::string& reason) {
+  spdlog::info("[{}] hands over{}, since {}", settings_.name,
+               successor.empty() ? "" : " to " + successor, reason);
+  Retire();
+  election_.Release(successor);
+}
+
+// False if the cursors could not be written.
+bool Candidacy::Retire() {
+  const bool saved = destination_->Close();
+  std::exchange(term_, nullptr)->End();
+  deputies_.Reset();
+  std::erase_if(retiring_, [](const std::future<void>& joining) {
+    return joining.wait_for(Time()) == std::future_status::ready;
+  });
+  const std::lock_guard lock(mutex_);
+  retiring_.push_back(
+      std::async(std::launch::async, [old = std::move(destination_)] { old->Join(); }));
+  return saved;
+}
+
+void Candidacy::Leave() try {
+  if (term_) left_cleanly_ = Retire();
+  election_.Withdraw();
+  election_.Release("");
+} catch (const std::exception& failure) {
+  spdlog::debug("[{}] its nodes go when the session does: {}", settings_.name, failure.what());
+}
+
+}  // namespace millrace::cluster

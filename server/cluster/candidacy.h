@@ -1,0 +1,65 @@
+#pragma once
+
+#include <future>
+#include <mutex>
+#include <thread>
+
+#include "coordinator/cursor_store.h"
+#include "coordinator/election.h"
+#include "coordinator/zookeeper.h"
+#include "server/cluster/deputies.h"
+#include "server/destination/seat.h"
+
+namespace millrace::cluster {
+
+// Where the node's balancer leaves word for a candidacy. Any thread may call.
+struct Mailbox {
+  std::mutex mutex;
+  std::string successor;
+  std::shared_ptr<coordinator::Wakeup> wakeup = std::make_shared<coordinator::Wakeup>();
+};
+
+// The thread that stands for one destination's election, and runs the destination for each term
+// that it wins. It waits only for ZooKeeper, so no source or TSDB can cost it the lease.
+class Candidacy : public destination::Seat {
+ public:
+  // `keeper` must outlive it. Throws kUnavailable if the data folder cannot be had.
+  Candidacy(coordinator::ZooKeeper& keeper, const std::string& address,
+            config::DestinationSettings settings, std::shared_ptr<Mailbox> mailbox);
+  ~Candidacy() override;
+
+  std::shared_ptr<destination::Destination> Current() const override;
+  void RequestStop() override { stop_.request_stop(); }
+  bool Stop() override;
+
+ private:
+  void Run();
+  coordinator::Time Step();
+  void AdoptMetaFile();
+  void FollowTerm();
+  void Lead();
+  void HandOver(const std::string& successor, const std::string& reason);
+  bool Retire();
+  void Leave();
+  std::unique_ptr<coordinator::CursorStore> OpenCursors(
+      std::shared_ptr<coordinator::Term> term) const;
+
+  coordinator::ZooKeeper& keeper_;
+  const config::DestinationSettings settings_;
+  const std::shared_ptr<Mailbox> mailbox_;
+  std::stop_source stop_;
+  coordinator::Election election_;
+  Deputies deputies_;
+  bool adopted_ = false;
+  bool left_cleanly_ = true;
+  std::string leader_;                       // As last logged.
+  std::shared_ptr<coordinator::Term> term_;  // That of `destination_`.
+  coordinator::Gate gate_ = coordinator::Gate::kOpen;
+  std::string published_states_;
+  std::vector<std::future<void>> retiring_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<destination::Destination> destination_;
+  std::thread thread_;
+};
+
+}  // namespace millrace::cluster

@@ -1,0 +1,94 @@
+#include "server/cluster/node.h"
+
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <spdlog/spdlog.h>
+
+#include <array>
+
+#include "server/cluster/candidacy.h"
+#include "server/stream/retry.h"
+
+namespace millrace::cluster {
+namespace {
+
+constexpr std::chrono::seconds kRegistrationLook{1};
+
+std::string FirstOwnAddress() {
+  ifaddrs* list = nullptr;
+  ::getifaddrs(&list);
+  const std::unique_ptr<ifaddrs, decltype(&::freeifaddrs)> owner(list, &::freeifaddrs);
+  for (const ifaddrs* each = list; each != nullptr; each = each->ifa_next) {
+    if (each->ifa_addr == nullptr || each->ifa_addr->sa_family != AF_INET ||
+        (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP) {
+      continue;
+    }
+    std::array<char, INET_ADDRSTRLEN> text{};
+    return ::inet_ntop(AF_INET, &reinterpret_cast<const sockaddr_in*>(each->ifa_addr)->sin_addr,
+                       text.data(), text.size());
+  }
+  Fail(ErrorKind::kInvalid, "this machine has no IPv4 address for clients; set canal.register.ip");
+}
+
+}  // namespace
+
+Node::Node(const config::ClusterSettings& settings, uint16_t port)
+    : balance_period_(settings.balance_period),
+      address_(
+          fmt::format("{}:{}", settings.host.empty() ? FirstOwnAddress() : settings.host, port)),
+      keeper_(settings.ensemble),
+      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+std::unique_ptr<destination::Seat> Node::TakeSeat(config::DestinationSettings settings) {
+  auto mailbox = std::make_shared<Mailbox>();
+  {
+    const std::lock_guard lock(mutex_);
+    mailboxes_[settings.name] = mailbox;
+  }
+  return std::make_unique<Candidacy>(keeper_, address_, std::move(settings), std::move(mailbox));
+}
+
+void Node::Run(const std::stop_token& stop) {
+  const auto wakeup = std::make_shared<coordinator::Wakeup>();
+  keeper_.Listen(coordinator::kServersPath, wakeup);
+  stream::Retry log;
+  bool connected = false;
+  coordinator::Time balance_at = keeper_.Now() + balance_period_;
+  do {
+    try {
+      if (!connected) keeper_.WaitUntilConnected(kRegistrationLook);
+      coordinator::CreatePath(keeper_, coordinator::kServersPath);
+      coordinator::Register(keeper_, std::string(coordinator::kServersPath) + "/" + address_);
+      if (!std::exchange(connected, true)) {
+        const coordinator::KeeperSession session = keeper_.session();
+        spdlog::info("is the node {} in ZooKeeper session {:#x}, with a timeout of {} ms", address_,
+                     session.id, session.timeout.count());
+        log.Succeed();
+      }
+      if (balance_period_.count() > 0 && keeper_.Now() >= balance_at) {
+        balance_at = keeper_.Now() + balance_period_;
+        Balance();
+      }
+    } catch (const std::exception& failure) {
+      connected = false;
+      log.Report(stream::KindOf(failure), failure.what());
+    }
+  } while (wakeup->WaitFor(stop, kRegistrationLook));
+}
+
+void Node::Balance() {
+  const std::vector<coordinator::Lead> leads = coordinator::ReadLeads(keeper_);
+  const std::map<std::string, std::string> moves = coordinator::PlanBalance(leads);
+  const std::lock_guard lock(mutex_);
+  for (const coordinator::Lead& lead : leads) {
+    if (lead.leader != address_ || !moves.contains(lead.destination)) continue;
+    if (const std::shared_ptr<Mailbox> mailbox = mailboxes_[lead.destination].lock()) {
+      const std::lock_guard mailbox_lock(mailbox->mutex);
+      mailbox->successor = moves.at(lead.destination);
+      mailbox->wakeup->Notify();
+    }
+  }
+}
+
+}  // namespace millrace::cluster

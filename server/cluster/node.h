@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "coordinator/zookeeper.h"
+#include "server/destination/seat.h"
+
+namespace millrace::cluster {
+
+struct Mailbox;
+
+// This process as a member of the cluster: its session, its registration, and the thread that
+// spreads the leaders evenly. It must outlive its seats.
+class Node {
+ public:
+  // Throws kInvalid if there is no address to register.
+  Node(const config::ClusterSettings& settings, uint16_t port);
+
+  std::unique_ptr<destination::Seat> TakeSeat(config::DestinationSettings settings);
+
+ private:
+  void Run(const std::stop_token& stop);
+  void Balance();
+
+  const std::chrono::milliseconds balance_period_;
+  const std::string address_;
+  coordinator::ZooKeeper keeper_;
+  std::mutex mutex_;
+  std::map<std::string, std::weak_ptr<Mailbox>> mailboxes_;
+  std::jthread thread_;
+};
+
+}  // namespace millrace::cluster

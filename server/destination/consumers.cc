@@ -1,0 +1,87 @@
+#include "server/destination/consumers.h"
+
+namespace millrace::destination {
+
+void Consumers::Start(const Recipe& recipe, int16_t id, const coordinator::ConsumerRecord& record,
+                      bool active) {
+  stream::FollowerSettings reading = recipe.reading;
+  reading.options.tables.subscription = filter::TablePatterns(record.filter);
+  const std::lock_guard lock(mutex_);
+  Consumer& consumer = consumers_[id];
+  Retire(consumer);
+  consumer.subscribed = record.subscribed;
+  consumer.feed = std::make_shared<stream::Feed>(
+      settings_, consumer.feed ? consumer.feed->buffer.cursor() : *record.cursor,
+      recipe.next_batch_id, active);
+  if (closed_) return consumer.feed->buffer.Close();
+  consumer.stream = std::make_unique<stream::Stream>(
+      settings_, std::move(reading), *recipe.archive, consumer.feed,
+      fmt::format("[{}] client {}", settings_.name, id));
+}
+
+void Consumers::Retire(Consumer& consumer) {
+  std::erase_if(retired_, [](const auto& stream) { return stream->finished(); });
+  if (!consumer.stream) return;
+  consumer.stream->RequestStop();
+  consumer.feed->buffer.Close();
+  retired_.push_back(std::move(consumer.stream));
+}
+
+void Consumers::End(int16_t id) {
+  const std::lock_guard lock(mutex_);
+  if (auto node = consumers_.extract(id)) Retire(node.mapped());
+}
+
+void Consumers::SetSubscribed(int16_t id, bool subscribed) {
+  const std::lock_guard lock(mutex_);
+  consumers_.at(id).subscribed = subscribed;
+}
+
+std::shared_ptr<stream::Feed> Consumers::Find(int16_t id) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = consumers_.find(id);
+  return found != consumers_.end() ? found->second.feed : nullptr;
+}
+
+std::shared_ptr<stream::Feed> Consumers::FindSubscribed(int16_t id) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = consumers_.find(id);
+  return found != consumers_.end() && found->second.subscribed ? found->second.feed : nullptr;
+}
+
+std::map<int16_t, std::shared_ptr<stream::Feed>> Consumers::Feeds() const {
+  std::map<int16_t, std::shared_ptr<stream::Feed>> feeds;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, consumer] : consumers_) feeds[id] = consumer.feed;
+  return feeds;
+}
+
+std::map<int16_t, coordinator::ConsumerStatus> Consumers::Statuses() const {
+  std::map<int16_t, coordinator::ConsumerStatus> statuses;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, consumer] : consumers_) {
+    if (consumer.stream) statuses[id] = consumer.stream->Status();
+  }
+  return statuses;
+}
+
+void Consumers::RetryNow() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, consumer] : consumers_) {
+    if (consumer.stream) consumer.stream->RetryNow();
+  }
+}
+
+void Consumers::Close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+  for (auto& [id, consumer] : consumers_) Retire(consumer);
+}
+
+void Consumers::Join() {
+  std::vector<std::unique_ptr<stream::Stream>> streams;
+  const std::lock_guard lock(mutex_);  // Released first.
+  streams.swap(retired_);
+}
+
+}  // namespace millrace::destination

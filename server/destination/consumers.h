@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "coordinator/destination_record.h"
+#include "server/stream/stream.h"
+
+namespace millrace::destination {
+
+// The feeds and streams of a destination's consumers. Any thread may call; only Join blocks.
+class Consumers {
+ public:
+  // What all streams share.
+  struct Recipe {
+    stream::FollowerSettings reading;
+    const history::Archive* archive;
+    stream::EntryBuffer::NextBatchId next_batch_id;
+  };
+
+  // `settings` must outlive it.
+  explicit Consumers(const config::DestinationSettings& settings) : settings_(settings) {}
+
+  // Starts a consumer's stream. One that has a stream drops its buffer and open batches, and reads
+  // again from its present cursor in place of the record's.
+  void Start(const Recipe& recipe, int16_t id, const coordinator::ConsumerRecord& record,
+             bool active);
+  void End(int16_t id);
+  void SetSubscribed(int16_t id, bool subscribed);
+
+  std::shared_ptr<stream::Feed> Find(int16_t id) const;  // Null if it has no stream.
+  std::shared_ptr<stream::Feed> FindSubscribed(int16_t id) const;
+  std::map<int16_t, std::shared_ptr<stream::Feed>> Feeds() const;
+  std::map<int16_t, coordinator::ConsumerStatus> Statuses() const;
+
+  void RetryNow();
+  // Ends all streams, and any that is started later. The cursors stay, and move no more.
+  void Close();
+  void Join();
+
+ private:
+  struct Consumer {
+    bool subscribed = true;
+    std::shared_ptr<stream::Feed> feed;
+    std::unique_ptr<stream::Stream> stream;
+  };
+
+  void Retire(Consumer& consumer);
+
+  const config::DestinationSettings& settings_;
+  mutable std::mutex mutex_;
+  std::map<int16_t, Consumer> consumers_;
+  std::vector<std::unique_ptr<stream::Stream>> retired_;  // A hung query may hold one for long.
+  bool closed_ = false;
+};
+
+}  // namespace millrace::destination

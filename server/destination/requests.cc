@@ -1,0 +1,182 @@
+#include <algorithm>
+
+#include "server/destination/destination.h"
+#include "server/history/start.h"
+#include "server/source/live_schema.h"
+
+namespace millrace::destination {
+
+using coordinator::ConsumerRecord;
+using coordinator::DestinationRecord;
+using coordinator::Gate;
+
+void Destination::Subscribe(int16_t client_id, const std::string& filter) {
+  RequireLease();
+  const std::lock_guard lock(change_mutex_);
+  try {
+    EnsureStarted(true);
+  } catch (const std::exception& failure) {
+    Fail(stream::KindOf(failure), "destination:{} should start first: {}", settings_.name,
+         failure.what());
+  }
+  const DestinationRecord record = Save();
+  const auto known = record.consumers.find(client_id);
+  const bool is_new = known == record.consumers.end();
+  if (!is_new && (filter.empty() || filter == known->second.filter)) {
+    SetSubscribed(client_id, true);
+    consumers_.Find(client_id)->activity.Touch();
+    return;
+  }
+  if (is_new && record.consumers.size() >= settings_.max_consumers) {
+    Fail(ErrorKind::kRefused,
+         "destination:{} has {} consumers, which is millrace.instance.consumer.limit",
+         settings_.name, record.consumers.size());
+  }
+  RefuseUselessFilter(filter);
+  const std::optional<Cursor> first =
+      is_new ? std::optional(FirstCursorOf(client_id)) : std::nullopt;
+  const DestinationRecord saved = Save([&](DestinationRecord& next) {
+    ConsumerRecord& consumer = next.consumers[client_id];
+    consumer.filter = filter;
+    consumer.subscribed = true;
+    if (first) consumer.cursor = first;
+  });
+  StartStream(client_id, saved.consumers.at(client_id), true);
+}
+
+void Destination::Unsubscribe(int16_t client_id) {
+  const std::lock_guard lock(change_mutex_);
+  if (consumers_.Find(client_id)) SetSubscribed(client_id, false);
+}
+
+void Destination::SetSubscribed(int16_t client_id, bool subscribed) {
+  Save([&](DestinationRecord& next) { next.consumers.at(client_id).subscribed = subscribed; });
+  consumers_.SetSubscribed(client_id, subscribed);
+}
+
+void Destination::RefuseUselessFilter(const std::string& filter) {
+  const filter::TablePatterns patterns(filter);
+  if (patterns.empty()) return;
+  std::vector<tsdb::TableName> matched;
+  try {
+    source::Source source(*source_, stop_.get_token());
+    matched = source::ListTables(source);
+  } catch (const Error& error) {
+    // A client may subscribe while the source is down; its stream reports that.
+    if (error.kind() == ErrorKind::kCancelled) throw;
+  }
+  std::erase_if(matched,
+                [&](const auto& name) { return !patterns.Matches(name.database, name.table); });
+  const auto allowed = [this](const tsdb::TableName& name) {
+    return options_.tables.Allows(name.database, name.table);
+  };
+  if (matched.empty() || std::ranges::any_of(matched, allowed)) return;
+  Fail(ErrorKind::kRefused,
+       "the subscription's filter matches tables such as {}, but none that the server's filter for "
+       "destination:{} allows; a subscription can only narrow canal.instance.filter.regex and "
+       "filter.black.regex",
+       matched.front().ToString(), settings_.name);
+}
+
+Cursor Destination::FirstCursorOf(int16_t client_id) {
+  const DestinationRecord record = Save();
+  if (record.BeginsAtStart(client_id)) return *record.start;
+  source::Source source(*source_, stop_.get_token());
+  return history::StartAtPresent(source, *archive_);
+}
+
+Gate Destination::RequireLease() const {
+  const Gate gate = term_ ? term_->gate() : Gate::kOpen;
+  if (gate == Gate::kShut) {
+    Fail(ErrorKind::kUnavailable,
+         "destination:{} should start first: this node has lost its lease, and another may lead",
+         settings_.name);
+  }
+  return gate;
+}
+
+bool Destination::MayDeliver() const {
+  if (RequireLease() == Gate::kPaused || stop_.stop_requested()) return false;
+  const std::lock_guard lock(mutex_);
+  if (!findings_.block.empty()) {
+    Fail(ErrorKind::kRefused, "destination:{} is blocked: {}", settings_.name, findings_.block);
+  }
+  return true;
+}
+
+std::shared_ptr<stream::Feed> Destination::RequireFeed(int16_t client_id) {
+  if (std::shared_ptr<stream::Feed> feed = consumers_.FindSubscribed(client_id)) {
+    feed->activity.Touch();
+    return feed;
+  }
+  const std::lock_guard lock(mutex_);
+  if (start_failure_) {
+    Fail(ErrorKind::kRefused, "destination:{} should start first: {}", settings_.name,
+         start_failure_->what());
+  }
+  Fail(ErrorKind::kInvalid, "clientId:{} of destination:{} should subscribe first", client_id,
+       settings_.name);
+}
+
+Batch Destination::Get(int16_t client_id, int32_t fetch_size) {
+  const std::shared_ptr<stream::Feed> feed = RequireFeed(client_id);
+  return MayDeliver() ? feed->buffer.Get(fetch_size) : Batch();
+}
+
+std::optional<Batch> Destination::GetFull(int16_t client_id, int32_t fetch_size,
+                                          std::weak_ptr<stream::EntryBuffer::Wake> wake) {
+  const std::shared_ptr<stream::Feed> feed = RequireFeed(client_id);
+  if (MayDeliver()) return feed->buffer.GetFull(fetch_size, std::move(wake));
+  // A waiting get would hold up the acks behind it, for which a stop waits.
+  if (stop_.stop_requested()) return Batch();
+  feed->buffer.Park(fetch_size, std::move(wake));
+  if (!term_ || term_->gate() != Gate::kPaused || stop_.stop_requested()) feed->buffer.WakeAll();
+  return std::nullopt;
+}
+
+void Destination::Ack(int16_t client_id, int64_t batch_id) {
+  RequireLease();
+  RequireFeed(client_id)->buffer.Ack(batch_id);
+}
+
+// Clients roll back before they subscribe, and expect no answer to that.
+void Destination::Rollback(int16_t client_id, int64_t batch_id) {
+  const std::shared_ptr<stream::Feed> feed =
+      batch_id == 0 ? consumers_.Find(client_id) : RequireFeed(client_id);
+  if (feed) feed->buffer.Rollback(batch_id);
+}
+
+void Destination::WakeWaitingGets() {
+  for (const auto& [id, feed] : consumers_.Feeds()) feed->buffer.WakeAll();
+}
+
+coordinator::LeaderStatus Destination::Status() const {
+  coordinator::LeaderStatus status{.source = source_.load()->address().ToString(),
+                                   .consumers = consumers_.Statuses()};
+  if (started_ || (loaded_ && settings_.lazy)) status.state = "serving";
+  for (const auto& [id, consumer] : status.consumers) {
+    if (consumer.reason.empty() || status.state == "blocked") continue;
+    status.state = consumer.state;
+    status.reason = fmt::format("client {}: {}", id, consumer.reason);
+  }
+  const std::lock_guard lock(mutex_);
+  if (start_failure_) {
+    status.state = start_failure_->kind() == ErrorKind::kUnavailable ? "interrupted" : "blocked";
+    status.reason = start_failure_->what();
+  }
+  if (const std::string reason = findings_.block + findings_.stall; !reason.empty()) {
+    status.state = "blocked";
+    status.reason = reason;
+  }
+  status.history = history_id_;
+  status.warnings = drift_;
+  if (!findings_.warning.empty()) status.warnings.push_back(findings_.warning);
+  return status;
+}
+
+std::optional<size_t> Destination::DriftedTables() const {
+  const std::lock_guard lock(mutex_);
+  return upkeep_ ? upkeep_->drifted_tables() : std::nullopt;
+}
+
+}  // namespace millrace::destination

@@ -1,0 +1,37 @@
+#include "server/destination/seat.h"
+
+#include "coordinator/meta_file.h"
+#include "server/destination/destination.h"
+
+namespace millrace::destination {
+namespace {
+
+class LocalSeat : public Seat {
+ public:
+  explicit LocalSeat(config::DestinationSettings settings) : lock_(settings.data_folder) {
+    auto file = std::make_unique<coordinator::MetaFile>(settings.data_folder, settings.name,
+                                                        settings.source.address());
+    destination_ = std::make_shared<Destination>(std::move(settings), std::move(file), nullptr);
+  }
+  ~LocalSeat() override { destination_->Join(); }
+
+  std::shared_ptr<Destination> Current() const override { return destination_; }
+  void RequestStop() override { destination_->RequestStop(); }
+  bool Stop() override {
+    destination_->Join();
+    lock_.reset();
+    return destination_->Close();
+  }
+
+ private:
+  std::optional<coordinator::FolderLock> lock_;
+  std::shared_ptr<Destination> destination_;
+};
+
+}  // namespace
+
+std::unique_ptr<Seat> TakeLocalSeat(config::DestinationSettings settings) {
+  return std::make_unique<LocalSeat>(std::move(settings));
+}
+
+}  // namespace millrace::destination

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "server/config/settings.h"
+
+namespace millrace::destination {
+
+class Destination;
+
+// A destination's place in this process, whether or not it runs here now.
+class Seat {
+ public:
+  virtual ~Seat() = default;
+
+  // Null while this node stands by. Any thread may call, and it never blocks.
+  virtual std::shared_ptr<Destination> Current() const = 0;
+  virtual void RequestStop() = 0;
+  virtual bool Stop() = 0;  // False if the cursors could not be written.
+};
+
+using SeatFactory = std::function<std::unique_ptr<Seat>(config::DestinationSettings)>;
+
+// The seat of a single node, with its cursors in meta.dat. Throws kInvalid for bad settings, and
+// kUnavailable if the data folder cannot be had.
+std::unique_ptr<Seat> TakeLocalSeat(config::DestinationSettings settings);
+
+}  // namespace millrace::destination

@@ -1,0 +1,1 @@
+millrace_library(failover millrace_stream)

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "proto/gtid_set.h"
+
+namespace millrace::failover {
+
+// What one look at a server shows.
+struct Look {
+  std::string address;
+  bool writable = false;
+  std::optional<GtidSet> executed;  // Nothing without GTIDs.
+};
+
+// Compares the source with one other server over successive looks. Replication soon delivers what
+// one of them lacks, so only transactions that stay missing count.
+class Rivalry {
+ public:
+  enum class Verdict {
+    kNone,
+    kOtherIsAhead,  // Both are writable, and the source does not get the other's writes.
+    kOtherLeads,    // The same, and the source is read-only: it was demoted.
+    kDiverged,      // Both are writable, and neither gets the other's writes.
+  };
+
+  // A transaction stays missing if it was so in `looks` looks in a row.
+  explicit Rivalry(int looks) : looks_(looks) {}
+
+  // `waived` counts on neither side.
+  Verdict Observe(const Look& source, const Look& other, const GtidSet& waived);
+  const GtidSet& only_source() const { return only_source_.set; }
+  const GtidSet& only_other() const { return only_other_.set; }
+
+ private:
+  struct Gap {
+    GtidSet set;
+    int age = 0;
+
+    void Update(const GtidSet& missing);
+  };
+
+  int looks_;
+  Gap only_source_;
+  Gap only_other_;
+};
+
+}  // namespace millrace::failover

@@ -1,0 +1,178 @@
+#include "server/failover/source_watch.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "proto/text.h"
+#include "server/history/rewind.h"
+
+namespace millrace::failover {
+namespace {
+
+constexpr std::chrono::seconds kLeastPatience{3};
+
+Rivalry NewRivalry(const config::FailoverSettings& settings) {
+  return Rivalry(std::max(settings.tolerated_failures + 1, 3));
+}
+
+std::string Divergence(const Look& one, const GtidSet& only_one, const Look& other,
+                       const GtidSet& only_other) {
+  return fmt::format(
+      "{0} and {2} are both writable, and have diverged: only {0} has {1}, and only {2} has {3}; "
+      "make one of them read-only, or do without its transactions by `millrace cursor accept`",
+      one.address, only_one.ToString(), other.address, only_other.ToString());
+}
+
+}  // namespace
+
+SourceWatch::SourceWatch(const config::DestinationSettings& settings,
+                         const history::Archive& archive, Host& host, std::stop_token stop)
+    : settings_(settings), archive_(archive), host_(host), stop_(std::move(stop)) {
+  const auto add = [this](const config::SourceSettings& source) {
+    servers_.push_back(
+        {.settings = &source, .impatient = source, .rivalry = NewRivalry(settings_.failover)});
+    servers_.back().impatient.reply_timeout =
+        std::max(settings_.failover.probe_period, kLeastPatience);
+  };
+  add(settings.source);
+  std::ranges::for_each(settings.failover.standbys, add);
+  thread_ = std::jthread([this] { Run(); });
+}
+
+void SourceWatch::Run() {
+  stream::Retry log;
+  do {
+    try {
+      Findings findings = Round();
+      if (stop_.stop_requested()) return;
+      if (const std::string text = findings.block + findings.stall + findings.warning;
+          text.empty()) {
+        log.Succeed();
+      } else {
+        log.Report(findings.warning.empty() ? ErrorKind::kRefused : ErrorKind::kUnavailable,
+                   fmt::format("[{}] {}{}", settings_.name,
+                               findings.warning.empty() ? "is blocked: " : "", text));
+      }
+      host_.OnFindings(std::move(findings));
+    } catch (const std::exception& failure) {
+      if (stop_.stop_requested()) return;
+      log.Report(stream::KindOf(failure),
+                 fmt::format("[{}] cannot switch its source: {}", settings_.name, failure.what()));
+    }
+  } while (stream::SleepFor(stop_, settings_.failover.probe_period));
+}
+
+SourceWatch::Findings SourceWatch::Round() {
+  Server& source = *std::ranges::find(servers_, &host_.CurrentSource(), &Server::settings);
+  LookAt(source, true);
+  failures_ = source.look ? 0 : failures_ + 1;
+  if (!settings_.failover.switches) return {};
+  if (!source.look && failures_ <= settings_.failover.tolerated_failures) return {};
+  for (Server& other : servers_) {
+    if (&other != &source) LookAt(other, false);
+  }
+  return source.look ? CompareWithOthers(source) : Replace(source);
+}
+
+void SourceWatch::LookAt(Server& server, bool is_source) try {
+  server.look.reset();
+  if (!server.connection)
+    server.connection = std::make_unique<source::Source>(server.impatient, stop_);
+  source::Source& connection = *server.connection;
+  if (is_source) connection.sql().Query(settings_.failover.probe_sql);
+  const std::string read_only = connection.sql().Query("SELECT @@GLOBAL.read_only").at(0).at(0);
+  server.look = {server.settings->address().ToString(), read_only == "0" || read_only == "OFF",
+                 connection.Present().gtids};
+} catch (const Error& error) {
+  server.connection.reset();
+  server.failure = error.what();
+}
+
+SourceWatch::Findings SourceWatch::CompareWithOthers(Server& source) {
+  using Verdict = Rivalry::Verdict;
+  Findings findings;
+  for (Server& other : servers_) {
+    if (&other == &source || !other.look) continue;
+    Rivalry& rivalry = other.rivalry;
+    const Verdict verdict = rivalry.Observe(*source.look, *other.look, host_.WaivedGtids());
+    if (verdict == Verdict::kNone) continue;
+    if (verdict == Verdict::kDiverged) {
+      return {Divergence(*source.look, rivalry.only_source(), *other.look, rivalry.only_other())};
+    }
+    const std::string lack =
+        fmt::format("the source {} does not get the transactions {} of {}, which is writable",
+                    source.look->address, rivalry.only_other().ToString(), other.look->address);
+    if (verdict == Verdict::kOtherIsAhead) {
+      findings = {.warning = lack};
+    } else if (const std::string objection = ObjectionTo(other); !objection.empty()) {
+      return {.stall = lack + "; and " + objection};
+    } else {
+      SwitchTo(other, lack);
+      return {};
+    }
+  }
+  return findings;
+}
+
+SourceWatch::Findings SourceWatch::Replace(const Server& source) {
+  const std::string loss = fmt::format("the source {} has failed ({})",
+                                       source.settings->address().ToString(), source.failure);
+  const GtidSet waived = host_.WaivedGtids();
+  std::vector<std::string> objections;
+  const Server* best = nullptr;
+  for (const Server& server : servers_) {
+    if (&server == &source) continue;
+    if (std::string objection = ObjectionTo(server); !objection.empty()) {
+      objections.push_back(std::move(objection));
+      continue;
+    }
+    if (best == nullptr) best = &server;
+    const Look& look = *server.look;
+    const Look& rival = *best->look;
+    const auto only = [&waived](const Look& one, const Look& other) {
+      return one.executed && other.executed ? one.executed->Minus(*other.executed).Minus(waived)
+                                            : GtidSet();
+    };
+    if (look.writable && rival.writable && !only(look, rival).empty() &&
+        !only(rival, look).empty()) {
+      return {Divergence(rival, only(rival, look), look, only(look, rival))};
+    }
+    if (look.writable != rival.writable ? look.writable : !only(look, rival).empty())
+      best = &server;
+  }
+  if (best == nullptr) return {.stall = loss + "; and " + Join(objections, "; and ")};
+  SwitchTo(*best, loss);
+  return {};
+}
+
+// Empty if it can be the source.
+std::string SourceWatch::ObjectionTo(const Server& server) try {
+  if (!server.look) throw Error(ErrorKind::kUnavailable, server.failure);
+  const std::vector<Cursor> cursors = host_.CursorsToServe();
+  if (cursors.empty()) Fail(ErrorKind::kRefused, "a first start is made on master.address");
+  source::Source candidate(*server.settings, stop_);
+  for (const Cursor& cursor : cursors) {
+    if (history::IsOfAnotherServer(candidate.facts(), cursor)) {
+      history::Rewind(candidate, archive_, cursor, *settings_.failover.rewind);
+    } else {
+      candidate.Check(cursor);
+    }
+  }
+  // If it fails for a fault of its own, it would otherwise make the source go round and round.
+  candidate.sql().Query(settings_.failover.probe_sql);
+  return "";
+} catch (const Error& error) {
+  return fmt::format("{} cannot take its place: {}", server.settings->address().ToString(),
+                     error.what());
+}
+
+void SourceWatch::SwitchTo(const Server& server, const std::string& why) {
+  host_.SwitchSource(*server.settings);
+  spdlog::warn("[{}] has switched to the source {}, since {}", settings_.name, server.look->address,
+               why);
+  failures_ = 0;
+  for (Server& each : servers_) each.rivalry = NewRivalry(settings_.failover);
+}
+
+}  // namespace millrace::failover

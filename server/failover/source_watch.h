@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "server/failover/rivalry.h"
+#include "server/history/archive.h"
+#include "server/source/source.h"
+#include "server/stream/retry.h"
+
+namespace millrace::failover {
+
+// The thread that probes a destination's source and standbys, and decides when to switch.
+class SourceWatch {
+ public:
+  struct Findings {
+    std::string block;  // Why nothing may be served.
+    std::string stall;  // Why there is no server to switch to.
+    std::string warning;
+  };
+
+  // The destination, called from this thread.
+  class Host {
+   public:
+    virtual ~Host() = default;
+    virtual const config::SourceSettings& CurrentSource() = 0;
+    virtual std::vector<Cursor> CursorsToServe() = 0;  // None before the first start.
+    virtual GtidSet WaivedGtids() = 0;
+    virtual void SwitchSource(const config::SourceSettings& source) = 0;
+    virtual void OnFindings(Findings findings) = 0;
+  };
+
+  // The references must outlive it.
+  SourceWatch(const config::DestinationSettings& settings, const history::Archive& archive,
+              Host& host, std::stop_token stop);
+
+ private:
+  struct Server {
+    const config::SourceSettings* settings;
+    config::SourceSettings impatient;
+    std::unique_ptr<source::Source> connection;
+    std::optional<Look> look;
+    std::string failure;
+    Rivalry rivalry;
+  };
+
+  void Run();
+  Findings Round();
+  void LookAt(Server& server, bool is_source);
+  Findings CompareWithOthers(Server& source);
+  Findings Replace(const Server& source);
+  std::string ObjectionTo(const Server& server);
+  void SwitchTo(const Server& server, const std::string& why);
+
+  const config::DestinationSettings& settings_;
+  const history::Archive& archive_;
+  Host& host_;
+  const std::stop_token stop_;
+  std::vector<Server> servers_;
+  int failures_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace millrace::failover

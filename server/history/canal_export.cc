@@ -1,0 +1,21 @@
+#include "server/history/canal_export.h"
+
+#include "tsdb/canal_snapshots.h"
+
+namespace millrace::history {
+
+size_t ExportToCanal(const Archive& archive, const std::vector<Cursor>& cursors) {
+  std::vector<tsdb::SchemaAtPlace> snapshots;
+  for (const Cursor& cursor : cursors) {
+    const Position& at = cursor.position;
+    if (cursor.foreign() || at.timestamp == 0) continue;
+    snapshots.push_back({{at.file, at.offset, at.server_id, at.timestamp},
+                         archive.Open(cursor.schema_version).schema()});
+  }
+  if (!snapshots.empty()) {
+    tsdb::WriteCanalSnapshots(*archive.shared_database(), archive.destination(), snapshots);
+  }
+  return snapshots.size();
+}
+
+}  // namespace millrace::history

@@ -1,0 +1,53 @@
+#include "tsdb/canal_snapshots.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "proto/sql_text.h"
+#include "tsdb/table_text.h"
+
+namespace millrace::tsdb {
+namespace {
+
+constexpr const char* kCreateSnapshots =
+    "CREATE TABLE IF NOT EXISTS meta_snapshot (id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY, "
+    "gmt_create DATETIME NOT NULL, gmt_modified DATETIME NOT NULL, destination VARCHAR(128), "
+    "binlog_file VARCHAR(64), binlog_offest BIGINT, binlog_master_id VARCHAR(64), "
+    "binlog_timestamp BIGINT, data LONGTEXT, extra TEXT, "
+    "UNIQUE (destination, binlog_master_id, binlog_file, binlog_offest)) CHARACTER SET utf8mb4";
+
+std::string SnapshotData(const Schema& schema) {
+  std::map<std::string, std::string> scripts;
+  for (const auto& table : schema.Tables()) {
+    if (!table->known()) continue;
+    scripts[QuoteName(table->name.database)] += CreateTableText(*table) + "; \n";
+  }
+  // As ASCII, which Canal's column takes whatever its character set.
+  return nlohmann::json(scripts).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace
+
+// Canal takes the last snapshot from before its cursor's time, and then the DDL that it has
+// recorded since. One millisecond before, that is none of what it recorded in an earlier run.
+void WriteCanalSnapshots(SqlDatabase& database, const std::string& destination,
+                         const std::vector<SchemaAtPlace>& snapshots) {
+  database.Use([&](SqlSession& session) {
+    session.Query(kCreateSnapshots);
+    session.Query("BEGIN");
+    session.Query("DELETE FROM meta_snapshot WHERE extra = 'millrace' AND destination = " +
+                  QuoteText(destination));
+    for (const auto& [place, schema] : snapshots) {
+      session.Query(fmt::format(
+          "REPLACE INTO meta_snapshot (gmt_create, gmt_modified, destination, binlog_file, "
+          "binlog_offest, binlog_master_id, binlog_timestamp, data, extra) "
+          "VALUES (NOW(), NOW(), {}, {}, {}, '{}', {}, {}, 'millrace')",
+          QuoteText(destination), QuoteText(place.file), place.offset, place.server_id,
+          place.time * 1000 - 1, QuoteText(SnapshotData(schema))));
+    }
+    session.Query("COMMIT");
+  });
+}
+
+}  // namespace millrace::tsdb
