@@ -69,6 +69,10 @@ void AddSchema(CLI::App& app, SchemaArguments& arguments, ExitCode& code) {
   set.add_option("--file", arguments.file, "Holds its CREATE TABLE")
       ->required()
       ->check(CLI::ExistingFile);
+  CLI::Option* at = set.add_option("--at", arguments.position, "Replace it from this position on")
+                        ->type_name("POSITION");
+  set.add_option("--client-id", arguments.client_id, "Supply it where this consumer lacks it")
+      ->excludes(at);
   set.add_flag("--yes", arguments.confirmed, "Also replace a definition that fits the rows");
   AddAction(group, "rebuild", "Restore the versions that cursors name and the history lacks",
             arguments, RebuildSchema, code);

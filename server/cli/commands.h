@@ -54,6 +54,7 @@ struct SchemaArguments {
   std::string table;  // schema.table
   std::string position;
   std::filesystem::path file;
+  std::optional<int16_t> client_id;
   bool confirmed = false;
 };
 

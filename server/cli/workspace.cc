@@ -30,6 +30,10 @@ config::StartSettings ParsePlace(const std::string& text) {
       return {.timestamp_ms = time.time_since_epoch().count() * 1000};
     }
   }
+  if (cctz::time_point<cctz::seconds> day;
+      text.size() == 10 && cctz::parse("%Y-%m-%d", text, cctz::local_time_zone(), &day)) {
+    Fail(ErrorKind::kInvalid, "a day needs a time too, as in '{} 00:00:00'", text);
+  }
   const size_t colon = text.rfind(':');
   if (const auto offset = ParseInteger<uint64_t>(text.substr(colon + 1));
       offset && colon != std::string::npos && text.find('.') < colon) {
@@ -106,6 +110,12 @@ Cursor Workspace::NewestCursor() const {
 Position Workspace::Locate(const std::string& text) {
   if (text == "now") return source().Present();
   const config::StartSettings place = ParsePlace(std::string(Trim(text)));
+  if (place.offset) {
+    const Position end = source().Present();
+    if (IsBefore(end.file, end.offset, place.file, *place.offset)) {
+      Fail(ErrorKind::kInvalid, "the source's binlog ends at {}:{}", end.file, end.offset);
+    }
+  }
   return *source::LocateStart(source(), place);
 }
 
@@ -113,6 +123,17 @@ void Workspace::HoldOffPruning() { archive().store().ClaimPruning(settings_.name
 
 void Workspace::Edit(const std::function<void(coordinator::DestinationRecord&)>& change) {
   cursors_->Edit(change);
+}
+
+tsdb::TableName ParseTableName(std::string_view text) {
+  const bool quoted = text.size() > 1 && text.starts_with('`') && text.ends_with('`');
+  if (quoted) text = text.substr(1, text.size() - 2);
+  const std::string_view separator = quoted ? "`.`" : ".";
+  const size_t at = text.find(separator);
+  if (at == std::string_view::npos) {
+    Fail(ErrorKind::kInvalid, "a table is named schema.table, or `schema`.`table`");
+  }
+  return {std::string(text.substr(0, at)), std::string(text.substr(at + separator.size()))};
 }
 
 void PrintLine(std::string_view line) { fmt::print("{}\n", encode::Printable(line)); }

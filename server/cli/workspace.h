@@ -43,6 +43,8 @@ class Workspace {
   std::optional<source::Source> source_;
 };
 
+// Reads schema.table, or `schema`.`table`.
+tsdb::TableName ParseTableName(std::string_view text);
 // Prints a line with its control characters escaped, since names and DDL are anybody's text.
 void PrintLine(std::string_view line);
 std::string FormatTime(int64_t seconds);

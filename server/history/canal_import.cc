@@ -26,12 +26,16 @@ bool IsAmong(const tsdb::CanalStatement& row, const LaterDdl& later) {
   return std::ranges::any_of(later, [&row](const auto& ddl) { return Records(row, ddl); });
 }
 
-// The DDL between Canal's last record and `boundary`, as far back as the source has its binlog.
-LaterDdl ReadMissedDdl(source::Source& source, const tsdb::CanalSnapshot& snapshot,
-                       const std::vector<tsdb::CanalStatement>& rows, const Position& boundary) {
+// The DDL between Canal's last record and `boundary`; nothing if the source has purged some.
+std::optional<LaterDdl> ReadMissedDdl(source::Source& source, const tsdb::CanalSnapshot& snapshot,
+                                      const std::vector<tsdb::CanalStatement>& rows,
+                                      const Position& boundary) {
   int64_t last_record = snapshot.place.time < 0 ? snapshot.taken_at : snapshot.place.time;
   for (const tsdb::CanalStatement& row : rows) last_record = std::max(last_record, row.place.time);
   const std::vector<source::BinlogFile> files = source.facts().files;
+  const bool has_purged =
+      !files.front().name.ends_with(".000001") || !source.facts().purged.empty();
+  if (has_purged && source.CreationTime(files.front().name) > last_record) return std::nullopt;
   const auto newer = std::partition_point(files.begin() + 1, files.end(), [&](const auto& file) {
     return source.CreationTime(file.name) < last_record;
   });
@@ -116,7 +120,7 @@ bool IsDroppedLater(const std::string& database, const LaterDdl& later, bool fol
 }  // namespace
 
 void AddCanalDefinitions(source::Source& source, const tsdb::CanalTables& canal,
-                         const Position& boundary, tsdb::Schema& schema) {
+                         const Position& boundary, Provenance provenance, tsdb::Schema& schema) {
   if (canal.snapshots().empty()) return;
   const source::Checkpoint now = source::CapturePresent(source);
   const LaterDdl later = source::ReadDdl(source, boundary, now.position);
@@ -128,10 +132,10 @@ void AddCanalDefinitions(source::Source& source, const tsdb::CanalTables& canal,
   // Canal may have stopped before the boundary. Without later DDL, the live tables settle it all.
   if (!later.empty() &&
       std::ranges::none_of(rows, [&later](const auto& row) { return IsAmong(row, later); })) {
+    const std::optional<LaterDdl> missed = ReadMissedDdl(source, *snapshot, rows, boundary);
+    if (!missed && provenance != Provenance::kCanalsCursor) return;
     tsdb::Schema changed = imported;
-    for (const source::LoggedDdl& ddl : ReadMissedDdl(source, *snapshot, rows, boundary)) {
-      changed.Apply(ddl.statement);
-    }
+    for (const source::LoggedDdl& ddl : missed.value_or(LaterDdl())) changed.Apply(ddl.statement);
     for (const auto& table : imported.Tables()) {
       if (changed.Find(table->name) != table) imported.Remove(table->name);
     }

@@ -1,6 +1,5 @@
 #include "server/history/start.h"
 
-#include "server/history/canal_import.h"
 #include "server/history/timeline.h"
 #include "server/source/live_schema.h"
 
@@ -8,11 +7,11 @@ namespace millrace::history {
 namespace {
 
 tsdb::Schema SchemaWithoutHistory(source::Source& source, const Archive& archive,
-                                  const Position& boundary) {
+                                  const Position& boundary, Provenance provenance) {
   tsdb::Schema schema = source::CaptureAt(source, boundary).schema;
   if (archive.shared_database() != nullptr) {
     AddCanalDefinitions(source, {*archive.shared_database(), archive.destination()}, boundary,
-                        schema);
+                        provenance, schema);
   }
   return schema;
 }
@@ -44,17 +43,17 @@ Cursor StartAtPresent(source::Source& source, const Archive& archive) {
 tsdb::Schema SchemaAt(source::Source& source, const Archive& archive, const Position& boundary,
                       std::span<const Cursor> known) {
   const std::optional<Route> route = FindRoute(source, archive, boundary, known);
-  if (!route) return SchemaWithoutHistory(source, archive, boundary);
+  if (!route) return SchemaWithoutHistory(source, archive, boundary, Provenance::kChosen);
   tsdb::Schema schema = route->from.schema();
   for (const source::LoggedDdl& ddl : route->steps) schema.Apply(ddl.statement);
   return schema;
 }
 
 Cursor StartAt(source::Source& source, const Archive& archive, Position boundary,
-               std::span<const Cursor> known) {
+               std::span<const Cursor> known, Provenance provenance) {
   std::optional<Route> route = FindRoute(source, archive, boundary, known);
   if (!route) {
-    tsdb::Schema schema = SchemaWithoutHistory(source, archive, boundary);
+    tsdb::Schema schema = SchemaWithoutHistory(source, archive, boundary, provenance);
     NoteCreationTime(source, boundary);
     return Begin(archive, boundary, std::move(schema));
   }

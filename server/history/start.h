@@ -4,6 +4,7 @@
 
 #include "proto/cursor.h"
 #include "server/history/archive.h"
+#include "server/history/canal_import.h"
 #include "server/source/source.h"
 
 namespace millrace::history {
@@ -19,6 +20,6 @@ tsdb::Schema SchemaAt(source::Source& source, const Archive& archive, const Posi
 
 // The same, stored, as a cursor.
 Cursor StartAt(source::Source& source, const Archive& archive, Position boundary,
-               std::span<const Cursor> known = {});
+               std::span<const Cursor> known = {}, Provenance provenance = Provenance::kChosen);
 
 }  // namespace millrace::history

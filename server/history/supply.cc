@@ -21,26 +21,53 @@ class NoSink : public binlog::ChangeSink {
   void Reach(const binlog::Boundary& /*boundary*/) override {}
 };
 
+// Without a statement to give, it ends the reading where one is needed.
 class SupplyingLookups : public source::SourceLookups {
  public:
-  SupplyingLookups(const config::SourceSettings& settings, const Supply& supply, bool fold_names)
-      : SourceLookups(settings, {}), supply_(supply), names_(fold_names) {}
+  SupplyingLookups(const config::SourceSettings& settings, const tsdb::TableName& table,
+                   const tsdb::Statement* create, bool fold_names)
+      : SourceLookups(settings, {}), table_(table), create_(create), names_(fold_names) {}
 
   std::optional<tsdb::Statement> Supplied(const tsdb::TableName& table,
                                           const Position& position) override {
-    if (names_.Fold(table) != names_.Fold(supply_.table)) return std::nullopt;
-    supplied_at = position;
-    return supply_.create;
+    if (names_.Fold(table) != names_.Fold(table_)) return std::nullopt;
+    needed_at = position;
+    if (create_ == nullptr) Fail(ErrorKind::kCancelled, "found");
+    return *create_;
   }
 
-  std::optional<Position> supplied_at;
+  std::optional<Position> needed_at;
 
  private:
-  const Supply& supply_;
+  const tsdb::TableName& table_;
+  const tsdb::Statement* create_;
   source::DdlWatch names_;
 };
 
-// Another table's columns may well fit the rows.
+std::optional<Position> ReadToNeed(const config::SourceSettings& settings, const Archive& archive,
+                                   const Cursor& cursor, const binlog::DecodeOptions& options,
+                                   const tsdb::TableName& table, const tsdb::Statement* create) {
+  tsdb::History history = archive.Open(cursor.schema_version);
+  source::Source source(settings, {});
+  const Position end = source.Present();
+  const source::Dump dump = source.StartDump(cursor);
+  Cursor from = cursor;
+  from.position = dump.from;
+  NoSink sink;
+  SupplyingLookups lookups(settings, table, create, source.facts().fold_names);
+  binlog::Decoder decoder(from, dump.mode, history, options, sink, lookups);
+  try {
+    while (!lookups.needed_at && (decoder.in_transaction() || !decoder.position().Covers(end))) {
+      decoder.Feed(dump.link->NextEvent());
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCancelled) throw;
+  }
+  return lookups.needed_at;
+}
+
+}  // namespace
+
 void RequireOwnName(const Supply& supply) {
   for (const tsdb::TableName& named : tsdb::Summarize(supply.create).tables) {
     if (tsdb::FoldCase(named.table) == tsdb::FoldCase(supply.table.table)) continue;
@@ -50,38 +77,32 @@ void RequireOwnName(const Supply& supply) {
   }
 }
 
-}  // namespace
+std::optional<Position> FindNeed(const config::SourceSettings& settings, const Archive& archive,
+                                 const Cursor& cursor, const binlog::DecodeOptions& options,
+                                 const tsdb::TableName& table) {
+  return ReadToNeed(settings, archive, cursor, options, table, nullptr);
+}
 
-std::optional<Position> SupplyWhereNeeded(const config::SourceSettings& settings,
-                                          const Archive& archive, const Cursor& cursor,
-                                          const binlog::DecodeOptions& options,
-                                          const Supply& supply) {
-  RequireOwnName(supply);
-  tsdb::History history = archive.Open(cursor.schema_version);
-  source::Source source(settings, {});
-  const Position end = source.Present();
-  const source::Dump dump = source.StartDump(cursor);
-  Cursor from = cursor;
-  from.position = dump.from;
-  NoSink sink;
-  SupplyingLookups lookups(settings, supply, source.facts().fold_names);
-  binlog::Decoder decoder(from, dump.mode, history, options, sink, lookups);
-  while (!lookups.supplied_at && (decoder.in_transaction() || !decoder.position().Covers(end))) {
-    decoder.Feed(dump.link->NextEvent());
+void SupplyWhereNeeded(const config::SourceSettings& settings, const Archive& archive,
+                       const Cursor& cursor, const binlog::DecodeOptions& options,
+                       const Supply& supply) {
+  ReadToNeed(settings, archive, cursor, options, supply.table, &supply.create);
+}
+
+void RequireNoDdlAfter(source::Source& source, const Position& position,
+                       const tsdb::TableName& table) {
+  source::DdlWatch changed(source.facts().fold_names);
+  source::Scan(source, position, changed).ReadThrough(source.Present());
+  if (const std::optional<std::string> place = changed.ChangeOf(table)) {
+    Fail(ErrorKind::kRefused,
+         "no stream lacks a definition of {}, and the DDL at {} lies ahead of a cursor; say with "
+         "--at from which position the definition holds",
+         table.ToString(), *place);
   }
-  return lookups.supplied_at;
 }
 
 Cursor SupplyAtCursor(source::Source& source, const Archive& archive, Cursor cursor,
                       const Supply& supply) {
-  source::DdlWatch changed(source.facts().fold_names);
-  source::Scan(source, cursor.position, changed).ReadThrough(source.Present());
-  if (const std::optional<std::string> place = changed.ChangeOf(supply.table)) {
-    Fail(ErrorKind::kRefused,
-         "no stream lacks a definition of {}, and the DDL at {} lies ahead of a cursor; let the "
-         "consumer pass that first",
-         supply.table.ToString(), *place);
-  }
   tsdb::History history = archive.Open(cursor.schema_version);
   if (!history.schema().Find(supply.table) &&
       source::ReadLiveTable(source, supply.table).state == source::LiveTable::State::kAbsent) {

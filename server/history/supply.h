@@ -15,16 +15,26 @@ struct Supply {
   tsdb::Statement create;
 };
 
-// Reads on from `cursor` to the first rows of the table for which a stream has no fitting
-// definition, and records the supplied one there, where every stream will find it. Returns that
-// place, or nothing if there is none yet. Throws kRefused if it does not fit those rows.
-std::optional<Position> SupplyWhereNeeded(const config::SourceSettings& settings,
-                                          const Archive& archive, const Cursor& cursor,
-                                          const binlog::DecodeOptions& options,
-                                          const Supply& supply);
+// Throws kInvalid if it is another table's, whose columns may well fit the rows.
+void RequireOwnName(const Supply& supply);
 
-// The cursor with the table replaced in its schema. Throws kRefused if DDL for the table follows,
-// since it is then not clear which time the definition is of.
+// Reads on from `cursor` to the first rows of the table for which a stream has no fitting
+// definition. Returns that place, or nothing if there is none yet.
+std::optional<Position> FindNeed(const config::SourceSettings& settings, const Archive& archive,
+                                 const Cursor& cursor, const binlog::DecodeOptions& options,
+                                 const tsdb::TableName& table);
+// Records the definition at that place, where every stream will find it. Throws kRefused if it
+// does not fit those rows.
+void SupplyWhereNeeded(const config::SourceSettings& settings, const Archive& archive,
+                       const Cursor& cursor, const binlog::DecodeOptions& options,
+                       const Supply& supply);
+
+// Throws kRefused if DDL for the table follows `position`, since it is then not clear which time
+// a definition is of.
+void RequireNoDdlAfter(source::Source& source, const Position& position,
+                       const tsdb::TableName& table);
+
+// The cursor with the table replaced in its schema. Every stream that passes there does the same.
 Cursor SupplyAtCursor(source::Source& source, const Archive& archive, Cursor cursor,
                       const Supply& supply);
 

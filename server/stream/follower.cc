@@ -46,7 +46,8 @@ void Follower::Disconnect() {
 source::Dump Follower::Connect(const std::stop_token& stop) {
   source::Source source(settings_.source, stop);
   if (cursor_.foreign()) {
-    cursor_ = history::StartAt(source, archive_, source::LocateForeign(source, cursor_.position));
+    cursor_ = history::StartAt(source, archive_, source::LocateForeign(source, cursor_.position),
+                               {}, history::Provenance::kCanalsCursor);
     sink_.Reach(binlog::Boundary(cursor_));
   }
   if (settings_.rewind && history::IsOfAnotherServer(source.facts(), cursor_)) {

@@ -234,6 +234,19 @@ def test_canals_history_is_not_believed_for_ddl_after_canal_stopped(either_mysql
     assert f"millrace schema set {mysql.database}.p" in reason
 
 
+def test_canals_history_is_not_believed_across_a_purged_stretch(mysql, tsdb, server):
+    mysql.sql(PAIR)
+    CanalHistory(tsdb, mysql)
+    mysql.next_second()
+    mysql.sql(SWAP)
+    mysql.purge_binlog()
+    past = mysql.position()
+    mysql.sql(f"{insert(1)}; DROP TABLE p")
+    entries, reason = server.configure(mysql, tsdb.settings() | at(past)).start().read_to_refusal()
+    assert not entries
+    assert f"millrace schema set {mysql.database}.p" in reason
+
+
 def test_schema_set_frees_a_stopped_stream(either_mysql, server, script):
     mysql = either_mysql
     mysql.sql(PAIR)
@@ -244,7 +257,7 @@ def test_schema_set_frees_a_stopped_stream(either_mysql, server, script):
     assert f"millrace schema set {table}" in client.read_to_refusal()[1]
 
     result = server.command("schema", "set", table, "--file", script("CREATE TABLE p (id INT)"))
-    assert (result.returncode, "contradicts" in result.stdout) == (1, True)
+    assert (result.returncode, "contradicts" in result.stderr) == (1, True)
     saved = f"\ufeff-- A dump\r\nDROP TABLE IF EXISTS p;\r\n{PAIR};\r\n"
     server.succeed("schema", "set", table, "--file", script(saved))
     assert rows(client.read_after_refusals()) == expected(1, 2)
