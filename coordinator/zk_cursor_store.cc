@@ -139,9 +139,14 @@ std::vector<Op> ZkCursorStore::Changes(const Snapshot& stored, const Texts& befo
       ops.push_back({Op::Kind::kDelete, path});
     }
   }
-  if (!ops.empty() && stored.state_version) {
-    ops.insert(ops.begin(), {Op::Kind::kCheck, tree_.state(), "", *stored.state_version});
-  }
+  if (ops.empty() || !stored.state_version) return ops;
+  // Anything but a cursor's move raises the state's version, so that an edit begun before it fails.
+  const bool only_moves = std::ranges::all_of(
+      ops, [](const Op& op) { return op.kind == Op::Kind::kSet && op.path.ends_with("/cursor"); });
+  std::erase_if(ops, [this](const Op& op) { return op.path == tree_.state(); });
+  ops.push_back(only_moves ? Op{Op::Kind::kCheck, tree_.state(), "", *stored.state_version}
+                           : Op{Op::Kind::kSet, tree_.state(), after.at(tree_.state()),
+                                *stored.state_version});
   return ops;
 }
 
@@ -173,9 +178,13 @@ void ZkCursorStore::Edit(const std::function<void(DestinationRecord&)>& change) 
   for (int attempt = 0; attempt < kMostConflicts; ++attempt) {
     const Snapshot stored = Read();
     DestinationRecord record = Parse(stored).value_or(DestinationRecord());
-    const Texts before = Render(record);
+    Texts before = Render(record);
     ++record.edits;
     change(record);
+    // A cursor that is set to where it was read may have moved on since.
+    for (const auto& [id, consumer] : record.consumers) {
+      if (consumer.edit == record.edits && consumer.cursor) before.erase(tree_.cursor(id));
+    }
     if (!keeper_.Commit(Changes(stored, before, Render(record)))) return;
   }
   FailOnConflicts(tree_);
