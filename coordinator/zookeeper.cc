@@ -74,11 +74,6 @@ class ZooKeeper::Handle {
     }
     // It would resolve the names before every request, and stall whenever DNS does.
     zoo_set_servers_resolution_delay(client_, -1);
-    if (!ensemble.user.empty()) {
-      const std::string login = ensemble.user + ":" + ensemble.password;
-      zoo_add_auth(client_, "digest", login.data(), static_cast<int>(login.size()), nullptr,
-                   nullptr);
-    }
   }
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
@@ -98,12 +93,23 @@ class ZooKeeper::Handle {
   }
 
  private:
+  // The client refuses credentials between two attempts to connect, so they are given once it has
+  // connected. It repeats them on each later connection.
+  bool LogIn(zhandle_t* client) {
+    const Ensemble& ensemble = owner_.ensemble_;
+    if (logged_in_ || ensemble.user.empty()) return true;
+    const std::string login = ensemble.user + ":" + ensemble.password;
+    logged_in_ = zoo_add_auth(client, "digest", login.data(), static_cast<int>(login.size()),
+                              nullptr, nullptr) == ZOK;
+    return logged_in_;
+  }
+
   static void OnEvent(zhandle_t* client, int type, int state, const char* path, void* context) {
     Handle& self = *static_cast<Handle*>(context);
     if (type != ZOO_SESSION_EVENT) return self.owner_.Notify(path);
+    const bool connected = state == ZOO_CONNECTED_STATE && self.LogIn(client);
     {
       const std::lock_guard lock(self.mutex_);
-      const bool connected = state == ZOO_CONNECTED_STATE;
       if (std::exchange(self.session_.connected, connected)) self.changed_at_ = self.owner_.Now();
       if (connected) {
         self.session_.id = zoo_client_id(client)->client_id;
@@ -118,6 +124,7 @@ class ZooKeeper::Handle {
 
   ZooKeeper& owner_;
   zhandle_t* client_ = nullptr;
+  bool logged_in_ = false;  // For the client's event thread alone.
   mutable std::mutex mutex_;
   KeeperSession session_;
   Time changed_at_;
