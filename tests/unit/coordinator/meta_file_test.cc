@@ -5,6 +5,7 @@
 #include "tests/support/expect_error.h"
 #include "tests/support/golden.h"
 #include "tests/support/temp_folder.h"
+#include "tests/unit/coordinator/records.h"
 
 namespace millrace::coordinator {
 namespace {
@@ -15,28 +16,6 @@ using testing::GoldenFile;
 // Every later release has to read this file. A new format gets a new folder.
 std::string Version1() {
   return ReadFile(MILLRACE_TEST_DATA "/../unit/coordinator/version-1/meta.dat");
-}
-
-DestinationRecord Version1Record() {
-  const std::string uuid = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
-  const auto after = [&uuid](uint32_t number) {
-    return Position{.gtids = GtidSet::Parse(uuid + ":1-" + std::to_string(number)),
-                    .server_uuid = uuid,
-                    .file = "b.000002",
-                    .offset = number * uint64_t{100},
-                    .file_created = 1'700'000'000,
-                    .timestamp = 1'700'000'000 + number,
-                    .server_id = 7};
-  };
-  DestinationRecord record{Cursor{after(2), "first"}, "Asia/Shanghai", 3};
-  record.consumers[-2].subscribed = false;
-  record.consumers[1001] = {R"(商店\..*)", true,
-                            Cursor{after(5), "second", after(7), after(9).gtids}};
-  return record;
-}
-
-std::string Replaced(std::string text, const std::string& part, const std::string& with) {
-  return text.replace(text.find(part), part.size(), with);
 }
 
 class MetaFileTest : public ::testing::Test {

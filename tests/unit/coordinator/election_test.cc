@@ -1,0 +1,93 @@
+#include "coordinator/election.h"
+
+#include "coordinator/succession.h"
+#include "tests/support/contender.h"
+#include "tests/support/expect_error.h"
+
+namespace millrace::coordinator {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::Contender;
+using testing::Fails;
+using testing::FakeKeeper;
+
+class ElectionTest : public ::testing::Test {
+ protected:
+  testing::FakeEnsemble ensemble_;
+  const Tree tree_{"example"};
+  Contender a_{ensemble_, "a:1"};
+  Contender b_{ensemble_, "b:1"};
+  std::shared_ptr<Term> term_ = a_.Win();
+};
+
+TEST_F(ElectionTest, WritesRunningAsCanalDoes) {
+  EXPECT_EQ(ensemble_.Find("/otter/canal/destinations/example/running")->data,
+            R"({"active":true,"address":"a:1"})");
+}
+
+TEST_F(ElectionTest, TheLeaseCountsFromWhenTheWriteWasSent) {
+  a_.keeper.in_transit = [this](FakeKeeper::Leg, const std::vector<Op>&) {
+    ensemble_.Advance(1s);
+    return true;
+  };
+  ASSERT_TRUE(term_->Write({}));
+  ensemble_.Advance(2s - 1ns);
+  EXPECT_EQ(term_->gate(), Gate::kOpen);
+  ensemble_.Advance(1ns);
+  EXPECT_EQ(term_->gate(), Gate::kShut);
+}
+
+TEST_F(ElectionTest, TheTermOutlastsALossOfZooKeeperThatTheSessionSurvives) {
+  a_.keeper.SetLink(FakeKeeper::Link::kBroken);
+  EXPECT_EQ(term_->gate(), Gate::kPaused);
+  ensemble_.Advance(5s);
+  EXPECT_EQ(term_->gate(), Gate::kShut);
+  a_.keeper.SetLink(FakeKeeper::Link::kUp);
+  a_.Step();
+  EXPECT_EQ(term_->gate(), Gate::kOpen);
+}
+
+TEST_F(ElectionTest, DeletingRunningLetsNobodyInBeforeTheLeaderHasStopped) {
+  ASSERT_TRUE(ensemble_.Delete(tree_.running()));
+  EXPECT_THAT([&] { b_.Win(); }, Fails(ErrorKind::kRefused, "not vacant"));
+  a_.Step();
+  EXPECT_TRUE(term_->ended());
+  EXPECT_EQ(b_.Win()->number(), term_->number() + 1);
+}
+
+TEST_F(ElectionTest, TheNamedSuccessorGoesFirstEvenIfTheReleaseWasLost) {
+  Contender c(ensemble_, "c:1");
+  Contender* leader = &a_;
+  for (Contender* successor : {&b_, &a_, &c, &b_, &c, &a_}) {
+    for (Contender* each : {&a_, &b_, &c}) each->Step();
+    const std::string name = successor == &a_ ? "a:1" : successor == &b_ ? "b:1" : "c:1";
+    RequestSwitchover(c.keeper, tree_, name);
+    leader->keeper.in_transit = [](FakeKeeper::Leg, const std::vector<Op>&) { return false; };
+    EXPECT_THAT([&] { leader->election.Release(name); }, Fails(ErrorKind::kUnavailable, "reach"));
+    leader->keeper.in_transit = nullptr;
+    leader->Step();
+    for (Contender* each : {&a_, &b_, &c}) {
+      if (each != successor) each->Step();
+    }
+    successor->Step();
+    ASSERT_TRUE(successor->election.term()) << name;
+    leader = successor;
+  }
+}
+
+TEST_F(ElectionTest, ASwitchoverNeedsALeaderAndAStandbyThatIsNotUnfit) {
+  const auto request = [this](const char* to) {
+    return [this, to] { RequestSwitchover(b_.keeper, tree_, to); };
+  };
+  EXPECT_THAT(request(""), Fails(ErrorKind::kRefused, "the standbys are: none"));
+  b_.Step();
+  EXPECT_THAT(request("c:1"), Fails(ErrorKind::kRefused, "no standby named c:1"));
+  Reply(b_.keeper, tree_, "b:1", {0, "no route"});
+  EXPECT_THAT(request(""), Fails(ErrorKind::kRefused, "b:1, which cannot serve (no route)"));
+  a_.election.Release("");
+  EXPECT_THAT(request(""), Fails(ErrorKind::kRefused, "no leader"));
+}
+
+}  // namespace
+}  // namespace millrace::coordinator

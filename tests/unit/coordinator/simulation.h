@@ -1,0 +1,339 @@
+#pragma once
+
+#include <deque>
+#include <random>
+
+#include "coordinator/election.h"
+#include "coordinator/succession.h"
+#include "tests/support/fake_keeper.h"
+#include "tests/unit/coordinator/simulated_service.h"
+
+namespace millrace::coordinator {
+
+// A cluster and its operator under faults, all decided by a seed. A node has two threads, as in
+// the server: one for the election and one for the cursors. Each message to or from ZooKeeper may
+// be held up while the other threads and the clock go on, by a nested turn.
+class Simulation {
+ public:
+  Simulation(uint64_t seed, Tally& tally)
+      : random_(seed), referee_(ensemble_, tree_, tally), nodes_(2 + Below(3)) {}
+
+  // Gives the invariant that was broken, or nothing.
+  std::string Run() {
+    for (size_t i = 0; i < nodes_.size(); ++i) Boot(i);
+    while (faulty()) Turn();
+    Recover();
+    for (const Process& process : processes_) {
+      if (process.keeper.stale_reads() > 0) referee_.Count("a process read stale data");
+    }
+    return referee_.violation();
+  }
+
+ private:
+  using FakeKeeper = testing::FakeKeeper;
+  using Leg = FakeKeeper::Leg;
+  using Link = FakeKeeper::Link;
+  using Millis = std::chrono::milliseconds;
+
+  static constexpr const char* kName = "example";
+  static constexpr Time kFaultsLast = Millis(16'000);
+  static constexpr Time kAfterFailure = Millis(250);
+  static constexpr Time kFlushPeriod = Millis(1000);
+  // A named successor's turn, those of two more dead nodes, and one retry.
+  static constexpr Time kTurns = Millis(1000 + 2 * 250) + kAfterFailure;
+
+  struct Thread {
+    Time due{};
+    bool busy = false;  // It is within a call, further up the stack.
+  };
+
+  struct Process {
+    Process(testing::FakeEnsemble& ensemble, const std::string& address)
+        : keeper(ensemble), election(keeper, kName, address) {}
+
+    FakeKeeper keeper;
+    Election election;
+    std::shared_ptr<SimulatedService> service;
+    Thread elector;
+    Thread flusher;
+    const SimulatedService* saving = nullptr;  // Set only while its own code runs.
+    std::optional<Time> heals_at;
+    bool killed = false;
+    bool held = false;  // Frozen within a call, until that returns.
+  };
+
+  static std::string AddressOf(size_t node) { return fmt::format("10.0.0.{}:11111", node + 1); }
+  // The standard's distributions differ between libraries, and a seed must not.
+  uint64_t Below(uint64_t limit) { return random_() % limit; }
+  bool Chance(uint64_t percent) { return faulty() && Below(100) < percent; }
+  Time UpTo(uint64_t millis) { return Millis(Below(millis)); }
+  Time now() const { return ensemble_.now(); }
+  bool faulty() const { return now() < faults_end_; }
+
+  void Boot(size_t node) {
+    Process& process = processes_.emplace_back(ensemble_, AddressOf(node));
+    nodes_[node] = &process;
+    process.keeper.in_transit = [this, &process](Leg leg, const std::vector<Op>& ops) {
+      const SimulatedService* saving = std::exchange(process.saving, nullptr);
+      const bool arrives = Travel(&process, leg, ops) && !process.killed;
+      process.saving = saving;
+      if (arrives && saving != nullptr && leg == Leg::kRequest && IsSave(ops) &&
+          !referee_.IsCurrent(saving->term())) {
+        referee_.Count("a past term sent a write");
+      }
+      return arrives;
+    };
+    process.keeper.on_commit = [this, &process](const std::vector<Op>& ops) {
+      if (process.saving == nullptr || !IsSave(ops)) return;
+      referee_.OnSaved(process.saving->term(), process.saving->edits());
+      referee_.Count("a save landed");
+    };
+  }
+
+  // Anything but the making of a folder.
+  static bool IsSave(const std::vector<Op>& ops) {
+    return std::ranges::any_of(
+        ops, [](const Op& op) { return op.kind != Op::Kind::kCreate || !op.data.empty(); });
+  }
+
+  // False if the message is lost. `process` is null for the operator.
+  bool Travel(Process* process, Leg leg, const std::vector<Op>& ops) {
+    referee_.CheckGates();
+    const bool commits = !ops.empty();
+    if (Chance(process == nullptr ? 10 : commits ? 8 : 1)) {
+      referee_.Count("others ran within a call");
+      Turn();
+    }
+    if (commits && Chance(process == nullptr ? 20 : 2)) HoldUp(process);
+    if (!Chance(commits ? 3 : Below(2))) return true;
+    if (commits) referee_.Count(leg == Leg::kRequest ? "a commit was lost" : "its answer was lost");
+    return false;
+  }
+
+  // Stops the calling thread, or its whole process, perhaps for longer than a session lasts.
+  void HoldUp(Process* process) {
+    const bool freezes = process != nullptr && Chance(60);
+    if (freezes) {
+      process->held = true;
+      process->keeper.SetFrozen(true);
+    }
+    const Time until = now() + UpTo(process == nullptr ? 2500 : 9000);
+    while (now() < until && faulty()) Turn();
+    if (!freezes) return;
+    process->held = false;
+    process->keeper.SetFrozen(false);
+    if (!process->killed && !ensemble_.IsAlive(process->keeper.session().id)) {
+      referee_.Count("a process froze within a call until its session was over");
+    }
+  }
+
+  // Runs the threads that are due, then moves the clock to the next.
+  void Turn() {
+    if (Chance(7)) Disturb(Below(nodes_.size()));
+    if (!operating_ && Chance(9)) Operate();
+    const size_t first = Below(nodes_.size());
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+      const size_t node = (first + i) % nodes_.size();
+      if (nodes_[node]->heals_at && now() >= *nodes_[node]->heals_at) Heal(node);
+      Process& process = *nodes_[node];
+      const bool flushes_first = Below(2) == 0;
+      if (flushes_first) Flush(process);
+      Elect(process);
+      if (!flushes_first) Flush(process);
+    }
+    Time next = now() + Millis(500);
+    for (Process* process : nodes_) {
+      if (process->keeper.Poll()) process->elector.due = now();
+      if (CanRun(*process, process->elector)) next = std::min(next, process->elector.due);
+      if (process->service && CanRun(*process, process->flusher)) {
+        next = std::min(next, process->flusher.due);
+      }
+    }
+    ensemble_.Advance(std::max<Time>(next - now(), Millis(1)));
+    referee_.CheckGates();
+  }
+
+  static bool CanRun(const Process& process, const Thread& thread) {
+    return !process.killed && !process.keeper.frozen() && !thread.busy;
+  }
+
+  // `work` gives the time to wait.
+  template <typename Work>
+  void RunIfDue(Process& process, Thread& thread, const Work& work) {
+    if (!CanRun(process, thread) || now() < thread.due) return;
+    thread.busy = true;
+    thread.due = Time::max();  // A watch may bring it forward meanwhile.
+    Time wait = kAfterFailure;
+    try {
+      wait = work();
+    } catch (const Error& error) {
+      referee_.Require(error.kind() == ErrorKind::kUnavailable, error.what());
+    }
+    thread = {std::min(thread.due, now() + wait)};
+    referee_.CheckGates();
+  }
+
+  void Elect(Process& process) {
+    RunIfDue(process, process.elector, [&] {
+      Election& election = process.election;
+      const Time wait = election.Step([] { return "status"; });
+      if (election.address_is_taken()) referee_.Count("a node waited out its former session");
+      FollowTerm(process);
+      if (!process.service || election.running().active) return wait;
+      const std::string successor = election.running().successor;
+      Flush(process);
+      process.service.reset();
+      election.Release(successor);
+      referee_.Count("a leader handed over");
+      return Time();
+    });
+  }
+
+  void FollowTerm(Process& process) {
+    const std::shared_ptr<Term>& term = process.election.term();
+    if (process.service && &process.service->term() == term.get()) return;
+    process.service.reset();
+    if (!term || process.killed) return;
+    referee_.OnElected(process.keeper, term);
+    if (term->number() > 1) referee_.Count("the lead changed");
+    process.service = std::make_shared<SimulatedService>(process.keeper, kName, term, referee_);
+    process.flusher.due = now();
+  }
+
+  void Flush(Process& process) {
+    const std::shared_ptr<SimulatedService> service = process.service;
+    if (!service) return;
+    RunIfDue(process, process.flusher, [&] {
+      const Gate gate = service->term().gate();
+      if (gate == Gate::kPaused) referee_.Count("a gate was paused");
+      if (gate == Gate::kShut && !service->term().ended()) referee_.Count("a lease ran out");
+      const auto before = referee_.StoredOffset(Referee::kClients[0]);
+      process.saving = service.get();
+      // It is cleared however Work ends.
+      const std::shared_ptr<void> guard(nullptr, [&process](void*) { process.saving = nullptr; });
+      const bool stored = service->Work(Chance(30));
+      served_ = stored && referee_.StoredOffset(Referee::kClients[0]) > before;
+      return stored ? kFlushPeriod : kAfterFailure;
+    });
+  }
+
+  void Disturb(size_t node) {
+    // Faults matter most on the leader.
+    const auto leads = [](const Process* each) { return each->service && !each->killed; };
+    if (const auto leader = std::ranges::find_if(nodes_, leads);
+        leader != nodes_.end() && Chance(50)) {
+      node = leader - nodes_.begin();
+    }
+    Process& process = *nodes_[node];
+    if (process.killed) return;
+    process.heals_at = now() + UpTo(9000);
+    switch (Below(5)) {
+      case 0:
+        return process.keeper.SetLink(Link::kBroken);
+      case 1:
+        return process.keeper.SetLink(Link::kSilent);
+      case 2:
+        return process.keeper.SetLagging(true);
+      case 3:
+        // A thread that is within a call would go on when the stack unwinds.
+        if (!process.elector.busy && !process.flusher.busy) process.keeper.SetFrozen(true);
+        return;
+      default:
+        process.killed = true;
+        process.keeper.SetLink(Link::kBroken);
+        referee_.OnKilled(process.keeper);
+        if (process.service) referee_.Count("a leader was killed");
+    }
+  }
+
+  void Heal(size_t node) {
+    Process& process = *nodes_[node];
+    if (process.killed) return Boot(node);
+    process.heals_at.reset();
+    if (process.service && !process.service->term().ended() &&
+        !ensemble_.IsAlive(process.keeper.session().id)) {
+      referee_.Count("a leader came back unaware of its expiry");
+    }
+    process.keeper.SetLink(Link::kUp);
+    process.keeper.SetLagging(false);
+    process.keeper.SetFrozen(process.held);
+  }
+
+  void Operate() {
+    operating_ = true;
+    FakeKeeper keeper(ensemble_);
+    keeper.SetLagging(Chance(20));
+    keeper.in_transit = [this](Leg leg, const std::vector<Op>& ops) {
+      return Travel(nullptr, leg, ops);
+    };
+    try {
+      if (const uint64_t choice = Below(4); choice == 0) {
+        if (ensemble_.Delete(tree_.running())) referee_.Count("`running` was deleted");
+      } else if (choice == 1) {
+        RequestSwitchover(keeper, tree_, Chance(50) ? AddressOf(Below(nodes_.size())) : "");
+      } else {
+        EditCursor(keeper);
+      }
+    } catch (const Error& error) {
+      referee_.Require(error.kind() != ErrorKind::kCorrupt, error.what());
+    }
+    operating_ = false;
+  }
+
+  void EditCursor(FakeKeeper& keeper) {
+    const int16_t id = Referee::kClients[Below(2)];
+    const bool removes = id == Referee::kClients[1] && Chance(60);
+    const uint64_t back = Below(3);  // With 0, it sets the cursor to where it has read it.
+    std::optional<uint64_t> target;
+    std::optional<uint64_t> read;
+    keeper.on_commit = [&](const std::vector<Op>& ops) {
+      if (!IsSave(ops)) return;
+      referee_.OnEdited(id, target);
+      referee_.Count("an edit landed");
+    };
+    keeper.in_transit = [&](Leg leg, const std::vector<Op>& ops) {
+      const bool arrives = Travel(nullptr, leg, ops);
+      if (leg == Leg::kRequest && IsSave(ops) && read != referee_.StoredOffset(id)) {
+        referee_.Count("a cursor moved while it was being edited");
+      }
+      return arrives;
+    };
+    ZkCursorStore(keeper, kName, {}).Edit([&](DestinationRecord& record) {
+      ConsumerRecord& consumer = record.consumers[id];
+      read = consumer.cursor ? std::optional(consumer.cursor->position.offset) : std::nullopt;
+      if (removes) {
+        record.consumers.erase(id);
+        return;
+      }
+      target = read.value_or(500) - back;
+      consumer.cursor = CursorAt(*target);
+      consumer.edit = record.edits;
+    });
+  }
+
+  // Some killed nodes stay away, so that the others have to wait for their sessions and turns.
+  void Recover() {
+    const size_t survivor = Below(nodes_.size());
+    for (size_t node = 0; node < nodes_.size(); ++node) {
+      nodes_[node]->heals_at.reset();
+      if (node == survivor || !nodes_[node]->killed || Below(2) == 0) Heal(node);
+    }
+    const Time start = now();
+    const Time deadline = start + testing::FakeEnsemble::kTimeout + kTurns;
+    for (served_ = false; !served_ && now() <= deadline;) Turn();
+    referee_.Require(served_, "no leader serves in time after the faults");
+    if (now() - start > Millis(3000)) referee_.Count("recovery waited for a session's end");
+  }
+
+  std::mt19937_64 random_;
+  testing::FakeEnsemble ensemble_;
+  const Tree tree_{kName};
+  const Time faults_end_ = ensemble_.now() + kFaultsLast;
+  std::deque<Process> processes_;  // Killed ones too, since they may be within a call.
+  Referee referee_;
+  std::vector<Process*> nodes_;
+  bool operating_ = false;
+  bool served_ = false;
+};
+
+}  // namespace millrace::coordinator

@@ -1,0 +1,93 @@
+#include "coordinator/status.h"
+
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "coordinator/overview.h"
+#include "coordinator/succession.h"
+#include "coordinator/zk_cursor_store.h"
+#include "tests/support/contender.h"
+#include "tests/unit/coordinator/records.h"
+
+namespace millrace::coordinator {
+namespace {
+
+LeaderStatus ServingStatus() {
+  return {"serving", "", "db:3306", "tsdb-1", {"drift"}, {{1001, {"reading", "", 4}}}};
+}
+
+TEST(LeaderStatus, SurvivesItsText) {
+  LeaderStatus status = ServingStatus();
+  status.reason = "源";
+  status.consumers[-2] = {"blocked", "purged"};
+  EXPECT_EQ(LeaderStatus::Parse(status.ToText()), status);
+}
+
+TEST(LeaderStatus, WhatCannotBeReadIsStarting) {
+  for (const char* text : {"", "{", "[]", R"({"state":"serving"})"}) {
+    EXPECT_EQ(LeaderStatus::Parse(text), LeaderStatus()) << text;
+  }
+}
+
+TEST(LeaderStatus, AlwaysFitsIntoOneWrite) {
+  LeaderStatus status = ServingStatus();
+  while (status.reason.size() < 2'000'000) status.reason += "源";  // It is cut within a character.
+  for (int16_t id = 0; id < 500; ++id) status.consumers[id] = {"blocked", std::string(9000, '\1')};
+  const std::string text = status.ToText();
+  EXPECT_LT(text.size(), 1'000'000U);
+  EXPECT_THAT(LeaderStatus::Parse(text).reason, ::testing::StartsWith("源源"));
+}
+
+class OverviewTest : public ::testing::Test {
+ protected:
+  OverviewTest() {
+    leader_.status = ServingStatus().ToText();
+    ZkCursorStore(leader_.keeper, "example", {}, leader_.Win()).Save(Version1Record());
+  }
+
+  nlohmann::json Destination() { return ReadDestination(reader_, "example"); }
+
+  testing::FakeEnsemble ensemble_;
+  const Tree tree_{"example"};
+  testing::Contender leader_{ensemble_, "a:1"};
+  testing::FakeKeeper reader_{ensemble_};
+};
+
+TEST_F(OverviewTest, ShowsNodesLeadersAndAcknowledgedPositions) {
+  ensemble_.Put("/otter/canal/cluster/a:1", "");
+  ensemble_.Put("/otter/canal/cluster/b:1", "");
+  Register(reader_, tree_.candidate("b:1"));
+  Reply(reader_, tree_, "b:1", {0, "no route"});
+  Tree("other").Create(reader_);
+  EXPECT_EQ(ReadOverview(reader_, "example"), nlohmann::json::parse(R"({
+    "nodes": [{"address": "a:1", "leads": 1}, {"address": "b:1", "leads": 0}],
+    "destinations": [{
+      "name": "example", "state": "serving", "reason": "", "leader": "a:1", "term": 1,
+      "source": "db:3306", "tsdb": "tsdb-1", "warnings": ["drift"], "accepted": "",
+      "standbys": [{"address": "b:1", "unfit": "no route"}],
+      "consumers": [
+        {"clientId": -2, "filter": "", "state": "away", "reason": "", "lagSeconds": null},
+        {"clientId": 1001, "filter": "商店\\..*", "state": "reading", "reason": "", "lagSeconds": 4,
+         "file": "b.000002", "offset": 700, "timestamp": 1700000007, "schemaVersion": "second",
+         "gtids": "3e11fa47-71ca-11e1-9e33-c80aa9429562:1-7"}]}]})"));
+  EXPECT_EQ(ReadOverview(reader_, "").at("destinations").size(), 2U);
+}
+
+TEST_F(OverviewTest, ADeposedLeadersStatusIsNotShown) {
+  ASSERT_TRUE(ensemble_.Delete(tree_.running()));
+  const nlohmann::json json = Destination();
+  EXPECT_EQ(json.at("state"), "vacant");
+  EXPECT_EQ(json.at("leader"), nullptr);
+  EXPECT_EQ(json.at("source"), "");
+}
+
+TEST_F(OverviewTest, DamageIsShownAndNotThrown) {
+  ensemble_.Put(tree_.cursor(1001), "{");
+  EXPECT_EQ(Destination().at("consumers").at(1).at("state"), "blocked");
+  ensemble_.Put(tree_.state(), "{");
+  EXPECT_THAT(Destination().at("reason").get<std::string>(), ::testing::HasSubstr(tree_.state()));
+}
+
+}  // namespace
+}  // namespace millrace::coordinator
