@@ -4,10 +4,13 @@
 #include "proto/position_json.h"
 
 namespace millrace::coordinator {
+namespace {
 
 using Json = nlohmann::json;
 
 constexpr int kStateFormat = 1;
+
+}  // namespace
 
 Json StateToJson(const DestinationRecord& record, const SourceAddress& source) {
   Json json = {

@@ -27,7 +27,8 @@ std::string LeaderStatus::ToText() const {
                            {"state", consumer.state},
                            {"reason", consumer.reason.substr(0, kMostReasonBytes)}};
     if (consumer.lag_seconds) item["lagSeconds"] = *consumer.lag_seconds;
-    if ((bytes += JsonText(item).size()) > kMostStatusBytes) break;
+    bytes += JsonText(item).size();
+    if (bytes > kMostStatusBytes) break;
     json["consumers"].push_back(std::move(item));
   }
   return JsonText(json);
