@@ -17,6 +17,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initialize
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # False alarms of g++ 12 inside Asio and std::string, and in the files of a unity build.
   add_compile_options(-Wno-mismatched-new-delete -Wno-restrict -Wno-subobject-linkage)
+else()
+  # clang mangles some of fmt's names differently from the g++ that built the library.
+  add_compile_definitions(FMT_HEADER_ONLY)
 endif()
 # Asio 1.74 does not recognise clang's standard coroutines by itself.
 add_compile_definitions(BOOST_ASIO_HAS_CO_AWAIT BOOST_ASIO_HAS_STD_COROUTINE
@@ -25,5 +28,7 @@ add_compile_definitions(BOOST_ASIO_HAS_CO_AWAIT BOOST_ASIO_HAS_STD_COROUTINE
 if(MILLRACE_SANITIZE)
   add_compile_options(-gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all
                       -D_GLIBCXX_ASSERTIONS)
+  # This check opens a pipe, so it raises a false alarm in the test that uses up all descriptors.
+  add_compile_options(-fno-sanitize=vptr)
   add_link_options(-fsanitize=address,undefined)
 endif()

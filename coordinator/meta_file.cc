@@ -9,8 +9,6 @@
 namespace millrace::coordinator {
 namespace {
 
-using Json = nlohmann::json;
-
 DestinationRecord RecordFromJson(const Json& json, const std::string& destination) {
   DestinationRecord record;
   if (const std::string owner = json.at("destination"); owner != destination) {

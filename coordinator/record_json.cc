@@ -6,8 +6,6 @@
 namespace millrace::coordinator {
 namespace {
 
-using Json = nlohmann::json;
-
 constexpr int kStateFormat = 1;
 
 }  // namespace

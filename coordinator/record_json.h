@@ -8,6 +8,8 @@
 
 namespace millrace::coordinator {
 
+using Json = nlohmann::json;
+
 // All of a record but its consumers. `source` is the one that cursors name.
 nlohmann::json StateToJson(const DestinationRecord& record, const SourceAddress& source);
 DestinationRecord StateFromJson(const nlohmann::json& json);

@@ -53,8 +53,8 @@ void PrintTable(const Table& table) {
 }
 
 std::string Cell(const Json& value) {
-  if (value.is_null() || value == "") return "-";
-  return value.is_string() ? value.get<std::string>() : value.dump();
+  const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+  return value.is_null() || text.empty() ? "-" : text;
 }
 
 void PrintOverview(const Json& overview) {

@@ -112,7 +112,7 @@ ExitCode SetSchema(const SchemaArguments& arguments) {
   if (needs.empty())
     return all_read ? ReplaceAtCursors(workspace, supply, arguments.confirmed) : kFailure;
   const auto& [first, place] = needs.front();
-  const auto is_there = [&place = place](const auto& need) {
+  const auto is_there = [&](const auto& need) {
     return need.second.ProvablyCovers(place) && place.ProvablyCovers(need.second);
   };
   if (!std::ranges::all_of(needs, is_there)) {

@@ -59,7 +59,7 @@ void Registry::Scan() {
     return true;
   });
   for (const auto& [name, stamp] : second) {
-    const auto holds = [&name = name, &stamp = stamp](const std::map<std::string, Stamp>& stamps) {
+    const auto holds = [&](const std::map<std::string, Stamp>& stamps) {
       return stamps.contains(name) && stamps.at(name) == stamp;
     };
     if (!holds(first) || holds(stamps_)) continue;

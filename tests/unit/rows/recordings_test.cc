@@ -94,8 +94,8 @@ TEST(Golden, EveryTypeHasCanalsTextOrTheRightOne) {
         const Json& canal = columns[value.index];
         const std::string& name = value.column.name;
         SCOPED_TRACE(::testing::Message() << table << " " << id << " " << name);
-        EXPECT_EQ(name, canal["name"]);
-        EXPECT_EQ(value.column.mysql_type, canal["mysqlType"]);
+        EXPECT_EQ(name, canal["name"].get<std::string>());
+        EXPECT_EQ(value.column.mysql_type, canal["mysqlType"].get<std::string>());
         EXPECT_EQ(value.column.is_key, canal["isKey"]);
         EXPECT_EQ(value.sql_type, canal["sqlType"]);
         EXPECT_EQ(value.updated, canal["updated"]);
@@ -247,7 +247,7 @@ TEST(Charsets, EveryCharacterEqualsMySqlsConversion) {
         add_all_after(std::string(size - 2, '\x8F') + static_cast<char>(byte));
       }
     }
-    EXPECT_EQ(ToHex(Sha256(characters)), line["sha256"]) << line["charset"];
+    EXPECT_EQ(ToHex(Sha256(characters)), line["sha256"].get<std::string>()) << line["charset"];
 
     if (line.contains("four_byte_sha256")) {
       std::string forms;
@@ -257,7 +257,8 @@ TEST(Charsets, EveryCharacterEqualsMySqlsConversion) {
             static_cast<char>(0x81 + form / 10 % 126), static_cast<char>('0' + form % 10)};
         forms.append(bytes, sizeof bytes);
       }
-      EXPECT_EQ(ToHex(Sha256(decoder.Decode(forms, arena))), line["four_byte_sha256"]);
+      EXPECT_EQ(ToHex(Sha256(decoder.Decode(forms, arena))),
+                line["four_byte_sha256"].get<std::string>());
     }
   }
 }

@@ -327,8 +327,8 @@ void ExpectCanalsColumns(const Table& table, const nlohmann::json& row) {
   for (const auto& image : row) {
     for (const auto& expected : image) {
       const Column& column = table.columns.at(expected.at("index"));
-      EXPECT_EQ(column.name, expected.at("name"));
-      EXPECT_EQ(column.type_text, expected.at("mysqlType"));
+      EXPECT_EQ(column.name, expected.at("name").get<std::string>());
+      EXPECT_EQ(column.type_text, expected.at("mysqlType").get<std::string>());
       EXPECT_EQ(column.in_primary_key, expected.at("isKey"));
     }
   }
@@ -352,7 +352,8 @@ TEST(Golden, ClassesNamesKeysAndTypeTextsAreCanals) {
                                   .server_version = 80033,
                                   .server_charset = "utf8mb3"};
         const StatementSummary summary = Summarize(statement);
-        EXPECT_EQ(CanalClass(summary.kind), change.at("eventType")) << statement.sql;
+        EXPECT_EQ(CanalClass(summary.kind), change.at("eventType").get<std::string>())
+            << statement.sql;
         EXPECT_EQ(summary.tables.empty() ? TableName{summary.database} : summary.tables[0], name);
         schema.Apply(statement);
       }
