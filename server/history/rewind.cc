@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "proto/error.h"
+#include "server/binlog/table_catalog.h"
 #include "server/history/start.h"
 #include "server/source/locate.h"
 #include "server/source/scan.h"
@@ -10,18 +11,49 @@
 namespace millrace::history {
 namespace {
 
-// Replication keeps a statement's time and its server's id, though not always its text.
-bool IsSameDdl(const source::LoggedDdl& here, const tsdb::Origin& origin,
-               const tsdb::Statement& statement) {
-  return here.origin.after.timestamp == origin.after.timestamp &&
-         here.origin.after.server_id == origin.after.server_id &&
-         tsdb::Summarize(here.statement).tables == tsdb::Summarize(statement).tables;
+Position LocateTime(source::Source& source, int64_t seconds) {
+  return *source::LocateStart(source, {.timestamp_ms = seconds * 1000});
 }
 
-// Goes back from `version` over the changes that are among `again`, the DDL that will be read.
-// Nothing if the history does not reach back that far.
-std::optional<std::string> VersionBefore(const Archive& archive, std::string version,
-                                         std::vector<source::LoggedDdl> again, int64_t since) {
+// Replication keeps a statement's time and its server's id, though not always its text.
+bool MayBeSame(const source::LoggedDdl& one, const source::LoggedDdl& other) {
+  return one.origin.after.timestamp == other.origin.after.timestamp &&
+         one.origin.after.server_id == other.origin.after.server_id &&
+         tsdb::Summarize(one.statement).tables == tsdb::Summarize(other.statement).tables;
+}
+
+class DdlFinder : public source::ScanVisitor {
+ public:
+  explicit DdlFinder(const source::LoggedDdl& wanted) : wanted_(wanted) {}
+
+  void OnStart(const binlog::GroupReader& reader) override { reader_ = &reader; }
+  void OnStatement(const binlog::Event& event, const binlog::QueryEvent& query) override {
+    found |= MayBeSame(wanted_, {binlog::ToStatement(query, reader_->server_version()),
+                                 binlog::OriginOf(event, *reader_)});
+  }
+
+  bool found = false;
+
+ private:
+  const source::LoggedDdl& wanted_;
+  const binlog::GroupReader* reader_ = nullptr;
+};
+
+// Whether this server ran `ddl` before `boundary`. One whose binlog is younger has to be believed.
+bool RanBefore(source::Source& source, const source::LoggedDdl& ddl, const Position& boundary) {
+  const uint32_t time = ddl.origin.after.timestamp;
+  if (source.CreationTime(source.facts().files.front().name) >= time) return true;
+  DdlFinder finder(ddl);
+  source::Scan scan(source, LocateTime(source, time), finder);
+  while (!finder.found && !scan.Passed(boundary)) scan.Step();
+  return finder.found;
+}
+
+// Goes back from `version` over the changes that will be read again from `boundary`, which is the
+// place of the time `since`. Nothing if the history does not reach back that far.
+std::optional<std::string> VersionAt(source::Source& source, const Archive& archive,
+                                     std::string version, const Position& boundary, int64_t since) {
+  std::vector<source::LoggedDdl> again = source::ReadDdl(source, boundary, source.Present());
   while (const std::optional<tsdb::VersionRecord> record =
              archive.store().FindVersion(archive.destination(), version)) {
     const tsdb::Origin origin = tsdb::OriginOf(*record);
@@ -33,19 +65,28 @@ std::optional<std::string> VersionBefore(const Archive& archive, std::string ver
       return std::ranges::any_of(again, may_be_included) ? std::nullopt : std::optional(version);
     }
     const tsdb::Change change = tsdb::ChangeOf(*record);
-    const auto same = std::ranges::find_if(again, [&](const source::LoggedDdl& ddl) {
-      return !change.defined && IsSameDdl(ddl, origin, change.statement);
+    if (change.defined) {
+      if (time < since) return version;
+      version = record->parent;
+      continue;
+    }
+    // A statement has the time at which it began, so an older one may yet come again.
+    const source::LoggedDdl read{change.statement, origin};
+    const auto is_like = [&read](const source::LoggedDdl& ddl) { return MayBeSame(ddl, read); };
+    auto same = std::ranges::find_if(again, [&](const source::LoggedDdl& ddl) {
+      return ddl.statement.sql == read.statement.sql && is_like(ddl);
     });
-    if (same != again.end()) {
-      again.erase(same);
-    } else if (time < since) {
-      return version;
-    } else if (!change.defined) {
+    if (same == again.end()) {
+      if (time < since && RanBefore(source, read, boundary)) return version;
+      same = std::ranges::find_if(again, is_like);
+    }
+    if (same == again.end()) {
       Fail(ErrorKind::kRefused,
            "the source lacks the DDL that was read at {}; a replica that is behind only needs "
            "time, otherwise give the consumer a new cursor with `millrace cursor set`",
            origin.after.ToString());
     }
+    again.erase(same);
     version = record->parent;
   }
   return std::nullopt;
@@ -62,11 +103,8 @@ Cursor Rewind(source::Source& source, const Archive& archive, const Cursor& curs
               std::chrono::seconds interval) {
   const int64_t time = cursor.position.timestamp;
   if (time == 0) source.Check(cursor);  // Refuses, as there is no time to go by.
-  const auto locate = [&source](int64_t seconds) {
-    return *source::LocateStart(source, {.timestamp_ms = seconds * 1000});
-  };
   const Position present = source.Present();
-  if (const Position next = locate(time);
+  if (const Position next = LocateTime(source, time);
       !IsBefore(next.file, next.offset, present.file, present.offset)) {
     Fail(ErrorKind::kRefused,
          "the source has no transaction as recent as the cursor's time {}000; a replica that is "
@@ -74,9 +112,9 @@ Cursor Rewind(source::Source& source, const Archive& archive, const Cursor& curs
          time);
   }
   const int64_t since = time - interval.count();
-  Position boundary = locate(since);
-  const std::optional<std::string> version = VersionBefore(
-      archive, cursor.schema_version, source::ReadDdl(source, boundary, present), since);
+  Position boundary = LocateTime(source, since);
+  const std::optional<std::string> version =
+      VersionAt(source, archive, cursor.schema_version, boundary, since);
   // The top of a file has no time, and another switch would need one.
   boundary.timestamp = std::max(boundary.timestamp, static_cast<uint32_t>(since));
   return version ? Cursor{boundary, *version} : StartAt(source, archive, boundary);
