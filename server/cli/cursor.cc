@@ -226,8 +226,9 @@ ExitCode AcceptGtids(const CursorArguments& arguments) {
       if (!record.consumers.contains(id)) continue;
       KeepPrevious(record, id);
       record.consumers[id].cursor = cursor;
-      record.consumers[id].edit = record.edits;
     }
+    // A buffer may hold lost transactions that its cursor does not name yet.
+    for (auto& [id, consumer] : record.consumers) consumer.edit = record.edits;
   });
   PrintLine("Accepted " + waived.ToString());
   return obstacles.empty() ? kSuccess : kFailure;
