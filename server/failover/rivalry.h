@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 
@@ -26,22 +27,22 @@ class Rivalry {
   };
 
   // A transaction stays missing if it was so in `looks` looks in a row.
-  explicit Rivalry(int looks) : looks_(looks) {}
+  explicit Rivalry(size_t looks) : looks_(looks) {}
 
   // `waived` counts on neither side.
   Verdict Observe(const Look& source, const Look& other, const GtidSet& waived);
-  const GtidSet& only_source() const { return only_source_.set; }
-  const GtidSet& only_other() const { return only_other_.set; }
+  const GtidSet& only_source() const { return only_source_.lasting; }
+  const GtidSet& only_other() const { return only_other_.lasting; }
 
  private:
   struct Gap {
-    GtidSet set;
-    int age = 0;
+    std::deque<GtidSet> recent;
+    GtidSet lasting;
 
-    void Update(const GtidSet& missing);
+    void Update(GtidSet missing, size_t looks);
   };
 
-  int looks_;
+  size_t looks_;
   Gap only_source_;
   Gap only_other_;
 };

@@ -44,17 +44,17 @@ void SourceWatch::Run() {
   stream::Retry log;
   do {
     try {
-      Findings findings = Round();
+      findings_ = Round();
       if (stop_.stop_requested()) return;
-      if (const std::string text = findings.block + findings.stall + findings.warning;
+      if (const std::string text = findings_.block + findings_.stall + findings_.warning;
           text.empty()) {
         log.Succeed();
       } else {
-        log.Report(findings.warning.empty() ? ErrorKind::kRefused : ErrorKind::kUnavailable,
+        log.Report(findings_.warning.empty() ? ErrorKind::kRefused : ErrorKind::kUnavailable,
                    fmt::format("[{}] {}{}", settings_.name,
-                               findings.warning.empty() ? "is blocked: " : "", text));
+                               findings_.warning.empty() ? "is blocked: " : "", text));
       }
-      host_.OnFindings(std::move(findings));
+      host_.OnFindings(findings_);
     } catch (const std::exception& failure) {
       if (stop_.stop_requested()) return;
       log.Report(stream::KindOf(failure),
@@ -68,7 +68,7 @@ SourceWatch::Findings SourceWatch::Round() {
   LookAt(source, true);
   failures_ = source.look ? 0 : failures_ + 1;
   if (!settings_.failover.switches) return {};
-  if (!source.look && failures_ <= settings_.failover.tolerated_failures) return {};
+  if (!source.look && failures_ <= settings_.failover.tolerated_failures) return findings_;
   for (Server& other : servers_) {
     if (&other != &source) LookAt(other, false);
   }

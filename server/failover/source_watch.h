@@ -59,6 +59,7 @@ class SourceWatch {
   const std::stop_token stop_;
   std::vector<Server> servers_;
   int failures_ = 0;
+  Findings findings_;  // They outlast a failure that is borne.
   std::jthread thread_;
 };
 
