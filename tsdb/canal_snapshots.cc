@@ -27,13 +27,22 @@ std::string SnapshotData(const Schema& schema) {
   return nlohmann::json(scripts).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
+bool HasRecordedAt(SqlSession& session, const std::string& destination, const CanalPlace& place) {
+  const std::string query =
+      fmt::format("SELECT id FROM meta_history WHERE destination = {} AND binlog_timestamp = {}",
+                  QuoteText(destination), place.time * 1000);
+  return !session.Query("SHOW TABLES LIKE 'meta_history'").empty() && !session.Query(query).empty();
+}
+
 }  // namespace
 
 // Canal takes the last snapshot from before its cursor's time, and then the DDL that it has
-// recorded since. One millisecond before, that is none of what it recorded in an earlier run.
+// recorded since. One millisecond before, that is only DDL of the cursor's own second. If it has
+// recorded any, it has read that far itself, and would apply it to our snapshot a second time.
 void WriteCanalSnapshots(SqlDatabase& database, const std::string& destination,
                          const std::vector<SchemaAtPlace>& snapshots) {
   database.Use([&](SqlSession& session) {
+    if (HasRecordedAt(session, destination, snapshots.back().place)) return;
     session.Query(kCreateSnapshots);
     session.Query("BEGIN");
     session.Query("DELETE FROM meta_snapshot WHERE extra = 'millrace' AND destination = " +

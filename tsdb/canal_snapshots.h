@@ -14,6 +14,7 @@ struct SchemaAtPlace {
 
 // Puts them in Canal's meta_snapshot, which is created if need be, in place of those that an
 // earlier call wrote for the destination. Unknown tables are left out; Canal fetches them live.
+// There must be one at least, and the last must be that of the cursor that Canal starts from.
 void WriteCanalSnapshots(SqlDatabase& database, const std::string& destination,
                          const std::vector<SchemaAtPlace>& snapshots);
 

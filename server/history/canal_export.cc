@@ -1,10 +1,17 @@
 #include "server/history/canal_export.h"
 
+#include <algorithm>
+
 #include "tsdb/canal_snapshots.h"
 
 namespace millrace::history {
 
-size_t ExportToCanal(const Archive& archive, const std::vector<Cursor>& cursors) {
+size_t ExportToCanal(const Archive& archive, std::vector<Cursor> cursors) {
+  // Canal starts from the oldest cursor, and of snapshots of one time takes the last.
+  std::ranges::sort(cursors, [](const Cursor& one, const Cursor& other) {
+    return IsBefore(other.position.file, other.position.offset, one.position.file,
+                    one.position.offset);
+  });
   std::vector<tsdb::SchemaAtPlace> snapshots;
   for (const Cursor& cursor : cursors) {
     const Position& at = cursor.position;
