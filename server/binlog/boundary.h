@@ -19,6 +19,10 @@ class Boundary {
   bool TryAdvance(const Position& after, const Gtid* gtid);
 
   Cursor ToCursor() const;
+  // Of the transaction before it, even while an open XA transaction holds the cursor back.
+  uint32_t time() const {
+    return base_->cursor.acknowledged ? base_->cursor.acknowledged->timestamp : timestamp_;
+  }
 
  private:
   struct Base {

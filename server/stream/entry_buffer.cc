@@ -34,8 +34,11 @@ void EntryBuffer::Append(Block block) {
   for (Block::Mark& mark : block.marks) {
     mark.entries_before += first;
     // Filtered traffic takes no room.
-    if (!marks_.empty() && marks_.back().entries_before == mark.entries_before) marks_.pop_back();
-    marks_.push_back(std::move(mark));
+    if (!marks_.empty() && marks_.back().entries_before == mark.entries_before) {
+      marks_.back().boundary = std::move(mark.boundary);
+    } else {
+      marks_.push_back(std::move(mark));
+    }
   }
   unfinished_ = std::move(block.unfinished);
   PassMarks();
@@ -93,10 +96,7 @@ bool EntryBuffer::HasOpenBatch() const {
 std::optional<uint32_t> EntryBuffer::OldestPendingTime() const {
   const std::lock_guard lock(mutex_);
   if (slots_.empty()) return std::nullopt;
-  const binlog::Boundary& end =
-      !marks_.empty() ? marks_.front().boundary : unfinished_.value_or(cursor_);
-  const Cursor cursor = end.ToCursor();
-  return cursor.acknowledged.value_or(cursor.position).timestamp;
+  return !marks_.empty() ? marks_.front().time : unfinished_.value_or(cursor_).time();
 }
 
 void EntryBuffer::Ack(int64_t batch_id) {

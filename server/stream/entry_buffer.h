@@ -25,6 +25,7 @@ struct Block {
   struct Mark {
     uint64_t entries_before;
     binlog::Boundary boundary;
+    uint32_t time = boundary.time();  // Stays when filtered traffic moves the boundary on.
   };
 
   std::shared_ptr<const char[]> bytes;

@@ -21,7 +21,10 @@ GtidSet Through(uint64_t transaction) {
 }
 
 Cursor After(uint64_t transaction) {
-  return {.position = {.gtids = Through(transaction), .file = "f", .offset = transaction},
+  return {.position = {.gtids = Through(transaction),
+                       .file = "f",
+                       .offset = transaction,
+                       .timestamp = static_cast<uint32_t>(1000 + transaction)},
           .schema_version = "v"};
 }
 
@@ -288,6 +291,59 @@ TEST(EntryBuffer, WakesAWaitingGetOnceWhenItIsFullOrSuperseded) {
   EXPECT_FALSE(pipe.buffer.HasWaitingGet());
   pipe.Publish(9);
   EXPECT_EQ(calls.size(), 2);
+}
+
+TEST(EntryBuffer, AParkedGetTakesNothingAndIsWokenOnce) {
+  Pipe pipe({.count_entries = true});
+  const std::string fields = pipe.Publish(2);
+  std::vector<bool> calls;
+  const auto wake = std::make_shared<EntryBuffer::Wake>([&](bool gone) { calls.push_back(gone); });
+  pipe.buffer.Park(1, wake);
+  EXPECT_TRUE(pipe.buffer.HasWaitingGet());
+  EXPECT_FALSE(pipe.buffer.HasOpenBatch());
+  EXPECT_TRUE(calls.empty());
+  pipe.buffer.WakeAll();
+  pipe.buffer.WakeAll();
+  EXPECT_EQ(calls, std::vector{false});
+  EXPECT_EQ(Joined(pipe.buffer.Get(2)), fields);
+
+  pipe.buffer.Park(1, wake);
+  pipe.buffer.Close();
+  EXPECT_EQ(calls, (std::vector{false, true}));
+}
+
+TEST(EntryBuffer, WakeAllReachesGetsThatAreNotFullAndLetsThemAskAgain) {
+  Pipe pipe;
+  int calls = 0;
+  std::shared_ptr<EntryBuffer::Wake> wake;
+  wake = std::make_shared<EntryBuffer::Wake>([&](bool /*gone*/) {
+    ++calls;
+    EXPECT_FALSE(pipe.buffer.GetFull(9, wake));
+  });
+  ASSERT_FALSE(pipe.buffer.GetFull(9, wake));
+  pipe.buffer.Park(9, std::make_shared<EntryBuffer::Wake>());  // Its client has gone.
+  pipe.buffer.WakeAll();
+  EXPECT_EQ(calls, 1);
+  EXPECT_TRUE(pipe.buffer.HasWaitingGet());
+}
+
+TEST(EntryBuffer, TheOldestPendingTimeIsOfTheFirstTransactionNotAcknowledged) {
+  Pipe pipe({.count_entries = true});
+  EXPECT_EQ(pipe.buffer.OldestPendingTime(), std::nullopt);
+  pipe.Publish(0);
+  EXPECT_EQ(pipe.buffer.OldestPendingTime(), std::nullopt);
+  pipe.Publish(2);
+  pipe.Publish(0);
+  pipe.Publish(1);
+  pipe.Open();
+  pipe.Write(1);
+  pipe.writer.Flush();
+  for (const uint32_t transaction : {2, 2, 4, 5}) {
+    const Batch batch = pipe.buffer.Get(1);
+    EXPECT_EQ(pipe.buffer.OldestPendingTime(), After(transaction).position.timestamp);
+    pipe.buffer.Ack(batch.id);
+  }
+  EXPECT_EQ(pipe.buffer.OldestPendingTime(), std::nullopt);
 }
 
 TEST(EntryBuffer, ABlockedStreamGivesWhatItHasAndThenTheReason) {
