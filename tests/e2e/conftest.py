@@ -2,13 +2,17 @@
 
 import contextlib
 import itertools
+import socket
 
 import pytest
 
 from harness.mariadb import MariaDb
 from harness.mysql import DEFAULT_VERSION, PASSWORD, MySql
+from harness.nodes import Nodes
 from harness.proxy import Proxy
+from harness.replicas import Member
 from harness.server import Server
+from harness.zookeeper import ZooKeeper
 
 _database_numbers = itertools.count(1)
 
@@ -103,3 +107,63 @@ def new_proxy():
     """Makes proxies, with the arguments of Proxy."""
     with contextlib.ExitStack() as stack:
         yield lambda *arguments: stack.enter_context(Proxy(*arguments))
+
+
+@pytest.fixture
+def sever():
+    """Cuts a proxy's links and refuses new ones. Returns a function that undoes it."""
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+
+        def cut(proxy):
+            port, proxy.target_port = proxy.target_port, deaf.getsockname()[1]
+            proxy.cut()
+            return lambda: setattr(proxy, "target_port", port)
+
+        yield cut
+
+
+@pytest.fixture(scope="module")
+def zookeeper():
+    with ZooKeeper() as ensemble:
+        yield ensemble
+
+
+@pytest.fixture
+def new_cluster(zookeeper, new_server):
+    """Makes clusters that have no node yet, each for a source and below a chroot of its own."""
+    with zookeeper.client() as keeper:
+        yield lambda mysql: Nodes(zookeeper.hosts, keeper, mysql, new_server)
+
+
+@pytest.fixture
+def cluster(new_cluster, mysql):
+    return new_cluster(mysql)
+
+
+@pytest.fixture
+def replica_set(shared_mysql, new_proxy, sever):
+    """Makes a primary and read-only replicas, with new binlogs and a database as `mysql` has."""
+
+    def make(size=2, gtids=True):
+        servers = [
+            shared_mysql(DEFAULT_VERSION, f"--report-host=member{number}", gtids=gtids)
+            for number in range(size)
+        ]
+        for each in servers:
+            each.promote()
+        for each in servers:
+            each.end_dumps()
+            each.sql("SET TIMESTAMP = DEFAULT")
+            each.reset_binlog()
+        primary, *replicas = servers
+        for replica in replicas:
+            replica.sql("SET GLOBAL read_only = ON")
+            (replica.follow if gtids else replica.follow_by_file)(primary)
+        _use_new_database(primary)
+        for replica in replicas:
+            replica.catch_up_by_file(primary)
+            replica.sql(f"USE {primary.database}")
+        return [Member(each, new_proxy(each.port), sever) for each in servers]
+
+    return make

@@ -268,6 +268,32 @@ class MySql:
         query = "SELECT GTID_SUBSET(%s, @@GLOBAL.gtid_executed)"
         wait_until(lambda: self.value(query, gtids), "the replica to catch up")
 
+    def follow_by_file(self, primary: "MySql") -> None:
+        """Becomes a replica without GTIDs, from the end of the primary's binlog on."""
+        self.sql(
+            "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = %s,"
+            " SOURCE_USER = %s, SOURCE_PASSWORD = %s, SOURCE_LOG_FILE = %s, SOURCE_LOG_POS = %s,"
+            " GET_SOURCE_PUBLIC_KEY = 1; START REPLICA",
+            primary.port,
+            USER,
+            PASSWORD,
+            *primary.position()[:2],
+        )
+
+    def catch_up_by_file(self, primary: "MySql") -> None:
+        query = "SELECT SOURCE_POS_WAIT(%s, %s, 1) >= 0"
+        wait_until(lambda: self.value(query, *primary.position()[:2]), "the replica to catch up")
+
+    def promote(self) -> None:
+        """Ends replication, and takes writes."""
+        self.sql("STOP REPLICA; RESET REPLICA ALL; SET GLOBAL read_only = OFF")
+
+    def commit(self, statements: str) -> str:
+        """Runs them, and returns the GTIDs that they took."""
+        before = self.position().gtids
+        self.sql(statements)
+        return str(self.value("SELECT GTID_SUBTRACT(@@GLOBAL.gtid_executed, %s)", before))
+
     def reset_binlog(self) -> None:
         old = self.series in ("5.7", "8.0")
         self.sql("RESET MASTER" if old else "RESET BINARY LOGS AND GTIDS")

@@ -101,6 +101,11 @@ class Server:
         return self
 
     @property
+    def address(self) -> str:
+        """As a cluster knows it."""
+        return f"127.0.0.1:{self.port}"
+
+    @property
     def process(self) -> Process:
         return self._runs[-1]
 

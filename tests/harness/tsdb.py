@@ -1,6 +1,7 @@
 """A database for the shared schema history."""
 
 import itertools
+import json
 
 from harness.mysql import PASSWORD, MySql
 
@@ -52,3 +53,22 @@ class Tsdb:
             " sql_schema VARCHAR(1024), sql_table VARCHAR(1024), sql_text LONGTEXT,"
             " sql_type VARCHAR(256))"
         )
+
+    def leave_canal_snapshot(self, database: str, statement: str) -> None:
+        """Writes what Canal does at its first start."""
+        self.create_canal_tables()
+        self.mysql.next_second()  # Of DDL in its own second, nobody knows whether it is included.
+        self.mysql.sql(
+            f"INSERT INTO {self.name}.meta_snapshot VALUES"
+            " (NULL, NOW(), NOW(), 'example', '0', 0, '-1', -2, NULL, %s)",
+            json.dumps({f"`{database}`": f"{statement}; \n"}),
+        )
+        self.mysql.next_second()
+
+    def canal_snapshot_for(self, milliseconds: int) -> dict[str, str]:
+        """The scripts, by database, that Canal would take for a cursor of that time."""
+        query = (
+            f"SELECT data FROM {self.name}.meta_snapshot WHERE binlog_timestamp < %s"
+            " ORDER BY binlog_timestamp DESC, id DESC LIMIT 1"
+        )
+        return dict(json.loads(self.mysql.value(query, milliseconds)))
