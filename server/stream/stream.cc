@@ -106,7 +106,7 @@ bool Stream::ConsumerIsThere() const {
 
 void Stream::OnConnected(const Position& from) {
   connected_ = true;
-  if (!failing_) spdlog::info("{} reads from {}", label_, from.ToString());
+  if (!failing_ || failed_to_connect_) spdlog::info("{} reads from {}", label_, from.ToString());
   if (failed_to_connect_) ClearFailure();
 }
 
