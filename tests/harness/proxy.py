@@ -1,4 +1,4 @@
-"""A TCP proxy that cuts, silences and damages the links to a server."""
+"""A TCP proxy that cuts, stalls, silences and damages the links to a server."""
 
 import contextlib
 import socket
@@ -23,11 +23,52 @@ class Link:
                 end.shutdown(socket.SHUT_RDWR)
 
 
-class Proxy:
-    """Forwards to a loopback port. The public attributes may be changed at any time."""
+class Valve:
+    """Stalls the links of some proxies as a partition does: nothing is lost or arrives."""
 
-    def __init__(self, target_port: int, host: str = "127.0.0.1") -> None:
+    def __init__(self) -> None:
+        self._open = threading.Event()
+        self._trigger: bytes | None = None
+        self.open()
+
+    @property
+    def is_shut(self) -> bool:
+        return not self._open.is_set()
+
+    def open(self) -> None:
+        self._trigger = None
+        self._open.set()
+
+    def shut(self) -> None:
+        self._open.clear()
+
+    def shut_at(self, trigger: bytes) -> None:
+        """Shuts in front of the next request that has these bytes in one piece."""
+        self._trigger = trigger
+
+    def admit(self, request: bytes = b"") -> None:
+        if (trigger := self._trigger) and trigger in request:
+            self.shut()
+        self._open.wait()
+
+
+class Proxy:
+    """Forwards to a loopback port. The public attributes may be changed at any time.
+
+    Unless it `records`, it keeps neither what was sent nor links that have ended.
+    """
+
+    def __init__(
+        self,
+        target_port: int,
+        host: str = "127.0.0.1",
+        *,
+        valve: Valve | None = None,
+        records: bool = True,
+    ) -> None:
         self.target_port = target_port
+        self.valve = valve or Valve()
+        self._records = records
         self.links: list[Link] = []
         # Called before each connection to the server.
         self.on_connect: Callable[[], object] = lambda: None
@@ -45,6 +86,7 @@ class Proxy:
         self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
         self.cut()
+        self.valve.open()
 
     def cut(self) -> None:
         for link in list(self.links):
@@ -86,16 +128,25 @@ class Proxy:
             answers.start()
             with contextlib.suppress(OSError):
                 while data := link.client.recv(1 << 16):
-                    link.sent += data
+                    if self._records:
+                        link.sent += data
+                    self.valve.admit(data)
                     if not link.silent:
                         link.server.sendall(data)
-            if not link.silent:
-                link.cut()
+            self._pass_close(link)
             answers.join()
+        if not self._records:
+            self.links.remove(link)
+
+    def _pass_close(self, link: Link) -> None:
+        self.valve.admit()
+        if not link.silent:
+            link.cut()
 
     def _to_client(self, link: Link) -> None:
         with contextlib.suppress(OSError):
             while data := link.server.recv(1 << 16):
+                self.valve.admit()
                 if link.silent:
                     continue
                 if damage := self.damage:
@@ -108,5 +159,4 @@ class Proxy:
                     self._budget = budget - len(data)
                 link.client.sendall(data)
                 link.received += len(data)
-        if not link.silent:
-            link.cut()
+        self._pass_close(link)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from kazoo.client import KazooClient
 
-from harness.process import PATIENCE, Process, free_port, scratch_folder
+from harness.process import PATIENCE, Process, free_port, scratch_folder, wait_until
 
 CLASS_PATH = "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar"
 JAVA = ["java", "-Xmx128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", CLASS_PATH]
@@ -72,6 +72,13 @@ class ZooKeeper:
     @property
     def hosts(self) -> str:
         return ",".join(f"127.0.0.1:{member.port}" for member in self.members)
+
+    def leader(self) -> Member:
+        """Waits until the ensemble has one."""
+        return wait_until(
+            lambda: next((member for member in self.members if member.mode() == "leader"), None),
+            "a leader of ZooKeeper",
+        )
 
     @contextlib.contextmanager
     def client(self, chroot: str = "", **options: Any) -> Iterator[Any]:
