@@ -90,19 +90,24 @@ need_mysql() {
   done
 }
 
-# Canal's own Java client and two from its community, for tests/clients.
-need_clients() {
+need_java_client() {
   local clients=$cache/clients
   command -v javac >/dev/null || need_packages default-jdk-headless
   command -v mvn >/dev/null || need_packages maven
-  command -v go >/dev/null || need_packages golang-go
-  need_venv "$clients/python" tests/clients/python/requirements.txt
   if ! cmp -s tests/clients/java/pom.xml "$clients/java/pom.xml"; then
     rm -rf "$clients/java"
     mvn --batch-mode --quiet --file tests/clients/java/pom.xml dependency:copy-dependencies \
       "-DoutputDirectory=$clients/java"
     cp tests/clients/java/pom.xml "$clients/java/"
   fi
+}
+
+# Canal's own Java client and two from its community, for tests/clients.
+need_clients() {
+  local clients=$cache/clients
+  need_java_client
+  command -v go >/dev/null || need_packages golang-go
+  need_venv "$clients/python" tests/clients/python/requirements.txt
   (cd tests/clients/go && go build -buildvcs=false -o "$clients/go/consumer" .)
 }
 
