@@ -1,0 +1,1 @@
+"""Fault drills on a real cluster; see docs/drills.md."""

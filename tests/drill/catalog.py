@@ -1,0 +1,84 @@
+"""The drills by name."""
+
+from dataclasses import replace
+
+from drill import consumer_faults, node_faults, source_faults, tsdb_faults, zookeeper_faults
+from drill.chaos import chaos
+from drill.consumer import JAVA
+from drill.rig import QUICK, USUAL
+from drill.runner import Drill
+from drill.scene import Layout
+
+_PLAIN = Layout()
+_PROXIED = Layout(proxied=True)
+_TWO_ALTERS = Layout(consumer=JAVA, alter_every=0)
+_ROLLING = Layout(nodes=3, consumer=JAVA)
+_LONG_SESSION = Layout(proxied=True, properties={"millrace.zookeeper.session.timeout": 30_000})
+_TWO_SOURCES = Layout(standby_source=True)
+_MANY = Layout(
+    nodes=3, destinations=100, pace=1, alter_every=0, properties={"millrace.balance.period": 3000}
+)
+_CHAOS = Layout(nodes=3, proxied=True, standby_source=True, pace=0.1, alter_every=17)
+
+
+def drills(seed: int, minutes: float) -> dict[str, Drill]:
+    return {
+        "kill": Drill(
+            "kill -9 of the leader between two ALTERs",
+            USUAL,
+            [
+                (node_faults.kill_after_flush, _TWO_ALTERS),
+                (node_faults.kill_before_flush, replace(_TWO_ALTERS, proxied=True)),
+            ],
+        ),
+        "rolling": Drill(
+            "a rolling restart, and the other handovers",
+            USUAL,
+            [(node_faults.rolling_restart, _ROLLING), (node_faults.switchover, _ROLLING)],
+        ),
+        "freeze": Drill(
+            "a deposed leader wakes up",
+            USUAL,
+            [(node_faults.freeze, _PLAIN), (node_faults.late_write, _LONG_SESSION)],
+        ),
+        "zookeeper": Drill(
+            "a cut from ZooKeeper, the death of its leader, a lost quorum",
+            USUAL,
+            [
+                (zookeeper_faults.cut_off, _PROXIED),
+                (zookeeper_faults.kill_its_leader, _PLAIN),
+                (zookeeper_faults.lose_quorum, _PLAIN),
+            ],
+        ),
+        "tsdb": Drill(
+            "a TSDB that is stale, empty or down",
+            QUICK,
+            [
+                (tsdb_faults.stale, _PLAIN),
+                (tsdb_faults.empty, _PLAIN),
+                (tsdb_faults.down_during_ddl, _PLAIN),
+            ],
+        ),
+        "source": Drill(
+            "a switch to a replica that is fit, behind or purged; two primaries",
+            QUICK,
+            [
+                (source_faults.caught_up, _TWO_SOURCES),
+                (source_faults.lagging, _TWO_SOURCES),
+                (source_faults.lagging_unacknowledged, _TWO_SOURCES),
+                (source_faults.purged, _TWO_SOURCES),
+                (source_faults.old_primary_returns, _TWO_SOURCES),
+            ],
+        ),
+        "consumer": Drill(
+            "a damaged cursor, a missing ack, an old batch id",
+            QUICK,
+            [
+                (consumer_faults.damaged_cursor, _PLAIN),
+                (consumer_faults.killed_before_ack, _PLAIN),
+                (consumer_faults.old_batch_id, _PLAIN),
+            ],
+        ),
+        "chaos": Drill("these faults at random", USUAL, [(chaos(seed, minutes), _CHAOS)]),
+        "many": Drill("100 destinations on 3 nodes", USUAL, [(node_faults.kill_with_many, _MANY)]),
+    }
