@@ -151,8 +151,9 @@ void Destination::WakeWaitingGets() {
 }
 
 coordinator::LeaderStatus Destination::Status() const {
-  coordinator::LeaderStatus status{.source = source_.load()->address().ToString(),
-                                   .consumers = consumers_.Statuses()};
+  coordinator::LeaderStatus status{.consumers = consumers_.Statuses()};
+  // Only the stored record tells whether a standby is the source.
+  if (loaded_) status.source = source_.load()->address().ToString();
   if (started_ || (loaded_ && settings_.lazy)) status.state = "serving";
   for (const auto& [id, consumer] : status.consumers) {
     if (consumer.reason.empty() || status.state == "blocked") continue;

@@ -32,6 +32,7 @@ def damaged_cursor(scene: Scene, record: Record) -> None:
             f"a block with '{words}'",
         )
         expect(not has_served(), f"it served from a cursor that is {label}")
+        expect(not status["source"], "the status names a source before the stored choice is read")
         record.note(f"Blocked, {label}", status["reason"])
 
     keeper.set(path, sound[: len(sound) // 2])
