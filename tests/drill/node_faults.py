@@ -6,10 +6,12 @@ Here and in the other files of faults, a scenario starts from a whole cluster, a
 
 import contextlib
 import json
+import time
 from collections import Counter
+from dataclasses import replace
 
 from drill.journal import batch_line
-from drill.node import refusal_of
+from drill.node import Node, refusal_of
 from drill.record import Record
 from drill.scene import Scene, expect
 from harness import wire
@@ -17,15 +19,26 @@ from harness.client import Client, RefusedError
 from harness.server import millrace
 
 
+def _kill(scene: Scene, record: Record, leader: Node, orphans: list[str]) -> None:
+    expiry: list[float] = []
+    scene.keeper.exists(scene.tree.running, lambda _: expiry.append(time.monotonic()))
+    killed = record.now()
+    leader.kill()
+    scene.writer.alter()
+    goal = "the first new entry" + (f" of all its {len(orphans)}" if len(orphans) > 1 else "")
+    record.takeover(f"from kill -9 to {goal}", killed, orphans)
+    scene.wait(lambda: expiry, "the news of the expiry")
+    record.takeover(
+        f"from the session's expiry to {goal}", replace(killed, time=expiry[0]), orphans
+    )
+
+
 def kill_after_flush(scene: Scene, record: Record) -> None:
     """kill -9 of the leader between two ALTERs, with the stored cursor between them too"""
     scene.writer.alter()
     scene.wait_for_flush()
     leader = record.before_fault()
-    killed = record.now()
-    leader.kill()
-    scene.writer.alter()
-    record.takeover("from kill -9 to the first new entry", killed)
+    _kill(scene, record, leader, scene.names)
 
 
 def kill_before_flush(scene: Scene, record: Record) -> None:
@@ -180,9 +193,6 @@ def kill_with_many(scene: Scene, record: Record) -> None:
     scene.wait_for_flush()
     leader = record.before_fault()
     orphans = [name for name, address in leads().items() if address == leader.address]
-    killed = record.now()
-    leader.kill()
-    scene.writer.alter()
-    record.takeover(f"from kill -9 to a new entry of all its {len(orphans)}", killed, orphans)
+    _kill(scene, record, leader, orphans)
     scene.wait_for_flush()
     record.note("Leads afterwards", " and ".join(map(str, Counter(leads().values()).values())))
