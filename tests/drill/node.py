@@ -39,11 +39,9 @@ class Node(Server):
                 Proxy(m.port, valve=self.valve, records=False) for m in rig.zookeeper.members
             )
             hosts = ",".join(self._proxies.enter_context(proxy).address for proxy in proxies)
-        port = free_port()
-        self.address = f"127.0.0.1:{port}"
         super().__init__(
             {
-                "canal.port": port,
+                "canal.port": free_port(),
                 "canal.zkServers": hosts + chroot,
                 "millrace.zookeeper.session.timeout": rig.timing.session_ms,
                 **properties,

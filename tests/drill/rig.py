@@ -44,5 +44,5 @@ class Rig:
 
     def promote_replica(self) -> None:
         """The two change names. The old primary is left as it is."""
-        self.replica.sql("STOP REPLICA; RESET REPLICA ALL; SET GLOBAL read_only = OFF")
+        self.replica.promote()
         self.primary, self.replica = self.replica, self.primary

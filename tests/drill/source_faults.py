@@ -149,9 +149,7 @@ def old_primary_returns(scene: Scene, record: Record) -> None:
     switches = sum(node.process.log.count("has switched") for node in scene.nodes)
     old = rig.replica
     old.start()
-    before = old.position().gtids
-    old.sql(f"CREATE DATABASE IF NOT EXISTS {scene.database}_errant")
-    errant = old.value("SELECT GTID_SUBTRACT(@@GLOBAL.gtid_executed, %s)", before)
+    errant = old.commit(f"CREATE DATABASE IF NOT EXISTS {scene.database}_errant")
     _expect_block(scene, record, f"only {old.address} has {errant}")
     with contextlib.closing(scene.leader().connect()) as client:
         client.login()
