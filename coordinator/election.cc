@@ -93,6 +93,7 @@ void Election::Claim() {
   if (keeper_.Commit({{Op::Kind::kSet, tree_.epoch(), address_, epoch->version},
                       {Op::Kind::kCreateEphemeral, tree_.running(), ours.ToText()},
                       {Op::Kind::kCreateEphemeral, tree_.leader()},
+                      {Op::Kind::kCreateEphemeral, tree_.holder(session)},
                       {Op::Kind::kSet, tree_.handover()}})) {
     return;
   }
@@ -107,7 +108,8 @@ bool Election::Vacate(const std::string& successor) {
   const std::optional<Znode> epoch = keeper_.Get(tree_.epoch(), Watch::kNo);
   if (!epoch) return false;
   std::vector<Op> ops;
-  for (const std::string& path : {tree_.leader(), tree_.running()}) {
+  for (const std::string& path :
+       {tree_.leader(), tree_.running(), tree_.holder(keeper_.session().id)}) {
     const std::optional<Znode> node = keeper_.Get(path, Watch::kNo);
     if (node && node->owner == keeper_.session().id) ops.push_back({Op::Kind::kDelete, path});
   }

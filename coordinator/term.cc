@@ -27,6 +27,7 @@ bool Term::Write(std::vector<Op> ops) {
     const std::vector<Op> fence = {
         {.kind = Op::Kind::kCheck, .path = tree_.epoch(), .version = number_},
         {Op::Kind::kCheck, tree_.leader()},
+        {Op::Kind::kCheck, tree_.holder(session_)},
         {Op::Kind::kCheck, tree_.running()}};
     ops.insert(ops.begin(), fence.begin(), fence.end());
     const Time sent_at = keeper_.Now();

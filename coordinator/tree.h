@@ -28,6 +28,10 @@ class Tree {
   // Ephemeral, with the leader's status. People delete `running`; that must not let a second
   // leader in before the first has stopped.
   std::string leader() const { return ours() + "/leader"; }
+  // Ephemeral too. It tells two terms of one number apart, after the whole tree was deleted.
+  std::string holder(int64_t session) const {
+    return ours() + "/session-" + std::to_string(session);
+  }
   std::string state() const { return ours() + "/state"; }  // The record, but for the cursors.
   std::string handover() const { return ours() + "/handover"; }
   std::string question() const { return ours() + "/question"; }

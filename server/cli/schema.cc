@@ -141,7 +141,7 @@ ExitCode ExportSchemaToCanal(const SchemaArguments& arguments) {
     Fail(ErrorKind::kRefused,
          "no cursor has a time yet, which Canal needs; let a consumer acknowledge a transaction");
   }
-  PrintLine(fmt::format("Canal's meta_snapshot now has the definitions at {} {}.", count,
+  PrintLine(fmt::format("Canal's tables have the definitions at {} {}.", count,
                         count == 1 ? "cursor" : "cursors"));
   return kSuccess;
 }

@@ -11,6 +11,8 @@ from harness.client import ids, rows
 from harness.paths import DATA
 from harness.process import wait_until
 from harness.replicas import SWAP, TABLE, insert, written
+from harness.tsdb import Tsdb
+from harness.zookeeper import ZooKeeper
 
 GOLDEN = DATA / "canal-golden"
 LOGIN = {"millrace.zookeeper.user": "millrace", "millrace.zookeeper.password": "Zk-5d1e-secret"}
@@ -290,3 +292,15 @@ def test_no_snapshot_holds_ddl_that_canal_would_apply_to_it_again(cluster, mysql
     client.read_until(lambda entry: entry.table == "meta_history")
     node.stop()
     assert columns_for_canal(cluster, mysql) == ["id", "a", "b"]
+
+
+def test_a_node_that_starts_before_zookeeper_logs_in(mysql, new_server):
+    with ZooKeeper() as zookeeper:
+        (member,) = zookeeper.members
+        member.process.kill()
+        keys = {"canal.zkServers": zookeeper.hosts, "millrace.zookeeper.private": "true", **LOGIN}
+        server = new_server(keys).configure(mysql, Tsdb(mysql).settings()).launch()
+        server.wait_for_log("cannot reach ZooKeeper")
+        member.launch()
+        server.wait_for_start()
+        assert "denies" not in server.log

@@ -26,6 +26,16 @@ TEST_F(ElectionTest, WritesRunningAsCanalDoes) {
             R"({"active":true,"address":"a:1"})");
 }
 
+TEST_F(ElectionTest, ATermIsOverThoughADeletedTreeGivesOutItsNumberAgain) {
+  const std::function<void(const std::string&)> remove = [&](const std::string& path) {
+    for (const std::string& child : b_.keeper.Children(path)) remove(path + "/" + child);
+    ASSERT_EQ(b_.keeper.Commit({{Op::Kind::kDelete, path}}), std::nullopt);
+  };
+  remove(tree_.root());
+  ASSERT_EQ(b_.Win()->number(), term_->number());
+  EXPECT_THAT([&] { term_->Write({}); }, Fails(ErrorKind::kUnavailable, "is over"));
+}
+
 TEST_F(ElectionTest, TheLeaseCountsFromWhenTheWriteWasSent) {
   a_.keeper.in_transit = [this](FakeKeeper::Leg, const std::vector<Op>&) {
     ensemble_.Advance(1s);
