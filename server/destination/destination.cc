@@ -166,7 +166,8 @@ void Destination::EnsureStarted(bool even_if_lazy) try {
     upkeep_ =
         std::make_unique<Upkeep>(settings_, *archive_, options_.tables, [this] { return Flush(); });
   }
-  spdlog::info("[{}] started at {}", settings_.name, record.start->position.ToString());
+  spdlog::info("[{}] started; its first start was at {}", settings_.name,
+               record.start->position.ToString());
 } catch (const std::exception& failure) {
   const std::lock_guard lock(mutex_);
   start_failure_.emplace(stream::KindOf(failure), failure.what());

@@ -86,7 +86,7 @@ def test_the_scan_adds_changes_and_removes_without_touching_others(mysql, new_se
     assert rows(server.subscribe(name="added").read_to_id(2)) == [{"id": "2", "v": "b"}]
 
     server.configure(mysql, {"filter.black.field": f"{mysql.database}.t:v"}, "added")
-    server.wait_for_log(r"(?s)\[added\] started at .*\[added\] started at ")
+    server.wait_for_log(r"(?s)\[added\] started; .*\[added\] started; ")
     mysql.sql("INSERT INTO t VALUES (3, 'c')")
     added = server.subscribe(name="added")
     assert rows(added.read_to_id(3)) == [{"id": "3"}]
@@ -100,7 +100,7 @@ def test_the_scan_adds_changes_and_removes_without_touching_others(mysql, new_se
 
     steady.ack(open_batch.id)
     assert ids(steady.read_to_id(3)) == [2, 3]
-    assert server.log.count("[example] started at") == 1
+    assert server.log.count("[example] started;") == 1
 
 
 def test_many_destinations_on_several_sources(source, server):

@@ -76,7 +76,7 @@ def assert_streams(mysql, server):
 
 def assert_refused(server, reason):
     server.launch().wait_for_log(rf"(?i)\[example\].*({reason})")
-    assert "started at" not in server.log
+    assert "] started" not in server.log
     assert millrace("check", "--conf", server.conf).returncode == 1
 
 

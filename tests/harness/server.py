@@ -129,7 +129,7 @@ class Server:
         return self
 
     def wait_for_start(self, name: str = DESTINATION) -> None:
-        self.wait_for_log(rf"\[{re.escape(name)}\] started at ")
+        self.wait_for_log(rf"\[{re.escape(name)}\] started; ")
 
     def wait_for_log(self, pattern: str) -> re.Match[str]:
         """Searches the log of the latest run."""
