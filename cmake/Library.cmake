@@ -3,7 +3,7 @@
 function(millrace_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
   add_library(millrace_${name} STATIC ${sources})
-  target_include_directories(millrace_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(millrace_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(millrace_${name} PUBLIC ${ARGN})
   if(MILLRACE_SANITIZE)
     target_compile_options(millrace_${name} PRIVATE -O1 -fsanitize=fuzzer-no-link)

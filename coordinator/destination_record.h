@@ -18,6 +18,7 @@ struct ConsumerRecord {
   std::optional<Cursor> cursor;  // Missing only where Canal had stored none yet.
   uint64_t edit = 0;             // The last of DestinationRecord::edits that changed it.
   std::string damage;            // Why its stored cursor cannot be read. Not stored itself.
+  bool exact = false;            // As of its last subscription.
 
   bool operator==(const ConsumerRecord&) const = default;
 };

@@ -46,11 +46,14 @@ DestinationRecord StateFromJson(const Json& json) {
 Json SubscriptionToJson(const ConsumerRecord& consumer) {
   Json json = {{"subscribed", consumer.subscribed}};
   if (consumer.edit != 0) json["edit"] = consumer.edit;
+  if (consumer.exact) json["exact"] = true;
   return json;
 }
 
 ConsumerRecord SubscriptionFromJson(const Json& json) {
-  return {.subscribed = json.at("subscribed"), .edit = json.value("edit", uint64_t{0})};
+  return {.subscribed = json.at("subscribed"),
+          .edit = json.value("edit", uint64_t{0}),
+          .exact = json.value("exact", false)};
 }
 
 std::string JsonText(const Json& json) {

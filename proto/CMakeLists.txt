@@ -9,7 +9,9 @@ foreach(name packet entry)
     COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out=${generated} proto/${name}.proto
     DEPENDS ${name}.proto)
   add_library(millrace_${name}_pb STATIC ${generated}/proto/${name}.pb.cc)
-  target_include_directories(millrace_${name}_pb SYSTEM PUBLIC ${generated})
+  target_include_directories(millrace_${name}_pb SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 endforeach()
 target_link_libraries(millrace_packet_pb PUBLIC protobuf::libprotobuf)
 target_link_libraries(millrace_entry_pb PUBLIC protobuf::libprotobuf)
+
+add_subdirectory(net)

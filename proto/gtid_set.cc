@@ -220,6 +220,11 @@ std::string GtidSet::Encode() const {
   return out;
 }
 
+uint64_t GtidSet::RunStart(const Gtid& gtid) const {
+  return std::ranges::lower_bound(sources_.at(gtid.source), gtid.number, {}, &Interval::last)
+      ->first;
+}
+
 bool GtidSet::Contains(const Gtid& gtid) const {
   if (!gtid.mariadb) {
     const auto found = sources_.find(gtid.source);

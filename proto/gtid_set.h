@@ -56,6 +56,8 @@ class GtidSet {
 
   bool empty() const { return sources_.empty() && domains_.empty(); }
   bool Contains(const Gtid& gtid) const;
+  // The lowest number from which on all up to MySQL's `gtid` are here. It must be here itself.
+  uint64_t RunStart(const Gtid& gtid) const;
   bool IsSubsetOf(const GtidSet& other) const { return Minus(other).empty(); }
   GtidSet Minus(const GtidSet& other) const;
 

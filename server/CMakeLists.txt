@@ -1,4 +1,4 @@
-foreach(stage config filter rows binlog source history encode stream failover tcp destination cluster http cli)
+foreach(stage config filter rows binlog source history encode stream failover tcp destination cluster http apply cli)
   add_subdirectory(${stage})
 endforeach()
 

@@ -125,6 +125,65 @@ void AddCluster(CLI::App& app, ClusterArguments& arguments, ExitCode& code) {
   }
 }
 
+void AddApply(CLI::App& app, ApplyArguments& arguments, ExitCode& code) {
+  CLI::App& apply = *app.add_subcommand("apply", "Keep tables in another MySQL in step");
+  apply.option_defaults()->always_capture_default();
+  CLI::Option* servers =
+      apply.add_option("--server", arguments.servers, "One Millrace, or a comma list")
+          ->type_name("HOST:PORT")
+          ->delimiter(',')
+          ->default_str("");
+  apply.add_option("--zk", arguments.zookeeper, "As canal.zkServers, in place of --server")
+      ->type_name("HOSTS")
+      ->excludes(servers);
+  apply.add_option("--zk-user", arguments.zookeeper_user, "With MILLRACE_ZOOKEEPER_PASSWORD");
+  apply.add_option("--destination", arguments.destination);
+  apply.add_option("--client-id", arguments.client_id,
+                   "By default one of its own, kept on the target");
+  apply.add_option("--user", arguments.user, "As canal.user");
+  apply
+      .add_option("--password-file", arguments.password_file,
+                  "The server's; else MILLRACE_SERVER_PASSWORD")
+      ->type_name("FILE");
+  apply.add_option("--filter", arguments.filter, "Patterns for schema.table, between commas")
+      ->type_name("REGEX");
+  apply
+      .add_option("--target", arguments.target,
+                  "mysql://user@host:port[?ssl-mode=MODE&ssl-ca=FILE]")
+      ->required();
+  apply
+      .add_option("--target-password-file", arguments.target_password_file,
+                  "Else it is taken from the URL or MILLRACE_PASSWORD")
+      ->type_name("FILE");
+  apply
+      .add_option("--map", arguments.mapping,
+                  "db=db2, db.table=db2.table2 or db.table.column=[column2]")
+      ->type_name("RULE")
+      ->default_str("");
+  apply.add_option("--ddl", arguments.ddl, "What is applied without approval")
+      ->check(CLI::IsMember({"additive", "all"}));
+  apply.add_option("--workers", arguments.workers)->check(CLI::Range(1, 256));
+  apply
+      .add_option("--group", arguments.group, "Source transactions in one of the target's, at most")
+      ->check(CLI::Range(1, 10000));
+  apply.add_flag("--allow-triggers", arguments.allows_triggers,
+                 "Write to tables that have triggers");
+  apply.add_option("--spill-folder", arguments.spill_folder, "For transactions over 32 MiB")
+      ->check(CLI::ExistingDirectory);
+  apply.add_option("--metrics-port", arguments.metrics_port, "Serves /metrics; 0 for none");
+  apply.add_option("--metrics-host", arguments.metrics_host);
+  CLI::Option* approve =
+      apply.add_option("--approve", arguments.approve, "Let a held statement run, and exit")
+          ->type_name("ID");
+  apply.add_option("--skip", arguments.skip, "Pass over a held statement, and exit")
+      ->type_name("ID")
+      ->excludes(approve);
+  apply.footer(
+      "Example:\n  millrace apply --server 10.0.0.1:11111 --target mysql://copy@db2:3306 --map "
+      "shop=shop_copy");
+  apply.callback([&] { code = Apply(arguments); });
+}
+
 ExitCode Run(int argc, char** argv) {
   CLI::App app("Millrace reads MySQL's binlog and serves the changes to Canal's clients.",
                "millrace");
@@ -174,6 +233,8 @@ ExitCode Run(int argc, char** argv) {
   AddCursor(app, cursor, code);
   ClusterArguments cluster;
   AddCluster(app, cluster, code);
+  ApplyArguments applying;
+  AddApply(app, applying, code);
 
   try {
     app.parse(argc, argv);

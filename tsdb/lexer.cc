@@ -40,6 +40,7 @@ void AppendEscaped(char c, std::string& out) {
 }  // namespace
 
 Token Lexer::Next() {
+  token_start_ = rest_.data();
   const bool after_dot = std::exchange(after_dot_, false);
   if (std::exchange(after_name_, false) && At(0) == '.') {
     after_dot_ = true;
@@ -48,6 +49,7 @@ Token Lexer::Next() {
   if (after_dot && IsWordPart(At(0))) return Word(true);
 
   SkipBlanksAndComments();
+  token_start_ = rest_.data();
   if (rest_.empty()) {
     if (in_versioned_comment_) Fail(ErrorKind::kInvalid, "a comment is not closed");
     return {};

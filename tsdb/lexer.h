@@ -27,6 +27,8 @@ class Lexer {
   explicit Lexer(const Statement& statement) : statement_(statement), rest_(statement.sql) {}
 
   Token Next();  // Throws kInvalid if a quote or comment is not closed.
+  // The last token as the statement spells it.
+  std::string_view spelling() const { return {token_start_, rest_.data()}; }
 
  private:
   void SkipBlanksAndComments();
@@ -41,6 +43,7 @@ class Lexer {
 
   const Statement& statement_;
   std::string_view rest_;
+  const char* token_start_ = rest_.data();
   bool in_versioned_comment_ = false;
   bool after_name_ = false;  // The next character touches a name, so a dot qualifies it.
   bool after_dot_ = false;   // The next character touches such a dot.

@@ -40,6 +40,7 @@ struct TextChange {
   std::string database;
   std::optional<std::string> table;
   std::vector<tsdb::TableName> further_tables;
+  std::vector<std::pair<std::string, std::string>> session;  // Variables; only if exact.
 
   bool is_table_ddl() const { return is_ddl.value_or(false) && type != ChangeType::kQuery; }
 };

@@ -37,6 +37,7 @@ void Collector::OnStatement(const Event& event, const QueryEvent& query) {
   }
   if (summary.shapes_schema()) catalog_.Apply(statement, event, *reader_);
   if (change) {
+    if (options_.exact) change->session = SessionVariables(event, query, reader_->server_version());
     for (PlacedText& text : context_) {
       held_.AddText(text.place, {.sql = std::move(text.sql), .table = ""});
     }

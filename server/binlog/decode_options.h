@@ -18,10 +18,17 @@ struct DecodeOptions {
                filter::TablePatterns(settings.black_tables)},
         columns(settings.columns, settings.black_columns) {}
 
+  void MakeExact() {
+    exact = true;
+    zone = rows::TimeZone();  // Where clocks go back, local text would stand for two instants.
+    drop.drop_transaction_markers = false;
+  }
+
   config::FilterSettings drop;
   filter::TableFilter tables;
   filter::ColumnFilter columns;
   rows::TimeZone zone;
+  bool exact = false;  // See proto/exact.h.
   bool statements_as_text = false;
   std::filesystem::path spool_folder;  // For transactions too large for memory.
 };

@@ -19,6 +19,13 @@ struct Session {
   uint16_t client_collation = 0;
   uint16_t server_collation = 0;
   bool has_xid = false;
+  uint32_t flags = 0;
+  uint32_t microseconds = 0;
+  uint16_t increment = 1;
+  uint16_t increment_offset = 1;
+  std::string_view time_zone;
+  std::optional<bool> explicit_defaults;
+  uint16_t utf8mb4_collation = 0;
 };
 
 enum class Variable : uint8_t {
@@ -37,6 +44,8 @@ enum class Variable : uint8_t {
   kMicroseconds = 13,
   kExplicitDefaults = 16,
   kDdlXid = 17,
+  kUtf8mb4Collation = 18,
+  kMariaDbMicroseconds = 128,
 };
 
 void SkipUpdatedDatabases(ByteReader& in) {
@@ -62,19 +71,32 @@ Session ParseSession(std::string_view variables) {
         break;
       case Variable::kDdlXid:
         session.has_xid = true;
-        return session;
+        in.Skip(8);
+        break;
+      case Variable::kUtf8mb4Collation:
+        session.utf8mb4_collation = in.U16();
+        break;
       case Variable::kExplicitDefaults:
-        in.Skip(1);
+        session.explicit_defaults = in.U8() != 0;
         break;
       case Variable::kTimeNames:
       case Variable::kDatabaseCharset:
         in.Skip(2);
         break;
       case Variable::kMicroseconds:
-        in.Skip(3);
+      case Variable::kMariaDbMicroseconds:
+        session.microseconds = static_cast<uint32_t>(in.LittleEndian(3));
         break;
       case Variable::kFlags:
+        session.flags = in.U32();
+        break;
       case Variable::kAutoIncrement:
+        session.increment = in.U16();
+        session.increment_offset = in.U16();
+        break;
+      case Variable::kTimeZone:
+        session.time_zone = in.Bytes(in.U8());
+        break;
       case Variable::kRelayedSize:
         in.Skip(4);
         break;
@@ -84,7 +106,6 @@ Session ParseSession(std::string_view variables) {
       case Variable::kInvoker:
         in.Skip(in.U8());
         [[fallthrough]];
-      case Variable::kTimeZone:
       case Variable::kCatalog:
         in.Skip(in.U8());
         break;
@@ -211,6 +232,35 @@ tsdb::Statement ToStatement(const QueryEvent& query, uint32_t server_version) {
       .failed = query.failed};
   RereadPrintedDefinition(query.sql, statement);
   return statement;
+}
+
+std::vector<std::pair<std::string, std::string>> SessionVariables(const Event& event,
+                                                                  const QueryEvent& query,
+                                                                  uint32_t server_version) {
+  constexpr uint32_t kNoForeignKeyChecks = 1 << 26;
+  const Session session = ParseSession(query.session);
+  std::vector<std::pair<std::string, std::string>> variables = {
+      {"version", std::to_string(server_version)},
+      {"sql_mode", std::to_string(session.sql_mode)},
+      {"timestamp", fmt::format("{}.{:06}", event.place.timestamp, session.microseconds)},
+      {"foreign_key_checks", (session.flags & kNoForeignKeyChecks) != 0 ? "0" : "1"},
+      {"auto_increment_increment", std::to_string(session.increment)},
+      {"auto_increment_offset", std::to_string(session.increment_offset)}};
+  if (session.server_collation != 0) {
+    variables.emplace_back("collation_server", std::to_string(session.server_collation));
+  }
+  if (!session.time_zone.empty()) {
+    variables.emplace_back("time_zone", rows::ToUtf8(session.time_zone, "utf8mb4"));
+  }
+  if (session.explicit_defaults) {
+    variables.emplace_back("explicit_defaults_for_timestamp",
+                           *session.explicit_defaults ? "1" : "0");
+  }
+  if (session.utf8mb4_collation != 0) {
+    variables.emplace_back("default_collation_for_utf8mb4",
+                           std::to_string(session.utf8mb4_collation));
+  }
+  return variables;
 }
 
 std::string ClientText(std::string_view session, std::string_view text) {

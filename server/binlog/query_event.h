@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "server/binlog/event.h"
 #include "tsdb/statement.h"
@@ -22,6 +24,10 @@ struct QueryEvent {
 // All of these throw kCorrupt.
 QueryEvent ParseQuery(const Event& event);
 tsdb::Statement ToStatement(const QueryEvent& query, uint32_t server_version);
+// The session's variables that shape what DDL does, by name, as far as the event has them.
+std::vector<std::pair<std::string, std::string>> SessionVariables(const Event& event,
+                                                                  const QueryEvent& query,
+                                                                  uint32_t server_version);
 // Text that the client of `session` sent, as UTF-8.
 std::string ClientText(std::string_view session, std::string_view text);
 

@@ -51,7 +51,8 @@ std::optional<TextChange> ChangeOf(const tsdb::Statement& statement,
                                    const tsdb::Schema& schema, const DecodeOptions& options) {
   const bool as_truncate = !options.statements_as_text && EmptiesMemoryTable(statement, summary);
   const Kind kind = as_truncate ? Kind::kTruncateTable : summary.kind;
-  if (kind == Kind::kHarmless || kind == Kind::kAlterDatabase) return std::nullopt;
+  if (kind == Kind::kHarmless || (kind == Kind::kAlterDatabase && !options.exact))
+    return std::nullopt;
   const bool is_dml = kind == Kind::kInsert || kind == Kind::kUpdate || kind == Kind::kDelete ||
                       kind == Kind::kOtherWrite || (kind == Kind::kUnknown && in_transaction);
   const auto wanted = std::ranges::find_if(summary.tables, [&](const tsdb::TableName& name) {

@@ -157,7 +157,9 @@ std::optional<std::string> TableCatalog::Build(Entry& entry, const tsdb::Table& 
     return allowed;
   };
   try {
-    entry.prepared = sink_.Prepare(rows::RowLayout(MapOf(entry), table, options_.zone, wanted));
+    entry.prepared = sink_.Prepare(
+        rows::RowLayout(MapOf(entry), table, options_.zone, wanted,
+                        options_.exact ? rows::JsonStyle::kTyped : rows::JsonStyle::kPlain));
     return std::nullopt;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kRefused) throw;

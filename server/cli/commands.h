@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -75,6 +76,36 @@ struct ClusterArguments {
   bool json = false;
 };
 
+struct ApplyArguments {
+  std::vector<std::string> servers;
+  std::string zookeeper;
+  std::string zookeeper_user;
+  std::string destination = "example";
+  std::optional<int16_t> client_id;
+  std::string user;
+  std::filesystem::path password_file;
+  std::string filter = R"(.*\..*)";
+  std::string target;
+  std::filesystem::path target_password_file;
+  std::vector<std::string> mapping;
+  std::string ddl = "additive";
+  size_t workers = 4;
+  size_t group = 500;
+  bool allows_triggers = false;
+  std::filesystem::path spill_folder = "/var/tmp";
+  std::string metrics_host = "127.0.0.1";
+  uint16_t metrics_port = 0;
+  std::string approve;
+  std::string skip;
+};
+
+// To be called before any thread starts, so that only a wait for the set sees SIGINT and SIGTERM.
+sigset_t BlockStopSignals();
+// From the file if one is named, else from the environment.
+std::string PasswordFrom(const std::filesystem::path& file, const char* variable);
+// A mysql:// URL, with the password from the file, else the URL, else MILLRACE_PASSWORD.
+config::SourceSettings ServerAt(const std::string& url, const std::filesystem::path& password_file);
+
 // Each may throw an Error instead of returning.
 ExitCode Serve(const ConfArguments& arguments);
 ExitCode Check(const ConfArguments& arguments);
@@ -90,6 +121,7 @@ ExitCode ShowCursors(const CursorArguments& arguments);
 ExitCode SetCursor(const CursorArguments& arguments);
 ExitCode RemoveCursor(const CursorArguments& arguments);
 ExitCode AcceptGtids(const CursorArguments& arguments);
+ExitCode Apply(const ApplyArguments& arguments);
 ExitCode ShowStatus(const ClusterArguments& arguments);
 ExitCode SwitchOver(const ClusterArguments& arguments);
 

@@ -39,13 +39,17 @@ config::Configuration ConfArguments::Load() const {
   return {folder, std::move(overrides), config::ProcessEnvironment()};
 }
 
-ExitCode Serve(const ConfArguments& arguments) {
-  // Blocked before any thread starts, so that only the wait below sees them.
+sigset_t BlockStopSignals() {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+ExitCode Serve(const ConfArguments& arguments) {
+  const sigset_t signals = BlockStopSignals();
   PrepareProcess();
 
   const config::Configuration configuration = arguments.Load();
@@ -57,7 +61,18 @@ ExitCode Serve(const ConfArguments& arguments) {
   const tcp::TcpServer server(settings, registry);
   std::optional<http::MetricsServer> metrics;
   if (settings.metrics_port != 0) {
-    metrics.emplace(settings, [&registry] { return registry.DriftedTables(); });
+    metrics.emplace(
+        settings.bind_address, settings.metrics_port, "canal.metrics.pull.port", [&registry] {
+          prometheus::MetricFamily drift{
+              "millrace_schema_drift_tables",
+              "Tables whose model differed from the source when last compared.",
+              prometheus::MetricType::Gauge};
+          for (const auto& [destination, count] : registry.DriftedTables()) {
+            drift.metric.push_back(
+                {.label = {{"destination", destination}}, .gauge = {static_cast<double>(count)}});
+          }
+          return std::vector{drift};
+        });
   }
   // Only a node that has its ports may be elected.
   if (settings.cluster) {

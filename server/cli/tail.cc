@@ -32,13 +32,7 @@ class TailObserver : public stream::Follower::Observer {
 };
 
 config::SourceSettings SourceOf(const TailArguments& arguments) {
-  config::SourceSettings source = config::ParseSourceUrl(arguments.url);
-  if (!arguments.password_file.empty()) {
-    source.password = config::ReadPasswordFile(arguments.password_file);
-  } else if (const char* password = std::getenv("MILLRACE_PASSWORD");
-             password != nullptr && source.password.empty()) {
-    source.password = password;
-  }
+  config::SourceSettings source = ServerAt(arguments.url, arguments.password_file);
   source.statements_as_text = arguments.print.statements;
   return source;
 }
@@ -49,6 +43,21 @@ Cursor PresentOf(const stream::FollowerSettings& settings, const history::Archiv
 }
 
 }  // namespace
+
+std::string PasswordFrom(const std::filesystem::path& file, const char* variable) {
+  if (!file.empty()) return config::ReadPasswordFile(file);
+  const char* password = std::getenv(variable);
+  return password != nullptr ? password : "";
+}
+
+config::SourceSettings ServerAt(const std::string& url,
+                                const std::filesystem::path& password_file) {
+  config::SourceSettings server = config::ParseSourceUrl(url);
+  if (!password_file.empty() || server.password.empty()) {
+    server.password = PasswordFrom(password_file, "MILLRACE_PASSWORD");
+  }
+  return server;
+}
 
 ExitCode Tail(const TailArguments& arguments) {
   // There is nothing to store, and all that was read has been printed whenever it waits.

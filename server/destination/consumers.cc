@@ -6,6 +6,7 @@ void Consumers::Start(const Recipe& recipe, int16_t id, const coordinator::Consu
                       bool active) {
   stream::FollowerSettings reading = recipe.reading;
   reading.options.tables.subscription = filter::TablePatterns(record.filter);
+  if (record.exact) reading.options.MakeExact();
   const std::lock_guard lock(mutex_);
   Consumer& consumer = consumers_[id];
   Retire(consumer);

@@ -28,10 +28,10 @@ class Registry : public tcp::ConsumerService {
   // Of the destinations that have compared their model with the source. Any thread may call.
   std::map<std::string, size_t> DriftedTables() const;
 
-  void Subscribe(const tcp::ConsumerId& consumer, const std::string& filter) override;
+  void Subscribe(const tcp::ConsumerId& consumer, const Subscription& subscription) override;
   void Unsubscribe(const tcp::ConsumerId& consumer) override;
   Batch Get(const tcp::ConsumerId& consumer, int32_t fetch_size) override;
-  std::optional<Batch> GetFull(const tcp::ConsumerId& consumer, int32_t fetch_size,
+  std::optional<Batch> GetFull(const tcp::ConsumerId& consumer, Demand demand,
                                std::weak_ptr<Wake> wake) override;
   void Ack(const tcp::ConsumerId& consumer, int64_t batch_id) override;
   void Rollback(const tcp::ConsumerId& consumer, int64_t batch_id) override;

@@ -10,7 +10,7 @@ using coordinator::ConsumerRecord;
 using coordinator::DestinationRecord;
 using coordinator::Gate;
 
-void Destination::Subscribe(int16_t client_id, const std::string& filter) {
+void Destination::Subscribe(int16_t client_id, const Subscription& subscription) {
   RequireLease();
   const std::lock_guard lock(change_mutex_);
   try {
@@ -22,9 +22,15 @@ void Destination::Subscribe(int16_t client_id, const std::string& filter) {
   const DestinationRecord record = Save();
   const auto known = record.consumers.find(client_id);
   const bool is_new = known == record.consumers.end();
-  if (!is_new && (filter.empty() || filter == known->second.filter)) {
+  const std::string filter =
+      is_new || !subscription.filter.empty() ? subscription.filter : known->second.filter;
+  if (!is_new && filter == known->second.filter && subscription.exact == known->second.exact) {
     SetSubscribed(client_id, true);
-    consumers_.Find(client_id)->activity.Touch();
+    const std::shared_ptr<stream::Feed> feed = consumers_.Find(client_id);
+    feed->activity.Touch();
+    if (subscription.whole_transactions && feed->buffer.IsAckedInsideTransaction()) {
+      StartStream(client_id, Save().consumers.at(client_id), true);
+    }
     return;
   }
   if (is_new && record.consumers.size() >= settings_.max_consumers) {
@@ -38,6 +44,7 @@ void Destination::Subscribe(int16_t client_id, const std::string& filter) {
   const DestinationRecord saved = Save([&](DestinationRecord& next) {
     ConsumerRecord& consumer = next.consumers[client_id];
     consumer.filter = filter;
+    consumer.exact = subscription.exact;
     consumer.subscribed = true;
     if (first) consumer.cursor = first;
   });
@@ -123,13 +130,13 @@ Batch Destination::Get(int16_t client_id, int32_t fetch_size) {
   return MayDeliver() ? feed->buffer.Get(fetch_size) : Batch();
 }
 
-std::optional<Batch> Destination::GetFull(int16_t client_id, int32_t fetch_size,
+std::optional<Batch> Destination::GetFull(int16_t client_id, Demand demand,
                                           std::weak_ptr<stream::EntryBuffer::Wake> wake) {
   const std::shared_ptr<stream::Feed> feed = RequireFeed(client_id);
-  if (MayDeliver()) return feed->buffer.GetFull(fetch_size, std::move(wake));
+  if (MayDeliver()) return feed->buffer.GetFull(demand, std::move(wake));
   // A waiting get would hold up the acks behind it, for which a stop waits.
   if (stop_.stop_requested()) return Batch();
-  feed->buffer.Park(fetch_size, std::move(wake));
+  feed->buffer.Park(demand, std::move(wake));
   if (!term_ || term_->gate() != Gate::kPaused || stop_.stop_requested()) feed->buffer.WakeAll();
   return std::nullopt;
 }

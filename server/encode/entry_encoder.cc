@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "proto/error.h"
+#include "proto/exact.h"
 #include "server/rows/charset_decoder.h"
 
 namespace millrace::encode {
@@ -137,6 +138,7 @@ void EntryEncoder::Open(const binlog::TransactionInfo& transaction, const binlog
     version_and_file_.Number(header::kVersion, 1);
     version_and_file_.Text(header::kFile, rows::ToUtf8(file_, "utf8mb4"));
   }
+  if (exact_) NoteIdentity(transaction);
   gtid_props_.Clear();
   gtid_set_.Clear();
   if (!show_gtids_ || !transaction.after.gtids) return;
@@ -151,6 +153,28 @@ void EntryEncoder::Open(const binlog::TransactionInfo& transaction, const binlog
   text_.clear();
   transaction.after.gtids->AppendTo(text_);
   gtid_set_.Text(header::kGtid, text_);
+}
+
+void EntryEncoder::NoteIdentity(const binlog::TransactionInfo& transaction) {
+  const Position& after = transaction.after;
+  const Gtid* gtid = transaction.gtid != nullptr ? &transaction.gtid->gtid() : nullptr;
+  uint64_t number = after.offset;
+  uint64_t run_start = 0;
+  if (gtid != nullptr && !gtid->mariadb) {
+    text_ = gtid->source;
+    number = gtid->number;
+    run_start = after.gtids ? after.gtids->RunStart(*gtid) : number;
+  } else if (gtid != nullptr && after.gtids) {
+    text_ = fmt::format("domain:{}", gtid->mariadb->domain);
+    number = gtid->number;
+  } else {
+    text_ = fmt::format("{}{}/{}@{}", exact::kFileOrigin, after.server_uuid,
+                        rows::ToUtf8(after.file, "utf8mb4"), after.file_created);
+  }
+  identity_.Clear();
+  identity_.Pair(header::kProps, exact::kOrigin, text_);
+  identity_.Pair(header::kProps, exact::kNumber, Decimal(number).view());
+  identity_.Pair(header::kProps, exact::kRunStart, Decimal(run_start).view());
 }
 
 void EntryEncoder::Begin(const binlog::EventPlace& place, uint32_t thread_id) {
@@ -186,6 +210,8 @@ void EntryEncoder::Rows(const binlog::EventPlace& place, const binlog::PreparedT
   header_.Number(header::kType, type);
   header_.Raw(gtid_props_.view());
   header_.Pair(header::kProps, "rowsCount", Decimal(count).view());
+  if (exact_ && rows.ignores_foreign_keys())
+    header_.Pair(header::kProps, exact::kNoForeignKeys, "1");
   Emit(EntryType::kRowData, false);
 }
 
@@ -206,6 +232,9 @@ void EntryEncoder::Text(const binlog::EventPlace& place, const binlog::TextChang
   for (const tsdb::TableName& name : change.further_tables) {
     header_.Pair(header::kProps, "furtherSchema", name.database);
     header_.Pair(header::kProps, "furtherTable", name.table);
+  }
+  for (const auto& [name, value] : change.session) {
+    header_.Pair(header::kProps, std::string(exact::kSessionPrefix) + name, value);
   }
   Emit(EntryType::kRowData, change.is_table_ddl());
 }
@@ -233,6 +262,10 @@ void EntryEncoder::EmitMarker(const binlog::EventPlace& place, EntryType type) {
 void EntryEncoder::Emit(EntryType type, bool is_table_ddl) {
   enum : uint8_t { kHeader = 1, kEntryType, kStoreValue };
   constexpr int kMessagesField = 2;
+  if (identity_.size() > 0) {
+    header_.Raw(identity_.view());
+    identity_.Clear();
+  }
   const size_t header_size = header_.size() + gtid_set_.size();
   const size_t size = FieldSize(header_size) + 2 + FieldSize(value_.size());
   char* out = PutFieldHead(output_.Allocate(size, is_table_ddl), kMessagesField, size);

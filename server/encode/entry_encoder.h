@@ -22,7 +22,8 @@ class EntryOutput {
 // Writes Canal's entries straight to wire bytes; proto/entry.proto has the field numbers.
 class EntryEncoder : public binlog::ChangeSink {
  public:
-  EntryEncoder(EntryOutput& output, bool show_gtids) : output_(output), show_gtids_(show_gtids) {}
+  EntryEncoder(EntryOutput& output, bool show_gtids, bool exact = false)
+      : output_(output), show_gtids_(show_gtids), exact_(exact) {}
 
   std::shared_ptr<const binlog::PreparedTable> Prepare(rows::RowLayout layout) override;
   void Open(const binlog::TransactionInfo& transaction, const binlog::Boundary& after) override;
@@ -36,6 +37,7 @@ class EntryEncoder : public binlog::ChangeSink {
  private:
   enum class EntryType : uint8_t { kBegin = 1, kRowData = 2, kEnd = 3 };
 
+  void NoteIdentity(const binlog::TransactionInfo& transaction);
   // `names` are the encoded schema and table fields.
   void StartHeader(const binlog::EventPlace& place, std::string_view names);
   void EmitMarker(const binlog::EventPlace& place, EntryType type);
@@ -43,12 +45,14 @@ class EntryEncoder : public binlog::ChangeSink {
 
   EntryOutput& output_;
   bool show_gtids_;
+  bool exact_;
 
   // Header fields that are the same throughout a transaction.
   std::string file_;
   WireBuffer version_and_file_;
   WireBuffer gtid_props_;
   WireBuffer gtid_set_;
+  WireBuffer identity_;  // Until the first entry has taken it.
 
   std::string text_;
   WireBuffer header_;

@@ -4,7 +4,6 @@
 #include <mutex>
 #include <vector>
 
-#include "server/source/login.h"
 #include "server/source/server_error.h"
 #include "server/source/sql_connection.h"
 #include "tsdb/sql_store.h"
@@ -50,13 +49,7 @@ class MysqlDatabase : public tsdb::SqlDatabase {
   using Connection = std::unique_ptr<source::SqlConnection>;
 
   Connection Connect() const {
-    source::VerifiedPeer peer{settings_.server.host};
-    if (settings_.server.tls.mode != config::TlsMode::kDisabled) {
-      const std::unique_ptr<source::PacketChannel> probe = source::LogIn(settings_.server, {});
-      peer = {probe->socket().peer_address(), probe->socket().peer_fingerprint()};
-      probe->SendCommand("\x01");  // Quit, lest the server count an aborted connection.
-    }
-    auto connection = std::make_unique<source::SqlConnection>(settings_.server, peer);
+    Connection connection = source::SqlConnection::Open(settings_.server);
     connection->Query(
         "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1, "
         "lock_wait_timeout = 30, sql_select_limit = 18446744073709551615");

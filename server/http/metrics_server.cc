@@ -10,37 +10,27 @@ namespace {
 
 class Series : public prometheus::Collectable {
  public:
-  explicit Series(MetricsServer::DriftedTables drifted_tables)
-      : drifted_tables_(std::move(drifted_tables)) {}
+  explicit Series(MetricsServer::Collect collect) : collect_(std::move(collect)) {}
 
-  std::vector<prometheus::MetricFamily> Collect() const override {
-    prometheus::MetricFamily drift{
-        "millrace_schema_drift_tables",
-        "Tables whose model differed from the source when last compared.",
-        prometheus::MetricType::Gauge};
-    for (const auto& [destination, count] : drifted_tables_()) {
-      drift.metric.push_back(
-          {.label = {{"destination", destination}}, .gauge = {static_cast<double>(count)}});
-    }
-    return {drift};
-  }
+  std::vector<prometheus::MetricFamily> Collect() const override { return collect_(); }
 
  private:
-  MetricsServer::DriftedTables drifted_tables_;
+  MetricsServer::Collect collect_;
 };
 
 }  // namespace
 
-MetricsServer::MetricsServer(const config::ServerSettings& settings, DriftedTables drifted_tables)
-    : series_(std::make_shared<Series>(std::move(drifted_tables))) {
-  std::string host = settings.bind_address.empty() ? "0.0.0.0" : settings.bind_address;
+MetricsServer::MetricsServer(std::string host, uint16_t port, std::string_view port_setting,
+                             Collect collect)
+    : series_(std::make_shared<Series>(std::move(collect))) {
+  if (host.empty()) host = "0.0.0.0";
   if (host.find(':') != std::string::npos) host = "[" + host + "]";
-  const std::string address = fmt::format("{}:{}", host, settings.metrics_port);
+  const std::string address = fmt::format("{}:{}", host, port);
   try {
     exposer_ = std::make_unique<prometheus::Exposer>(address);
   } catch (const std::exception&) {
-    Fail(ErrorKind::kUnavailable,
-         "cannot listen on {}; give canal.metrics.pull.port a free port, or 0 for none", address);
+    Fail(ErrorKind::kUnavailable, "cannot listen on {}; give {} a free port, or 0 for none",
+         address, port_setting);
   }
   exposer_->RegisterCollectable(series_);
 }

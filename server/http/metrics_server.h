@@ -1,11 +1,11 @@
 #pragma once
 
+#include <prometheus/metric_family.h>
+
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
-
-#include "server/config/settings.h"
+#include <vector>
 
 namespace prometheus {
 class Collectable;
@@ -17,10 +17,11 @@ namespace millrace::http {
 // Serves /metrics, from construction to destruction.
 class MetricsServer {
  public:
-  using DriftedTables = std::function<std::map<std::string, size_t>()>;  // By destination.
+  using Collect = std::function<std::vector<prometheus::MetricFamily>()>;
 
-  // Throws kUnavailable if it cannot listen.
-  MetricsServer(const config::ServerSettings& settings, DriftedTables drifted_tables);
+  // An empty host is every interface. Throws kUnavailable, which names `port_setting`, if it cannot
+  // listen.
+  MetricsServer(std::string host, uint16_t port, std::string_view port_setting, Collect collect);
   ~MetricsServer();
 
  private:

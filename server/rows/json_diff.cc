@@ -63,10 +63,11 @@ bool IsPlainName(std::string_view name) {
 // One document while it is patched. Node 0 is its root; children form a list.
 class JsonPatcher::Tree {
  public:
-  Tree(JsonPatcher& patcher, std::string_view document, size_t diff_bytes, TextArena& out)
+  Tree(JsonPatcher& patcher, std::string_view document, size_t diff_bytes, TextArena& out,
+       JsonStyle style)
       : nodes_(patcher.nodes_),
         keys_(patcher.keys_),
-        printer_(document.size() + diff_bytes, out),
+        printer_(document.size() + diff_bytes, out, style),
         out_(out) {
     // MySQL reads a value of no bytes as null.
     constexpr std::string_view kNull("\4\0", 2);
@@ -177,9 +178,10 @@ class JsonPatcher::Tree {
   TextArena& out_;
 };
 
-void JsonPatcher::Append(std::string_view document, std::string_view diffs, TextArena& out) {
+void JsonPatcher::Append(std::string_view document, std::string_view diffs, TextArena& out,
+                         JsonStyle style) {
   keys_.Clear();
-  Tree tree(*this, document, diffs.size(), out);
+  Tree tree(*this, document, diffs.size(), out, style);
   size_t count = 0;
   for (ByteReader in(diffs); !in.empty(); ++count) {
     if (count == kMaxJsonDiffs) {

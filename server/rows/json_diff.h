@@ -18,7 +18,8 @@ class JsonPatcher {
  public:
   // Appends the text of the binary `document` with `diffs` applied. Throws kCorrupt, also for a
   // diff that does not fit the document.
-  void Append(std::string_view document, std::string_view diffs, TextArena& out);
+  void Append(std::string_view document, std::string_view diffs, TextArena& out,
+              JsonStyle style = JsonStyle::kPlain);
 
  private:
   class Tree;

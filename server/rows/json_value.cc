@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "proto/byte_reader.h"
+#include "proto/exact.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/field_type.h"
 #include "server/rows/number_text.h"
@@ -229,8 +230,12 @@ void JsonPrinter::PrintOpaque(std::string_view bytes) {
   Spend(1);
   ByteReader in(ReadCounted(head.rest()));
 
-  const auto print_temporal = [&](auto write, auto... scale) {
-    out_.Append("\"");
+  const auto open_string = [this](exact::JsonType letter) {
+    out_.Append(style_ == JsonStyle::kTyped ? exact::kTypedJson : "\"");
+    if (style_ == JsonStyle::kTyped) out_.Append(std::string(1, static_cast<char>(letter)));
+  };
+  const auto print_temporal = [&](exact::JsonType letter, auto write, auto... scale) {
+    open_string(letter);
     out_.Commit(write(out_.Reserve(kMaxScalarText), static_cast<int64_t>(in.U64()), scale...));
     out_.Append("\"");
   };
@@ -239,24 +244,29 @@ void JsonPrinter::PrintOpaque(std::string_view bytes) {
       const uint8_t precision = in.U8();
       const uint8_t scale = in.U8();
       const std::string_view digits = in.Bytes(DecimalSize(precision, scale));
-      return out_.Commit(WriteDecimal(out_.Reserve(kMaxScalarText), digits, precision, scale));
+      if (style_ == JsonStyle::kTyped) open_string(exact::JsonType::kDecimal);
+      out_.Commit(WriteDecimal(out_.Reserve(kMaxScalarText), digits, precision, scale));
+      if (style_ == JsonStyle::kTyped) out_.Append("\"");
+      return;
     }
     case FieldType::kDate:
-      return print_temporal(WritePackedDate);
+      return print_temporal(exact::JsonType::kDate, WritePackedDate);
     case FieldType::kTime:
-      return print_temporal(WritePackedTime, 6);
+      return print_temporal(exact::JsonType::kTime, WritePackedTime, 6);
     case FieldType::kDateTime:
     case FieldType::kTimestamp:
-      return print_temporal(WritePackedDateTime, 6);
+      return print_temporal(exact::JsonType::kDateTime, WritePackedDateTime, 6);
     default:
+      open_string(exact::JsonType::kBytes);
       return PrintBase64(type, in.rest());
   }
 }
 
+// Goes on in a string that is open.
 void JsonPrinter::PrintBase64(uint8_t type, std::string_view bytes) {
   // MySQL breaks the line after 76 characters.
   constexpr size_t kLineBytes = 57;
-  out_.Append("\"base64:type");
+  out_.Append("base64:type");
   out_.Commit(WriteUnsigned(out_.Reserve(kMaxScalarText), type));
   out_.Append(":");
   for (size_t at = 0; at < bytes.size(); at += kLineBytes) {
@@ -270,10 +280,10 @@ void JsonPrinter::PrintBase64(uint8_t type, std::string_view bytes) {
   out_.Append("\"");
 }
 
-void AppendJson(std::string_view document, TextArena& out) {
+void AppendJson(std::string_view document, TextArena& out, JsonStyle style) {
   if (document.empty()) return;
   const JsonValue value = JsonValue::OfDocument(document);
-  JsonPrinter printer(value.bytes.size(), out);
+  JsonPrinter printer(value.bytes.size(), out, style);
   printer.Print(value, 0);
   // A container that was updated in place has gaps, which are not read.
   const bool is_container = value.is_object() || value.is_array();

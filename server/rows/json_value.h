@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "server/rows/text_arena.h"
+#include "server/rows/value_format.h"
 
 namespace millrace::rows {
 
@@ -65,7 +66,8 @@ class JsonContainer {
 // to read more bytes than its input has; that bounds time and output. Throws kCorrupt.
 class JsonPrinter {
  public:
-  JsonPrinter(size_t input_bytes, TextArena& out) : unread_(input_bytes), out_(out) {}
+  JsonPrinter(size_t input_bytes, TextArena& out, JsonStyle style = JsonStyle::kPlain)
+      : unread_(input_bytes), out_(out), style_(style) {}
 
   // `depth` is the number of containers around the value.
   void Print(JsonValue value, int depth);
@@ -86,10 +88,11 @@ class JsonPrinter {
 
   size_t unread_;
   TextArena& out_;
+  JsonStyle style_;
 };
 
 // Appends the text of a whole binary document; nothing for one of no bytes. Throws kCorrupt, also
 // if bytes follow the document.
-void AppendJson(std::string_view document, TextArena& out);
+void AppendJson(std::string_view document, TextArena& out, JsonStyle style = JsonStyle::kPlain);
 
 }  // namespace millrace::rows

@@ -216,7 +216,8 @@ void HoldAgainst(const MappedColumns& mapped, const tsdb::Table& table) {
 }  // namespace
 
 RowLayout::RowLayout(const TableMapHead& map, const tsdb::Table& table, const TimeZone& zone,
-                     const std::function<bool(std::string_view column)>& wanted)
+                     const std::function<bool(std::string_view column)>& wanted,
+                     JsonStyle json_style)
     : name_{std::string(map.database), std::string(map.table)}, zone_(zone) {
   if (!table.known()) {
     Fail(ErrorKind::kRefused, "the definition of {} is not known: {}", name_.ToString(),
@@ -252,6 +253,7 @@ RowLayout::RowLayout(const TableMapHead& map, const tsdb::Table& table, const Ti
       format.precision = static_cast<uint8_t>(column.length);
     }
     json_columns_ += column.type == ColumnType::kJson;
+    format.json_style = json_style;
     formats_.push_back(format);
 
     const SqlType plain = PlainSqlType(column.type, is_binary);

@@ -37,7 +37,8 @@ class RowLayout {
   // difference, if the map contradicts `table` in count, types, sizes, or in whatever optional
   // metadata it has; kCorrupt if the map is damaged. No argument is borrowed.
   RowLayout(const TableMapHead& map, const tsdb::Table& table, const TimeZone& zone,
-            const std::function<bool(std::string_view column)>& wanted);
+            const std::function<bool(std::string_view column)>& wanted,
+            JsonStyle json_style = JsonStyle::kPlain);
 
   // As the map spells it.
   const tsdb::TableName& name() const { return name_; }

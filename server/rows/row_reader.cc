@@ -149,7 +149,7 @@ std::string_view DecodeCompressed(const ValueFormat& format, std::string_view by
       cell.text = DecodePadded(format, bytes, texts);
       return;
     case Encoding::kJson:
-      AppendJson(bytes, texts);
+      AppendJson(bytes, texts, format.json_style);
       cell.text = texts.Finish();
       return;
   }
@@ -168,7 +168,7 @@ void RowReader::Start(const RowLayout& layout, RowsFormat format, std::string_vi
 
   ByteReader in(body);
   table_id_ = in.LittleEndian(6);
-  in.Skip(2);  // Flags.
+  flags_ = in.U16();
   if (format.has_extra_data) {
     const uint16_t size = in.U16();
     if (size < sizeof size) Fail(ErrorKind::kCorrupt, "a rows event's extra data has no length");
@@ -293,7 +293,7 @@ std::string_view RowReader::ReadPartialBitmap() {
 bool RowReader::DecodeDoubtfulJson(std::string_view bytes, Cell& cell) {
   bool is_sound = true;
   try {
-    AppendJson(bytes, texts_);
+    AppendJson(bytes, texts_, layout_->formats_[cell.column].json_style);
   } catch (const Error&) {
     is_sound = false;
   }
@@ -303,7 +303,8 @@ bool RowReader::DecodeDoubtfulJson(std::string_view bytes, Cell& cell) {
 
 void RowReader::DecodeJsonDiffs(std::string_view diffs, const Cell* old, Cell& cell) {
   if (old != nullptr) {
-    patcher_.Append(before_bytes_[old - before_.data()], diffs, texts_);
+    patcher_.Append(before_bytes_[old - before_.data()], diffs, texts_,
+                    layout_->formats_[cell.column].json_style);
   } else {
     AppendJsonExpression(layout_->columns_[cell.column].name, diffs, texts_);
   }

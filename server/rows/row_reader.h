@@ -44,8 +44,15 @@ class RowReader {
   const RowLayout& layout() const { return *layout_; }
   RowOperation operation() const { return format_.operation; }
   uint64_t table_id() const { return table_id_; }
+  // The session had foreign_key_checks off, or the server logs the rows of its cascades.
+  bool ignores_foreign_keys() const {
+    return (flags_ & (kNoForeignKeyChecks | kLogsCascades)) != 0;
+  }
 
  private:
+  static constexpr uint16_t kNoForeignKeyChecks = 1 << 1;
+  static constexpr uint16_t kLogsCascades = 1 << 4;
+
   enum class Image { kBefore, kInserted, kUpdated };
 
   // The columns that each image of one side holds.
@@ -63,6 +70,7 @@ class RowReader {
   const RowLayout* layout_ = nullptr;
   RowsFormat format_{};
   uint64_t table_id_ = 0;
+  uint16_t flags_ = 0;
   ColumnSet before_columns_;
   ColumnSet after_columns_;
   std::string_view rest_;

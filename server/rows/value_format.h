@@ -36,6 +36,9 @@ enum class Encoding : uint8_t {
   kInet6,
 };
 
+// kTyped tells decimals, dates and bytes from numbers and strings, as proto/exact.h says.
+enum class JsonStyle : uint8_t { kPlain, kTyped };
+
 // All that reading one column's values takes, decided once for a table map.
 struct ValueFormat {
   Encoding encoding = Encoding::kSigned;
@@ -43,6 +46,7 @@ struct ValueFormat {
   uint8_t precision = 0;  // Digits of DECIMAL; bytes of BINARY.
   uint8_t scale = 0;      // Fraction digits.
   bool wanted = false;
+  JsonStyle json_style = JsonStyle::kPlain;
   const CharsetDecoder* charset = nullptr;  // Of wanted strings.
 
   bool has_length() const { return encoding >= Encoding::kString; }

@@ -1,2 +1,1 @@
-millrace_library(source millrace_binlog millrace_config Boost::headers OpenSSL::SSL
-                 Threads::Threads ${MYSQLCPPCONN_LIBRARY})
+millrace_library(source millrace_binlog millrace_config millrace_net ${MYSQLCPPCONN_LIBRARY})

@@ -5,9 +5,11 @@
 #include <string>
 #include <string_view>
 
-#include "server/source/socket.h"
+#include "proto/net/socket.h"
 
 namespace millrace::source {
+
+using net::Socket;
 
 // MySQL's packets over a socket. It waits for the socket once per buffer, not once per packet.
 class PacketChannel {

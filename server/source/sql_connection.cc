@@ -5,10 +5,12 @@
 #include <cppconn/exception.h>
 #include <cppconn/resultset.h>
 #include <cppconn/statement.h>
+#include <mysql_connection.h>
 #include <sys/mman.h>
 
 #include "proto/files.h"
 #include "proto/text.h"
+#include "server/source/login.h"
 #include "server/source/server_error.h"
 
 namespace millrace::source {
@@ -32,7 +34,8 @@ class MemoryFile {
 
 }  // namespace
 
-SqlConnection::SqlConnection(const config::SourceSettings& settings, const VerifiedPeer& peer) {
+SqlConnection::SqlConnection(const config::SourceSettings& settings, const VerifiedPeer& peer,
+                             Statements statements) {
   static sql::Driver* const driver = get_driver_instance();
   const bool ipv6 = peer.address.find(':') != std::string::npos;
   sql::ConnectOptionsMap options;
@@ -45,6 +48,10 @@ SqlConnection::SqlConnection(const config::SourceSettings& settings, const Verif
   options["OPT_READ_TIMEOUT"] = static_cast<int>(settings.reply_timeout.count());
   options["OPT_WRITE_TIMEOUT"] = static_cast<int>(settings.reply_timeout.count());
   options["OPT_LOCAL_INFILE"] = 0;
+  if (statements == Statements::kMany) {
+    options["CLIENT_MULTI_STATEMENTS"] = true;
+    options["CLIENT_FOUND_ROWS"] = true;
+  }
 
   const MemoryFile pin(fmt::format("[client]\nssl-fp={}\ntls-version={}\n", peer.fingerprint,
                                    Join(settings.tls.versions, ",")));
@@ -66,6 +73,34 @@ SqlConnection::SqlConnection(const config::SourceSettings& settings, const Verif
 }
 
 SqlConnection::~SqlConnection() = default;
+
+std::unique_ptr<SqlConnection> SqlConnection::Open(const config::SourceSettings& settings,
+                                                   Statements statements) {
+  VerifiedPeer peer{settings.host};
+  if (settings.tls.mode != config::TlsMode::kDisabled) {
+    const std::unique_ptr<PacketChannel> probe = LogIn(settings, {});
+    peer = {probe->socket().peer_address(), probe->socket().peer_fingerprint()};
+    probe->SendCommand("\x01");  // Quit, lest the server count an aborted connection.
+  }
+  return std::make_unique<SqlConnection>(settings, peer, statements);
+}
+
+// The connector tells neither how many results there are nor their counts, so a SELECT ends them.
+int64_t SqlConnection::Execute(const std::string& sql, std::string_view outcome) try {
+  const std::unique_ptr<sql::Statement> statement(connection_->createStatement());
+  bool has_rows = statement->execute(fmt::format("{}\n;SELECT {}", sql, outcome));
+  while (!has_rows) has_rows = statement->getMoreResults();
+  const std::unique_ptr<sql::ResultSet> result(statement->getResultSet());
+  result->next();
+  return result->getInt64(1);
+} catch (const sql::SQLException& error) {
+  throw ServerError(error.getErrorCode(), error.what());
+}
+
+std::string SqlConnection::Quote(std::string_view text) const {
+  auto& connection = dynamic_cast<sql::mysql::MySQL_Connection&>(*connection_);
+  return "'" + connection.escapeString(std::string(text)).asStdString() + "'";
+}
 
 std::vector<SqlConnection::Row> SqlConnection::Query(const std::string& sql) try {
   const std::unique_ptr<sql::Statement> statement(connection_->createStatement());

@@ -21,15 +21,25 @@ struct VerifiedPeer {
   std::string fingerprint;  // Of its TLS certificate; empty without TLS.
 };
 
+enum class Statements { kOne, kMany };  // In one call.
+
 // Blocking SQL through Connector/C++. Every failure is a ServerError.
 class SqlConnection final : public tsdb::SqlSession {
  public:
   // The connector can neither require TLS nor check a chain without the host name, and would fall
   // back to plaintext. So it is held to the very certificate that `peer` showed.
-  SqlConnection(const config::SourceSettings& settings, const VerifiedPeer& peer);
+  SqlConnection(const config::SourceSettings& settings, const VerifiedPeer& peer,
+                Statements statements = Statements::kOne);
   ~SqlConnection() override;
+  // For a server that nothing else connects to; it finds the peer itself.
+  static std::unique_ptr<SqlConnection> Open(const config::SourceSettings& settings,
+                                             Statements statements = Statements::kOne);
 
   std::vector<Row> Query(const std::string& sql) override;
+  // Runs statements that give no rows, up to the first that fails. Returns the number `outcome`,
+  // which is by default how many rows the last one found.
+  int64_t Execute(const std::string& sql, std::string_view outcome = "ROW_COUNT()");
+  std::string Quote(std::string_view text) const;  // As a literal.
 
  private:
   std::unique_ptr<sql::Connection> connection_;

@@ -66,26 +66,31 @@ Batch EntryBuffer::Get(int32_t fetch_size) {
   return Take(fetch_size);
 }
 
-std::optional<Batch> EntryBuffer::GetFull(int32_t fetch_size, std::weak_ptr<Wake> wake) {
+std::optional<Batch> EntryBuffer::GetFull(Demand demand, std::weak_ptr<Wake> wake) {
   const std::lock_guard lock(mutex_);
-  if (IsReady(fetch_size)) return Take(fetch_size);
-  AddWaiter(fetch_size, std::move(wake));
+  if (IsReady(demand)) return Take(demand.fetch_size);
+  AddWaiter(demand, std::move(wake));
   return std::nullopt;
 }
 
-void EntryBuffer::Park(int32_t fetch_size, std::weak_ptr<Wake> wake) {
+void EntryBuffer::Park(Demand demand, std::weak_ptr<Wake> wake) {
   const std::lock_guard lock(mutex_);
-  AddWaiter(fetch_size, std::move(wake));
+  AddWaiter(demand, std::move(wake));
 }
 
-void EntryBuffer::AddWaiter(int32_t fetch_size, std::weak_ptr<Wake> wake) {
+void EntryBuffer::AddWaiter(Demand demand, std::weak_ptr<Wake> wake) {
   std::erase_if(waiters_, [](const Waiter& waiter) { return waiter.wake.expired(); });
-  waiters_.push_back({fetch_size, std::move(wake)});
+  waiters_.push_back({demand, std::move(wake)});
 }
 
 void EntryBuffer::WakeAll() {
   std::unique_lock lock(mutex_);
   WakeWaiters(lock, Whom::kAll);
+}
+
+bool EntryBuffer::IsAckedInsideTransaction() const {
+  const std::lock_guard lock(mutex_);
+  return acked_ != cursor_at_;
 }
 
 bool EntryBuffer::HasOpenBatch() const {
@@ -160,10 +165,11 @@ bool EntryBuffer::HasRoom() const {
 }
 
 // A batch also counts as full when nothing more can come.
-bool EntryBuffer::IsReady(int32_t fetch_size) const {
+bool EntryBuffer::IsReady(Demand demand) const {
   if (blocked_ || closed_) return true;
   if (read_ == end()) return false;
-  const uint64_t wanted = std::max(fetch_size, 0);
+  if (demand.eager && !marks_.empty() && marks_.back().entries_before > read_) return true;
+  const uint64_t wanted = std::max(demand.fetch_size, 0);
   return !HasRoom() ||
          (settings_.count_entries ? end() - read_ >= wanted
                                   : BytesFrom(read_) >= wanted * settings_.unit_bytes);
@@ -222,6 +228,7 @@ void EntryBuffer::RequireOldest(int64_t batch_id, std::string_view action) const
 void EntryBuffer::PassMarks() {
   const auto later = std::ranges::upper_bound(marks_, acked_, {}, &Block::Mark::entries_before);
   if (later == marks_.begin()) return;
+  cursor_at_ = (later - 1)->entries_before;
   cursor_ = std::move((later - 1)->boundary);
   marks_.erase(marks_.begin(), later);
 }
@@ -230,7 +237,7 @@ void EntryBuffer::PassMarks() {
 void EntryBuffer::WakeWaiters(std::unique_lock<std::mutex>& lock, Whom whom) {
   std::vector<std::shared_ptr<Wake>> due;
   std::erase_if(waiters_, [&](const Waiter& waiter) {
-    if (whom == Whom::kReady && !IsReady(waiter.fetch_size)) return false;
+    if (whom == Whom::kReady && !IsReady(waiter.demand)) return false;
     if (std::shared_ptr<Wake> wake = waiter.wake.lock()) due.push_back(std::move(wake));
     return true;
   });

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "proto/batch.h"
+#include "proto/requests.h"
 #include "server/binlog/boundary.h"
 #include "server/config/settings.h"
 
@@ -55,14 +56,15 @@ class EntryBuffer {
   // The consumer's side, with the contracts of tcp::ConsumerService. Refusals change nothing.
 
   Batch Get(int32_t fetch_size);
-  std::optional<Batch> GetFull(int32_t fetch_size, std::weak_ptr<Wake> wake);
+  std::optional<Batch> GetFull(Demand demand, std::weak_ptr<Wake> wake);
   void Ack(int64_t batch_id);
   void Rollback(int64_t batch_id);
   // Lets a get wait as GetFull does, whatever there is; WakeAll makes each waiting one ask again.
-  void Park(int32_t fetch_size, std::weak_ptr<Wake> wake);
+  void Park(Demand demand, std::weak_ptr<Wake> wake);
   void WakeAll();
 
   bool HasOpenBatch() const;
+  bool IsAckedInsideTransaction() const;
   // The time of the first transaction that is not acknowledged, if there is one.
   std::optional<uint32_t> OldestPendingTime() const;
   // The last boundary before which everything was acknowledged.
@@ -86,19 +88,19 @@ class EntryBuffer {
     uint64_t end;
   };
   struct Waiter {
-    int32_t fetch_size;
+    Demand demand;
     std::weak_ptr<Wake> wake;
   };
 
   uint64_t end() const { return acked_ + slots_.size(); }
   uint64_t BytesFrom(uint64_t entry) const;
   bool HasRoom() const;
-  bool IsReady(int32_t fetch_size) const;
+  bool IsReady(Demand demand) const;
   uint64_t BatchEnd(int32_t fetch_size) const;
   Batch Take(int32_t fetch_size);
   void RequireOldest(int64_t batch_id, std::string_view action) const;
   void PassMarks();
-  void AddWaiter(int32_t fetch_size, std::weak_ptr<Wake> wake);
+  void AddWaiter(Demand demand, std::weak_ptr<Wake> wake);
   enum class Whom { kReady, kAll, kAllAsSuperseded };
   void WakeWaiters(std::unique_lock<std::mutex>& lock, Whom whom);
 
@@ -109,6 +111,7 @@ class EntryBuffer {
   std::condition_variable_any room_;
   // Entries are numbered from 0. `slots_` begins at `acked_`.
   uint64_t acked_ = 0;
+  uint64_t cursor_at_ = 0;  // The first entry behind the cursor.
   uint64_t read_ = 0;
   uint64_t ever_read_ = 0;
   uint64_t total_bytes_ = 0;

@@ -15,7 +15,7 @@ Stream::Stream(const config::DestinationSettings& settings, FollowerSettings rea
       feed_(std::move(feed)),
       label_(std::move(label)),
       writer_(settings.buffer, [this](Block block) { Publish(std::move(block)); }),
-      encoder_(writer_, settings.show_gtids),
+      encoder_(writer_, settings.show_gtids, settings_.options.exact),
       follower_(settings_, feed_->buffer.cursor(), archive, encoder_, *this),
       thread_([this](std::stop_token stop) {
         stop_ = std::move(stop);

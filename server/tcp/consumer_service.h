@@ -7,6 +7,7 @@
 #include <string>
 
 #include "proto/batch.h"
+#include "proto/requests.h"
 
 namespace millrace::tcp {
 
@@ -22,7 +23,7 @@ class ConsumerService {
   virtual ~ConsumerService() = default;
 
   // These two may block for seconds, on a disk or on the source.
-  virtual void Subscribe(const ConsumerId& consumer, const std::string& filter) = 0;
+  virtual void Subscribe(const ConsumerId& consumer, const Subscription& subscription) = 0;
   virtual void Unsubscribe(const ConsumerId& consumer) = 0;
 
   // The rest never block.
@@ -35,7 +36,7 @@ class ConsumerService {
   // A rollback made meanwhile passes `superseded`: the waiting get must then be answered as empty,
   // since it belongs to a connection that the consumer has left.
   using Wake = std::function<void(bool superseded)>;
-  virtual std::optional<Batch> GetFull(const ConsumerId& consumer, int32_t fetch_size,
+  virtual std::optional<Batch> GetFull(const ConsumerId& consumer, Demand demand,
                                        std::weak_ptr<Wake> wake) = 0;
 
   virtual void Ack(const ConsumerId& consumer, int64_t batch_id) = 0;

@@ -61,7 +61,11 @@ Reply HandshakeReply(std::string_view seed) {
   return Whole(Packet::HANDSHAKE, handshake.SerializeAsString());
 }
 
-Reply SuccessReply() { return Whole(Packet::ACK, ""); }
+Reply SuccessReply(bool extended) {
+  wire::Ack ack;
+  if (extended) ack.set_extended(true);
+  return Whole(Packet::ACK, ack.SerializeAsString());
+}
 
 Reply ErrorReply(ErrorCode code, std::string_view message) {
   wire::Ack ack;

@@ -35,7 +35,7 @@ struct Reply {
 enum class ErrorCode { kFailed = 400, kNoConsumer = 401, kNoBatchId = 402 };
 
 Reply HandshakeReply(std::string_view seed);
-Reply SuccessReply();
+Reply SuccessReply(bool extended = false);
 Reply ErrorReply(ErrorCode code, std::string_view message);
 // Throws kRefused if the batch is over the 2 GiB of a frame.
 Reply BatchReply(Batch batch);

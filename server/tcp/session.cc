@@ -92,12 +92,13 @@ std::chrono::milliseconds IdleLimit(int32_t asked_ms) {
 
 Step ApplyChange(ConsumerService& service, const SubscriptionChange& change) {
   Step step = Answer([&] {
-    if (change.filter) {
-      service.Subscribe(change.consumer, *change.filter);
+    const std::optional<Subscription>& wanted = change.subscription;
+    if (wanted) {
+      service.Subscribe(change.consumer, *wanted);
     } else {
       service.Unsubscribe(change.consumer);
     }
-    return Step{.reply = SuccessReply()};
+    return Step{.reply = SuccessReply(wanted && (wanted->whole_transactions || wanted->exact))};
   });
   step.close = change.close_on_failure && !step.problem.empty();
   return step;
@@ -135,7 +136,9 @@ Step Session::Handle(std::string_view frame) {
     case Packet::UNSUBSCRIPTION: {
       const auto request = Decode<wire::Subscription>(packet.body());
       SubscriptionChange change{.consumer = ConsumerOf(request)};
-      if (packet.type() == Packet::SUBSCRIPTION) change.filter = request.filter();
+      if (packet.type() == Packet::SUBSCRIPTION) {
+        change.subscription = {request.filter(), request.whole_transactions(), request.exact()};
+      }
       return {.change = std::move(change)};
     }
     case Packet::GET:
@@ -171,7 +174,7 @@ Step Session::Login(const std::string& body) {
   if (login.destination().empty() || login.client_id().empty()) return {.reply = SuccessReply()};
   Step step = Answer([&] {
     return Step{.change = SubscriptionChange{.consumer = ConsumerOf(login),
-                                             .filter = login.filter(),
+                                             .subscription = Subscription{login.filter()},
                                              .close_on_failure = true}};
   });
   step.close = !step.change;
@@ -189,7 +192,7 @@ bool Session::Proves(std::string_view token) const {
 Step Session::Get(const std::string& body) {
   const auto request = Decode<wire::Get>(body);
   WaitingGet get{.consumer = ConsumerOf(request),
-                 .fetch_size = std::max(request.fetch_size(), 0),
+                 .demand = {std::max(request.fetch_size(), 0), request.eager()},
                  .timeout = WaitOf(request)};
   return request.timeout() == kNoWait ? GetNow(get) : Step{.get = std::move(get)};
 }
@@ -210,7 +213,7 @@ Step Session::Settle(const std::string& body, bool is_ack) {
 std::optional<Step> Session::GetIfFull(const WaitingGet& get,
                                        std::weak_ptr<ConsumerService::Wake> wake) {
   return Answer([&]() -> std::optional<Step> {
-    std::optional<Batch> batch = service_.GetFull(get.consumer, get.fetch_size, std::move(wake));
+    std::optional<Batch> batch = service_.GetFull(get.consumer, get.demand, std::move(wake));
     if (!batch) return std::nullopt;
     return Step{.reply = BatchReply(std::move(*batch))};
   });
@@ -218,7 +221,7 @@ std::optional<Step> Session::GetIfFull(const WaitingGet& get,
 
 Step Session::GetNow(const WaitingGet& get) {
   return Answer(
-      [&] { return Step{.reply = BatchReply(service_.Get(get.consumer, get.fetch_size))}; });
+      [&] { return Step{.reply = BatchReply(service_.Get(get.consumer, get.demand.fetch_size))}; });
 }
 
 Clock::time_point Session::Deadline(Clock::time_point last_read,

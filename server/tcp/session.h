@@ -18,14 +18,14 @@ using Clock = std::chrono::steady_clock;
 // A subscribe or an unsubscribe. It may block, so it is not carried out where it is decoded.
 struct SubscriptionChange {
   ConsumerId consumer;
-  std::optional<std::string> filter;  // None unsubscribes.
+  std::optional<Subscription> subscription;  // None unsubscribes.
   bool close_on_failure = false;
 };
 
 // A get that waits for a full batch.
 struct WaitingGet {
   ConsumerId consumer;
-  int32_t fetch_size = 0;
+  Demand demand;
   std::optional<std::chrono::nanoseconds> timeout;  // None waits without limit.
 };
 

@@ -14,15 +14,15 @@ class GuardedService : public ConsumerService {
  public:
   explicit GuardedService(bool may_serve) : may_serve_(may_serve) {}
 
-  void Subscribe(const ConsumerId& consumer, const std::string&) override { Check(consumer); }
+  void Subscribe(const ConsumerId& consumer, const Subscription&) override { Check(consumer); }
   void Unsubscribe(const ConsumerId& consumer) override { Check(consumer); }
   Batch Get(const ConsumerId& consumer, int32_t) override {
     Check(consumer);
     return {};
   }
-  std::optional<Batch> GetFull(const ConsumerId& consumer, int32_t size,
+  std::optional<Batch> GetFull(const ConsumerId& consumer, Demand demand,
                                std::weak_ptr<Wake>) override {
-    return Get(consumer, size);
+    return Get(consumer, demand.fetch_size);
   }
   void Ack(const ConsumerId& consumer, int64_t) override { Check(consumer); }
   void Rollback(const ConsumerId& consumer, int64_t) override { Check(consumer); }

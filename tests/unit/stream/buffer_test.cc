@@ -166,7 +166,7 @@ void RunAgainstModel(uint32_t seed) {
     } else if (choice < 15) {
       const auto fetch = static_cast<int32_t>(random() % 6);
       std::optional<Batch> batch =
-          choice < 13 ? pipe.buffer.Get(fetch) : pipe.buffer.GetFull(fetch, {});
+          choice < 13 ? pipe.buffer.Get(fetch) : pipe.buffer.GetFull({fetch}, {});
       ASSERT_EQ(batch.has_value(), choice < 13 || model.IsFull(fetch));
       if (!batch) continue;
       std::string fields = model.Take(fetch);
@@ -274,7 +274,7 @@ TEST(EntryBuffer, WakesAWaitingGetOnceWhenItIsFullOrSuperseded) {
   Pipe pipe({.count_entries = true});
   std::vector<bool> calls;
   auto wake = std::make_shared<EntryBuffer::Wake>([&](bool gone) { calls.push_back(gone); });
-  ASSERT_FALSE(pipe.buffer.GetFull(3, wake));
+  ASSERT_FALSE(pipe.buffer.GetFull({3}, wake));
   pipe.Publish(2);
   EXPECT_TRUE(pipe.buffer.HasWaitingGet());
   EXPECT_TRUE(calls.empty());
@@ -282,11 +282,11 @@ TEST(EntryBuffer, WakesAWaitingGetOnceWhenItIsFullOrSuperseded) {
   pipe.Publish(1);
   EXPECT_EQ(calls, std::vector{false});
 
-  ASSERT_FALSE(pipe.buffer.GetFull(9, wake));
+  ASSERT_FALSE(pipe.buffer.GetFull({9}, wake));
   pipe.buffer.Rollback(0);
   EXPECT_EQ(calls, (std::vector{false, true}));
 
-  ASSERT_FALSE(pipe.buffer.GetFull(9, wake));
+  ASSERT_FALSE(pipe.buffer.GetFull({9}, wake));
   wake.reset();
   EXPECT_FALSE(pipe.buffer.HasWaitingGet());
   pipe.Publish(9);
@@ -298,7 +298,7 @@ TEST(EntryBuffer, AParkedGetTakesNothingAndIsWokenOnce) {
   const std::string fields = pipe.Publish(2);
   std::vector<bool> calls;
   const auto wake = std::make_shared<EntryBuffer::Wake>([&](bool gone) { calls.push_back(gone); });
-  pipe.buffer.Park(1, wake);
+  pipe.buffer.Park({1}, wake);
   EXPECT_TRUE(pipe.buffer.HasWaitingGet());
   EXPECT_FALSE(pipe.buffer.HasOpenBatch());
   EXPECT_TRUE(calls.empty());
@@ -307,7 +307,7 @@ TEST(EntryBuffer, AParkedGetTakesNothingAndIsWokenOnce) {
   EXPECT_EQ(calls, std::vector{false});
   EXPECT_EQ(Joined(pipe.buffer.Get(2)), fields);
 
-  pipe.buffer.Park(1, wake);
+  pipe.buffer.Park({1}, wake);
   pipe.buffer.Close();
   EXPECT_EQ(calls, (std::vector{false, true}));
 }
@@ -318,10 +318,10 @@ TEST(EntryBuffer, WakeAllReachesGetsThatAreNotFullAndLetsThemAskAgain) {
   std::shared_ptr<EntryBuffer::Wake> wake;
   wake = std::make_shared<EntryBuffer::Wake>([&](bool /*gone*/) {
     ++calls;
-    EXPECT_FALSE(pipe.buffer.GetFull(9, wake));
+    EXPECT_FALSE(pipe.buffer.GetFull({9}, wake));
   });
-  ASSERT_FALSE(pipe.buffer.GetFull(9, wake));
-  pipe.buffer.Park(9, std::make_shared<EntryBuffer::Wake>());  // Its client has gone.
+  ASSERT_FALSE(pipe.buffer.GetFull({9}, wake));
+  pipe.buffer.Park({9}, std::make_shared<EntryBuffer::Wake>());  // Its client has gone.
   pipe.buffer.WakeAll();
   EXPECT_EQ(calls, 1);
   EXPECT_TRUE(pipe.buffer.HasWaitingGet());
@@ -351,10 +351,10 @@ TEST(EntryBuffer, ABlockedStreamGivesWhatItHasAndThenTheReason) {
   const std::string fields = pipe.Publish(2);
   bool woken = false;
   const auto wake = std::make_shared<EntryBuffer::Wake>([&](bool gone) { woken = !gone; });
-  ASSERT_FALSE(pipe.buffer.GetFull(100, wake));
+  ASSERT_FALSE(pipe.buffer.GetFull({100}, wake));
   pipe.buffer.SetBlocked("purged");
   EXPECT_TRUE(woken);
-  EXPECT_EQ(Joined(pipe.buffer.GetFull(100, wake).value()), fields);
+  EXPECT_EQ(Joined(pipe.buffer.GetFull({100}, wake).value()), fields);
   EXPECT_THAT([&] { pipe.buffer.Get(1); }, Fails(ErrorKind::kRefused, "purged"));
   pipe.buffer.SetBlocked(std::nullopt);
   EXPECT_EQ(pipe.buffer.Get(1).id, Batch::kEmpty);
@@ -370,7 +370,7 @@ TEST(EntryBuffer, OnceClosedNothingMovesItsCursor) {
   EXPECT_THROW(pipe.buffer.Ack(batch.id), Error);
   pipe.Publish(0);
   pipe.Publish(1);
-  EXPECT_EQ(pipe.buffer.GetFull(1, {}).value().id, Batch::kEmpty);
+  EXPECT_EQ(pipe.buffer.GetFull({1}, {}).value().id, Batch::kEmpty);
   EXPECT_EQ(pipe.cursor(), 1);
   EXPECT_EQ(Joined(batch), fields);
 }

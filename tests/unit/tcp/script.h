@@ -20,17 +20,17 @@ class ScriptedService : public ConsumerService {
   std::function<std::optional<Batch>(const std::weak_ptr<Wake>&)> on_get_full =
       [](const std::weak_ptr<Wake>&) { return std::nullopt; };
 
-  void Subscribe(const ConsumerId& consumer, const std::string& filter) override {
-    Note("subscribe", consumer, filter);
+  void Subscribe(const ConsumerId& consumer, const Subscription& subscription) override {
+    Note("subscribe", consumer, subscription.filter);
   }
   void Unsubscribe(const ConsumerId& consumer) override { Note("unsubscribe", consumer, ""); }
   Batch Get(const ConsumerId& consumer, int32_t fetch_size) override {
     Note("get", consumer, std::to_string(fetch_size));
     return on_get();
   }
-  std::optional<Batch> GetFull(const ConsumerId& consumer, int32_t fetch_size,
+  std::optional<Batch> GetFull(const ConsumerId& consumer, Demand demand,
                                std::weak_ptr<Wake> wake) override {
-    Note("get-full", consumer, std::to_string(fetch_size));
+    Note("get-full", consumer, std::to_string(demand.fetch_size));
     return on_get_full(wake);
   }
   void Ack(const ConsumerId& consumer, int64_t batch_id) override {

@@ -1,4 +1,4 @@
-#include "server/source/socket.h"
+#include "proto/net/socket.h"
 
 #include <optional>
 #include <utility>
@@ -12,15 +12,14 @@
 #include "proto/error.h"
 #include "proto/text.h"
 
-namespace millrace::source {
+namespace millrace::net {
 namespace {
 
 namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
-using config::TlsMode;
 
-void Configure(asio::ssl::context& context, const config::TlsSettings& tls) try {
+void Configure(asio::ssl::context& context, const TlsSettings& tls) try {
   const auto allows = [&](const char* name) { return std::ranges::count(tls.versions, name) > 0; };
   SSL_CTX* handle = context.native_handle();
   SSL_CTX_set_min_proto_version(handle, allows("TLSv1.2") ? TLS1_2_VERSION : TLS1_3_VERSION);
@@ -73,7 +72,7 @@ struct Socket::State {
       }
     }
     if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
-    Fail(ErrorKind::kUnavailable, "the source was silent for {} ms", timeout.count());
+    Fail(ErrorKind::kUnavailable, "the server was silent for {} ms", timeout.count());
   }
 
   asio::io_context io{1};
@@ -104,7 +103,7 @@ Socket::Socket(const std::string& host, uint16_t port, std::stop_token stop)
 
 Socket::~Socket() = default;
 
-void Socket::StartTls(const config::TlsSettings& tls, const std::string& host) {
+void Socket::StartTls(const TlsSettings& tls, const std::string& host) {
   Configure(state_->context.emplace(asio::ssl::context::tls_client), tls);
   auto& stream = state_->tls.emplace(state_->socket, *state_->context);
   SSL* handle = stream.native_handle();
@@ -154,9 +153,9 @@ std::string Socket::peer_fingerprint() const {
   std::string digest(SHA_DIGEST_LENGTH, '\0');
   auto* out = reinterpret_cast<unsigned char*>(digest.data());
   if (certificate == nullptr || X509_digest(certificate, EVP_sha1(), out, nullptr) != 1) {
-    Fail(ErrorKind::kRefused, "the source has shown no TLS certificate");
+    Fail(ErrorKind::kRefused, "the server has shown no TLS certificate");
   }
   return ToHex(digest);
 }
 
-}  // namespace millrace::source
+}  // namespace millrace::net

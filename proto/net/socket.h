@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "server/config/settings.h"
+#include "proto/net/tls_settings.h"
 
-namespace millrace::source {
+namespace millrace::net {
 
 // A TCP connection for one thread, whose calls block up to a deadline. They throw kUnavailable,
 // or kCancelled as soon as `stop` is requested.
@@ -19,7 +19,7 @@ class Socket {
   ~Socket();
 
   // Throws kRefused if the certificate does not pass the checks of the mode.
-  void StartTls(const config::TlsSettings& tls, const std::string& host);
+  void StartTls(const TlsSettings& tls, const std::string& host);
   size_t ReadSome(char* out, size_t size, std::chrono::milliseconds timeout);
   void Write(std::string_view bytes);
   void Close();
@@ -35,4 +35,4 @@ class Socket {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace millrace::source
+}  // namespace millrace::net

@@ -1,0 +1,164 @@
+#include "client/connection.h"
+
+#include "client/fields.h"
+#include "proto/crypto.h"
+#include "proto/packet.pb.h"
+#include "proto/text.h"
+
+namespace millrace::client {
+namespace {
+
+using wire::Packet;
+
+constexpr std::chrono::seconds kLongestSilence{30};
+constexpr size_t kMostGreetingBytes = size_t{1} << 20;
+constexpr size_t kFirstReadBytes = size_t{1} << 20;
+
+wire::Ack ParseAck(std::string_view body) {
+  wire::Ack ack;
+  if (!ack.ParseFromString(std::string(body)))
+    Fail(ErrorKind::kCorrupt, "an answer cannot be decoded");
+  return ack;
+}
+
+}  // namespace
+
+ServerAddress ServerAddress::Parse(std::string_view text) {
+  text = Trim(text);
+  ServerAddress address;
+  if (const size_t colon = text.rfind(':');
+      colon != std::string_view::npos && !text.ends_with(']')) {
+    address.port = ParseInteger<uint16_t>(text.substr(colon + 1)).value_or(0);
+    text = text.substr(0, colon);
+  }
+  address.host =
+      text.starts_with('[') && text.ends_with(']') ? text.substr(1, text.size() - 2) : text;
+  if (address.host.empty() || address.port == 0)
+    Fail(ErrorKind::kInvalid, "a server is named as host:port");
+  return address;
+}
+
+Connection::Connection(const Options& options, const ServerAddress& server,
+                       const std::stop_token& cut)
+    : options_(options), socket_(server.host, server.port, cut) {
+  if (options.tls.mode != net::TlsMode::kDisabled) socket_.StartTls(options.tls, server.host);
+  LogIn();
+  Subscribe();
+  Queue(Packet::CLIENTROLLBACK, Request<wire::BatchReference>().SerializeAsString());
+}
+
+template <typename Message>
+Message Connection::Request() const {
+  Message message;
+  message.set_destination(options_.destination);
+  message.set_client_id(std::to_string(options_.client_id));
+  return message;
+}
+
+void Connection::LogIn() {
+  wire::Handshake handshake;
+  const Reply greeting = Read(Packet::HANDSHAKE, kMostGreetingBytes);
+  if (!handshake.ParseFromString(std::string(greeting.body)))
+    Fail(ErrorKind::kCorrupt, "the greeting cannot be decoded");
+  wire::ClientAuth login;
+  login.set_username(options_.user);
+  if (!options_.password.empty()) {
+    login.set_password(ToHex(NativePasswordToken(options_.password, handshake.seeds())));
+  }
+  Queue(Packet::CLIENTAUTHENTICATION, login.SerializeAsString());
+  Flush();
+  if (const wire::Ack ack = ParseAck(Read(Packet::ACK, kMostGreetingBytes).body);
+      ack.error_code() > 0) {
+    Fail(ErrorKind::kRefused, "the server refuses the login: {}", ack.error_message());
+  }
+}
+
+void Connection::Subscribe() {
+  auto request = Request<wire::Subscription>();
+  request.set_filter(options_.filter);
+  request.set_whole_transactions(true);
+  request.set_exact(options_.exact);
+  Queue(Packet::SUBSCRIPTION, request.SerializeAsString());
+  Flush();
+  const wire::Ack ack = ParseAck(Read(Packet::ACK, kMostGreetingBytes).body);
+  if (const std::string& reason = ack.error_message(); ack.error_code() > 0) {
+    const bool is_of_filter = reason.find("filter") != std::string::npos &&
+                              reason.find("should start first") == std::string::npos;
+    throw Error(is_of_filter ? ErrorKind::kRefused : ErrorKind::kUnavailable, reason);
+  }
+  is_extended_ = ack.extended();
+  if (options_.exact && !is_extended_) {
+    Fail(ErrorKind::kRefused, "the server is not Millrace, and cannot give exact entries");
+  }
+}
+
+void Connection::Get(std::chrono::milliseconds wait) {
+  constexpr int32_t kMilliseconds = 2;
+  auto get = Request<wire::Get>();
+  get.set_fetch_size(options_.batch_kib);
+  get.set_timeout(wait.count());
+  get.set_unit(kMilliseconds);
+  get.set_eager(true);
+  Queue(Packet::GET, get.SerializeAsString());
+}
+
+void Connection::Ack(int64_t batch_id) {
+  auto ack = Request<wire::BatchReference>();
+  ack.set_batch_id(batch_id);
+  Queue(Packet::CLIENTACK, ack.SerializeAsString());
+}
+
+void Connection::Queue(int type, const std::string& body) {
+  Packet packet;
+  packet.set_type(static_cast<Packet::Type>(type));
+  packet.set_body(body);
+  const std::string bytes = packet.SerializeAsString();
+  for (int shift = 24; shift >= 0; shift -= 8) unsent_ += static_cast<char>(bytes.size() >> shift);
+  unsent_ += bytes;
+}
+
+void Connection::Flush() {
+  if (!unsent_.empty()) socket_.Write(std::exchange(unsent_, {}));
+}
+
+ReceivedBatch Connection::Receive() {
+  const Reply reply = Read(Packet::MESSAGES, INT32_MAX);
+  ReceivedBatch batch{.frame = reply.frame};
+  for (Fields in(reply.body); in.Next();) {
+    if (in.field() == wire::Messages::kBatchIdFieldNumber)
+      batch.id = static_cast<int64_t>(in.number());
+    if (in.field() == wire::Messages::kMessagesFieldNumber) batch.entries.push_back(in.bytes());
+  }
+  return batch;
+}
+
+// It grows as the bytes arrive, whatever length was claimed.
+void Connection::ReadExactly(std::string& out, size_t size) {
+  for (size_t filled = 0; filled < size;) {
+    if (filled == out.size()) out.resize(std::min(size, std::max(kFirstReadBytes, 2 * filled)));
+    filled += socket_.ReadSome(&out[filled], out.size() - filled, kLongestSilence);
+  }
+}
+
+Connection::Reply Connection::Read(int expected_type, size_t most_bytes) {
+  std::string length;
+  ReadExactly(length, 4);
+  const size_t size = __builtin_bswap32(ByteReader(length).U32());
+  if (size > most_bytes) {
+    Fail(ErrorKind::kCorrupt,
+         "a frame claims {} bytes; this is no port of Canal's protocol, or it needs TLS", size);
+  }
+  const auto frame = std::make_shared<std::string>();
+  ReadExactly(*frame, size);
+  Reply reply{frame};
+  for (Fields in(*frame); in.Next();) {
+    if (in.field() == Packet::kTypeFieldNumber) reply.type = in.number();
+    if (in.field() == Packet::kBodyFieldNumber) reply.body = in.bytes();
+  }
+  if (reply.type == static_cast<uint64_t>(expected_type)) return reply;
+  if (reply.type == Packet::ACK)
+    throw Error(ErrorKind::kUnavailable, ParseAck(reply.body).error_message());
+  Fail(ErrorKind::kCorrupt, "the server sent a packet of type {}", reply.type);
+}
+
+}  // namespace millrace::client

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+
+#include "client/assembler.h"
+#include "proto/net/socket.h"
+
+namespace millrace::client {
+
+struct ServerAddress {
+  std::string host;
+  uint16_t port = 11111;
+
+  static ServerAddress Parse(std::string_view text);  // Throws kInvalid.
+};
+
+// One connection in Canal's protocol, for one thread. Whatever the server refuses throws
+// kUnavailable, but for the login and the filter, which throw kRefused.
+class Connection {
+ public:
+  // Logs in, subscribes, and rolls back what an earlier connection left open. `options` must
+  // outlive it; `cut` ends any call with kCancelled.
+  Connection(const Options& options, const ServerAddress& server, const std::stop_token& cut);
+
+  bool is_extended() const { return is_extended_; }  // The server knows Millrace's fields.
+  // These two are sent by the next Flush.
+  void Get(std::chrono::milliseconds wait);
+  void Ack(int64_t batch_id);
+  void Flush();
+  ReceivedBatch Receive();  // The answer to the oldest get.
+
+ private:
+  struct Reply {
+    std::shared_ptr<const std::string> frame;
+    std::string_view body;
+    uint64_t type = 0;
+  };
+
+  void LogIn();
+  void Subscribe();
+  template <typename Message>
+  Message Request() const;
+  void Queue(int type, const std::string& body);
+  Reply Read(int expected_type, size_t most_bytes);
+  void ReadExactly(std::string& out, size_t size);
+
+  const Options& options_;
+  net::Socket socket_;
+  std::string unsent_;
+  bool is_extended_ = false;
+};
+
+}  // namespace millrace::client

@@ -1,0 +1,120 @@
+#include "client/consumer.h"
+
+#include "client/discovery.h"
+#include "client/pump.h"
+
+namespace millrace::client {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// A takeover is met at once; a longer outage is no reason to knock ten times a second.
+constexpr std::chrono::seconds kTakeoverTime{20};
+constexpr std::chrono::milliseconds kShortPause{50};
+constexpr std::chrono::milliseconds kLongPause{1000};
+
+Options Checked(Options options) {
+  if (options.servers.empty() == !options.zookeeper) {
+    Fail(ErrorKind::kInvalid, "a consumer needs either servers or ZooKeeper");
+  }
+  for (const std::string& server : options.servers) ServerAddress::Parse(server);
+  if (options.destination.empty() || options.workers == 0 || options.most_units_per_call == 0 ||
+      options.batch_kib <= 0 || options.gets_in_flight == 0 || options.queue_bytes == 0) {
+    Fail(ErrorKind::kInvalid, "the destination, and each count and size, must be set");
+  }
+  return options;
+}
+
+bool MayHeal(const Error& error) {
+  return error.kind() == ErrorKind::kUnavailable || error.kind() == ErrorKind::kCancelled;
+}
+
+}  // namespace
+
+class Consumer::State {
+ public:
+  State(Options options, Handler handler)
+      : options_(Checked(std::move(options))), dispatcher_(options_, std::move(handler)) {}
+
+  void Run(const std::stop_token& stop) {
+    const std::unique_ptr<Discovery> discovery = Discovery::For(options_);
+    answered_at_ = Clock::now();
+    do {
+      try {
+        Consume(discovery->Choose(), stop);
+      } catch (const Error& error) {
+        if (!MayHeal(error)) throw;
+        if (!stop.stop_requested()) Note("", error.what());
+      }
+      dispatcher_.Clear();
+      dispatcher_.ThrowIfFailed();
+    } while (discovery->Pause(
+        stop, Clock::now() < answered_at_ + kTakeoverTime ? kShortPause : kLongPause));
+  }
+
+  Stats stats() const {
+    std::unique_lock lock(mutex_);
+    Stats stats = link_;
+    lock.unlock();
+    dispatcher_.AddFiguresTo(stats);
+    return stats;
+  }
+
+ private:
+  void Consume(const Discovery::Choice& choice, const std::stop_token& stop) {
+    std::stop_source cut;
+    const auto cut_off = [&cut] { cut.request_stop(); };
+    // Handlers must not go on beside those of the instance that takes over.
+    const std::stop_callback on_revoked(choice.revoked, cut_off);
+    std::optional<std::stop_callback<decltype(cut_off)>> on_stop(std::in_place, stop, cut_off);
+    Connection connection(options_, ServerAddress::Parse(choice.server), cut.get_token());
+    on_stop.reset();  // From here on, a stop sends the last acks.
+    if (options_.on_connect) options_.on_connect();
+    Pump pump(options_, connection, dispatcher_);
+    try {
+      pump.Run(stop, cut.get_token(), [&] { Note(choice.server, ""); });
+    } catch (...) {
+      if (!stats().server.empty()) answered_at_ = Clock::now();
+      dispatcher_.Halt();
+      throw;
+    }
+    pump.Finish();
+    dispatcher_.ThrowIfFailed();
+  }
+
+  void Note(const std::string& server, const std::string& problem) {
+    std::unique_lock lock(mutex_);
+    link_.server = server;
+    link_.problem = problem;
+    if (!server.empty()) {
+      ++link_.connections;
+      logged_.clear();
+    }
+    lock.unlock();
+    // With a list of servers, the same few reasons come round and round.
+    if (logged_.size() > kMostRemembered) logged_.clear();
+    if (options_.log && logged_.insert(problem).second) {
+      options_.log(server.empty() ? "not consuming: " + problem : "consuming from " + server);
+    }
+  }
+
+  static constexpr size_t kMostRemembered = 100;
+
+  const Options options_;
+  Dispatcher dispatcher_;
+  Clock::time_point answered_at_;
+  std::set<std::string> logged_;
+  mutable std::mutex mutex_;
+  Stats link_;
+};
+
+Consumer::Consumer(Options options, Handler handler)
+    : state_(std::make_unique<State>(std::move(options), std::move(handler))) {}
+
+Consumer::~Consumer() = default;
+
+void Consumer::Run(const std::stop_token& stop) { state_->Run(stop); }
+
+Stats Consumer::stats() const { return state_->stats(); }
+
+}  // namespace millrace::client

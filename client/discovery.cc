@@ -1,0 +1,139 @@
+#include "client/discovery.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "coordinator/tree.h"
+#include "coordinator/zookeeper.h"
+#include "proto/error.h"
+
+namespace millrace::client {
+namespace {
+
+using coordinator::Op;
+using coordinator::Watch;
+using coordinator::Znode;
+
+class ServerList : public Discovery {
+ public:
+  explicit ServerList(const std::vector<std::string>& servers) : servers_(servers) {}
+
+  Choice Choose() override { return {servers_[tries_++ % servers_.size()]}; }
+  bool Pause(const std::stop_token& stop, std::chrono::milliseconds time) override {
+    return coordinator::Wakeup().WaitFor(stop, time / servers_.size());
+  }
+
+ private:
+  const std::vector<std::string>& servers_;
+  size_t tries_ = 0;
+};
+
+// Follows the leader's node, and stands for Canal's election among the clients.
+class ClusterWatch : public Discovery {
+ public:
+  explicit ClusterWatch(const Options& options)
+      : options_(options), tree_(options.destination), keeper_(*options.zookeeper) {
+    keeper_.Listen(tree_.root(), changed_);
+    thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
+  }
+
+  Choice Choose() override {
+    const std::lock_guard lock(mutex_);
+    if (obstacle_) throw Error(*obstacle_);
+    return {leader_.first, revoke_.get_token()};
+  }
+  bool Pause(const std::stop_token& stop, std::chrono::milliseconds time) override {
+    return news_.WaitFor(stop, time);
+  }
+
+ private:
+  using Leader = std::pair<std::string, int64_t>;  // Its address and session.
+
+  static constexpr std::chrono::seconds kLook{1};
+
+  void Run(const std::stop_token& stop) {
+    do {
+      try {
+        RequireTurn(stop);
+        const std::optional<Znode> running = keeper_.Get(tree_.running(), Watch::kYes);
+        // A leader that has released answers for itself, so its connection is left to end.
+        if (running)
+          Publish({coordinator::Running::Parse(running->data).address, running->owner},
+                  std::nullopt);
+        if (!running)
+          Publish(leader_, Error(ErrorKind::kUnavailable, "the destination has no leader"));
+      } catch (const Error& error) {
+        Publish({}, error);
+      }
+    } while (changed_->WaitFor(stop, kLook));
+  }
+
+  void Publish(Leader leader, std::optional<Error> obstacle) {
+    const std::lock_guard lock(mutex_);
+    const bool is_news = leader != leader_ || obstacle.has_value() != obstacle_.has_value();
+    if (leader != leader_) std::exchange(revoke_, {}).request_stop();
+    leader_ = std::move(leader);
+    obstacle_ = std::move(obstacle);
+    if (is_news) news_.Notify();
+  }
+
+  void RequireTurn(const std::stop_token& stop) {
+    const std::string folder = tree_.consumer(options_.client_id);
+    const std::string path = folder + "/running";
+    std::optional<Znode> holder = keeper_.Get(path, Watch::kYes);
+    if (!holder) {
+      Publish({}, Error(ErrorKind::kUnavailable, "it waits for its turn"));
+      if (!keeper_.Get(tree_.root(), Watch::kNo)) {
+        Fail(ErrorKind::kUnavailable, "ZooKeeper has no destination {}", options_.destination);
+      }
+      coordinator::CreatePath(keeper_, folder, coordinator::Others::kAddAndDeleteChildren);
+      keeper_.Commit({{Op::Kind::kCreateEphemeral, path, OwnText()}});
+      holder = keeper_.Get(path, Watch::kYes);
+    }
+    const auto running = coordinator::Running::Parse(holder.value_or(Znode()).data);
+    if (!holder || holder->owner != keeper_.session().id) {
+      Fail(ErrorKind::kUnavailable, "it stands by; {} consumes", running.address);
+    }
+    if (running.active) return;
+    const Error released(ErrorKind::kUnavailable, "it was asked to stand by");
+    Publish({}, released);
+    // Time for the calls under way to end, and then for another instance to take the turn.
+    coordinator::Wakeup().WaitFor(stop, kLook);
+    keeper_.Commit({{Op::Kind::kDelete, path, "", holder->version}});
+    coordinator::Wakeup().WaitFor(stop, kLook);
+    throw Error(released);
+  }
+
+  // Canal's clients tell themselves apart by the address.
+  std::string OwnText() const {
+    std::array<char, 256> host{};
+    ::gethostname(host.data(), host.size() - 1);
+    return nlohmann::json{{"active", true},
+                          {"address", fmt::format("{}:{}", host.data(), ::getpid())},
+                          {"clientId", options_.client_id}}
+        .dump();
+  }
+
+  const Options& options_;
+  const coordinator::Tree tree_;
+  const std::shared_ptr<coordinator::Wakeup> changed_ = std::make_shared<coordinator::Wakeup>();
+  coordinator::Wakeup news_;
+  coordinator::ZooKeeper keeper_;
+  std::mutex mutex_;
+  Leader leader_;
+  std::optional<Error> obstacle_ = Error(ErrorKind::kUnavailable, "it is connecting to ZooKeeper");
+  std::stop_source revoke_;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+std::unique_ptr<Discovery> Discovery::For(const Options& options) {
+  if (options.zookeeper) return std::make_unique<ClusterWatch>(options);
+  return std::make_unique<ServerList>(options.servers);
+}
+
+}  // namespace millrace::client

@@ -1,0 +1,198 @@
+#include "client/dispatcher.h"
+
+#include <algorithm>
+
+#include "coordinator/wakeup.h"
+
+namespace millrace::client {
+namespace {
+
+constexpr int kLongestRetryFactor = 20;
+
+bool RunsAlone(const Unit& unit) { return unit.has_statement() || unit.is_spilled(); }
+
+// What it takes beside its entries counts too, or tiny rows would fill the memory.
+size_t WeightOf(const Unit& unit) { return unit.bytes() + 2 * sizeof(Unit); }
+
+}  // namespace
+
+Dispatcher::Dispatcher(const Options& options, Handler handler)
+    : options_(options),
+      handler_(std::move(handler)),
+      busy_seconds_(options.order == Order::kSerial ? 1 : options.workers) {
+  for (size_t worker = 0; worker < busy_seconds_.size(); ++worker) {
+    workers_.emplace_back([this, worker](const std::stop_token& end) { RunWorker(worker, end); });
+  }
+}
+
+Dispatcher::~Dispatcher() { Halt(); }
+
+std::vector<WriteSet> Dispatcher::WriteSetsOf(std::span<const Unit> units) const {
+  if (RunsAlone(units.front())) return {{.runs_alone = true}};
+  if (options_.order == Order::kSerial) return std::vector<WriteSet>(units.size(), {{Lock{1}}});
+  std::vector<WriteSet> sets;
+  if (options_.write_sets) {
+    sets = options_.write_sets(units);
+  } else {
+    std::ranges::transform(units, std::back_inserter(sets), PrimaryKeysOf);
+  }
+  if (sets.size() != units.size())
+    Fail(ErrorKind::kInvalid, "write_sets must give one for each unit");
+  return sets;
+}
+
+void Dispatcher::Admit(std::vector<Unit>& units) {
+  auto next = units.begin();
+  while (next != units.end() && done() >= held_until_) {
+    const auto end = RunsAlone(*next) ? next + 1 : std::find_if(next, units.end(), RunsAlone);
+    std::vector<WriteSet> sets = WriteSetsOf({next, end});
+    const std::lock_guard lock(mutex_);
+    for (WriteSet& set : sets) {
+      figures_.queued_bytes += WeightOf(*next);
+      queue_.push_back(std::move(*next++));
+      schedule_.Add(std::move(set));
+    }
+    if (queue_.back().has_statement()) held_until_ = schedule_.done() + queue_.size();
+    work_.notify_one();
+  }
+  units.erase(units.begin(), next);
+}
+
+bool Dispatcher::HasRoom() const {
+  const std::lock_guard lock(mutex_);
+  return figures_.queued_bytes < options_.queue_bytes;
+}
+
+uint64_t Dispatcher::done() const {
+  const std::lock_guard lock(mutex_);
+  return schedule_.done();
+}
+
+void Dispatcher::WaitForProgress(uint64_t seen, std::chrono::milliseconds time,
+                                 const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  progress_.wait_for(lock, stop, time, [&] { return schedule_.done() > seen || failure_; });
+}
+
+bool Dispatcher::idle() const {
+  const std::lock_guard lock(mutex_);
+  return queue_.empty();
+}
+
+bool Dispatcher::failed() const {
+  const std::lock_guard lock(mutex_);
+  return failure_ != nullptr;
+}
+
+void Dispatcher::ThrowIfFailed() const {
+  const std::lock_guard lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void Dispatcher::Halt() {
+  std::unique_lock lock(mutex_);
+  std::stop_source halt = halt_;
+  lock.unlock();  // Handlers' stop callbacks run here.
+  halt.request_stop();
+  lock.lock();
+  progress_.wait(lock, [this] { return running_ == 0; });
+}
+
+void Dispatcher::Clear() {
+  Halt();
+  const std::lock_guard lock(mutex_);
+  schedule_ = {};
+  queue_.clear();
+  held_until_ = 0;
+  figures_.queued_bytes = 0;
+  figures_.problem.clear();
+  halt_ = {};
+}
+
+void Dispatcher::RunWorker(size_t worker, const std::stop_token& end) {
+  const auto has_work = [this] {
+    return schedule_.free() > 0 && !failure_ && !halt_.stop_requested();
+  };
+  std::vector<const Unit*> units;
+  for (std::unique_lock lock(mutex_); work_.wait(lock, end, has_work);) {
+    const size_t share = (schedule_.free() + busy_seconds_.size() - 1) / busy_seconds_.size();
+    const std::vector<uint64_t> group = schedule_.Take(share, options_.most_units_per_call);
+    if (schedule_.free() > 0) work_.notify_one();
+    units.clear();
+    for (const uint64_t unit : group) units.push_back(&queue_[unit - schedule_.done()]);
+    const Work work{.units = units, .worker = worker, .stop = halt_.get_token()};
+    ++running_;
+    lock.unlock();
+    const bool succeeded = Call(work);
+    lock.lock();
+    --running_;
+    const uint64_t before = schedule_.done();
+    if (succeeded) {
+      for (const uint64_t unit : group) schedule_.Finish(unit);
+      figures_.units_done += group.size();
+    }
+    for (uint64_t unit = before; unit < schedule_.done(); ++unit) {
+      figures_.queued_bytes -= WeightOf(queue_.front());
+      queue_.pop_front();
+    }
+    if (schedule_.done() > before || running_ == 0 || failure_) progress_.notify_all();
+  }
+}
+
+bool Dispatcher::Call(Work work) {
+  int failures = 0;
+  for (int factor = 1;; ++work.attempt, factor = std::min(2 * factor, kLongestRetryFactor)) {
+    const auto began = std::chrono::steady_clock::now();
+    std::exception_ptr failure;
+    std::string problem = "a handler threw what is no std::exception";
+    bool may_heal = false;
+    try {
+      handler_(work);
+    } catch (const std::exception& thrown) {
+      const auto* error = dynamic_cast<const Error*>(&thrown);
+      may_heal = error != nullptr && error->kind() == ErrorKind::kUnavailable;
+      problem = thrown.what();
+      failure = std::current_exception();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
+    std::unique_lock lock(mutex_);
+    ++figures_.handler_calls;
+    figures_.handler_seconds += took.count();
+    figures_.longest_call_seconds = std::max(figures_.longest_call_seconds, took.count());
+    busy_seconds_[work.worker] += took.count();
+    if (!failure && work.attempt > 1) figures_.problem.clear();
+    if (!failure || work.stop.stop_requested()) return !failure;
+    if (!may_heal && ++failures > options_.retries) {
+      if (!failure_) failure_ = failure;
+      return false;
+    }
+    ++figures_.retries;
+    const bool is_news = std::exchange(figures_.problem, problem) != problem;
+    lock.unlock();
+    if (is_news && options_.log) options_.log(problem + "; trying again");
+    if (!coordinator::Wakeup().WaitFor(work.stop, options_.retry_delay * factor)) return false;
+  }
+}
+
+void Dispatcher::AddFiguresTo(Stats& stats) const {
+  const std::lock_guard lock(mutex_);
+  Stats figures = figures_;
+  figures.server = std::move(stats.server);
+  figures.connections = stats.connections;
+  if (!stats.problem.empty()) figures.problem = std::move(stats.problem);
+  figures.queued_units = queue_.size();
+  if (!queue_.empty()) {
+    const std::chrono::duration<double> age = std::chrono::system_clock::now().time_since_epoch() -
+                                              std::chrono::milliseconds(queue_.front().time_ms());
+    figures.lag_seconds = std::max(0.0, age.count());
+  }
+  if (figures.handler_seconds > 0) {
+    figures.skew = std::ranges::max(busy_seconds_) * static_cast<double>(busy_seconds_.size()) /
+                   figures.handler_seconds;
+  }
+  stats = std::move(figures);
+}
+
+}  // namespace millrace::client

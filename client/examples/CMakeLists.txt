@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.25)
+project(millrace_examples CXX)
+
+if(NOT TARGET millrace::client)
+  find_package(millrace REQUIRED)
+endif()
+foreach(example print_changes parallel_cache)
+  add_executable(${example} ${example}.cc)
+  target_link_libraries(${example} PRIVATE millrace::client)
+endforeach()

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "client/unit.h"
+#include "coordinator/ensemble.h"
+#include "proto/net/tls_settings.h"
+
+namespace millrace::client {
+
+enum class Order {
+  kSerial,       // One transaction after another.
+  kRowKey,       // Single rows; those of one key keep their order.
+  kTransaction,  // Two run together only if their write sets are disjoint.
+};
+
+// What one call of the handler gets. Handle the units in this order. A statement comes alone,
+// after all before it and before all after it.
+struct Work {
+  std::span<const Unit* const> units;
+  size_t worker = 0;  // From 0; one worker's calls never overlap.
+  int attempt = 1;
+  // Requested when the connection or the consumer ends. A handler that then gives up must throw.
+  std::stop_token stop;
+};
+
+// It reports failure by throwing. The same work is then tried again: without limit for an Error of
+// the kind kUnavailable, else Options::retries times.
+using Handler = std::function<void(const Work&)>;
+
+struct Options {
+  // Either servers, as host:port, which are tried in turn; or ZooKeeper, which names the leader and
+  // lets only one of the instances with this client id consume.
+  std::vector<std::string> servers;
+  std::optional<coordinator::Ensemble> zookeeper;
+  net::TlsSettings tls;
+  std::string user;
+  std::string password;
+  std::string destination = "example";
+  int16_t client_id = 1001;
+  std::string filter;  // Empty keeps the one in force.
+  bool exact = false;  // UTC, identities, typed JSON and session variables. Canal is refused.
+
+  Order order = Order::kSerial;
+  size_t workers = 8;  // kSerial uses one.
+  size_t most_units_per_call = 256;
+  // In place of PrimaryKeysOf: one set for each of the units, none of which has a statement or has
+  // spilled. It is called in stream order, on one thread, once all DDL before them is done.
+  std::function<std::vector<WriteSet>(std::span<const Unit> units)> write_sets;
+  int retries = 3;
+  std::chrono::milliseconds retry_delay{100};  // It doubles, up to 20 times this.
+
+  int32_t batch_kib = 512;
+  size_t gets_in_flight = 2;
+  size_t queue_bytes = size_t{8} << 20;  // No more is fetched while this much waits.
+  // A larger transaction spills to disk, and runs alone. One over the limit stops the consumer.
+  size_t transaction_memory = size_t{32} << 20;
+  uint64_t transaction_limit = uint64_t{256} << 30;
+  std::filesystem::path spill_folder = "/var/tmp";
+
+  // Called before each connection, while no handler runs. It may throw as a handler does.
+  std::function<void()> on_connect;
+  std::function<void(std::string_view line)> log;  // From any thread.
+};
+
+}  // namespace millrace::client

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "client/connection.h"
+#include "client/dispatcher.h"
+
+namespace millrace::client {
+
+// Moves batches from one connection to the dispatcher, and acks back. Batch ids live and die with
+// it, so none ever reaches another server.
+class Pump {
+ public:
+  // The references must outlive it.
+  Pump(const Options& options, Connection& connection, Dispatcher& dispatcher)
+      : options_(options),
+        connection_(connection),
+        dispatcher_(dispatcher),
+        assembler_(options, connection.is_extended()) {}
+
+  // Until `stop` or a handler's failure. `cut` is the connection's. `on_answer` is called at the
+  // first answer to a get.
+  void Run(const std::stop_token& stop, const std::stop_token& cut,
+           const std::function<void()>& on_answer);
+  // Waits for the handlers under way, and acknowledges what is then done.
+  void Finish();
+
+ private:
+  uint64_t SendAcks();
+  void SendGets();
+  bool Receive();
+
+  const Options& options_;
+  Connection& connection_;
+  Dispatcher& dispatcher_;
+  Assembler assembler_;
+  std::vector<Unit> held_back_;
+  size_t gets_in_flight_ = 0;
+  bool has_backlog_ = false;
+  std::chrono::steady_clock::time_point last_busy_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace millrace::client

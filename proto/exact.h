@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string_view>
+
+// What the entries of an exact subscription have beyond Canal's.
+namespace millrace::exact {
+
+// Header props of a transaction's first entry. Origin and number name it on any server that has
+// it. Every number of that origin from the run's start up to it lies earlier in the stream.
+inline constexpr std::string_view kOrigin = "origin";
+inline constexpr std::string_view kNumber = "number";
+inline constexpr std::string_view kRunStart = "runStart";
+// An origin without GTIDs is this, the server's UUID, a slash, and its binlog file.
+inline constexpr std::string_view kFileOrigin = "file:";
+
+// Header props of a statement: this and the name of a session variable.
+inline constexpr std::string_view kSessionPrefix = "@@";
+// A header prop of rows that were written without checks, or whose cascades are logged as rows.
+inline constexpr std::string_view kNoForeignKeys = "noForeignKeys";
+
+// Starts a JSON string that stands for a value of an SQL type. A letter for the type follows, and
+// then the usual text. No real string has half a surrogate pair.
+inline constexpr std::string_view kTypedJson = R"("\udc00)";
+enum class JsonType : char {
+  kDecimal = 'n',
+  kDate = 'd',
+  kTime = 't',
+  kDateTime = 's',
+  kBytes = 'b'
+};
+
+}  // namespace millrace::exact

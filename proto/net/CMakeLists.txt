@@ -1,0 +1,1 @@
+millrace_library(net millrace_proto OpenSSL::SSL Threads::Threads)

@@ -1,0 +1,33 @@
+#include "server/apply/applied_set.h"
+
+#include <algorithm>
+
+namespace millrace::apply {
+
+void AppliedSet::Add(Range range) {
+  auto next = by_last_.lower_bound({range.origin, std::max<uint64_t>(range.first, 1) - 1});
+  while (next != by_last_.end() && next->second.origin == range.origin &&
+         std::max<uint64_t>(next->second.first, 1) - 1 <= range.last) {
+    range.first = std::min(range.first, next->second.first);
+    range.last = std::max(range.last, next->second.last);
+    range.newest = std::max(range.newest, next->second.newest);
+    next = by_last_.erase(next);
+  }
+  by_last_.emplace(std::pair(range.origin, range.last), range);
+}
+
+std::optional<Range> AppliedSet::Find(const std::string& origin, uint64_t number) const {
+  const auto found = by_last_.lower_bound({origin, number});
+  if (found == by_last_.end() || found->second.origin != origin || found->second.first > number)
+    return std::nullopt;
+  return found->second;
+}
+
+std::vector<Range> AppliedSet::ranges() const {
+  std::vector<Range> all;
+  all.reserve(by_last_.size());
+  for (const auto& [key, range] : by_last_) all.push_back(range);
+  return all;
+}
+
+}  // namespace millrace::apply

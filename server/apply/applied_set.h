@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace millrace::apply {
+
+// Transactions of one origin, each of which was applied or is not for the target.
+struct Range {
+  std::string origin;
+  uint64_t first = 0;
+  uint64_t last = 0;
+  int64_t newest = 0;  // The latest of their times, in seconds.
+
+  bool operator==(const Range&) const = default;
+};
+
+// Only ranges that touch are merged, so it never covers a transaction that is still under way.
+class AppliedSet {
+ public:
+  void Add(Range range);
+  std::optional<Range> Find(const std::string& origin, uint64_t number) const;
+  std::vector<Range> ranges() const;
+
+ private:
+  std::map<std::pair<std::string, uint64_t>, Range> by_last_;
+};
+
+}  // namespace millrace::apply

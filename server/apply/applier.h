@@ -1,0 +1,63 @@
+#pragma once
+
+#include <deque>
+
+#include "client/options.h"
+#include "server/apply/conflicts.h"
+#include "server/apply/governor.h"
+#include "server/apply/row_writer.h"
+
+namespace millrace::apply {
+
+struct ApplySettings {
+  config::SourceSettings target;
+  std::string destination;
+  std::optional<int16_t> client_id;
+  std::vector<std::string> mapping;
+  DdlPolicy ddl = DdlPolicy::kAdditive;
+  size_t workers = 4;
+  bool allows_triggers = false;
+};
+
+// Applies a consumer's transactions to a MySQL target, each once.
+class Applier {
+ public:
+  struct Progress {
+    uint64_t transactions;
+    uint64_t rows;
+    uint64_t repeats;  // Transactions that came again, and were passed over.
+    bool paused;
+  };
+
+  explicit Applier(ApplySettings settings);
+
+  // Opens the target's records, and sets what a consumer needs to feed this applier.
+  void Prepare(client::Options& options);
+  void Handle(const client::Work& work);
+
+  // Any thread may call these.
+  Progress progress() const { return {transactions_, rows_, repeats_, governor_.paused()}; }
+  void Compact() { records_.Compact(); }
+  std::string Decide(const std::string& id, bool approved) {
+    return governor_.Decide(id, approved);
+  }
+
+ private:
+  std::vector<std::string> RunStatements(const client::Unit& unit, const std::stop_token& stop);
+  uint64_t Commit(const client::Work& work, const std::vector<const client::Unit*>& units,
+                  const AppliedSet& ranges, const std::vector<std::string>& last_words,
+                  RowWriter::Manner manner);
+
+  const ApplySettings settings_;
+  const Mapping mapping_;
+  Catalog catalog_;
+  Records records_;
+  Conflicts conflicts_;
+  Governor governor_;
+  std::deque<TargetSession> sessions_;  // By worker.
+  std::atomic<uint64_t> transactions_ = 0;
+  std::atomic<uint64_t> rows_ = 0;
+  std::atomic<uint64_t> repeats_ = 0;
+};
+
+}  // namespace millrace::apply

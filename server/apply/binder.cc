@@ -1,0 +1,86 @@
+#include "server/apply/binder.h"
+
+#include "proto/crypto.h"
+#include "proto/error.h"
+#include "server/apply/records.h"
+
+namespace millrace::apply {
+namespace {
+
+std::string PlaceOf(const client::Change& change) {
+  return fmt::format("{}:{}", change.entry().file, change.entry().offset);
+}
+
+}  // namespace
+
+bool IsPassedOver(std::string_view database) {
+  return database == "mysql" || database == "sys" || database == kRecordsDatabase;
+}
+
+std::string BoundRow::Describe() const {
+  constexpr size_t kDigestBytes = 6;
+  const auto& image = operation() == client::Operation::kInsert ? after : before;
+  std::vector<std::string> key;
+  for (size_t i = 0; i < (table->locator.empty() ? image.size() : table->locator.size()); ++i) {
+    if (const client::Column* value = image[table->locator.empty() ? i : table->locator[i]])
+      key.emplace_back(value->text);
+  }
+  const char* verb = operation() == client::Operation::kInsert   ? "insert into"
+                     : operation() == client::Operation::kUpdate ? "update of"
+                                                                 : "delete from";
+  return fmt::format("the {} {} with the key digest {}, at {}", verb, table->name.ToString(),
+                     ToHex(Sha256(Join(key, ",")).substr(0, kDigestBytes)), PlaceOf(*change));
+}
+
+Binder::Plan& Binder::PlanOf(const client::Change& change) {
+  if (last_ != nullptr && last_->source.table == change.table() &&
+      last_->source.database == change.database())
+    return *last_;
+  const tsdb::TableName source{std::string(change.database()), std::string(change.table())};
+  Plan& plan = plans_[source];
+  if (!plan.table) plan = {source, catalog_.Find(mapping_.Table(source))};
+  if (!plan.table) {
+    Fail(ErrorKind::kRefused,
+         "the target has no table {} for the rows at {}; create and load it, or leave it out with "
+         "--filter",
+         mapping_.Table(source).ToString(), PlaceOf(change));
+  }
+  last_ = &plan;
+  return plan;
+}
+
+void Binder::Fill(Plan& plan, std::span<const client::Column> image,
+                  std::vector<const client::Column*>& out) const {
+  constexpr uint32_t kMostColumns = 4096;
+  out.assign(plan.table->columns.size(), nullptr);
+  for (const client::Column& value : image) {
+    if (value.index >= kMostColumns)
+      Fail(ErrorKind::kCorrupt, "a column has the index {}", value.index);
+    if (value.index >= plan.slots.size()) plan.slots.resize(value.index + 1);
+    Slot& slot = plan.slots[value.index];
+    if (slot.name != value.name) {
+      const std::string name = mapping_.Column(plan.source, value.name);
+      const std::optional<size_t> column = plan.table->Find(name);
+      if (!column && !name.empty()) {
+        Fail(ErrorKind::kRefused,
+             "the target's {} has no column {} for the rows at {}; add it, or leave it out with "
+             "--map {}.{}=",
+             plan.table->name.ToString(), name, PlaceOf(*row_.change), plan.source.ToString(),
+             value.name);
+      }
+      slot = {std::string(value.name), column};
+    }
+    if (slot.column) out[*slot.column] = &value;
+  }
+}
+
+const BoundRow& Binder::Bind(const client::Change& change) {
+  Plan& plan = PlanOf(change);
+  row_.change = &change;
+  if (row_.table != plan.table) row_.table = plan.table;
+  Fill(plan, change.before(), row_.before);
+  Fill(plan, change.after(), row_.after);
+  return row_;
+}
+
+}  // namespace millrace::apply

@@ -1,0 +1,166 @@
+#include "server/apply/catalog.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "client/unit.h"
+#include "tsdb/fold_case.h"
+
+namespace millrace::apply {
+namespace {
+
+using SqlRow = source::SqlConnection::Row;
+
+uint64_t IdOf(const tsdb::TableName& table, const std::vector<std::string>& columns = {}) {
+  uint64_t id = client::HashOn(client::HashOn(0, tsdb::FoldCase(table.database)),
+                               tsdb::FoldCase(table.table));
+  for (const std::string& column : columns) id = client::HashOn(id, tsdb::FoldCase(column));
+  return id;
+}
+
+void ReadColumns(source::SqlConnection& sql, const std::string& where, TargetTable& table) {
+  for (const SqlRow& row :
+       sql.Query("SELECT column_name, data_type, character_set_name, collation_name, column_type, "
+                 "is_nullable, extra FROM information_schema.columns " +
+                 where + " ORDER BY ordinal_position")) {
+    const std::string extra = ToLower(row.at(6));
+    const auto has = [&extra](const char* word) { return extra.find(word) != std::string::npos; };
+    table.columns.push_back({row.at(0), QuoteName(row.at(0)), ToLower(row.at(1)), row.at(2),
+                             row.at(3), client::LabelsOf(row.at(4)), row.at(5) == "YES",
+                             has("virtual generated") || has("stored generated"),
+                             has("on update")});
+  }
+}
+
+void ReadUniqueKeys(source::SqlConnection& sql, const std::string& where, TargetTable& table) {
+  std::map<std::pair<bool, std::string>, std::vector<SqlRow>> keys;  // The primary one first.
+  for (SqlRow& row :
+       sql.Query("SELECT index_name, column_name, sub_part FROM information_schema.statistics " +
+                 where + " AND non_unique = 0 ORDER BY seq_in_index")) {
+    keys[{row.at(0) != "PRIMARY", row.at(0)}].push_back(std::move(row));
+  }
+  for (const auto& [name, rows] : keys) {
+    Tie tie{.table_id = table.id};
+    std::vector<std::string> names;
+    bool locates = table.locator.empty();
+    for (const SqlRow& row : rows) {
+      const std::optional<size_t> column = table.Find(row.at(1));
+      if (!column) break;
+      tie.parts.push_back({*column, ParseInteger<size_t>(row.at(2)).value_or(0)});
+      names.push_back(row.at(1) + row.at(2));
+      locates &= !table.columns[*column].nullable;
+    }
+    if (tie.parts.size() < rows.size()) {
+      table.has_functional_key = true;
+      continue;
+    }
+    tie.id = IdOf(table.name, names);
+    if (locates)
+      std::ranges::transform(tie.parts, std::back_inserter(table.locator), &Tie::Part::column);
+    table.ties.insert(locates ? table.ties.begin() : table.ties.end(), std::move(tie));
+  }
+}
+
+std::optional<TargetTable> ReadTable(source::SqlConnection& sql, const tsdb::TableName& name) {
+  const auto where = [&](std::string_view prefix, std::string_view table_column) {
+    return fmt::format("WHERE {}_schema = {} AND {} = {}", prefix, sql.Quote(name.database),
+                       table_column, sql.Quote(name.table));
+  };
+  const std::string of_table = where("table", "table_name");
+  const std::vector<SqlRow> engine = sql.Query(
+      "SELECT e.transactions FROM information_schema.tables JOIN information_schema.engines e "
+      "USING (engine) " +
+      of_table);
+  if (engine.empty()) return std::nullopt;
+  TargetTable table{name, QuoteTable(name), IdOf(name)};
+  table.is_transactional = engine[0].at(0) == "YES";
+  table.has_triggers = !sql.Query("SELECT 1 FROM information_schema.triggers " +
+                                  where("event_object", "event_object_table"))
+                            .empty();
+  ReadColumns(sql, of_table, table);
+  ReadUniqueKeys(sql, of_table, table);
+  if (!table.is_transactional) {
+    spdlog::warn("{} has no transactions on the target, so a crash can apply its rows twice",
+                 name.ToString());
+  }
+  return table;
+}
+
+}  // namespace
+
+std::optional<size_t> TargetTable::Find(std::string_view column) const {
+  const auto found =
+      std::ranges::find(columns, tsdb::FoldCase(column),
+                        [](const TargetColumn& each) { return tsdb::FoldCase(each.name); });
+  return found == columns.end() ? std::nullopt : std::optional<size_t>(found - columns.begin());
+}
+
+std::vector<Catalog::ForeignKey> Catalog::ReadForeignKeys(source::SqlConnection& sql) {
+  std::map<SqlRow, ForeignKey> keys;
+  const auto cascades = [](const std::string& rule) {
+    return rule != "RESTRICT" && rule != "NO ACTION";
+  };
+  for (const SqlRow& row :
+       sql.Query("SELECT constraint_schema, table_name, constraint_name, unique_constraint_schema, "
+                 "referenced_table_name, update_rule, delete_rule FROM "
+                 "information_schema.referential_constraints")) {
+    keys[{row.at(0), row.at(1), row.at(2)}] = {
+        {row.at(0), row.at(1)}, {row.at(3), row.at(4)}, {}, {},
+        cascades(row.at(5)),    cascades(row.at(6))};
+  }
+  if (keys.empty()) return {};
+  for (const SqlRow& row :
+       sql.Query("SELECT constraint_schema, table_name, constraint_name, column_name, "
+                 "referenced_column_name "
+                 "FROM information_schema.key_column_usage WHERE referenced_column_name IS NOT "
+                 "NULL ORDER BY ordinal_position")) {
+    ForeignKey& key = keys[{row.at(0), row.at(1), row.at(2)}];
+    key.child_columns.push_back(row.at(3));
+    key.parent_columns.push_back(row.at(4));
+  }
+  std::vector<ForeignKey> all;
+  all.reserve(keys.size());
+  for (auto& [name, key] : keys) all.push_back(std::move(key));
+  return all;
+}
+
+void Catalog::AddForeignKeys(TargetTable& table) const {
+  for (const ForeignKey& key : *foreign_keys_) {
+    for (const bool refers : {false, true}) {
+      if (IdOf(refers ? key.child : key.parent) != table.id) continue;
+      table.has_foreign_keys = true;
+      Tie tie{IdOf(key.parent, key.parent_columns),
+              IdOf(key.parent),
+              {},
+              refers,
+              !refers && key.cascades_on_update};
+      for (const std::string& name : refers ? key.child_columns : key.parent_columns) {
+        if (const std::optional<size_t> column = table.Find(name)) tie.parts.push_back({*column});
+      }
+      table.cascades_on_delete |= !refers && key.cascades_on_delete;
+      table.ties.push_back(std::move(tie));
+    }
+  }
+}
+
+std::shared_ptr<const TargetTable> Catalog::Find(const tsdb::TableName& name) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = tables_.find(name); found != tables_.end()) return found->second;
+  std::optional<TargetTable> table;
+  session_.Use([&](source::SqlConnection& sql) {
+    if (!foreign_keys_) foreign_keys_ = ReadForeignKeys(sql);
+    table = ReadTable(sql, name);
+  });
+  if (!table) return nullptr;
+  AddForeignKeys(*table);
+  return tables_[name] = std::make_shared<const TargetTable>(*std::move(table));
+}
+
+void Catalog::Forget() {
+  const std::lock_guard lock(mutex_);
+  tables_.clear();
+  foreign_keys_.reset();
+}
+
+}  // namespace millrace::apply

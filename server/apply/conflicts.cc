@@ -1,0 +1,134 @@
+#include "server/apply/conflicts.h"
+
+#include <algorithm>
+
+#include "proto/error.h"
+
+namespace millrace::apply {
+namespace {
+
+using client::Operation;
+
+// The same for values that a key takes as equal, though their types differ in scale.
+std::string KeyText(const client::Column& value, size_t prefix) {
+  if (value.is_binary()) {
+    std::string bytes = value.AsBytes().substr(0, prefix == 0 ? std::string::npos : prefix);
+    return bytes.erase(bytes.find_last_not_of('\0') + 1);
+  }
+  std::string_view text = value.text;
+  if (text.find('.') != std::string_view::npos) {
+    text = text.substr(0, text.find_last_not_of('0') + 1);
+    if (text.ends_with('.')) text.remove_suffix(1);
+  }
+  return text == "-0" ? "0" : std::string(text);
+}
+
+}  // namespace
+
+std::vector<client::WriteSet> Conflicts::Of(std::span<const client::Unit> units) {
+  pending_.clear();
+  texts_.clear();
+  std::vector<client::WriteSet> sets(units.size());
+  Binder binder(mapping_, catalog_);
+  for (size_t i = 0; i < units.size(); ++i) {
+    try {
+      units[i].ForEachChange([&](const client::Change& change) {
+        if (!IsPassedOver(change.database())) AddRow(binder.Bind(change), sets[i]);
+      });
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kUnavailable) throw;
+      sets[i].runs_alone = true;  // It fails in its turn, after all before it were applied.
+    }
+  }
+  const std::vector<std::string> weights = Weigh();
+  for (Pending& each : pending_) {
+    for (const size_t text : each.texts)
+      each.lock.key = client::HashOn(each.lock.key, weights[text]);
+    each.set->locks.push_back(each.lock);
+  }
+  return sets;
+}
+
+// Every row shares the lock of its table, which stands in for any value that is not known.
+void Conflicts::AddRow(const BoundRow& row, client::WriteSet& set) {
+  const TargetTable& table = *row.table;
+  const Operation operation = row.operation();
+  set.locks.push_back({table.id, table.locator.empty() || table.has_functional_key});
+  set.runs_alone |= !table.is_transactional || table.has_triggers ||
+                    (operation == Operation::kDelete && table.cascades_on_delete);
+  for (const Tie& tie : table.ties) {
+    const bool changes = std::ranges::any_of(tie.parts, [&](const Tie::Part& part) {
+      return row.Changes(part.column) ||
+             (row.after[part.column] == nullptr && table.columns[part.column].generated);
+    });
+    const bool locates = !table.locator.empty() && &tie == &table.ties.front();
+    if (operation == Operation::kUpdate && !changes && !locates) continue;
+    set.runs_alone |= operation == Operation::kUpdate && changes && tie.cascades_on_update;
+    if (tie.refers) set.locks.push_back({tie.table_id, false});
+    if (operation != Operation::kInsert) AddValue(row, tie, false, set);
+    if (operation == Operation::kInsert || (operation == Operation::kUpdate && changes))
+      AddValue(row, tie, true, set);
+  }
+}
+
+void Conflicts::AddValue(const BoundRow& row, const Tie& tie, bool latest, client::WriteSet& set) {
+  Pending pending{&set, {tie.id, !tie.refers}};
+  for (const Tie::Part& part : tie.parts) {
+    const TargetColumn& column = row.table->columns[part.column];
+    const client::Column* value = !latest            ? row.before[part.column]
+                                  : column.generated ? row.after[part.column]
+                                                     : row.Latest(part.column);
+    if (value == nullptr) return set.locks.push_back({tie.table_id, true});
+    if (value->is_null) return;
+    const bool is_text =
+        !column.charset.empty() && column.labels.empty() && !value->is_enum() && !value->is_set();
+    if (!is_text) {
+      pending.lock.key = client::HashOn(pending.lock.key, KeyText(*value, part.prefix));
+      continue;
+    }
+    const Text text{column.collation, column.charset, std::string(value->text), part.prefix};
+    pending.texts.push_back(texts_.try_emplace(text, texts_.size()).first->second);
+  }
+  if (pending.texts.empty()) {
+    set.locks.push_back(pending.lock);
+  } else {
+    pending_.push_back(std::move(pending));
+  }
+}
+
+// Only the target knows which texts are equal. Trailing blanks never count here, which at worst
+// orders two transactions without need.
+std::vector<std::string> Conflicts::Weigh() {
+  constexpr size_t kMostPerQuery = 1000;
+  constexpr size_t kMostQueryBytes = size_t{512} << 10;
+  constexpr size_t kLongestKey = 3072;
+  std::vector<std::string> weights(texts_.size());
+  for (auto next = texts_.begin(); next != texts_.end();) {
+    session_.Use([&](source::SqlConnection& sql) {
+      const Text& first = next->first;
+      const auto weight_of = [&](std::string_view value, size_t prefix, std::string_view trim) {
+        return fmt::format("HEX(WEIGHT_STRING({}(LEFT(CONVERT({} USING {}), {})) COLLATE {}))",
+                           trim, sql.Quote(value), QuoteName(first.charset),
+                           prefix == 0 ? kLongestKey : prefix, QuoteName(first.collation));
+      };
+      std::string query = "SELECT " + weight_of(" ", 0, "");
+      std::vector<size_t> asked;
+      for (; next != texts_.end() && next->first.collation == first.collation &&
+             asked.size() < kMostPerQuery && query.size() < kMostQueryBytes;
+           ++next) {
+        query += ", " + weight_of(next->first.value, next->first.prefix, "RTRIM");
+        asked.push_back(next->second);
+      }
+      source::SqlConnection::Row answer = sql.Query(query).at(0);
+      const std::string& blank = answer.at(0);
+      for (size_t i = 0; i < asked.size(); ++i) {
+        std::string& weight = weights[asked[i]] = std::move(answer.at(i + 1));
+        while (!blank.empty() && weight.ends_with(blank))
+          weight.resize(weight.size() - blank.size());
+      }
+    });
+  }
+  return weights;
+}
+
+}  // namespace millrace::apply

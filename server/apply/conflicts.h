@@ -1,0 +1,45 @@
+#pragma once
+
+#include "client/unit.h"
+#include "server/apply/binder.h"
+
+namespace millrace::apply {
+
+// Finds what transactions lock on the target: the values of its unique and foreign keys, equal as
+// its collations have them. For one thread.
+class Conflicts {
+ public:
+  // The references must outlive it.
+  Conflicts(const config::SourceSettings& target, const Mapping& mapping, Catalog& catalog)
+      : mapping_(mapping), catalog_(catalog), session_(target) {}
+
+  std::vector<client::WriteSet> Of(std::span<const client::Unit> units);
+
+ private:
+  // A lock whose key still lacks the weights of some texts.
+  struct Pending {
+    client::WriteSet* set;
+    client::Lock lock;
+    std::vector<size_t> texts;
+  };
+  struct Text {
+    std::string collation;
+    std::string charset;
+    std::string value;
+    size_t prefix;
+
+    auto operator<=>(const Text&) const = default;
+  };
+
+  void AddRow(const BoundRow& row, client::WriteSet& set);
+  void AddValue(const BoundRow& row, const Tie& tie, bool latest, client::WriteSet& set);
+  std::vector<std::string> Weigh();
+
+  const Mapping& mapping_;
+  Catalog& catalog_;
+  TargetSession session_;
+  std::vector<Pending> pending_;
+  std::map<Text, size_t> texts_;
+};
+
+}  // namespace millrace::apply

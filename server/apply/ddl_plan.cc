@@ -1,0 +1,171 @@
+#include "server/apply/ddl_plan.h"
+
+#include <algorithm>
+
+#include "proto/error.h"
+#include "proto/exact.h"
+#include "proto/sql_text.h"
+#include "proto/text.h"
+#include "tsdb/lexer.h"
+
+namespace millrace::apply {
+namespace {
+
+using Kind = tsdb::StatementKind;
+using tsdb::TokenKind;
+
+struct Piece {
+  tsdb::Token token;
+  std::string_view spelling;
+  int depth;  // Of parentheses.
+
+  bool is_name() const { return token.kind == TokenKind::kWord || token.kind == TokenKind::kName; }
+  bool Is(std::string_view word) const {
+    return (token.kind == TokenKind::kWord || token.kind == TokenKind::kSymbol) &&
+           EqualsIgnoringCase(token.text, word);
+  }
+  bool IsAny(std::initializer_list<std::string_view> words) const {
+    return std::ranges::any_of(words, [this](std::string_view word) { return Is(word); });
+  }
+};
+
+std::vector<Piece> PiecesOf(const tsdb::Statement& statement) {
+  std::vector<Piece> pieces;
+  tsdb::Lexer lexer(statement);
+  int depth = 0;
+  for (tsdb::Token token = lexer.Next(); token.kind != TokenKind::kEnd; token = lexer.Next()) {
+    const Piece& piece = pieces.emplace_back(Piece{std::move(token), lexer.spelling(), depth});
+    depth += piece.Is("(") ? 1 : piece.Is(")") ? -1 : 0;
+  }
+  return pieces;
+}
+
+// The index behind the table name that starts at `at`.
+size_t AfterName(const std::vector<Piece>& pieces, size_t at) {
+  return at + 2 < pieces.size() && pieces[at + 1].Is(".") ? at + 3 : at + 1;
+}
+
+bool IsAdditive(const std::vector<Piece>& pieces, Kind kind) {
+  if (pieces.size() < 3) return false;
+  if (pieces[0].Is("CREATE")) {
+    return !pieces[1].Is("OR") && (kind == Kind::kCreateTable || kind == Kind::kCreateIndex ||
+                                   kind == Kind::kCreateDatabase);
+  }
+  if (!pieces[0].Is("ALTER") || !pieces[1].Is("TABLE")) return false;
+  const size_t first = AfterName(pieces, 2);
+  for (size_t i = first; i < pieces.size(); ++i) {
+    if (pieces[i].depth > 0) continue;
+    const bool starts_clause = i == first || pieces[i - 1].Is(",");
+    if (starts_clause && !pieces[i].IsAny({"ADD", "ALGORITHM", "LOCK"})) return false;
+    if (pieces[i].Is("PARTITIONING") || (pieces[i].Is("PARTITION") && !pieces[i - 1].Is("ADD")))
+      return false;
+  }
+  return true;
+}
+
+bool NamesATable(const std::vector<Piece>& pieces, size_t at, Kind kind) {
+  const Piece& before = pieces[at - 1];
+  if (pieces[at].token.kind == TokenKind::kWord && pieces[at].IsAny({"IF", "TABLE", "TO", "AS"}))
+    return false;
+  if (before.IsAny({"REFERENCES", "LIKE", "TABLE", "TABLES"})) return true;
+  if (before.Is("EXISTS"))
+    return at >= 3 && at < 8 &&
+           (pieces[at - 3].Is("TABLE") || (at >= 4 && pieces[at - 4].Is("TABLE")));
+  if (before.Is("TRUNCATE")) return at == 1;
+  if (before.Is("ON"))
+    return !pieces[0].Is("ALTER") && (kind == Kind::kCreateIndex || kind == Kind::kDropIndex);
+  if (pieces[0].IsAny({"DROP", "RENAME"})) return before.IsAny({",", "TO"});
+  if (before.Is("RENAME")) return !pieces[at].IsAny({"COLUMN", "INDEX", "KEY"});
+  return before.IsAny({"TO", "AS"}) && pieces[at - 2].Is("RENAME");
+}
+
+// Names that the mapping leaves alone keep their spelling.
+std::string Renamed(const tsdb::Statement& statement, const tsdb::StatementSummary& summary,
+                    const std::vector<Piece>& pieces, const Mapping& mapping) {
+  std::string sql;
+  const char* copied = statement.sql.data();
+  const auto replace = [&](size_t first, size_t end, const std::string& text) {
+    sql.append(copied, pieces[first].spelling.data()).append(text);
+    copied = pieces[end - 1].spelling.data() + pieces[end - 1].spelling.size();
+  };
+  for (size_t i = !pieces.empty() && pieces[0].Is("TRUNCATE") ? 1 : 2; i < pieces.size(); ++i) {
+    if (!pieces[i].is_name()) continue;
+    const std::string& name = pieces[i].token.text;
+    if (!summary.database.empty()) {
+      if (name != summary.database || mapping.Database(name) == name) continue;
+      replace(i, i + 1, QuoteName(mapping.Database(name)));
+      break;
+    }
+    if (!NamesATable(pieces, i, summary.kind)) continue;
+    const size_t end = AfterName(pieces, i);
+    // A foreign key's table is in the database of its child.
+    const std::string& home = pieces[i - 1].Is("REFERENCES") && !summary.tables.empty()
+                                  ? summary.tables[0].database
+                                  : statement.database;
+    const tsdb::TableName table{end == i + 1 ? home : name, pieces[end - 1].token.text};
+    const tsdb::TableName mapped = mapping.Table(table);
+    const bool home_moves = pieces[i - 1].Is("REFERENCES") && !summary.tables.empty() &&
+                            mapping.Table(summary.tables[0]).database != home;
+    if (mapped != table || home_moves)
+      replace(i, end, QuoteName(mapped.database) + "." + QuoteName(mapped.table));
+    i = end - 1;
+  }
+  return sql.append(copied, statement.sql.data() + statement.sql.size());
+}
+
+std::string MappedColumnIn(const std::vector<Piece>& pieces, const tsdb::StatementSummary& summary,
+                           const Mapping& mapping) {
+  for (const tsdb::TableName& table : summary.tables) {
+    for (const Piece& piece : pieces) {
+      if (piece.is_name() && mapping.Column(table, piece.token.text) != piece.token.text)
+        return piece.token.text;
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+DdlPlan PlanDdl(const client::Entry& entry, const Mapping& mapping) {
+  DdlPlan plan;
+  for (const auto& [key, value] : entry.Props()) {
+    if (key.starts_with(exact::kSessionPrefix))
+      plan.session.emplace(key.substr(exact::kSessionPrefix.size()), value);
+  }
+  tsdb::Statement source{
+      .sql = std::string(entry.sql),
+      .database = std::string(entry.default_database),
+      .sql_mode = ParseInteger<uint64_t>(plan.session["sql_mode"]).value_or(0),
+      .server_version = ParseInteger<uint32_t>(plan.session["version"]).value_or(0)};
+  // The rows of a CREATE TABLE ... SELECT follow as rows, and only a replica may say this.
+  constexpr std::string_view kFilledLater = " START TRANSACTION";
+  if (source.sql.ends_with(kFilledLater))
+    source.sql.resize(source.sql.size() - kFilledLater.size());
+  const tsdb::StatementSummary summary = tsdb::Summarize(source);
+  plan.statement = source;
+  plan.statement.database = mapping.Database(source.database);
+  try {
+    const std::vector<Piece> pieces = PiecesOf(source);
+    plan.is_additive = IsAdditive(pieces, summary.kind);
+    const auto moves = std::ranges::count_if(
+        pieces, [](const Piece& piece) { return piece.IsAny({"TO", "CHANGE"}); });
+    plan.may_only_move_rows = moves > 1 || std::ranges::any_of(pieces, [](const Piece& piece) {
+                                return piece.Is("EXCHANGE");
+                              });
+    plan.statement.sql = Renamed(source, summary, pieces, mapping);
+    if (const std::string column = MappedColumnIn(pieces, summary, mapping); !column.empty()) {
+      plan.obstacle = "it names the mapped column " + column;
+    }
+  } catch (const Error& error) {
+    plan.obstacle = error.what();
+  }
+  plan.summary = tsdb::Summarize(plan.statement);
+  if (plan.summary.database != mapping.Database(summary.database) ||
+      !std::ranges::equal(plan.summary.tables, summary.tables, {}, {},
+                          [&](const tsdb::TableName& name) { return mapping.Table(name); })) {
+    plan.obstacle = "its names could not be mapped";
+  }
+  return plan;
+}
+
+}  // namespace millrace::apply

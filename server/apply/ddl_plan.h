@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+
+#include "client/change.h"
+#include "server/apply/mapping.h"
+#include "tsdb/statement.h"
+
+namespace millrace::apply {
+
+// What one of the source's DDL statements means for the target.
+struct DdlPlan {
+  tsdb::Statement statement;  // With the target's names.
+  tsdb::StatementSummary summary;
+  std::map<std::string, std::string> session;
+  bool is_additive = false;         // It creates, or adds columns or keys, and does nothing else.
+  bool may_only_move_rows = false;  // It may leave all definitions as they were, and still matter.
+  std::string obstacle;             // Why the mapping cannot be carried into it.
+};
+
+DdlPlan PlanDdl(const client::Entry& entry, const Mapping& mapping);
+
+}  // namespace millrace::apply

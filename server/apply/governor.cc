@@ -1,0 +1,196 @@
+#include "server/apply/governor.h"
+
+#include <spdlog/spdlog.h>
+
+#include "coordinator/wakeup.h"
+#include "proto/crypto.h"
+#include "server/apply/catalog.h"
+#include "server/source/server_error.h"
+
+namespace millrace::apply {
+namespace {
+
+constexpr std::chrono::milliseconds kDecisionLook{200};
+constexpr std::chrono::hours kLongestStatement{24 * 20};
+// The bits of sql_mode that every version has: how text is read, and how strictly values are.
+constexpr uint64_t kPortableModes = 0xf | uint64_t{0xff} << 19;
+
+// Nothing if the server says that there is no such thing.
+std::optional<std::string> Show(source::SqlConnection& sql, const std::string& query) try {
+  return sql.Query(query).at(0).at(1);
+} catch (const source::ServerError& error) {
+  if (error.transient()) throw;
+  return std::nullopt;
+}
+
+// It changes when the statement takes effect, unless running that twice does no harm.
+std::string Fingerprint(source::SqlConnection& sql, const DdlPlan& plan) {
+  std::string state;
+  if (!plan.summary.database.empty()) {
+    state = Show(sql, "SHOW CREATE DATABASE " + QuoteName(plan.summary.database)).value_or("");
+  }
+  for (const tsdb::TableName& table : plan.summary.tables) {
+    std::string text = Show(sql, "SHOW CREATE TABLE " + QuoteTable(table)).value_or("");
+    // A crash of the target may lower the counter.
+    if (const size_t counter = text.rfind(" AUTO_INCREMENT="); counter != std::string::npos) {
+      text.erase(counter, text.find(' ', counter + 1) - counter);
+    }
+    state += Sha256(text);
+    if (plan.may_only_move_rows)
+      state += Show(sql, "CHECKSUM TABLE " + QuoteTable(table)).value_or("");
+  }
+  return ToHex(Sha256(state));
+}
+
+void SetIfKnown(source::SqlConnection& sql, const std::string& statement) try {
+  sql.Query(statement);
+} catch (const source::ServerError& error) {
+  if (error.transient()) throw;
+}
+
+}  // namespace
+
+Governor::Governor(config::SourceSettings target, const Mapping& mapping, const Records& records,
+                   DdlPolicy policy)
+    : target_(std::move(target)), mapping_(mapping), records_(records), policy_(policy) {
+  target_.reply_timeout = kLongestStatement;
+}
+
+std::string Governor::WhereId(const std::string& id) const {
+  return fmt::format(" WHERE applier = {} AND id = {}", records_.name_literal(), QuoteText(id));
+}
+
+std::string Governor::ForgetSql(const std::string& id) const {
+  return "DELETE FROM millrace_apply.statements" + WhereId(id);
+}
+
+void Governor::Apply(const client::Entry& entry, const std::string& id,
+                     const std::stop_token& stop) try {
+  const DdlPlan plan = PlanDdl(entry, mapping_);
+  std::string told;
+  for (bool waiting = true; waiting;) {
+    // A connection of its own, with the source's session, which takes one statement at a time.
+    const std::unique_ptr<source::SqlConnection> sql = source::SqlConnection::Open(target_);
+    sql->Query("SET SESSION sql_mode = '', autocommit = 1");
+    // A run that was killed may have left its statement running, and holds this until that ends.
+    const std::string lock = fmt::format("SELECT GET_LOCK('millrace_apply.{}', 1)", id);
+    while (sql->Query(lock).at(0).at(0) != "1") {
+      if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+    }
+    const Note note = Step(*sql, entry, plan, id);
+    waiting = note.state == "waiting";
+    paused_ = waiting;
+    if (waiting && std::exchange(told, note.reason) != note.reason) {
+      spdlog::warn("paused at {}:{}, since {}: {}", entry.file, entry.offset, note.reason,
+                   plan.statement.sql);
+      spdlog::warn(
+          "to go on, run `millrace apply --target URL --approve {0}`, or `--skip {0}` once the "
+          "target is as it should be, with the same --destination and --client-id",
+          id);
+    }
+    while (waiting && !sql->Query("SELECT 1 FROM millrace_apply.statements" + WhereId(id) +
+                                  " AND state = 'waiting'")
+                           .empty()) {
+      if (coordinator::Wakeup().WaitFor(stop, kDecisionLook)) continue;
+      paused_ = false;
+      Fail(ErrorKind::kCancelled, "stopped");
+    }
+  }
+} catch (const source::ServerError&) {
+  FailOnTarget("the target " + target_.address().ToString());
+}
+
+Governor::Note Governor::Step(source::SqlConnection& sql, const client::Entry& entry,
+                              const DdlPlan& plan, const std::string& id) {
+  Note note;
+  for (const source::SqlConnection::Row& row : sql.Query(
+           "SELECT state, reason, fingerprint FROM millrace_apply.statements" + WhereId(id))) {
+    note = {row.at(0), row.at(1), row.at(2)};
+  }
+  if (note.state == "done" || note.state == "skipped") return note;
+  if (note.state.empty() || note.state == "waiting") {
+    const bool may_run = plan.is_additive || policy_ == DdlPolicy::kAll;
+    // One that has failed stays held; any other is judged by this run's options.
+    if (note.fingerprint.empty())
+      note.reason = !plan.obstacle.empty() ? plan.obstacle : may_run ? "" : "it does more than add";
+    if (!note.reason.empty()) {
+      if (std::exchange(note.state, "waiting").empty()) Store(sql, entry, plan, id, note);
+      return note;
+    }
+  }
+  const std::string fingerprint = Fingerprint(sql, plan);
+  if (note.state == "started" && fingerprint != note.fingerprint) {
+    note = {"done"};
+  } else {
+    Store(sql, entry, plan, id, {"started", "", fingerprint});
+    const std::optional<std::string> refusal = Run(plan, sql);
+    note = {refusal ? "waiting" : "done", refusal.value_or(""), fingerprint};
+  }
+  Store(sql, entry, plan, id, note);
+  if (note.state == "done") spdlog::info("applied the DDL at {}:{}", entry.file, entry.offset);
+  return note;
+}
+
+void Governor::Store(source::SqlConnection& sql, const client::Entry& entry, const DdlPlan& plan,
+                     const std::string& id, const Note& note) const {
+  sql.Query("BEGIN");
+  records_.RequireCurrent(sql);
+  sql.Query(fmt::format(
+      "REPLACE INTO millrace_apply.statements VALUES ({}, '{}', '{}', {}, {}, {}, '{}')",
+      records_.name_literal(), id, note.state,
+      sql.Quote(fmt::format("{}:{}", entry.file, entry.offset)), sql.Quote(plan.statement.sql),
+      sql.Quote(note.reason), note.fingerprint));
+  sql.Query("COMMIT");
+}
+
+// Returns why the target refuses it, if it does.
+std::optional<std::string> Governor::Run(const DdlPlan& plan, source::SqlConnection& sql) const {
+  const auto has_digits = [&plan](const char* name) {
+    const auto found = plan.session.find(name);
+    return found != plan.session.end() &&
+           found->second.find_first_not_of("0123456789.") == std::string::npos;
+  };
+  // A target of another version lacks some, and the statement's database may not be there.
+  for (const char* name :
+       {"timestamp", "foreign_key_checks", "auto_increment_increment", "auto_increment_offset",
+        "collation_server", "explicit_defaults_for_timestamp", "default_collation_for_utf8mb4"}) {
+    if (has_digits(name))
+      SetIfKnown(sql, fmt::format("SET SESSION {} = {}", name, plan.session.at(name)));
+  }
+  SetIfKnown(sql, "SET SESSION sql_generate_invisible_primary_key = OFF");
+  if (!plan.statement.database.empty())
+    SetIfKnown(sql, "USE " + QuoteName(plan.statement.database));
+  std::optional<std::string> refusal;
+  try {
+    if (plan.session.contains("time_zone"))
+      sql.Query("SET SESSION time_zone = " + sql.Quote(plan.session.at("time_zone")));
+    sql.Query(fmt::format("SET SESSION sql_mode = {}", plan.statement.sql_mode & kPortableModes));
+    sql.Query(plan.statement.sql);
+  } catch (const source::ServerError&) {
+    try {
+      FailOnTarget("the target refuses it");
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kUnavailable) throw;
+      refusal = error.what();
+    }
+  }
+  sql.Query("SET SESSION sql_mode = ''");
+  return refusal;
+}
+
+std::string Governor::Decide(const std::string& id, bool approved) {
+  std::string statement;
+  TargetSession(target_).Use([&](source::SqlConnection& sql) {
+    const std::string held = WhereId(id) + " AND state = 'waiting'";
+    for (const source::SqlConnection::Row& row :
+         sql.Query("SELECT statement FROM millrace_apply.statements" + held))
+      statement = row.at(0);
+    if (sql.Execute(fmt::format("UPDATE millrace_apply.statements SET state = '{}'{}",
+                                approved ? "approved" : "skipped", held)) == 0) {
+      Fail(ErrorKind::kRefused, "no statement {} is held for this destination and client id", id);
+    }
+  });
+  return statement;
+}
+
+}  // namespace millrace::apply

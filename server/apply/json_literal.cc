@@ -1,0 +1,119 @@
+#include "server/apply/json_literal.h"
+
+#include <algorithm>
+
+#include "proto/error.h"
+#include "proto/exact.h"
+
+namespace millrace::apply {
+namespace {
+
+using exact::JsonType;
+
+// Takes the next bracket, separator, string or bare word; empty at the end.
+std::string_view NextJsonToken(std::string_view& rest) {
+  rest.remove_prefix(std::min(rest.find_first_not_of(' '), rest.size()));
+  size_t size = std::min(rest.find_first_of("{}[]:,\" "), rest.size());
+  if (rest.starts_with('"')) {
+    for (size = 1; size < rest.size() && rest[size] != '"';) size += rest[size] == '\\' ? 2 : 1;
+    if (++size > rest.size()) Fail(ErrorKind::kCorrupt, "a JSON string is not closed");
+  } else if (size == 0 && !rest.empty()) {
+    size = 1;
+  }
+  const std::string_view token = rest.substr(0, size);
+  rest.remove_prefix(size);
+  return token;
+}
+
+bool IsTyped(std::string_view token) {
+  return token.starts_with(exact::kTypedJson) && token.size() > exact::kTypedJson.size() + 1;
+}
+
+std::pair<JsonType, std::string_view> SplitTyped(std::string_view token) {
+  token = token.substr(exact::kTypedJson.size());
+  return {JsonType{token[0]}, token.substr(1, token.size() - 2)};
+}
+
+bool IsDouble(std::string_view token) {
+  return token.find_first_not_of("0123456789.-E") == std::string_view::npos &&
+         token.find('.') != std::string_view::npos && token.find("--") == std::string_view::npos;
+}
+
+// MySQL's JSON parser may be off in the last bit for these; its SQL parser is not.
+bool IsLongDouble(std::string_view token) {
+  constexpr size_t kSafeSize = 15;
+  return IsDouble(token) && (token.size() > kSafeSize || token.find('E') != std::string_view::npos);
+}
+
+std::string TypedExpression(std::string_view token, const Quoter& quote) {
+  const auto [type, text] = SplitTyped(token);
+  switch (type) {
+    case JsonType::kDecimal: {
+      const size_t point = text.find('.');
+      return fmt::format("CAST({} AS DECIMAL(65, {}))", quote(text),
+                         point == std::string_view::npos ? 0 : text.size() - point - 1);
+    }
+    case JsonType::kDate:
+      return fmt::format("CAST({} AS DATE)", quote(text));
+    case JsonType::kTime:
+      return fmt::format("CAST({} AS TIME(6))", quote(text));
+    case JsonType::kDateTime:
+      return fmt::format("CAST({} AS DATETIME(6))", quote(text));
+    case JsonType::kBytes:
+      return fmt::format("FROM_BASE64(JSON_UNQUOTE({}))",
+                         quote(fmt::format("\"{}\"", text.substr(text.rfind(':') + 1))));
+  }
+  Fail(ErrorKind::kCorrupt, "a JSON value has a type that is not known");
+}
+
+}  // namespace
+
+std::string JsonLiteral(std::string_view text, const Quoter& quote) {
+  const auto cast = [&quote](std::string_view json) { return "CAST(" + quote(json) + " AS JSON)"; };
+  if (text.empty()) return cast("null");  // As MySQL reads a value of no bytes.
+  bool is_plain = true;
+  for (std::string_view rest = text; is_plain && !rest.empty();) {
+    const std::string_view token = NextJsonToken(rest);
+    is_plain = !IsTyped(token) && !IsLongDouble(token);
+  }
+  if (is_plain) return cast(text);
+
+  std::string sql = "CAST(";
+  int depth = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view token = NextJsonToken(rest);
+    if (token == "{" || token == "[") {
+      sql += token == "{" ? "JSON_OBJECT(" : "JSON_ARRAY(";
+      ++depth;
+    } else if (token == "}" || token == "]" || token == ":" || token == ",") {
+      if (depth == 0) Fail(ErrorKind::kCorrupt, "a JSON value goes on after its end");
+      const bool closes = token == "}" || token == "]";
+      sql += closes ? ')' : ',';
+      depth -= closes ? 1 : 0;
+    } else if (rest.starts_with(':')) {
+      sql += "JSON_UNQUOTE(" + quote(token) + ")";
+    } else if (IsDouble(token)) {
+      sql += fmt::format("{}{}", token, token.find('E') == std::string_view::npos ? "E0" : "");
+    } else {
+      sql += IsTyped(token) ? TypedExpression(token, quote) : cast(token);
+    }
+  }
+  return sql + " AS JSON)";
+}
+
+std::string PlainJson(std::string_view text) {
+  std::string plain;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view token = NextJsonToken(rest);
+    if (!IsTyped(token)) {
+      plain.append(token).append(token == ":" || token == "," ? " " : "");
+    } else if (const auto [type, value] = SplitTyped(token); type == JsonType::kDecimal) {
+      plain += value;
+    } else {
+      plain += fmt::format("\"{}\"", value);
+    }
+  }
+  return plain;
+}
+
+}  // namespace millrace::apply

@@ -1,0 +1,75 @@
+#include "server/apply/mapping.h"
+
+#include <algorithm>
+#include <array>
+
+#include "proto/error.h"
+#include "proto/text.h"
+#include "tsdb/fold_case.h"
+
+namespace millrace::apply {
+namespace {
+
+// The dotted names on each side of the equals sign.
+std::array<std::vector<std::string>, 2> SplitRule(std::string_view rule) {
+  std::array<std::vector<std::string>, 2> sides = {{{""}, {}}};
+  size_t side = 0;
+  bool quoted = false;
+  for (size_t at = 0; at < rule.size(); ++at) {
+    if (quoted && rule.substr(at, 2) == "``") {
+      sides[side].back() += rule[++at];
+    } else if (rule[at] == '`') {
+      quoted = !quoted;
+    } else if (!quoted && (rule[at] == '.' || (rule[at] == '=' && side == 0))) {
+      side = rule[at] == '=' ? 1 : side;
+      sides[side].emplace_back();
+    } else {
+      sides[side].back() += rule[at];
+    }
+  }
+  if (quoted) sides[1].clear();
+  for (std::vector<std::string>& names : sides) {
+    for (std::string& name : names) name = std::string(Trim(name));
+  }
+  return sides;
+}
+
+}  // namespace
+
+Mapping::Mapping(const std::vector<std::string>& rules) {
+  for (const std::string& rule : rules) {
+    const auto [from, to] = SplitRule(rule);
+    const bool of_column = from.size() == 3 && to.size() == 1;
+    if (std::ranges::count(from, "") > 0 ||
+        (!of_column &&
+         (from.size() != to.size() || from.size() > 2 || std::ranges::count(to, "") > 0))) {
+      Fail(ErrorKind::kInvalid,
+           "--map {} is not db=db2, db.table=db2.table2 or db.table.column=column2", rule);
+    }
+    const bool is_new =
+        of_column
+            ? columns_.try_emplace({{from[0], from[1]}, tsdb::FoldCase(from[2])}, to[0]).second
+        : from.size() == 2
+            ? tables_.try_emplace({from[0], from[1]}, tsdb::TableName{to[0], to[1]}).second
+            : databases_.try_emplace(from[0], to[0]).second;
+    if (!is_new) Fail(ErrorKind::kInvalid, "--map {} maps a name a second time", rule);
+  }
+}
+
+std::string Mapping::Database(const std::string& name) const {
+  const auto found = databases_.find(name);
+  return found != databases_.end() ? found->second : name;
+}
+
+tsdb::TableName Mapping::Table(const tsdb::TableName& name) const {
+  const auto found = tables_.find(name);
+  return found != tables_.end() ? found->second
+                                : tsdb::TableName{Database(name.database), name.table};
+}
+
+std::string Mapping::Column(const tsdb::TableName& table, std::string_view name) const {
+  const auto found = columns_.find({table, tsdb::FoldCase(name)});
+  return found != columns_.end() ? found->second : std::string(name);
+}
+
+}  // namespace millrace::apply

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tsdb/table.h"
+
+namespace millrace::apply {
+
+// The target's names for the source's.
+class Mapping {
+ public:
+  // Each is db=db2, db.table=db2.table2, or db.table.column=column2; a column that is mapped to
+  // nothing is left out. A name with a dot or = goes in back quotes. Throws kInvalid.
+  explicit Mapping(const std::vector<std::string>& rules);
+
+  std::string Database(const std::string& name) const;
+  tsdb::TableName Table(const tsdb::TableName& name) const;
+  std::string Column(const tsdb::TableName& table, std::string_view name) const;
+
+ private:
+  std::map<std::string, std::string> databases_;
+  std::map<tsdb::TableName, tsdb::TableName> tables_;
+  std::map<std::pair<tsdb::TableName, std::string>, std::string> columns_;  // By folded name.
+};
+
+}  // namespace millrace::apply

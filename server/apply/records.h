@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <set>
+
+#include "client/unit.h"
+#include "server/apply/applied_set.h"
+#include "server/apply/target.h"
+
+namespace millrace::apply {
+
+inline constexpr std::string_view kRecordsDatabase = "millrace_apply";
+
+// What one applier has applied, as the target records it. Any thread may call.
+class Records {
+ public:
+  // `target` must outlive it. Without a client id, the applier has one of its own.
+  Records(const config::SourceSettings& target, const std::string& destination,
+          std::optional<int16_t> client_id);
+
+  // Creates what is missing, and returns the client id. Throws kRefused for a later format.
+  int16_t Open();
+  // Waits for what an earlier run is still committing, shuts that run out, and reads the records.
+  void TakeOver();
+
+  // Throws kRefused where it cannot be told.
+  bool Has(const client::Unit& unit);
+  // To be the first write of the transaction that applies `ranges`. False if they are recorded
+  // already, as after a commit whose answer was lost. Throws kRefused after another run's TakeOver.
+  bool Begin(source::SqlConnection& sql, const AppliedSet& ranges);
+  void Confirm(const AppliedSet& ranges);   // After the commit.
+  void PassOver(const client::Unit& unit);  // It has nothing for the target.
+  void Compact();
+
+  // Throws as Begin does, and holds off a TakeOver until the transaction ends.
+  void RequireCurrent(source::SqlConnection& sql) const;
+  const std::string& name_literal() const { return name_; }
+
+ private:
+  [[noreturn]] void FailDeposed() const;
+
+  const std::string name_;  // As SQL.
+  const std::optional<int16_t> client_id_;
+  std::mutex session_mutex_;  // Taken first.
+  TargetSession session_;
+  std::atomic<uint64_t> epoch_ = 0;
+  std::mutex mutex_;
+  AppliedSet applied_;
+  AppliedSet uncompacted_;
+  std::set<std::string> servers_;  // Whose transactions were recorded without GTIDs.
+};
+
+Range RangeOf(const client::Unit& unit);
+
+}  // namespace millrace::apply

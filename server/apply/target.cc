@@ -1,0 +1,49 @@
+#include "server/apply/target.h"
+
+#include <algorithm>
+#include <array>
+
+#include "server/source/server_error.h"
+
+namespace millrace::apply {
+namespace {
+
+// Too many connections; read-only, as before a promotion; a full disk or table.
+constexpr std::array kPassingStates = {1040, 1290, 1836, 1021, 1114};
+// Their texts quote only names.
+constexpr std::array kWithoutValues = {1044, 1045, 1048, 1049, 1054, 1142, 1143, 1146,
+                                       1227, 1050, 1051, 1060, 1061, 1091, 1298, 1264,
+                                       1265, 1290, 1364, 1406, 1451, 1452, 3819, 4025};
+
+}  // namespace
+
+void FailOnTarget(std::string_view context) try {
+  throw;
+} catch (const source::ServerError& error) {
+  std::string_view reason = error.reason();
+  if (!error.transient() && std::ranges::count(kWithoutValues, error.code()) == 0) {
+    reason = Trim(reason.substr(0, reason.find_first_of("'\"")));
+  }
+  const bool may_heal = error.transient() || std::ranges::count(kPassingStates, error.code()) > 0;
+  Fail(may_heal ? ErrorKind::kUnavailable : ErrorKind::kRefused, "{}: {}", context, reason);
+}
+
+void TargetSession::Use(const std::function<void(source::SqlConnection&)>& work) try {
+  std::unique_ptr<source::SqlConnection> connection = std::move(connection_);
+  if (!connection) {
+    connection = source::SqlConnection::Open(settings_, source::Statements::kMany);
+    // Gap locks would make workers with disjoint rows wait for each other.
+    connection->Execute(fmt::format(
+        "SET SESSION sql_mode = '{}', time_zone = '+00:00', autocommit = 1, foreign_key_checks = "
+        "1, "
+        "unique_checks = 1, sql_safe_updates = 0, sql_select_limit = 18446744073709551615; "
+        "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
+        kRowsSqlMode));
+  }
+  work(*connection);
+  connection_ = std::move(connection);
+} catch (const source::ServerError&) {
+  FailOnTarget("the target " + settings_.address().ToString());
+}
+
+}  // namespace millrace::apply

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "server/source/sql_connection.h"
+
+namespace millrace::apply {
+
+inline constexpr std::string_view kRowsSqlMode =
+    "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION";
+
+// A connection to the target for one thread at a time, in UTC. It connects when it is used.
+class TargetSession {
+ public:
+  // `settings` must outlive it.
+  explicit TargetSession(const config::SourceSettings& settings) : settings_(settings) {}
+
+  // Runs `work`. Any failure closes the connection, which rolls back. MySQL's errors come out
+  // without the values that their texts hold: as kUnavailable if waiting may help, else kRefused.
+  void Use(const std::function<void(source::SqlConnection&)>& work);
+
+ private:
+  const config::SourceSettings& settings_;
+  std::unique_ptr<source::SqlConnection> connection_;
+};
+
+// Within a handler for a ServerError: throws it as TargetSession::Use does, after `context`.
+[[noreturn]] void FailOnTarget(std::string_view context);
+
+}  // namespace millrace::apply
