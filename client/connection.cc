@@ -21,6 +21,13 @@ wire::Ack ParseAck(std::string_view body) {
   return ack;
 }
 
+// Refusals share one code, so only the text tells.
+bool IsAboutFilter(std::string_view reason) {
+  const auto has = [reason](std::string_view part) { return reason.find(part) != reason.npos; };
+  return (has("filter pattern") || has("table filter") || has("subscription's filter")) &&
+         !has("should start first");
+}
+
 }  // namespace
 
 ServerAddress ServerAddress::Parse(std::string_view text) {
@@ -43,8 +50,12 @@ Connection::Connection(const Options& options, const ServerAddress& server,
     : options_(options), socket_(server.host, server.port, cut) {
   if (options.tls.mode != net::TlsMode::kDisabled) socket_.StartTls(options.tls, server.host);
   LogIn();
+  // The server may still be reading an earlier connection. A late ack could move the stream into a
+  // transaction after the subscription has checked for that, and a late get could take a batch.
+  const std::string rollback = Request<wire::BatchReference>().SerializeAsString();
+  Queue(Packet::CLIENTROLLBACK, rollback);
   Subscribe();
-  Queue(Packet::CLIENTROLLBACK, Request<wire::BatchReference>().SerializeAsString());
+  Queue(Packet::CLIENTROLLBACK, rollback);
 }
 
 template <typename Message>
@@ -82,8 +93,7 @@ void Connection::Subscribe() {
   Flush();
   const wire::Ack ack = ParseAck(Read(Packet::ACK, kMostGreetingBytes).body);
   if (const std::string& reason = ack.error_message(); ack.error_code() > 0) {
-    const bool is_of_filter = reason.find("filter") != std::string::npos &&
-                              reason.find("should start first") == std::string::npos;
+    const bool is_of_filter = !options_.filter.empty() && IsAboutFilter(reason);
     throw Error(is_of_filter ? ErrorKind::kRefused : ErrorKind::kUnavailable, reason);
   }
   is_extended_ = ack.extended();

@@ -38,10 +38,14 @@ class Consumer::State {
 
   void Run(const std::stop_token& stop) {
     const std::unique_ptr<Discovery> discovery = Discovery::For(options_);
-    answered_at_ = Clock::now();
+    hopeful_at_ = Clock::now();
+    std::stop_token term;
     do {
       try {
-        Consume(discovery->Choose(), stop);
+        const Discovery::Choice choice = discovery->Choose();
+        // A new leader refuses until it is ready, however long there was none.
+        if (std::exchange(term, choice.revoked) != choice.revoked) hopeful_at_ = Clock::now();
+        Consume(choice, stop);
       } catch (const Error& error) {
         if (!MayHeal(error)) throw;
         if (!stop.stop_requested()) Note("", error.what());
@@ -49,7 +53,7 @@ class Consumer::State {
       dispatcher_.Clear();
       dispatcher_.ThrowIfFailed();
     } while (discovery->Pause(
-        stop, Clock::now() < answered_at_ + kTakeoverTime ? kShortPause : kLongPause));
+        stop, Clock::now() < hopeful_at_ + kTakeoverTime ? kShortPause : kLongPause));
   }
 
   Stats stats() const {
@@ -74,12 +78,18 @@ class Consumer::State {
     try {
       pump.Run(stop, cut.get_token(), [&] { Note(choice.server, ""); });
     } catch (...) {
-      if (!stats().server.empty()) answered_at_ = Clock::now();
+      NoteEnd();
       dispatcher_.Halt();
       throw;
     }
+    NoteEnd();
     pump.Finish();
     dispatcher_.ThrowIfFailed();
+  }
+
+  void NoteEnd() {
+    const std::lock_guard lock(mutex_);
+    if (!std::exchange(link_.server, {}).empty()) hopeful_at_ = Clock::now();
   }
 
   void Note(const std::string& server, const std::string& problem) {
@@ -102,7 +112,7 @@ class Consumer::State {
 
   const Options options_;
   Dispatcher dispatcher_;
-  Clock::time_point answered_at_;
+  Clock::time_point hopeful_at_;  // When a server last answered, or a new one was named.
   std::set<std::string> logged_;
   mutable std::mutex mutex_;
   Stats link_;

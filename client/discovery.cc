@@ -59,12 +59,14 @@ class ClusterWatch : public Discovery {
       try {
         RequireTurn(stop);
         const std::optional<Znode> running = keeper_.Get(tree_.running(), Watch::kYes);
-        // A leader that has released answers for itself, so its connection is left to end.
-        if (running)
-          Publish({coordinator::Running::Parse(running->data).address, running->owner},
-                  std::nullopt);
-        if (!running)
+        const std::string address =
+            running ? coordinator::Running::Parse(running->data).address : "";
+        if (address.empty()) {
+          // A leader that has released answers for itself, so its connection is left to end.
           Publish(leader_, Error(ErrorKind::kUnavailable, "the destination has no leader"));
+        } else {
+          Publish({address, running->owner}, std::nullopt);
+        }
       } catch (const Error& error) {
         Publish({}, error);
       }

@@ -15,7 +15,7 @@ constexpr std::chrono::seconds kLongestStall{60};
 
 void Pump::Run(const std::stop_token& stop, const std::stop_token& cut,
                const std::function<void()>& on_answer) {
-  for (bool answered = false; !stop.stop_requested() && !dispatcher_.failed();) {
+  while (!stop.stop_requested() && !dispatcher_.failed()) {
     if (cut.stop_requested()) Fail(ErrorKind::kCancelled, "the lead or the turn has passed on");
     const uint64_t done = SendAcks();
     dispatcher_.Admit(held_back_);
@@ -30,7 +30,7 @@ void Pump::Run(const std::stop_token& stop, const std::stop_token& cut,
     if (!Receive() && std::chrono::steady_clock::now() < asked_at + kWaitBeforeAcks / 2) {
       dispatcher_.WaitForProgress(done, kWaitBeforeAcks, cut);
     }
-    if (!std::exchange(answered, true)) on_answer();
+    if (!std::exchange(answered_, true)) on_answer();
   }
 }
 
@@ -47,7 +47,8 @@ void Pump::SendGets() {
   if (!held_back_.empty() || !dispatcher_.HasRoom()) return;
   const milliseconds idle_wait = connection_.is_extended() ? kEagerWait : kWaitForFullBatch;
   for (; gets_in_flight_ < (has_backlog_ ? options_.gets_in_flight : 1); ++gets_in_flight_) {
-    connection_.Get(assembler_.has_unacked() || has_backlog_ ? kWaitBeforeAcks : idle_wait);
+    const bool is_idle = answered_ && !assembler_.has_unacked() && !has_backlog_;
+    connection_.Get(is_idle ? idle_wait : kWaitBeforeAcks);
   }
 }
 

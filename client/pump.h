@@ -34,6 +34,7 @@ class Pump {
   Assembler assembler_;
   std::vector<Unit> held_back_;
   size_t gets_in_flight_ = 0;
+  bool answered_ = false;
   bool has_backlog_ = false;
   std::chrono::steady_clock::time_point last_busy_ = std::chrono::steady_clock::now();
 };
