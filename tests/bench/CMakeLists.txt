@@ -1,3 +1,7 @@
 add_executable(bench_drain drain.cc)
 target_link_libraries(bench_drain PRIVATE millrace_packet_pb millrace_entry_pb)
 set_target_properties(bench_drain PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_executable(bench_consume consume.cc)
+target_link_libraries(bench_consume PRIVATE millrace::client)
+set_target_properties(bench_consume PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from bench import backlogs, tables
+from bench import backlogs, client, tables
 from harness.mysql import MySql
 
 
@@ -15,7 +15,7 @@ def positive(text: str) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("--only", choices=["backlogs", "tables"])
+    parser.add_argument("--only", choices=["backlogs", "tables", "client"])
     parser.add_argument(
         "--rows",
         type=positive,
@@ -31,10 +31,12 @@ def main() -> None:
             f"MySQL {mysql.version} over loopback, {len(os.sched_getaffinity(0))} cores for all,"
             f" load {os.getloadavg()[0]:.1f}, medians of {arguments.repetitions}"
         )
-        if arguments.only != "tables":
+        if arguments.only in (None, "backlogs"):
             backlogs.measure(mysql, arguments.rows, arguments.repetitions)
-        if arguments.only != "backlogs":
+        if arguments.only in (None, "tables"):
             tables.measure(mysql, arguments.tables, arguments.repetitions)
+        if arguments.only in (None, "client"):
+            client.measure(mysql, arguments.repetitions)
 
 
 main()
