@@ -71,11 +71,13 @@ std::string Column::AsBytes() const {
   bytes.reserve(text.size());
   for (size_t at = 0; at < text.size(); ++at) {
     const auto lead = static_cast<uint8_t>(text[at]);
-    if (lead >= 0x80 &&
-        ((lead & 0xfe) != 0xc2 || ++at == text.size() || (text[at] & 0xc0) != 0x80)) {
-      FailAs(*this, "bytes");
+    if (lead < 0x80) {
+      bytes += text[at];
+      continue;
     }
-    bytes += static_cast<char>(lead < 0x80 ? lead : lead << 6 | (text[at] & 0x3f));
+    const uint8_t trail = ++at < text.size() ? text[at] : 0;
+    if ((lead & 0xfe) != 0xc2 || (trail & 0xc0) != 0x80) FailAs(*this, "bytes");
+    bytes += static_cast<char>(lead << 6 | (trail & 0x3f));
   }
   return bytes;
 }

@@ -171,14 +171,16 @@ TEST_F(AgainstCanal, AcksUpToAFailingHandlerAndThrowsItsError) {
 
 TEST_F(AgainstCanal, FetchesNothingWhileTheQueueIsFull) {
   options_.queue_bytes = 1;
-  HoldAt(1);
+  HoldAt(2);
   Start();
   server_.Accept();
   server_.Serve(1, Inserts(1, 1));
-  ASSERT_TRUE(Eventually([&] { return holding_ && consumer_->stats().connections == 1; }));
-  open_ = true;
-  EXPECT_EQ(server_.Next(), wire::Packet::CLIENTACK);
-  EXPECT_EQ(server_.Next(), wire::Packet::GET);
+  server_.Serve(2, Inserts(2, 2));
+  ASSERT_TRUE(Eventually([&] { return holding_.load(); }));
+  stop_.request_stop();
+  // A get would have been sent as soon as the unit was queued.
+  while (const wire::Packet::Type type = server_.Next()) ASSERT_EQ(type, wire::Packet::CLIENTACK);
+  EXPECT_THAT(server_.acks, ElementsAre(1));
 }
 
 TEST_F(AgainstCanal, PipelinesGetsWhileThereIsABacklog) {
