@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from harness.applier import Applier
 from harness.mariadb import MariaDb
 from harness.mysql import DEFAULT_VERSION, PASSWORD, MySql
 from harness.nodes import Nodes
@@ -167,3 +168,52 @@ def replica_set(shared_mysql, new_proxy, sever):
         return [Member(each, new_proxy(each.port), sever) for each in servers]
 
     return make
+
+
+@pytest.fixture
+def new_target(shared_mysql):
+    """Gives the file's one target of a version, without an applier's records."""
+
+    def get(version=DEFAULT_VERSION, *options):
+        durable = "--innodb-flush-log-at-trx-commit=1"
+        target = shared_mysql(version, durable, "--default-time-zone=+05:45", *options, gtids=False)
+        target.sql("DROP DATABASE IF EXISTS millrace_apply")
+        return target
+
+    return get
+
+
+@pytest.fixture
+def target(new_target):
+    return new_target()
+
+
+@pytest.fixture
+def new_applier():
+    """Makes appliers, with the arguments of Applier. None may have logged its password."""
+    appliers = []
+
+    def make(*arguments, **options):
+        appliers.append(Applier(*arguments, **options))
+        return appliers[-1]
+
+    yield make
+    for applier in appliers:
+        applier.close()
+        print(applier.log)
+    assert not any(PASSWORD in applier.log for applier in appliers)
+
+
+@pytest.fixture
+def follow(server, target, new_applier):
+    """Starts the server and an applier on a source, and gives `target` its database and table t."""
+
+    def start(mysql, *options, keys=None, address=""):
+        target.sql(
+            f"CREATE DATABASE {mysql.database}; USE {mysql.database};"
+            "CREATE TABLE t (id INT PRIMARY KEY, v LONGTEXT)"
+        )
+        server.configure(mysql, keys).start()
+        return new_applier(server, target, *options, address=address).start()
+
+    return start
