@@ -14,6 +14,8 @@ namespace millrace::tcp {
 struct ConsumerId {
   std::string destination;
   int16_t client_id = 0;
+
+  bool operator==(const ConsumerId&) const = default;
 };
 
 // What the client port serves. Any thread may call. A refusal is an Error, whose text goes to the

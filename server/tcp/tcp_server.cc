@@ -291,7 +291,19 @@ class Connection : public std::enable_shared_from_this<Connection> {
                          });
     co_await Await(*outcome, kNever, false);
     if (!socket_.is_open()) co_return std::nullopt;
+    if (change.subscription && change.subscription->exact && outcome->step &&
+        outcome->step->problem.empty())
+      Claim(change.consumer);
     co_return std::move(outcome->step);
+  }
+
+  // Two connections of one consumer would each get a part of its batches.
+  void Claim(const ConsumerId& consumer) {
+    for (Connection* other : std::set(shared_.connections)) {
+      if (other != this && other->claimed_ == consumer)
+        other->Close("closed: another connection has taken over its client id");
+    }
+    claimed_ = consumer;
   }
 
   // A batch is opened only just after a look at the socket, so never for a client that has left.
@@ -321,7 +333,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Socket socket_;
   std::string name_;
   Session session_;
-  asio::steady_timer pause_;  // Await sleeps on it; cancelling makes it look again.
+  std::optional<ConsumerId> claimed_;  // By an exact subscription.
+  asio::steady_timer pause_;           // Await sleeps on it; cancelling makes it look again.
   asio::steady_timer watchdog_;
   Clock::time_point last_read_ = Clock::now();
   Clock::time_point last_write_ = last_read_;
