@@ -23,6 +23,16 @@ std::optional<Range> AppliedSet::Find(const std::string& origin, uint64_t number
   return found->second;
 }
 
+bool AppliedSet::Contradicts(const Range& transaction) const {
+  if (const std::optional<Range> found = Find(transaction.origin, transaction.last))
+    return transaction.newest > found->newest;
+  const auto first = by_last_.lower_bound({transaction.origin, 0});
+  const auto end = by_last_.upper_bound({transaction.origin, UINT64_MAX});
+  return first != end && std::all_of(first, end, [&](const auto& each) {
+           return transaction.last < each.second.first && transaction.newest > each.second.newest;
+         });
+}
+
 std::vector<Range> AppliedSet::ranges() const {
   std::vector<Range> all;
   all.reserve(by_last_.size());

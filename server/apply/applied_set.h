@@ -23,6 +23,9 @@ class AppliedSet {
  public:
   void Add(Range range);
   std::optional<Range> Find(const std::string& origin, uint64_t number) const;
+  // Whether that transaction is newer than the range that has its number, or comes before all of
+  // its origin and is newer than each.
+  bool Contradicts(const Range& transaction) const;
   std::vector<Range> ranges() const;
 
  private:

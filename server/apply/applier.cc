@@ -35,9 +35,14 @@ void Applier::Prepare(client::Options& options) {
   options.exact = true;
   options.order = client::Order::kTransaction;
   options.workers = settings_.workers;
-  options.write_sets = [this](std::span<const Unit> units) { return conflicts_.Of(units); };
-  options.on_connect = [this] {
-    records_.TakeOver();
+  options.write_sets = [this](std::span<const Unit> units) {
+    for (const Unit& unit : units) {
+      if (IsForTarget(unit)) records_.RequireSameHistory(unit);
+    }
+    return conflicts_.Of(units);
+  };
+  options.on_connect = [this, is_elected = options.zookeeper.has_value()] {
+    records_.TakeOver(is_elected);
     catalog_.Forget();
   };
 }
@@ -50,7 +55,11 @@ void Applier::Handle(const client::Work& work) {
   for (const Unit* unit : work.units) {
     if (!IsForTarget(*unit)) {
       records_.PassOver(*unit);
-    } else if (records_.Has(*unit)) {
+      continue;
+    }
+    // The others have passed this in stream order, as their write sets were found.
+    if (unit->has_statement() || unit->is_spilled()) records_.RequireSameHistory(*unit);
+    if (records_.Has(*unit)) {
       ++repeats_;
     } else {
       if (unit->has_statement()) last_words = RunStatements(*unit, work.stop);

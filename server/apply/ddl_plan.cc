@@ -63,6 +63,16 @@ bool IsAdditive(const std::vector<Piece>& pieces, Kind kind) {
   return true;
 }
 
+// A name that is given up must be taken again, by a second renaming or by a new column.
+bool MayOnlyMoveRows(const std::vector<Piece>& pieces) {
+  const auto count = [&pieces](std::string_view word) {
+    return std::ranges::count_if(pieces, [word](const Piece& piece) { return piece.Is(word); });
+  };
+  const auto moves = count("TO") + count("CHANGE");
+  return moves > 1 || (moves == 1 && count("ADD") > 0 && count("DROP") > 0) ||
+         count("EXCHANGE") > 0;
+}
+
 bool NamesATable(const std::vector<Piece>& pieces, size_t at, Kind kind) {
   const Piece& before = pieces[at - 1];
   if (pieces[at].token.kind == TokenKind::kWord && pieces[at].IsAny({"IF", "TABLE", "TO", "AS"}))
@@ -147,11 +157,7 @@ DdlPlan PlanDdl(const client::Entry& entry, const Mapping& mapping) {
   try {
     const std::vector<Piece> pieces = PiecesOf(source);
     plan.is_additive = IsAdditive(pieces, summary.kind);
-    const auto moves = std::ranges::count_if(
-        pieces, [](const Piece& piece) { return piece.IsAny({"TO", "CHANGE"}); });
-    plan.may_only_move_rows = moves > 1 || std::ranges::any_of(pieces, [](const Piece& piece) {
-                                return piece.Is("EXCHANGE");
-                              });
+    plan.may_only_move_rows = MayOnlyMoveRows(pieces);
     plan.statement.sql = Renamed(source, summary, pieces, mapping);
     if (const std::string column = MappedColumnIn(pieces, summary, mapping); !column.empty()) {
       plan.obstacle = "it names the mapped column " + column;

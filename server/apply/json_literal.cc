@@ -1,9 +1,14 @@
 #include "server/apply/json_literal.h"
 
+#include <openssl/evp.h>
+
 #include <algorithm>
+
+#include <boost/algorithm/string/erase.hpp>
 
 #include "proto/error.h"
 #include "proto/exact.h"
+#include "proto/text.h"
 
 namespace millrace::apply {
 namespace {
@@ -45,6 +50,36 @@ bool IsLongDouble(std::string_view token) {
   return IsDouble(token) && (token.size() > kSafeSize || token.find('E') != std::string_view::npos);
 }
 
+// Up to 8.4, MySQL turns each 32 hours of a time into 24 as it puts it into JSON. Such a server
+// gets the time that it turns into this one.
+std::string TimeForJson(std::string_view text, const Quoter& quote) {
+  constexpr unsigned kLastDayFull = 631;  // Only 831 hours become so many.
+  const size_t start = text.starts_with('-') ? 1 : 0;
+  const size_t end = std::min(text.find(':'), text.size());
+  const unsigned hours = ParseInteger<unsigned>(text.substr(start, end - start)).value_or(0);
+  if (hours < 32) return quote(text);
+  const unsigned days = hours / 24 - (hours == kLastDayFull ? 1 : 0);
+  return fmt::format(
+      "IF(JSON_UNQUOTE(CAST(TIME '32:00:00' AS JSON)) LIKE '32%', {}, {})", quote(text),
+      quote(fmt::format("{}{}{}", text.substr(0, start), hours + 8 * days, text.substr(end))));
+}
+
+// JSON keeps the SQL type of bytes, which on MySQL 5.7 depends on how they are written.
+std::string BytesForJson(std::string_view text) {
+  std::string digits(text.substr(text.rfind(':') + 1));
+  boost::algorithm::erase_all(digits, "\\n");
+  std::string bytes(digits.size(), '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                                   reinterpret_cast<const unsigned char*>(digits.data()),
+                                   static_cast<int>(digits.size()));
+  const auto padding = std::ranges::count(digits, '=');
+  if (size < padding) Fail(ErrorKind::kCorrupt, "a JSON value has damaged bytes");
+  const std::string hex = ToHex(bytes.substr(0, size - padding));
+  if (text.starts_with("base64:type16:")) return fmt::format("x'{}'", hex);
+  if (text.starts_with("base64:type253:")) return fmt::format("CAST(x'{}' AS BINARY)", hex);
+  return fmt::format("_binary x'{}'", hex);
+}
+
 std::string TypedExpression(std::string_view token, const Quoter& quote) {
   const auto [type, text] = SplitTyped(token);
   switch (type) {
@@ -56,12 +91,11 @@ std::string TypedExpression(std::string_view token, const Quoter& quote) {
     case JsonType::kDate:
       return fmt::format("CAST({} AS DATE)", quote(text));
     case JsonType::kTime:
-      return fmt::format("CAST({} AS TIME(6))", quote(text));
+      return fmt::format("CAST({} AS TIME(6))", TimeForJson(text, quote));
     case JsonType::kDateTime:
       return fmt::format("CAST({} AS DATETIME(6))", quote(text));
     case JsonType::kBytes:
-      return fmt::format("FROM_BASE64(JSON_UNQUOTE({}))",
-                         quote(fmt::format("\"{}\"", text.substr(text.rfind(':') + 1))));
+      return BytesForJson(text);
   }
   Fail(ErrorKind::kCorrupt, "a JSON value has a type that is not known");
 }
@@ -99,6 +133,16 @@ std::string JsonLiteral(std::string_view text, const Quoter& quote) {
     }
   }
   return sql + " AS JSON)";
+}
+
+std::string WithTimesAsStrings(std::string_view text) {
+  std::string changed;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view token = NextJsonToken(rest);
+    const bool is_time = IsTyped(token) && SplitTyped(token).first == JsonType::kTime;
+    changed += is_time ? fmt::format("\"{}\"", SplitTyped(token).second) : std::string(token);
+  }
+  return changed;
 }
 
 std::string PlainJson(std::string_view text) {

@@ -1,6 +1,7 @@
 #include "server/apply/literals.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "proto/error.h"
 #include "server/apply/json_literal.h"
@@ -32,16 +33,32 @@ std::string Digits(const client::Column& value) {
 
 // A server shows what lies beyond its own character set as '?', so such labels count as equal.
 bool NumbersLabelsAlike(const client::Column& value, const TargetColumn& column) {
+  if (value.mysql_type == column.definition && column.definition.find('\\') == std::string::npos)
+    return true;
   const auto is_doubtful = [](const std::string& label) {
     return std::ranges::any_of(label, [](char c) { return c == '?' || (c & 0x80) != 0; });
   };
-  const std::vector<std::string> labels = client::LabelsOf(value.mysql_type);
+  const std::vector<std::string> labels = LabelsIn(value.mysql_type, Backslashes::kPlain);
   return labels.size() <= column.labels.size() &&
          std::equal(labels.begin(), labels.end(), column.labels.begin(),
                     [&](const std::string& a, const std::string& b) {
                       const bool has_mark = (a + b).find('?') != std::string::npos;
                       return a == b || (has_mark && is_doubtful(a) && is_doubtful(b));
                     });
+}
+
+std::string ChosenLabels(const client::Column& value) {
+  const std::vector<std::string> labels = LabelsIn(value.mysql_type, Backslashes::kPlain);
+  const uint64_t number = value.AsUint64();
+  std::vector<std::string> chosen;
+  for (size_t i = 0; i < labels.size(); ++i) {
+    if (value.is_enum() ? number == i + 1 : i < 64 && (number >> i & 1) != 0)
+      chosen.push_back(labels[i]);
+  }
+  if (std::ssize(chosen) != (value.is_enum() ? number != 0 : std::popcount(number))) {
+    Fail(ErrorKind::kCorrupt, "the column {} holds none of its labels", value.name);
+  }
+  return Join(chosen, ",");
 }
 
 }  // namespace
@@ -53,8 +70,7 @@ std::string LiteralOf(const client::Column& value, const TargetColumn& column,
   if (value.is_null) return "NULL";
   if (value.is_enum() || value.is_set()) {
     const bool takes_labels = !column.charset.empty() && !NumbersLabelsAlike(value, column);
-    if (!takes_labels) return Digits(value);
-    return quote(value.is_enum() ? value.EnumLabel() : Join(value.SetLabels(), ","));
+    return takes_labels ? quote(ChosenLabels(value)) : Digits(value);
   }
   if (IsNumber(value) || IsOfType(value, "year")) return Digits(value);
   // With an exponent MySQL takes it as a double, which holds any float exactly.
@@ -75,8 +91,17 @@ std::string ExactMatch(const client::Column& value, const TargetColumn& column,
                        const Quoter& quote) {
   if (value.is_null) return column.quoted + " IS NULL";
   const std::string literal = LiteralOf(value, column, quote);
-  if (column.type == "json")
-    return fmt::format("CAST({} AS BINARY) = CAST({} AS BINARY)", column.quoted, literal);
+  if (column.type == "json") {
+    return fmt::format("CAST({} AS BINARY) = CAST({} AS BINARY)", column.quoted,
+                       JsonLiteral(WithTimesAsStrings(value.text), quote));
+  }
+  if ((value.sql_type == kSqlFloat || value.sql_type == kSqlDouble) && value.AsDouble() == 0) {
+    // The angle tells the two zeros apart.
+    return fmt::format("{0} = 0 AND ATAN2({0}, -1) = ATAN2({1}, -1)", column.quoted, literal);
+  }
+  if (column.type == "set" && !literal.starts_with('\'')) {  // Its 64th member makes it negative.
+    return fmt::format("({} | 0) = {}", column.quoted, literal);
+  }
   if (column.charset.empty() || !literal.starts_with('\'')) return column.quoted + " = " + literal;
   // The first half lets an index serve.
   return fmt::format("{0} = {1} AND CAST({0} AS BINARY) = CAST(CONVERT({1} USING {2}) AS BINARY)",

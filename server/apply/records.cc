@@ -12,6 +12,9 @@ namespace {
 
 constexpr int kRecordsFormat = 1;
 constexpr int kDuplicateKey = 1062;
+constexpr std::string_view kWayOut =
+    "load the target again, delete this applier's rows from millrace_apply.applied, and set its "
+    "cursor with `millrace cursor set`";
 
 constexpr const char* kCreateRecords =
     "CREATE DATABASE IF NOT EXISTS millrace_apply;"
@@ -89,14 +92,20 @@ int16_t Records::Open() {
   return id;
 }
 
-void Records::TakeOver() {
+void Records::TakeOver(bool is_elected) {
   const std::lock_guard session_lock(session_mutex_);
   std::vector<source::SqlConnection::Row> rows;
   session_.Use([&](source::SqlConnection& sql) {
-    sql.Execute(
-        "UPDATE millrace_apply.appliers SET epoch = LAST_INSERT_ID(epoch + 1) WHERE name = " +
-        name_);
-    epoch_ = StoredNumber<uint64_t>(sql.Query("SELECT LAST_INSERT_ID()").at(0).at(0));
+    if (is_elected || epoch_ == 0) {
+      epoch_ = sql.Execute(
+          "UPDATE millrace_apply.appliers SET epoch = LAST_INSERT_ID(epoch + 1) WHERE name = " +
+              name_,
+          "LAST_INSERT_ID()");
+    } else if (sql.Execute(fmt::format("UPDATE millrace_apply.appliers SET epoch = epoch WHERE "
+                                       "name = {} AND epoch = {}",
+                                       name_, epoch_.load())) == 0) {
+      FailDeposed();
+    }
     rows = sql.Query(
         "SELECT origin, first, last, newest FROM millrace_apply.applied WHERE applier = " + name_);
   });
@@ -109,13 +118,11 @@ void Records::TakeOver() {
     if (std::string server = ServerOf(row.at(0)); !server.empty())
       servers_.insert(std::move(server));
   }
+  found_ = applied_;
   uncompacted_ = rows.size() > applied_.ranges().size() ? applied_ : AppliedSet();
 }
 
-bool Records::Has(const client::Unit& unit) {
-  constexpr std::string_view kWayOut =
-      "load the target again, delete this applier's rows from millrace_apply.applied, and set its "
-      "cursor with `millrace cursor set`";
+void Records::RequireSameHistory(const client::Unit& unit) {
   const Range own = RangeOf(unit);
   const std::lock_guard lock(mutex_);
   if (const std::string server = ServerOf(own.origin);
@@ -124,14 +131,17 @@ bool Records::Has(const client::Unit& unit) {
          "the source is another server and has no GTIDs, so what was applied cannot be told; {}",
          kWayOut);
   }
-  const std::optional<Range> found = applied_.Find(own.origin, own.last);
-  if (found && own.newest > found->newest) {
+  if (found_.Contradicts(own)) {
     Fail(ErrorKind::kRefused,
-         "the transaction {}:{} is recorded as applied, yet is newer than the record, so the "
-         "source's binlog was reset; {}",
+         "the transaction {}:{} is newer than those that were applied under its number or later "
+         "ones, so the source's binlog was reset; {}",
          own.origin, own.last, kWayOut);
   }
-  return found.has_value();
+}
+
+bool Records::Has(const client::Unit& unit) {
+  const std::lock_guard lock(mutex_);
+  return applied_.Find(unit.identity().origin, unit.identity().number).has_value();
 }
 
 void Records::FailDeposed() const {
@@ -183,7 +193,9 @@ void Records::Confirm(const AppliedSet& ranges) {
 // another such transaction where the target is the source.
 void Records::PassOver(const client::Unit& unit) {
   const std::lock_guard lock(mutex_);
-  applied_.Add(RangeOf(unit));
+  Range range = RangeOf(unit);
+  range.newest = 0;  // Its time must not hide a reset.
+  applied_.Add(std::move(range));
 }
 
 // The row of a transaction under way ends in a number that no confirmed range has, so it stays.

@@ -22,9 +22,13 @@ class Records {
   // Creates what is missing, and returns the client id. Throws kRefused for a later format.
   int16_t Open();
   // Waits for what an earlier run is still committing, shuts that run out, and reads the records.
-  void TakeOver();
+  // Unless an election has chosen this run, it does so only once: it throws kRefused if another has
+  // taken over since.
+  void TakeOver(bool is_elected);
 
-  // Throws kRefused where it cannot be told.
+  // Throws kRefused if the records are of another server or an earlier binlog. It must pass before
+  // any later unit is applied, whose time would hide that.
+  void RequireSameHistory(const client::Unit& unit);
   bool Has(const client::Unit& unit);
   // To be the first write of the transaction that applies `ranges`. False if they are recorded
   // already, as after a commit whose answer was lost. Throws kRefused after another run's TakeOver.
@@ -47,6 +51,7 @@ class Records {
   std::atomic<uint64_t> epoch_ = 0;
   std::mutex mutex_;
   AppliedSet applied_;
+  AppliedSet found_;  // At the last TakeOver.
   AppliedSet uncompacted_;
   std::set<std::string> servers_;  // Whose transactions were recorded without GTIDs.
 };

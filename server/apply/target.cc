@@ -14,6 +14,7 @@ constexpr std::array kPassingStates = {1040, 1290, 1836, 1021, 1114};
 constexpr std::array kWithoutValues = {1044, 1045, 1048, 1049, 1054, 1142, 1143, 1146,
                                        1227, 1050, 1051, 1060, 1061, 1091, 1298, 1264,
                                        1265, 1290, 1364, 1406, 1451, 1452, 3819, 4025};
+constexpr int kNoPartition = 1526;  // Its text has a value without quotes.
 
 }  // namespace
 
@@ -22,7 +23,9 @@ void FailOnTarget(std::string_view context) try {
 } catch (const source::ServerError& error) {
   std::string_view reason = error.reason();
   if (!error.transient() && std::ranges::count(kWithoutValues, error.code()) == 0) {
-    reason = Trim(reason.substr(0, reason.find_first_of("'\"")));
+    const size_t cut =
+        error.code() == kNoPartition ? reason.find(" for value") : reason.find_first_of("'\"");
+    reason = Trim(reason.substr(0, cut));
   }
   const bool may_heal = error.transient() || std::ranges::count(kPassingStates, error.code()) > 0;
   Fail(may_heal ? ErrorKind::kUnavailable : ErrorKind::kRefused, "{}: {}", context, reason);
