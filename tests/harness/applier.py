@@ -145,7 +145,8 @@ class Applier:
         def is_there() -> bool:
             if self.held():
                 raise ChildProcessError(f"apply has paused:\n{self.process.log}")
-            return bool(self.target.sql("SHOW DATABASES LIKE %s", mark))
+            has_run = bool(self.target.sql("SHOW DATABASES LIKE %s", mark))
+            return has_run and not self.target.sql("SELECT 1 FROM millrace_apply.statements")
 
         self.process.wait_for(is_there, "the target to catch up")
 
@@ -165,3 +166,17 @@ class Applier:
     def ranges(self) -> list[tuple[Any, ...]]:
         """The origin, first and last number of each record."""
         return self.target.sql("SELECT origin, first, last FROM millrace_apply.applied")
+
+    def require_equal(self, source: MySql, database: str, copy: str = "") -> None:
+        """Catches up, and compares the database with its copy, which has that name by default."""
+        self.catch_up(source)
+        expected = exact_contents(source, database)
+        found = exact_contents(self.target, copy or database)
+        if not expected or found.keys() != expected.keys():
+            raise AssertionError(f"the target has {list(found)}, the source {list(expected)}")
+        for table, rows in expected.items():
+            if found[table] != rows:
+                raise AssertionError(
+                    f"{table} lacks {rows - found[table]!s:.2000}"
+                    f" and has {found[table] - rows!s:.2000} too many"
+                )

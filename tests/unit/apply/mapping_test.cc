@@ -1,0 +1,37 @@
+#include "server/apply/mapping.h"
+
+#include <gtest/gtest.h>
+
+#include "proto/error.h"
+
+namespace millrace::apply {
+namespace {
+
+TEST(Mapping, ATablesRuleWinsOverItsDatabases) {
+  const Mapping mapping({"shop=copy", "shop.orders=other.sales"});
+  EXPECT_EQ(mapping.Table({"shop", "orders"}), (tsdb::TableName{"other", "sales"}));
+  EXPECT_EQ(mapping.Table({"shop", "items"}), (tsdb::TableName{"copy", "items"}));
+  EXPECT_EQ(mapping.Table({"Shop", "orders"}), (tsdb::TableName{"Shop", "orders"}));
+}
+
+TEST(Mapping, RenamesAndDropsColumnsInAnyCase) {
+  const Mapping mapping({"d.t.Note=remark", "d.t.secret="});
+  EXPECT_EQ(mapping.Column({"d", "t"}, "NOTE"), "remark");
+  EXPECT_EQ(mapping.Column({"d", "t"}, "secret"), "");
+  EXPECT_EQ(mapping.Column({"d", "u"}, "secret"), "secret");
+}
+
+TEST(Mapping, BackQuotesHoldDotsAndEqualsSigns) {
+  EXPECT_EQ(Mapping({"`a.b`.`c=``d`=e.f"}).Table({"a.b", "c=`d"}), (tsdb::TableName{"e", "f"}));
+}
+
+TEST(Mapping, RefusesWhatIsNoRule) {
+  for (const char* rule :
+       {"", "a", "a=", "=b", "a.b=c", "a=b.c", "a.b.c=d.e", "a.b.c.d=e", "a=`b"}) {
+    EXPECT_THROW(Mapping({rule}), Error) << rule;
+  }
+  EXPECT_THROW(Mapping(std::vector<std::string>{"a=b", "a=c"}), Error);
+}
+
+}  // namespace
+}  // namespace millrace::apply
