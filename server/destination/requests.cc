@@ -72,12 +72,13 @@ void Destination::RefuseUselessFilter(const std::string& filter) {
     // A client may subscribe while the source is down; its stream reports that.
     if (error.kind() == ErrorKind::kCancelled) throw;
   }
-  std::erase_if(matched,
-                [&](const auto& name) { return !patterns.Matches(name.database, name.table); });
+  const size_t unmatched = std::erase_if(
+      matched, [&](const auto& name) { return !patterns.Matches(name.database, name.table); });
   const auto allowed = [this](const tsdb::TableName& name) {
     return options_.tables.Allows(name.database, name.table);
   };
-  if (matched.empty() || std::ranges::any_of(matched, allowed)) return;
+  // One that matches everything asks for whatever the server has, now or later.
+  if (matched.empty() || unmatched == 0 || std::ranges::any_of(matched, allowed)) return;
   Fail(ErrorKind::kRefused,
        "the subscription's filter matches tables such as {}, but none that the server's filter for "
        "destination:{} allows; a subscription can only narrow canal.instance.filter.regex and "

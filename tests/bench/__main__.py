@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from bench import backlogs, client, tables
+from bench import apply, backlogs, client, tables
 from harness.mysql import MySql
 
 
@@ -15,7 +15,7 @@ def positive(text: str) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("--only", choices=["backlogs", "tables", "client"])
+    parser.add_argument("--only", choices=["backlogs", "tables", "client", "apply"])
     parser.add_argument(
         "--rows",
         type=positive,
@@ -23,6 +23,9 @@ def main() -> None:
         help="in each backlog; that of small transactions has 3 in 10 (default: %(default)s)",
     )
     parser.add_argument("--tables", type=positive, default=20_000, help="(default: %(default)s)")
+    parser.add_argument(
+        "--transactions", type=positive, default=30_000, help="to apply (default: %(default)s)"
+    )
     parser.add_argument("--repetitions", type=positive, default=5, help="(default: %(default)s)")
     arguments = parser.parse_args()
     with MySql() as mysql:
@@ -37,6 +40,8 @@ def main() -> None:
             tables.measure(mysql, arguments.tables, arguments.repetitions)
         if arguments.only in (None, "client"):
             client.measure(mysql, arguments.repetitions)
+        if arguments.only in (None, "apply"):
+            apply.measure(mysql, arguments.transactions, arguments.repetitions)
 
 
 main()

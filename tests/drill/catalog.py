@@ -2,7 +2,14 @@
 
 from dataclasses import replace
 
-from drill import consumer_faults, node_faults, source_faults, tsdb_faults, zookeeper_faults
+from drill import (
+    apply_faults,
+    consumer_faults,
+    node_faults,
+    source_faults,
+    tsdb_faults,
+    zookeeper_faults,
+)
 from drill.chaos import chaos
 from drill.consumer import JAVA
 from drill.rig import QUICK, USUAL
@@ -78,6 +85,11 @@ def drills(seed: int, minutes: float) -> dict[str, Drill]:
                 (consumer_faults.killed_before_ack, _PLAIN),
                 (consumer_faults.old_batch_id, _PLAIN),
             ],
+        ),
+        "apply": Drill(
+            "`millrace apply` loses itself, the leader and the target",
+            QUICK,
+            [(apply_faults.kill_each_in_turn, _PLAIN)],
         ),
         "chaos": Drill("these faults at random", USUAL, [(chaos(seed, minutes), _CHAOS)]),
         "many": Drill("100 destinations on 3 nodes", USUAL, [(node_faults.kill_with_many, _MANY)]),

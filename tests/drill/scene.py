@@ -178,7 +178,8 @@ class Scene:
         """Until each destination is served, and all other nodes could take it over."""
 
         def is_whole() -> bool:
-            destinations = self.status().get("destinations", [])
+            listed = self.status().get("destinations", [])
+            destinations = [each for each in listed if each["name"] in self.names]
             return len(destinations) == len(self.names) and all(
                 each["state"] == "serving"
                 and [other["unfit"] for other in each["standbys"]] == [""] * (len(self.nodes) - 1)

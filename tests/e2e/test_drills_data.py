@@ -5,7 +5,7 @@ import pytest
 from drill.command import main
 
 
-@pytest.mark.parametrize("name", ["tsdb", "source", "consumer"])
+@pytest.mark.parametrize("name", ["tsdb", "source", "consumer", "apply"])
 def test_the_drill_passes(name, capsys):
     with capsys.disabled():
         assert main([name]) == 0

@@ -155,3 +155,9 @@ def test_the_cursor_does_not_pass_what_is_unacknowledged(mysql, server):
     )
     client.read_to_id(3, ack=False)
     assert ids(server.restart().subscribe().read_to_id(3)) == [1, 3]
+
+
+def test_a_subscription_to_everything_waits_for_the_servers_first_table(mysql, server):
+    client = server.configure(mysql, {"filter.regex": r".*\.to_come"}).start().subscribe(r".*\..*")
+    mysql.sql("CREATE TABLE to_come (id INT PRIMARY KEY); INSERT INTO to_come VALUES (1)")
+    assert ids(client.read_to_id(1)) == [1]

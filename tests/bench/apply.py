@@ -1,0 +1,105 @@
+"""Drains a sysbench backlog into a second MySQL, with `millrace apply` and as a replica."""
+
+import statistics
+import time
+
+from harness.mysql import DEFAULT_VERSION, PASSWORD, USER, MySql
+from harness.paths import MILLRACE
+from harness.process import Process, run, wait_until
+from harness.server import Server, environment
+
+TIME_LIMIT = 1800
+TABLES = 4
+TABLE_ROWS = 25_000
+DURABLE = ("--innodb-flush-log-at-trx-commit=1", "--innodb-flush-method=fsync", "--sync-binlog=1")
+LOADED = "loaded"
+DRAINED = "drained"
+
+
+def _sysbench(mysql: MySql, *arguments: str) -> None:
+    login = [f"--mysql-socket={mysql.socket}", "--mysql-user=root", "--mysql-db=sbtest"]
+    size = [f"--tables={TABLES}", f"--table-size={TABLE_ROWS}", "--rand-seed=1"]
+    run(["sysbench", "oltp_write_only", *login, *size, *arguments], timeout=TIME_LIMIT)
+
+
+def _wait_for(target: MySql, database: str) -> None:
+    wait_until(lambda: target.sql(f"SHOW DATABASES LIKE '{database}'"), database, TIME_LIMIT)
+
+
+def _checksums(mysql: MySql) -> object:
+    return mysql.sql("CHECKSUM TABLE " + ", ".join(f"sbtest.sbtest{n + 1}" for n in range(TABLES)))
+
+
+class Backlog:
+    """The tables are loaded up to `loaded`; the transactions follow."""
+
+    def __init__(self, source: MySql, transactions: int) -> None:
+        self.source = source
+        self.before = source.position().gtids
+        source.sql("CREATE DATABASE sbtest")
+        _sysbench(source, "prepare")
+        source.sql(f"CREATE DATABASE {LOADED}")
+        self.loaded = source.position().gtids
+        _sysbench(source, "--threads=8", "--time=0", f"--events={transactions}", "run")
+        source.sql(f"CREATE DATABASE {DRAINED}")
+
+    def drain(self, options: tuple[str, ...] | None) -> float:
+        """Seconds for `apply` with these options, or else for a replica."""
+        with MySql(DEFAULT_VERSION, *DURABLE, "--replica-parallel-workers=4") as target:
+            self._load(target)
+            seconds = self._replicate(target) if options is None else self._apply(target, options)
+            if _checksums(target) != _checksums(self.source):
+                raise RuntimeError("the target differs from the source")
+            return seconds
+
+    def _load(self, target: MySql) -> None:
+        target.sql("SET GLOBAL gtid_purged = %s", self.before)
+        target.sql(
+            "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = %s,"
+            " SOURCE_USER = %s, SOURCE_PASSWORD = %s, SOURCE_AUTO_POSITION = 1,"
+            " GET_SOURCE_PUBLIC_KEY = 1; START REPLICA UNTIL SQL_AFTER_GTIDS = %s",
+            *(self.source.port, USER, PASSWORD, self.loaded),
+        )
+        _wait_for(target, LOADED)
+        target.sql("STOP REPLICA; RESET REPLICA")  # It has to fetch the backlog too.
+
+    @staticmethod
+    def _replicate(target: MySql) -> float:
+        began = time.monotonic()
+        target.sql("START REPLICA")
+        _wait_for(target, DRAINED)
+        return time.monotonic() - began
+
+    def _apply(self, target: MySql, options: tuple[str, ...]) -> float:
+        target.create_account("copy", privileges="ALL")
+        url = f"mysql://copy:{PASSWORD}@{target.address}?ssl-mode=DISABLED"
+        with Server() as server:
+            server.configure(self.source, {"master.gtid": self.loaded}).start()
+            began = time.monotonic()
+            command = ["apply", "--server", server.address, "--target", url, *options]
+            applier = Process([MILLRACE, *command], environment())
+            _wait_for(target, DRAINED)
+            seconds = time.monotonic() - began
+            applier.stop()
+            return seconds
+
+
+COPIERS = {
+    "apply, one at a time": ("--workers=1", "--group=1"),
+    "apply": (),
+    "replica, 4 workers": None,
+}
+
+
+def measure(source: MySql, transactions: int, repetitions: int) -> None:
+    backlog = Backlog(source, transactions)
+    runs = [{name: backlog.drain(how) for name, how in COPIERS.items()} for _ in range(repetitions)]
+    seconds = {name: statistics.median(each[name] for each in runs) for name in COPIERS}
+    print(
+        f"\nApplying {transactions:,} transactions of sysbench oltp_write_only, with synced commits"
+    )
+    print(f"  {'':24}{'transactions/s':>16}{'times the first':>17}")
+    for name, taken in seconds.items():
+        print(
+            f"  {name:24}{transactions / taken:16,.0f}{next(iter(seconds.values())) / taken:17.1f}"
+        )
