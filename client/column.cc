@@ -23,13 +23,6 @@ Number NumberIn(const Column& column, std::string_view wanted) {
   return value;
 }
 
-char Unescaped(char letter) {
-  constexpr std::string_view kLetters = "0bnrtZ";
-  constexpr std::string_view kMeanings("\0\b\n\r\t\x1a", 6);
-  const size_t at = kLetters.find(letter);
-  return at == std::string_view::npos ? letter : kMeanings[at];
-}
-
 }  // namespace
 
 bool Column::is_enum() const { return EqualsIgnoringCase(mysql_type.substr(0, 5), "enum("); }
@@ -108,10 +101,9 @@ std::vector<std::string> LabelsOf(std::string_view mysql_type) {
        at = mysql_type.find('\'', at + 1)) {
     std::string& label = labels.emplace_back();
     for (++at; at < mysql_type.size(); ++at) {
-      const std::string_view pair = mysql_type.substr(at, 2);
-      if (pair[0] == '\'' && pair != "''") break;
-      const bool is_escape = pair.size() == 2 && (pair[0] == '\'' || pair[0] == '\\');
-      label += is_escape ? Unescaped(mysql_type[++at]) : pair[0];
+      if (mysql_type[at] == '\'' && mysql_type.substr(at, 2) != "''") break;
+      label += mysql_type[at];
+      if (label.back() == '\'') ++at;
     }
     label.erase(label.find_last_not_of(' ') + 1);  // As MySQL does.
   }

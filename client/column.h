@@ -42,7 +42,7 @@ struct Column {
   std::vector<std::string> SetLabels() const;
 };
 
-// The labels in a type such as "enum('a','it''s')".
+// The labels in a type such as "enum('a','it''s')", where a backslash is no escape.
 std::vector<std::string> LabelsOf(std::string_view mysql_type);
 
 }  // namespace millrace::client

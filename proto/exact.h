@@ -18,6 +18,10 @@ inline constexpr std::string_view kSessionPrefix = "@@";
 // A header prop of rows that were written without checks, or whose cascades are logged as rows.
 inline constexpr std::string_view kNoForeignKeys = "noForeignKeys";
 
+// Text in a character set that Unicode cannot give back whole comes as bytes. Its mysqlType then
+// ends in this and the set's name.
+inline constexpr std::string_view kCharsetMark = " character set ";
+
 // Starts a JSON string that stands for a value of an SQL type. A letter for the type follows, and
 // then the usual text. No real string has half a surrogate pair.
 inline constexpr std::string_view kTypedJson = R"("\udc00)";

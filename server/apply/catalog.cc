@@ -7,7 +7,6 @@
 #include "client/unit.h"
 #include "tsdb/fold_case.h"
 #include "tsdb/lexer.h"
-#include "tsdb/sql_mode.h"
 
 namespace millrace::apply {
 namespace {
@@ -21,6 +20,18 @@ uint64_t IdOf(const tsdb::TableName& table, const std::vector<std::string>& colu
   return id;
 }
 
+// Unlike an entry's type, this one has backslash escapes.
+std::vector<std::string> LabelsIn(const std::string& column_type) {
+  const tsdb::Statement text{column_type};
+  std::vector<std::string> labels;
+  tsdb::Lexer lexer(text);
+  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
+       token = lexer.Next()) {
+    if (token.kind == tsdb::TokenKind::kString) labels.push_back(token.text);
+  }
+  return labels;
+}
+
 void ReadColumns(source::SqlConnection& sql, const std::string& where, TargetTable& table) {
   for (const SqlRow& row :
        sql.Query("SELECT column_name, data_type, character_set_name, collation_name, column_type, "
@@ -28,10 +39,10 @@ void ReadColumns(source::SqlConnection& sql, const std::string& where, TargetTab
                  where + " ORDER BY ordinal_position")) {
     const std::string extra = ToLower(row.at(6));
     const auto has = [&extra](const char* word) { return extra.find(word) != std::string::npos; };
-    table.columns.push_back(
-        {row.at(0), QuoteName(row.at(0)), ToLower(row.at(1)), row.at(2), row.at(3), row.at(4),
-         LabelsIn(row.at(4), Backslashes::kEscape), row.at(5) == "YES",
-         has("virtual generated") || has("stored generated"), has("on update")});
+    table.columns.push_back({row.at(0), QuoteName(row.at(0)), ToLower(row.at(1)), row.at(2),
+                             row.at(3), row.at(4), LabelsIn(row.at(4)), row.at(5) == "YES",
+                             has("virtual generated") || has("stored generated"),
+                             has("on update")});
   }
 }
 
@@ -90,20 +101,6 @@ std::optional<TargetTable> ReadTable(source::SqlConnection& sql, const tsdb::Tab
 }
 
 }  // namespace
-
-std::vector<std::string> LabelsIn(std::string_view type, Backslashes backslashes) {
-  const tsdb::Statement text{
-      .sql = std::string(type),
-      .sql_mode = backslashes == Backslashes::kPlain ? tsdb::sql_mode::kNoBackslashEscapes : 0};
-  std::vector<std::string> labels;
-  tsdb::Lexer lexer(text);
-  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
-       token = lexer.Next()) {
-    if (token.kind != tsdb::TokenKind::kString) continue;
-    labels.push_back(token.text.substr(0, token.text.find_last_not_of(' ') + 1));  // As MySQL does.
-  }
-  return labels;
-}
 
 std::optional<size_t> TargetTable::Find(std::string_view column) const {
   const auto found =

@@ -24,10 +24,6 @@ struct TargetColumn {
   bool updates_itself = false;  // ON UPDATE CURRENT_TIMESTAMP.
 };
 
-// Of an ENUM or a SET. A server's own listing escapes backslashes; an entry's type does not.
-enum class Backslashes { kEscape, kPlain };
-std::vector<std::string> LabelsIn(std::string_view type, Backslashes backslashes);
-
 // Columns whose values tie rows together: a unique key, or either end of a foreign key.
 struct Tie {
   struct Part {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "proto/error.h"
+#include "server/apply/literals.h"
 
 namespace millrace::apply {
 namespace {
@@ -86,7 +87,9 @@ void Conflicts::AddValue(const BoundRow& row, const Tie& tie, bool latest, clien
       pending.lock.key = client::HashOn(pending.lock.key, KeyText(*value, part.prefix));
       continue;
     }
-    const Text text{column.collation, column.charset, std::string(value->text), part.prefix};
+    const Text text{column.collation, column.charset,
+                    value->is_binary() ? BytesLiteral(*value) : std::string(value->text),
+                    part.prefix, value->is_binary()};
     pending.texts.push_back(texts_.try_emplace(text, texts_.size()).first->second);
   }
   if (pending.texts.empty()) {
@@ -106,17 +109,19 @@ std::vector<std::string> Conflicts::Weigh() {
   for (auto next = texts_.begin(); next != texts_.end();) {
     session_.Use([&](source::SqlConnection& sql) {
       const Text& first = next->first;
-      const auto weight_of = [&](std::string_view value, size_t prefix, std::string_view trim) {
+      const auto weight_of = [&](std::string_view literal, size_t prefix, std::string_view trim) {
         return fmt::format("HEX(WEIGHT_STRING({}(LEFT(CONVERT({} USING {}), {})) COLLATE {}))",
-                           trim, sql.Quote(value), QuoteName(first.charset),
+                           trim, literal, QuoteName(first.charset),
                            prefix == 0 ? kLongestKey : prefix, QuoteName(first.collation));
       };
-      std::string query = "SELECT " + weight_of(" ", 0, "");
+      std::string query = "SELECT " + weight_of("' '", 0, "");
       std::vector<size_t> asked;
       for (; next != texts_.end() && next->first.collation == first.collation &&
              asked.size() < kMostPerQuery && query.size() < kMostQueryBytes;
            ++next) {
-        query += ", " + weight_of(next->first.value, next->first.prefix, "RTRIM");
+        const Text& text = next->first;
+        query += ", " + weight_of(text.is_literal ? text.value : sql.Quote(text.value), text.prefix,
+                                  "RTRIM");
         asked.push_back(next->second);
       }
       source::SqlConnection::Row answer = sql.Query(query).at(0);

@@ -27,6 +27,7 @@ class Conflicts {
     std::string charset;
     std::string value;
     size_t prefix;
+    bool is_literal;  // The value is SQL already.
 
     auto operator<=>(const Text&) const = default;
   };

@@ -1,9 +1,9 @@
 #include "server/apply/literals.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "proto/error.h"
+#include "proto/exact.h"
 #include "server/apply/json_literal.h"
 
 namespace millrace::apply {
@@ -38,7 +38,7 @@ bool NumbersLabelsAlike(const client::Column& value, const TargetColumn& column)
   const auto is_doubtful = [](const std::string& label) {
     return std::ranges::any_of(label, [](char c) { return c == '?' || (c & 0x80) != 0; });
   };
-  const std::vector<std::string> labels = LabelsIn(value.mysql_type, Backslashes::kPlain);
+  const std::vector<std::string> labels = client::LabelsOf(value.mysql_type);
   return labels.size() <= column.labels.size() &&
          std::equal(labels.begin(), labels.end(), column.labels.begin(),
                     [&](const std::string& a, const std::string& b) {
@@ -47,36 +47,33 @@ bool NumbersLabelsAlike(const client::Column& value, const TargetColumn& column)
                     });
 }
 
-std::string ChosenLabels(const client::Column& value) {
-  const std::vector<std::string> labels = LabelsIn(value.mysql_type, Backslashes::kPlain);
-  const uint64_t number = value.AsUint64();
-  std::vector<std::string> chosen;
-  for (size_t i = 0; i < labels.size(); ++i) {
-    if (value.is_enum() ? number == i + 1 : i < 64 && (number >> i & 1) != 0)
-      chosen.push_back(labels[i]);
-  }
-  if (std::ssize(chosen) != (value.is_enum() ? number != 0 : std::popcount(number))) {
-    Fail(ErrorKind::kCorrupt, "the column {} holds none of its labels", value.name);
-  }
-  return Join(chosen, ",");
-}
-
 }  // namespace
 
 bool IsInvalidEnum(const client::Column& value) { return value.text == "0" && value.is_enum(); }
+
+std::string BytesLiteral(const client::Column& value) {
+  const size_t mark = value.mysql_type.rfind(exact::kCharsetMark);
+  if (mark == std::string_view::npos) return tsdb::SqlBytes(value.AsBytes());
+  const std::string_view charset = value.mysql_type.substr(mark + exact::kCharsetMark.size());
+  if (charset.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != std::string_view::npos) {
+    Fail(ErrorKind::kCorrupt, "the column {} names no character set", value.name);
+  }
+  return fmt::format("_{} {}", charset, tsdb::SqlBytes(value.AsBytes()));
+}
 
 std::string LiteralOf(const client::Column& value, const TargetColumn& column,
                       const Quoter& quote) {
   if (value.is_null) return "NULL";
   if (value.is_enum() || value.is_set()) {
     const bool takes_labels = !column.charset.empty() && !NumbersLabelsAlike(value, column);
-    return takes_labels ? quote(ChosenLabels(value)) : Digits(value);
+    if (!takes_labels) return Digits(value);
+    return quote(value.is_enum() ? value.EnumLabel() : Join(value.SetLabels(), ","));
   }
   if (IsNumber(value) || IsOfType(value, "year")) return Digits(value);
   // With an exponent MySQL takes it as a double, which holds any float exactly.
   if (value.sql_type == kSqlFloat || value.sql_type == kSqlDouble)
     return fmt::format("{:.16e}", value.AsDouble());
-  if (value.is_binary()) return tsdb::SqlBytes(value.AsBytes());
+  if (value.is_binary()) return BytesLiteral(value);
   if (!IsOfType(value, "json") || value.sql_type == 2005) return quote(value.text);
   if (value.text.starts_with("JSON_")) {
     Fail(ErrorKind::kRefused,
@@ -102,7 +99,8 @@ std::string ExactMatch(const client::Column& value, const TargetColumn& column,
   if (column.type == "set" && !literal.starts_with('\'')) {  // Its 64th member makes it negative.
     return fmt::format("({} | 0) = {}", column.quoted, literal);
   }
-  if (column.charset.empty() || !literal.starts_with('\'')) return column.quoted + " = " + literal;
+  if (column.charset.empty() || !(literal.starts_with('\'') || literal.starts_with('_')))
+    return column.quoted + " = " + literal;
   // The first half lets an index serve.
   return fmt::format("{0} = {1} AND CAST({0} AS BINARY) = CAST(CONVERT({1} USING {2}) AS BINARY)",
                      column.quoted, literal, QuoteName(column.charset));

@@ -13,6 +13,9 @@ using Quoter = std::function<std::string(std::string_view text)>;  // The librar
 // and kCorrupt for a number that is none.
 std::string LiteralOf(const client::Column& value, const TargetColumn& column, const Quoter& quote);
 
+// The same for a value that came as bytes: with their character set, if they are text.
+std::string BytesLiteral(const client::Column& value);
+
 // A condition that holds for that very value, not for one that only compares equal.
 std::string ExactMatch(const client::Column& value, const TargetColumn& column,
                        const Quoter& quote);

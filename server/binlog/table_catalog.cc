@@ -157,9 +157,8 @@ std::optional<std::string> TableCatalog::Build(Entry& entry, const tsdb::Table& 
     return allowed;
   };
   try {
-    entry.prepared = sink_.Prepare(
-        rows::RowLayout(MapOf(entry), table, options_.zone, wanted,
-                        options_.exact ? rows::JsonStyle::kTyped : rows::JsonStyle::kPlain));
+    entry.prepared =
+        sink_.Prepare(rows::RowLayout(MapOf(entry), table, options_.zone, wanted, options_.exact));
     return std::nullopt;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kRefused) throw;

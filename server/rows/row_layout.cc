@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "proto/error.h"
+#include "proto/exact.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/mapped_column.h"
 #include "tsdb/fold_case.h"
@@ -216,8 +217,7 @@ void HoldAgainst(const MappedColumns& mapped, const tsdb::Table& table) {
 }  // namespace
 
 RowLayout::RowLayout(const TableMapHead& map, const tsdb::Table& table, const TimeZone& zone,
-                     const std::function<bool(std::string_view column)>& wanted,
-                     JsonStyle json_style)
+                     const std::function<bool(std::string_view column)>& wanted, bool is_exact)
     : name_{std::string(map.database), std::string(map.table)}, zone_(zone) {
   if (!table.known()) {
     Fail(ErrorKind::kRefused, "the definition of {} is not known: {}", name_.ToString(),
@@ -238,6 +238,8 @@ RowLayout::RowLayout(const TableMapHead& map, const tsdb::Table& table, const Ti
 
     ValueFormat format = mapped.columns[index].format;
     format.wanted = wanted(column.name);
+    std::string mysql_type = column.type_text;
+    bool as_bytes = is_binary;
     if (format.wanted &&
         (format.encoding == Encoding::kString || format.encoding == Encoding::kCompressed)) {
       if (charset == nullptr) {
@@ -245,7 +247,12 @@ RowLayout::RowLayout(const TableMapHead& map, const tsdb::Table& table, const Ti
              "the character set of column {} of {} is not known; filter the column out",
              column.name, name_.ToString());
       }
-      format.charset = &CharsetDecoder::Named(charset->name);
+      if (is_exact && !is_binary && !charset->name.starts_with("utf8") &&
+          charset->name != "latin1") {
+        as_bytes = true;
+        mysql_type.append(exact::kCharsetMark).append(charset->name);
+      }
+      format.charset = &CharsetDecoder::Named(as_bytes ? "binary" : charset->name);
     }
     if (IsInteger(column.type) && column.is_unsigned) format.encoding = Encoding::kUnsigned;
     if (column.type == ColumnType::kChar && is_binary) {
@@ -253,15 +260,15 @@ RowLayout::RowLayout(const TableMapHead& map, const tsdb::Table& table, const Ti
       format.precision = static_cast<uint8_t>(column.length);
     }
     json_columns_ += column.type == ColumnType::kJson;
-    format.json_style = json_style;
+    format.json_style = is_exact ? JsonStyle::kTyped : JsonStyle::kPlain;
     formats_.push_back(format);
 
-    const SqlType plain = PlainSqlType(column.type, is_binary);
+    const SqlType plain = PlainSqlType(column.type, as_bytes);
     columns_.push_back(
         {.name = column.name,
-         .mysql_type = column.type_text,
+         .mysql_type = std::move(mysql_type),
          .is_key = column.in_primary_key,
-         .is_binary = is_binary,
+         .is_binary = as_bytes,
          .sql_type = {plain, WideSqlType(column.type, plain), NullSqlType(column.type, plain)}});
   }
   for (const MappedColumn& hash : std::span(mapped.columns).subspan(table.columns.size())) {

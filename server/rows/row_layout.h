@@ -35,10 +35,10 @@ class RowLayout {
  public:
   // Columns for which `wanted` is false are passed over undecoded. Throws kRefused, naming the
   // difference, if the map contradicts `table` in count, types, sizes, or in whatever optional
-  // metadata it has; kCorrupt if the map is damaged. No argument is borrowed.
+  // metadata it has; kCorrupt if the map is damaged. No argument is borrowed. `is_exact` gives
+  // the values of proto/exact.h.
   RowLayout(const TableMapHead& map, const tsdb::Table& table, const TimeZone& zone,
-            const std::function<bool(std::string_view column)>& wanted,
-            JsonStyle json_style = JsonStyle::kPlain);
+            const std::function<bool(std::string_view column)>& wanted, bool is_exact = false);
 
   // As the map spells it.
   const tsdb::TableName& name() const { return name_; }

@@ -168,3 +168,17 @@ def test_enum_and_set_go_by_label_where_the_lists_differ(mysql, target, follow):
     mysql.sql("INSERT INTO e VALUES (1, 5), (2, 0), (3, 2); DELETE FROM e WHERE e = 2")
     applier.catch_up(mysql)
     assert target.sql("SELECT e, s + 0 FROM e") == [("a\\b", 10), ("1", 4)]
+
+
+def test_codes_that_unicode_cannot_give_back_arrive(mysql, follow):
+    applier = follow(mysql, "--ddl=all")
+    mysql.sql("CREATE DATABASE legacy; USE legacy")
+    codes = {"cp932": "ED40", "sjis": "5C", "big5": "A2CC", "gbk": "A140", "utf16": "D83DDE42"}
+    for charset, code in codes.items():
+        for table, key in ((f"keyed_{charset}", "UNIQUE"), (f"keyless_{charset}", "")):
+            mysql.sql(
+                f"CREATE TABLE {table} (n INT, s VARCHAR(9) {key}, t TEXT) CHARSET {charset};"
+                f"INSERT INTO {table} VALUES (1, X'{code}', X'{code}'), (2, 'a', NULL);"
+                f"UPDATE {table} SET n = n + 2"
+            )
+    applier.require_equal(mysql, "legacy")

@@ -45,7 +45,7 @@ TEST(Column, GivesBytes) {
 
 TEST(Column, GivesLabels) {
   EXPECT_THAT(LabelsOf(R"(enum('','it''s','a,b','x\\y\n','''','z '))"),
-              ElementsAre("", "it's", "a,b", "x\\y\n", "'", "z"));
+              ElementsAre("", "it's", "a,b", R"(x\\y\n)", "'", "z"));
   EXPECT_EQ(Holding("2", "enum('a','b')").EnumLabel(), "b");
   EXPECT_EQ(Holding("0", "enum('a','b')").EnumLabel(), "");
   EXPECT_THAT(Holding("5", "set('a','b','c')").SetLabels(), ElementsAre("a", "c"));
