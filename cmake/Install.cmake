@@ -2,6 +2,7 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 install(TARGETS millrace COMPONENT server)
+install(FILES LICENSE TYPE DOC COMPONENT licence)
 
 # The client library, as the CMake package `millrace` with the target millrace::client.
 set(include_folder ${CMAKE_INSTALL_INCLUDEDIR}/millrace)
@@ -21,3 +22,5 @@ install(EXPORT millrace NAMESPACE millrace:: FILE millraceTargets.cmake
 write_basic_package_version_file(millraceConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/millraceConfig.cmake ${PROJECT_BINARY_DIR}/millraceConfigVersion.cmake
         DESTINATION ${package_folder} COMPONENT client)
+
+include(packaging/Debian.cmake)

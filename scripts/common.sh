@@ -111,6 +111,24 @@ need_clients() {
   (cd tests/clients/go && go build -buildvcs=false -o "$clients/go/consumer" .)
 }
 
+need_deb_tools() {
+  need_packages dpkg-dev file
+}
+
+# The base image is a minimal Debian from this system's own apt sources.
+need_packaging() {
+  local base=$cache/debian-12.tar
+  need_deb_tools
+  need_packages buildah mmdebstrap iproute2
+  [[ ! -f $base ]] || return 0
+  echo "Making a base image in $base" >&2
+  mkdir -p "$cache"
+  # shellcheck disable=SC2016 # These are apt's variables.
+  apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) main' 'Origin: Debian' | sort -u |
+    mmdebstrap --quiet --variant=minbase --format=tar bookworm "$base.$$" -
+  mv "$base.$$" "$base"
+}
+
 # configure PRESET
 configure() {
   cmake --preset "$1" --log-level=WARNING >/dev/null
