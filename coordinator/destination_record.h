@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,7 @@ struct DestinationRecord {
   std::map<int16_t, Position> previous;  // Where each cursor was when one last moved or removed it.
   std::optional<SourceAddress> standby;  // The source, if it is not master.address.
   GtidSet accepted;                      // What operators have waived.
+  std::map<std::string, std::set<std::string>> masks;  // The configured names, by each masked one.
   // The settings that decide what is delivered, as the last leader ran them, by key.
   std::map<std::string, std::string> settings;
 

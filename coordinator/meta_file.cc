@@ -97,6 +97,8 @@ void MetaFile::MoveInto(CursorStore& store) {
     record.series = std::max(record.series, local.series);
     if (!record.standby) record.standby = local.standby;
     record.accepted.Add(local.accepted);
+    for (const auto& [name, origins] : local.masks)
+      record.masks[name].insert(origins.begin(), origins.end());
     for (auto [id, consumer] : local.consumers) {
       consumer.edit = record.edits;
       if (!consumer.cursor) consumer.cursor = record.start;

@@ -22,6 +22,7 @@ Json StateToJson(const DestinationRecord& record, const SourceAddress& source) {
     json["standby"] = {{"address", record.standby->host}, {"port", record.standby->port}};
   }
   if (!record.accepted.empty()) json["accepted"] = record.accepted.ToString();
+  if (!record.masks.empty()) json["masks"] = record.masks;
   if (!record.settings.empty()) json["settings"] = record.settings;
   return json;
 }
@@ -39,6 +40,7 @@ DestinationRecord StateFromJson(const Json& json) {
   if (json.contains("standby")) {
     record.standby = {json.at("standby").at("address"), json.at("standby").at("port")};
   }
+  if (json.contains("masks")) json.at("masks").get_to(record.masks);
   if (json.contains("settings")) json.at("settings").get_to(record.settings);
   return record;
 }

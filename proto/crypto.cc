@@ -1,7 +1,10 @@
 #include "proto/crypto.h"
 
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <openssl/rand.h>
+#include <openssl/sha.h>
 
 #include "proto/error.h"
 
@@ -22,6 +25,18 @@ std::string Digest(const EVP_MD* algorithm, std::string_view bytes) {
 std::string Sha1(std::string_view bytes) { return Digest(EVP_sha1(), bytes); }
 
 std::string Sha256(std::string_view bytes) { return Digest(EVP_sha256(), bytes); }
+
+std::string HmacSha256(std::string_view key, std::string_view bytes) {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+       reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+       reinterpret_cast<unsigned char*>(digest.data()), nullptr);
+  return digest;
+}
+
+bool EqualSecrets(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
+}
 
 std::string RandomBytes(size_t count) {
   std::string bytes(count, '\0');

@@ -8,6 +8,9 @@ namespace millrace {
 // All of these take and return raw bytes.
 std::string Sha1(std::string_view bytes);
 std::string Sha256(std::string_view bytes);
+std::string HmacSha256(std::string_view key, std::string_view bytes);
+// Takes the same time wherever they differ.
+bool EqualSecrets(std::string_view a, std::string_view b);
 std::string RandomBytes(size_t count);
 
 // XORs `bytes` with `key`, which is repeated as needed and must not be empty.

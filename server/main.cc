@@ -6,6 +6,7 @@
 
 #include "proto/error.h"
 #include "server/cli/commands.h"
+#include "server/cli/log_format.h"
 
 namespace millrace::cli {
 namespace {
@@ -140,6 +141,9 @@ void AddApply(CLI::App& app, ApplyArguments& arguments, ExitCode& code) {
   apply.add_option("--destination", arguments.destination);
   apply.add_option("--client-id", arguments.client_id,
                    "By default one of its own, kept on the target");
+  apply.add_flag("--server-tls", arguments.server_tls, "Use TLS, and check the server's name");
+  apply.add_option("--server-ca", arguments.server_ca, "The same, trusting these certificates")
+      ->type_name("FILE");
   apply.add_option("--user", arguments.user, "As canal.user");
   apply
       .add_option("--password-file", arguments.password_file,
@@ -203,6 +207,10 @@ ExitCode Run(int argc, char** argv) {
   check.footer("Example:\n  millrace check --conf conf");
   check.callback([&] { code = Check(conf); });
 
+  app.add_subcommand("passwd", "Read a password, and print its hash for canal.passwd")
+      ->footer("Example:\n  millrace passwd < secret")
+      ->callback([&] { code = HashPassword(); });
+
   TailArguments tailing;
   CLI::App& tail = *app.add_subcommand("tail", "Print a server's changes as they are committed");
   tail.add_option("url", tailing.url, "mysql://user@host:port[?ssl-mode=MODE&ssl-ca=FILE]")
@@ -261,7 +269,7 @@ ExitCode ExitCodeOf(const std::exception& failure) {
 int main(int argc, char** argv) try {
   std::signal(SIGPIPE, SIG_IGN);
   spdlog::set_default_logger(spdlog::stderr_logger_mt("millrace"));
-  spdlog::set_pattern("%Y-%m-%d %H:%M:%S.%e %l %v");
+  millrace::cli::SetLogFormat(millrace::cli::LogFormat::kText);
   return millrace::cli::Run(argc, argv);
 } catch (const std::exception& failure) {
   const millrace::cli::ExitCode code = millrace::cli::ExitCodeOf(failure);

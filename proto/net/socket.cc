@@ -13,9 +13,11 @@
 #include "proto/text.h"
 
 namespace millrace::net {
-namespace {
 
 namespace asio = boost::asio;
+
+namespace {
+
 using asio::ip::tcp;
 using boost::system::error_code;
 

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <memory>
 
+#include "server/binlog/masks.h"
 #include "server/config/settings.h"
 #include "server/filter/column_filter.h"
 #include "server/filter/table_filter.h"
 #include "server/rows/time_zone.h"
+#include "tsdb/history.h"
 
 namespace millrace::binlog {
 
@@ -16,7 +20,8 @@ struct DecodeOptions {
       : drop(settings),
         tables{filter::TablePatterns(settings.tables),
                filter::TablePatterns(settings.black_tables)},
-        columns(settings.columns, settings.black_columns) {}
+        columns(settings.columns, settings.black_columns),
+        masks(std::make_shared<Masks>(settings.masks, settings.mask_secret)) {}
 
   void MakeExact() {
     exact = true;
@@ -27,6 +32,8 @@ struct DecodeOptions {
   config::FilterSettings drop;
   filter::TableFilter tables;
   filter::ColumnFilter columns;
+  std::shared_ptr<Masks> masks;  // Copies of these options share it.
+  std::function<void(const tsdb::Statement&, const tsdb::Origin&)> on_ddl;
   rows::TimeZone zone;
   bool exact = false;  // See proto/exact.h.
   bool statements_as_text = false;

@@ -86,7 +86,10 @@ TableCatalog::Entry& TableCatalog::Note(const rows::TableMapHead& map) {
 
 void TableCatalog::Apply(const tsdb::Statement& statement, const Event& event,
                          const GroupReader& reader) {
-  history_.Apply(statement, OriginOf(event, reader));
+  const tsdb::Origin origin = OriginOf(event, reader);
+  options_.masks->Follow(statement);
+  history_.Apply(statement, origin);
+  if (options_.on_ddl) options_.on_ddl(statement, origin);
   ++generation_;
 }
 
@@ -157,8 +160,15 @@ std::optional<std::string> TableCatalog::Build(Entry& entry, const tsdb::Table& 
     return allowed;
   };
   try {
-    entry.prepared =
-        sink_.Prepare(rows::RowLayout(MapOf(entry), table, options_.zone, wanted, options_.exact));
+    rows::RowLayout layout(MapOf(entry), table, options_.zone, wanted, options_.exact);
+    for (size_t column = 0; column < table.columns.size(); ++column) {
+      if (std::optional<rows::Mask> mask =
+              options_.masks->Of(entry.name, table.columns[column].name)) {
+        layout.SetMask(column, *std::move(mask));
+        entry.hides_columns = true;
+      }
+    }
+    entry.prepared = sink_.Prepare(std::move(layout));
     return std::nullopt;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kRefused) throw;

@@ -1,1 +1,1 @@
-millrace_library(cli millrace_cluster millrace_apply millrace_http)
+millrace_library(cli millrace_cluster millrace_apply millrace_monitor)

@@ -7,7 +7,8 @@
 #include "client/consumer.h"
 #include "server/apply/applier.h"
 #include "server/cli/workspace.h"
-#include "server/http/metrics_server.h"
+#include "server/config/key_store.h"
+#include "server/http/http_server.h"
 #include "server/stream/retry.h"
 
 namespace millrace::cli {
@@ -37,6 +38,10 @@ client::Options ConsumerOptionsOf(const ApplyArguments& arguments) {
       .most_units_per_call = arguments.group,
       .spill_folder = arguments.spill_folder,
       .log = [](std::string_view line) { spdlog::info(line); }};
+  if (arguments.server_tls || !arguments.server_ca.empty())
+    options.tls.mode = net::TlsMode::kVerifyIdentity;
+  if (!arguments.server_ca.empty())
+    options.tls.trusted_certificates = config::ReadTrustStore(arguments.server_ca, "");
   if (!arguments.zookeeper.empty()) {
     options.zookeeper = coordinator::Ensemble::Parse(arguments.zookeeper);
     options.zookeeper->user = arguments.zookeeper_user;
@@ -126,11 +131,13 @@ ExitCode Apply(const ApplyArguments& arguments) {
                options.workers);
   client::Consumer consumer(options,
                             [&applier](const client::Work& work) { applier.Handle(work); });
-  std::optional<http::MetricsServer> metrics;
+  std::optional<http::HttpServer> metrics;
   if (arguments.metrics_port != 0) {
-    metrics.emplace(arguments.metrics_host, arguments.metrics_port, "--metrics-port", [&] {
-      return ApplySeries(arguments.destination, applier.progress(), consumer.stats());
-    });
+    metrics.emplace(net::Listen(arguments.metrics_host, arguments.metrics_port, "--metrics-port"),
+                    std::nullopt, [&](const http::Request&) {
+                      return http::MetricsResponse(
+                          ApplySeries(arguments.destination, applier.progress(), consumer.stats()));
+                    });
   }
 
   const std::jthread compactor([&applier](const std::stop_token& stop) {

@@ -64,6 +64,7 @@ class SourceChecks {
       report_.Run("position", [this] { Positions(); });
     }
     report_.Run("filter", [this] { Filters(); });
+    if (!settings_.filter.masks.empty()) report_.Run("masks", [this] { MaskedColumns(); });
   }
 
  private:
@@ -130,12 +131,8 @@ class SourceChecks {
   }
 
   void Retention() {
-    const auto number = [this](const char* name) {
-      return ParseInteger<uint64_t>(Variable(name)).value_or(0);
-    };
-    uint64_t seconds = number("binlog_expire_logs_seconds");
-    if (seconds == 0) seconds = number("expire_logs_days") * kSecondsPerDay;
-    if (seconds == 0 || Variable("binlog_expire_logs_auto_purge") == "OFF") {
+    const uint64_t seconds = source::RetentionSeconds(source_.variables());
+    if (seconds == 0) {
       report_.Ok("retention: the source does not purge its binlog by itself");
     } else if (seconds < kSecondsPerDay) {
       report_.Warn(
@@ -208,6 +205,23 @@ class SourceChecks {
       Fail(ErrorKind::kRefused, "the account cannot read the definition of {}; grant it SELECT",
            Listing(std::move(unreadable)));
     }
+  }
+
+  void MaskedColumns() {
+    const std::shared_ptr<binlog::Masks> masks = destination::OptionsOf(settings_).masks;
+    masks->Adopt(record_.masks);
+    std::set<std::string> names;
+    for (const auto& row : source_.sql().Query(
+             "SELECT table_schema, table_name, column_name FROM information_schema.columns")) {
+      names.insert(binlog::Masks::NameOf({row.at(0), row.at(1)}, row.at(2)));
+    }
+    if (const std::vector<std::string> unmatched = masks->Unmatched(names); !unmatched.empty()) {
+      Fail(ErrorKind::kInvalid,
+           "the source has no column {}; correct millrace.instance.mask, or its values go out as "
+           "they are",
+           Join(unmatched, ", "));
+    }
+    report_.Ok("masks: each names a column of the source");
   }
 
   static std::string Listing(std::vector<std::string> names) {

@@ -82,6 +82,8 @@ struct ApplyArguments {
   std::string zookeeper_user;
   std::string destination = "example";
   std::optional<int16_t> client_id;
+  bool server_tls = false;
+  std::filesystem::path server_ca;
   std::string user;
   std::filesystem::path password_file;
   std::string filter = R"(.*\..*)";
@@ -108,6 +110,7 @@ config::SourceSettings ServerAt(const std::string& url, const std::filesystem::p
 
 // Each may throw an Error instead of returning.
 ExitCode Serve(const ConfArguments& arguments);
+ExitCode HashPassword();
 ExitCode Check(const ConfArguments& arguments);
 ExitCode Tail(const TailArguments& arguments);
 ExitCode Decode(const DecodeArguments& arguments);

@@ -69,6 +69,24 @@ void NameUnknownTables(Workspace& workspace, const Cursor& cursor) {
   }
 }
 
+// The change to the record that keeps renamed columns masked for a cursor that jumps to `to`.
+std::function<void(DestinationRecord&)> MasksAt(Workspace& workspace, const Position& to) {
+  const std::shared_ptr<binlog::Masks> masks = destination::OptionsOf(workspace.settings()).masks;
+  masks->Adopt(workspace.record().masks);
+  try {
+    history::FollowMasks(workspace.source(), workspace.record().NewestCursor(), to, *masks);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kRefused) throw;
+    PrintLine(
+        "The skipped binlog cannot be read, so masks do not follow its renames; run `millrace "
+        "check`.");
+  }
+  return [masks](DestinationRecord& record) {
+    masks->Adopt(record.masks);
+    record.masks = masks->heirs();
+  };
+}
+
 void KeepPrevious(DestinationRecord& record, int16_t client_id) {
   if (const std::optional<Cursor> old = CursorOf(record, client_id)) {
     record.previous[client_id] = old->position;
@@ -141,7 +159,9 @@ ExitCode SetCursor(const CursorArguments& arguments) {
                             : history::StartAt(workspace.source(), workspace.archive(), target,
                                                workspace.record().LiveCursors());
   NameUnknownTables(workspace, cursor);
+  const auto keep_masked = MasksAt(workspace, cursor.position);
   workspace.Edit([&](DestinationRecord& record) {
+    keep_masked(record);
     KeepPrevious(record, client_id);
     auto& consumer = record.consumers.try_emplace(client_id, "", false).first->second;
     consumer.cursor = cursor;
@@ -169,7 +189,9 @@ ExitCode RemoveCursor(const CursorArguments& arguments) {
   if (client_id == coordinator::kCanalClientId || workspace.record().consumers.size() == 1) {
     start = history::StartAtPresent(workspace.source(), workspace.archive());
   }
+  const auto keep_masked = start ? MasksAt(workspace, start->position) : nullptr;
   workspace.Edit([&](DestinationRecord& record) {
+    if (keep_masked) keep_masked(record);
     KeepPrevious(record, client_id);
     record.consumers.erase(client_id);
     if (start) record.start = start;

@@ -6,9 +6,10 @@
 
 #include "proto/error.h"
 #include "server/cli/commands.h"
+#include "server/cli/log_format.h"
 #include "server/cluster/node.h"
 #include "server/destination/registry.h"
-#include "server/http/metrics_server.h"
+#include "server/monitor/monitor.h"
 #include "server/stream/retry.h"
 #include "server/tcp/tcp_server.h"
 
@@ -54,31 +55,29 @@ ExitCode Serve(const ConfArguments& arguments) {
 
   const config::Configuration configuration = arguments.Load();
   const config::ServerSettings& settings = configuration.server().settings;
+  if (settings.logs_json) SetLogFormat(LogFormat::kJson);
   for (const std::string& warning : configuration.server().warnings) spdlog::warn(warning);
   std::optional<cluster::Node> node;
   destination::Registry registry(configuration);
   if (!settings.cluster) registry.Open(destination::TakeLocalSeat);
   const tcp::TcpServer server(settings, registry);
-  std::optional<http::MetricsServer> metrics;
+  std::optional<net::ListeningSocket> http_socket;
   if (settings.metrics_port != 0) {
-    metrics.emplace(
-        settings.bind_address, settings.metrics_port, "canal.metrics.pull.port", [&registry] {
-          prometheus::MetricFamily drift{
-              "millrace_schema_drift_tables",
-              "Tables whose model differed from the source when last compared.",
-              prometheus::MetricType::Gauge};
-          for (const auto& [destination, count] : registry.DriftedTables()) {
-            drift.metric.push_back(
-                {.label = {{"destination", destination}}, .gauge = {static_cast<double>(count)}});
-          }
-          return std::vector{drift};
-        });
+    http_socket = net::Listen(settings.bind_address, settings.metrics_port,
+                              "canal.metrics.pull.port, where 0 is none");
   }
   // Only a node that has its ports may be elected.
   if (settings.cluster) {
     node.emplace(*settings.cluster, server.port());
     registry.Open(
         [&node](config::DestinationSettings each) { return node->TakeSeat(std::move(each)); });
+  }
+  std::optional<monitor::Monitor> monitor;
+  if (http_socket) {
+    monitor.emplace(
+        *std::move(http_socket), settings,
+        node ? node->address() : fmt::format("{}:{}", settings.bind_address, server.port()),
+        node ? &node->keeper() : nullptr, [&registry] { return registry.Describe(); });
   }
   spdlog::info("listening on {}:{}{}", settings.bind_address.empty() ? "*" : settings.bind_address,
                server.port(),
@@ -95,6 +94,7 @@ ExitCode Serve(const ConfArguments& arguments) {
     }
   }
   spdlog::info("stopping");
+  if (monitor) monitor->SetStopping();
   return registry.Stop() ? kSuccess : kFailure;  // The port stays open for the last acks.
 }
 

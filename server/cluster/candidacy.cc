@@ -6,6 +6,7 @@
 #include "coordinator/zk_cursor_store.h"
 #include "server/destination/destination.h"
 #include "server/destination/takeover.h"
+#include "server/stream/journal.h"
 
 namespace millrace::cluster {
 namespace {
@@ -15,6 +16,12 @@ using coordinator::Time;
 
 constexpr Time kBusyLook = std::chrono::milliseconds(50);
 constexpr Time kAfterFailure = std::chrono::milliseconds(250);
+
+void Tell(spdlog::level::level_enum level, const std::string& destination,
+          const std::string& text) {
+  spdlog::log(level, "[{}] {}", destination, text);
+  stream::Journal::OfProcess().Add({destination, "lead", text});
+}
 
 }  // namespace
 
@@ -96,7 +103,7 @@ Time Candidacy::Step() {
     if (!term_) return {};
   } else if (const std::string& leader = election_.running().address; !leader.empty()) {
     if (std::exchange(leader_, leader) != leader) {
-      spdlog::info("[{}] stands by; {} leads", settings_.name, leader);
+      Tell(spdlog::level::info, settings_.name, fmt::format("stands by; {} leads", leader));
     }
     if (!election_.address_is_taken()) deputies_.StandBy();
   }
@@ -111,14 +118,15 @@ void Candidacy::AdoptMetaFile() {
 
 void Candidacy::FollowTerm() {
   if (term_ && term_->ended()) {
-    spdlog::warn("[{}] has lost the lead of term {}", settings_.name, term_->number());
+    Tell(spdlog::level::warn, settings_.name,
+         fmt::format("has lost the lead of term {}", term_->number()));
     Retire();
   }
   if (term_ || !election_.term() || election_.term()->ended()) return;
   auto destination = std::make_shared<destination::Destination>(
       settings_, OpenCursors(election_.term()), election_.term());
   term_ = election_.term();
-  spdlog::info("[{}] leads, in term {}", settings_.name, term_->number());
+  Tell(spdlog::level::info, settings_.name, fmt::format("leads, in term {}", term_->number()));
   deputies_.Reset();
   leader_.clear();
   const std::lock_guard lock(mutex_);
@@ -139,8 +147,8 @@ void Candidacy::Lead() {
 }
 
 void Candidacy::HandOver(const std::string& successor, const std::string& reason) {
-  spdlog::info("[{}] hands over{}, since {}", settings_.name,
-               successor.empty() ? "" : " to " + successor, reason);
+  Tell(spdlog::level::info, settings_.name,
+       fmt::format("hands over{}, since {}", successor.empty() ? "" : " to " + successor, reason));
   Retire();
   election_.Release(successor);
 }

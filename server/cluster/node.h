@@ -20,6 +20,8 @@ class Node {
   Node(const config::ClusterSettings& settings, uint16_t port);
 
   std::unique_ptr<destination::Seat> TakeSeat(config::DestinationSettings settings);
+  const std::string& address() const { return address_; }
+  coordinator::Keeper& keeper() { return keeper_; }
 
  private:
   void Run(const std::stop_token& stop);

@@ -163,7 +163,7 @@ Configuration::Configuration(const fs::path& folder, Variables overrides, Variab
       });
 
   ValueReader reader = state->ServerReader();
-  state->server.settings = ReadServerSettings(reader);
+  state->server.settings = ReadServerSettings(reader, state->folder);
   state->listed = ReadListedDestinations(reader);
   state->CheckDestinations(reader, found);
   const Value scanned = reader.ReadOrDefault("canal.conf.dir");
@@ -223,12 +223,15 @@ Loaded<DestinationSettings> Configuration::LoadDestination(const std::string& de
 }
 
 std::string ReadPasswordFile(const fs::path& path) {
-  std::string password(WithoutByteOrderMark(ReadSmallFile(path)));
+  return PasswordIn(ReadSmallFile(path), path.string());
+}
+
+std::string PasswordIn(const std::string& text, const std::string& origin) {
+  std::string password(WithoutByteOrderMark(text));
   if (password.ends_with('\n')) password.pop_back();
   if (password.ends_with('\r')) password.pop_back();
   if (password.find('\0') != std::string::npos) {
-    Fail(ErrorKind::kInvalid, "{} holds zero bytes, as UTF-16 does; save it as UTF-8",
-         path.string());
+    Fail(ErrorKind::kInvalid, "{} holds zero bytes, as UTF-16 does; save it as UTF-8", origin);
   }
   return password;
 }

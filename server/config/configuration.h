@@ -56,5 +56,6 @@ SourceSettings ParseSourceUrl(std::string_view url);
 
 // The password in a file: its text without a byte order mark and the final line break.
 std::string ReadPasswordFile(const std::filesystem::path& path);
+std::string PasswordIn(const std::string& text, const std::string& origin);
 
 }  // namespace millrace::config

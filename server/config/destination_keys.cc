@@ -188,6 +188,8 @@ FilterSettings ReadFilter(ValueReader& reader) {
           .black_tables = reader.Read(prefix + "black.regex").text,
           .columns = reader.Read(prefix + "field").text,
           .black_columns = reader.Read(prefix + "black.field").text,
+          .masks = reader.Read("millrace.instance.mask").text,
+          .mask_secret = reader.Read("millrace.instance.mask.secret").text,
           .drop_query_dml = reader.Flag(prefix + "query.dml"),
           .drop_query_ddl = reader.Flag(prefix + "query.ddl"),
           .drop_query_dcl = reader.Flag(prefix + "query.dcl"),

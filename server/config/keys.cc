@@ -37,6 +37,11 @@ constexpr auto kKeys = std::to_array<Key>({
     {"db.semi", kServer, kRead, ""},
     {"millrace.connection.limit", kServer, kRead, "1024"},
     {"millrace.login.timeout", kServer, kRead, "10000"},
+    {"millrace.passwordFile", kServer, kRead, ""},
+    {"millrace.tls.keyStore", kServer, kRead, ""},
+    {"millrace.tls.keyStorePassword", kServer, kRead, ""},
+    {"millrace.tls.ports", kServer, kRead, "client,http"},
+    {"millrace.log.format", kServer, kRead, "text"},
     {"millrace.zookeeper.session.timeout", kServer, kRead, "6000"},
     {"millrace.zookeeper.user", kServer, kRead, ""},
     {"millrace.zookeeper.password", kServer, kRead, ""},
@@ -120,6 +125,8 @@ constexpr auto kKeys = std::to_array<Key>({
     {"canal.instance.standby2.address", kDestination, kRead, ""},
     {"canal.instance.rds.instanceId", kDestination, kRead, ""},
     {"canal.instance.multi.stream.on", kDestination, kRead, "false"},
+    {"millrace.instance.mask", kDestination, kRead, ""},
+    {"millrace.instance.mask.secret", kDestination, kRead, ""},
     {"millrace.instance.timezone", kDestination, kRead, ""},
     {"millrace.instance.statement.text", kDestination, kRead, "false"},
     {"millrace.instance.dbPasswordFile", kDestination, kRead, ""},
@@ -232,7 +239,9 @@ const Key* FindKey(std::string_view name) {
 }
 
 bool NamesASecret(std::string_view name) {
-  if (name == "millrace.instance.dbPasswordFile" || name == "PWD") return false;
+  if (name == "millrace.instance.dbPasswordFile" || name == "millrace.passwordFile" ||
+      name == "PWD")
+    return false;
   constexpr std::array kSigns = {"pass",       "pwd",       "secret", "token",
                                  "credential", "accesskey", "jaas"};
   const std::string lower = ToLower(name);

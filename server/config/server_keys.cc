@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "proto/crypto.h"
 #include "proto/text.h"
 #include "server/config/cluster_keys.h"
+#include "server/config/key_store.h"
 #include "server/config/locations.h"
 
 namespace millrace::config {
@@ -54,10 +56,32 @@ void RefuseWhatIsNotSupported(ValueReader& reader) {
   CheckLayout(reader, "canal.instance.global.");
 }
 
-void ReadLogin(ValueReader& reader, ServerSettings& settings) {
+void ReadServerTls(ValueReader& reader, const std::filesystem::path& folder,
+                   ServerSettings& settings) {
+  const Value store = reader.Read("millrace.tls.keyStore");
+  if (store.text.empty()) return;
+  const std::string password = reader.Read("millrace.tls.keyStorePassword").text;
+  const ClientIdentity identity = store.As([&](const std::string& url) {
+    return ReadClientStore(ResolveFileUrl(folder, url), password);
+  });
+  const Value ports = reader.ReadOrDefault("millrace.tls.ports");
+  for (const std::string_view port : SplitList(ports.text, ',')) {
+    (ToChoice(ports, port, {"client", "http"}) == 0 ? settings.client_tls : settings.http_tls) = {
+        identity.certificates, identity.key};
+  }
+}
+
+void ReadLogin(ValueReader& reader, const std::filesystem::path& folder, ServerSettings& settings) {
   const Value user = reader.Read("canal.user");
   const Value password = reader.Read("canal.passwd");
   settings.user = user.text;
+  if (const Value file = reader.Read("millrace.passwordFile"); !file.text.empty()) {
+    const std::string plain = file.As(
+        [&](const std::string& path) { return ReadPasswordFile(ResolvePath(folder, path)); });
+    if (plain.empty()) file.Refuse("it holds no password");
+    settings.password_hash = Sha1(Sha1(plain));
+    return;
+  }
   std::string_view hex = Trim(password.text);
   if (hex.empty()) {
     if (!user.text.empty()) user.Refuse("a user needs a password; set canal.passwd too");
@@ -67,8 +91,7 @@ void ReadLogin(ValueReader& reader, ServerSettings& settings) {
   settings.password_hash = FromHex(hex).value_or("");
   if (settings.password_hash.size() != 20) {
     password.Refuse(
-        "it must be the 40 hex digits of SHA1(SHA1(password)), as printed by: printf %s PASSWORD | "
-        "openssl sha1 -binary | openssl sha1");
+        "it must be the 40 hex digits of SHA1(SHA1(password)), as `millrace passwd` prints them");
   }
 }
 
@@ -95,14 +118,16 @@ void ExpandRange(const Value& value, std::string_view item, std::vector<std::str
 
 }  // namespace
 
-ServerSettings ReadServerSettings(ValueReader& reader) {
+ServerSettings ReadServerSettings(ValueReader& reader, const std::filesystem::path& folder) {
   RefuseWhatIsNotSupported(reader);
   ServerSettings settings;
   settings.bind_address = WithoutBrackets(reader.Read("canal.ip").text);
   settings.port = static_cast<uint16_t>(reader.Number("canal.port", 0, UINT16_MAX));
   settings.metrics_port = static_cast<uint16_t>(
       std::max<int64_t>(0, reader.Number("canal.metrics.pull.port", INT32_MIN, UINT16_MAX)));
-  ReadLogin(reader, settings);
+  ReadLogin(reader, folder, settings);
+  ReadServerTls(reader, folder, settings);
+  settings.logs_json = reader.Choice("millrace.log.format", {"text", "json"}) == 1;
   settings.loopback_by_default = settings.bind_address.empty() && settings.password_hash.empty();
   if (settings.loopback_by_default) settings.bind_address = "127.0.0.1";
   settings.auto_scan = reader.Flag("canal.auto.scan");

@@ -11,7 +11,7 @@ namespace millrace::config {
 
 // All of these take a reader of server keys.
 
-ServerSettings ReadServerSettings(ValueReader& reader);
+ServerSettings ReadServerSettings(ValueReader& reader, const std::filesystem::path& folder);
 
 // The destinations that canal.destinations or canal.destinations.expr names, each once.
 std::vector<std::string> ReadListedDestinations(ValueReader& reader);

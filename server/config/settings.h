@@ -9,6 +9,7 @@
 
 #include "coordinator/ensemble.h"
 #include "proto/cursor_json.h"
+#include "proto/net/tls_filter.h"
 #include "proto/net/tls_settings.h"
 
 namespace millrace::config {
@@ -76,6 +77,8 @@ struct FilterSettings {
   std::string black_tables;
   std::string columns;
   std::string black_columns;
+  std::string masks;
+  std::string mask_secret;
   bool drop_query_dml = false;
   bool drop_query_ddl = false;
   bool drop_query_dcl = false;
@@ -135,6 +138,9 @@ struct ServerSettings {
   std::chrono::seconds scan_interval{5};
   size_t max_connections = 1024;
   std::chrono::milliseconds login_timeout{10'000};
+  std::optional<net::TlsIdentity> client_tls;
+  std::optional<net::TlsIdentity> http_tls;
+  bool logs_json = false;
   std::optional<ClusterSettings> cluster;
 };
 

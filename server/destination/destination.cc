@@ -10,6 +10,7 @@
 #include "server/history/canal_export.h"
 #include "server/history/start.h"
 #include "server/source/locate.h"
+#include "server/stream/journal.h"
 #include "tsdb/canal_tables.h"
 
 namespace millrace::destination {
@@ -57,6 +58,15 @@ Destination::Destination(config::DestinationSettings settings,
       term_(std::move(term)),
       options_(OptionsOf(settings_)),
       cursors_(std::move(cursors)) {
+  options_.on_ddl = [this](const tsdb::Statement& statement, const tsdb::Origin& origin) {
+    const std::vector<tsdb::TableName> tables = tsdb::Summarize(statement).tables;
+    const auto is_allowed = [this](const tsdb::TableName& name) {
+      return options_.tables.Allows(name.database, name.table);
+    };
+    if (!tables.empty() && std::ranges::none_of(tables, is_allowed)) return;
+    stream::Journal::OfProcess().Add(
+        {settings_.name, "ddl", statement.sql, origin.after.timestamp, origin.identity});
+  };
   try {
     // A connection that outlives a change of the settings then finds its subscription.
     if (!term_) Load();
@@ -109,7 +119,7 @@ void Destination::Load() {
     if ((term_ || IsWorthStoring(record)) && !cursors_->Save(record)) {
       Fail(ErrorKind::kUnavailable, "its cursors were edited just now");
     }
-    saved_ = record;
+    NoteSaved(record);
   }
   source_ = &settings_.SourceAt(record.standby);
   for (const auto& [id, consumer] : record.consumers) {
@@ -185,9 +195,10 @@ std::optional<DestinationRecord> Destination::TrySave(const Change& change) {
   for (const auto& [id, feed] : consumers_.Feeds()) {
     next.consumers.at(id).cursor = feed->buffer.cursor();
   }
+  next.masks = options_.masks->heirs();  // After the cursors, whose renames it must include.
   if (change) change(next);
   if (IsWorthStoring(next) && !cursors_->Save(next)) return std::nullopt;
-  saved_ = next;
+  NoteSaved(next);
   return next;
 }
 
@@ -204,6 +215,13 @@ DestinationRecord Destination::Flush() {
   return Save();
 }
 
+void Destination::NoteSaved(DestinationRecord record) {
+  options_.masks->Adopt(record.masks);
+  saved_ = std::move(record);
+  const std::lock_guard lock(mutex_);
+  stored_ = saved_.consumers;
+}
+
 void Destination::TakeEdits() {
   const std::lock_guard lock(save_mutex_);
   DestinationRecord edited = cursors_->Load().value_or(saved_);
@@ -218,7 +236,7 @@ void Destination::TakeEdits() {
     consumers_.End(id);
   }
   edited.RequireIntact();
-  saved_ = edited;
+  NoteSaved(edited);
   consumers_.RetryNow();
   for (const auto& [id, consumer] : edited.consumers) {
     if (!consumers_.Find(id) && consumer.cursor) StartStream(id, consumer, consumer.subscribed);

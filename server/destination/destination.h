@@ -11,6 +11,7 @@
 #include "coordinator/cursor_store.h"
 #include "coordinator/term.h"
 #include "server/destination/consumers.h"
+#include "server/destination/report.h"
 #include "server/destination/upkeep.h"
 #include "server/failover/source_watch.h"
 
@@ -41,7 +42,7 @@ class Destination : private failover::SourceWatch::Host {
   void Rollback(int16_t client_id, int64_t batch_id);
   void WakeWaitingGets();  // To be called when the term's gate has changed.
   coordinator::LeaderStatus Status() const;
-  std::optional<size_t> DriftedTables() const;
+  Report Describe() const;
 
   // The three steps of stopping, for one thread. Each makes the earlier ones if need be.
 
@@ -67,6 +68,7 @@ class Destination : private failover::SourceWatch::Host {
   // These two take edits in. The first is for the holder of `change_mutex_`, the second for others.
   coordinator::DestinationRecord Save(const Change& change = {});
   coordinator::DestinationRecord Flush();
+  void NoteSaved(coordinator::DestinationRecord record);
   void TakeEdits();
   void LeaveDefinitionsForCanal();
 
@@ -109,6 +111,7 @@ class Destination : private failover::SourceWatch::Host {
   mutable std::mutex mutex_;  // Never held for long.
   std::optional<Error> start_failure_;
   std::string history_id_;
+  std::map<int16_t, coordinator::ConsumerRecord> stored_;
   std::vector<std::string> drift_;
   failover::SourceWatch::Findings findings_;
   std::unique_ptr<Upkeep> upkeep_;

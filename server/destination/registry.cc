@@ -26,7 +26,7 @@ void Registry::Open(SeatFactory take_seat) {
       if (error.kind() != ErrorKind::kInvalid || ++failed == stamps_.size()) {
         Fail(error.kind(), "[{}] {}", name, error.what());
       }
-      Report(name, error);
+      NoteFailure(name, error);
     }
   }
   if (stamps_.empty()) spdlog::warn("there is no destination yet");
@@ -67,7 +67,7 @@ void Registry::Scan() {
     try {
       Start(name);
     } catch (const std::exception& failure) {
-      Report(name, failure);
+      NoteFailure(name, failure);
       // What may heal is tried again by the next scan.
       if (stream::KindOf(failure) == ErrorKind::kUnavailable) stamps_[name] = {};
     }
@@ -88,7 +88,8 @@ void Registry::Start(const std::string& name) {
   try {
     std::shared_ptr<Seat> seat = take_seat_(std::move(loaded.settings));
     const std::lock_guard lock(mutex_);
-    slots_[name] = {std::move(seat)};
+    slots_[name].seat = std::move(seat);
+    slots_[name].failure.clear();
   } catch (...) {
     const std::lock_guard lock(mutex_);
     slots_[name].seat.reset();
@@ -96,7 +97,7 @@ void Registry::Start(const std::string& name) {
   }
 }
 
-void Registry::Report(const std::string& name, const std::exception& failure) {
+void Registry::NoteFailure(const std::string& name, const std::exception& failure) {
   const std::lock_guard lock(mutex_);
   Slot& slot = slots_[name];
   if (std::exchange(slot.failure, failure.what()) == failure.what()) return;
@@ -123,15 +124,41 @@ bool Registry::Stop() {
   return saved;
 }
 
-std::map<std::string, size_t> Registry::DriftedTables() const {
-  std::map<std::string, size_t> counts;
-  const std::lock_guard lock(mutex_);
-  for (const auto& [name, slot] : slots_) {
+std::vector<Report> Registry::Describe() const {
+  std::unique_lock lock(mutex_);
+  const std::map<std::string, Slot> slots = slots_;
+  lock.unlock();
+  std::vector<Report> reports;
+  for (const auto& [name, slot] : slots) {
     const std::shared_ptr<Destination> destination = slot.seat ? slot.seat->Current() : nullptr;
-    if (!destination) continue;
-    if (const std::optional<size_t> count = destination->DriftedTables()) counts[name] = *count;
+    Report& report = reports.emplace_back(destination ? destination->Describe() : Report{name});
+    report.traffic = slot.traffic;
+    if (!destination) report.status.state = slot.seat ? "standby" : "blocked";
+    if (!slot.seat) report.status.reason = slot.failure;
+    if (slot.seat && !slot.failure.empty())
+      report.status.warnings.push_back("it keeps its old settings: " + slot.failure);
   }
-  return counts;
+  return reports;
+}
+
+// Only names that are configured count, or any client could make up series.
+void Registry::Count(const tcp::Served& served) {
+  const std::lock_guard lock(mutex_);
+  const auto found = slots_.find(served.request.destination);
+  if (found == slots_.end()) return;
+  Traffic& traffic = found->second.traffic;
+  if (served.error_code != 0) {
+    ++traffic.errors[served.error_code];
+  } else if (served.request.type == "GET" && !served.has_entries) {
+    ++traffic.empty_batches;
+  } else {
+    ++traffic.packets[served.request.type];
+  }
+  traffic.bytes += served.bytes;
+  const double took = std::chrono::duration<double, std::milli>(served.took).count();
+  ++traffic.latencies[std::ranges::lower_bound(Traffic::kLatencyBoundsMs, took) -
+                      Traffic::kLatencyBoundsMs.begin()];
+  traffic.latency_sum_ms += took;
 }
 
 std::shared_ptr<Destination> Registry::Find(const std::string& name) const {

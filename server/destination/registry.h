@@ -7,6 +7,7 @@
 #include <string>
 
 #include "server/config/configuration.h"
+#include "server/destination/report.h"
 #include "server/destination/seat.h"
 #include "server/tcp/consumer_service.h"
 
@@ -24,9 +25,8 @@ class Registry : public tcp::ConsumerService {
   void Open(SeatFactory take_seat);
   // Starts, restarts and stops the destinations whose files were added, changed or removed.
   void Scan();
-  bool Stop();  // False if a cursor could not be written.
-  // Of the destinations that have compared their model with the source. Any thread may call.
-  std::map<std::string, size_t> DriftedTables() const;
+  bool Stop();                           // False if a cursor could not be written.
+  std::vector<Report> Describe() const;  // Any thread may call.
 
   void Subscribe(const tcp::ConsumerId& consumer, const Subscription& subscription) override;
   void Unsubscribe(const tcp::ConsumerId& consumer) override;
@@ -35,6 +35,7 @@ class Registry : public tcp::ConsumerService {
                                std::weak_ptr<Wake> wake) override;
   void Ack(const tcp::ConsumerId& consumer, int64_t batch_id) override;
   void Rollback(const tcp::ConsumerId& consumer, int64_t batch_id) override;
+  void Count(const tcp::Served& served) override;
 
  private:
   // Tells one state of a file from the next.
@@ -43,12 +44,13 @@ class Registry : public tcp::ConsumerService {
   struct Slot {
     std::shared_ptr<Seat> seat;  // Null if it could not be taken.
     std::string failure;
+    Traffic traffic;
   };
 
   Stamp StampOf(const std::string& name) const;
   std::map<std::string, Stamp> Look() const;
   void Start(const std::string& name);
-  void Report(const std::string& name, const std::exception& failure);
+  void NoteFailure(const std::string& name, const std::exception& failure);
   void Remove(const std::string& name);
   std::shared_ptr<Destination> Find(const std::string& name) const;
 

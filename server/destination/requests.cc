@@ -90,7 +90,9 @@ Cursor Destination::FirstCursorOf(int16_t client_id) {
   const DestinationRecord record = Save();
   if (record.BeginsAtStart(client_id)) return *record.start;
   source::Source source(*source_, stop_.get_token());
-  return history::StartAtPresent(source, *archive_);
+  Cursor present = history::StartAtPresent(source, *archive_);
+  history::FollowMasks(source, record.NewestCursor(), present.position, *options_.masks);
+  return present;
 }
 
 Gate Destination::RequireLease() const {
@@ -183,9 +185,20 @@ coordinator::LeaderStatus Destination::Status() const {
   return status;
 }
 
-std::optional<size_t> Destination::DriftedTables() const {
+Report Destination::Describe() const {
+  Report report{settings_.name, true,         term_ ? term_->number() : 0,
+                Status(),       std::nullopt, settings_.buffer};
+  if (loaded_) report.source = *source_;
+  for (const auto& [id, feed] : consumers_.Feeds())
+    report.consumers[id].buffer = feed->buffer.Read();
   const std::lock_guard lock(mutex_);
-  return upkeep_ ? upkeep_->drifted_tables() : std::nullopt;
+  for (const auto& [id, stored] : stored_) {
+    if (!stored.cursor || !report.consumers.contains(id)) continue;
+    report.consumers[id].stored = stored.cursor->acknowledged.value_or(stored.cursor->position);
+    report.consumers[id].needed = stored.cursor->position;
+  }
+  if (upkeep_) report.drifted_tables = upkeep_->drifted_tables();
+  return report;
 }
 
 }  // namespace millrace::destination

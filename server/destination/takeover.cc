@@ -34,6 +34,7 @@ std::map<std::string, std::string> DecisiveSettings(const config::DestinationSet
           {"canal.instance.filter.black.regex", Abridged(filter.black_tables)},
           {"canal.instance.filter.field", Abridged(filter.columns)},
           {"canal.instance.filter.black.field", Abridged(filter.black_columns)},
+          {"millrace.instance.mask", Abridged(filter.masks)},
           {"canal.instance.filter.query.dml", flag(filter.drop_query_dml)},
           {"canal.instance.filter.query.ddl", flag(filter.drop_query_ddl)},
           {"canal.instance.filter.query.dcl", flag(filter.drop_query_dcl)},

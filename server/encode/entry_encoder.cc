@@ -213,6 +213,7 @@ void EntryEncoder::Rows(const binlog::EventPlace& place, const binlog::PreparedT
   if (exact_ && rows.ignores_foreign_keys())
     header_.Pair(header::kProps, exact::kNoForeignKeys, "1");
   Emit(EntryType::kRowData, false);
+  output_.CountRows(static_cast<uint32_t>(count));
 }
 
 void EntryEncoder::Text(const binlog::EventPlace& place, const binlog::TextChange& change) {

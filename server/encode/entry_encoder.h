@@ -16,6 +16,7 @@ class EntryOutput {
   virtual void Open(const binlog::Boundary& after) = 0;
   // Room for a field that holds an Entry of `entry_size` bytes. It is filled before the next call.
   virtual char* Allocate(size_t entry_size, bool is_table_ddl) = 0;
+  virtual void CountRows(uint32_t /*rows*/) {}  // Of the entry that was allocated last.
   virtual void Reach(const binlog::Boundary& boundary) = 0;
 };
 

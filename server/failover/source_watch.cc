@@ -6,6 +6,7 @@
 
 #include "proto/text.h"
 #include "server/history/rewind.h"
+#include "server/stream/journal.h"
 
 namespace millrace::failover {
 namespace {
@@ -171,6 +172,9 @@ void SourceWatch::SwitchTo(const Server& server, const std::string& why) {
   host_.SwitchSource(*server.settings);
   spdlog::warn("[{}] has switched to the source {}, since {}", settings_.name, server.look->address,
                why);
+  stream::Journal::OfProcess().Add(
+      {settings_.name, "source",
+       fmt::format("switched to {}, since {}", server.look->address, why)});
   failures_ = 0;
   for (Server& each : servers_) each.rivalry = NewRivalry(settings_.failover);
 }

@@ -49,6 +49,13 @@ tsdb::Schema SchemaAt(source::Source& source, const Archive& archive, const Posi
   return schema;
 }
 
+void FollowMasks(source::Source& source, const std::optional<Cursor>& from, const Position& to,
+                 binlog::Masks& masks) {
+  if (masks.empty() || !from || from->position.ProvablyCovers(to)) return;
+  for (const source::LoggedDdl& ddl : source::ReadDdl(source, from->position, to))
+    masks.Follow(ddl.statement);
+}
+
 Cursor StartAt(source::Source& source, const Archive& archive, Position boundary,
                std::span<const Cursor> known, Provenance provenance) {
   std::optional<Route> route = FindRoute(source, archive, boundary, known);

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "proto/cursor.h"
+#include "server/binlog/masks.h"
 #include "server/history/archive.h"
 #include "server/history/canal_import.h"
 #include "server/source/source.h"
@@ -18,7 +19,12 @@ Cursor StartAtPresent(source::Source& source, const Archive& archive);
 tsdb::Schema SchemaAt(source::Source& source, const Archive& archive, const Position& boundary,
                       std::span<const Cursor> known);
 
-// The same, stored, as a cursor.
+// For a cursor that jumps from `from` to `to`: lets `masks` follow the DDL that no stream will
+// read.
+void FollowMasks(source::Source& source, const std::optional<Cursor>& from, const Position& to,
+                 binlog::Masks& masks);
+
+// SchemaAt, stored, as a cursor.
 Cursor StartAt(source::Source& source, const Archive& archive, Position boundary,
                std::span<const Cursor> known = {}, Provenance provenance = Provenance::kChosen);
 

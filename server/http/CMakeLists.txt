@@ -1,1 +1,1 @@
-millrace_library(http millrace_config prometheus-cpp::pull)
+millrace_library(http millrace_net prometheus-cpp::core)

@@ -276,4 +276,23 @@ RowLayout::RowLayout(const TableMapHead& map, const tsdb::Table& table, const Ti
   }
 }
 
+void RowLayout::SetMask(size_t column, Mask mask) {
+  OutputColumn& output = columns_[column];
+  ValueFormat& format = formats_[column];
+  format.json_style = JsonStyle::kPlain;
+  if (const size_t mark = output.mysql_type.rfind(exact::kCharsetMark);
+      output.is_binary && mark != std::string::npos) {
+    format.charset =
+        &CharsetDecoder::Named(output.mysql_type.substr(mark + exact::kCharsetMark.size()));
+    output.is_binary = false;
+  }
+  const bool hashes = mask.kind == Mask::Kind::kHash;
+  if (hashes || (mask.kind == Mask::Kind::kPrefix && !output.is_binary)) {
+    output.mysql_type = fmt::format("varchar({})", hashes ? 64 : mask.prefix);
+    output.is_binary = false;
+    std::ranges::fill(output.sql_type, PlainSqlType(ColumnType::kVarchar, false));
+  }
+  masks_[column] = std::move(mask);
+}
+
 }  // namespace millrace::rows

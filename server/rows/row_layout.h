@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "server/rows/mask.h"
 #include "server/rows/table_map.h"
 #include "server/rows/time_zone.h"
 #include "server/rows/value_format.h"
@@ -40,6 +42,9 @@ class RowLayout {
   RowLayout(const TableMapHead& map, const tsdb::Table& table, const TimeZone& zone,
             const std::function<bool(std::string_view column)>& wanted, bool is_exact = false);
 
+  // A hash or a prefix makes it a column of text.
+  void SetMask(size_t column, Mask mask);
+
   // As the map spells it.
   const tsdb::TableName& name() const { return name_; }
   // All of the table's, by index.
@@ -51,6 +56,7 @@ class RowLayout {
   tsdb::TableName name_;
   std::vector<OutputColumn> columns_;
   std::vector<ValueFormat> formats_;  // One for each column of the map.
+  std::map<size_t, Mask> masks_;
   TimeZone zone_;
   size_t json_columns_ = 0;
   bool may_be_mysql_5_7_ = false;

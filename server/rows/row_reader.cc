@@ -209,7 +209,22 @@ bool RowReader::Next() {
     ReadImage<Image::kBefore>();
     if (format_.operation == RowOperation::kUpdate) ReadImage<Image::kUpdated>();
   }
+  if (!layout_->masks_.empty()) [[unlikely]] {
+    ApplyMasks({before_.data(), before_count_});
+    ApplyMasks({after_.data(), after_count_});
+  }
   return true;
+}
+
+void RowReader::ApplyMasks(std::span<Cell> image) {
+  for (Cell& cell : image) {
+    const auto found = layout_->masks_.find(cell.column);
+    if (found == layout_->masks_.end() || cell.value_class == ValueClass::kNull) continue;
+    const bool nulls = found->second.kind == Mask::Kind::kNull;
+    if (!nulls) texts_.Append(found->second.Apply(cell.text));
+    cell.text = texts_.Finish();
+    cell.value_class = nulls ? ValueClass::kNull : ValueClass::kPlain;
+  }
 }
 
 template <RowReader::Image kImage>

@@ -63,6 +63,7 @@ class RowReader {
 
   template <Image kImage>
   void ReadImage();
+  void ApplyMasks(std::span<Cell> image);
   std::string_view ReadPartialBitmap();
   bool DecodeDoubtfulJson(std::string_view bytes, Cell& cell);
   void DecodeJsonDiffs(std::string_view diffs, const Cell* old, Cell& cell);

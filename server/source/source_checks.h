@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,9 @@ struct ServerFacts {
   // give out again if it lost its binlog.
   bool MayReuseGtids(const Position& position) const;
 };
+
+// How long after its last write the server purges a binlog file; 0 for never.
+uint64_t RetentionSeconds(const std::map<std::string, std::string>& variables);
 
 // These throw kRefused with the cause and the way out.
 

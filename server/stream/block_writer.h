@@ -18,6 +18,7 @@ class BlockWriter : public encode::EntryOutput {
 
   void Open(const binlog::Boundary& after) override { unfinished_ = after; }
   char* Allocate(size_t entry_size, bool is_table_ddl) override;
+  void CountRows(uint32_t rows) override { block_.entries.back().rows = rows; }
   void Reach(const binlog::Boundary& boundary) override;
 
   // Publishes what there is.

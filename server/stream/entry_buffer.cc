@@ -11,14 +11,41 @@ namespace {
 // Keeps a reply within a frame's 31-bit length, whatever the buffer's size.
 constexpr uint64_t kMaxBatchBytes = uint64_t{128} << 20;
 
+void Add(Tally::Stage& total, const Tally::Stage& more) {
+  total = {total.entries + more.entries, total.bytes + more.bytes, total.rows + more.rows,
+           more.time != 0 ? more.time : total.time};
+}
+
 }  // namespace
 
 EntryBuffer::EntryBuffer(const config::BufferSettings& settings, Cursor start,
-                         NextBatchId next_batch_id)
+                         NextBatchId next_batch_id, Tally tally)
     : settings_(settings),
       next_batch_id_(std::move(next_batch_id)),
       delivered_before_(start.delivered),
-      cursor_(std::move(start)) {}
+      cursor_(std::move(start)),
+      tally_(tally) {}
+
+EntryBuffer::Reading EntryBuffer::Read() const {
+  const auto place = [](const binlog::Boundary& boundary) {
+    Cursor cursor = boundary.ToCursor();
+    return cursor.acknowledged.value_or(std::move(cursor.position));
+  };
+  const std::lock_guard lock(mutex_);
+  const auto unread = std::ranges::upper_bound(marks_, read_, {}, &Block::Mark::entries_before);
+  return {tally_,
+          place(marks_.empty() ? cursor_ : marks_.back().boundary),
+          place(unread == marks_.begin() ? cursor_ : (unread - 1)->boundary),
+          place(cursor_),
+          slots_.size(),
+          BytesFrom(acked_),
+          open_.size()};
+}
+
+void EntryBuffer::Count(const std::function<void(Tally&)>& add) {
+  const std::lock_guard lock(mutex_);
+  add(tally_);
+}
 
 void EntryBuffer::Append(Block block) {
   std::unique_lock lock(mutex_);
@@ -26,7 +53,8 @@ void EntryBuffer::Append(Block block) {
   const uint64_t first = end();
   const char* field = block.bytes.get();
   for (const Block::Entry& entry : block.entries) {
-    slots_.push_back({field, total_bytes_, entry.size, entry.is_table_ddl});
+    slots_.push_back({field, total_bytes_, entry.size, entry.rows, entry.is_table_ddl});
+    Add(tally_.put, {1, entry.size, entry.rows});
     total_bytes_ += entry.size;
     field += encode::FieldSize(entry.size);
   }
@@ -37,6 +65,8 @@ void EntryBuffer::Append(Block block) {
     if (!marks_.empty() && marks_.back().entries_before == mark.entries_before) {
       marks_.back().boundary = std::move(mark.boundary);
     } else {
+      if (mark.entries_before > cursor_at_) ++tally_.transactions;
+      tally_.put.time = mark.time;
       marks_.push_back(std::move(mark));
     }
   }
@@ -109,6 +139,7 @@ void EntryBuffer::Ack(int64_t batch_id) {
     const std::lock_guard lock(mutex_);
     RequireOldest(batch_id, "ack");
     const uint64_t batch_end = open_.front().end;
+    Add(tally_.acked, open_.front().content);
     open_.pop_front();
     slots_.erase(slots_.begin(), slots_.begin() + static_cast<ptrdiff_t>(batch_end - acked_));
     acked_ = batch_end;
@@ -122,6 +153,7 @@ void EntryBuffer::Rollback(int64_t batch_id) {
   std::unique_lock lock(mutex_);
   if (batch_id != 0) RequireOldest(batch_id, "rollback");
   // The later batches go too: acknowledging one of them would skip this one.
+  tally_.replays += open_.empty() ? 0 : 1;
   open_.clear();
   read_ = acked_;
   WakeWaiters(lock, Whom::kAllAsSuperseded);
@@ -146,6 +178,7 @@ Cursor EntryBuffer::cursor() const {
 void EntryBuffer::Close() {
   std::unique_lock lock(mutex_);
   closed_ = true;
+  tally_.replays += open_.empty() ? 0 : 1;
   blocked_.reset();
   slots_.clear();
   owners_.clear();
@@ -197,6 +230,13 @@ Batch EntryBuffer::Take(int32_t fetch_size) {
   }
   Batch batch{.id = next_batch_id_()};
   const uint64_t batch_end = BatchEnd(fetch_size);
+  Tally::Stage content;
+  for (uint64_t entry = read_; entry < batch_end; ++entry) {
+    Add(content, {1, slots_[entry - acked_].size, slots_[entry - acked_].rows});
+  }
+  const auto first_end = std::ranges::upper_bound(marks_, read_, {}, &Block::Mark::entries_before);
+  content.time = first_end != marks_.end() ? first_end->time : unfinished_.value_or(cursor_).time();
+  Add(tally_.got, content);
   for (auto owner = std::ranges::upper_bound(owners_, read_, {}, &Owner::end); read_ < batch_end;
        ++owner) {
     const char* first = slots_[read_ - acked_].field;
@@ -205,7 +245,7 @@ Batch EntryBuffer::Take(int32_t fetch_size) {
     batch.pieces.emplace_back(first, last.field + encode::FieldSize(last.size));
     batch.owners.emplace_back(owner->bytes, first);
   }
-  open_.push_back({batch.id, batch_end});
+  open_.push_back({batch.id, batch_end, content});
   if (read_ > ever_read_) {
     ever_read_ = read_;
     const auto mark = std::ranges::lower_bound(marks_, read_, {}, &Block::Mark::entries_before);

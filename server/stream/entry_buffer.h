@@ -14,6 +14,7 @@
 #include "proto/requests.h"
 #include "server/binlog/boundary.h"
 #include "server/config/settings.h"
+#include "server/stream/tally.h"
 
 namespace millrace::stream {
 
@@ -22,6 +23,7 @@ struct Block {
   struct Entry {
     uint32_t size;  // Of the Entry message, without the tag and length before it.
     bool is_table_ddl;
+    uint32_t rows = 0;
   };
   struct Mark {
     uint64_t entries_before;
@@ -42,7 +44,21 @@ class EntryBuffer {
   using Wake = std::function<void(bool superseded)>;
   using NextBatchId = std::function<int64_t()>;
 
-  EntryBuffer(const config::BufferSettings& settings, Cursor start, NextBatchId next_batch_id);
+  struct Reading {
+    Tally tally;
+    Position read;
+    Position delivered;
+    Position acked;
+    size_t entries;
+    uint64_t bytes;
+    size_t open_batches;
+  };
+
+  EntryBuffer(const config::BufferSettings& settings, Cursor start, NextBatchId next_batch_id,
+              Tally tally = {});
+
+  Reading Read() const;
+  void Count(const std::function<void(Tally&)>& add);  // What only the reader knows.
 
   // The reader's side.
 
@@ -77,7 +93,8 @@ class EntryBuffer {
     const char* field;
     uint64_t bytes_before;  // The sizes of all earlier entries.
     uint32_t size;
-    bool is_table_ddl;
+    uint32_t rows : 31;
+    bool is_table_ddl : 1;
   };
   struct Owner {
     uint64_t end;  // The number of the first entry of the next block.
@@ -86,6 +103,7 @@ class EntryBuffer {
   struct OpenBatch {
     int64_t id;
     uint64_t end;
+    Tally::Stage content;
   };
   struct Waiter {
     Demand demand;
@@ -125,6 +143,7 @@ class EntryBuffer {
   binlog::Boundary cursor_;
   std::optional<binlog::Boundary> delivered_;
   std::optional<std::string> blocked_;
+  Tally tally_;
   bool closed_ = false;
 };
 

@@ -63,7 +63,9 @@ source::Dump Follower::Connect(const std::stop_token& stop) {
 void Follower::Read(binlog::Decoder& decoder) {
   while (link_->HasBufferedEvent() || observer_.OnPause()) {
     const bool was_in_transaction = decoder.in_transaction();
-    const binlog::Event event = decoder.Feed(link_->NextEvent());
+    const std::string_view bytes = link_->NextEvent();
+    bytes_read_ += bytes.size();
+    const binlog::Event event = decoder.Feed(bytes);
     if ((was_in_transaction && !decoder.in_transaction() && !decoder.replaying()) ||
         event.is_heartbeat()) {
       observer_.OnProgress();

@@ -42,6 +42,7 @@ class Follower {
   void Disconnect();
 
   const Cursor& cursor() const { return cursor_; }  // As of the end of Follow.
+  uint64_t bytes_read() const { return bytes_read_; }
   bool reading() const { return link_ != nullptr; }
   // The sink has a part of a transaction whose rest could not be given.
   bool broken() const { return broken_; }
@@ -57,6 +58,7 @@ class Follower {
   Cursor cursor_;
   std::optional<tsdb::History> history_;
   std::unique_ptr<source::ReplicationLink> link_;
+  uint64_t bytes_read_ = 0;
   bool broken_ = false;
 };
 

@@ -91,12 +91,23 @@ void Stream::Publish(Block block) {
   feed_->buffer.Append(std::move(block));
   read_at_ = std::time(nullptr);
   if (!follower_.reading()) return;
-  while (!feed_->buffer.WaitForRoom(stop_, kIdleCheckPeriod)) {
+  while (!WaitForRoom()) {
     if (stop_.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
     if (ConsumerIsThere()) continue;
     follower_.Disconnect();
     feed_->activity.WaitUntilActive(stop_);
   }
+}
+
+bool Stream::WaitForRoom() {
+  const auto began = std::chrono::steady_clock::now();
+  const bool has_room = feed_->buffer.WaitForRoom(stop_, kIdleCheckPeriod);
+  feed_->buffer.Count([this, began](Tally& tally) {
+    tally.waited_for_room += std::chrono::steady_clock::now() - began;
+    tally.binlog_bytes +=
+        follower_.bytes_read() - std::exchange(counted_bytes_, follower_.bytes_read());
+  });
+  return has_room;
 }
 
 bool Stream::ConsumerIsThere() const {
@@ -106,6 +117,7 @@ bool Stream::ConsumerIsThere() const {
 
 void Stream::OnConnected(const Position& from) {
   connected_ = true;
+  if (failing_) feed_->buffer.Count([](Tally& tally) { ++tally.reconnects; });
   if (!failing_ || failed_to_connect_) spdlog::info("{} reads from {}", label_, from.ToString());
   if (failed_to_connect_) ClearFailure();
 }

@@ -18,8 +18,8 @@ namespace millrace::stream {
 // What a consumer's requests reach. It may outlive the stream that fills it.
 struct Feed {
   Feed(const config::DestinationSettings& settings, Cursor from, EntryBuffer::NextBatchId next_id,
-       bool active)
-      : buffer(settings.buffer, std::move(from), std::move(next_id)),
+       bool active, Tally tally)
+      : buffer(settings.buffer, std::move(from), std::move(next_id), tally),
         activity(settings.consumer_idle, active) {}
 
   EntryBuffer buffer;
@@ -48,6 +48,7 @@ class Stream : private Follower::Observer {
   void Report(const std::exception& failure);
   void ClearFailure();
   void Publish(Block block);
+  bool WaitForRoom();
   bool ConsumerIsThere() const;
 
   void OnConnected(const Position& from) override;
@@ -61,6 +62,7 @@ class Stream : private Follower::Observer {
   encode::EntryEncoder encoder_;
   Follower follower_;
   Retry retry_;
+  uint64_t counted_bytes_ = 0;
   bool connected_ = false;
   bool failing_ = false;
   bool failed_to_connect_ = false;

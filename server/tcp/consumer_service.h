@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -16,6 +17,19 @@ struct ConsumerId {
   int16_t client_id = 0;
 
   bool operator==(const ConsumerId&) const = default;
+};
+
+struct Request {
+  std::string destination;  // As the client named it; may be empty.
+  std::string_view type;    // Canal's name for it.
+};
+
+struct Served {
+  const Request& request;
+  std::chrono::nanoseconds took;  // With any wait.
+  size_t bytes;
+  int error_code;
+  bool has_entries = false;
 };
 
 // What the client port serves. Any thread may call. A refusal is an Error, whose text goes to the
@@ -44,6 +58,8 @@ class ConsumerService {
   virtual void Ack(const ConsumerId& consumer, int64_t batch_id) = 0;
   // 0 stands for all open batches.
   virtual void Rollback(const ConsumerId& consumer, int64_t batch_id) = 0;
+
+  virtual void Count(const Served& /*served*/) {}
 };
 
 }  // namespace millrace::tcp

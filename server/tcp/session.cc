@@ -1,7 +1,5 @@
 #include "server/tcp/session.h"
 
-#include <openssl/crypto.h>
-
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -38,7 +36,9 @@ class Garbled : public std::runtime_error {
 };
 
 Step Refuse(ErrorCode code, std::string_view message) {
-  return {.reply = ErrorReply(code, message), .problem = Printable(message)};
+  return {.reply = ErrorReply(code, message),
+          .problem = Printable(message),
+          .error_code = static_cast<int>(code)};
 }
 
 Step CloseBecause(std::string problem) { return {.close = true, .problem = std::move(problem)}; }
@@ -128,14 +128,22 @@ std::optional<Step> Session::Next() {
   return Answer([&] { return Handle(*frame); });
 }
 
+template <typename Message>
+ConsumerId Session::NoteConsumer(const Message& message) {
+  request_.destination = message.destination();
+  return ConsumerOf(message);
+}
+
 Step Session::Handle(std::string_view frame) {
   const auto packet = Decode<Packet>(frame);
   if (!logged_in_) return Login(packet.body());  // Whatever the type, as in Canal.
+  request_.destination.clear();
+  request_.type = Packet::Type_Name(packet.type());
   switch (packet.type()) {
     case Packet::SUBSCRIPTION:
     case Packet::UNSUBSCRIPTION: {
       const auto request = Decode<wire::Subscription>(packet.body());
-      SubscriptionChange change{.consumer = ConsumerOf(request)};
+      SubscriptionChange change{.consumer = NoteConsumer(request)};
       if (packet.type() == Packet::SUBSCRIPTION) {
         change.subscription = {request.filter(), request.whole_transactions(), request.exact()};
       }
@@ -183,15 +191,13 @@ Step Session::Login(const std::string& body) {
 
 bool Session::Proves(std::string_view token) const {
   const std::string& stored = settings_.password_hash;
-  const std::string derived = Sha1(Xor(token, Sha1(seed_ + stored)));
-  return derived.size() == stored.size() &&
-         CRYPTO_memcmp(derived.data(), stored.data(), stored.size()) == 0;
+  return EqualSecrets(Sha1(Xor(token, Sha1(seed_ + stored))), stored);
 }
 
 // auto_ack is ignored, as in Canal: every client sends an ack of its own.
 Step Session::Get(const std::string& body) {
   const auto request = Decode<wire::Get>(body);
-  WaitingGet get{.consumer = ConsumerOf(request),
+  WaitingGet get{.consumer = NoteConsumer(request),
                  .demand = {std::max(request.fetch_size(), 0), request.eager()},
                  .timeout = WaitOf(request)};
   return request.timeout() == kNoWait ? GetNow(get) : Step{.get = std::move(get)};
@@ -199,7 +205,7 @@ Step Session::Get(const std::string& body) {
 
 Step Session::Settle(const std::string& body, bool is_ack) {
   const auto request = Decode<wire::BatchReference>(body);
-  const ConsumerId consumer = ConsumerOf(request);
+  const ConsumerId consumer = NoteConsumer(request);
   if (!is_ack) {
     service_.Rollback(consumer, request.batch_id());
   } else if (request.batch_id() == 0) {

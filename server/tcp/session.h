@@ -36,6 +36,7 @@ struct Step {
   std::optional<WaitingGet> get;             // Session::GetIfFull or GetNow does.
   bool close = false;                        // After the reply.
   std::string problem;                       // For the log.
+  int error_code = 0;
 };
 
 // May block.
@@ -64,11 +65,14 @@ class Session {
   std::optional<Step> GetIfFull(const WaitingGet& get, std::weak_ptr<ConsumerService::Wake> wake);
   Step GetNow(const WaitingGet& get);
 
+  const Request& request() const { return request_; }  // The last one after the login.
   bool logged_in() const { return logged_in_; }
   // When to close the connection if nothing more happens.
   Clock::time_point Deadline(Clock::time_point last_read, Clock::time_point last_write) const;
 
  private:
+  template <typename Message>
+  ConsumerId NoteConsumer(const Message& message);
   Step Handle(std::string_view frame);
   Step Login(const std::string& body);
   bool Proves(std::string_view token) const;
@@ -80,6 +84,7 @@ class Session {
   std::string seed_;
   Clock::time_point login_deadline_;
   FrameReader frames_;
+  Request request_;
   int failed_logins_ = 0;
   bool logged_in_ = false;
   std::chrono::milliseconds read_idle_{};

@@ -7,7 +7,6 @@
 #include <boost/asio/detached.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -29,6 +28,8 @@
 
 #include "proto/crypto.h"
 #include "proto/error.h"
+#include "proto/net/listen.h"
+#include "proto/net/login_brake.h"
 #include "server/tcp/keyed_workers.h"
 #include "server/tcp/log_throttle.h"
 #include "server/tcp/session.h"
@@ -93,6 +94,8 @@ struct Shared {
   // Apart, so that strangers cannot crowd out the warnings about consumers.
   LogThrottle stranger_log;
   LogThrottle consumer_log;
+  std::optional<net::TlsContext> tls;
+  net::LoginBrake logins;
 };
 
 // Carries out a Session's steps. It lives on the socket thread, as long as its coroutines do.
@@ -102,9 +105,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
       : shared_(shared),
         socket_(std::move(socket)),
         name_("client " + Describe(peer)),
+        address_(peer.address().to_string()),
         session_(shared.settings, shared.service, RandomBytes(Session::kSeedBytes), Clock::now()),
         pause_(socket_.get_executor()),
         watchdog_(socket_.get_executor()) {
+    if (shared.tls) tls_.emplace(*shared.tls);
     shared_.connections.insert(this);
   }
   ~Connection() { shared_.connections.erase(this); }
@@ -145,6 +150,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   awaitable<void> Serve() {
     SetSocketOptions();
+    for (const Reply nothing; tls_ && !tls_->established() && socket_.is_open();) {
+      co_await Read();
+      co_await Write(nothing);
+    }
     const Reply handshake = session_.Handshake();
     co_await Write(handshake);
     while (socket_.is_open()) {
@@ -154,7 +163,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
         co_await Read();
         continue;
       }
-      if (session_.logged_in() != was_logged_in) watchdog_.cancel();  // Other limits apply now.
+      const Clock::time_point began = Clock::now();
+      if (!was_logged_in) {
+        const Outcome never;
+        co_await Await(never, began + shared_.logins.Delay(address_, !session_.logged_in(), began),
+                       false);
+        watchdog_.cancel();  // Other limits may apply now.
+      }
       if (step->change) {
         step = co_await AwaitChange(*step->change);
       } else if (step->get) {
@@ -162,6 +177,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       }
       if (!step) break;
       Report(step->problem);
+      if (was_logged_in) Count(*step, Clock::now() - began);
       if (step->reply) co_await Write(*step->reply);
       if (step->close) break;
     }
@@ -212,7 +228,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     last_read_ = Clock::now();
     if (error) {
       Close();
-    } else if (!session_.Receive({chunk_.data(), size})) {
+    } else if (const std::string_view bytes(chunk_.data(), size);
+               !(tls_ ? session_.Receive(tls_->Open(bytes)) : session_.Receive(bytes))) {
       Close("closed: it sent over 1 MiB of requests without waiting for a reply");
     }
   }
@@ -223,6 +240,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
     std::vector<iovec> parts = {{const_cast<char*>(reply.head.data()), reply.head.size()}};
     for (const std::string_view piece : reply.batch.pieces) {
       parts.push_back({const_cast<char*>(piece.data()), piece.size()});
+    }
+    std::string sealed;
+    if (tls_ && socket_.is_open()) {
+      for (const iovec& part : parts)
+        tls_->Seal({static_cast<const char*>(part.iov_base), part.iov_len});
+      sealed = tls_->TakeOutput();
+      parts = {{sealed.data(), sealed.size()}};
     }
     for (std::span<iovec> rest = parts; !rest.empty() && socket_.is_open();) {
       const msghdr message{.msg_iov = rest.data(),
@@ -326,12 +350,28 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void Report(std::string_view problem) {
     if (problem.empty()) return;
-    Warn(session_.logged_in() ? shared_.consumer_log : shared_.stranger_log, name_, problem);
+    const std::string& destination = session_.request().destination;
+    Warn(session_.logged_in() ? shared_.consumer_log : shared_.stranger_log,
+         destination.empty() ? name_
+                             : fmt::format("[{}] {}", Printable(destination.substr(0, 255)), name_),
+         problem);
+  }
+
+  void Count(const Step& step, Clock::duration took) {
+    Served served{session_.request(), took, 4, step.error_code};
+    if (step.reply) {
+      served.bytes = step.reply->head.size();
+      for (const std::string_view piece : step.reply->batch.pieces) served.bytes += piece.size();
+      served.has_entries = !step.reply->batch.pieces.empty();
+    }
+    shared_.service.Count(served);
   }
 
   Shared& shared_;
   Socket socket_;
   std::string name_;
+  std::string address_;
+  std::optional<net::TlsFilter> tls_;
   Session session_;
   std::optional<ConsumerId> claimed_;  // By an exact subscription.
   asio::steady_timer pause_;           // Await sleeps on it; cancelling makes it look again.
@@ -350,15 +390,12 @@ class TcpServer::Listener {
   Listener(const config::ServerSettings& settings, ConsumerService& service)
       : shared_{
             .settings = settings, .service = service, .mailbox = std::make_shared<Mailbox>(io_)} {
-    try {
-      Listen(settings.bind_address, settings.port);
-    } catch (const boost::system::system_error& error) {
-      Fail(ErrorKind::kUnavailable,
-           "cannot listen on {} port {}: {}; check canal.ip and canal.port, and whether another "
-           "server is running",
-           settings.bind_address.empty() ? "every interface," : settings.bind_address,
-           settings.port, error.code().message());
-    }
+    if (settings.client_tls) shared_.tls.emplace(*settings.client_tls);
+    const net::ListeningSocket socket =
+        net::Listen(settings.bind_address, settings.port, "canal.ip and canal.port");
+    acceptor_.assign(socket.is_ipv6 ? asio::ip::tcp::v6() : asio::ip::tcp::v4(),
+                     ::dup(socket.file.get()));
+    port_ = socket.port;
     asio::co_spawn(io_, Accept(), asio::detached);
     thread_ = std::thread([this] { io_.run(); });
   }
@@ -377,32 +414,6 @@ class TcpServer::Listener {
   uint16_t port() const { return port_; }
 
  private:
-  void Listen(const std::string& address, uint16_t port) {
-    Endpoint endpoint(asio::ip::tcp::v6(), port);
-    if (address.empty()) {
-      error_code no_ipv6;
-      acceptor_.open(endpoint.protocol(), no_ipv6);
-      if (no_ipv6) {
-        endpoint = Endpoint(asio::ip::tcp::v4(), port);
-      } else {
-        acceptor_.set_option(asio::ip::v6_only(false));
-      }
-    } else {
-      // Java clients try a name's IPv4 address.
-      using Resolver = asio::ip::tcp::resolver;
-      const auto found = Resolver(io_).resolve(address, std::to_string(port), Resolver::passive);
-      const auto v4 = std::find_if(found.begin(), found.end(), [](const auto& entry) {
-        return entry.endpoint().address().is_v4();
-      });
-      endpoint = (v4 != found.end() ? v4 : found.begin())->endpoint();
-    }
-    if (!acceptor_.is_open()) acceptor_.open(endpoint.protocol());
-    acceptor_.set_option(Socket::reuse_address(true));
-    acceptor_.bind(endpoint);
-    acceptor_.listen();
-    port_ = acceptor_.local_endpoint().port();
-  }
-
   awaitable<void> Accept() {
     while (acceptor_.is_open()) {
       try {

@@ -1,0 +1,23 @@
+#include <unistd.h>
+
+#include <iostream>
+#include <iterator>
+
+#include "proto/crypto.h"
+#include "proto/error.h"
+#include "proto/text.h"
+#include "server/cli/commands.h"
+
+namespace millrace::cli {
+
+ExitCode HashPassword() {
+  const char* typed = ::isatty(STDIN_FILENO) == 1 ? ::getpass("Password: ") : nullptr;
+  const std::string password =
+      typed != nullptr ? typed
+                       : config::PasswordIn({std::istreambuf_iterator(std::cin), {}}, "the input");
+  if (password.empty()) Fail(ErrorKind::kInvalid, "the password is empty");
+  fmt::print("{}\n", ToHex(Sha1(Sha1(password))));
+  return kSuccess;
+}
+
+}  // namespace millrace::cli

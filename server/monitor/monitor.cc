@@ -1,0 +1,89 @@
+#include "server/monitor/monitor.h"
+
+#include <openssl/evp.h>
+
+#include "proto/crypto.h"
+#include "proto/text.h"
+#include "server/monitor/series.h"
+#include "server/monitor/status_json.h"
+
+namespace millrace::monitor {
+namespace {
+
+#include "page_parts.h"
+
+constexpr const char* kPagePolicy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+// "user:password"; empty if the header is of another kind.
+std::string BasicLogin(std::string_view header) {
+  constexpr std::string_view kScheme = "basic ";
+  if (!EqualsIgnoringCase(header.substr(0, kScheme.size()), kScheme)) return "";
+  const std::string_view encoded = Trim(header.substr(kScheme.size()));
+  std::string login(encoded.size(), '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(login.data()),
+                                   reinterpret_cast<const unsigned char*>(encoded.data()),
+                                   static_cast<int>(encoded.size()));
+  login.resize(std::max<ptrdiff_t>(0, size - std::ranges::count(encoded, '=')));
+  return login;
+}
+
+}  // namespace
+
+Monitor::Monitor(net::ListeningSocket socket, const config::ServerSettings& settings,
+                 std::string node, coordinator::Keeper* keeper, Observer::Describe describe)
+    : settings_(settings),
+      node_(std::move(node)),
+      keeper_(keeper),
+      observer_(std::move(describe)),
+      server_(std::move(socket), settings.http_tls,
+              [this](const http::Request& request) { return Answer(request); }) {}
+
+http::Response Monitor::Answer(const http::Request& request) {
+  const std::string& path = request.path;
+  const std::optional<bool> zookeeper_up =
+      keeper_ != nullptr ? std::optional(keeper_->session().connected) : std::nullopt;
+  if (path == "/healthz") return {200, "ok\n"};
+  if (path == "/readyz") {
+    if (stopping_) return {503, "stopping\n"};
+    return zookeeper_up.value_or(true) ? http::Response{200, "ok\n"}
+                                       : http::Response{503, "ZooKeeper is out of reach\n"};
+  }
+  // Canal has its metrics at the root too.
+  if (path == "/" && request.accept.find("text/html") != std::string::npos)
+    return {.status = 302, .headers = {{"Location", "status"}}};
+  if (path == "/" || path == "/metrics")
+    return http::MetricsResponse(SeriesOf(observer_.Look(), zookeeper_up));
+  if (path == "/status.css") return {200, std::string(kPageCss), "text/css; charset=utf-8"};
+  if (path == "/status.js") return {200, std::string(kPageJs), "text/javascript; charset=utf-8"};
+  if (path != "/status" && path != "/api/status")
+    return {404, "There are /status, /api/status, /metrics, /healthz and /readyz.\n"};
+  if (!Admits(request)) {
+    return {.status = 401,
+            .body = "This needs the login of canal.user and canal.passwd.\n",
+            .headers = {{"WWW-Authenticate", R"(Basic realm="Millrace", charset="UTF-8")"}}};
+  }
+  if (path == "/status")
+    return {200,
+            std::string(kPageHtml),
+            "text/html; charset=utf-8",
+            {{"Content-Security-Policy", kPagePolicy}}};
+  return {200, StatusJson(node_, observer_.Look(), keeper_), "application/json"};
+}
+
+bool Monitor::Admits(const http::Request& request) {
+  if (settings_.password_hash.empty()) return true;
+  if (request.authorization.empty()) return false;
+  const std::string login = BasicLogin(request.authorization);
+  const size_t colon = login.find(':');
+  const bool admitted =
+      colon != std::string::npos &&
+      EqualSecrets(Sha1(Sha1(login.substr(colon + 1))), settings_.password_hash) &&
+      (settings_.user.empty() || login.substr(0, colon) == settings_.user);
+  std::this_thread::sleep_for(
+      logins_.Delay(request.peer, !admitted, net::LoginBrake::Clock::now()));
+  return admitted;
+}
+
+}  // namespace millrace::monitor

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+
+#include "coordinator/keeper.h"
+#include "proto/net/login_brake.h"
+#include "server/http/http_server.h"
+#include "server/monitor/observer.h"
+
+namespace millrace::monitor {
+
+// Serves metrics, probes, the status API and its page, from construction to destruction.
+class Monitor {
+ public:
+  // `keeper` is null on a single node. It and `settings` must outlive it.
+  Monitor(net::ListeningSocket socket, const config::ServerSettings& settings, std::string node,
+          coordinator::Keeper* keeper, Observer::Describe describe);
+
+  void SetStopping() { stopping_ = true; }
+
+ private:
+  http::Response Answer(const http::Request& request);
+  bool Admits(const http::Request& request);
+
+  const config::ServerSettings& settings_;
+  const std::string node_;
+  coordinator::Keeper* const keeper_;
+  std::atomic<bool> stopping_ = false;
+  net::LoginBrake logins_;
+  Observer observer_;
+  http::HttpServer server_;
+};
+
+}  // namespace millrace::monitor

@@ -1,0 +1,103 @@
+#include "server/monitor/observer.h"
+
+#include "server/stream/retry.h"
+
+namespace millrace::monitor {
+namespace {
+
+constexpr std::chrono::seconds kSamplePeriod{5};
+constexpr size_t kMostPoints = 120;
+
+std::string KeyOf(const config::SourceSettings& source) {
+  return fmt::format("{}/{}/{}", source.address().ToString(), source.user, source.password);
+}
+
+}  // namespace
+
+Observer::Observer(Describe describe)
+    : describe_(std::move(describe)), thread_([this](const std::stop_token& stop) {
+        do {
+          Sample();
+        } while (stream::SleepFor(stop, kSamplePeriod));
+      }) {}
+
+SourceGauge& Observer::GaugeOf(const config::SourceSettings& source) {
+  std::unique_ptr<SourceGauge>& gauge = gauges_[KeyOf(source)];
+  if (!gauge) gauge = std::make_unique<SourceGauge>(source);
+  return *gauge;
+}
+
+std::vector<DestinationView> Observer::Look() {
+  std::vector<DestinationView> views;
+  for (destination::Report& each : describe_()) {
+    DestinationView& view = views.emplace_back(DestinationView{std::move(each)});
+    const destination::Report& report = view.report;
+    if (!report.source) continue;
+    const std::lock_guard lock(mutex_);
+    SourceGauge& gauge = GaugeOf(*report.source);
+    view.source = gauge.extent();
+    for (const auto& [id, consumer] : report.consumers) {
+      ConsumerView& seen = view.consumers[id];
+      seen.stages = {{{"read", consumer.buffer.read},
+                      {"delivered", consumer.buffer.delivered},
+                      {"acked", consumer.buffer.acked},
+                      {"stored", consumer.stored}}};
+      for (StageView& stage : seen.stages) stage.behind = gauge.Behind(stage.position);
+      seen.seconds_to_purge = gauge.SecondsToPurge(consumer.needed);
+      if (const auto trend = trends_.find({report.name, id}); trend != trends_.end()) {
+        seen.trend.assign(trend->second.points.begin(), trend->second.points.end());
+      }
+    }
+  }
+  return views;
+}
+
+void Observer::Sample() {
+  const std::vector<DestinationView> views = Look();
+  std::map<std::string, std::unique_ptr<SourceGauge>> unused;  // Ended outside the lock.
+  const std::lock_guard lock(mutex_);
+  unused.swap(gauges_);
+  std::map<Consumer, Trend> last = std::exchange(trends_, {});
+  for (const DestinationView& view : views) {
+    if (!view.report.source) continue;
+    gauges_.insert(unused.extract(KeyOf(*view.report.source)));
+    for (const auto& [id, consumer] : view.consumers) {
+      Trend& trend = trends_[{view.report.name, id}] = std::move(last[{view.report.name, id}]);
+      const uint64_t rows = view.report.consumers.at(id).buffer.tally.acked.rows;
+      const uint64_t more = rows - std::min(rows, std::exchange(trend.rows, rows));
+      const std::optional<Distance>& acked = consumer.stages[2].behind;
+      trend.points.push_back({std::time(nullptr), static_cast<double>(more) / kSamplePeriod.count(),
+                              acked ? std::optional(acked->seconds) : std::nullopt});
+      if (trend.points.size() > kMostPoints) trend.points.pop_front();
+    }
+  }
+}
+
+std::string_view CauseOf(std::string_view reason) {
+  // The first that fits counts.
+  constexpr auto kSigns = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"diverged", "diverged"},
+      {"lacks the transactions", "missing_transactions"},
+      {"purged", "purged"},
+      {"was reset", "binlog_reset"},
+      {"lacks version", "history_stale"},
+      {"millrace schema set", "unknown_table"},
+      {"is damaged", "damaged"},
+      {"meta.dat", "damaged"},
+      {"schema history", "history_unreachable"},
+      {"logged as a statement", "statement_format"},
+      {"incident", "incident"},
+      {"ZooKeeper", "zookeeper"},
+      {"MySQL error 1045", "access"},
+      {"GRANT", "access"},
+      {"cannot connect", "source_unreachable"},
+      {"lost the connection", "source_unreachable"},
+      {"was silent", "source_unreachable"},
+  });
+  for (const auto& [sign, cause] : kSigns) {
+    if (reason.find(sign) != std::string_view::npos) return cause;
+  }
+  return reason.empty() ? "" : "other";
+}
+
+}  // namespace millrace::monitor

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "server/monitor/binlog_ruler.h"
+#include "server/source/source.h"
+
+namespace millrace::monitor {
+
+// The thread that looks at one source's binlog, for all destinations that read it. Any thread may
+// call, and never waits for the source. Nothing is known while the last look has failed.
+class SourceGauge {
+ public:
+  struct Extent {
+    source::BinlogFile end;
+    uint64_t bytes = 0;
+    uint64_t retention_seconds = 0;  // 0 for no limit.
+  };
+
+  explicit SourceGauge(config::SourceSettings settings);
+
+  std::optional<Extent> extent() const;
+  std::optional<Distance> Behind(const Position& position) const;
+  // Until the source may purge the position's file; nothing if it never does by itself.
+  std::optional<int64_t> SecondsToPurge(const Position& position);
+
+ private:
+  void Run(const std::stop_token& stop);
+  void Look(source::Source& source);
+
+  config::SourceSettings settings_;
+  mutable std::mutex mutex_;
+  bool is_up_ = false;
+  BinlogRuler ruler_;
+  uint64_t retention_seconds_ = 0;
+  std::set<std::string> wanted_;  // Files whose creation time was asked for.
+  std::map<std::string, uint32_t> created_;
+  std::jthread thread_;
+};
+
+}  // namespace millrace::monitor

@@ -1,0 +1,93 @@
+#include "server/monitor/status_json.h"
+
+#include "coordinator/overview.h"
+#include "coordinator/record_json.h"
+#include "proto/error.h"
+#include "server/stream/journal.h"
+
+namespace millrace::monitor {
+namespace {
+
+using Json = nlohmann::json;
+
+template <typename Value>
+Json OrNull(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json StageJson(const StageView& stage) {
+  return {{"name", stage.name},
+          {"file", stage.position.file},
+          {"offset", stage.position.offset},
+          {"gtids", stage.position.gtids ? Json(stage.position.gtids->ToString()) : Json()},
+          {"lagBytes", stage.behind ? Json(stage.behind->bytes) : Json()},
+          {"lagSeconds", stage.behind ? Json(stage.behind->seconds) : Json()}};
+}
+
+Json ConsumerJson(const destination::Report& report, int16_t id, const ConsumerView& view) {
+  const auto found = report.status.consumers.find(id);
+  const auto status =
+      found != report.status.consumers.end() ? found->second : coordinator::ConsumerStatus{"away"};
+  const stream::EntryBuffer::Reading& buffer = report.consumers.at(id).buffer;
+  Json json = {{"clientId", id},
+               {"state", status.state},
+               {"reason", status.reason},
+               {"cause", CauseOf(status.reason)},
+               {"secondsToPurge", OrNull(view.seconds_to_purge)},
+               {"bufferBytes", buffer.bytes},
+               {"openBatches", buffer.open_batches},
+               {"rowsAcked", buffer.tally.acked.rows},
+               {"stages", Json::array()},
+               {"trend", Json::array()}};
+  for (const StageView& stage : view.stages) json["stages"].push_back(StageJson(stage));
+  for (const TrendPoint& point : view.trend)
+    json["trend"].push_back({point.time, point.rows_per_second, OrNull(point.lag_seconds)});
+  return json;
+}
+
+Json DestinationJson(const DestinationView& view) {
+  const destination::Report& report = view.report;
+  Json json = {{"name", report.name},
+               {"leads", report.leads},
+               {"term", report.term},
+               {"state", report.status.state},
+               {"reason", report.status.reason},
+               {"cause", CauseOf(report.status.reason)},
+               {"warnings", report.status.warnings},
+               {"driftedTables", OrNull(report.drifted_tables)},
+               {"source", {{"address", report.status.source}, {"up", view.source.has_value()}}},
+               {"consumers", Json::array()}};
+  if (view.source) {
+    json["source"].update({{"file", view.source->end.name},
+                           {"offset", view.source->end.size},
+                           {"bytes", view.source->bytes},
+                           {"retentionSeconds", view.source->retention_seconds}});
+  }
+  for (const auto& [id, consumer] : view.consumers)
+    json["consumers"].push_back(ConsumerJson(report, id, consumer));
+  return json;
+}
+
+}  // namespace
+
+std::string StatusJson(const std::string& node, const std::vector<DestinationView>& views,
+                       coordinator::Keeper* keeper) {
+  Json json = {{"version", MILLRACE_VERSION},   {"node", node},
+               {"time", std::time(nullptr)},    {"cluster", nullptr},
+               {"destinations", Json::array()}, {"events", Json::array()}};
+  for (const DestinationView& view : views) json["destinations"].push_back(DestinationJson(view));
+  for (const stream::Journal::Event& event : stream::Journal::OfProcess().events()) {
+    json["events"].push_back({{"time", event.time},
+                              {"destination", event.destination},
+                              {"kind", event.kind},
+                              {"text", event.text}});
+  }
+  try {
+    if (keeper != nullptr) json["cluster"] = coordinator::ReadOverview(*keeper, "");
+  } catch (const Error& error) {
+    json["cluster"] = {{"error", error.what()}};
+  }
+  return coordinator::JsonText(json);
+}
+
+}  // namespace millrace::monitor
