@@ -61,6 +61,18 @@ need_zookeeper() {
   need_packages zookeeper
 }
 
+need_browser() {
+  need_packages chromium fonts-dejavu-core
+}
+
+need_eslint() {
+  local version=9.39.5
+  command -v npm >/dev/null || need_packages npm
+  eslint=$cache/eslint-$version/node_modules/.bin/eslint
+  [[ -x $eslint ]] || npm install --prefix "$cache/eslint-$version" --ignore-scripts --no-audit \
+    --no-fund --loglevel=error "eslint@$version" "@eslint/js@$version" >/dev/null
+}
+
 has_conda_mysql() {
   [[ -x $cache/mysql-$1/bin/mysqld && -x $cache/mysql-$1/bin/mysql ]]
 }

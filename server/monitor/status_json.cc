@@ -68,6 +68,22 @@ Json DestinationJson(const DestinationView& view) {
   return json;
 }
 
+Json ClusterJson(coordinator::Keeper& keeper) try {
+  // The page is needed most during an outage, so it must not wait for one to end.
+  if (!keeper.session().connected) return {{"error", "ZooKeeper is out of reach"}};
+  const auto add_cause = [](Json& json) {
+    json["cause"] = CauseOf(json.at("reason").get<std::string>());
+  };
+  Json overview = coordinator::ReadOverview(keeper, "");
+  for (Json& destination : overview.at("destinations")) {
+    add_cause(destination);
+    for (Json& consumer : destination.at("consumers")) add_cause(consumer);
+  }
+  return overview;
+} catch (const Error& error) {
+  return {{"error", error.what()}};
+}
+
 }  // namespace
 
 std::string StatusJson(const std::string& node, const std::vector<DestinationView>& views,
@@ -82,11 +98,7 @@ std::string StatusJson(const std::string& node, const std::vector<DestinationVie
                               {"kind", event.kind},
                               {"text", event.text}});
   }
-  try {
-    if (keeper != nullptr) json["cluster"] = coordinator::ReadOverview(*keeper, "");
-  } catch (const Error& error) {
-    json["cluster"] = {{"error", error.what()}};
-  }
+  if (keeper != nullptr) json["cluster"] = ClusterJson(*keeper);
   return coordinator::JsonText(json);
 }
 
