@@ -102,6 +102,17 @@ need_mysql() {
   done
 }
 
+# The control plane and Helm, for tests/harness/kubernetes.py.
+need_kubernetes() {
+  local folder=$cache/kubernetes-1.34.3
+  need_packages bubblewrap
+  [[ -x $folder/bin/kube-apiserver && -x $folder/bin/helm ]] && return
+  echo "Installing Kubernetes in $folder" >&2
+  rm -rf "$folder"
+  micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
+    kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16
+}
+
 need_java_client() {
   local clients=$cache/clients
   command -v javac >/dev/null || need_packages default-jdk-headless

@@ -1,0 +1,114 @@
+# docs/helm.md explains these. A password is always a reference to a Secret: {name: ..., key: ...}.
+
+replicas: 2
+
+image:
+  repository: millrace
+  tag: ""  # The chart's appVersion.
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# destinations:
+#   shop:
+#     address: mysql.shop:3306
+#     username: canal
+#     password: {name: shop-db, key: password}
+#     filter: 'shop\..*'
+#     properties: {canal.instance.gtidon: true}
+#     secretProperties: {millrace.instance.mask.secret: {name: shop-db, key: mask}}
+destinations: {}
+
+# Further keys of canal.properties, as plain text or from Secrets.
+properties: {}
+secretProperties: {}
+
+# The clients' login.
+auth:
+  enabled: true
+  user: canal
+  password: {}  # Empty: generated.
+
+# What a node tells clients through ZooKeeper: podIP or hostname.
+register: podIP
+clusterDomain: cluster.local
+ports:
+  client: 11111
+  http: 11112
+logFormat: text
+
+tls:
+  keyStore: {}  # One PEM or PKCS12 file. Empty: no TLS.
+  keyStorePassword: {}
+  ports: [client, http]
+
+zookeeper:
+  servers: ""  # host:port,host:port[/chroot]. Empty: the bundled server.
+  user: ""
+  password: {}
+  bundled:
+    image: zookeeper:3.9.3
+    storage: 1Gi
+    storageClass: ""
+    resources:
+      requests: {cpu: 100m, memory: 384Mi}
+      limits: {memory: 512Mi}
+
+tsdb:
+  url: ""  # jdbc:mysql://host:port/database. Empty: the bundled server.
+  username: millrace
+  password: {}  # Empty: generated, for the bundled server only.
+  bundled:
+    image: mysql:8.4
+    storage: 4Gi
+    storageClass: ""
+    resources:
+      requests: {cpu: 100m, memory: 512Mi}
+      limits: {memory: 1Gi}
+
+resources:
+  requests: {cpu: 250m, memory: 256Mi}
+  limits: {memory: 1Gi}
+# The emptyDir for transactions that are larger than the buffer.
+scratchSize: 10Gi
+
+terminationGracePeriodSeconds: 30
+# The pause between two Pods of a roll. Canal's Java client retries after 5 s.
+minReadySeconds: 10
+podDisruptionBudget:
+  enabled: true
+
+antiAffinity: preferred  # Or required.
+affinity: {}  # Its members replace the chart's.
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
+podAnnotations: {}
+podLabels: {}
+extraVolumes: []
+extraVolumeMounts: []
+
+# Set the ids to null where the platform assigns them.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+
+# The lists hold NetworkPolicy peers; the default is every Pod of the namespace.
+networkPolicy:
+  enabled: false
+  clients: [{podSelector: {}}]
+  monitoring: [{podSelector: {}}]
+
+serviceMonitor:
+  enabled: false
+  interval: 15s
+  labels: {}
+  tlsConfig: {}
+
+prometheusRule:
+  enabled: false
+  labels: {}
+
+fullnameOverride: ""
