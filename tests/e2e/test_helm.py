@@ -1,0 +1,243 @@
+"""The chart on a real API server. Helm succeeds though Pods are forbidden, so look at the Pods."""
+
+import json
+import os
+
+import pytest
+
+from harness.kubernetes import Kubernetes, program
+from harness.process import run, scratch_folder, wait_until
+from harness.release import CHART, NAME, Release, values_file
+
+SECRET = {"name": "mysql", "key": "password"}
+SHOP = {"address": "mysql.shop:3306", "username": "canal", "password": SECRET}
+QUICK = {"minReadySeconds": 0}
+OWN_SERVERS = {
+    "zookeeper": {"servers": "zk1:2181,zk2:2181/cdc"},
+    "tsdb": {"url": "jdbc:mysql://meta:3306/cdc", "password": SECRET},
+}
+
+
+@pytest.fixture(scope="module")
+def kubernetes():
+    with Kubernetes() as control_plane:
+        yield control_plane
+
+
+@pytest.fixture
+def release(kubernetes):
+    return Release(kubernetes)
+
+
+def helm(*arguments):
+    environment = {"PATH": os.environ["PATH"], "HOME": str(scratch_folder("helm"))}
+    return run([program("helm"), *arguments], env=environment, check=False)
+
+
+def names(release, kind, group=""):
+    return {each["metadata"]["name"] for each in release.get(kind, group)["items"]}
+
+
+def selected(release, labels):
+    query = ",".join(f"{key}={value}" for key, value in labels.items())
+    return names(release, f"pods?labelSelector={query}")
+
+
+def uids(pods):
+    return {pod["metadata"]["uid"] for pod in pods}
+
+
+def files_of(pod):
+    (conf,) = (volume["configMap"] for volume in pod["spec"]["volumes"] if "configMap" in volume)
+    return [item["path"] for item in conf["items"]]
+
+
+def test_the_chart_passes_lint():
+    result = helm("lint", "--strict", CHART)
+    assert result.returncode == 0, result.stdout
+
+
+def test_the_default_values_give_four_admitted_pods(release):
+    notes = release.deploy({})
+    servers = release.roll()
+    domain = f"{release.namespace}.svc.cluster.local"
+    settings = release.get(f"configmaps/{NAME}")["data"]["canal.properties"]
+    for part, port in {"zookeeper": 2181, "tsdb": 3306}.items():
+        (container,) = release.pod(f"{NAME}-{part}-0")["spec"]["containers"]
+        service = release.get(f"services/{NAME}-{part}")["spec"]
+        assert selected(release, service["selector"]) == {f"{NAME}-{part}-0"}
+        assert service["ports"][0]["targetPort"] == container["ports"][0]["containerPort"] == port
+        assert f"{NAME}-{part}.{domain}:{port}" in settings
+        assert release.get(f"persistentvolumeclaims/data-{NAME}-{part}-0")
+    assert f"{NAME}-zookeeper.{domain}:2181" in notes
+
+    service = release.get(f"services/{NAME}")["spec"]
+    assert (service["clusterIP"], service["publishNotReadyAddresses"]) == ("None", True)
+    assert selected(release, service["selector"]) == {f"{NAME}-0", f"{NAME}-1"}
+    hosts = (f"{pod['spec']['hostname']}.{pod['spec']['subdomain']}" for pod in servers)
+    assert ",".join(f"{host}.{domain}:11111" for host in hosts) in notes
+    spec = servers[0]["spec"]
+    (container,) = spec["containers"]
+    for key, port in zip(
+        ("canal.port", "canal.metrics.pull.port"), container["ports"], strict=True
+    ):
+        assert f"{key} = {port['containerPort']}\n" in settings
+    assert "canal.ip = 0.0.0.0\n" in settings
+    assert container["resources"]["requests"].keys() == {"cpu", "memory"}
+    (apart,) = spec["affinity"]["podAntiAffinity"][
+        "preferredDuringSchedulingIgnoredDuringExecution"
+    ]
+    assert apart["podAffinityTerm"]["labelSelector"]["matchLabels"] == service["selector"]
+
+    def budget():
+        status = release.get(f"poddisruptionbudgets/{NAME}", "policy")["status"]
+        return status["expectedPods"], status["disruptionsAllowed"]
+
+    wait_until(lambda: budget() == (2, 1), "a budget of one of two Pods")
+
+
+def test_the_namespace_forbids_a_pod_that_runs_as_root(release):
+    release.deploy({**OWN_SERVERS, "podSecurityContext": {"runAsNonRoot": False}})
+    wait_until(lambda: "violates PodSecurity" in str(release.get("events")), "a refusal")
+    assert not names(release, "pods")
+
+
+def test_upgrades_and_rollbacks_roll_the_pods_and_keep_the_passwords(release):
+    release.deploy(QUICK)
+    first = release.roll()
+    passwords = release.secret()
+    assert len(set(passwords.values())) == 3
+
+    release.deploy({**QUICK, "replicas": 3})
+    scaled = release.roll()
+    assert uids(scaled) > uids(first)
+
+    release.deploy({**QUICK, "replicas": 3, "destinations": {"shop": SHOP}})
+    release.pod(f"{NAME}-2", lambda pod: "shop/instance.properties" in files_of(pod))
+    assert uids(release.pod(f"{NAME}-{number}") for number in (0, 1)) == uids(first)
+    upgraded = release.roll()
+    assert not uids(upgraded) & uids(scaled)
+
+    filtered = {"shop": {**SHOP, "filter": "a.b"}}
+    release.deploy({**QUICK, "replicas": 3, "destinations": filtered})
+    assert not uids(release.roll()) & uids(upgraded)
+    assert release.secret() == passwords
+
+    release.deploy({**QUICK, **OWN_SERVERS, "auth": {"enabled": False}})
+    assert "client-password" not in str(release.roll())
+
+    release.helm("rollback", "cdc", "1")
+    restored = release.roll()
+    assert [pod["spec"] for pod in restored] == [pod["spec"] for pod in first]
+    assert release.secret() == passwords
+
+    release.helm("uninstall", "cdc")
+    wait_until(lambda: not names(release, "pods"), "the Pods to go")
+    release.deploy({})
+    assert release.secret() == passwords
+
+
+def test_own_servers_and_secrets_leave_only_the_nodes(release):
+    login = {"name": "clients", "key": "the.password"}
+    notes = release.deploy({**OWN_SERVERS, "auth": {"password": login}})
+    pods = release.roll()
+    assert names(release, "statefulsets", "apps") == {NAME}
+    assert not release.get(f"secrets/{NAME}")
+    (volume,) = (each for each in pods[0]["spec"]["volumes"] if each["name"] == "secrets")
+    assert volume["projected"]["sources"][0]["secret"]["name"] == "clients"
+    assert "zk1:2181,zk2:2181/cdc" in notes
+    assert r"get secret clients -o jsonpath='{.data.the\.password}'" in notes
+
+
+def define_monitoring_kind(kubernetes, kind):
+    """Without the operator's schema, so any content is taken."""
+    group, plural = "monitoring.coreos.com", f"{kind.lower()}s"
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": group,
+        "scope": "Namespaced",
+        "names": {"kind": kind, "plural": plural},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+    }
+    definition = {"metadata": {"name": f"{plural}.{group}"}, "spec": spec}
+    kubernetes.request(
+        "POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition
+    )
+    wait_until(lambda: kind in str(kubernetes.request("GET", f"/apis/{group}/v1")), kind)
+
+
+def test_the_optional_objects(kubernetes, release):
+    define_monitoring_kind(kubernetes, "ServiceMonitor")
+    define_monitoring_kind(kubernetes, "PrometheusRule")
+    consumers = {"podSelector": {"matchLabels": {"app": "consumer"}}}
+    prometheus = {"namespaceSelector": {"matchLabels": {"team": "monitoring"}}}
+    note = 'a: "b"\n{{ c }}'
+    release.deploy(
+        {
+            "networkPolicy": {"enabled": True, "clients": [consumers], "monitoring": [prometheus]},
+            "serviceMonitor": {"enabled": True},
+            "prometheusRule": {"enabled": True, "labels": {"release": "watch"}},
+            "tls": {"keyStore": SECRET},
+            "antiAffinity": "required",
+            "podAnnotations": {"note": note},
+        }
+    )
+    pod = release.roll()[0]
+    assert pod["metadata"]["annotations"]["note"] == note
+    assert "requiredDuringSchedulingIgnoredDuringExecution" in str(pod["spec"]["affinity"])
+
+    admitted = {}
+    for part in ("zookeeper", "tsdb"):
+        release.pod(f"{NAME}-{part}-0")
+    for policy in release.get("networkpolicies", "networking.k8s.io")["items"]:
+        name = min(selected(release, policy["spec"]["podSelector"]["matchLabels"]))
+        ports = [port["name"] for port in release.pod(name)["spec"]["containers"][0]["ports"]]
+        assert [rule["ports"][0]["port"] for rule in policy["spec"]["ingress"]] == ports
+        admitted |= {rule["ports"][0]["port"]: rule["from"] for rule in policy["spec"]["ingress"]}
+    (own,) = admitted.pop("tsdb")
+    assert f"{NAME}-0" in selected(release, own["podSelector"]["matchLabels"])
+    assert admitted == {"client": [consumers], "http": [prometheus], "zookeeper": [own, consumers]}
+
+    monitor = release.get(f"servicemonitors/{NAME}", "monitoring.coreos.com")["spec"]
+    service = release.get(f"services/{NAME}")
+    assert monitor["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    (endpoint,) = monitor["endpoints"]
+    assert (endpoint["port"], endpoint["scheme"]) == (service["spec"]["ports"][1]["name"], "https")
+    rule = release.get(f"prometheusrules/{NAME}", "monitoring.coreos.com")
+    assert rule["metadata"]["labels"]["release"] == "watch"
+    alerts = (CHART / "files" / "alerts.yaml").read_text().count("- alert:")
+    assert json.dumps(rule["spec"]["groups"]).count('"alert":') == alerts > 0
+
+
+def shop(**members):
+    return {"destinations": {"shop": {**SHOP, **members}}}
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ({"replicas": 1}, "/replicas"),
+        ({"replica": 3}, "'replica'"),
+        ({"terminationGracePeriodSeconds": 1}, "/terminationGracePeriodSeconds"),
+        ({"auth": {"password": "plain"}}, "/auth/password"),
+        ({"destinations": {"../up": SHOP}}, "../up"),
+        ({"destinations": {"a,b": SHOP}}, "a,b"),
+        ({"destinations": {"shop": {"address": "a:1", "username": "u"}}}, "'password'"),
+        (shop(password="plain"), "/destinations/shop/password"),
+        (shop(address="jdbc:mysql://a"), "/destinations/shop/address"),
+        (shop(properties={"millrace.instance.mask.secret": "plain"}), "mask.secret"),
+        ({"properties": {"millrace.zookeeper.password": "plain"}}, "zookeeper.password"),
+        ({"properties": {"canal.port": 1}}, "canal.port"),
+        ({"properties": {"a=b": "c"}}, "a=b"),
+        ({"tsdb": {"url": "jdbc:mysql://meta/cdc"}}, "/tsdb/password"),
+        ({"tsdb": {"url": "jdbc:h2:/tmp/h2", "password": SECRET}}, "/tsdb/url"),
+        ({"tsdb": {"url": "jdbc:mysql://meta/cdc?password=x", "password": SECRET}}, "/tsdb/url"),
+        ({"zookeeper": {"user": "cdc"}}, "/zookeeper/password"),
+        ({"networkPolicy": {"clients": []}}, "/networkPolicy/clients"),
+    ],
+)
+def test_the_schema_refuses(values, named):
+    result = helm("template", CHART, "--values", values_file(values))
+    assert result.returncode != 0
+    assert "don't meet the specifications of the schema" in result.stderr
+    assert named in result.stderr
