@@ -188,6 +188,26 @@ void AddApply(CLI::App& app, ApplyArguments& arguments, ExitCode& code) {
   apply.callback([&] { code = Apply(arguments); });
 }
 
+void AddCompare(CLI::App& app, CompareArguments& arguments, ExitCode& code) {
+  CLI::App& compare = *app.add_subcommand("compare", "Hold Canal's rows against Millrace's");
+  compare.add_option("--canal", arguments.canal)->type_name("HOST:PORT")->required();
+  compare.add_option("--server", arguments.server, "Millrace")->type_name("HOST:PORT")->required();
+  compare
+      .add_option("--destination", arguments.destination,
+                  "One on both servers that nothing else reads: its rows are consumed")
+      ->required();
+  compare.add_option("--user", arguments.user, "As canal.user");
+  compare
+      .add_option("--password-file", arguments.password_file,
+                  "Of both servers; else MILLRACE_SERVER_PASSWORD")
+      ->type_name("FILE");
+  compare.add_option("--rows", arguments.rows, "Stop after this many, or at SIGINT")
+      ->capture_default_str();
+  compare.footer(
+      "Example:\n  millrace compare --canal old:11111 --server new:11111 --destination trial");
+  compare.callback([&] { code = Compare(arguments); });
+}
+
 ExitCode Run(int argc, char** argv) {
   CLI::App app("Millrace reads MySQL's binlog and serves the changes to Canal's clients.",
                "millrace");
@@ -243,6 +263,8 @@ ExitCode Run(int argc, char** argv) {
   AddCluster(app, cluster, code);
   ApplyArguments applying;
   AddApply(app, applying, code);
+  CompareArguments comparing;
+  AddCompare(app, comparing, code);
 
   try {
     app.parse(argc, argv);

@@ -101,6 +101,15 @@ struct ApplyArguments {
   std::string skip;
 };
 
+struct CompareArguments {
+  std::string canal;
+  std::string server;
+  std::string destination;
+  std::string user;
+  std::filesystem::path password_file;
+  uint64_t rows = 100'000;
+};
+
 // To be called before any thread starts, so that only a wait for the set sees SIGINT and SIGTERM.
 sigset_t BlockStopSignals();
 // From the file if one is named, else from the environment.
@@ -125,6 +134,7 @@ ExitCode SetCursor(const CursorArguments& arguments);
 ExitCode RemoveCursor(const CursorArguments& arguments);
 ExitCode AcceptGtids(const CursorArguments& arguments);
 ExitCode Apply(const ApplyArguments& arguments);
+ExitCode Compare(const CompareArguments& arguments);
 ExitCode ShowStatus(const ClusterArguments& arguments);
 ExitCode SwitchOver(const ClusterArguments& arguments);
 
