@@ -86,8 +86,14 @@ std::string TextOf(const Response& response, bool with_body) {
 }  // namespace
 
 Response MetricsResponse(const std::vector<prometheus::MetricFamily>& families) {
-  return {200, prometheus::TextSerializer().Serialize(families),
-          "text/plain; version=0.0.4; charset=utf-8"};
+  std::string text = prometheus::TextSerializer().Serialize(families);
+  // A whole bound is written "10.0", as in Canal and OpenMetrics: queries match on the text.
+  constexpr std::string_view kBound = ",le=\"";
+  for (size_t at = text.find(kBound); at != std::string::npos; at = text.find(kBound, at)) {
+    at = text.find_first_not_of("0123456789", at + kBound.size());
+    if (text[at] == '"') text.insert(at, ".0");
+  }
+  return {200, std::move(text), "text/plain; version=0.0.4; charset=utf-8"};
 }
 
 HttpServer::HttpServer(net::ListeningSocket socket, const std::optional<net::TlsIdentity>& tls,
@@ -114,7 +120,11 @@ void HttpServer::Accept(const std::stop_token& stop) {
     });
     if (!socket && !stop.stop_requested())
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    if (!socket || connections.size() >= kMostConnections) continue;
+    if (!socket || connections.size() >= 2 * kMostConnections) continue;
+    // The oldest makes way, so that silent clients cannot keep a probe out. Its thread may take a
+    // while to end, hence the second limit.
+    if (connections.size() >= kMostConnections)
+      ::shutdown(std::prev(connections.end(), kMostConnections)->socket.get(), SHUT_RDWR);
     std::array<char, NI_MAXHOST> peer{};
     ::getnameinfo(reinterpret_cast<sockaddr*>(&address), size, peer.data(), peer.size(), nullptr, 0,
                   NI_NUMERICHOST);

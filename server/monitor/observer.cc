@@ -1,5 +1,6 @@
 #include "server/monitor/observer.h"
 
+#include "proto/text.h"
 #include "server/stream/retry.h"
 
 namespace millrace::monitor {
@@ -8,8 +9,12 @@ namespace {
 constexpr std::chrono::seconds kSamplePeriod{5};
 constexpr size_t kMostPoints = 120;
 
+// Destinations share a gauge only if they connect in the same way.
 std::string KeyOf(const config::SourceSettings& source) {
-  return fmt::format("{}/{}/{}", source.address().ToString(), source.user, source.password);
+  const net::TlsSettings& tls = source.tls;
+  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", source.address().ToString(), source.user,
+                     source.password, static_cast<int>(tls.mode), Join(tls.versions, ","),
+                     tls.trusted_certificates, tls.client_certificates);
 }
 
 }  // namespace
@@ -74,22 +79,29 @@ void Observer::Sample() {
 }
 
 std::string_view CauseOf(std::string_view reason) {
-  // The first that fits counts.
+  // The first that fits counts. Each is a phrase, since a reason also names tables and hosts.
   constexpr auto kSigns = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"diverged", "diverged"},
+      {"has diverged", "diverged"},
+      {"have diverged", "diverged"},
       {"lacks the transactions", "missing_transactions"},
-      {"purged", "purged"},
+      {"was purged", "purged"},
+      {"has purged", "purged"},
       {"was reset", "binlog_reset"},
       {"lacks version", "history_stale"},
       {"millrace schema set", "unknown_table"},
       {"is damaged", "damaged"},
+      {"ZooKeeper has no cursor", "other"},
       {"meta.dat", "damaged"},
-      {"schema history", "history_unreachable"},
+      {"cannot use the schema history", "history_unreachable"},
+      {"the folder of the schema history", "history_unreachable"},
       {"logged as a statement", "statement_format"},
-      {"incident", "incident"},
+      {"logged an incident", "incident"},
       {"ZooKeeper", "zookeeper"},
-      {"MySQL error 1045", "access"},
-      {"GRANT", "access"},
+      {"check the account's name", "access"},
+      {"run GRANT", "access"},
+      {"MySQL error 20", "source_unreachable"},    // The client library's own errors.
+      {"MySQL error 1040", "source_unreachable"},  // Too many connections.
+      {"MySQL error 1053", "source_unreachable"},  // Shutdown.
       {"cannot connect", "source_unreachable"},
       {"lost the connection", "source_unreachable"},
       {"was silent", "source_unreachable"},

@@ -11,6 +11,10 @@ constexpr int kLooksPerConnection = 30;  // The settings are read when it connec
 }  // namespace
 
 SourceGauge::SourceGauge(config::SourceSettings settings) : settings_(std::move(settings)) {
+  // It may serve several destinations, so it takes on neither the id nor the demands of one.
+  settings_.replica_id = 0;
+  settings_.allowed_row_images.clear();
+  settings_.statements_as_text = true;
   settings_.reply_timeout = std::chrono::seconds(5);
   thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
 }
