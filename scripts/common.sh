@@ -73,6 +73,18 @@ need_eslint() {
     --no-fund --loglevel=error "eslint@$version" "@eslint/js@$version" >/dev/null
 }
 
+# Debian's package is only unpacked, as installing it would start a service.
+need_prometheus() {
+  local folder=$cache/prometheus elevate=()
+  [[ ! -x $folder/usr/bin/promtool ]] || return 0
+  ((EUID == 0)) || elevate=(sudo)
+  echo "Unpacking Prometheus in $folder" >&2
+  "${elevate[@]}" apt-get update -qq
+  rm -rf "$folder"
+  mkdir -p "$folder"
+  (cd "$folder" && apt-get download -qq prometheus && dpkg-deb --extract ./*.deb . && rm ./*.deb)
+}
+
 has_conda_mysql() {
   [[ -x $cache/mysql-$1/bin/mysqld && -x $cache/mysql-$1/bin/mysql ]]
 }

@@ -26,7 +26,7 @@ groups:
             itself. See the section {{ $labels.reason }} of docs/runbook.md.
 
       - alert: MillraceNoLeader
-        expr: max without (instance, pod) (millrace_leader) == 0
+        expr: max by (namespace, job, destination) (millrace_leader) == 0
         for: 2m
         labels:
           severity: critical
