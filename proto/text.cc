@@ -47,6 +47,14 @@ std::string Join(const std::vector<std::string>& items, std::string_view separat
   return joined;
 }
 
+std::string ShellWord(std::string_view text) {
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) || c == '_' || c == '.'; };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string(1, c);
+  return word + "'";
+}
+
 std::string ToHex(std::string_view bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";
   std::string hex;

@@ -17,6 +17,9 @@ std::string_view Trim(std::string_view text);
 std::vector<std::string_view> SplitList(std::string_view text, char separator);
 std::string Join(const std::vector<std::string>& items, std::string_view separator);
 
+// As one word of a shell command; quoted only if it has to be.
+std::string ShellWord(std::string_view text);
+
 std::string ToHex(std::string_view bytes);  // Lower case.
 std::optional<std::string> FromHex(std::string_view hex);
 

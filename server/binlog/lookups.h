@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "proto/text.h"
 #include "server/binlog/group_reader.h"
 #include "tsdb/statement.h"
 
@@ -24,8 +25,8 @@ class Lookups {
 
   // What an operator can do about a table for which there is no definition.
   virtual std::string WayOut(const tsdb::TableName& table) const {
-    return "supply the CREATE TABLE of that time with `millrace schema set " + table.ToString() +
-           "`, or leave the table out of the filter";
+    return "supply the CREATE TABLE of that time with `millrace schema set " +
+           ShellWord(table.ToString()) + "`, or leave the table out of the filter";
   }
 
   // Shows `visitor` the group that prepared an XA transaction which is open at `position`, and

@@ -67,7 +67,9 @@ function cureOf(name, { cause, reason, clientId }) {
   ];
   const lacking = /(?:purged|lacks) the transactions ([\w:,-]+), which/.exec(reason)?.[1];
   // Quotes would disarm neither a control character nor a leading dash.
-  const table = /`millrace schema set (?!-)(\P{C}+)`, or leave/u.exec(reason)?.[1];
+  const table = /`millrace schema set (?!'?-)'?(\P{C}+?)'?`, or leave/u
+    .exec(reason)?.[1]
+    .replaceAll("'\\''", "'");
   const accept = (advice, gtids) =>
     reason.includes("millrace cursor accept")
       ? [[advice, on(`cursor accept --gtids ${gtids}`)]]

@@ -131,9 +131,7 @@ std::string Contradiction(const MappedColumn& mapped, const tsdb::Column& column
 }
 
 [[noreturn]] void Refuse(const tsdb::Table& table, std::string_view difference) {
-  Fail(ErrorKind::kRefused,
-       "the binlog contradicts the definition of {}: {}. The table may have been changed by DDL "
-       "that was not logged; start from a position where its definition is known, or filter it out",
+  Fail(ErrorKind::kRefused, "the binlog contradicts the definition of {}: {}",
        table.name.ToString(), difference);
 }
 

@@ -29,9 +29,8 @@ ErrorKind KindOf(const std::exception& failure) {
 void Retry::Report(ErrorKind kind, const std::string& message) {
   kind_ = kind;
   const auto now = std::chrono::steady_clock::now();
-  if (message == message_ && now - logged_at_ < kReminderPeriod) return;
-  message_ = message;
-  logged_at_ = now;
+  std::erase_if(logged_at_, [now](const auto& old) { return now - old.second > kReminderPeriod; });
+  if (!logged_at_.emplace(message, now).second) return;
   spdlog::log(kind == ErrorKind::kUnavailable ? spdlog::level::warn : spdlog::level::err, message);
 }
 
@@ -50,7 +49,7 @@ bool Retry::Wait(const std::stop_token& stop) {
 
 void Retry::Succeed() {
   delay_ = kFirstDelay;
-  message_.clear();
+  logged_at_.clear();
 }
 
 }  // namespace millrace::stream

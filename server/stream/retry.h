@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <exception>
+#include <map>
 #include <stop_token>
 #include <string>
 
@@ -33,8 +34,7 @@ class Retry {
 
   std::chrono::milliseconds delay_ = kFirstDelay;
   ErrorKind kind_ = ErrorKind::kUnavailable;
-  std::string message_;
-  std::chrono::steady_clock::time_point logged_at_;
+  std::map<std::string, std::chrono::steady_clock::time_point> logged_at_;
   std::chrono::steady_clock::time_point woken_at_;
   coordinator::Wakeup hurry_;
 };

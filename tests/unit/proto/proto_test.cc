@@ -299,6 +299,11 @@ TEST(Text, HexAndNumbersAreTakenWholeOrNotAtAll) {
   }
 }
 
+TEST(Text, QuotesOnlyWhatAShellWouldRead) {
+  EXPECT_EQ(ShellWord("shop.order_2"), "shop.order_2");
+  EXPECT_EQ(ShellWord("a.$(b)'c"), R"('a.$(b)'\''c')");
+}
+
 TEST(ByteReader, ReadsMySqlsFormsAndNeverPastTheEnd) {
   const std::string bytes = FromHex("fafc0102fd010203fe01000000000000800102610001").value();
   ByteReader in(bytes);
