@@ -227,6 +227,7 @@ def shop(**members):
         (shop(address="jdbc:mysql://a"), "/destinations/shop/address"),
         (shop(properties={"millrace.instance.mask.secret": "plain"}), "mask.secret"),
         ({"properties": {"millrace.zookeeper.password": "plain"}}, "zookeeper.password"),
+        ({"properties": {"kafka.sasl.jaas.config": "plain"}}, "jaas.config"),
         ({"properties": {"canal.port": 1}}, "canal.port"),
         ({"properties": {"a=b": "c"}}, "a=b"),
         ({"tsdb": {"url": "jdbc:mysql://meta/cdc"}}, "/tsdb/password"),

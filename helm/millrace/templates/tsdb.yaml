@@ -12,6 +12,6 @@
 {{- /* A subfolder, as a new volume may hold lost+found. No name lookups, so that probes do not get a host blocked. */}}
 {{ include "millrace.bundled" (dict
   "root" . "component" "tsdb" "port" 3306 "user" 999 "folder" "/var/lib/mysql"
-  "args" (list "mysqld" "--datadir=/var/lib/mysql/data" "--skip-name-resolve" "--host-cache-size=0" "--skip-log-bin" "--performance-schema=OFF")
+  "args" (list "mysqld" "--datadir=/var/lib/mysql/data" "--skip-name-resolve" "--host-cache-size=0" "--skip-log-bin" "--performance-schema=OFF" "--mysqlx=OFF")
   "env" (include "millrace.tsdbEnvironment" .)) }}
 {{- end }}
