@@ -110,15 +110,15 @@ void Collector::OnRows(const Event& event, rows::RowsFormat format) {
   if (ends_statement) tables_.clear();
 }
 
-// The text holds values, so it goes only where its table goes, and never past a column filter.
-// MySQL maps a statement's own table first, before those of triggers. MariaDB may give the
-// text of a trigger's statement instead, so there it can be about any of the tables.
+// The text holds values, so it goes only where its table goes, and never past a column filter
+// or a mask. MySQL maps a statement's own table first, before those of triggers. MariaDB may give
+// the text of a trigger's statement instead, so there it can be about any of the tables.
 void Collector::AddRowsQuery() {
   PlacedText text = *std::exchange(rows_query_, std::nullopt);
   const TableCatalog::Entry& named = *tables_.front().second;
   if (!named.allowed) return;
   for (const auto& [id, table] : tables_) {
-    if (!table->allowed && !text.names_table) return;
+    if (!table->allowed && (!text.names_table || options_.masks->Concerns(table->name))) return;
     if (!table->allowed) continue;
     catalog_.Prepare(*table, *reader_);
     if (table->hides_columns) return;

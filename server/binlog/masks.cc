@@ -1,5 +1,7 @@
 #include "server/binlog/masks.h"
 
+#include <algorithm>
+
 #include "proto/error.h"
 #include "proto/text.h"
 #include "tsdb/fold_case.h"
@@ -32,8 +34,22 @@ rows::Mask ParseMask(std::string_view text, const std::string& secret) {
   return {MaskKind::kPrefix, *size};
 }
 
-// From the tokens alone, so that a statement which the model does not understand counts too.
-std::vector<std::pair<std::string, std::string>> RenamedColumns(const tsdb::Statement& statement) {
+// A pattern or a quoted name would match nothing, and so mask nothing.
+bool IsExactName(std::string_view name) {
+  return !name.empty() && Trim(name) == name && name.find_first_of("*%\\`'\":;") == name.npos;
+}
+
+// U+0300 to U+036F, or a kana's voicing mark. MySQL takes "e" with one and "é" for different names.
+bool HasCombiningMark(std::string_view text) {
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if ((text >= "\u0300" && text < "\u0370") || (text >= "\u3099" && text < "\u309b")) return true;
+  }
+  return false;
+}
+
+// From the tokens too, so that a statement which the model does not understand counts.
+std::vector<std::pair<std::string, std::string>> RenamedColumns(const tsdb::Statement& statement,
+                                                                const tsdb::TableChange& change) {
   std::vector<tsdb::Token> tokens;
   const auto is = [](const tsdb::Token& token, std::string_view word) {
     return token.kind == tsdb::TokenKind::kWord && EqualsIgnoringCase(token.text, word);
@@ -45,6 +61,13 @@ std::vector<std::pair<std::string, std::string>> RenamedColumns(const tsdb::Stat
       tokens.push_back(std::move(token));
   }
   std::vector<std::pair<std::string, std::string>> renames;
+  for (const tsdb::ColumnClause& clause : change.columns) {
+    if (!clause.old_name.empty())
+      renames.emplace_back(clause.old_name, clause.definition.column.name);
+  }
+  for (const tsdb::ColumnRemoval& removal : change.removals) {
+    if (!removal.new_name.empty()) renames.emplace_back(removal.name, removal.new_name);
+  }
   for (size_t i = 0; i + 2 < tokens.size(); ++i) {
     if (is(tokens[i], "CHANGE") || is(tokens[i], "RENAME"))
       renames.emplace_back(tokens[i + 1].text, tokens[i + 2].text);
@@ -68,24 +91,36 @@ std::optional<tsdb::TableName> OriginalOf(const tsdb::TableName& copy, size_t un
 
 Masks::Masks(std::string_view rules, const std::string& secret) {
   for (const std::string_view item : SplitList(rules, ',')) {
+    if (HasCombiningMark(item)) {
+      Fail(ErrorKind::kInvalid,
+           "the item '{}' of millrace.instance.mask has an accent as a character of its own; type "
+           "it composed (Unicode NFC)",
+           item);
+    }
     const size_t colon = item.find(':');
     const std::string_view table = Trim(item.substr(0, colon));
     const std::vector<std::string_view> columns =
         SplitList(colon == std::string_view::npos ? "" : item.substr(colon + 1), '/');
-    if (columns.empty() || table.find('.') == std::string_view::npos ||
-        table.find_first_of("*\\`") != std::string_view::npos) {
+    const size_t dot = table.find('.');
+    if (columns.empty() || dot == std::string_view::npos || !IsExactName(table.substr(0, dot)) ||
+        !IsExactName(table.substr(dot + 1))) {
       Fail(ErrorKind::kInvalid,
            "the item '{}' of millrace.instance.mask is not schema.table:column=mask/column=mask, "
            "with exact names",
            item);
     }
     for (const std::string_view column : columns) {
-      const size_t equals = column.rfind('=');
+      const size_t equals = column.find('=');
       if (equals == std::string_view::npos)
         Fail(ErrorKind::kInvalid, "'{}' in millrace.instance.mask lacks =null, =hash or =prefix(N)",
              column);
-      const std::string name =
-          tsdb::FoldCase(fmt::format("{}:{}", table, Trim(column.substr(0, equals))));
+      const std::string_view column_name = Trim(column.substr(0, equals));
+      if (!IsExactName(column_name)) {
+        Fail(ErrorKind::kInvalid,
+             "'{}' in millrace.instance.mask needs one column's exact name, without quotes",
+             column);
+      }
+      const std::string name = tsdb::FoldCase(fmt::format("{}:{}", table, column_name));
       if (!rules_.emplace(name, ParseMask(Trim(column.substr(equals + 1)), secret)).second) {
         Fail(ErrorKind::kInvalid, "millrace.instance.mask names {} twice", name);
       }
@@ -112,10 +147,15 @@ std::optional<rows::Mask> Masks::Of(const tsdb::TableName& table, std::string_vi
 }
 
 bool Masks::Concerns(const tsdb::TableName& table) const {
+  if (empty()) return false;
   const std::string prefix = NameOf(table, "");
+  const auto is_configured = [this](const std::string& name) { return rules_.contains(name); };
   const std::lock_guard lock(mutex_);
-  const auto found = heirs_.lower_bound(prefix);
-  return !empty() && found != heirs_.end() && found->first.starts_with(prefix);
+  for (auto each = heirs_.lower_bound(prefix);
+       each != heirs_.end() && each->first.starts_with(prefix); ++each) {
+    if (std::ranges::any_of(each->second, is_configured)) return true;
+  }
+  return false;
 }
 
 std::vector<std::string> Masks::Unmatched(const std::set<std::string>& names) const {
@@ -145,10 +185,10 @@ void Masks::Follow(const tsdb::Statement& statement) {
     return;
   }
   Heirs renamed;  // The renames of one statement happen at once.
-  for (const auto& [from, to] : RenamedColumns(statement)) {
+  for (const auto& [from, to] : RenamedColumns(statement, parsed.change)) {
     for (const tsdb::TableName& table : tables) {
       if (const auto found = heirs_.find(NameOf(table, from)); found != heirs_.end())
-        renamed[NameOf(table, to)] = found->second;
+        renamed[NameOf(table, to)].insert(found->second.begin(), found->second.end());
     }
   }
   Merge(renamed);

@@ -68,22 +68,21 @@ std::optional<TextChange> ChangeOf(const tsdb::Statement& statement,
          summary.tables.empty() ? "tables that it does not name" : wanted->ToString());
   }
 
-  const auto is_masked = [&](const tsdb::TableName& name) {
-    return options.masks->Concerns(name) || schema.IsView(name);
-  };
-  if (is_dml && !options.masks->empty() && !options.drop.drop_query_dml &&
-      (summary.tables.empty() || std::ranges::any_of(summary.tables, is_masked))) {
-    Fail(ErrorKind::kRefused,
-         "a change was logged as a statement, whose text may hold masked values; keep "
-         "binlog_format at "
-         "ROW, or drop such statements with canal.instance.filter.query.dml");
-  }
-
   const ChangeType type = TypeOf(kind);
   const config::FilterSettings& drop = options.drop;
   if (drop.drop_query_ddl || (is_dml && drop.drop_query_dml) ||
       (!is_dml && type == ChangeType::kQuery && drop.drop_query_dcl)) {
     return std::nullopt;
+  }
+  const auto is_masked = [&](const tsdb::TableName& name) {
+    return options.masks->Concerns(name) || schema.IsView(name);
+  };
+  if ((is_dml || summary.fills_table) && !options.masks->empty() &&
+      (summary.tables.empty() || std::ranges::any_of(summary.tables, is_masked))) {
+    Fail(ErrorKind::kRefused,
+         "a change was logged as a statement, whose text may hold masked values; keep "
+         "binlog_format at ROW, and drop such statements with canal.instance.filter.query.{}",
+         is_dml ? "dml" : "ddl");
   }
   TextChange change{.type = type,
                     .is_ddl = !is_dml,

@@ -99,7 +99,8 @@ void TableCatalog::Trim() {
 
 void TableCatalog::Refresh(Entry& entry, const GroupReader& reader) {
   const std::shared_ptr<const tsdb::Table> model = history_.schema().Find(entry.name);
-  if (!entry.prepared || model != entry.model) {
+  // EXCHANGE PARTITION passes masks on to a table whose definition stays.
+  if (!entry.prepared || model != entry.model || options_.masks->Concerns(entry.name)) {
     entry.model = model;
     const std::optional<std::string> obstacle =
         model ? Build(entry, *model) : NotKnown(entry.name, "it was never seen");

@@ -126,7 +126,13 @@ void AddProperty(std::string_view line, const std::string& origin, Properties& p
   }
   std::string_view value = SkipBlanks(line.substr(end));
   if (value.starts_with('=') || value.starts_with(':')) value.remove_prefix(1);
-  properties[Unescape(line.substr(0, end), origin)] = {Unescape(Trim(value), origin), origin};
+  const std::string key = Unescape(line.substr(0, end), origin);
+  // The last line wins, as in Java, but here that would unmask the columns of the first.
+  if (key == "millrace.instance.mask" && properties.contains(key)) {
+    Fail(ErrorKind::kInvalid, "{}: {} is set at {} too; put all rules in one value, with commas",
+         origin, key, properties.at(key).origin);
+  }
+  properties[key] = {Unescape(Trim(value), origin), origin};
 }
 
 }  // namespace

@@ -317,7 +317,10 @@ bool RowReader::DecodeDoubtfulJson(std::string_view bytes, Cell& cell) {
 }
 
 void RowReader::DecodeJsonDiffs(std::string_view diffs, const Cell* old, Cell& cell) {
-  if (old != nullptr) {
+  if (old == nullptr && layout_->masks_.contains(cell.column)) {
+    // The document is not known, and a prefix of the expression would show other parts of it.
+    cell.value_class = ValueClass::kNull;
+  } else if (old != nullptr) {
     patcher_.Append(before_bytes_[old - before_.data()], diffs, texts_,
                     layout_->formats_[cell.column].json_style);
   } else {

@@ -34,6 +34,11 @@ TEST(Properties, FollowJavasSyntax) {
             (Variables{{"a", "1,#2\\"}, {"b", ""}, {"c", "3"}}));
 }
 
+TEST(Properties, ASecondLineOfMasksIsRefused) {
+  EXPECT_THAT([] { Parse("millrace.instance.mask=d.t:a=null\nmillrace.instance.mask=d.u:a=null"); },
+              Fails(ErrorKind::kInvalid, "f:2: millrace.instance.mask is set at f:1 too"));
+}
+
 TEST(Properties, FollowJavasEscapes) {
   EXPECT_EQ(Parse(R"(a=\t\n\r\f\\\u00e4\u8BA2\ud83d\ude00单\u0020)").at("a"), "\t\n\r\f\\ä订😀单 ");
   EXPECT_EQ(Parse(R"(a=shop\\..*)").at("a"), R"(shop\..*)");
