@@ -5,6 +5,7 @@
 #include <openssl/ssl.h>
 
 #include <array>
+#include <utility>
 
 #include "proto/error.h"
 

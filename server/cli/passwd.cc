@@ -16,6 +16,8 @@ ExitCode HashPassword() {
       typed != nullptr ? typed
                        : config::PasswordIn({std::istreambuf_iterator(std::cin), {}}, "the input");
   if (password.empty()) Fail(ErrorKind::kInvalid, "the password is empty");
+  if (Trim(password) != password)
+    fmt::print(stderr, "The blanks at the start or end count as part of the password.\n");
   fmt::print("{}\n", ToHex(Sha1(Sha1(password))));
   return kSuccess;
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "proto/error.h"
+#include "proto/text.h"
 #include "server/config/destination_keys.h"
 #include "server/config/keys.h"
 #include "server/config/locations.h"
@@ -227,11 +228,18 @@ std::string ReadPasswordFile(const fs::path& path) {
 }
 
 std::string PasswordIn(const std::string& text, const std::string& origin) {
-  std::string password(WithoutByteOrderMark(text));
-  if (password.ends_with('\n')) password.pop_back();
-  if (password.ends_with('\r')) password.pop_back();
-  if (password.find('\0') != std::string::npos) {
+  if (text.find('\0') != std::string::npos) {
     Fail(ErrorKind::kInvalid, "{} holds zero bytes, as UTF-16 does; save it as UTF-8", origin);
+  }
+  std::string password;
+  for (std::string_view rest = WithoutByteOrderMark(text); !rest.empty();) {
+    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    if (Trim(line).empty()) continue;
+    if (!password.empty()) {
+      Fail(ErrorKind::kInvalid, "{} has several lines; it must hold the password alone", origin);
+    }
+    password = line;
   }
   return password;
 }

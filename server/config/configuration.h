@@ -54,7 +54,7 @@ class Configuration {
 // The mode defaults to PREFERRED, or to VERIFY_CA if a CA is given. Errors never repeat the URL.
 SourceSettings ParseSourceUrl(std::string_view url);
 
-// The password in a file: its text without a byte order mark and the final line break.
+// The password in a file: its one line that is not blank, without a byte order mark.
 std::string ReadPasswordFile(const std::filesystem::path& path);
 std::string PasswordIn(const std::string& text, const std::string& origin);
 

@@ -189,14 +189,20 @@ class Connection : public std::enable_shared_from_this<Connection> {
       if (waiting_) last_write_ = now;
       const Clock::time_point deadline = session_.Deadline(last_read_, last_write_);
       if (deadline <= now) {
-        Close(session_.logged_in() ? "closed: it was idle for longer than it asked for at login"
-                                   : "closed: no login within millrace.login.timeout");
+        Close(WhyIdle());
         break;
       }
       error_code cancelled;
       watchdog_.expires_at(deadline);
       co_await watchdog_.async_wait(Into(cancelled));
     }
+  }
+
+  std::string_view WhyIdle() const {
+    if (session_.logged_in()) return "closed: it was idle for longer than it asked for at login";
+    if (!tls_ || tls_->established()) return "closed: no login within millrace.login.timeout";
+    return "closed: no TLS handshake within millrace.login.timeout; a client without TLS, such as "
+           "Canal's, needs millrace.tls.ports = http";
   }
 
   void SetSocketOptions() {

@@ -11,6 +11,7 @@ function(millrace_unit_suite name)
 endfunction()
 
 millrace_unit_suite(proto)
+millrace_unit_suite(net OpenSSL::SSL)
 millrace_unit_suite(tsdb)
 millrace_unit_suite(coordinator)
 # Its simulation spends most of its time in test code.
