@@ -118,6 +118,7 @@ class ValueReader::Expansion {
       return reader_.destination_;
     }
     if (const Property* property = reader_.Find(name)) {
+      if (in_secret && property->origin == "environment") return OfSecretVariable(property->value);
       return OfName(name, property->value, depth, in_secret);
     }
     if (colon != kNotFound) return OfName(name, inside.substr(colon + 1), depth, in_secret);
@@ -126,11 +127,17 @@ class ValueReader::Expansion {
     }
     if (!may_name) {
       Refuse(
-          "it holds a ${...} that is not set; set that, or give a password with these characters "
-          "in the file that millrace.instance.dbPasswordFile names");
+          "it holds a ${...} that is not set; set that, or put a password with these characters in "
+          "an environment variable, and write ${VARIABLE} here");
     }
     Refuse(fmt::format("${{{0}}} is not set; set it in the environment, or write ${{{0}:default}}",
                        value_.secrets.empty() ? name : written_name));
+  }
+
+  // Nobody can escape what a secret store hands out, and one made from a file ends in a line break.
+  std::string OfSecretVariable(const std::string& text) {
+    Spend(text.size());
+    return text.substr(0, text.find_last_not_of("\r\n") + 1);
   }
 
   void Spend(size_t bytes) {

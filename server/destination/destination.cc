@@ -173,8 +173,7 @@ void Destination::EnsureStarted(bool even_if_lazy) try {
   {
     const std::lock_guard lock(mutex_);
     start_failure_.reset();
-    upkeep_ =
-        std::make_unique<Upkeep>(settings_, *archive_, options_.tables, [this] { return Flush(); });
+    upkeep_ = std::make_unique<Upkeep>(settings_, *archive_, options_, [this] { return Flush(); });
   }
   spdlog::info("[{}] started; its first start was at {}", settings_.name,
                record.start->position.ToString());

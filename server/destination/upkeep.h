@@ -6,13 +6,14 @@
 #include <thread>
 
 #include "coordinator/destination_record.h"
+#include "server/binlog/decode_options.h"
 #include "server/history/archive.h"
 #include "server/history/drift.h"
 
 namespace millrace::destination {
 
 // The thread that prunes a destination's schema history, at once and then periodically, and that
-// compares the model with the live source.
+// compares the model with the live source and with the masks.
 class Upkeep {
  public:
   // Stores the destination's record and returns it; throws unless this server may still do that.
@@ -20,7 +21,7 @@ class Upkeep {
 
   // The references must outlive it.
   Upkeep(const config::DestinationSettings& settings, const history::Archive& archive,
-         filter::TableFilter tables, Flush flush);
+         const binlog::DecodeOptions& options, Flush flush);
 
   // How many tables differed at the last comparison, if there was one.
   std::optional<size_t> drifted_tables() const;
@@ -28,11 +29,13 @@ class Upkeep {
  private:
   void Run(const std::stop_token& stop);
   void Prune();
+  void CheckMasks();
   void Compare(const std::stop_token& stop);
 
   const config::DestinationSettings& settings_;
   const history::Archive& archive_;
   const filter::TableFilter tables_;
+  const std::shared_ptr<const binlog::Masks> masks_;
   const Flush flush_;
   // The last comparison's model, kept while all consumers lag, so that no binlog is scanned twice.
   std::optional<source::Checkpoint> ahead_;

@@ -251,3 +251,4 @@ def test_check_names_a_column_that_the_source_lacks(mysql, server):
     assert result.returncode == 1
     assert f"the source has no column {mysql.database}.t:typo;" in result.stdout
     assert KEY not in result.stdout + result.stderr
+    server.start().wait_for_log(rf"mask names {mysql.database}\.t:typo, and there is no such")

@@ -54,6 +54,11 @@ class ConfFolder : public ::testing::Test {
   Variables environment_;
 };
 
+TEST_F(ConfFolder, TakesAPasswordFromAVariableLiterally) {
+  environment_["DB"] = "a${b}c \n";
+  EXPECT_EQ(Example("canal.instance.dbPassword=${DB}").settings.source.password, "a${b}c ");
+}
+
 TEST(ShippedFiles, LoadWithoutWarnings) {
   const fs::path folder = fs::path(MILLRACE_TEST_DATA) / "conf";
   const Configuration configuration(folder / "", {}, {});
