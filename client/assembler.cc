@@ -1,8 +1,8 @@
 #include "client/assembler.h"
 
-#include "client/fields.h"
 #include "client/spill_file.h"
 #include "proto/exact.h"
+#include "proto/fields.h"
 #include "proto/text.h"
 
 namespace millrace::client {

@@ -1,6 +1,6 @@
 #include "client/change.h"
 
-#include "client/fields.h"
+#include "proto/fields.h"
 #include "proto/text.h"
 
 // proto/entry.proto has the field numbers.

@@ -1,7 +1,7 @@
 #include "client/connection.h"
 
-#include "client/fields.h"
 #include "proto/crypto.h"
+#include "proto/fields.h"
 #include "proto/packet.pb.h"
 #include "proto/text.h"
 

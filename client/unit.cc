@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "client/fields.h"
 #include "client/spill_file.h"
+#include "proto/fields.h"
 #include "proto/text.h"
 
 namespace millrace::client {

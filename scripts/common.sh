@@ -31,7 +31,8 @@ need_build_tools() {
   need_packages g++ cmake ninja-build ccache pkg-config libboost-dev libssl-dev libprotobuf-dev \
     protobuf-compiler libmysqlcppconn-dev libspdlog-dev libgtest-dev libgmock-dev libpcre2-dev \
     libdeflate-dev libzstd-dev nlohmann-json3-dev libcctz-dev libcli11-dev libsqlite3-dev \
-    prometheus-cpp-dev libcurl4-openssl-dev libzookeeper-mt-dev zlib1g-dev tzdata
+    prometheus-cpp-dev libcurl4-openssl-dev libzookeeper-mt-dev zlib1g-dev tzdata \
+    librdkafka-dev librabbitmq-dev
 }
 
 need_clang() {
@@ -125,16 +126,23 @@ need_kubernetes() {
     kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16
 }
 
-need_java_client() {
-  local clients=$cache/clients
+# need_jars POM FOLDER
+need_jars() {
   command -v javac >/dev/null || need_packages default-jdk-headless
+  cmp -s "$1" "$2/pom.xml" && return
   command -v mvn >/dev/null || need_packages maven
-  if ! cmp -s tests/clients/java/pom.xml "$clients/java/pom.xml"; then
-    rm -rf "$clients/java"
-    mvn --batch-mode --quiet --file tests/clients/java/pom.xml dependency:copy-dependencies \
-      "-DoutputDirectory=$clients/java"
-    cp tests/clients/java/pom.xml "$clients/java/"
-  fi
+  rm -rf "$2"
+  mvn --batch-mode --quiet --file "$1" dependency:copy-dependencies "-DoutputDirectory=$2"
+  cp "$1" "$2/pom.xml"
+}
+
+need_java_client() {
+  need_jars tests/clients/java/pom.xml "$cache/clients/java"
+}
+
+# need_peer NAME: a broker, or another Java program that the tests work with.
+need_peer() {
+  need_jars "tests/peers/$1/pom.xml" "$cache/peers/$1"
 }
 
 # Canal's own Java client and two from its community, for tests/clients.

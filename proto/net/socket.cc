@@ -137,6 +137,37 @@ size_t Socket::ReadSome(char* out, size_t size, std::chrono::milliseconds timeou
   return state_->transferred;
 }
 
+size_t Socket::TryReadSome(char* out, size_t size, std::chrono::milliseconds wait,
+                           const std::stop_token& nudge) {
+  State& state = *state_;
+  std::optional<error_code> result;
+  size_t count = 0;
+  const auto done = [&](const error_code& error, size_t read) {
+    result = error;
+    count = read;
+  };
+  state.io.restart();
+  if (state.tls) {
+    state.tls->async_read_some(asio::buffer(out, size), done);
+  } else {
+    state.socket.async_read_some(asio::buffer(out, size), done);
+  }
+  state.io.poll();
+  if (!result && !state.stop.stop_requested()) {
+    const std::stop_callback on_nudge(nudge, State::Interrupt{&state.io});
+    state.io.run_for(wait);
+  }
+  while (!result) {
+    state.socket.cancel(state.ignored);
+    state.io.restart();
+    state.io.run_one();
+  }
+  if (state.stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+  if (*result && *result != asio::error::operation_aborted)
+    Fail(ErrorKind::kUnavailable, "lost the connection: {}", result->message());
+  return count;
+}
+
 void Socket::Write(std::string_view bytes) {
   const error_code error = state_->Run(kTimeout, [&](auto done) {
     if (state_->tls) return asio::async_write(*state_->tls, asio::buffer(bytes), done);

@@ -21,6 +21,9 @@ class Socket {
   // Throws kRefused if the certificate does not pass the checks of the mode.
   void StartTls(const TlsSettings& tls, const std::string& host);
   size_t ReadSome(char* out, size_t size, std::chrono::milliseconds timeout);
+  // Gives 0, and stays usable, if nothing comes in that time or before `nudge` is requested.
+  size_t TryReadSome(char* out, size_t size, std::chrono::milliseconds wait,
+                     const std::stop_token& nudge = {});
   void Write(std::string_view bytes);
   void Close();
 

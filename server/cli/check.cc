@@ -325,6 +325,13 @@ ExitCode Check(const ConfArguments& arguments) {
         record.RequireIntact();
       });
       report.Run("schema history", [&] { CheckHistory(loaded.settings, record, report); });
+      if (loaded.settings.mq) {
+        report.Run("broker", [&] {
+          destination::PublisherOf(loaded.settings, 0);
+          destination::ProbeBroker(*loaded.settings.mq, {});
+          report.Ok("broker: it answers, and takes the login");
+        });
+      }
       CheckDestination(loaded.settings, record, ids, report);
     });
   }

@@ -13,10 +13,6 @@ namespace {
 
 constexpr size_t kFlushSize = 64 * 1024;
 
-int64_t NowInMilliseconds() {
-  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
-}
-
 }  // namespace
 
 Printer::Printer(const PrintArguments& arguments) : options_({.tables = arguments.filter}) {
@@ -26,7 +22,7 @@ Printer::Printer(const PrintArguments& arguments) : options_({.tables = argument
   options_.spool_folder = std::filesystem::temp_directory_path();
   const auto output = [this](std::string_view line) { AddLine(line); };
   if (arguments.json) {
-    sink_ = std::make_unique<encode::FlatEncoder>(output, NowInMilliseconds);
+    sink_ = std::make_unique<encode::FlatEncoder>(output, encode::NowInMilliseconds);
   } else {
     sink_ = std::make_unique<encode::TextEncoder>(output, options_.zone);
   }

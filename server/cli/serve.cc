@@ -60,7 +60,9 @@ ExitCode Serve(const ConfArguments& arguments) {
   std::optional<cluster::Node> node;
   destination::Registry registry(configuration);
   if (!settings.cluster) registry.Open(destination::TakeLocalSeat);
-  const tcp::TcpServer server(settings, registry);
+  std::optional<tcp::TcpServer> server;
+  if (settings.mode == config::ServerMode::kTcp) server.emplace(settings, registry);
+  const uint16_t port = server ? server->port() : settings.port;
   std::optional<net::ListeningSocket> http_socket;
   if (settings.metrics_port != 0) {
     http_socket = net::Listen(settings.bind_address, settings.metrics_port,
@@ -68,19 +70,18 @@ ExitCode Serve(const ConfArguments& arguments) {
   }
   // Only a node that has its ports may be elected.
   if (settings.cluster) {
-    node.emplace(*settings.cluster, server.port());
+    node.emplace(*settings.cluster, port);
     registry.Open(
         [&node](config::DestinationSettings each) { return node->TakeSeat(std::move(each)); });
   }
   std::optional<monitor::Monitor> monitor;
   if (http_socket) {
-    monitor.emplace(
-        *std::move(http_socket), settings,
-        node ? node->address() : fmt::format("{}:{}", settings.bind_address, server.port()),
-        node ? &node->keeper() : nullptr, [&registry] { return registry.Describe(); });
+    monitor.emplace(*std::move(http_socket), settings,
+                    node ? node->address() : fmt::format("{}:{}", settings.bind_address, port),
+                    node ? &node->keeper() : nullptr, [&registry] { return registry.Describe(); });
   }
-  spdlog::info("listening on {}:{}{}", settings.bind_address.empty() ? "*" : settings.bind_address,
-               server.port(),
+  spdlog::info("{} {}:{}{}", server ? "listening on" : "publishing, with no client port, as",
+               settings.bind_address.empty() ? "*" : settings.bind_address, port,
                settings.loopback_by_default
                    ? " (loopback only; set canal.ip or canal.passwd to serve other hosts)"
                    : "");

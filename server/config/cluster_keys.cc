@@ -7,7 +7,8 @@ bool IsWildcard(const std::string& host) { return host == "0.0.0.0" || host == "
 
 std::string ReadRegisteredHost(ValueReader& reader, const ServerSettings& server) {
   const Value own = reader.Read("canal.register.ip");
-  if (own.text.empty() && IsWildcard(server.bind_address)) return "";
+  if (own.text.empty() && (IsWildcard(server.bind_address) || server.loopback_by_default))
+    return "";
   const Value chosen = own.text.empty() ? reader.Peek("canal.ip") : own;
   if (IsWildcard(chosen.text) || chosen.text.find_first_of(":/ ") != std::string::npos) {
     chosen.Refuse(
@@ -35,7 +36,7 @@ std::optional<ClusterSettings> ReadClusterSettings(ValueReader& reader,
                                                    const ServerSettings& server) {
   const Value servers = reader.Read("canal.zkServers");
   if (servers.text.empty()) return std::nullopt;
-  if (server.loopback_by_default) {
+  if (server.loopback_by_default && server.mode == ServerMode::kTcp) {
     servers.Refuse(
         "a cluster node has to be reached from other hosts, and would serve anyone; set canal.ip "
         "to the address to listen on, or canal.passwd to listen on all");

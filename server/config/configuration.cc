@@ -12,6 +12,7 @@
 #include "server/config/destination_keys.h"
 #include "server/config/keys.h"
 #include "server/config/locations.h"
+#include "server/config/mq_keys.h"
 #include "server/config/properties.h"
 #include "server/config/server_keys.h"
 #include "server/config/value_reader.h"
@@ -208,8 +209,11 @@ Loaded<DestinationSettings> Configuration::LoadDestination(const std::string& de
   ValueReader reader(layers, destination);
   Loaded<DestinationSettings> loaded{ReadDestinationSettings(
       reader, destination, state_->folder, state_->server.settings.cluster.has_value())};
+  if (const ServerMode mode = state_->server.settings.mode; mode != ServerMode::kTcp) {
+    loaded.settings.mq = ReadMqSettings(reader, mode, state_->folder);
+  }
   ValueReader server_reader = state_->ServerReader();
-  loaded.settings.lazy = ReadLaziness(server_reader, destination);
+  loaded.settings.lazy = ReadLaziness(server_reader, destination) && !loaded.settings.mq;
   reader.Absorb(server_reader);
   if (!has_file && !reader.Has(kAddressKey)) {
     reader.Warn(reader.Peek(kAddressKey), fmt::format("there is no {}", path.string()));

@@ -39,15 +39,12 @@ void CheckLayout(ValueReader& reader, const std::string& prefix) {
   }
 }
 
-void RefuseWhatIsNotSupported(ValueReader& reader) {
+void RefuseWhatIsNotSupported(ValueReader& reader, ServerMode mode) {
   if (const Value admin = reader.Peek("canal.admin.manager"); !admin.text.empty()) {
     admin.Refuse(kNoAdmin);
   }
-  const Value mode = reader.ReadOrDefault("canal.serverMode");
-  if (ToChoice(mode, mode.text, {"tcp", "kafka", "rocketMQ", "rabbitMQ", "pulsarMQ"}) != 0) {
-    mode.Refuse("brokers are not in this version yet; the mode tcp serves Canal's clients");
-  }
-  if (const Value closed = reader.Peek("canal.withoutNetty"); ToFlag(closed, false)) {
+  if (const Value closed = reader.Peek("canal.withoutNetty");
+      ToFlag(closed, false) && mode == ServerMode::kTcp) {
     closed.Refuse("without the client port nothing would be served; set it to false");
   }
   if (const Value semi_sync = reader.Peek("db.semi"); ToFlag(semi_sync, false)) {
@@ -119,8 +116,9 @@ void ExpandRange(const Value& value, std::string_view item, std::vector<std::str
 }  // namespace
 
 ServerSettings ReadServerSettings(ValueReader& reader, const std::filesystem::path& folder) {
-  RefuseWhatIsNotSupported(reader);
-  ServerSettings settings;
+  ServerSettings settings{static_cast<ServerMode>(
+      reader.Choice("canal.serverMode", {"tcp", "kafka", "rocketMQ", "rabbitMQ", "pulsarMQ"}))};
+  RefuseWhatIsNotSupported(reader, settings.mode);
   settings.bind_address = WithoutBrackets(reader.Read("canal.ip").text);
   settings.port = static_cast<uint16_t>(reader.Number("canal.port", 0, UINT16_MAX));
   settings.metrics_port = static_cast<uint16_t>(

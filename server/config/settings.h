@@ -11,6 +11,7 @@
 #include "proto/cursor_json.h"
 #include "proto/net/tls_filter.h"
 #include "proto/net/tls_settings.h"
+#include "server/config/mq_settings.h"
 
 namespace millrace::config {
 
@@ -111,6 +112,7 @@ struct DestinationSettings {
   // A consumer that sends no request for this long gives up its binlog connection.
   std::chrono::milliseconds consumer_idle{600'000};
   size_t max_consumers = 64;
+  std::optional<MqSettings> mq;
 
   // The standby at that address, if there is one; else `source`.
   const SourceSettings& SourceAt(const std::optional<SourceAddress>& address) const {
@@ -128,6 +130,7 @@ struct ClusterSettings {
 };
 
 struct ServerSettings {
+  ServerMode mode = ServerMode::kTcp;
   std::string bind_address;          // Empty means every interface.
   bool loopback_by_default = false;  // Neither canal.ip nor canal.passwd is set.
   uint16_t port = 11111;

@@ -173,6 +173,16 @@ const Property* ValueReader::Find(std::string_view key) const {
   return empty;
 }
 
+Names ValueReader::KeysStartingWith(std::string_view prefix) const {
+  Names names;
+  for (const Properties* layer : layers_) {
+    for (const auto& [name, property] : *layer) {
+      if (name.starts_with(prefix)) names.insert(name);
+    }
+  }
+  return names;
+}
+
 Value ValueReader::Expand(std::string_view key, const Property& property) const {
   Value value{.key = std::string(key), .origin = property.origin};
   const std::string text = Expansion(*this, value).OfName(key, property.value, 0, false);

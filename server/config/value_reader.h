@@ -6,39 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/error.h"
 #include "server/config/configuration.h"
 #include "server/config/keys.h"
 #include "server/config/properties.h"
+#include "server/config/value.h"
 
 namespace millrace::config {
-
-// The value in force for one key, with its placeholders expanded.
-struct Value {
-  std::string key;
-  std::string text;
-  std::string origin;
-  std::vector<std::string> secrets;  // The parts of `text` that must not be shown.
-
-  bool is_default() const { return origin == "default"; }
-  std::string Shown() const;
-  // "key = value (origin): remark", without secrets.
-  std::string Describe(std::string_view remark) const;
-  [[noreturn]] void Refuse(std::string_view problem) const;
-
-  // Returns `convert(text)`, and makes any Error of it a refusal of this value.
-  template <typename Convert>
-  auto As(const Convert& convert) const {
-    try {
-      return convert(text);
-    } catch (const Error& error) {
-      Refuse(WithoutSecrets(error.what()));
-    }
-  }
-
- private:
-  std::string WithoutSecrets(std::string message) const;
-};
 
 // Looks keys up through layers of properties, converts them, and keeps a record for people to
 // read. It does no I/O. Every failure is kInvalid.
@@ -49,6 +22,7 @@ class ValueReader {
   ValueReader(std::vector<const Properties*> layers, std::string destination);
 
   bool Has(std::string_view key) const { return Find(key) != nullptr; }
+  Names KeysStartingWith(std::string_view prefix) const;
   // Leaves no record: for keys that are only checked.
   Value Peek(std::string_view key) const;
   Value Read(std::string_view key);
@@ -79,12 +53,5 @@ class ValueReader {
   std::vector<EffectiveValue> values_;
   std::vector<std::string> warnings_;
 };
-
-// An empty value gives `otherwise`.
-bool ToFlag(const Value& value, bool otherwise);
-int64_t ToNumber(const Value& value, int64_t least, int64_t most);
-// The index of `item` among `choices`, in any case.
-size_t ToChoice(const Value& value, std::string_view item,
-                std::initializer_list<std::string_view> choices);
 
 }  // namespace millrace::config

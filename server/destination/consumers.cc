@@ -18,7 +18,7 @@ void Consumers::Start(const Recipe& recipe, int16_t id, const coordinator::Consu
   if (closed_) return consumer.feed->buffer.Close();
   consumer.stream = std::make_unique<stream::Stream>(
       settings_, std::move(reading), *recipe.archive, consumer.feed,
-      fmt::format("[{}] client {}", settings_.name, id));
+      fmt::format("[{}] client {}", settings_.name, id), recipe.make_sink);
 }
 
 void Consumers::Retire(Consumer& consumer) {

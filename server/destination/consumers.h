@@ -13,11 +13,11 @@ namespace millrace::destination {
 // The feeds and streams of a destination's consumers. Any thread may call; only Join blocks.
 class Consumers {
  public:
-  // What all streams share.
   struct Recipe {
     stream::FollowerSettings reading;
     const history::Archive* archive;
     stream::EntryBuffer::NextBatchId next_batch_id;
+    stream::SinkMaker make_sink;
   };
 
   // `settings` must outlive it.

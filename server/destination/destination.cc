@@ -53,7 +53,7 @@ binlog::DecodeOptions OptionsOf(const config::DestinationSettings& settings) {
 
 Destination::Destination(config::DestinationSettings settings,
                          std::unique_ptr<coordinator::CursorStore> cursors,
-                         std::shared_ptr<const coordinator::Term> term)
+                         std::shared_ptr<coordinator::Term> term)
     : settings_(std::move(settings)),
       term_(std::move(term)),
       options_(OptionsOf(settings_)),
@@ -74,6 +74,7 @@ Destination::Destination(config::DestinationSettings settings,
     start_failure_.emplace(stream::KindOf(failure), failure.what());  // The supervisor reports it.
   }
   supervisor_ = std::thread([this] { Supervise(); });
+  if (publisher_) StartPublishing();
 }
 
 Destination::~Destination() { Join(); }
@@ -184,8 +185,12 @@ void Destination::EnsureStarted(bool even_if_lazy) try {
 }
 
 void Destination::StartStream(int16_t client_id, const ConsumerRecord& record, bool active) {
-  consumers_.Start({{*source_, options_, settings_.failover.rewind}, &*archive_, next_batch_id_},
-                   client_id, record, active);
+  const bool publishes = publisher_ && client_id == coordinator::kCanalClientId;
+  consumers_.Start({{*source_, options_, settings_.failover.rewind},
+                    &*archive_,
+                    next_batch_id_,
+                    publishes ? publisher_->SinkMaker() : nullptr},
+                   client_id, record, active && (publishes || !publisher_));
 }
 
 std::optional<DestinationRecord> Destination::TrySave(const Change& change) {
@@ -297,6 +302,7 @@ bool Destination::Close() {
       std::this_thread::sleep_for(kDrainLook);
     }
   }
+  if (publisher_) publisher_->RequestStop();
   consumers_.Close();
   closed_cleanly_ = false;
   try {
@@ -313,6 +319,7 @@ void Destination::Join() {
   const bool closed_cleanly = Close();
   if (!supervisor_.joinable()) return;
   supervisor_.join();
+  if (publisher_) publisher_->Join();
   std::unique_ptr<Upkeep> upkeep;
   std::unique_ptr<failover::SourceWatch> watch;
   {

@@ -14,11 +14,17 @@
 #include "server/destination/report.h"
 #include "server/destination/upkeep.h"
 #include "server/failover/source_watch.h"
+#include "server/mq/publisher.h"
 
 namespace millrace::destination {
 
 // The options that a destination's settings give. Throws kInvalid for a bad filter or time zone.
 binlog::DecodeOptions OptionsOf(const config::DestinationSettings& settings);
+
+// Null in the mode tcp. Throws kInvalid for a broker's bad settings.
+std::unique_ptr<mq::Publisher> PublisherOf(const config::DestinationSettings& settings,
+                                           int32_t term);
+void ProbeBroker(const config::MqSettings& settings, const std::stop_token& stop);
 
 // One named source with its consumers, for as long as this node has the right to run it. It starts
 // by itself, trying until it can, and writes the cursors every flush period. Any thread may call.
@@ -27,7 +33,7 @@ class Destination : private failover::SourceWatch::Host {
   // `term` is null on a single node. Throws kInvalid for bad settings.
   Destination(config::DestinationSettings settings,
               std::unique_ptr<coordinator::CursorStore> cursors,
-              std::shared_ptr<const coordinator::Term> term);
+              std::shared_ptr<coordinator::Term> term);
   ~Destination() override;
 
   // These two block; their changes are durable when they return.
@@ -86,8 +92,12 @@ class Destination : private failover::SourceWatch::Host {
   bool MayDeliver() const;  // False for a pause; throws if gets are to fail.
   std::shared_ptr<stream::Feed> RequireFeed(int16_t client_id);  // Counts as a sign of life.
 
+  // In publishing.cc.
+  class Outlet;
+  void StartPublishing();
+
   const config::DestinationSettings settings_;
-  const std::shared_ptr<const coordinator::Term> term_;
+  const std::shared_ptr<coordinator::Term> term_;
   std::atomic<const config::SourceSettings*> source_ = &settings_.source;
   std::stop_source stop_;
   std::optional<std::chrono::steady_clock::time_point> stop_requested_at_;
@@ -106,6 +116,9 @@ class Destination : private failover::SourceWatch::Host {
   const std::unique_ptr<coordinator::CursorStore> cursors_;
   coordinator::DestinationRecord saved_;
 
+  std::unique_ptr<mq::Publisher::Host> outlet_;
+  const std::unique_ptr<mq::Publisher> publisher_ =
+      PublisherOf(settings_, term_ ? term_->number() : 0);
   Consumers consumers_{settings_};
 
   mutable std::mutex mutex_;  // Never held for long.

@@ -76,7 +76,9 @@ void Registry::Scan() {
 
 void Registry::Start(const std::string& name) {
   config::Loaded<config::DestinationSettings> loaded = configuration_.LoadDestination(name);
-  OptionsOf(loaded.settings);  // Bad settings leave the old ones running.
+  // Bad settings leave the old ones running.
+  OptionsOf(loaded.settings);
+  PublisherOf(loaded.settings, 0);
   for (const std::string& warning : loaded.warnings) spdlog::warn("[{}] {}", name, warning);
   std::shared_ptr<Seat> old;
   {

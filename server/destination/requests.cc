@@ -162,6 +162,10 @@ void Destination::WakeWaitingGets() {
 
 coordinator::LeaderStatus Destination::Status() const {
   coordinator::LeaderStatus status{.consumers = consumers_.Statuses()};
+  if (std::string trouble = publisher_ ? publisher_->trouble() : ""; !trouble.empty()) {
+    coordinator::ConsumerStatus& broker = status.consumers[coordinator::kCanalClientId];
+    broker = {"blocked", std::move(trouble), broker.lag_seconds};
+  }
   // Only the stored record tells whether a standby is the source.
   if (loaded_) status.source = source_.load()->address().ToString();
   if (started_ || (loaded_ && settings_.lazy)) status.state = "serving";

@@ -3,6 +3,7 @@
 #include "proto/crypto.h"
 #include "proto/error.h"
 #include "proto/text.h"
+#include "server/destination/destination.h"
 #include "server/history/rewind.h"
 #include "server/source/source.h"
 
@@ -86,6 +87,7 @@ std::string FindUnfitness(const config::DestinationSettings& settings,
       !(settings.failover.rewind && history::IsOfAnotherServer(source.facts(), *newest))) {
     source.Check(*newest);
   }
+  if (settings.mq) ProbeBroker(*settings.mq, stop);
   return "";
 } catch (const std::exception& failure) {
   return failure.what();

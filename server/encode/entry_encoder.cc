@@ -188,7 +188,7 @@ void EntryEncoder::End(const binlog::EventPlace& place, uint64_t xid) {
 }
 
 void EntryEncoder::Rows(const binlog::EventPlace& place, const binlog::PreparedTable& table,
-                        rows::RowReader& rows) {
+                        rows::RowReader& rows, const std::function<void()>& on_row) {
   const auto& prepared = static_cast<const EntryTable&>(table);
   const auto type = static_cast<uint64_t>(binlog::TypeOf(rows.operation()));
   value_.Number(change::kTableId, rows.table_id());
@@ -196,6 +196,7 @@ void EntryEncoder::Rows(const binlog::EventPlace& place, const binlog::PreparedT
   value_.Number(change::kIsDdl, 0);
   uint64_t count = 0;
   for (; rows.Next(); ++count) {
+    if (on_row) on_row();
     const size_t size = prepared.SizeOf(rows.before()) + prepared.SizeOf(rows.after());
     if (value_.size() + size > kMaxEntrySize) {
       Fail(ErrorKind::kRefused,

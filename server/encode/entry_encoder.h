@@ -30,7 +30,12 @@ class EntryEncoder : public binlog::ChangeSink {
   void Open(const binlog::TransactionInfo& transaction, const binlog::Boundary& after) override;
   void Begin(const binlog::EventPlace& place, uint32_t thread_id) override;
   void Rows(const binlog::EventPlace& place, const binlog::PreparedTable& table,
-            rows::RowReader& rows) override;
+            rows::RowReader& rows) override {
+    Rows(place, table, rows, {});
+  }
+  // The same, with a call while `rows` stands on each row.
+  void Rows(const binlog::EventPlace& place, const binlog::PreparedTable& table,
+            rows::RowReader& rows, const std::function<void()>& on_row);
   void Text(const binlog::EventPlace& place, const binlog::TextChange& change) override;
   void End(const binlog::EventPlace& place, uint64_t xid) override;
   void Reach(const binlog::Boundary& boundary) override { output_.Reach(boundary); }

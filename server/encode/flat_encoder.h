@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "server/binlog/change_sink.h"
+#include "server/encode/flat_message.h"
 
 namespace millrace::encode {
 
@@ -27,15 +27,12 @@ class FlatEncoder : public binlog::ChangeSink {
   void Reach(const binlog::Boundary& /*boundary*/) override {}
 
  private:
-  void AppendOrigin(std::string_view database, const binlog::EventPlace& place, bool is_ddl);
-  void Finish(std::string_view table, binlog::ChangeType type);
+  void Emit(std::span<const uint32_t> rows);
 
   Output output_;
   Clock clock_;
-  std::string gtids_;
-  int64_t id_ = 0;
-  std::string message_;
-  std::string old_;
+  FlatMessage message_{true};
+  std::string text_;
 };
 
 }  // namespace millrace::encode

@@ -92,19 +92,21 @@ std::string RepairUtf8(std::string_view text) {
   return repaired.append(text);
 }
 
-std::string FoldCase(std::string_view text) {
-  constexpr std::string_view kToUpper = "\\U$0";
+static std::string ChangeCase(std::string_view text, std::string_view replacement) {
   const std::string valid = RepairUtf8(text);
   // A letter's other case takes at most three bytes for two; PCRE2 adds a final zero.
   std::string folded(valid.size() * 2 + 1, '\0');
   PCRE2_SIZE size = folded.size();
   const int result = pcre2_substitute(
       Everything(), Bytes(valid), valid.size(), 0, PCRE2_SUBSTITUTE_EXTENDED, nullptr, nullptr,
-      Bytes(kToUpper), kToUpper.size(), reinterpret_cast<PCRE2_UCHAR*>(folded.data()), &size);
+      Bytes(replacement), replacement.size(), reinterpret_cast<PCRE2_UCHAR*>(folded.data()), &size);
   if (result < 0)
     Fail(ErrorKind::kRefused, "cannot compare the name {}: {}", valid, Reason(result));
   folded.resize(size);
   return folded;
 }
+
+std::string FoldCase(std::string_view text) { return ChangeCase(text, "\\U$0"); }
+std::string LowerCase(std::string_view text) { return ChangeCase(text, "\\L$0"); }
 
 }  // namespace millrace::filter

@@ -31,5 +31,6 @@ std::string RepairUtf8(std::string_view text);
 
 // The same for all texts that differ only in case.
 std::string FoldCase(std::string_view text);
+std::string LowerCase(std::string_view text);
 
 }  // namespace millrace::filter

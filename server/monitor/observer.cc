@@ -81,6 +81,8 @@ void Observer::Sample() {
 std::string_view CauseOf(std::string_view reason) {
   // The first that fits counts. Each is a phrase, since a reason also names tables and hosts.
   constexpr auto kSigns = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"the broker takes nothing", "broker"},
+      {"is too large for the topic", "too_large"},
       {"has diverged", "diverged"},
       {"have diverged", "diverged"},
       {"lacks the transactions", "missing_transactions"},

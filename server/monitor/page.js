@@ -131,6 +131,13 @@ function cureOf(name, { cause, reason, clientId }) {
         "The schema history cannot be used",
         ["It is tried again by itself. To test it:", check],
       ];
+    case "broker":
+      return ["The broker takes nothing", ["Publishing resumes by itself. To try the login:", check]];
+    case "too_large":
+      return [
+        "A row is too large for the broker",
+        ["Raise the limit named above and restart, after:", check],
+      ];
     case "zookeeper":
       return [
         "ZooKeeper cannot be used",

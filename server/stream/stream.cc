@@ -10,13 +10,16 @@ constexpr std::chrono::milliseconds kIdleCheckPeriod{1000};
 }  // namespace
 
 Stream::Stream(const config::DestinationSettings& settings, FollowerSettings reading,
-               const history::Archive& archive, std::shared_ptr<Feed> feed, std::string label)
+               const history::Archive& archive, std::shared_ptr<Feed> feed, std::string label,
+               const SinkMaker& make_sink)
     : settings_(std::move(reading)),
       feed_(std::move(feed)),
       label_(std::move(label)),
       writer_(settings.buffer, [this](Block block) { Publish(std::move(block)); }),
-      encoder_(writer_, settings.show_gtids, settings_.options.exact),
-      follower_(settings_, feed_->buffer.cursor(), archive, encoder_, *this),
+      encoder_(make_sink ? make_sink(writer_)
+                         : std::make_unique<encode::EntryEncoder>(writer_, settings.show_gtids,
+                                                                  settings_.options.exact)),
+      follower_(settings_, feed_->buffer.cursor(), archive, *encoder_, *this),
       thread_([this](std::stop_token stop) {
         stop_ = std::move(stop);
         Run();

@@ -26,13 +26,17 @@ struct Feed {
   Activity activity;
 };
 
+using SinkMaker = std::function<std::unique_ptr<binlog::ChangeSink>(encode::EntryOutput&)>;
+
 // The thread that fills one consumer's buffer from its cursor. It tries again after any failure,
 // and holds a binlog connection only while the consumer is there.
 class Stream : private Follower::Observer {
  public:
-  // `archive` must outlive it. `label` starts its log lines.
+  // `archive` must outlive it. `label` starts its log lines. Without `make_sink`, the buffer gets
+  // entries.
   Stream(const config::DestinationSettings& settings, FollowerSettings reading,
-         const history::Archive& archive, std::shared_ptr<Feed> feed, std::string label);
+         const history::Archive& archive, std::shared_ptr<Feed> feed, std::string label,
+         const SinkMaker& make_sink);
   // Waits for the thread, which an SQL query under way can hold for a minute.
   ~Stream() override;
 
@@ -59,7 +63,7 @@ class Stream : private Follower::Observer {
   const std::shared_ptr<Feed> feed_;
   const std::string label_;
   BlockWriter writer_;
-  encode::EntryEncoder encoder_;
+  const std::unique_ptr<binlog::ChangeSink> encoder_;
   Follower follower_;
   Retry retry_;
   uint64_t counted_bytes_ = 0;

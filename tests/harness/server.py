@@ -118,7 +118,7 @@ class Server:
         """Starts the process and waits only until it listens."""
         command: list[str | Path] = [MILLRACE, "serve", "--conf", self.conf, *arguments]
         self._runs.append(Process(command, environment(env)))
-        self.port = int(self.wait_for_log(r"listening on [^\s\"]+:(\d+)")[1])
+        self.port = int(self.wait_for_log(r"(?:listening on|client port, as) [^\s\"]+:(\d+)")[1])
         return self
 
     def start(self, *arguments: str, env: Mapping[str, str] | None = None) -> Self:

@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "client/assembler.h"
-#include "client/fields.h"
+#include "proto/fields.h"
 
 namespace millrace::client {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "proto/byte_reader.h"
 
-namespace millrace::client {
+namespace millrace {
 
 // Walks the fields of one protobuf message, and copies nothing. Throws kCorrupt.
 class Fields {
@@ -55,4 +55,4 @@ class Fields {
   std::string_view bytes_;
 };
 
-}  // namespace millrace::client
+}  // namespace millrace

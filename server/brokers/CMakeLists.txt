@@ -1,0 +1,1 @@
+millrace_library(brokers millrace_mq PkgConfig::RDKAFKA PkgConfig::RABBITMQ)

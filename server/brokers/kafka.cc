@@ -1,0 +1,234 @@
+#include <librdkafka/rdkafka.h>
+
+#include <array>
+
+#include "server/brokers/brokers.h"
+#include "server/brokers/kafka_settings.h"
+
+namespace millrace::brokers::kafka {
+namespace {
+
+constexpr int kLookMs = 200;
+constexpr size_t kRecordOverhead = 256;  // Its headers and those of its batch.
+
+template <auto kDestroy>
+struct Destroy {
+  void operator()(auto* object) const { kDestroy(object); }
+};
+using Failure = std::unique_ptr<rd_kafka_error_t, Destroy<rd_kafka_error_destroy>>;
+
+// librdkafka rides out outages itself, in order. With a fence name, all that is sent between two
+// waits is one transaction, and counts as confirmed once that has committed.
+class KafkaProducer : public mq::Producer {
+ public:
+  KafkaProducer(const Settings& settings, const mq::ProducerContext& context)
+      : context_(context),
+        is_fenced_(settings.is_idempotent && !context.fence_name.empty()),
+        batch_bytes_(
+            std::min({settings.batch_bytes, settings.request_bytes, context.batch_bytes})) {
+    Create(settings);
+    const rd_kafka_metadata_t* brokers = nullptr;
+    while (rd_kafka_metadata(handle_.get(), 0, nullptr, &brokers, kLookMs * 5)) Wait();
+    rd_kafka_metadata_destroy(brokers);
+    if (!is_fenced_) return;
+    Wait();
+    Persist([this] { return rd_kafka_init_transactions(handle_.get(), kLookMs); });
+  }
+
+  ~KafkaProducer() override {
+    rd_kafka_purge(handle_.get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+    rd_kafka_poll(handle_.get(), 0);
+  }
+
+  void Send(const mq::Record& record) override {
+    if (is_fenced_ && !in_transaction_) {
+      Persist([this] { return rd_kafka_begin_transaction(handle_.get()); });
+      in_transaction_ = true;
+    }
+    rd_kafka_headers_t* headers = rd_kafka_headers_new(record.headers.size());
+    for (const mq::Header& header : record.headers) {
+      rd_kafka_header_add(headers, header.name.data(), std::ssize(header.name), header.value.data(),
+                          std::ssize(header.value));
+    }
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it only comes back as a number.
+    void* number = reinterpret_cast<void*>(confirmations_.Add());
+    const rd_kafka_resp_err_t error = rd_kafka_producev(
+        handle_.get(), RD_KAFKA_VTYPE_RKT, Topic(record.topic), RD_KAFKA_VTYPE_PARTITION,
+        static_cast<int32_t>(record.partition), RD_KAFKA_VTYPE_VALUE, record.body.data(),
+        record.body.size(), RD_KAFKA_VTYPE_HEADERS, headers, RD_KAFKA_VTYPE_OPAQUE, number,
+        RD_KAFKA_VTYPE_END);
+    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+    rd_kafka_headers_destroy(headers);
+    rd_kafka_poll(handle_.get(), 0);
+    NoteRefusal(error, record.topic, static_cast<int32_t>(record.partition), record.body.size());
+    ThrowAnyFailure();
+  }
+
+  uint64_t Confirmed(std::chrono::milliseconds wait) override {
+    if (in_transaction_ && wait.count() > 0) {
+      Persist([this] { return rd_kafka_commit_transaction(handle_.get(), kLookMs); });
+      in_transaction_ = false;
+      committed_ = confirmations_.count();
+    } else {
+      rd_kafka_poll(handle_.get(), static_cast<int>(wait.count()));
+    }
+    ThrowAnyFailure();
+    if (wait.count() > 0 && !confirmations_.complete()) context_.on_wait(problem_);
+    return is_fenced_ ? committed_ : confirmations_.count();
+  }
+
+ private:
+  struct Refusal {
+    rd_kafka_resp_err_t error;
+    std::string topic;
+    int32_t partition;
+    size_t bytes;
+  };
+
+  void Create(const Settings& settings) {
+    std::map<std::string, std::string> properties = {{"topic.metadata.propagation.max.ms", "5000"},
+                                                     {"reconnect.backoff.max.ms", "1000"},
+                                                     {"retry.backoff.ms", "20"},
+                                                     {"socket.nagle.disable", "true"},
+                                                     {"socket.keepalive.enable", "true"},
+                                                     {"queue.buffering.max.messages", "10000000"},
+                                                     {"queue.buffering.max.kbytes", "2147483647"}};
+    for (const auto& [name, value] : settings.properties) properties[name] = value;
+    properties["message.max.bytes"] = std::to_string(settings.request_bytes);
+    properties["batch.size"] = std::to_string(std::max<size_t>(1, batch_bytes_));
+    properties["enable.idempotence"] = settings.is_idempotent ? "true" : "false";
+    if (!settings.is_idempotent) properties["max.in.flight"] = "1";
+    if (is_fenced_) {
+      properties["transactional.id"] = settings.id_prefix + "-" + context_.fence_name;
+    } else {
+      properties["message.timeout.ms"] = "0";
+      properties["enable.gapless.guarantee"] = settings.is_idempotent ? "true" : "false";
+    }
+    std::array<char, 512> problem{};
+    rd_kafka_conf_t* conf = rd_kafka_conf_new();
+    for (const auto& [name, value] : properties)
+      rd_kafka_conf_set(conf, name.c_str(), value.c_str(), nullptr, 0);
+    rd_kafka_conf_set_opaque(conf, this);
+    rd_kafka_conf_set_log_cb(conf, nullptr);
+    rd_kafka_conf_set_dr_msg_cb(conf,
+                                [](rd_kafka_t*, const rd_kafka_message_t* message, void* self) {
+                                  static_cast<KafkaProducer*>(self)->OnDelivery(*message);
+                                });
+    rd_kafka_conf_set_error_cb(conf, [](rd_kafka_t*, int error, const char* reason, void* self) {
+      // The durations at its end would make each repeat news.
+      const std::string_view text = reason;
+      if (error != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
+        static_cast<KafkaProducer*>(self)->problem_ = text.substr(0, text.rfind(" (after "));
+    });
+    handle_.reset(rd_kafka_new(RD_KAFKA_PRODUCER, conf, problem.data(), problem.size()));
+    if (handle_) return;
+    rd_kafka_conf_destroy(conf);
+    Fail(ErrorKind::kInvalid, "librdkafka refuses the kafka.* keys: {}", problem.data());
+  }
+
+  rd_kafka_topic_t* Topic(std::string_view name) {
+    auto found = topics_.find(name);
+    if (found == topics_.end()) {
+      const std::string text(name);
+      found = topics_.emplace(text, rd_kafka_topic_new(handle_.get(), text.c_str(), nullptr)).first;
+    }
+    if (!found->second) Fail(ErrorKind::kRefused, "'{}' cannot be the name of a topic", name);
+    return found->second.get();
+  }
+
+  void OnDelivery(const rd_kafka_message_t& message) {
+    if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR)
+      return NoteRefusal(message.err, rd_kafka_topic_name(message.rkt), message.partition,
+                         message.len);
+    confirmations_.Confirm(reinterpret_cast<uint64_t>(message._private));
+    problem_.clear();
+  }
+
+  // Keeps the one that tells most: records that were only purged followed another's failure.
+  void NoteRefusal(rd_kafka_resp_err_t error, std::string_view topic, int32_t partition,
+                   size_t bytes) {
+    const auto is_sequel = [](rd_kafka_resp_err_t code) {
+      return code == RD_KAFKA_RESP_ERR__PURGE_QUEUE || code == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT ||
+             code == RD_KAFKA_RESP_ERR__FATAL || code == RD_KAFKA_RESP_ERR__STATE;
+    };
+    if (!refusal_ || (is_sequel(refusal_->error) && !is_sequel(error)) ||
+        (error == refusal_->error && topic == refusal_->topic && bytes > refusal_->bytes)) {
+      refusal_ = {error, std::string(topic), partition, bytes};
+    }
+  }
+
+  void ThrowAnyFailure(const char* last_word = nullptr) {
+    std::array<char, 512> fatal{};
+    const rd_kafka_resp_err_t end = rd_kafka_fatal_error(handle_.get(), fatal.data(), fatal.size());
+    if (end == RD_KAFKA_RESP_ERR_NO_ERROR && !refusal_ && last_word == nullptr) return;
+    if (!refusal_) rd_kafka_poll(handle_.get(), kLookMs);
+    for (const rd_kafka_resp_err_t error : {end, refusal_ ? refusal_->error : end}) {
+      if (is_fenced_ &&
+          (error == RD_KAFKA_RESP_ERR__FENCED || error == RD_KAFKA_RESP_ERR_PRODUCER_FENCED ||
+           error == RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH)) {
+        throw mq::Fenced("Kafka has fenced this producer");
+      }
+    }
+    if (!refusal_) Fail(ErrorKind::kUnavailable, "Kafka: {}", last_word ? last_word : fatal.data());
+    const auto& [error, topic, partition, bytes] = *refusal_;
+    if (error == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
+        error == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE)
+      throw mq::TooLarge(topic, bytes, bytes >= batch_bytes_, "the topic's max.message.bytes");
+    Fail(ErrorKind::kUnavailable, "Kafka refuses partition {} of the topic {}: {}{}", partition,
+         topic, rd_kafka_err2str(error),
+         error == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION
+             ? "; add partitions, or correct canal.mq.partitionsNum and canal.mq.partition"
+             : "");
+  }
+
+  void Wait() {
+    rd_kafka_poll(handle_.get(), 0);
+    ThrowAnyFailure();
+    context_.on_wait(problem_);
+  }
+
+  template <typename Call>
+  void Persist(const Call& call) {
+    while (const Failure failure{call()}) {
+      if (!rd_kafka_error_is_retriable(failure.get()))
+        ThrowAnyFailure(rd_kafka_error_string(failure.get()));
+      Wait();
+    }
+  }
+
+  const mq::ProducerContext& context_;
+  const bool is_fenced_;
+  const size_t batch_bytes_;
+  bool in_transaction_ = false;
+  uint64_t committed_ = 0;
+  mq::Confirmations confirmations_;
+  std::optional<Refusal> refusal_;
+  std::string problem_;
+  std::unique_ptr<rd_kafka_t, Destroy<rd_kafka_destroy>> handle_;
+  std::map<std::string, std::unique_ptr<rd_kafka_topic_t, Destroy<rd_kafka_topic_destroy>>,
+           std::less<>>
+      topics_;
+};
+
+class Kafka : public mq::Broker {
+ public:
+  explicit Kafka(const config::BrokerKeys& keys) : settings_(ReadSettings(keys)) {}
+
+  std::unique_ptr<mq::Producer> Connect(const mq::ProducerContext& context) const override {
+    return std::make_unique<KafkaProducer>(settings_, context);
+  }
+  Limit limit() const override {
+    return {settings_.request_bytes - kRecordOverhead, "kafka.max.request.size"};
+  }
+
+ private:
+  const Settings settings_;
+};
+
+}  // namespace
+}  // namespace millrace::brokers::kafka
+
+std::shared_ptr<const millrace::mq::Broker> millrace::brokers::OpenKafka(
+    const config::BrokerKeys& keys) {
+  return std::make_shared<kafka::Kafka>(keys);
+}

@@ -1,0 +1,88 @@
+#include "server/config/mq_keys.h"
+
+#include <array>
+
+#include "server/config/key_store.h"
+#include "server/config/locations.h"
+
+namespace millrace::config {
+namespace {
+
+// By ServerMode.
+constexpr std::array<std::string_view, 5> kFamilies = {"", "kafka.", "rocketmq.", "rabbitmq.",
+                                                       "pulsarmq."};
+
+// The names after "canal.mq." that Canal had before 1.1.5. They still win over the new ones.
+constexpr auto kOldNames = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"servers", "kafka.bootstrap.servers"},
+    {"servers", "rocketmq.namesrv.addr"},
+    {"servers", "rabbitmq.host"},
+    {"acks", "kafka.acks"},
+    {"compressionType", "kafka.compression.type"},
+    {"batchSize", "kafka.batch.size"},
+    {"lingerMs", "kafka.linger.ms"},
+    {"maxRequestSize", "kafka.max.request.size"},
+    {"kafka.kerberos.enable", "kafka.kerberos.enable"},
+    {"kafka.kerberos.krb5.file", "kafka.kerberos.krb5.file"},
+    {"kafka.kerberos.jaas.file", "kafka.kerberos.jaas.file"},
+    {"producerGroup", "rocketmq.producer.group"},
+    {"namespace", "rocketmq.namespace"},
+});
+
+BrokerKeys ReadBrokerKeys(ValueReader& reader, ServerMode mode,
+                          const std::filesystem::path& folder) {
+  BrokerKeys keys{.folder = folder};
+  const auto take = [&](std::string_view name, std::string_view as) {
+    if (!reader.Peek(name).text.empty()) keys.values[std::string(as)] = reader.Read(name);
+  };
+  const std::string_view family = kFamilies.at(static_cast<size_t>(mode));
+  for (const std::string& name : reader.KeysStartingWith(family)) take(name, name);
+  for (const auto& [old, name] : kOldNames) {
+    if (name.starts_with(family)) take("canal.mq." + std::string(old), name);
+  }
+  for (const char* name : {"canal.aliyun.accessKey", "canal.aliyun.secretKey", "canal.aliyun.uid",
+                           "canal.mq.enableDynamicQueuePartition", "millrace.mq.message.limit",
+                           "millrace.mq.trustStore"}) {
+    take(name, name);
+  }
+  keys.trusted_certificates = keys["millrace.mq.trustStore"].As([&](const std::string& url) {
+    return url.empty() ? ""
+                       : ReadTrustStore(ResolveFileUrl(folder, url),
+                                        reader.Read("millrace.mq.trustStorePassword").text);
+  });
+  return keys;
+}
+
+}  // namespace
+
+MqSettings ReadMqSettings(ValueReader& reader, ServerMode mode,
+                          const std::filesystem::path& folder) {
+  const std::string prefix = "canal.mq.";
+  MqSettings settings{
+      mode,
+      {reader.Read(prefix + "topic"), reader.Read(prefix + "dynamicTopic"),
+       reader.Read(prefix + "partitionHash"), reader.Read(prefix + "dynamicTopicPartitionNum"),
+       static_cast<uint32_t>(reader.Number(prefix + "partition", 0, INT32_MAX)),
+       static_cast<uint32_t>(
+           std::max<int64_t>(1, reader.Number(prefix + "partitionsNum", 0, INT32_MAX))),
+       reader.Flag(prefix + "database.hash")},
+      ReadBrokerKeys(reader, mode, folder),
+      reader.Flag(prefix + "flatMessage"),
+      reader.Flag("millrace.mq.fence")};
+  const RoutingSettings& routing = settings.routing;
+  if (routing.topic.text.empty() && routing.dynamic_topic.text.empty() &&
+      mode != ServerMode::kRabbitMq) {
+    routing.topic.Refuse("name the topic to publish to");
+  }
+  if (settings.flat) return settings;
+  settings.packet_bytes = 1024 * reader.Number(prefix + "canalBatchSize", 1, INT32_MAX);
+  const bool has_rules =
+      !routing.dynamic_topic.text.empty() || !routing.partition_hash.text.empty();
+  settings.raw_entries = !has_rules && reader.Flag("canal.instance.memory.rawEntry");
+  // Here, and only here, Canal takes the key as on when it is absent.
+  settings.keeps_markers =
+      settings.raw_entries || (!has_rules && reader.Has("canal.instance.filter.transaction.entry"));
+  return settings;
+}
+
+}  // namespace millrace::config

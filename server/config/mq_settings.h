@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+
+#include "server/config/value.h"
+
+namespace millrace::config {
+
+enum class ServerMode { kTcp, kKafka, kRocketMq, kRabbitMq, kPulsar };
+
+struct RoutingSettings {
+  Value topic;
+  Value dynamic_topic;
+  Value partition_hash;
+  Value partition_counts;
+  uint32_t partition = 0;
+  uint32_t partitions = 1;
+  bool hashes_database = true;
+};
+
+// The keys of one kind of broker, for its adapter to judge.
+struct BrokerKeys {
+  std::map<std::string, Value> values;  // Those that are not empty.
+  std::filesystem::path folder;         // The conf folder.
+  std::string trusted_certificates;     // PEM; empty means the system's.
+
+  Value operator[](const std::string& key) const {
+    const auto found = values.find(key);
+    return found != values.end() ? found->second : Value{key, "", "default"};
+  }
+};
+
+struct MqSettings {
+  ServerMode mode = ServerMode::kKafka;
+  RoutingSettings routing;
+  BrokerKeys keys;
+  bool flat = true;
+  bool fenced = true;
+  // Of the protobuf form.
+  size_t packet_bytes = size_t{50} * 1024;
+  bool raw_entries = true;
+  bool keeps_markers = true;
+};
+
+}  // namespace millrace::config

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "proto/error.h"
+
+namespace millrace::config {
+
+// The value in force for one key, with its placeholders expanded.
+struct Value {
+  std::string key;
+  std::string text;
+  std::string origin;
+  std::vector<std::string> secrets;  // The parts of `text` that must not be shown.
+
+  bool is_default() const { return origin == "default"; }
+  std::string Shown() const;
+  // "key = value (origin): remark", without secrets.
+  std::string Describe(std::string_view remark) const;
+  [[noreturn]] void Refuse(std::string_view problem) const;
+
+  // Returns `convert(text)`, and makes any Error of it a refusal of this value.
+  template <typename Convert>
+  auto As(const Convert& convert) const {
+    try {
+      return convert(text);
+    } catch (const Error& error) {
+      Refuse(WithoutSecrets(error.what()));
+    }
+  }
+
+ private:
+  std::string WithoutSecrets(std::string message) const;
+};
+
+// An empty value gives `otherwise`.
+bool ToFlag(const Value& value, bool otherwise);
+int64_t ToNumber(const Value& value, int64_t least, int64_t most);
+// The index of `item` among `choices`, in any case.
+size_t ToChoice(const Value& value, std::string_view item,
+                std::initializer_list<std::string_view> choices);
+
+}  // namespace millrace::config

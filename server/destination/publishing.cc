@@ -1,0 +1,52 @@
+#include "server/brokers/brokers.h"
+#include "server/destination/destination.h"
+
+namespace millrace::destination {
+
+// A broker is client 1001, as in Canal, so the two modes share a cursor.
+class Destination::Outlet : public mq::Publisher::Host {
+ public:
+  explicit Outlet(Destination& destination) : owner_(destination) {}
+
+  void Subscribe() override { owner_.Subscribe(kId, {}); }
+  std::optional<Batch> Get(Demand demand, std::weak_ptr<stream::EntryBuffer::Wake> wake) override {
+    return owner_.GetFull(kId, demand, std::move(wake));
+  }
+  void Ack(int64_t batch_id) override { owner_.Ack(kId, batch_id); }
+  void Rollback() override { owner_.Rollback(kId, 0); }
+  void Restart() override {
+    const std::lock_guard lock(owner_.change_mutex_);
+    owner_.StartStream(kId, owner_.Save().consumers.at(kId), true);
+  }
+  void RequireLease() const override { owner_.RequireLease(); }
+  // The history's id keeps apart two clusters that have a destination of one name.
+  std::string FenceName() const override {
+    constexpr size_t kIdDigits = 8;
+    const std::lock_guard lock(owner_.mutex_);
+    return owner_.term_ ? owner_.settings_.name + "-" + owner_.history_id_.substr(0, kIdDigits)
+                        : "";
+  }
+  void Resign() override { owner_.term_->End(); }
+
+ private:
+  static constexpr int16_t kId = coordinator::kCanalClientId;
+
+  Destination& owner_;
+};
+
+std::unique_ptr<mq::Publisher> PublisherOf(const config::DestinationSettings& settings,
+                                           int32_t term) {
+  if (!settings.mq) return nullptr;
+  return std::make_unique<mq::Publisher>(settings, brokers::Open(*settings.mq), term);
+}
+
+void ProbeBroker(const config::MqSettings& settings, const std::stop_token& stop) {
+  mq::Probe(*brokers::Open(settings), stop);
+}
+
+void Destination::StartPublishing() {
+  outlet_ = std::make_unique<Outlet>(*this);
+  publisher_->Start(*outlet_);
+}
+
+}  // namespace millrace::destination

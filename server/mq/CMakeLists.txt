@@ -1,0 +1,1 @@
+millrace_library(mq millrace_stream)

@@ -1,0 +1,41 @@
+#include "server/mq/flat_sink.h"
+
+namespace millrace::mq {
+
+std::shared_ptr<const binlog::PreparedTable> FlatSink::Prepare(rows::RowLayout layout) {
+  auto table = std::make_shared<Table>(std::move(layout));
+  table->target = TargetOf(table->layout);
+  return table;
+}
+
+void FlatSink::Open(const binlog::TransactionInfo& transaction, const binlog::Boundary& after) {
+  output_.Open(after);
+  message_.Open(transaction);
+}
+
+void FlatSink::Rows(const binlog::EventPlace& place, const binlog::PreparedTable& table,
+                    rows::RowReader& rows) {
+  const auto& prepared = static_cast<const Table&>(table);
+  const Target& target = prepared.target;
+  message_.StartRows(prepared);
+  for (partitions_.clear(); rows.Next();) {
+    message_.AddRow(rows);
+    partitions_.push_back(target.PartitionOf(rows));
+  }
+  message_.FinishRows(place, rows.operation(), encode::NowInMilliseconds());
+  Split(
+      target, partitions_, message_.frame_size(), SIZE_MAX,
+      [this](uint32_t row) { return message_.SizeOf(row); },
+      [&](uint32_t partition, std::span<const uint32_t> some, size_t size) {
+        message_.Write(Allocate(target, partition, size, some.size()), some);
+      });
+}
+
+void FlatSink::Text(const binlog::EventPlace& place, const binlog::TextChange& change) {
+  const Target target = TargetOf(change.database, change.table.value_or(""));
+  message_.SetText(place, change, encode::NowInMilliseconds());
+  RequireFit(target, message_.frame_size(), "a statement");
+  message_.Write(Allocate(target, target.route.of_statements, message_.frame_size(), 0), {});
+}
+
+}  // namespace millrace::mq

@@ -1,0 +1,215 @@
+#include "server/mq/publisher.h"
+
+#include <spdlog/spdlog.h>
+
+#include "proto/fields.h"
+#include "server/mq/flat_sink.h"
+
+namespace millrace::mq {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::chrono::milliseconds kLook = 100ms;
+constexpr std::chrono::milliseconds kConfirmationWait = 20ms;
+// A first transaction or a new topic takes a healthy broker a few seconds.
+constexpr std::chrono::seconds kPatience{5};
+
+// The destination's own trouble, which it reports itself.
+struct NotServing : std::exception {};
+
+}  // namespace
+
+Publisher::Publisher(const config::DestinationSettings& settings,
+                     std::shared_ptr<const Broker> broker, int32_t term)
+    : settings_(settings),
+      broker_(std::move(broker)),
+      router_(std::make_shared<Router>(settings.mq->routing, broker_->has_partitions())),
+      term_(term),
+      headers_{{"millrace.term", std::to_string(term)}},
+      wake_(std::make_shared<stream::EntryBuffer::Wake>(
+          [wakeup = wakeup_](bool) { wakeup->Notify(); })),
+      limits_(broker_->limit()) {}
+
+void Publisher::Start(Host& host) {
+  host_ = &host;
+  thread_ = std::thread([this] { Run(); });
+}
+
+void Publisher::Join() {
+  RequestStop();
+  if (thread_.joinable()) thread_.join();
+}
+
+stream::SinkMaker Publisher::SinkMaker() const {
+  const std::lock_guard lock(mutex_);
+  return [setup =
+              RecordSink::Setup{broker_, router_, limits_, settings_.show_gtids, stop_.get_token()},
+          flat = settings_.mq->flat, markers = settings_.mq->keeps_markers](
+             encode::EntryOutput& output) -> std::unique_ptr<binlog::ChangeSink> {
+    if (flat) return std::make_unique<FlatSink>(setup, output);
+    return std::make_unique<EntrySink>(setup, output, markers);
+  };
+}
+
+std::string Publisher::trouble() const {
+  const std::lock_guard lock(mutex_);
+  return trouble_;
+}
+
+void Publisher::Run() {
+  const std::stop_token stop = stop_.get_token();
+  while (!stop.stop_requested()) {
+    try {
+      try {
+        host_->Subscribe();
+        if (needs_restart_) host_->Restart();
+        needs_restart_ = false;
+        host_->Rollback();
+      } catch (const std::exception&) {
+        throw NotServing();
+      }
+      Publish({settings_.mq->fenced ? host_->FenceName() : "", term_, batch_bytes_, stop,
+               [this](std::string_view problem) { OnWait(problem); }});
+    } catch (const TooLarge& refusal) {
+      Shrink(refusal);
+    } catch (const Fenced& fenced) {
+      // Taking the fence back could shut out a successor. A new term settles who may.
+      SetTrouble(fmt::format("{}; this node gives up its term", fenced.what()));
+      return host_->Resign();
+    } catch (const NotServing&) {
+      retry_.Wait(stop);
+    } catch (const std::exception& failure) {
+      if (stop.stop_requested()) return;
+      SetTrouble(failure.what());
+      retry_.Wait(stop);
+    }
+  }
+}
+
+void Publisher::Publish(const ProducerContext& context) {
+  open_.clear();
+  sent_ = 0;
+  progress_at_ = Clock::now();
+  const std::unique_ptr<Producer> producer = broker_->Connect(context);
+  for (bool is_first = true;; is_first = false) {
+    std::optional<Batch> batch = HasRoom() ? NextBatch() : std::nullopt;
+    if (open_.empty()) progress_at_ = Clock::now();
+    OnWait("");
+    if (batch) Send(*producer, *std::move(batch));
+    // Even with nothing open, a connection has its heartbeats to answer.
+    Acknowledge(producer->Confirmed(batch || open_.empty() ? 0ms : kConfirmationWait));
+    if (batch || !open_.empty()) continue;
+    if (!is_first) SetTrouble("");
+    wakeup_->WaitFor(context.stop, kLook);
+  }
+}
+
+// The reader fills one half of the buffer while the broker confirms the other.
+bool Publisher::HasRoom() const {
+  size_t entries = 0;
+  size_t bytes = 0;
+  for (const OpenBatch& open : open_) {
+    entries += open.entries;
+    bytes += open.bytes;
+  }
+  constexpr size_t kMostOpenBatches = 256;
+  const config::BufferSettings& buffer = settings_.buffer;
+  return open_.size() < kMostOpenBatches && 2 * entries < buffer.entries &&
+         2 * bytes < buffer.entries * buffer.unit_bytes;
+}
+
+std::optional<Batch> Publisher::NextBatch() try {
+  const auto units = static_cast<int32_t>(std::max<size_t>(1, settings_.buffer.entries / 16));
+  std::optional<Batch> batch = host_->Get({.fetch_size = units, .eager = true}, wake_);
+  return batch && batch->id != Batch::kEmpty ? std::move(batch) : std::nullopt;
+} catch (const Error& error) {
+  // What was read before a stream stopped is still to be confirmed.
+  if (error.kind() == ErrorKind::kRefused) return std::nullopt;
+  throw NotServing();
+}
+
+void Publisher::Send(Producer& producer, Batch batch) {
+  const config::MqSettings& mq = *settings_.mq;
+  OpenBatch& open = open_.emplace_back(OpenBatch{std::move(batch)});
+  if (!mq.flat) open.packets.emplace(mq.raw_entries ? std::optional(open.batch.id) : std::nullopt);
+  const auto send = [&](const BufferedRecord& record) {
+    producer.Send({record.topic, record.partition, record.body, headers_});
+    ++sent_;
+  };
+  for (const std::string_view piece : open.batch.pieces) {
+    open.bytes += piece.size();
+    for (Fields entries(piece); entries.Next(); ++open.entries) {
+      const BufferedRecord record = BufferedRecord::Parse(entries.bytes());
+      if (mq.flat) {
+        send(record);
+      } else {
+        open.packets->Add(record, std::min(mq.packet_bytes, limits_.Of(record.topic).split_at));
+      }
+    }
+  }
+  if (!mq.flat) std::ranges::for_each(open.packets->Finish(), send);
+  open.end = sent_;
+}
+
+void Publisher::Acknowledge(uint64_t confirmed) {
+  for (; !open_.empty() && open_.front().end <= confirmed; open_.pop_front()) {
+    try {
+      host_->Ack(open_.front().batch.id);
+    } catch (const Error& error) {
+      // A stream that has started anew knows no earlier batch.
+      if (error.kind() != ErrorKind::kInvalid) throw NotServing();
+    }
+    progress_at_ = Clock::now();
+    SetTrouble("");
+  }
+}
+
+void Publisher::OnWait(std::string_view problem) {
+  if (stop_.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+  try {
+    host_->RequireLease();
+  } catch (const Error&) {
+    throw NotServing();
+  }
+  if (Clock::now() - progress_at_ < kPatience) return;
+  if (!problem.empty() || trouble().empty())
+    SetTrouble(problem.empty() ? "it confirms nothing" : problem);
+}
+
+void Publisher::Shrink(const TooLarge& refusal) {
+  spdlog::warn("[{}] {} for the topic {}; smaller ones are tried", settings_.name, refusal.what(),
+               refusal.topic);
+  batch_bytes_ = std::max<size_t>(
+      1, (refusal.was_alone ? std::min(batch_bytes_, refusal.bytes) : batch_bytes_) / 2);
+  if (!refusal.was_alone) return;
+  needs_restart_ = true;
+  const std::lock_guard lock(mutex_);
+  limits_.Learn(refusal);
+}
+
+void Publisher::SetTrouble(std::string_view problem) {
+  const std::string text =
+      problem.empty() ? "" : fmt::format("the broker takes nothing: {}", problem);
+  {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(trouble_, text) == text) return;
+  }
+  if (!text.empty())
+    return retry_.Report(ErrorKind::kUnavailable, fmt::format("[{}] {}", settings_.name, text));
+  retry_.Succeed();
+  spdlog::info("[{}] publishing has resumed", settings_.name);
+}
+
+void Probe(const Broker& broker, const std::stop_token& stop) {
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  const ProducerContext context{.stop = stop, .on_wait = [&](std::string_view problem) {
+                                  if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+                                  if (std::chrono::steady_clock::now() > deadline)
+                                    Fail(ErrorKind::kUnavailable, "{}",
+                                         problem.empty() ? "it does not answer" : problem);
+                                }};
+  broker.Connect(context);
+}
+
+}  // namespace millrace::mq

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <thread>
+
+#include "server/mq/entry_sink.h"
+#include "server/stream/stream.h"
+
+namespace millrace::mq {
+
+// The thread that carries one consumer's records to a broker, and acknowledges what that has
+// confirmed. After any failure it connects anew, and sends all from the first unconfirmed batch.
+class Publisher {
+ public:
+  // The consumer's side of a destination. The calls throw as those of a client's requests do.
+  class Host {
+   public:
+    virtual ~Host() = default;
+
+    virtual void Subscribe() = 0;
+    virtual std::optional<Batch> Get(Demand demand, std::weak_ptr<stream::EntryBuffer::Wake>) = 0;
+    virtual void Ack(int64_t batch_id) = 0;
+    virtual void Rollback() = 0;
+    virtual void Restart() = 0;  // Reads again from the cursor, with a new sink.
+    virtual void RequireLease() const = 0;
+    virtual std::string FenceName() const = 0;  // Empty on a single node.
+    virtual void Resign() = 0;
+  };
+
+  // `settings` has `mq`, and must outlive it. Throws kInvalid for bad rules.
+  Publisher(const config::DestinationSettings& settings, std::shared_ptr<const Broker> broker,
+            int32_t term);
+
+  void Start(Host& host);  // `host` must last until Join.
+  void RequestStop() { stop_.request_stop(); }
+  void Join();
+  ~Publisher() { Join(); }
+
+  // Any thread may call these.
+  stream::SinkMaker SinkMaker() const;
+  std::string trouble() const;  // Why the broker takes nothing; empty if it does.
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct OpenBatch {
+    Batch batch;
+    std::optional<Packets> packets;
+    uint64_t end = 0;  // The number of the first record after it.
+    size_t entries = 0;
+    size_t bytes = 0;
+  };
+
+  void Run();
+  void Publish(const ProducerContext& context);
+  std::optional<Batch> NextBatch();
+  bool HasRoom() const;
+  void Send(Producer& producer, Batch batch);
+  void Acknowledge(uint64_t confirmed);
+  void OnWait(std::string_view problem);
+  void Shrink(const TooLarge& refusal);
+  void SetTrouble(std::string_view problem);
+
+  const config::DestinationSettings& settings_;
+  const std::shared_ptr<const Broker> broker_;
+  const std::shared_ptr<const Router> router_;
+  const int32_t term_;
+  const std::vector<Header> headers_;
+  Host* host_ = nullptr;
+
+  const std::shared_ptr<coordinator::Wakeup> wakeup_ = std::make_shared<coordinator::Wakeup>();
+  const std::shared_ptr<stream::EntryBuffer::Wake> wake_;
+  std::deque<OpenBatch> open_;
+  uint64_t sent_ = 0;
+  size_t batch_bytes_ = ProducerContext().batch_bytes;
+  bool needs_restart_ = false;
+  Clock::time_point progress_at_;
+  stream::Retry retry_;
+
+  mutable std::mutex mutex_;
+  SizeLimits limits_;
+  std::string trouble_;
+
+  std::stop_source stop_;
+  std::thread thread_;
+};
+
+// Logs in without a fence. Throws what is in the way.
+void Probe(const Broker& broker, const std::stop_token& stop);
+
+}  // namespace millrace::mq

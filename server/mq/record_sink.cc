@@ -1,0 +1,85 @@
+#include "server/mq/record_sink.h"
+
+namespace millrace::mq {
+namespace {
+
+struct RecordHead {
+  uint32_t partition;
+  uint32_t topic_size;
+};
+
+}  // namespace
+
+const SizeLimits::OfTopic& SizeLimits::Of(std::string_view topic) const {
+  const auto found = learnt_.find(topic);
+  return found != learnt_.end() ? found->second : usual_;
+}
+
+// The true limit lies anywhere below, so a smaller single row still gets its try.
+void SizeLimits::Learn(const TooLarge& refusal) {
+  learnt_.insert_or_assign(refusal.topic,
+                           OfTopic{refusal.bytes / 2, refusal.bytes - 1, refusal.limit_name});
+}
+
+BufferedRecord BufferedRecord::Parse(std::string_view entry) {
+  RecordHead head{};
+  std::memcpy(&head, entry.data(), sizeof head);
+  return {entry.substr(sizeof head, head.topic_size), head.partition,
+          entry.substr(sizeof head + head.topic_size)};
+}
+
+// A minimal after image lacks the key, which is then that of the before image.
+uint32_t RecordSink::Target::PartitionOf(const rows::RowReader& row) const {
+  if (!route.by_row) return route.OfAllRows();
+  int32_t hash = *route.seed;
+  for (const rows::Cell& cell : row.after()) {
+    if (const auto& hasher = hashers[cell.column]) hash ^= (*hasher)(cell.text);
+  }
+  for (const rows::Cell& cell : row.before()) {
+    const auto& hasher = hashers[cell.column];
+    if (hasher && !std::ranges::binary_search(row.after(), cell.column, {}, &rows::Cell::column))
+      hash ^= (*hasher)(cell.text);
+  }
+  return route.PartitionOf(hash);
+}
+
+RecordSink::Target RecordSink::TargetOf(const std::string& database,
+                                        const std::string& table) const {
+  Route route = setup_.router->Of(database, table);
+  SizeLimits::OfTopic limit = setup_.limits.Of(route.topic);
+  return {std::move(route), std::move(limit)};
+}
+
+RecordSink::Target RecordSink::TargetOf(const rows::RowLayout& layout) const {
+  Target target = TargetOf(layout.name().database, layout.name().table);
+  Route& route = target.route;
+  if (route.seed && !route.has_own_count)
+    route.partitions =
+        setup_.broker->PartitionsOf(route.topic, setup_.stop).value_or(route.partitions);
+  if (!route.by_row) return target;
+  for (const rows::OutputColumn& column : layout.columns()) {
+    target.hashers.emplace_back();
+    if (route.Hashes(column.name, column.is_key)) target.hashers.back().emplace(column.mysql_type);
+  }
+  return target;
+}
+
+char* RecordSink::Allocate(const Target& target, uint32_t partition, size_t size, size_t rows) {
+  const std::string& topic = target.route.topic;
+  const RecordHead head{partition, static_cast<uint32_t>(topic.size())};
+  size += sizeof head + topic.size();
+  char* out = encode::PutFieldHead(output_.Allocate(size, false), 1, size);
+  output_.CountRows(static_cast<uint32_t>(rows));
+  std::memcpy(out, &head, sizeof head);
+  return encode::PutBytes(out + sizeof head, topic);
+}
+
+void RecordSink::RequireFit(const Target& target, size_t size, std::string_view what) {
+  if (size <= target.limit.most) return;
+  Fail(ErrorKind::kRefused,
+       "{} makes a message of {} bytes, which is too large for the topic {}; raise {} or filter "
+       "out the large columns, and restart",
+       what, size, target.route.topic, target.limit.name);
+}
+
+}  // namespace millrace::mq

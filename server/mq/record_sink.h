@@ -1,0 +1,103 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "server/encode/entry_encoder.h"
+#include "server/mq/broker.h"
+#include "server/mq/router.h"
+
+namespace millrace::mq {
+
+// How large the messages of each topic may be.
+class SizeLimits {
+ public:
+  struct OfTopic {
+    size_t split_at;  // Only a single row goes beyond it.
+    size_t most;
+    std::string name;
+  };
+
+  explicit SizeLimits(const Broker::Limit& limit)
+      : usual_{limit.body_bytes, limit.body_bytes, limit.name} {}
+
+  const OfTopic& Of(std::string_view topic) const;
+  void Learn(const TooLarge& refusal);
+
+ private:
+  OfTopic usual_;
+  std::map<std::string, OfTopic, std::less<>> learnt_;
+};
+
+// A record as it lies in the buffer, in the place of an entry.
+struct BufferedRecord {
+  std::string_view topic;
+  uint32_t partition;
+  std::string_view body;
+
+  static BufferedRecord Parse(std::string_view entry);
+};
+
+// Writes changes into the buffer as records, routed and within their limits. A row that is too
+// large throws kRefused.
+class RecordSink : public binlog::ChangeSink {
+ public:
+  struct Setup {
+    std::shared_ptr<const Broker> broker;
+    std::shared_ptr<const Router> router;
+    SizeLimits limits;
+    bool show_gtids;
+    std::stop_token stop;
+  };
+
+  RecordSink(Setup setup, encode::EntryOutput& output)
+      : setup_(std::move(setup)), output_(output) {}
+
+  void Reach(const binlog::Boundary& boundary) override { output_.Reach(boundary); }
+
+ protected:
+  struct Target {
+    Route route;
+    SizeLimits::OfTopic limit;
+    std::vector<std::optional<ValueHasher>> hashers;  // By column.
+
+    uint32_t PartitionOf(const rows::RowReader& row) const;
+  };
+
+  Target TargetOf(const rows::RowLayout& layout) const;  // It may ask the broker.
+  Target TargetOf(const std::string& database, const std::string& table) const;
+  // Room for the body.
+  char* Allocate(const Target& target, uint32_t partition, size_t size, size_t rows);
+  static void RequireFit(const Target& target, size_t size, std::string_view what);
+
+  // Calls `emit(partition, rows, size)` for each message of an event whose rows go to
+  // `partitions`. The rows of a partition keep their order.
+  template <typename SizeOf, typename Emit>
+  void Split(const Target& target, std::span<const uint32_t> partitions, size_t frame_size,
+             size_t most_rows, const SizeOf& size_of, const Emit& emit) {
+    order_.resize(partitions.size());
+    std::iota(order_.begin(), order_.end(), 0);
+    if (!std::ranges::is_sorted(partitions))
+      std::ranges::stable_sort(order_, {}, [partitions](uint32_t row) { return partitions[row]; });
+    for (size_t first = 0, end = 0; first < order_.size(); first = end) {
+      const uint32_t partition = partitions[order_[first]];
+      size_t size = frame_size + size_of(order_[end++]);
+      RequireFit(target, size, "a row");
+      while (end < order_.size() && end - first < most_rows &&
+             partitions[order_[end]] == partition &&
+             size + size_of(order_[end]) <= target.limit.split_at) {
+        size += size_of(order_[end++]);
+      }
+      emit(partition, std::span<const uint32_t>(order_).subspan(first, end - first), size);
+    }
+  }
+
+  const Setup setup_;
+  encode::EntryOutput& output_;
+
+ private:
+  std::vector<uint32_t> order_;
+};
+
+}  // namespace millrace::mq
