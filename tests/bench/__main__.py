@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from bench import apply, backlogs, client, tables
+from bench import apply, backlogs, client, kafka, tables
 from harness.mysql import MySql
 
 
@@ -15,7 +15,7 @@ def positive(text: str) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("--only", choices=["backlogs", "tables", "client", "apply"])
+    parser.add_argument("--only", choices=["backlogs", "tables", "kafka", "client", "apply"])
     parser.add_argument(
         "--rows",
         type=positive,
@@ -38,6 +38,8 @@ def main() -> None:
             backlogs.measure(mysql, arguments.rows, arguments.repetitions)
         if arguments.only in (None, "tables"):
             tables.measure(mysql, arguments.tables, arguments.repetitions)
+        if arguments.only in (None, "kafka"):
+            kafka.measure(mysql, arguments.rows, arguments.repetitions)
         if arguments.only in (None, "client"):
             client.measure(mysql, arguments.repetitions)
         if arguments.only in (None, "apply"):

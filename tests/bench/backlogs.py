@@ -61,6 +61,11 @@ class Cost:
 Reader = Callable[[MySql, str, int], Cost]
 
 
+def create_tables(mysql: MySql) -> None:
+    mysql.sql("DROP DATABASE IF EXISTS bench")
+    mysql.sql(SCHEMA)
+
+
 def write_backlog(mysql: MySql, backlog: Backlog) -> str:
     """Returns the binlog file, which holds nothing else."""
     mysql.sql("TRUNCATE orders")
@@ -145,7 +150,7 @@ def _measure(mysql: MySql, backlog: Backlog, repetitions: int) -> None:
 
 
 def measure(mysql: MySql, rows: int, repetitions: int) -> None:
-    mysql.sql(SCHEMA)
+    create_tables(mysql)
     for backlog in (
         Backlog("Bulk rows", rows, min(1000, rows)),
         Backlog("Small transactions", max(rows * 3 // 10, 1), 1),
