@@ -62,6 +62,21 @@ need_zookeeper() {
   need_packages zookeeper
 }
 
+# Debian's packages are only unpacked, as installing them would start RabbitMQ and epmd.
+need_rabbitmq() {
+  local folder=$cache/rabbitmq elevate=()
+  need_packages libtinfo6 libsystemd0 procps
+  [[ ! -d $folder ]] || return 0
+  ((EUID == 0)) || elevate=(sudo)
+  echo "Unpacking RabbitMQ in $folder" >&2
+  "${elevate[@]}" apt-get update -qq
+  mkdir -p "$folder.$$"
+  (cd "$folder.$$" && apt-get download -qq rabbitmq-server erlang-{base,asn1,crypto,eldap,inets} \
+    erlang-{mnesia,os-mon,parsetools,public-key,runtime-tools,ssl,syntax-tools,tools,xmerl})
+  find "$folder.$$" -maxdepth 1 -name '*.deb' -exec dpkg-deb --extract {} "$folder.$$" \; -delete
+  mv "$folder.$$" "$folder"
+}
+
 need_browser() {
   need_packages chromium fonts-dejavu-core
 }
