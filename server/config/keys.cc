@@ -294,8 +294,10 @@ bool NamesASecret(std::string_view name) {
   if (name == "millrace.instance.dbPasswordFile" || name == "millrace.passwordFile" ||
       name == "PWD")
     return false;
-  constexpr std::array kSigns = {"pass",      "pwd",  "secret",  "token",       "credential",
-                                 "accesskey", "jaas", "key.pem", "keystore.key"};
+  constexpr std::array kSigns = {
+      "pass",      "pwd",  "secret",  "token",        "credential",
+      "accesskey", "jaas", "key.pem", "keystore.key", "oauthbearer.config",
+      "user.info"};
   const std::string lower = ToLower(name);
   return lower.ends_with("_key") || std::ranges::any_of(kSigns, [&](const char* sign) {
            return lower.find(sign) != std::string::npos;

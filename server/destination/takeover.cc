@@ -29,23 +29,35 @@ std::map<std::string, std::string> DecisiveSettings(const config::DestinationSet
   }
   const auto flag = [](bool on) { return on ? "true" : "false"; };
   const config::FilterSettings& filter = settings.filter;
-  return {{kMasterKey, settings.source.address().ToString()},
-          {"canal.instance.standby.address", Join(standbys, ",")},
-          {"canal.instance.filter.regex", Abridged(filter.tables)},
-          {"canal.instance.filter.black.regex", Abridged(filter.black_tables)},
-          {"canal.instance.filter.field", Abridged(filter.columns)},
-          {"canal.instance.filter.black.field", Abridged(filter.black_columns)},
-          {"millrace.instance.mask", Abridged(filter.masks)},
-          {"canal.instance.filter.query.dml", flag(filter.drop_query_dml)},
-          {"canal.instance.filter.query.ddl", flag(filter.drop_query_ddl)},
-          {"canal.instance.filter.query.dcl", flag(filter.drop_query_dcl)},
-          {"canal.instance.filter.dml.insert", flag(filter.drop_inserts)},
-          {"canal.instance.filter.dml.update", flag(filter.drop_updates)},
-          {"canal.instance.filter.dml.delete", flag(filter.drop_deletes)},
-          {"canal.instance.filter.transaction.entry", flag(filter.drop_transaction_markers)},
-          {"canal.instance.gtidon", flag(settings.show_gtids)},
-          {"millrace.instance.statement.text", flag(settings.source.statements_as_text)},
-          {"millrace.instance.timezone", settings.time_zone}};
+  std::map<std::string, std::string> values = {
+      {kMasterKey, settings.source.address().ToString()},
+      {"canal.instance.standby.address", Join(standbys, ",")},
+      {"canal.instance.filter.regex", Abridged(filter.tables)},
+      {"canal.instance.filter.black.regex", Abridged(filter.black_tables)},
+      {"canal.instance.filter.field", Abridged(filter.columns)},
+      {"canal.instance.filter.black.field", Abridged(filter.black_columns)},
+      {"millrace.instance.mask", Abridged(filter.masks)},
+      {"canal.instance.filter.query.dml", flag(filter.drop_query_dml)},
+      {"canal.instance.filter.query.ddl", flag(filter.drop_query_ddl)},
+      {"canal.instance.filter.query.dcl", flag(filter.drop_query_dcl)},
+      {"canal.instance.filter.dml.insert", flag(filter.drop_inserts)},
+      {"canal.instance.filter.dml.update", flag(filter.drop_updates)},
+      {"canal.instance.filter.dml.delete", flag(filter.drop_deletes)},
+      {"canal.instance.filter.transaction.entry", flag(filter.drop_transaction_markers)},
+      {"canal.instance.gtidon", flag(settings.show_gtids)},
+      {"millrace.instance.statement.text", flag(settings.source.statements_as_text)},
+      {"millrace.instance.timezone", settings.time_zone}};
+  if (!settings.mq) return values;
+  const config::RoutingSettings& routing = settings.mq->routing;
+  values.insert({{"canal.mq.flatMessage", flag(settings.mq->flat)},
+                 {"canal.mq.topic", Abridged(routing.topic.text)},
+                 {"canal.mq.dynamicTopic", Abridged(routing.dynamic_topic.text)},
+                 {"canal.mq.partition", std::to_string(routing.partition)},
+                 {"canal.mq.partitionsNum", std::to_string(routing.partitions)},
+                 {"canal.mq.partitionHash", Abridged(routing.partition_hash.text)},
+                 {"canal.mq.dynamicTopicPartitionNum", Abridged(routing.partition_counts.text)},
+                 {"canal.mq.database.hash", flag(routing.hashes_database)}});
+  return values;
 }
 
 std::vector<std::string> AdoptSettings(const config::DestinationSettings& settings,

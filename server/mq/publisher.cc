@@ -27,8 +27,6 @@ Publisher::Publisher(const config::DestinationSettings& settings,
       router_(std::make_shared<Router>(settings.mq->routing, broker_->has_partitions())),
       term_(term),
       headers_{{"millrace.term", std::to_string(term)}},
-      wake_(std::make_shared<stream::EntryBuffer::Wake>(
-          [wakeup = wakeup_](bool) { wakeup->Notify(); })),
       limits_(broker_->limit()) {}
 
 void Publisher::Start(Host& host) {
@@ -60,6 +58,7 @@ std::string Publisher::trouble() const {
 void Publisher::Run() {
   const std::stop_token stop = stop_.get_token();
   while (!stop.stop_requested()) {
+    std::string fence_name;
     try {
       try {
         host_->Subscribe();
@@ -69,44 +68,63 @@ void Publisher::Run() {
       } catch (const std::exception&) {
         throw NotServing();
       }
-      Publish({settings_.mq->fenced ? host_->FenceName() : "", term_, batch_bytes_, stop,
+      if (settings_.mq->fenced) fence_name = host_->FenceName();
+      Publish({fence_name, term_, batch_bytes_, stop,
                [this](std::string_view problem) { OnWait(problem); }});
     } catch (const TooLarge& refusal) {
       Shrink(refusal);
     } catch (const Fenced& fenced) {
+      if (fence_name.empty()) {  // Then the other producer is no successor.
+        WaitAfter(fenced);
+        continue;
+      }
       // Taking the fence back could shut out a successor. A new term settles who may.
       SetTrouble(fmt::format("{}; this node gives up its term", fenced.what()));
       return host_->Resign();
     } catch (const NotServing&) {
       retry_.Wait(stop);
     } catch (const std::exception& failure) {
-      if (stop.stop_requested()) return;
-      SetTrouble(failure.what());
-      retry_.Wait(stop);
+      WaitAfter(failure);
     }
   }
 }
 
+void Publisher::WaitAfter(const std::exception& failure) {
+  if (stop_.stop_requested()) return;
+  size_t unconfirmed = 0;
+  for (const OpenBatch& open : open_) unconfirmed += open.entries;
+  doubted_entries_ = std::max(doubted_entries_, unconfirmed);
+  SetTrouble(failure.what());
+  retry_.Wait(stop_.get_token());
+}
+
 void Publisher::Publish(const ProducerContext& context) {
   open_.clear();
-  sent_ = 0;
+  sent_ = confirmed_ = 0;
   progress_at_ = Clock::now();
   const std::unique_ptr<Producer> producer = broker_->Connect(context);
   for (bool is_first = true;; is_first = false) {
-    std::optional<Batch> batch = HasRoom() ? NextBatch() : std::nullopt;
+    const bool has_room = HasRoom();
+    std::optional<Batch> batch = has_room ? NextBatch() : std::nullopt;
     if (open_.empty()) progress_at_ = Clock::now();
     OnWait("");
     if (batch) Send(*producer, *std::move(batch));
     // Even with nothing open, a connection has its heartbeats to answer.
     Acknowledge(producer->Confirmed(batch || open_.empty() ? 0ms : kConfirmationWait));
-    if (batch || !open_.empty()) continue;
-    if (!is_first) SetTrouble("");
+    // Only a get that found nothing brings a wakeup.
+    if (batch || !has_room || !open_.empty()) continue;
+    if (!is_first) {
+      doubted_entries_ = 0;
+      SetTrouble("");
+    }
     wakeup_->WaitFor(context.stop, kLook);
   }
 }
 
 // The reader fills one half of the buffer while the broker confirms the other.
 bool Publisher::HasRoom() const {
+  // While one topic is denied, each attempt repeats what it sends to the others.
+  if (doubted_entries_ > 0) return open_.empty();
   size_t entries = 0;
   size_t bytes = 0;
   for (const OpenBatch& open : open_) {
@@ -121,6 +139,9 @@ bool Publisher::HasRoom() const {
 
 std::optional<Batch> Publisher::NextBatch() try {
   const auto units = static_cast<int32_t>(std::max<size_t>(1, settings_.buffer.entries / 16));
+  // The buffer keeps each get that found nothing for as long as its Wake lives.
+  wake_ =
+      std::make_shared<stream::EntryBuffer::Wake>([wakeup = wakeup_](bool) { wakeup->Notify(); });
   std::optional<Batch> batch = host_->Get({.fetch_size = units, .eager = true}, wake_);
   return batch && batch->id != Batch::kEmpty ? std::move(batch) : std::nullopt;
 } catch (const Error& error) {
@@ -139,7 +160,8 @@ void Publisher::Send(Producer& producer, Batch batch) {
   };
   for (const std::string_view piece : open.batch.pieces) {
     open.bytes += piece.size();
-    for (Fields entries(piece); entries.Next(); ++open.entries) {
+    for (Fields entries(piece); entries.Next();) {
+      ++open.entries;
       const BufferedRecord record = BufferedRecord::Parse(entries.bytes());
       if (mq.flat) {
         send(record);
@@ -153,6 +175,7 @@ void Publisher::Send(Producer& producer, Batch batch) {
 }
 
 void Publisher::Acknowledge(uint64_t confirmed) {
+  if (std::exchange(confirmed_, confirmed) != confirmed) progress_at_ = Clock::now();
   for (; !open_.empty() && open_.front().end <= confirmed; open_.pop_front()) {
     try {
       host_->Ack(open_.front().batch.id);
@@ -160,8 +183,8 @@ void Publisher::Acknowledge(uint64_t confirmed) {
       // A stream that has started anew knows no earlier batch.
       if (error.kind() != ErrorKind::kInvalid) throw NotServing();
     }
-    progress_at_ = Clock::now();
-    SetTrouble("");
+    doubted_entries_ -= std::min(doubted_entries_, open_.front().entries);
+    if (doubted_entries_ == 0) SetTrouble("");
   }
 }
 
@@ -180,9 +203,10 @@ void Publisher::OnWait(std::string_view problem) {
 void Publisher::Shrink(const TooLarge& refusal) {
   spdlog::warn("[{}] {} for the topic {}; smaller ones are tried", settings_.name, refusal.what(),
                refusal.topic);
-  batch_bytes_ = std::max<size_t>(
-      1, (refusal.was_alone ? std::min(batch_bytes_, refusal.bytes) : batch_bytes_) / 2);
-  if (!refusal.was_alone) return;
+  const bool was_alone = refusal.was_alone || batch_bytes_ == 1;
+  batch_bytes_ =
+      std::max<size_t>(1, (was_alone ? std::min(batch_bytes_, refusal.bytes) : batch_bytes_) / 2);
+  if (!was_alone) return;
   needs_restart_ = true;
   const std::lock_guard lock(mutex_);
   limits_.Learn(refusal);

@@ -51,6 +51,7 @@ class Publisher {
   };
 
   void Run();
+  void WaitAfter(const std::exception& failure);
   void Publish(const ProducerContext& context);
   std::optional<Batch> NextBatch();
   bool HasRoom() const;
@@ -68,9 +69,13 @@ class Publisher {
   Host* host_ = nullptr;
 
   const std::shared_ptr<coordinator::Wakeup> wakeup_ = std::make_shared<coordinator::Wakeup>();
-  const std::shared_ptr<stream::EntryBuffer::Wake> wake_;
+  std::shared_ptr<stream::EntryBuffer::Wake> wake_;
   std::deque<OpenBatch> open_;
   uint64_t sent_ = 0;
+  uint64_t confirmed_ = 0;
+  // Those that were open at a failure. Until they are through, one batch is sent at a time, and the
+  // trouble stays.
+  size_t doubted_entries_ = 0;
   size_t batch_bytes_ = ProducerContext().batch_bytes;
   bool needs_restart_ = false;
   Clock::time_point progress_at_;
