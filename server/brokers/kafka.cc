@@ -1,6 +1,9 @@
 #include <librdkafka/rdkafka.h>
+#include <sys/mman.h>
 
 #include <array>
+#include <cstdio>
+#include <vector>
 
 #include "server/brokers/brokers.h"
 #include "server/brokers/kafka_settings.h"
@@ -10,6 +13,8 @@ namespace {
 
 constexpr int kLookMs = 200;
 constexpr size_t kRecordOverhead = 256;  // Its headers and those of its batch.
+// Well below the time after which a broker forgets a producer, which is a day by default.
+constexpr std::chrono::minutes kSurelyRemembered{1};
 
 template <auto kDestroy>
 struct Destroy {
@@ -17,18 +22,53 @@ struct Destroy {
 };
 using Failure = std::unique_ptr<rd_kafka_error_t, Destroy<rd_kafka_error_destroy>>;
 
+bool MeansFenced(rd_kafka_resp_err_t error) {
+  return error == RD_KAFKA_RESP_ERR__FENCED || error == RD_KAFKA_RESP_ERR_PRODUCER_FENCED ||
+         error == RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH;
+}
+
+std::string_view WayOut(rd_kafka_resp_err_t error) {
+  switch (error) {
+    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
+      return "; add partitions, or correct canal.mq.partition, canal.mq.partitionsNum or "
+             "canal.mq.dynamicTopicPartitionNum";
+    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
+    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
+      return "; create it, or correct canal.mq.topic or canal.mq.dynamicTopic";
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+      return "; allow the account to WRITE to it";
+    default:
+      return "";
+  }
+}
+
+// librdkafka 2.0 reads a chain of certificates only from a file; of a string it takes the first.
+auto InMemoryFile(std::string_view content) {
+  std::unique_ptr<FILE, decltype([](FILE* open) { std::fclose(open); })> file(
+      fdopen(memfd_create("certificates", MFD_CLOEXEC), "w"));
+  if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
+      std::fflush(file.get()) != 0) {
+    Fail(ErrorKind::kUnavailable, "the client's certificates cannot be put into a file in memory");
+  }
+  return file;
+}
+
 // librdkafka rides out outages itself, in order. With a fence name, all that is sent between two
 // waits is one transaction, and counts as confirmed once that has committed.
 class KafkaProducer : public mq::Producer {
  public:
   KafkaProducer(const Settings& settings, const mq::ProducerContext& context)
       : context_(context),
-        is_fenced_(settings.is_idempotent && !context.fence_name.empty()),
+        is_fenced_(!context.fence_name.empty()),
         batch_bytes_(
             std::min({settings.batch_bytes, settings.request_bytes, context.batch_bytes})) {
     Create(settings);
     const rd_kafka_metadata_t* brokers = nullptr;
-    while (rd_kafka_metadata(handle_.get(), 0, nullptr, &brokers, kLookMs * 5)) Wait();
+    while (rd_kafka_metadata(handle_.get(), 0, nullptr, &brokers, kLookMs * 5)) {
+      Wait();
+      if (!login_problem_.empty()) Fail(ErrorKind::kUnavailable, "{}", login_problem_);
+    }
     rd_kafka_metadata_destroy(brokers);
     if (!is_fenced_) return;
     Wait();
@@ -45,39 +85,52 @@ class KafkaProducer : public mq::Producer {
       Persist([this] { return rd_kafka_begin_transaction(handle_.get()); });
       in_transaction_ = true;
     }
-    rd_kafka_headers_t* headers = rd_kafka_headers_new(record.headers.size());
-    for (const mq::Header& header : record.headers) {
-      rd_kafka_header_add(headers, header.name.data(), std::ssize(header.name), header.value.data(),
-                          std::ssize(header.value));
+    Topic& topic = TopicNamed(record.topic);
+    Lane& lane = topic.lanes[record.partition];
+    const Outgoing outgoing{record, topic.handle.get(), confirmations_.Add()};
+    const Clock::time_point now = Clock::now();
+    const bool is_remembered = now < std::exchange(lane.remembered_until, now + kSurelyRemembered);
+    if (lane.is_opening) return lane.held.push_back(outgoing);
+    if (!is_remembered) {
+      lane.is_opening = true;
+      openers_[outgoing.number] = &lane;
     }
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it only comes back as a number.
-    void* number = reinterpret_cast<void*>(confirmations_.Add());
-    const rd_kafka_resp_err_t error = rd_kafka_producev(
-        handle_.get(), RD_KAFKA_VTYPE_RKT, Topic(record.topic), RD_KAFKA_VTYPE_PARTITION,
-        static_cast<int32_t>(record.partition), RD_KAFKA_VTYPE_VALUE, record.body.data(),
-        record.body.size(), RD_KAFKA_VTYPE_HEADERS, headers, RD_KAFKA_VTYPE_OPAQUE, number,
-        RD_KAFKA_VTYPE_END);
-    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return;
-    rd_kafka_headers_destroy(headers);
-    rd_kafka_poll(handle_.get(), 0);
-    NoteRefusal(error, record.topic, static_cast<int32_t>(record.partition), record.body.size());
-    ThrowAnyFailure();
+    Produce(outgoing);
   }
 
   uint64_t Confirmed(std::chrono::milliseconds wait) override {
     if (in_transaction_ && wait.count() > 0) {
-      Persist([this] { return rd_kafka_commit_transaction(handle_.get(), kLookMs); });
-      in_transaction_ = false;
-      committed_ = confirmations_.count();
+      Commit();
     } else {
       rd_kafka_poll(handle_.get(), static_cast<int>(wait.count()));
+      ReleaseHeld();
     }
-    ThrowAnyFailure();
     if (wait.count() > 0 && !confirmations_.complete()) context_.on_wait(problem_);
     return is_fenced_ ? committed_ : confirmations_.count();
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Outgoing {
+    mq::Record record;
+    rd_kafka_topic_t* topic;
+    uint64_t number;
+  };
+
+  // The way to one partition. A broker takes any sequence number from a producer that it does not
+  // know, so a batch could land after a refused one. Hence one record opens the lane alone.
+  struct Lane {
+    Clock::time_point remembered_until = Clock::time_point::min();
+    bool is_opening = false;
+    std::vector<Outgoing> held;
+  };
+
+  struct Topic {
+    std::unique_ptr<rd_kafka_topic_t, Destroy<rd_kafka_topic_destroy>> handle;
+    std::map<uint32_t, Lane> lanes;
+  };
+
   struct Refusal {
     rd_kafka_resp_err_t error;
     std::string topic;
@@ -96,18 +149,30 @@ class KafkaProducer : public mq::Producer {
     for (const auto& [name, value] : settings.properties) properties[name] = value;
     properties["message.max.bytes"] = std::to_string(settings.request_bytes);
     properties["batch.size"] = std::to_string(std::max<size_t>(1, batch_bytes_));
-    properties["enable.idempotence"] = settings.is_idempotent ? "true" : "false";
-    if (!settings.is_idempotent) properties["max.in.flight"] = "1";
+    properties["enable.idempotence"] = is_fenced_ || settings.is_idempotent ? "true" : "false";
     if (is_fenced_) {
       properties["transactional.id"] = settings.id_prefix + "-" + context_.fence_name;
-    } else {
+      properties["acks"] = "all";
+    } else if (settings.is_idempotent) {
       properties["message.timeout.ms"] = "0";
-      properties["enable.gapless.guarantee"] = settings.is_idempotent ? "true" : "false";
+      properties["enable.gapless.guarantee"] = "true";
+    } else {
+      // A retry could land behind a later batch unnoticed. A failure has all sent again in order.
+      properties["message.timeout.ms"] = "0";
+      properties["max.in.flight"] = "1";
+      properties["retries"] = "0";
     }
+    const auto chain = InMemoryFile(settings.client_certificates);
+    if (!settings.client_certificates.empty())
+      properties["ssl.certificate.location"] = fmt::format("/proc/self/fd/{}", fileno(chain.get()));
     std::array<char, 512> problem{};
     rd_kafka_conf_t* conf = rd_kafka_conf_new();
-    for (const auto& [name, value] : properties)
-      rd_kafka_conf_set(conf, name.c_str(), value.c_str(), nullptr, 0);
+    for (const auto& [name, value] : properties) {
+      if (rd_kafka_conf_set(conf, name.c_str(), value.c_str(), nullptr, 0) == RD_KAFKA_CONF_OK)
+        continue;
+      rd_kafka_conf_destroy(conf);
+      Fail(ErrorKind::kInvalid, "librdkafka refuses the value of {}", name);
+    }
     rd_kafka_conf_set_opaque(conf, this);
     rd_kafka_conf_set_log_cb(conf, nullptr);
     rd_kafka_conf_set_dr_msg_cb(conf,
@@ -115,10 +180,7 @@ class KafkaProducer : public mq::Producer {
                                   static_cast<KafkaProducer*>(self)->OnDelivery(*message);
                                 });
     rd_kafka_conf_set_error_cb(conf, [](rd_kafka_t*, int error, const char* reason, void* self) {
-      // The durations at its end would make each repeat news.
-      const std::string_view text = reason;
-      if (error != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
-        static_cast<KafkaProducer*>(self)->problem_ = text.substr(0, text.rfind(" (after "));
+      static_cast<KafkaProducer*>(self)->OnError(error, reason);
     });
     handle_.reset(rd_kafka_new(RD_KAFKA_PRODUCER, conf, problem.data(), problem.size()));
     if (handle_) return;
@@ -126,27 +188,89 @@ class KafkaProducer : public mq::Producer {
     Fail(ErrorKind::kInvalid, "librdkafka refuses the kafka.* keys: {}", problem.data());
   }
 
-  rd_kafka_topic_t* Topic(std::string_view name) {
+  Topic& TopicNamed(std::string_view name) {
     auto found = topics_.find(name);
     if (found == topics_.end()) {
-      const std::string text(name);
-      found = topics_.emplace(text, rd_kafka_topic_new(handle_.get(), text.c_str(), nullptr)).first;
+      found = topics_.try_emplace(std::string(name)).first;
+      found->second.handle.reset(rd_kafka_topic_new(handle_.get(), found->first.c_str(), nullptr));
     }
-    if (!found->second) Fail(ErrorKind::kRefused, "'{}' cannot be the name of a topic", name);
-    return found->second.get();
+    if (!found->second.handle)
+      Fail(ErrorKind::kRefused, "'{}' cannot be the name of a topic", name);
+    return found->second;
+  }
+
+  void Produce(const Outgoing& outgoing) {
+    const mq::Record& record = outgoing.record;
+    const auto partition = static_cast<int32_t>(record.partition);
+    rd_kafka_headers_t* headers = rd_kafka_headers_new(record.headers.size());
+    for (const mq::Header& header : record.headers) {
+      rd_kafka_header_add(headers, header.name.data(), std::ssize(header.name), header.value.data(),
+                          std::ssize(header.value));
+    }
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it only comes back as a number.
+    void* number = reinterpret_cast<void*>(outgoing.number);
+    const rd_kafka_resp_err_t error = rd_kafka_producev(
+        handle_.get(), RD_KAFKA_VTYPE_RKT, outgoing.topic, RD_KAFKA_VTYPE_PARTITION, partition,
+        RD_KAFKA_VTYPE_VALUE, record.body.data(), record.body.size(), RD_KAFKA_VTYPE_HEADERS,
+        headers, RD_KAFKA_VTYPE_OPAQUE, number, RD_KAFKA_VTYPE_END);
+    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+    rd_kafka_headers_destroy(headers);
+    rd_kafka_poll(handle_.get(), 0);
+    NoteRefusal(error, record.topic, partition, record.body.size());
+    ThrowAnyFailure();
+  }
+
+  void ReleaseHeld() {
+    ThrowAnyFailure();
+    for (Lane* lane : std::exchange(opened_, {})) {
+      lane->is_opening = false;
+      for (const Outgoing& outgoing : std::exchange(lane->held, {})) Produce(outgoing);
+    }
+  }
+
+  void Commit() {
+    for (ReleaseHeld(); !confirmations_.complete(); ReleaseHeld()) {
+      if (rd_kafka_flush(handle_.get(), kLookMs) != RD_KAFKA_RESP_ERR_NO_ERROR) Wait();
+    }
+    Persist([this] { return rd_kafka_commit_transaction(handle_.get(), kLookMs); });
+    in_transaction_ = false;
+    committed_ = confirmations_.count();
+  }
+
+  void OnError(int error, std::string_view reason) {
+    if (error == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) return;
+    // The durations at its end would make each repeat news.
+    problem_ = reason.substr(0, reason.rfind(" (after "));
+    if (error == RD_KAFKA_RESP_ERR__SSL) {
+      login_problem_ = problem_ +
+                       "; see kafka.ssl.truststore.location, kafka.ssl.keystore.location and the "
+                       "host names in the broker's certificate";
+    } else if (error == RD_KAFKA_RESP_ERR__AUTHENTICATION) {
+      login_problem_ = problem_ + "; see kafka.sasl.mechanism and kafka.sasl.jaas.config";
+      // Until 2.6.1 it sends its nonce twice, which Kafka 4 takes for a wrong password.
+      constexpr int kFirstWithSoundScram = 0x02060100;
+      if (reason.find("SCRAM") != std::string_view::npos &&
+          rd_kafka_version() < kFirstWithSoundScram) {
+        login_problem_ += fmt::format("; SCRAM with Kafka 4 needs librdkafka 2.6.1, and this is {}",
+                                      rd_kafka_version_str());
+      }
+    }
   }
 
   void OnDelivery(const rd_kafka_message_t& message) {
     if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR)
       return NoteRefusal(message.err, rd_kafka_topic_name(message.rkt), message.partition,
                          message.len);
-    confirmations_.Confirm(reinterpret_cast<uint64_t>(message._private));
+    const auto number = reinterpret_cast<uint64_t>(message._private);
+    confirmations_.Confirm(number);
+    if (const auto opener = openers_.extract(number)) opened_.push_back(opener.mapped());
     problem_.clear();
   }
 
   // Keeps the one that tells most: records that were only purged followed another's failure.
   void NoteRefusal(rd_kafka_resp_err_t error, std::string_view topic, int32_t partition,
                    size_t bytes) {
+    met_fence_ |= MeansFenced(error);
     const auto is_sequel = [](rd_kafka_resp_err_t code) {
       return code == RD_KAFKA_RESP_ERR__PURGE_QUEUE || code == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT ||
              code == RD_KAFKA_RESP_ERR__FATAL || code == RD_KAFKA_RESP_ERR__STATE;
@@ -162,23 +286,15 @@ class KafkaProducer : public mq::Producer {
     const rd_kafka_resp_err_t end = rd_kafka_fatal_error(handle_.get(), fatal.data(), fatal.size());
     if (end == RD_KAFKA_RESP_ERR_NO_ERROR && !refusal_ && last_word == nullptr) return;
     if (!refusal_) rd_kafka_poll(handle_.get(), kLookMs);
-    for (const rd_kafka_resp_err_t error : {end, refusal_ ? refusal_->error : end}) {
-      if (is_fenced_ &&
-          (error == RD_KAFKA_RESP_ERR__FENCED || error == RD_KAFKA_RESP_ERR_PRODUCER_FENCED ||
-           error == RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH)) {
-        throw mq::Fenced("Kafka has fenced this producer");
-      }
-    }
+    if (is_fenced_ && (met_fence_ || MeansFenced(end)))
+      throw mq::Fenced("Kafka has fenced this producer");
     if (!refusal_) Fail(ErrorKind::kUnavailable, "Kafka: {}", last_word ? last_word : fatal.data());
     const auto& [error, topic, partition, bytes] = *refusal_;
     if (error == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
         error == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE)
       throw mq::TooLarge(topic, bytes, bytes >= batch_bytes_, "the topic's max.message.bytes");
     Fail(ErrorKind::kUnavailable, "Kafka refuses partition {} of the topic {}: {}{}", partition,
-         topic, rd_kafka_err2str(error),
-         error == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION
-             ? "; add partitions, or correct canal.mq.partitionsNum and canal.mq.partition"
-             : "");
+         topic, rd_kafka_err2str(error), WayOut(error));
   }
 
   void Wait() {
@@ -190,6 +306,7 @@ class KafkaProducer : public mq::Producer {
   template <typename Call>
   void Persist(const Call& call) {
     while (const Failure failure{call()}) {
+      met_fence_ |= MeansFenced(rd_kafka_error_code(failure.get()));
       if (!rd_kafka_error_is_retriable(failure.get()))
         ThrowAnyFailure(rd_kafka_error_string(failure.get()));
       Wait();
@@ -200,14 +317,16 @@ class KafkaProducer : public mq::Producer {
   const bool is_fenced_;
   const size_t batch_bytes_;
   bool in_transaction_ = false;
+  bool met_fence_ = false;
   uint64_t committed_ = 0;
   mq::Confirmations confirmations_;
   std::optional<Refusal> refusal_;
   std::string problem_;
+  std::string login_problem_;
+  std::map<uint64_t, Lane*> openers_;  // By the number of the record that opens it.
+  std::vector<Lane*> opened_;
   std::unique_ptr<rd_kafka_t, Destroy<rd_kafka_destroy>> handle_;
-  std::map<std::string, std::unique_ptr<rd_kafka_topic_t, Destroy<rd_kafka_topic_destroy>>,
-           std::less<>>
-      topics_;
+  std::map<std::string, Topic, std::less<>> topics_;
 };
 
 class Kafka : public mq::Broker {

@@ -9,6 +9,7 @@ namespace millrace::brokers::kafka {
 
 struct Settings {
   std::map<std::string, std::string> properties;  // By librdkafka's names.
+  std::string client_certificates;                // PEM, leaf first.
   size_t request_bytes = size_t{1} << 20;
   size_t batch_bytes = request_bytes;
   bool is_idempotent = true;

@@ -1,12 +1,34 @@
 """A real Kafka in KRaft mode, on loopback."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from confluent_kafka import Consumer, KafkaException, TopicPartition, admin
+import confluent_kafka.admin
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 
 from harness.broker import JAVA, Record, class_path
 from harness.process import PATIENCE, Process, free_port, run, scratch_folder, wait_until
+
+admin: Any = confluent_kafka.admin  # Its annotations export few of its public names.
+
+_LISTS = ("listeners", "advertised.listeners", "listener.security.protocol.map")
+
+
+def listeners(**named: tuple[str, int, str]) -> dict[str, object]:
+    """The properties for further listeners, each a protocol, a port and what it advertises."""
+    entries = [
+        (f"{name}://127.0.0.1:{port}", f"{name}://{shown}", f"{name}:{protocol}")
+        for name, (protocol, port, shown) in named.items()
+    ]
+    return dict(zip(_LISTS, map(",".join, zip(*entries, strict=True)), strict=True))
+
+
+def _record(message: Any) -> Record:
+    if message.error():
+        raise KafkaException(message.error())
+    headers = {name: value.decode() for name, value in message.headers() or []}
+    return Record(message.partition(), message.value(), headers)
 
 
 class Kafka:
@@ -25,6 +47,8 @@ class Kafka:
             "controller.listener.names": "CONTROLLER",
             "inter.broker.listener.name": "PLAINTEXT",
             "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
+            "advertised.listeners": f"PLAINTEXT://{self.address}",
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
             "log.dirs": folder / "data",
             "auto.create.topics.enable": "false",
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
@@ -37,13 +61,13 @@ class Kafka:
             "transaction.state.log.num.partitions": 1,
         }
         for key, value in (properties or {}).items():
-            own[key] = f"{own[key]},{value}" if key == "listeners" else value
+            own[key] = f"{own[key]},{value}" if key in _LISTS else value
         self._config = folder / "server.properties"
         self._config.write_text("".join(f"{key}={value}\n" for key, value in own.items()))
         self._java = [*(["java"] if fast else JAVA), "-Xmx1g", "-cp", class_path("kafka")]
         cluster = ["--cluster-id", "bWlsbHJhY2UtdGVzdHMtMQ", "--config", str(self._config)]
         run([*self._java, "kafka.tools.StorageTool", "format", *cluster])
-        self._readers: dict[tuple[str, bool], tuple[Any, list[Record]]] = {}
+        self._readers: dict[str, tuple[Any, list[Record]]] = {}
         self.start()
 
     def __enter__(self) -> Self:
@@ -88,26 +112,55 @@ class Kafka:
     def _partitions(self, topic: str) -> list[int]:
         return list(self._admin.list_topics(topic, PATIENCE).topics[topic].partitions)
 
-    def read(self, topic: str, committed: bool = False) -> list[Record]:
-        """By default as Java's consumer does, which sees aborted transactions too."""
-        if (topic, committed) not in self._readers:
-            own = {
-                "group.id": "unused",
-                "enable.auto.commit": False,
-                "fetch.wait.max.ms": 10,
-                "isolation.level": "read_committed" if committed else "read_uncommitted",
-            }
-            reader = Consumer(self._client() | own)
-            reader.assign([TopicPartition(topic, each, 0) for each in self._partitions(topic)])
-            self._readers[topic, committed] = (reader, [])
-        reader, records = self._readers[topic, committed]
-        while messages := reader.consume(10_000, 0.05):
-            for message in messages:
-                if message.error():
-                    raise KafkaException(message.error())
-                headers = {name: value.decode() for name, value in message.headers() or []}
-                records.append(Record(message.partition(), message.value(), headers))
+    def _reader(self, topic: str, committed: bool, reports_end: bool) -> Any:
+        own = {
+            "group.id": "unused",
+            "enable.auto.commit": False,
+            "enable.partition.eof": reports_end,
+            "fetch.wait.max.ms": 10,
+            "isolation.level": "read_committed" if committed else "read_uncommitted",
+        }
+        reader = Consumer(self._client() | own)
+        reader.assign([TopicPartition(topic, each, 0) for each in self._partitions(topic)])
+        return reader
+
+    def read(self, topic: str) -> list[Record]:
+        """As Java's consumer does by default, which sees aborted transactions too."""
+        if topic not in self._readers:
+            self._readers[topic] = (self._reader(topic, committed=False, reports_end=False), [])
+        reader, records = self._readers[topic]
+        # Under a steady writer, no look would ever come back empty.
+        records.extend(map(_record, reader.consume(1_000_000, 0.05)))
         return list(records)
+
+    def read_to_end(self, topic: str, committed: bool) -> list[Record]:
+        """With a new reader, up to the end of each partition."""
+        reader = self._reader(topic, committed, reports_end=True)
+        unfinished = set(self._partitions(topic))
+        records = []
+
+        def is_finished() -> bool:
+            for message in reader.consume(10_000, 0.02):
+                if message.error() and message.error().code() == KafkaError._PARTITION_EOF:
+                    unfinished.discard(message.partition())
+                else:
+                    records.append(_record(message))
+            return not unfinished
+
+        with contextlib.closing(reader):
+            wait_until(is_finished, f"the end of {topic}")
+        return records
+
+    def take_fence(self, transactional_id: str) -> None:
+        Producer(self._client() | {"transactional.id": transactional_id}).init_transactions(
+            PATIENCE
+        )
+
+    def add_scram_account(self, name: str, password: str) -> None:
+        """For SCRAM-SHA-512."""
+        kind = admin.ScramCredentialInfo(admin.ScramMechanism.SCRAM_SHA_512, 4096)
+        account = admin.UserScramCredentialUpsertion(name, kind, password.encode())
+        self._admin.alter_user_scram_credentials([account])[name].result(PATIENCE)
 
     def deny(self, topic: str) -> Callable[[], None]:
         subject = (
