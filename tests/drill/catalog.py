@@ -5,6 +5,7 @@ from dataclasses import replace
 from drill import (
     apply_faults,
     consumer_faults,
+    kafka_faults,
     node_faults,
     source_faults,
     tsdb_faults,
@@ -12,6 +13,7 @@ from drill import (
 )
 from drill.chaos import chaos
 from drill.consumer import JAVA
+from drill.kafka_scene import KafkaRig
 from drill.rig import QUICK, USUAL
 from drill.runner import Drill
 from drill.scene import Layout
@@ -25,6 +27,7 @@ _TWO_SOURCES = Layout(standby_source=True)
 _MANY = Layout(
     nodes=3, destinations=100, pace=1, alter_every=0, properties={"millrace.balance.period": 3000}
 )
+_KAFKA = Layout(consumer="librdkafka, on a topic of three partitions")
 _CHAOS = Layout(nodes=3, proxied=True, standby_source=True, pace=0.1, alter_every=17)
 
 
@@ -90,6 +93,19 @@ def drills(seed: int, minutes: float) -> dict[str, Drill]:
             "`millrace apply` loses itself, the leader and the target",
             QUICK,
             [(apply_faults.kill_each_in_turn, _PLAIN)],
+        ),
+        "kafka": Drill(
+            "publishing to Kafka, while the broker or the leader fails",
+            QUICK,
+            [
+                (kafka_faults.hand_over, _KAFKA),
+                (kafka_faults.kill_leader, _KAFKA),
+                (kafka_faults.freeze_leader, _KAFKA),
+                (kafka_faults.fence_leader, _KAFKA),
+                (kafka_faults.deny_topic, _KAFKA),
+                (kafka_faults.kill_broker, _KAFKA),
+            ],
+            KafkaRig,
         ),
         "chaos": Drill("these faults at random", USUAL, [(chaos(seed, minutes), _CHAOS)]),
         "many": Drill("100 destinations on 3 nodes", USUAL, [(node_faults.kill_with_many, _MANY)]),

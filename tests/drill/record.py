@@ -105,7 +105,7 @@ class Record:
             scene.writer.alter()
             scene.wait_for_flush()
             self._after = self._standing("after")
-            source = self._source_rows()
+            source = self.source_rows()
             differing = [n for n, each in scene.targets.items() if each.contents() != source]
         self._differs = bool(differing)
         self._final_state = (
@@ -124,7 +124,7 @@ class Record:
             parts.append(f"first entry at {scene.target.first_entries[series]}")
         return "; ".join(parts) or "none; the stream went on"
 
-    def _source_rows(self) -> dict[int, Row]:
+    def source_rows(self) -> dict[int, Row]:
         table = self.scene.writer.table
         with self.scene.rig.primary.connect() as session:
             names = [column[0] for column in execute(session, f"SHOW COLUMNS FROM {table}")]

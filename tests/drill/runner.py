@@ -3,14 +3,15 @@
 import os
 import traceback
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from drill.kafka_scene import KafkaRig, KafkaScene
 from drill.record import Record
 from drill.rig import Rig, Timing
 from drill.scene import DrillError, Layout, Scene
 
-# Its docstring is its title.
-Play = Callable[[Scene, Record], None]
+# It takes the kind of scene that goes with its rig. Its docstring is its title.
+Play = Callable[[Any, Record], None]
 
 _SHOWN_LOG_LINES = 40
 
@@ -19,10 +20,11 @@ class Drill(NamedTuple):
     summary: str
     timing: Timing
     scenarios: list[tuple[Play, Layout]]
+    rig: type[Rig] = Rig
 
 
 def run_scenario(rig: Rig, play: Play, layout: Layout) -> bool:
-    with Scene(rig, layout) as scene:
+    with KafkaScene(rig, layout) if isinstance(rig, KafkaRig) else Scene(rig, layout) as scene:
         record = Record(scene)
         try:
             scene.start()
@@ -46,7 +48,7 @@ def run_scenario(rig: Rig, play: Play, layout: Layout) -> bool:
 
 def run_drill(name: str, drill: Drill) -> bool:
     """Stops at the first failure, which may have left the rig broken."""
-    with Rig(drill.timing) as rig:
+    with drill.rig(drill.timing) as rig:
         print(
             f"== {name}: MySQL {rig.primary.version}, tick {drill.timing.tick_ms} ms,"
             f" session {drill.timing.session_ms} ms, {len(os.sched_getaffinity(0))} cores for all,"

@@ -74,7 +74,7 @@ class Scene:
         self._stack = contextlib.ExitStack()
         self.nodes = [
             self._stack.enter_context(
-                Node(name, rig, f"/{self.database}", layout.proxied, layout.properties)
+                Node(name, rig, f"/{self.database}", layout.proxied, self.properties_of(name))
             )
             for name in "ABC"[: layout.nodes]
         ]
@@ -94,6 +94,9 @@ class Scene:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
+    def properties_of(self, node_name: str) -> Mapping[str, object]:
+        return self.layout.properties
+
     def start(self) -> None:
         for node in self.nodes:
             self.set_up(node, self.tsdb)
@@ -101,7 +104,7 @@ class Scene:
         self.wait_until_whole()
         self._stack.enter_context(self.writer)
         self._writing = True
-        self.start_consumer()
+        self.resume_consumer()
         self.wait_for_flush()
 
     def set_up(self, node: Node, tsdb: Tsdb) -> None:
@@ -110,6 +113,10 @@ class Scene:
     def start_consumer(self, *options: str) -> Consumer:
         self.consumer = Consumer(self.layout.consumer, self.hosts, self.names, *options)
         return self.consumer
+
+    def resume_consumer(self) -> None:
+        if not self.consumer:
+            self.start_consumer()
 
     def kill_consumer(self) -> None:
         if self.consumer:
@@ -193,6 +200,5 @@ class Scene:
         for node in self.nodes:
             if not node.should_run:
                 node.boot()
-        if not self.consumer:
-            self.start_consumer()
+        self.resume_consumer()
         self.wait_until_whole()
