@@ -23,6 +23,7 @@ struct Record {
   uint32_t partition;
   std::string_view body;
   std::span<const Header> headers;  // Or properties, as the broker calls them.
+  uint32_t partitions = 1;          // Of the topic, as configured; for a broker that creates it.
 };
 
 // The broker has refused a record for its size.

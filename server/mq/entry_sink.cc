@@ -111,7 +111,7 @@ void Packets::Add(const BufferedRecord& entry, size_t most_bytes) {
   Packet*& packet = open_[{entry.topic, entry.partition}];
   if (packet == nullptr || packet->bytes.size() + entry.body.size() > most_bytes) {
     packet = &packets_.emplace_back(
-        Packet{entry.topic, entry.partition, std::string(kMostOverhead, '\0')});
+        Packet{entry.topic, entry.partition, entry.partitions, std::string(kMostOverhead, '\0')});
   }
   packet->bytes += entry.body;
 }
@@ -128,8 +128,8 @@ std::vector<BufferedRecord> Packets::Finish() {
     if (batch_id_) out = encode::PutNumberField(out, kBatchId, *batch_id_);
     const size_t start = kMostOverhead - (out - head.data());
     std::copy(head.data(), out, &packet.bytes[start]);
-    records.push_back(
-        {packet.topic, packet.partition, std::string_view(packet.bytes).substr(start)});
+    records.push_back({packet.topic, packet.partition, std::string_view(packet.bytes).substr(start),
+                       packet.partitions});
   }
   return records;
 }

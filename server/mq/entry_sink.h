@@ -60,6 +60,7 @@ class Packets {
   struct Packet {
     std::string_view topic;
     uint32_t partition;
+    uint32_t partitions;
     std::string bytes;  // After room for the head.
   };
 

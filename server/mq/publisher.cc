@@ -155,7 +155,7 @@ void Publisher::Send(Producer& producer, Batch batch) {
   OpenBatch& open = open_.emplace_back(OpenBatch{std::move(batch)});
   if (!mq.flat) open.packets.emplace(mq.raw_entries ? std::optional(open.batch.id) : std::nullopt);
   const auto send = [&](const BufferedRecord& record) {
-    producer.Send({record.topic, record.partition, record.body, headers_});
+    producer.Send({record.topic, record.partition, record.body, headers_, record.partitions});
     ++sent_;
   };
   for (const std::string_view piece : open.batch.pieces) {

@@ -5,6 +5,7 @@ namespace {
 
 struct RecordHead {
   uint32_t partition;
+  uint32_t partitions;
   uint32_t topic_size;
 };
 
@@ -25,7 +26,7 @@ BufferedRecord BufferedRecord::Parse(std::string_view entry) {
   RecordHead head{};
   std::memcpy(&head, entry.data(), sizeof head);
   return {entry.substr(sizeof head, head.topic_size), head.partition,
-          entry.substr(sizeof head + head.topic_size)};
+          entry.substr(sizeof head + head.topic_size), head.partitions};
 }
 
 // A minimal after image lacks the key, which is then that of the before image.
@@ -66,7 +67,7 @@ RecordSink::Target RecordSink::TargetOf(const rows::RowLayout& layout) const {
 
 char* RecordSink::Allocate(const Target& target, uint32_t partition, size_t size, size_t rows) {
   const std::string& topic = target.route.topic;
-  const RecordHead head{partition, static_cast<uint32_t>(topic.size())};
+  const RecordHead head{partition, target.route.partitions, static_cast<uint32_t>(topic.size())};
   size += sizeof head + topic.size();
   char* out = encode::PutFieldHead(output_.Allocate(size, false), 1, size);
   output_.CountRows(static_cast<uint32_t>(rows));

@@ -35,6 +35,7 @@ struct BufferedRecord {
   std::string_view topic;
   uint32_t partition;
   std::string_view body;
+  uint32_t partitions;
 
   static BufferedRecord Parse(std::string_view entry);
 };
