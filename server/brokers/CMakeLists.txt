@@ -1,1 +1,2 @@
-millrace_library(brokers millrace_mq PkgConfig::RDKAFKA PkgConfig::RABBITMQ)
+millrace_library(brokers millrace_mq PkgConfig::RDKAFKA PkgConfig::RABBITMQ PkgConfig::CURL
+                 PkgConfig::DEFLATE PkgConfig::LZ4 PkgConfig::SNAPPY PkgConfig::ZSTD)
