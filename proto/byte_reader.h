@@ -22,7 +22,7 @@ class ByteReader {
   size_t remaining() const { return rest_.size(); }
   std::string_view rest() const { return rest_; }
 
-  std::string_view Bytes(uint64_t count) {
+  [[gnu::always_inline]] std::string_view Bytes(uint64_t count) {
     if (count > rest_.size()) [[unlikely]] {
       FailShort(count, rest_.size());
     }
@@ -33,7 +33,7 @@ class ByteReader {
   void Skip(uint64_t count) { Bytes(count); }
 
   // `width` is at most 8.
-  uint64_t LittleEndian(size_t width) {
+  [[gnu::always_inline]] uint64_t LittleEndian(size_t width) {
     uint64_t value = 0;
     std::memcpy(&value, Bytes(width).data(), width);
     return value;

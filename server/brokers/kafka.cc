@@ -102,7 +102,8 @@ class KafkaProducer : public mq::Producer {
     if (in_transaction_ && wait.count() > 0) {
       Commit();
     } else {
-      rd_kafka_poll(handle_.get(), static_cast<int>(wait.count()));
+      if (wait.count() > 0) rd_kafka_flush(handle_.get(), static_cast<int>(wait.count()));
+      rd_kafka_poll(handle_.get(), 0);
       ReleaseHeld();
     }
     if (wait.count() > 0 && !confirmations_.complete()) context_.on_wait(problem_);
@@ -147,6 +148,8 @@ class KafkaProducer : public mq::Producer {
                                                      {"queue.buffering.max.messages", "10000000"},
                                                      {"queue.buffering.max.kbytes", "2147483647"}};
     for (const auto& [name, value] : settings.properties) properties[name] = value;
+    // A wait flushes, so this delays nothing. librdkafka spins through a linger's last millisecond.
+    properties["linger.ms"] = "100";
     properties["message.max.bytes"] = std::to_string(settings.request_bytes);
     properties["batch.size"] = std::to_string(std::max<size_t>(1, batch_bytes_));
     properties["enable.idempotence"] = is_fenced_ || settings.is_idempotent ? "true" : "false";

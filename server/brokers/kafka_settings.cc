@@ -24,6 +24,7 @@ constexpr auto kWithoutEffect =
                                      "max.in.flight",
                                      "max.in.flight.requests.per.connection",
                                      "buffer.memory",
+                                     "linger.ms",
                                      "delivery.timeout.ms",
                                      "max.block.ms",
                                      "key.serializer",
@@ -52,7 +53,6 @@ constexpr auto kReadTogether = std::to_array<std::string_view>(
 constexpr auto kPassedOn = std::to_array<std::string_view>({"bootstrap.servers",
                                                             "client.id",
                                                             "client.rack",
-                                                            "linger.ms",
                                                             "batch.num.messages",
                                                             "compression.",
                                                             "request.timeout.ms",
@@ -218,7 +218,6 @@ void ReadKey(Settings& settings, const std::string& name, const config::Value& v
 Settings ReadSettings(const config::BrokerKeys& keys) {
   constexpr std::string_view kPrefix = "kafka.";
   Settings settings{{{"client.id", "millrace"},
-                     {"linger.ms", "1"},
                      {"acks", "all"},
                      {"ssl.endpoint.identification.algorithm", "https"}}};
   for (const auto& [key, value] : keys.values) {

@@ -9,13 +9,11 @@ namespace millrace::config {
 namespace {
 
 // By ServerMode.
-constexpr std::array<std::string_view, 5> kFamilies = {"", "kafka.", "rocketmq.", "rabbitmq.",
-                                                       "pulsarmq."};
+constexpr std::array<std::string_view, 4> kFamilies = {"", "kafka.", "rabbitmq.", "pulsarmq."};
 
 // The names after "canal.mq." that Canal had before 1.1.5. They still win over the new ones.
 constexpr auto kOldNames = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"servers", "kafka.bootstrap.servers"},
-    {"servers", "rocketmq.namesrv.addr"},
     {"servers", "rabbitmq.host"},
     {"acks", "kafka.acks"},
     {"compressionType", "kafka.compression.type"},
@@ -25,8 +23,6 @@ constexpr auto kOldNames = std::to_array<std::pair<std::string_view, std::string
     {"kafka.kerberos.enable", "kafka.kerberos.enable"},
     {"kafka.kerberos.krb5.file", "kafka.kerberos.krb5.file"},
     {"kafka.kerberos.jaas.file", "kafka.kerberos.jaas.file"},
-    {"producerGroup", "rocketmq.producer.group"},
-    {"namespace", "rocketmq.namespace"},
 });
 
 BrokerKeys ReadBrokerKeys(ValueReader& reader, ServerMode mode,
@@ -40,9 +36,8 @@ BrokerKeys ReadBrokerKeys(ValueReader& reader, ServerMode mode,
   for (const auto& [old, name] : kOldNames) {
     if (name.starts_with(family)) take("canal.mq." + std::string(old), name);
   }
-  for (const char* name : {"canal.aliyun.accessKey", "canal.aliyun.secretKey", "canal.aliyun.uid",
-                           "canal.mq.enableDynamicQueuePartition", "millrace.mq.message.limit",
-                           "millrace.mq.trustStore"}) {
+  for (const char* name :
+       {"canal.aliyun.uid", "millrace.mq.message.limit", "millrace.mq.trustStore"}) {
     take(name, name);
   }
   keys.trusted_certificates = keys["millrace.mq.trustStore"].As([&](const std::string& url) {

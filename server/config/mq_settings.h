@@ -8,7 +8,7 @@
 
 namespace millrace::config {
 
-enum class ServerMode { kTcp, kKafka, kRocketMq, kRabbitMq, kPulsar };
+enum class ServerMode { kTcp, kKafka, kRabbitMq, kPulsar };
 
 struct RoutingSettings {
   Value topic;

@@ -116,8 +116,12 @@ void ExpandRange(const Value& value, std::string_view item, std::vector<std::str
 }  // namespace
 
 ServerSettings ReadServerSettings(ValueReader& reader, const std::filesystem::path& folder) {
+  if (const Value mode = reader.Peek("canal.serverMode");
+      EqualsIgnoringCase(mode.text, "rocketMQ")) {
+    mode.Refuse("Millrace cannot publish to RocketMQ; choose another mode, or keep Canal for it");
+  }
   ServerSettings settings{static_cast<ServerMode>(
-      reader.Choice("canal.serverMode", {"tcp", "kafka", "rocketMQ", "rabbitMQ", "pulsarMQ"}))};
+      reader.Choice("canal.serverMode", {"tcp", "kafka", "rabbitMQ", "pulsarMQ"}))};
   RefuseWhatIsNotSupported(reader, settings.mode);
   settings.bind_address = WithoutBrackets(reader.Read("canal.ip").text);
   settings.port = static_cast<uint16_t>(reader.Number("canal.port", 0, UINT16_MAX));

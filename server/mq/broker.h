@@ -83,11 +83,6 @@ class Broker {
   virtual std::unique_ptr<Producer> Connect(const ProducerContext& context) const = 0;
   virtual Limit limit() const = 0;
   virtual bool has_partitions() const { return true; }
-  // The count to hash by, where the broker's is to be taken in place of canal.mq.partitionsNum.
-  virtual std::optional<uint32_t> PartitionsOf(const std::string& /*topic*/,
-                                               const std::stop_token& /*stop*/) const {
-    return std::nullopt;
-  }
 };
 
 // For a broker that has no key of its own for it.

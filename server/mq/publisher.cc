@@ -41,8 +41,7 @@ void Publisher::Join() {
 
 stream::SinkMaker Publisher::SinkMaker() const {
   const std::lock_guard lock(mutex_);
-  return [setup =
-              RecordSink::Setup{broker_, router_, limits_, settings_.show_gtids, stop_.get_token()},
+  return [setup = RecordSink::Setup{router_, limits_, settings_.show_gtids},
           flat = settings_.mq->flat, markers = settings_.mq->keeps_markers](
              encode::EntryOutput& output) -> std::unique_ptr<binlog::ChangeSink> {
     if (flat) return std::make_unique<FlatSink>(setup, output);

@@ -53,10 +53,7 @@ RecordSink::Target RecordSink::TargetOf(const std::string& database,
 
 RecordSink::Target RecordSink::TargetOf(const rows::RowLayout& layout) const {
   Target target = TargetOf(layout.name().database, layout.name().table);
-  Route& route = target.route;
-  if (route.seed && !route.has_own_count)
-    route.partitions =
-        setup_.broker->PartitionsOf(route.topic, setup_.stop).value_or(route.partitions);
+  const Route& route = target.route;
   if (!route.by_row) return target;
   for (const rows::OutputColumn& column : layout.columns()) {
     target.hashers.emplace_back();

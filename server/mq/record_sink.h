@@ -45,11 +45,9 @@ struct BufferedRecord {
 class RecordSink : public binlog::ChangeSink {
  public:
   struct Setup {
-    std::shared_ptr<const Broker> broker;
     std::shared_ptr<const Router> router;
     SizeLimits limits;
     bool show_gtids;
-    std::stop_token stop;
   };
 
   RecordSink(Setup setup, encode::EntryOutput& output)
@@ -66,7 +64,7 @@ class RecordSink : public binlog::ChangeSink {
     uint32_t PartitionOf(const rows::RowReader& row) const;
   };
 
-  Target TargetOf(const rows::RowLayout& layout) const;  // It may ask the broker.
+  Target TargetOf(const rows::RowLayout& layout) const;
   Target TargetOf(const std::string& database, const std::string& table) const;
   // Room for the body.
   char* Allocate(const Target& target, uint32_t partition, size_t size, size_t rows);

@@ -101,7 +101,6 @@ Route Router::Of(const std::string& database, const std::string& table) const {
   };
   if (const auto count = first_for(counts_, route.topic); count != counts_.end()) {
     route.partitions = *ParseInteger<uint32_t>(count->outcome);
-    route.has_own_count = true;
   }
   const auto hash = first_for(hashes_, database + "." + table);
   if (hash == hashes_.end()) return route;

@@ -13,7 +13,6 @@ namespace millrace::mq {
 struct Route {
   std::string topic;
   uint32_t partitions = 1;
-  bool has_own_count = false;  // A rule for its topic gave `partitions`.
   uint32_t of_statements = 0;  // The partition of what has no rows.
   // Without `by_row`, all rows have the hash `seed`, or else go where statements do.
   std::optional<int32_t> seed;

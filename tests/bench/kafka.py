@@ -42,7 +42,7 @@ def _fetch(kafka: Kafka, topic: str, records: Path, rows: int) -> None:
 
 
 def _send_with_kcat(kafka: Kafka, records: Path) -> float:
-    alike = ["-H", "millrace.term=0", "-X", "enable.idempotence=true", "-X", "linger.ms=1"]
+    alike = ["-H", "millrace.term=0", "-X", "enable.idempotence=true"]
     command = ["kcat", "-P", "-b", kafka.address, "-t", _new_topic(kafka), "-p", "0", *alike]
     began = time.monotonic()
     run([*command, "-l", records], timeout=TIME_LIMIT)

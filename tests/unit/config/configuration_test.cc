@@ -261,9 +261,10 @@ TEST_F(ConfFolder, DestinationNamesStayInsideTheFolder) {
 
 TEST_F(ConfFolder, RefusalsNameTheKeyAndItsLine) {
   for (const std::string line :
-       {"canal.port = 65536", "canal.user = me", "canal.auto.scan = ture", "canal.serverMode = udp",
-        "canal.zkServers = zk:2181", "canal.admin.manager = admin:8089",
-        "canal.withoutNetty = true", "db.semi = 1", "canal.instance.global.mode = manager",
+       {"canal.port = 65536", "canal.user = me", "canal.auto.scan = ture",
+        "canal.serverMode = rocketMQ", "canal.serverMode = udp", "canal.zkServers = zk:2181",
+        "canal.admin.manager = admin:8089", "canal.withoutNetty = true", "db.semi = 1",
+        "canal.instance.global.mode = manager",
         "canal.instance.global.spring.xml = classpath:spring/default-instance.xml",
         "canal.instance.global.spring.xml = classpath:spring/group-instance.xml",
         "canal.instance.global.spring.xml = classpath:spring/my-file-instance.xml",

@@ -25,12 +25,6 @@ struct Sent {
 };
 
 struct Sinking {
-  struct Unreachable : Broker {
-    std::unique_ptr<Producer> Connect(const ProducerContext& /*context*/) const override {
-      return nullptr;
-    }
-    Limit limit() const override { return {}; }
-  };
   struct Output : encode::EntryOutput {
     void Open(const binlog::Boundary& /*after*/) override {}
     char* Allocate(size_t size, bool /*is_table_ddl*/) override {
@@ -42,8 +36,7 @@ struct Sinking {
 
   std::vector<Sent> Run(const testing::Events& events) {
     routing.topic.text = "topic";
-    const RecordSink::Setup setup{std::make_shared<Unreachable>(),
-                                  std::make_shared<Router>(routing, true),
+    const RecordSink::Setup setup{std::make_shared<Router>(routing, true),
                                   SizeLimits({limit, "the.limit"}), show_gtids};
     Output output;
     FlatSink flat_sink(setup, output);
