@@ -87,7 +87,7 @@ class TestConsumers(Publishing):
             "SET binlog_rows_query_log_events = OFF"
         )
         server.wait_for_cursor(mysql.position())
-        records = broker.read(topic)
+        records = broker.read_to_end(topic, committed=False)
         assert not any(b"private" in record.body for record in records)
         if flat:
             found = flat_rows(records)[:2]
