@@ -56,7 +56,7 @@ class TestConsumers(Publishing):
         full = [str(2**64 - 1), "-5.00", "0.25", "10", "2024-02-29T01:02:03.450", "2", "[1]"]
         empty = [None] * 7
         priced = [None, "1.50", *[None] * 5]
-        assert read_with_flink(broker.read(topic), row_type) == [
+        assert read_with_flink(broker.read_to_end(topic, committed=False), row_type) == [
             ["+I", "1", '订"\n😀', *full],
             ["+I", "2", None, *empty],
             ["+I", "3", "b", *empty],
