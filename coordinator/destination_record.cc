@@ -33,4 +33,33 @@ std::optional<Cursor> DestinationRecord::NewestCursor() const {
   return newest;
 }
 
+std::optional<LoadSummary> LoadSummary::Of(const ConsumerRecord& consumer) {
+  const std::optional<LoadOrder>& order = consumer.load;
+  const std::optional<LoadProgress> progress =
+      consumer.cursor ? consumer.cursor->load : std::nullopt;
+  if (order && (!progress || progress->order != order->number))
+    return LoadSummary{.state = order->paused ? "paused" : "waiting",
+                       .expected_rows = order->expected_rows};
+  if (!progress) return std::nullopt;
+  LoadSummary summary{.rows = progress->rows, .expected_rows = progress->expected_rows};
+  if (!order || progress->done) {
+    summary.state = progress->done ? "done" : "cancelled";
+    return summary;
+  }
+  if (!progress->taken.empty())
+    summary.table = progress->taken[0].first + "." + progress->taken[0].second;
+  summary.problem = progress->problem;
+  summary.state = order->paused ? "paused" : summary.problem.empty() ? "loading" : "held";
+  if (summary.state == "loading") summary.seconds_left = progress->seconds_left();
+  return summary;
+}
+
+std::string LoadSummary::ToString() const {
+  std::string text = fmt::format("{}: {} rows", state, rows);
+  if (expected_rows > rows && state != "done") text += fmt::format(" of about {}", expected_rows);
+  if (seconds_left) text += fmt::format(", {} s left", *seconds_left);
+  if (!table.empty()) text += ", in " + table;
+  return problem.empty() ? text : text + "; " + problem;
+}
+
 }  // namespace millrace::coordinator

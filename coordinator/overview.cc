@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "coordinator/record_json.h"
 #include "coordinator/status.h"
 #include "coordinator/succession.h"
 #include "coordinator/zk_cursor_store.h"
@@ -19,6 +20,7 @@ nlohmann::json DescribeConsumer(int16_t id, const ConsumerRecord& record, Consum
                          {"reason", status.reason},
                          {"lagSeconds", nullptr}};
   if (status.lag_seconds) json["lagSeconds"] = *status.lag_seconds;
+  if (const auto load = LoadSummary::Of(record)) json["snapshot"] = SummaryToJson(*load);
   if (!record.cursor) return json;
   const Position position = record.cursor->acknowledged.value_or(record.cursor->position);
   json.update({{"file", position.file},

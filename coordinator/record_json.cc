@@ -1,6 +1,7 @@
 #include "coordinator/record_json.h"
 
 #include "proto/error.h"
+#include "proto/load_json.h"
 #include "proto/position_json.h"
 
 namespace millrace::coordinator {
@@ -49,13 +50,26 @@ Json SubscriptionToJson(const ConsumerRecord& consumer) {
   Json json = {{"subscribed", consumer.subscribed}};
   if (consumer.edit != 0) json["edit"] = consumer.edit;
   if (consumer.exact) json["exact"] = true;
+  if (consumer.load) json["snapshot"] = ToJson(*consumer.load);
   return json;
 }
 
 ConsumerRecord SubscriptionFromJson(const Json& json) {
   return {.subscribed = json.at("subscribed"),
           .edit = json.value("edit", uint64_t{0}),
-          .exact = json.value("exact", false)};
+          .exact = json.value("exact", false),
+          .load = json.contains("snapshot") ? std::optional(LoadOrderFromJson(json.at("snapshot")))
+                                            : std::nullopt};
+}
+
+Json SummaryToJson(const LoadSummary& load) {
+  return {{"state", load.state},
+          {"table", load.table},
+          {"problem", load.problem},
+          {"rows", load.rows},
+          {"expectedRows", load.expected_rows},
+          {"secondsLeft", load.seconds_left ? Json(*load.seconds_left) : Json()},
+          {"text", load.ToString()}};
 }
 
 std::string JsonText(const Json& json) {

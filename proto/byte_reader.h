@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,8 @@ static_assert(std::endian::native == std::endian::little);
 // every build. Returned views live as long as the bytes.
 class ByteReader {
  public:
+  static constexpr char kNull = '\xfb';
+
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
 
   bool empty() const { return rest_.empty(); }
@@ -58,6 +61,12 @@ class ByteReader {
     Fail(ErrorKind::kCorrupt, "byte {} cannot start a length", first);
   }
   std::string_view PackedBytes() { return Bytes(Packed()); }
+  // A value in a row of the text protocol.
+  std::optional<std::string_view> NullableBytes() {
+    if (!rest_.starts_with(kNull)) return PackedBytes();
+    rest_.remove_prefix(1);
+    return std::nullopt;
+  }
 
   // The bytes before the next NUL, which is consumed too.
   std::string_view UntilNul() {
@@ -76,6 +85,14 @@ class ByteReader {
 
 inline void AppendLittleEndian(std::string& out, uint64_t value, size_t width) {
   out.append(reinterpret_cast<const char*>(&value), width);
+}
+
+// What ByteReader::NullableBytes reads.
+inline void AppendNullable(std::string& out, std::optional<std::string_view> value) {
+  if (!value) return out.push_back(ByteReader::kNull);
+  if (value->size() > 250) out += '\xfe';
+  AppendLittleEndian(out, value->size(), value->size() > 250 ? 8 : 1);
+  out += *value;
 }
 
 }  // namespace millrace

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "proto/load.h"
 #include "proto/position.h"
 
 namespace millrace {
@@ -16,6 +17,7 @@ struct Cursor {
   std::optional<Position> acknowledged;
   // All that was handed out, acknowledged or not. A source has to have it.
   std::optional<GtidSet> delivered;
+  std::optional<LoadProgress> load;  // Of the latest snapshot.
 
   // Canal or a person wrote it, so `position` may name any event of a transaction.
   bool foreign() const { return schema_version.empty(); }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "proto/error.h"
+#include "proto/load_json.h"
 #include "proto/position_json.h"
 
 namespace millrace {
@@ -77,6 +78,7 @@ Json ToJson(const Cursor& cursor, const SourceAddress& source) {
                                    {"schemaVersion", cursor.schema_version}};
   if (cursor.acknowledged) ours["acknowledged"] = ToJson(*cursor.acknowledged);
   if (cursor.delivered) ours["delivered"] = cursor.delivered->ToString();
+  if (cursor.load) ours["snapshot"] = ToJson(*cursor.load);
   return json;
 }
 
@@ -92,6 +94,7 @@ Cursor CursorFromJson(const Json& json) try {
       cursor.acknowledged = PositionFromJson(ours.at("acknowledged"));
     }
     if (ours.contains("delivered")) cursor.delivered = StoredGtids(ours.at("delivered"));
+    if (ours.contains("snapshot")) cursor.load = LoadProgressFromJson(ours.at("snapshot"));
     if (FromCanalJson(ToCanalJson(cursor.position)) == canal) return cursor;
   }
   if (!canal.gtids && canal.file.empty() && canal.timestamp == 0) {

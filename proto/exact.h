@@ -18,6 +18,13 @@ inline constexpr std::string_view kSessionPrefix = "@@";
 // A header prop of rows that were written without checks, or whose cascades are logged as rows.
 inline constexpr std::string_view kNoForeignKeys = "noForeignKeys";
 
+// A header prop of changes while a snapshot is under way: "table" if that has yet to finish their
+// table, so that it or their rows may be missing from a copy; else "other".
+inline constexpr std::string_view kLoading = "loading";
+// A header prop, "true", of what a snapshot has read. Every subscription gets it. An exact one also
+// gets each table's CREATE TABLE so marked, before its rows.
+inline constexpr std::string_view kSnapshot = "snapshot";
+
 // Text in a character set that Unicode cannot give back whole comes as bytes. Its mysqlType then
 // ends in this and the set's name.
 inline constexpr std::string_view kCharsetMark = " character set ";

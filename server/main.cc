@@ -188,6 +188,26 @@ void AddApply(CLI::App& app, ApplyArguments& arguments, ExitCode& code) {
   apply.callback([&] { code = Apply(arguments); });
 }
 
+void AddSnapshot(CLI::App& app, SnapshotArguments& arguments, ExitCode& code) {
+  CLI::App& snapshot = *app.add_subcommand("snapshot", "Send a consumer the rows that tables hold");
+  AddConf(snapshot, arguments.conf);
+  snapshot
+      .add_option("destination", arguments.words,
+                  "Then status, pause, resume or cancel, unless --tables is given")
+      ->expected(0, 2);
+  snapshot.add_option("--tables", arguments.tables, "Patterns for schema.table, between commas")
+      ->type_name("REGEX");
+  snapshot.add_option("--where", arguments.where, "Only the rows for which this holds")
+      ->type_name("SQL");
+  snapshot.add_option("--client-id", arguments.client_id, "Needed if there are several");
+  snapshot.add_option("--rate", arguments.rate,
+                      "Rows a second at most, also with resume; 0 for no limit");
+  snapshot.footer(
+      "Examples:\n  millrace snapshot example --conf conf --tables 'shop\\.orders'\n"
+      "  millrace snapshot example status --conf conf");
+  snapshot.callback([&] { code = Snapshot(arguments); });
+}
+
 void AddCompare(CLI::App& app, CompareArguments& arguments, ExitCode& code) {
   CLI::App& compare = *app.add_subcommand("compare", "Hold Canal's rows against Millrace's");
   compare.add_option("--canal", arguments.canal)->type_name("HOST:PORT")->required();
@@ -263,6 +283,8 @@ ExitCode Run(int argc, char** argv) {
   AddCluster(app, cluster, code);
   ApplyArguments applying;
   AddApply(app, applying, code);
+  SnapshotArguments snapshot;
+  AddSnapshot(app, snapshot, code);
   CompareArguments comparing;
   AddCompare(app, comparing, code);
 

@@ -152,8 +152,7 @@ size_t Socket::TryReadSome(char* out, size_t size, std::chrono::milliseconds wai
   } else {
     state.socket.async_read_some(asio::buffer(out, size), done);
   }
-  state.io.poll();
-  if (!result && !state.stop.stop_requested()) {
+  if (!state.stop.stop_requested()) {
     const std::stop_callback on_nudge(nudge, State::Interrupt{&state.io});
     state.io.run_for(wait);
   }

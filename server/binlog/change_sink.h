@@ -10,6 +10,7 @@
 #include "server/binlog/event.h"
 #include "server/binlog/gtid_event.h"
 #include "server/rows/row_reader.h"
+#include "tsdb/statement.h"
 
 namespace millrace::binlog {
 
@@ -47,8 +48,9 @@ struct TextChange {
 
 // What all changes of one transaction share. Borrowed until ChangeSink::Reach.
 struct TransactionInfo {
-  const Position& after;  // Its GTID set includes the transaction.
-  const GtidEvent* gtid;  // Null if there is none.
+  const Position& after;         // Its GTID set includes the transaction.
+  const GtidEvent* gtid;         // Null if there is none.
+  const Gtid* loaded = nullptr;  // What names a snapshot's transaction in its place.
 };
 
 // What is constant for the rows of one table. A sink adds its own part by deriving from it.
@@ -67,6 +69,9 @@ class ChangeSink {
   virtual std::shared_ptr<const PreparedTable> Prepare(rows::RowLayout layout) {
     return std::make_shared<PreparedTable>(std::move(layout));
   }
+
+  // Any statement, filtered or not, once the schema has taken it in.
+  virtual void NoteStatement(const tsdb::StatementSummary& /*summary*/) {}
 
   // Comes before the changes of a transaction or statement; `after` is the boundary behind it.
   virtual void Open(const TransactionInfo& transaction, const Boundary& after) = 0;

@@ -8,6 +8,7 @@
 #include "server/config/settings.h"
 #include "server/filter/column_filter.h"
 #include "server/filter/table_filter.h"
+#include "server/rows/row_layout.h"
 #include "server/rows/time_zone.h"
 #include "tsdb/history.h"
 
@@ -22,6 +23,25 @@ struct DecodeOptions {
                filter::TablePatterns(settings.black_tables)},
         columns(settings.columns, settings.black_columns),
         masks(std::make_shared<Masks>(settings.masks, settings.mask_secret)) {}
+
+  // Applies the column filter and the masks. `make` gets the filter, and gives the layout.
+  template <typename Make>
+  rows::RowLayout Shape(const tsdb::TableName& name, const tsdb::Table& table, bool& hides,
+                        const Make& make) const {
+    hides = false;
+    rows::RowLayout layout = make([&](std::string_view column) {
+      const bool allowed = columns.Allows(name.database, name.table, column);
+      hides |= !allowed;
+      return allowed;
+    });
+    for (size_t column = 0; column < table.columns.size(); ++column) {
+      if (std::optional<rows::Mask> mask = masks->Of(name, table.columns[column].name)) {
+        layout.SetMask(column, *std::move(mask));
+        hides = true;
+      }
+    }
+    return layout;
+  }
 
   void MakeExact() {
     exact = true;

@@ -13,10 +13,13 @@ Decoder::Decoder(const Cursor& from, ReadMode mode, tsdb::History& history,
       catalog_(history, options, sink, lookups),
       collector_(catalog_, options),
       reader_(from.position, mode, *this),
-      read_(Cursor{from.position, from.schema_version}),
+      read_(Cursor{
+          .position = from.position, .schema_version = from.schema_version, .load = from.load}),
       read_version_(from.schema_version),
-      reached_(Cursor{from.position, from.schema_version, from.acknowledged}),
-      acknowledged_(from.acknowledged) {
+      reached_(
+          Cursor{from.position, from.schema_version, from.acknowledged, std::nullopt, from.load}),
+      acknowledged_(from.acknowledged),
+      load_(from.load) {
   catalog_.StartAt(from.position);
 }
 
@@ -63,9 +66,25 @@ void Decoder::OnEnd() {
 }
 
 void Decoder::OnMove() {
-  read_ = Boundary(Cursor{reader_.position(), read_version_});
+  read_ = Boundary(
+      Cursor{.position = reader_.position(), .schema_version = read_version_, .load = load_});
   reached_ = HeldBackBoundary();
   sink_.Reach(reached_);
+}
+
+void Decoder::SetLoad(const LoadProgress& progress) {
+  Cursor cursor = read_.ToCursor();
+  cursor.load = load_ = progress;
+  read_ = Boundary(std::move(cursor));
+}
+
+void Decoder::Interject(const std::function<void(const Boundary& after)>& write) {
+  const Boundary after = HeldBackBoundary();
+  delivering_ = true;
+  if (write) write(after);
+  sink_.Reach(after);
+  reached_ = after;
+  delivering_ = false;
 }
 
 void Decoder::Park() {
@@ -117,8 +136,9 @@ void Decoder::Deliver(HeldTransaction& changes, const Boundary& after, const Pre
 
 Boundary Decoder::ReadBoundary() const {
   const GtidEvent* gtid = reader_.group().gtid;
-  return Boundary(Cursor{reader_.position(), history_.version()},
-                  gtid != nullptr ? gtid->gtid() : Gtid{});
+  return Boundary(
+      Cursor{.position = reader_.position(), .schema_version = history_.version(), .load = load_},
+      gtid != nullptr ? gtid->gtid() : Gtid{});
 }
 
 // The boundary while XA transactions are open, or what was acknowledged is being read again.
@@ -132,6 +152,7 @@ Boundary Decoder::HeldBackBoundary() {
   }
   Cursor cursor = prepared_.empty() ? read_.ToCursor() : prepared_.front().before;
   cursor.acknowledged = acknowledged_.value_or(position);
+  cursor.load = load_;
   return Boundary(std::move(cursor));
 }
 

@@ -20,6 +20,12 @@ class Decoder : private GroupVisitor {
   Event Feed(std::string_view bytes) { return reader_.Feed(bytes); }
   void StartFile(const std::string& name) { reader_.StartFile(name); }
 
+  // What all later boundaries say of a snapshot.
+  void SetLoad(const LoadProgress& progress);
+  // Between transactions: reaches a boundary where it stands, after any changes that `write` makes.
+  void Interject(const std::function<void(const Boundary& after)>& write);
+
+  const tsdb::Schema& schema() const { return history_.schema(); }
   const Boundary& reached() const { return reached_; }  // The last that the sink was given.
   const Position& position() const { return reader_.position(); }  // The last that was read.
   bool in_transaction() const { return reader_.in_group(); }
@@ -68,6 +74,7 @@ class Decoder : private GroupVisitor {
   Boundary reached_;
   std::optional<Position> acknowledged_;  // Set until the reader has caught up with it.
   bool delivering_ = false;
+  std::optional<LoadProgress> load_;
   std::list<Prepared> prepared_;  // Oldest first.
 };
 

@@ -73,6 +73,13 @@ struct EventHeader {
 // declare is below that or above kMaxEventSize.
 EventHeader ParseHeader(std::string_view bytes);
 
+enum class Provenance : uint8_t {
+  kLogged,
+  kLoaded,      // A snapshot has read it.
+  kUnfinished,  // Logged, for a table that a snapshot has yet to finish.
+  kBesideLoad,  // Logged, for another table.
+};
+
 // What an entry's header says of its event. Events inside a compressed transaction have the offset
 // and the length of the payload.
 struct EventPlace {
@@ -80,6 +87,7 @@ struct EventPlace {
   uint32_t length = 0;
   uint32_t timestamp = 0;
   uint32_t server_id = 0;
+  Provenance provenance = Provenance::kLogged;
 };
 
 // A checked event. It borrows the bytes it was read from.

@@ -154,22 +154,11 @@ std::optional<std::string> TableCatalog::Adopt(Entry& entry, const tsdb::Stateme
 
 std::optional<std::string> TableCatalog::Build(Entry& entry, const tsdb::Table& table) {
   if (!table.known()) return NotKnown(entry.name, table.unknown_reason);
-  entry.hides_columns = false;
-  const auto wanted = [&](std::string_view column) {
-    const bool allowed = options_.columns.Allows(entry.name.database, entry.name.table, column);
-    entry.hides_columns |= !allowed;
-    return allowed;
-  };
   try {
-    rows::RowLayout layout(MapOf(entry), table, options_.zone, wanted, options_.exact);
-    for (size_t column = 0; column < table.columns.size(); ++column) {
-      if (std::optional<rows::Mask> mask =
-              options_.masks->Of(entry.name, table.columns[column].name)) {
-        layout.SetMask(column, *std::move(mask));
-        entry.hides_columns = true;
-      }
-    }
-    entry.prepared = sink_.Prepare(std::move(layout));
+    entry.prepared = sink_.Prepare(
+        options_.Shape(entry.name, table, entry.hides_columns, [&](const auto& wanted) {
+          return rows::RowLayout(MapOf(entry), table, options_.zone, wanted, options_.exact);
+        }));
     return std::nullopt;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kRefused) throw;

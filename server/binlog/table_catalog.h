@@ -51,6 +51,7 @@ class TableCatalog {
   // Applies DDL of the group that `reader` is in to the history.
   void Apply(const tsdb::Statement& statement, const Event& event, const GroupReader& reader);
   const tsdb::Schema& schema() const { return history_.schema(); }
+  ChangeSink& sink() const { return sink_; }
   // Forgets all entries if there are many.
   void Trim();
 

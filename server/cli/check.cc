@@ -7,6 +7,7 @@
 #include "server/cli/commands.h"
 #include "server/cli/cursor_access.h"
 #include "server/destination/destination.h"
+#include "server/load/keyed_table.h"
 #include "server/source/live_schema.h"
 #include "server/source/locate.h"
 #include "server/source/scan.h"
@@ -64,6 +65,8 @@ class SourceChecks {
       report_.Run("position", [this] { Positions(); });
     }
     report_.Run("filter", [this] { Filters(); });
+    report_.Run("foreign keys", [this] { Cascades(); });
+    if (settings_.initial_load) report_.Run("snapshot", [this] { InitialLoad(); });
     if (!settings_.filter.masks.empty()) report_.Run("masks", [this] { MaskedColumns(); });
   }
 
@@ -205,6 +208,38 @@ class SourceChecks {
       Fail(ErrorKind::kRefused, "the account cannot read the definition of {}; grant it SELECT",
            Listing(std::move(unreadable)));
     }
+  }
+
+  void Cascades() {
+    if (source_.facts().IsMySqlSince(90600)) return;
+    const filter::TableFilter tables = destination::OptionsOf(settings_).tables;
+    std::vector<std::string> names;
+    for (const auto& row : source_.sql().Query(
+             "SELECT DISTINCT table_schema, table_name FROM information_schema.key_column_usage "
+             "WHERE referenced_table_name IS NOT NULL")) {
+      if (!tables.Allows(row.at(0), row.at(1))) continue;
+      // Before 8.0, referential_constraints hides its rows from an account that has only SELECT.
+      const std::string create = source::ReadLiveTable(source_, {row[0], row[1]}).text;
+      const auto has = [&create](const char* rule) {
+        return create.find(rule) != std::string::npos;
+      };
+      if (std::ranges::any_of(std::array{"ON DELETE CASCADE", "ON UPDATE CASCADE",
+                                         "ON DELETE SET NULL", "ON UPDATE SET NULL"},
+                              has))
+        names.push_back(row[0] + "." + row[1]);
+    }
+    if (!names.empty())
+      report_.Warn("foreign keys: the binlog lacks what cascades do to " + Listing(names));
+  }
+
+  void InitialLoad() {
+    const filter::TableFilter tables = destination::OptionsOf(settings_).tables;
+    load::RowSession session(settings_.SourceAt(record_.standby), {});
+    const load::Survey survey = load::Survey::Of(session, [&tables](const tsdb::TableName& name) {
+      return tables.Allows(name.database, name.table);
+    });
+    report_.Ok(fmt::format("snapshot: {} tables with a key, and about {} rows",
+                           survey.tables.size(), survey.rows));
   }
 
   void MaskedColumns() {

@@ -85,6 +85,9 @@ void PrintOverview(const Json& overview) {
                            Cell(consumer.at("lagSeconds")),
                            file.empty() ? "-" : file + ":" + Cell(consumer.at("offset")),
                            Cell(consumer.value("gtids", ""))});
+      if (consumer.contains("snapshot"))
+        note("client " + Cell(consumer.at("clientId")) + ": snapshot ",
+             consumer.at("snapshot").at("text"));
       if (const std::string own = consumer.at("reason"); reason.find(own) == std::string::npos) {
         note("client " + Cell(consumer.at("clientId")) + ": ", own);
       }

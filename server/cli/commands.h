@@ -101,6 +101,15 @@ struct ApplyArguments {
   std::string skip;
 };
 
+struct SnapshotArguments {
+  ConfArguments conf;
+  std::vector<std::string> words;  // A destination and an action, in any order.
+  std::string tables;
+  std::string where;
+  std::optional<int16_t> client_id;
+  std::optional<uint32_t> rate;
+};
+
 struct CompareArguments {
   std::string canal;
   std::string server;
@@ -134,6 +143,7 @@ ExitCode SetCursor(const CursorArguments& arguments);
 ExitCode RemoveCursor(const CursorArguments& arguments);
 ExitCode AcceptGtids(const CursorArguments& arguments);
 ExitCode Apply(const ApplyArguments& arguments);
+ExitCode Snapshot(const SnapshotArguments& arguments);
 ExitCode Compare(const CompareArguments& arguments);
 ExitCode ShowStatus(const ClusterArguments& arguments);
 ExitCode SwitchOver(const ClusterArguments& arguments);

@@ -12,15 +12,6 @@ using coordinator::DestinationRecord;
 
 constexpr size_t kMostTablesNamed = 10;
 
-int16_t ClientOf(const CursorArguments& arguments, const DestinationRecord& record) {
-  if (arguments.client_id) return *arguments.client_id;
-  if (record.consumers.size() > 1) {
-    Fail(ErrorKind::kInvalid, "there are {} consumers; choose one with --client-id",
-         record.consumers.size());
-  }
-  return record.consumers.empty() ? coordinator::kCanalClientId : record.consumers.begin()->first;
-}
-
 // Where the consumer would go on now; nothing if that is the present, or is not known.
 std::optional<Cursor> CursorOf(const DestinationRecord& record, int16_t client_id) {
   const auto found = record.consumers.find(client_id);
@@ -134,7 +125,7 @@ ExitCode ShowCursors(const CursorArguments& arguments) {
 
 ExitCode SetCursor(const CursorArguments& arguments) {
   Workspace workspace(arguments.target);
-  const int16_t client_id = ClientOf(arguments, workspace.record());
+  const int16_t client_id = workspace.Client(arguments.client_id);
   const Position target = TargetOf(arguments, workspace, client_id);
   workspace.source().Check({target});
   const std::optional<Cursor> old = CursorOf(workspace.record(), client_id);
@@ -164,7 +155,10 @@ ExitCode SetCursor(const CursorArguments& arguments) {
     keep_masked(record);
     KeepPrevious(record, client_id);
     auto& consumer = record.consumers.try_emplace(client_id, "", false).first->second;
+    const std::optional<LoadProgress> progress =
+        consumer.cursor ? consumer.cursor->load : std::nullopt;
     consumer.cursor = cursor;
+    consumer.cursor->load = progress;
     consumer.damage.clear();
     consumer.edit = record.edits;
   });
@@ -174,7 +168,7 @@ ExitCode SetCursor(const CursorArguments& arguments) {
 
 ExitCode RemoveCursor(const CursorArguments& arguments) {
   Workspace workspace(arguments.target);
-  const int16_t client_id = ClientOf(arguments, workspace.record());
+  const int16_t client_id = workspace.Client(arguments.client_id);
   const auto found = workspace.record().consumers.find(client_id);
   if (found == workspace.record().consumers.end()) {
     Fail(ErrorKind::kRefused, "client {} has no cursor", client_id);

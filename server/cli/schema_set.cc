@@ -68,8 +68,10 @@ ExitCode ReplaceAtCursors(Workspace& workspace, const history::Supply& supply, b
   PrintLine("If rows from before the table changed lie ahead of a cursor, use --at instead.");
   if (!confirmed) return AskForConfirmation();
   for (Holder& holder : holders) {
+    const std::optional<LoadProgress> progress = holder.cursor.load;
     holder.cursor =
         history::SupplyAtCursor(workspace.source(), workspace.archive(), holder.cursor, supply);
+    holder.cursor.load = progress;
   }
   StoreCursors(workspace, holders);
   PrintLine("The definition was replaced.");

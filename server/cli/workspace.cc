@@ -98,6 +98,14 @@ const config::SourceSettings& Workspace::source_settings() {
   return *source_settings_;
 }
 
+int16_t Workspace::Client(std::optional<int16_t> named) const {
+  if (named) return *named;
+  if (record_.consumers.size() > 1)
+    Fail(ErrorKind::kInvalid, "there are {} consumers; choose one with --client-id",
+         record_.consumers.size());
+  return record_.consumers.empty() ? coordinator::kCanalClientId : record_.consumers.begin()->first;
+}
+
 Cursor Workspace::NewestCursor() const {
   const std::optional<Cursor> cursor = record_.NewestCursor();
   if (!cursor) {

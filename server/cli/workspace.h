@@ -23,6 +23,7 @@ class Workspace {
   source::Source& source();
   const config::SourceSettings& source_settings();
 
+  int16_t Client(std::optional<int16_t> named) const;  // Else the only one.
   // Throws kRefused if the destination has none with a schema version yet.
   Cursor NewestCursor() const;
   // The boundary that "now", "FILE:OFFSET", a time or a GTID set stands for.
@@ -42,6 +43,9 @@ class Workspace {
   const config::SourceSettings* source_settings_ = nullptr;
   std::optional<source::Source> source_;
 };
+
+// Gives a consumer a snapshot, and returns its number. Throws kRefused while it has another.
+uint64_t PlaceOrder(Workspace& workspace, int16_t client_id, LoadOrder order);
 
 // Reads schema.table, or `schema`.`table`.
 tsdb::TableName ParseTableName(std::string_view text);

@@ -241,6 +241,9 @@ DestinationSettings ReadDestinationSettings(ValueReader& reader, const std::stri
   settings.consumer_idle =
       milliseconds(reader.Number("millrace.instance.consumer.idle.timeout", 1, INT32_MAX));
   settings.max_consumers = reader.Number("millrace.instance.consumer.limit", 1, 65'536);
+  settings.load_rate = reader.Number("millrace.instance.snapshot.rate", 0, INT32_MAX);
+  if (reader.Choice("millrace.instance.snapshot", {"never", "initial"}) == 1)
+    settings.initial_load = LoadOrder{.rate = settings.load_rate};
   return settings;
 }
 

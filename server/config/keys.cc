@@ -127,6 +127,8 @@ constexpr auto kKeys = std::to_array<Key>({
     {"canal.instance.multi.stream.on", kDestination, kRead, "false"},
     {"millrace.instance.mask", kDestination, kRead, ""},
     {"millrace.instance.mask.secret", kDestination, kRead, ""},
+    {"millrace.instance.snapshot", kDestination, kRead, "never"},
+    {"millrace.instance.snapshot.rate", kDestination, kRead, "0"},
     {"millrace.instance.timezone", kDestination, kRead, ""},
     {"millrace.instance.statement.text", kDestination, kRead, "false"},
     {"millrace.instance.dbPasswordFile", kDestination, kRead, ""},

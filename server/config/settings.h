@@ -113,6 +113,8 @@ struct DestinationSettings {
   std::chrono::milliseconds consumer_idle{600'000};
   size_t max_consumers = 64;
   std::optional<MqSettings> mq;
+  std::optional<LoadOrder> initial_load;  // For a consumer that has no cursor.
+  uint64_t load_rate = 0;
 
   // The standby at that address, if there is one; else `source`.
   const SourceSettings& SourceAt(const std::optional<SourceAddress>& address) const {

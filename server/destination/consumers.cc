@@ -15,6 +15,7 @@ void Consumers::Start(const Recipe& recipe, int16_t id, const coordinator::Consu
       settings_, consumer.feed ? consumer.feed->buffer.cursor() : *record.cursor,
       recipe.next_batch_id, active,
       consumer.feed ? consumer.feed->buffer.Read().tally : stream::Tally());
+  consumer.feed->mailbox.SetOrder(record.load);
   if (closed_) return consumer.feed->buffer.Close();
   consumer.stream = std::make_unique<stream::Stream>(
       settings_, std::move(reading), *recipe.archive, consumer.feed,

@@ -160,10 +160,12 @@ void Destination::EnsureStarted(bool even_if_lazy) try {
         has_cursor ? std::nullopt : source::LocateStart(source, settings_.start);
     const Cursor start = past ? history::StartAt(source, *archive_, *past)
                               : history::StartAtPresent(source, *archive_);
-    record = Save([&start](DestinationRecord& next) {
+    record = Save([&](DestinationRecord& next) {
       next.start = start;
       for (auto& [id, consumer] : next.consumers) {
-        if (!consumer.cursor) consumer.cursor = start;
+        if (consumer.cursor) continue;
+        consumer.cursor = start;
+        consumer.load = settings_.initial_load;
       }
     });
   }
@@ -197,7 +199,11 @@ std::optional<DestinationRecord> Destination::TrySave(const Change& change) {
   const std::lock_guard lock(save_mutex_);
   DestinationRecord next = saved_;
   for (const auto& [id, feed] : consumers_.Feeds()) {
-    next.consumers.at(id).cursor = feed->buffer.cursor();
+    ConsumerRecord& consumer = next.consumers.at(id);
+    consumer.cursor = feed->buffer.cursor();
+    const std::optional<LoadProgress>& progress = consumer.cursor->load;
+    if (consumer.load && progress && progress->done && progress->order == consumer.load->number)
+      consumer.load.reset();
   }
   next.masks = options_.masks->heirs();  // After the cursors, whose renames it must include.
   if (change) change(next);
@@ -222,6 +228,8 @@ DestinationRecord Destination::Flush() {
 void Destination::NoteSaved(DestinationRecord record) {
   options_.masks->Adopt(record.masks);
   saved_ = std::move(record);
+  for (const auto& [id, feed] : consumers_.Feeds())
+    feed->mailbox.SetOrder(saved_.consumers.at(id).load);
   const std::lock_guard lock(mutex_);
   stored_ = saved_.consumers;
 }

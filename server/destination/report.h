@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "coordinator/destination_record.h"
 #include "coordinator/status.h"
 #include "server/stream/entry_buffer.h"
 
@@ -25,6 +26,7 @@ struct ConsumerReport {
   stream::EntryBuffer::Reading buffer;
   Position stored;
   Position needed;  // Before `stored` while an XA transaction is open.
+  std::optional<coordinator::LoadSummary> load;
 };
 
 // A destination on this node at one moment.

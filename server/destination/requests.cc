@@ -46,7 +46,9 @@ void Destination::Subscribe(int16_t client_id, const Subscription& subscription)
     consumer.filter = filter;
     consumer.exact = subscription.exact;
     consumer.subscribed = true;
-    if (first) consumer.cursor = first;
+    if (!first) return;
+    consumer.cursor = first;
+    consumer.load = settings_.initial_load;
   });
   StartStream(client_id, saved.consumers.at(client_id), true);
 }
@@ -185,6 +187,11 @@ coordinator::LeaderStatus Destination::Status() const {
   }
   status.history = history_id_;
   status.warnings = drift_;
+  for (const auto& [id, stored] : stored_) {
+    if (const auto load = coordinator::LoadSummary::Of(stored); load && load->state == "held")
+      status.warnings.push_back(
+          fmt::format("the snapshot of client {} is held up: {}", id, load->problem));
+  }
   if (!findings_.warning.empty()) status.warnings.push_back(findings_.warning);
   return status;
 }
@@ -200,6 +207,7 @@ Report Destination::Describe() const {
     if (!stored.cursor || !report.consumers.contains(id)) continue;
     report.consumers[id].stored = stored.cursor->acknowledged.value_or(stored.cursor->position);
     report.consumers[id].needed = stored.cursor->position;
+    report.consumers[id].load = coordinator::LoadSummary::Of(stored);
   }
   if (upkeep_) report.drifted_tables = upkeep_->drifted_tables();
   return report;

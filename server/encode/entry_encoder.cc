@@ -142,6 +142,10 @@ void EntryEncoder::Open(const binlog::TransactionInfo& transaction, const binlog
   gtid_props_.Clear();
   gtid_set_.Clear();
   if (!show_gtids_ || !transaction.after.gtids) return;
+  text_.clear();
+  transaction.after.gtids->AppendTo(text_);
+  gtid_set_.Text(header::kGtid, text_);
+  if (transaction.gtid == nullptr) return;
   const binlog::GtidEvent& event = *transaction.gtid;
   text_.clear();
   event.gtid().AppendTo(text_);
@@ -150,9 +154,6 @@ void EntryEncoder::Open(const binlog::TransactionInfo& transaction, const binlog
     gtid_props_.Pair(header::kProps, "curtGtidSn", Decimal(event.sequence_number()).view());
     gtid_props_.Pair(header::kProps, "curtGtidLct", Decimal(event.last_committed()).view());
   }
-  text_.clear();
-  transaction.after.gtids->AppendTo(text_);
-  gtid_set_.Text(header::kGtid, text_);
 }
 
 void EntryEncoder::NoteIdentity(const binlog::TransactionInfo& transaction) {
@@ -160,7 +161,10 @@ void EntryEncoder::NoteIdentity(const binlog::TransactionInfo& transaction) {
   const Gtid* gtid = transaction.gtid != nullptr ? &transaction.gtid->gtid() : nullptr;
   uint64_t number = after.offset;
   uint64_t run_start = 0;
-  if (gtid != nullptr && !gtid->mariadb) {
+  if (transaction.loaded != nullptr) {
+    text_ = transaction.loaded->source;
+    number = run_start = transaction.loaded->number;
+  } else if (gtid != nullptr && !gtid->mariadb) {
     text_ = gtid->source;
     number = gtid->number;
     run_start = after.gtids ? after.gtids->RunStart(*gtid) : number;
@@ -253,6 +257,13 @@ void EntryEncoder::StartHeader(const binlog::EventPlace& place, std::string_view
   out = PutNumberField(out, header::kSourceType, kMysqlSource);
   out = PutBytes(out, names);
   header_.Commit(PutNumberField(out, header::kLength, place.length));
+  if (place.provenance == binlog::Provenance::kLogged) return;
+  if (place.provenance == binlog::Provenance::kLoaded) {
+    header_.Pair(header::kProps, exact::kSnapshot, "true");
+  } else if (exact_) {
+    header_.Pair(header::kProps, exact::kLoading,
+                 place.provenance == binlog::Provenance::kUnfinished ? "table" : "other");
+  }
 }
 
 void EntryEncoder::EmitMarker(const binlog::EventPlace& place, EntryType type) {

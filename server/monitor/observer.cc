@@ -83,6 +83,8 @@ std::string_view CauseOf(std::string_view reason) {
   constexpr auto kSigns = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"the broker takes nothing", "broker"},
       {"is too large for the topic", "too_large"},
+      {"a snapshot needs", "snapshot"},
+      {"a snapshot cannot", "snapshot"},
       {"has diverged", "diverged"},
       {"have diverged", "diverged"},
       {"lacks the transactions", "missing_transactions"},

@@ -132,6 +132,15 @@ void AddConsumer(Families& out, const destination::Report& report, int16_t id,
     out.Gauge("millrace_time_to_purge_seconds",
               "Until the source may purge what the consumer still needs.", *view.seconds_to_purge);
   }
+  if (const auto& load = report.consumers.at(id).load) {
+    out.Gauge("millrace_snapshot_state", "1 for the state of its latest snapshot.", 1,
+              {{"state", load->state}});
+    out.Gauge("millrace_snapshot_rows", "Rows of that snapshot that are acknowledged.", load->rows);
+    out.Gauge("millrace_snapshot_expected_rows", "The source's estimate of all its rows.",
+              load->expected_rows);
+    if (load->seconds_left)
+      out.Gauge("millrace_snapshot_time_left_seconds", "At its rate so far.", *load->seconds_left);
+  }
   const auto status = report.status.consumers.find(id);
   out.Gauge("millrace_consumer_active", "1 if it has sent a request lately.",
             status != report.status.consumers.end() && status->second.state != "away");

@@ -27,7 +27,9 @@ void FlatSink::Rows(const binlog::EventPlace& place, const binlog::PreparedTable
       target, partitions_, message_.frame_size(), SIZE_MAX,
       [this](uint32_t row) { return message_.SizeOf(row); },
       [&](uint32_t partition, std::span<const uint32_t> some, size_t size) {
-        message_.Write(Allocate(target, partition, size, some.size()), some);
+        message_.Write(Allocate(target, partition, size, some.size(),
+                                place.provenance == binlog::Provenance::kLoaded),
+                       some);
       });
 }
 

@@ -26,7 +26,7 @@ Publisher::Publisher(const config::DestinationSettings& settings,
       broker_(std::move(broker)),
       router_(std::make_shared<Router>(settings.mq->routing, broker_->has_partitions())),
       term_(term),
-      headers_{{"millrace.term", std::to_string(term)}},
+      headers_{{"millrace.term", std::to_string(term)}, {"millrace.snapshot", "true"}},
       limits_(broker_->limit()) {}
 
 void Publisher::Start(Host& host) {
@@ -154,7 +154,8 @@ void Publisher::Send(Producer& producer, Batch batch) {
   OpenBatch& open = open_.emplace_back(OpenBatch{std::move(batch)});
   if (!mq.flat) open.packets.emplace(mq.raw_entries ? std::optional(open.batch.id) : std::nullopt);
   const auto send = [&](const BufferedRecord& record) {
-    producer.Send({record.topic, record.partition, record.body, headers_, record.partitions});
+    producer.Send({record.topic, record.partition, record.body,
+                   std::span(headers_).first(record.is_loaded ? 2 : 1), record.partitions});
     ++sent_;
   };
   for (const std::string_view piece : open.batch.pieces) {

@@ -7,6 +7,7 @@ struct RecordHead {
   uint32_t partition;
   uint32_t partitions;
   uint32_t topic_size;
+  bool is_loaded;
 };
 
 }  // namespace
@@ -26,7 +27,7 @@ BufferedRecord BufferedRecord::Parse(std::string_view entry) {
   RecordHead head{};
   std::memcpy(&head, entry.data(), sizeof head);
   return {entry.substr(sizeof head, head.topic_size), head.partition,
-          entry.substr(sizeof head + head.topic_size), head.partitions};
+          entry.substr(sizeof head + head.topic_size), head.partitions, head.is_loaded};
 }
 
 // A minimal after image lacks the key, which is then that of the before image.
@@ -62,9 +63,11 @@ RecordSink::Target RecordSink::TargetOf(const rows::RowLayout& layout) const {
   return target;
 }
 
-char* RecordSink::Allocate(const Target& target, uint32_t partition, size_t size, size_t rows) {
+char* RecordSink::Allocate(const Target& target, uint32_t partition, size_t size, size_t rows,
+                           bool is_loaded) {
   const std::string& topic = target.route.topic;
-  const RecordHead head{partition, target.route.partitions, static_cast<uint32_t>(topic.size())};
+  const RecordHead head{partition, target.route.partitions, static_cast<uint32_t>(topic.size()),
+                        is_loaded};
   size += sizeof head + topic.size();
   char* out = encode::PutFieldHead(output_.Allocate(size, false), 1, size);
   output_.CountRows(static_cast<uint32_t>(rows));

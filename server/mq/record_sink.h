@@ -36,6 +36,7 @@ struct BufferedRecord {
   uint32_t partition;
   std::string_view body;
   uint32_t partitions;
+  bool is_loaded = false;  // A flat message has no place of its own to say so.
 
   static BufferedRecord Parse(std::string_view entry);
 };
@@ -67,7 +68,8 @@ class RecordSink : public binlog::ChangeSink {
   Target TargetOf(const rows::RowLayout& layout) const;
   Target TargetOf(const std::string& database, const std::string& table) const;
   // Room for the body.
-  char* Allocate(const Target& target, uint32_t partition, size_t size, size_t rows);
+  char* Allocate(const Target& target, uint32_t partition, size_t size, size_t rows,
+                 bool is_loaded = false);
   static void RequireFit(const Target& target, size_t size, std::string_view what);
 
   // Calls `emit(partition, rows, size)` for each message of an event whose rows go to

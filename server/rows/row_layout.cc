@@ -6,6 +6,7 @@
 #include "proto/exact.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/mapped_column.h"
+#include "server/rows/selected.h"
 #include "tsdb/fold_case.h"
 
 namespace millrace::rows {
@@ -231,47 +232,71 @@ RowLayout::RowLayout(const TableMapHead& map, const tsdb::Table& table, const Ti
 
   for (size_t index = 0; index < table.columns.size(); ++index) {
     const tsdb::Column& column = table.columns[index];
-    const tsdb::Charset* charset = CharsetOf(mapped.columns[index], column);
-    const bool is_binary = charset != nullptr && charset->name == "binary";
-
-    ValueFormat format = mapped.columns[index].format;
-    format.wanted = wanted(column.name);
-    std::string mysql_type = column.type_text;
-    bool as_bytes = is_binary;
-    if (format.wanted &&
-        (format.encoding == Encoding::kString || format.encoding == Encoding::kCompressed)) {
-      if (charset == nullptr) {
-        Fail(ErrorKind::kRefused,
-             "the character set of column {} of {} is not known; filter the column out",
-             column.name, name_.ToString());
-      }
-      if (is_exact && !is_binary && !charset->name.starts_with("utf8") &&
-          charset->name != "latin1") {
-        as_bytes = true;
-        mysql_type.append(exact::kCharsetMark).append(charset->name);
-      }
-      format.charset = &CharsetDecoder::Named(as_bytes ? "binary" : charset->name);
-    }
-    if (IsInteger(column.type) && column.is_unsigned) format.encoding = Encoding::kUnsigned;
-    if (column.type == ColumnType::kChar && is_binary) {
-      format.encoding = Encoding::kPaddedBinary;
-      format.precision = static_cast<uint8_t>(column.length);
-    }
-    json_columns_ += column.type == ColumnType::kJson;
-    format.json_style = is_exact ? JsonStyle::kTyped : JsonStyle::kPlain;
-    formats_.push_back(format);
-
-    const SqlType plain = PlainSqlType(column.type, as_bytes);
-    columns_.push_back(
-        {.name = column.name,
-         .mysql_type = std::move(mysql_type),
-         .is_key = column.in_primary_key,
-         .is_binary = as_bytes,
-         .sql_type = {plain, WideSqlType(column.type, plain), NullSqlType(column.type, plain)}});
+    AddColumn(column, mapped.columns[index], wanted(column.name), is_exact);
   }
   for (const MappedColumn& hash : std::span(mapped.columns).subspan(table.columns.size())) {
     formats_.push_back(hash.format);
   }
+}
+
+RowLayout::RowLayout(const tsdb::Table& table, const TimeZone& zone,
+                     const std::function<bool(std::string_view column)>& wanted, bool is_exact)
+    : name_(table.name), zone_(zone) {
+  for (const tsdb::Column& column : table.columns)
+    AddColumn(column, {.format = SelectedFormat(column)}, wanted(column.name), is_exact);
+}
+
+void RowLayout::AddColumn(const tsdb::Column& column, const MappedColumn& mapped, bool wanted,
+                          bool is_exact) {
+  const tsdb::Charset* charset = CharsetOf(mapped, column);
+  const bool is_binary = charset != nullptr && charset->name == "binary";
+
+  ValueFormat format = mapped.format;
+  format.wanted = wanted;
+  std::string mysql_type = column.type_text;
+  bool as_bytes = is_binary;
+  if (format.wanted &&
+      (format.encoding == Encoding::kString || format.encoding == Encoding::kCompressed)) {
+    if (charset == nullptr) {
+      Fail(ErrorKind::kRefused,
+           "the character set of column {} of {} is not known; filter the column out", column.name,
+           name_.ToString());
+    }
+    if (is_exact && !is_binary && !charset->name.starts_with("utf8") && charset->name != "latin1") {
+      as_bytes = true;
+      mysql_type.append(exact::kCharsetMark).append(charset->name);
+    }
+    format.charset = &CharsetDecoder::Named(as_bytes ? "binary" : charset->name);
+  }
+  if (IsInteger(column.type) && column.is_unsigned) format.encoding = Encoding::kUnsigned;
+  if (column.type == ColumnType::kChar && is_binary) {
+    format.encoding = Encoding::kPaddedBinary;
+    format.precision = static_cast<uint8_t>(column.length);
+  }
+  json_columns_ += column.type == ColumnType::kJson;
+  format.json_style = is_exact ? JsonStyle::kTyped : JsonStyle::kPlain;
+  formats_.push_back(format);
+
+  const SqlType plain = PlainSqlType(column.type, as_bytes);
+  columns_.push_back(
+      {.name = column.name,
+       .mysql_type = std::move(mysql_type),
+       .is_key = column.in_primary_key,
+       .is_binary = as_bytes,
+       .sql_type = {plain, WideSqlType(column.type, plain), NullSqlType(column.type, plain)}});
+}
+
+RowLayout RowLayout::Identifying(std::span<const size_t> columns) const {
+  RowLayout layout;
+  layout.name_ = name_;
+  layout.formats_ = formats_;
+  layout.json_columns_ = json_columns_;
+  for (ValueFormat& format : layout.formats_) format.wanted = false;
+  for (const size_t column : columns) {
+    layout.formats_.at(column).wanted = true;
+    layout.formats_[column].charset = &CharsetDecoder::Named("binary");
+  }
+  return layout;
 }
 
 void RowLayout::SetMask(size_t column, Mask mask) {

@@ -16,6 +16,8 @@
 
 namespace millrace::rows {
 
+struct MappedColumn;
+
 // Which of a column's java.sql.Types codes a value takes.
 enum class ValueClass : uint8_t {
   kPlain,
@@ -42,6 +44,15 @@ class RowLayout {
   RowLayout(const TableMapHead& map, const tsdb::Table& table, const TimeZone& zone,
             const std::function<bool(std::string_view column)>& wanted, bool is_exact = false);
 
+  // For rows that come from a SELECT of SelectedForm(), not from the binlog.
+  RowLayout(const tsdb::Table& table, const TimeZone& zone,
+            const std::function<bool(std::string_view column)>& wanted, bool is_exact);
+
+  // Gives only these columns, with texts that are equal just if the stored values are.
+  RowLayout Identifying(std::span<const size_t> columns) const;
+  bool Wants(size_t column) const { return formats_[column].wanted; }
+  JsonStyle JsonStyleOf(size_t column) const { return formats_[column].json_style; }
+
   // A hash or a prefix makes it a column of text.
   void SetMask(size_t column, Mask mask);
 
@@ -52,6 +63,10 @@ class RowLayout {
 
  private:
   friend class RowReader;
+
+  RowLayout() = default;
+  void AddColumn(const tsdb::Column& column, const MappedColumn& mapped, bool wanted,
+                 bool is_exact);
 
   tsdb::TableName name_;
   std::vector<OutputColumn> columns_;

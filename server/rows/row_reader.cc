@@ -9,6 +9,7 @@
 #include "server/rows/compressed.h"
 #include "server/rows/json_value.h"
 #include "server/rows/number_text.h"
+#include "server/rows/selected.h"
 #include "server/rows/temporal_text.h"
 
 namespace millrace::rows {
@@ -159,13 +160,69 @@ std::string_view DecodeCompressed(const ValueFormat& format, std::string_view by
 
 }  // namespace
 
-void RowReader::Start(const RowLayout& layout, RowsFormat format, std::string_view body) {
+void RowReader::Reset(const RowLayout& layout, RowsFormat format, Form form,
+                      std::string_view body) {
   layout_ = &layout;
   format_ = format;
-  rest_ = {};
+  form_ = form;
+  body_ = rest_ = body;
+  table_id_ = flags_ = 0;
   has_empty_row_ = false;
   before_count_ = after_count_ = 0;
+  if (const size_t width = layout.formats_.size(); before_.size() < width) {
+    before_.resize(width);
+    before_bytes_.resize(width);
+    after_.resize(width);
+  }
+}
 
+void RowReader::StartSelected(const RowLayout& layout, std::string_view rows) {
+  Reset(layout, {RowOperation::kInsert}, Form::kSelected, rows);
+}
+
+void RowReader::StartKept(const RowLayout& layout, RowOperation operation,
+                          std::string_view images) {
+  Reset(layout, {operation}, Form::kKept, images);
+}
+
+void RowReader::AppendImage(std::string& images, std::span<const Cell> image) {
+  AppendLittleEndian(images, image.size(), 2);
+  for (const Cell& cell : image) {
+    AppendLittleEndian(images, cell.column, 2);
+    AppendLittleEndian(images, static_cast<uint8_t>(cell.value_class), 1);
+    AppendLittleEndian(images, cell.text.size(), 4);
+    images += cell.text;
+  }
+}
+
+void RowReader::ReadKept() {
+  const bool inserts = format_.operation == RowOperation::kInsert;
+  ByteReader in(rest_);
+  const size_t count = (inserts ? after_count_ : before_count_) = in.U16();
+  for (Cell& cell : std::span(inserts ? after_ : before_).first(count)) {
+    cell = {.column = in.U16(), .value_class = ValueClass{in.U8()}, .updated = inserts};
+    cell.text = in.Bytes(in.U32());
+  }
+  rest_ = in.rest();
+}
+
+void RowReader::ReadSelected() {
+  ByteReader in(rest_);
+  for (size_t column = 0; column < layout_->formats_.size(); ++column) {
+    const std::optional<std::string_view> value = in.NullableBytes();
+    const ValueFormat& format = layout_->formats_[column];
+    if (!format.wanted) continue;
+    Cell& cell = after_[after_count_++];
+    cell = {
+        {}, static_cast<uint16_t>(column), value ? ValueClass::kPlain : ValueClass::kNull, true};
+    if (value) DecodeSelected(format, *value, layout_->zone_, texts_, cell);
+  }
+  rest_ = in.rest();
+}
+
+void RowReader::Start(const RowLayout& layout, RowsFormat format, std::string_view body) {
+  Reset(layout, format, Form::kLogged, body);
+  rest_ = {};
   ByteReader in(body);
   table_id_ = in.LittleEndian(6);
   flags_ = in.U16();
@@ -191,11 +248,6 @@ void RowReader::Start(const RowLayout& layout, RowsFormat format, std::string_vi
     // The minimal image of a row of defaults takes no bytes. MySQL logs one such row to an event.
     has_empty_row_ = format.operation == RowOperation::kInsert;
   }
-  if (before_.size() < width) {
-    before_.resize(width);
-    before_bytes_.resize(width);
-    after_.resize(width);
-  }
   rest_ = in.rest();
 }
 
@@ -203,7 +255,13 @@ bool RowReader::Next() {
   texts_.Clear();
   before_count_ = after_count_ = 0;
   if (rest_.empty()) return std::exchange(has_empty_row_, false);
-  if (format_.operation == RowOperation::kInsert) {
+  if (form_ == Form::kKept) [[unlikely]] {
+    ReadKept();
+    return true;  // They were masked before.
+  }
+  if (form_ == Form::kSelected) {
+    ReadSelected();
+  } else if (format_.operation == RowOperation::kInsert) {
     ReadImage<Image::kInserted>();
   } else {
     ReadImage<Image::kBefore>();

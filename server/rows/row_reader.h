@@ -34,6 +34,15 @@ class RowReader {
  public:
   // `body` lies between the event's header and its checksum. It and `layout` are borrowed.
   void Start(const RowLayout& layout, RowsFormat format, std::string_view body);
+  // The same for inserts that are rows of MySQL's text protocol, as selected.h describes them.
+  void StartSelected(const RowLayout& layout, std::string_view rows);
+  // The same for inserts or deletes whose images were kept by AppendImage.
+  void StartKept(const RowLayout& layout, RowOperation operation, std::string_view images);
+  // Reads the event of `other`, which Start was given, from its beginning.
+  void StartLike(const RowReader& other, const RowLayout& layout) {
+    Start(layout, other.format_, other.body_);
+  }
+  static void AppendImage(std::string& images, std::span<const Cell> image);
   // Moves to the next row; false after the last.
   bool Next();
 
@@ -53,6 +62,7 @@ class RowReader {
   static constexpr uint16_t kNoForeignKeyChecks = 1 << 1;
   static constexpr uint16_t kLogsCascades = 1 << 4;
 
+  enum class Form : uint8_t { kLogged, kSelected, kKept };
   enum class Image { kBefore, kInserted, kUpdated };
 
   // The columns that each image of one side holds.
@@ -63,6 +73,9 @@ class RowReader {
 
   template <Image kImage>
   void ReadImage();
+  void Reset(const RowLayout& layout, RowsFormat format, Form form, std::string_view body);
+  void ReadSelected();
+  void ReadKept();
   void ApplyMasks(std::span<Cell> image);
   std::string_view ReadPartialBitmap();
   bool DecodeDoubtfulJson(std::string_view bytes, Cell& cell);
@@ -70,6 +83,8 @@ class RowReader {
 
   const RowLayout* layout_ = nullptr;
   RowsFormat format_{};
+  Form form_ = Form::kLogged;
+  std::string_view body_;
   uint64_t table_id_ = 0;
   uint16_t flags_ = 0;
   ColumnSet before_columns_;

@@ -49,6 +49,23 @@ bool PacketChannel::HasBufferedPacket() const {
   return in.remaining() >= kHeaderSize && (in.U32() & kFullPacket) <= in.remaining();
 }
 
+bool PacketChannel::WaitForBytes(std::chrono::milliseconds wait, const std::stop_token& nudge) {
+  if (HasBufferedBytes()) return true;
+  if (!silent_since_) silent_since_ = std::chrono::steady_clock::now();
+  const auto left = [this] {
+    return std::chrono::ceil<std::chrono::milliseconds>(*silent_since_ + timeout_ -
+                                                        std::chrono::steady_clock::now());
+  };
+  begin_ = end_ = 0;
+  end_ = socket_.TryReadSome(buffer_.get(), kBufferSize, std::min(wait, left()), nudge);
+  if (end_ > 0) {
+    silent_since_.reset();
+  } else if (left().count() <= 0) {
+    Fail(ErrorKind::kUnavailable, "the server was silent for {} ms", timeout_.count());
+  }
+  return end_ > 0;
+}
+
 size_t PacketChannel::ReadHeader() {
   Fill(kHeaderSize);
   const uint32_t header = ByteReader({&buffer_[begin_], kHeaderSize}).U32();

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,8 @@ class PacketChannel {
   // error packet throws ServerError.
   std::string_view Read();
   bool HasBufferedPacket() const;
+  // False if nothing has come within `wait`, or by `nudge`. The timeout counts across calls.
+  bool WaitForBytes(std::chrono::milliseconds wait, const std::stop_token& nudge);
   bool HasBufferedBytes() const { return end_ > begin_; }
 
   // A command starts a new exchange; a reply goes on with the present one.
@@ -36,6 +39,7 @@ class PacketChannel {
 
   Socket socket_;
   std::chrono::milliseconds timeout_ = Socket::kTimeout;
+  std::optional<std::chrono::steady_clock::time_point> silent_since_;
   uint8_t sequence_ = 0;
   std::unique_ptr<char[]> buffer_;
   size_t begin_ = 0;

@@ -28,6 +28,9 @@ class ReplicationLink {
   // kUnavailable.
   std::string_view NextEvent();
   bool HasBufferedEvent() const { return channel_->HasBufferedPacket(); }
+  bool WaitForEvent(std::chrono::milliseconds wait, const std::stop_token& nudge) {
+    return channel_->WaitForBytes(wait, nudge);
+  }
 
  private:
   void Query(const std::string& sql);

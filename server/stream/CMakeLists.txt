@@ -1,1 +1,1 @@
-millrace_library(stream millrace_history millrace_encode spdlog::spdlog)
+millrace_library(stream millrace_history millrace_encode millrace_load spdlog::spdlog)

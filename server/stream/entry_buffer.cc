@@ -85,6 +85,15 @@ bool EntryBuffer::HasWaitingGet() const {
   return std::ranges::any_of(waiters_, [](const Waiter& waiter) { return !waiter.wake.expired(); });
 }
 
+bool EntryBuffer::IsRunningLow() const {
+  constexpr uint64_t kLittle = uint64_t{1} << 20;
+  std::unique_lock lock(mutex_);
+  if (!HasRoom()) return false;
+  if (BytesFrom(read_) < kLittle) return true;
+  lock.unlock();
+  return HasWaitingGet();
+}
+
 void EntryBuffer::SetBlocked(std::optional<std::string> reason) {
   std::unique_lock lock(mutex_);
   blocked_ = std::move(reason);

@@ -66,6 +66,7 @@ class EntryBuffer {
   // False if the time ran out or `stop` was requested.
   bool WaitForRoom(const std::stop_token& stop, std::chrono::milliseconds timeout);
   bool HasWaitingGet() const;
+  bool IsRunningLow() const;  // Little is unread, or a get waits for more than there is.
   // While there is a reason, a get that finds nothing unread fails with it.
   void SetBlocked(std::optional<std::string> reason);
 

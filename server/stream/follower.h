@@ -6,6 +6,7 @@
 
 #include "server/binlog/decoder.h"
 #include "server/history/archive.h"
+#include "server/load/loader.h"
 #include "server/source/source.h"
 
 namespace millrace::stream {
@@ -32,9 +33,10 @@ class Follower {
     virtual bool OnPause() = 0;
   };
 
-  // All references must outlive it.
+  // All references must outlive it. With `loading`, it also takes snapshots.
   Follower(const FollowerSettings& settings, Cursor from, const history::Archive& archive,
-           binlog::ChangeSink& sink, Observer& observer);
+           binlog::ChangeSink& sink, Observer& observer,
+           const std::optional<load::Loader::Setup>& loading = {});
 
   // One connection, until it fails or the observer ends it. It may be called again unless broken().
   void Follow(const std::stop_token& stop);
@@ -50,12 +52,15 @@ class Follower {
  private:
   source::Dump Connect(const std::stop_token& stop);
   void Read(binlog::Decoder& decoder);
+  bool AwaitEvent(const binlog::Decoder& decoder);
 
   const FollowerSettings& settings_;
   const history::Archive& archive_;
   binlog::ChangeSink& sink_;
   Observer& observer_;
   Cursor cursor_;
+  load::Mailbox* mailbox_ = nullptr;
+  std::optional<load::Loader> loader_;
   std::optional<tsdb::History> history_;
   std::unique_ptr<source::ReplicationLink> link_;
   uint64_t bytes_read_ = 0;

@@ -19,7 +19,9 @@ Stream::Stream(const config::DestinationSettings& settings, FollowerSettings rea
       encoder_(make_sink ? make_sink(writer_)
                          : std::make_unique<encode::EntryEncoder>(writer_, settings.show_gtids,
                                                                   settings_.options.exact)),
-      follower_(settings_, feed_->buffer.cursor(), archive, *encoder_, *this),
+      follower_(settings_, feed_->buffer.cursor(), archive, *encoder_, *this,
+                load::Loader::Setup{settings_.source, settings_.options, feed_->mailbox,
+                                    [this] { return feed_->buffer.IsRunningLow(); }, label_}),
       thread_([this](std::stop_token stop) {
         stop_ = std::move(stop);
         Run();

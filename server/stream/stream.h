@@ -24,6 +24,7 @@ struct Feed {
 
   EntryBuffer buffer;
   Activity activity;
+  load::Mailbox mailbox;
 };
 
 using SinkMaker = std::function<std::unique_ptr<binlog::ChangeSink>(encode::EntryOutput&)>;

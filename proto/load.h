@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace millrace {
+
+using QualifiedName = std::pair<std::string, std::string>;  // A schema and a table.
+
+// A request to send a consumer the rows that tables already hold.
+struct LoadOrder {
+  static constexpr uint64_t kInitial = 0;
+
+  uint64_t number = kInitial;  // Else the operator's edit that made it.
+  std::string tables;          // Patterns; empty for all that the consumer gets.
+  std::string where;
+  // In place of those two: only these rows, by keys as load::KeyedTable packs them.
+  std::optional<QualifiedName> repaired;
+  std::vector<std::string> keys;
+  uint64_t expected_rows = 0;  // 0 if not known.
+  uint64_t rate = 0;           // Rows a second; 0 for no limit.
+  bool paused = false;
+
+  bool operator==(const LoadOrder&) const = default;
+};
+
+// How far an order has got at a cursor. Tables are taken in the order of their names.
+struct LoadProgress {
+  uint64_t order = LoadOrder::kInitial;
+  bool done = false;
+  QualifiedName passed;              // The last that was taken so.
+  std::vector<QualifiedName> taken;  // Not finished; the first is under way.
+  // Of the one under way.
+  std::vector<std::string> key_columns;
+  std::string key_signature;  // While it stays, so does the order of the rows.
+  std::string last_key;       // Empty before the first chunk.
+
+  uint64_t rows = 0;
+  uint64_t expected_rows = 0;
+  uint64_t rows_per_second = 0;
+  std::string problem;  // Why it is held up.
+
+  std::optional<uint64_t> seconds_left() const {
+    if (done) return 0;
+    if (rows_per_second == 0 || expected_rows <= rows) return std::nullopt;
+    return (expected_rows - rows + rows_per_second - 1) / rows_per_second;
+  }
+  bool operator==(const LoadProgress&) const = default;
+};
+
+}  // namespace millrace

@@ -1,0 +1,69 @@
+#include "proto/load_json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "proto/error.h"
+#include "proto/text.h"
+
+namespace millrace {
+namespace {
+
+std::string StoredKey(const nlohmann::json& hex) {
+  const std::optional<std::string> key = FromHex(hex.get<std::string>());
+  if (!key) Fail(ErrorKind::kCorrupt, "a snapshot's key is not in hex");
+  return *key;
+}
+
+}  // namespace
+
+nlohmann::json ToJson(const LoadOrder& order) {
+  nlohmann::json json = {{"number", order.number}, {"tables", order.tables},
+                         {"where", order.where},   {"expectedRows", order.expected_rows},
+                         {"rate", order.rate},     {"paused", order.paused}};
+  if (order.repaired) json["repaired"] = *order.repaired;
+  for (const std::string& key : order.keys) json["keys"].push_back(ToHex(key));
+  return json;
+}
+
+LoadOrder LoadOrderFromJson(const nlohmann::json& json) {
+  LoadOrder order{.number = json.at("number"),
+                  .tables = json.at("tables"),
+                  .where = json.at("where"),
+                  .expected_rows = json.at("expectedRows"),
+                  .rate = json.at("rate"),
+                  .paused = json.at("paused")};
+  if (json.contains("repaired")) order.repaired = json.at("repaired").get<QualifiedName>();
+  for (const auto& key : json.value("keys", nlohmann::json::array()))
+    order.keys.push_back(StoredKey(key));
+  return order;
+}
+
+nlohmann::json ToJson(const LoadProgress& progress) {
+  return {{"order", progress.order},
+          {"done", progress.done},
+          {"passed", progress.passed},
+          {"taken", progress.taken},
+          {"keyColumns", progress.key_columns},
+          {"keySignature", progress.key_signature},
+          {"lastKey", ToHex(progress.last_key)},
+          {"rows", progress.rows},
+          {"expectedRows", progress.expected_rows},
+          {"rowsPerSecond", progress.rows_per_second},
+          {"problem", progress.problem}};
+}
+
+LoadProgress LoadProgressFromJson(const nlohmann::json& json) {
+  return {json.at("order"),
+          json.at("done"),
+          json.at("passed").get<QualifiedName>(),
+          json.at("taken").get<std::vector<QualifiedName>>(),
+          json.at("keyColumns").get<std::vector<std::string>>(),
+          json.at("keySignature"),
+          StoredKey(json.at("lastKey")),
+          json.at("rows"),
+          json.at("expectedRows"),
+          json.at("rowsPerSecond"),
+          json.at("problem")};
+}
+
+}  // namespace millrace

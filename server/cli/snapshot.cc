@@ -1,0 +1,117 @@
+#include <algorithm>
+#include <array>
+
+#include "server/cli/workspace.h"
+#include "server/destination/destination.h"
+#include "server/load/keyed_table.h"
+#include "server/source/server_error.h"
+
+namespace millrace::cli {
+namespace {
+
+constexpr std::array<std::string_view, 4> kSnapshotActions = {"status", "pause", "resume",
+                                                              "cancel"};
+
+template <typename Record>
+auto& ConsumerIn(Record& record, int16_t client_id) {
+  const auto found = record.consumers.find(client_id);
+  if (found == record.consumers.end() || !found->second.cursor)
+    Fail(ErrorKind::kRefused, "client {} has no cursor; let it subscribe first", client_id);
+  return found->second;
+}
+
+void ShowSnapshots(const Workspace& workspace, std::optional<int16_t> only) {
+  if (only) ConsumerIn(workspace.record(), *only);
+  if (workspace.record().consumers.empty()) PrintLine("There is no consumer yet.");
+  for (const auto& [id, consumer] : workspace.record().consumers) {
+    const auto load = coordinator::LoadSummary::Of(consumer);
+    if (only.value_or(id) == id)
+      PrintLine(fmt::format("client {}: {}", id, load ? load->ToString() : "no snapshot"));
+  }
+}
+
+void StartSnapshot(Workspace& workspace, int16_t client_id, const SnapshotArguments& arguments) {
+  const filter::TablePatterns patterns(arguments.tables);
+  if (patterns.empty())
+    Fail(ErrorKind::kInvalid, "--tables is required, or one of status, pause, resume and cancel");
+  load::CheckCondition(arguments.where);
+  filter::TableFilter delivered = destination::OptionsOf(workspace.settings()).tables;
+  delivered.subscription = filter::TablePatterns(ConsumerIn(workspace.record(), client_id).filter);
+  load::RowSession session(workspace.source_settings(), {});
+  const load::Survey survey = load::Survey::Of(session, [&](const tsdb::TableName& name) {
+    return patterns.Matches(name.database, name.table) &&
+           delivered.Allows(name.database, name.table);
+  });
+  if (survey.tables.empty())
+    Fail(ErrorKind::kRefused, "--tables matches no table that client {} gets", client_id);
+  for (const tsdb::TableName& name :
+       arguments.where.empty() ? std::vector<tsdb::TableName>() : survey.tables) {
+    try {
+      session.Query(fmt::format("SELECT 1 FROM {}.{} WHERE ({}\n) LIMIT 0",
+                                QuoteName(name.database), QuoteName(name.table), arguments.where));
+    } catch (const source::ServerError& error) {
+      Fail(ErrorKind::kInvalid, "--where does not fit {}: {}", name.ToString(), error.reason());
+    }
+  }
+  PlaceOrder(workspace, client_id,
+             {.tables = arguments.tables,
+              .where = arguments.where,
+              .expected_rows = arguments.where.empty() ? survey.rows : 0,
+              .rate = arguments.rate.value_or(workspace.settings().load_rate)});
+  PrintLine(fmt::format("Client {} gets a snapshot of {} tables, which hold about {} rows.",
+                        client_id, survey.tables.size(), survey.rows));
+}
+
+}  // namespace
+
+uint64_t PlaceOrder(Workspace& workspace, int16_t client_id, LoadOrder order) {
+  std::ranges::sort(order.keys);
+  workspace.Edit([&](coordinator::DestinationRecord& record) {
+    coordinator::ConsumerRecord& consumer = ConsumerIn(record, client_id);
+    if (consumer.load)
+      Fail(ErrorKind::kRefused, "client {} has a snapshot under way; wait for it, or cancel it",
+           client_id);
+    order.number = record.edits;
+    consumer.load = order;
+    // A copy that has stopped at a missing row bears it if that change comes again within a load.
+    if (consumer.exact) consumer.edit = record.edits;
+  });
+  return order.number;
+}
+
+ExitCode Snapshot(const SnapshotArguments& arguments) {
+  std::vector<std::string> words = arguments.words;
+  const auto is_action = [](const std::string& word) {
+    return std::ranges::count(kSnapshotActions, word) > 0;
+  };
+  if (words.size() == 2 && !is_action(words[1])) std::swap(words[0], words[1]);
+  const bool has_action = arguments.tables.empty() && !words.empty() && is_action(words.back());
+  if (words.size() > (has_action ? 2 : 1))
+    Fail(ErrorKind::kInvalid,
+         "name a destination, and either --tables or one of status, pause, resume and cancel");
+  const std::string action = has_action ? words.back() : "";
+  Workspace workspace({arguments.conf, words.size() > (has_action ? 1 : 0) ? words[0] : ""});
+  if (action == "status") {
+    ShowSnapshots(workspace, arguments.client_id);
+    return kSuccess;
+  }
+  const int16_t client_id = workspace.Client(arguments.client_id);
+  if (action.empty()) {
+    StartSnapshot(workspace, client_id, arguments);
+    return kSuccess;
+  }
+  workspace.Edit([&](coordinator::DestinationRecord& record) {
+    std::optional<LoadOrder>& order = ConsumerIn(record, client_id).load;
+    if (!order) Fail(ErrorKind::kRefused, "client {} has no snapshot under way", client_id);
+    order->paused = action == "pause";
+    order->rate = arguments.rate.value_or(order->rate);
+    if (action == "cancel") order.reset();
+  });
+  PrintLine(fmt::format("The snapshot of client {} {}.", client_id,
+                        action == "pause"    ? "is paused"
+                        : action == "resume" ? "goes on"
+                                             : "is cancelled"));
+  return kSuccess;
+}
+
+}  // namespace millrace::cli

@@ -1,0 +1,1 @@
+millrace_library(load millrace_source spdlog::spdlog)

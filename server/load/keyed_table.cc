@@ -1,0 +1,208 @@
+#include "server/load/keyed_table.h"
+
+#include <algorithm>
+#include <map>
+
+#include "proto/byte_reader.h"
+#include "proto/sql_text.h"
+#include "proto/text.h"
+#include "server/rows/selected.h"
+#include "tsdb/fold_case.h"
+#include "tsdb/lexer.h"
+
+namespace millrace::load {
+namespace {
+
+constexpr size_t kMostTablesNamed = 20;
+constexpr size_t kMostConditionBytes = size_t{64} << 10;
+constexpr const char* kNoKey =
+    "a snapshot needs a primary key, or a unique key of NOT NULL columns, and there is none in";
+
+struct Index {
+  std::vector<std::pair<std::string, bool>> parts;  // A column, and whether it descends.
+  bool is_usable = true;
+};
+using Indexes = std::map<std::string, Index>;
+
+std::string Naming(const tsdb::TableName& name) {
+  return fmt::format("table_schema = {} AND table_name = {}", QuoteText(name.database),
+                     QuoteText(name.table));
+}
+
+std::map<tsdb::TableName, Indexes> ReadUniqueIndexes(RowSession& session,
+                                                     const std::string& condition) {
+  std::map<tsdb::TableName, Indexes> tables;
+  for (const RowSession::Row& row : session.Query(
+           "SELECT table_schema, table_name, index_name, column_name, collation, nullable FROM "
+           "information_schema.statistics WHERE non_unique = 0 AND " +
+           condition + " ORDER BY seq_in_index")) {
+    Index& index = tables[{row.at(0), row.at(1)}][row.at(2)];
+    index.parts.emplace_back(row.at(3), row.at(4) == "D");
+    index.is_usable &= !row[3].empty() && row.at(5) != "YES";
+  }
+  for (auto& [name, indexes] : tables)
+    std::erase_if(indexes, [](const auto& each) { return !each.second.is_usable; });
+  return tables;
+}
+
+}  // namespace
+
+bool IsSystemSchema(std::string_view database) {
+  return database == "mysql" || database == "sys" || database == "information_schema" ||
+         database == "performance_schema";
+}
+
+Survey Survey::Of(RowSession& session, const std::function<bool(const tsdb::TableName&)>& wanted) {
+  if (const std::string image = session.Value("@@GLOBAL.binlog_row_image"); image != "FULL")
+    Fail(ErrorKind::kRefused, "a snapshot needs binlog_row_image=FULL, and the source has {}",
+         image);
+  const std::string of_users =
+      "table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')";
+  Survey survey;
+  for (const RowSession::Row& row : session.Query(
+           "SELECT table_schema, table_name, table_rows, table_type FROM information_schema.tables "
+           "WHERE table_type NOT IN ('VIEW', 'SEQUENCE') AND " +
+           of_users)) {
+    const tsdb::TableName name{row.at(0), row.at(1)};
+    if (!wanted(name)) continue;
+    if (row.at(3) == "SYSTEM VERSIONED")
+      Fail(ErrorKind::kRefused,
+           "a snapshot cannot take the system-versioned table {}; leave it out", name.ToString());
+    survey.tables.push_back(name);
+    survey.rows += ParseInteger<uint64_t>(row.at(2)).value_or(0);
+  }
+  std::ranges::sort(survey.tables);
+  std::map<tsdb::TableName, Indexes> indexes = ReadUniqueIndexes(session, of_users);
+  std::vector<std::string> keyless;
+  for (const tsdb::TableName& name : survey.tables) {
+    // It may have been renamed between the two questions.
+    if (indexes[name].empty() && keyless.size() < kMostTablesNamed &&
+        !session.Query("SELECT 1 FROM information_schema.tables WHERE " + Naming(name)).empty()) {
+      keyless.push_back(name.ToString());
+    }
+  }
+  if (!keyless.empty())
+    Fail(ErrorKind::kRefused, "{} {}; add one, or leave those tables out", kNoKey,
+         Join(keyless, ", "));
+  return survey;
+}
+
+void CheckCondition(const std::string& where) {
+  if (where.size() > kMostConditionBytes)
+    Fail(ErrorKind::kInvalid, "--where is longer than 64 KiB");
+  const tsdb::Statement statement{.sql = where, .server_version = UINT16_MAX * 16};
+  tsdb::Lexer lexer(statement);
+  int depth = 0;
+  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd && depth >= 0;
+       token = lexer.Next()) {
+    if (token.kind != tsdb::TokenKind::kSymbol) continue;
+    if (token.text == ";") depth = INT32_MIN / 2;
+    depth += static_cast<int>(token.text == "(") - static_cast<int>(token.text == ")");
+  }
+  if (depth != 0)
+    Fail(ErrorKind::kInvalid,
+         "--where must be one expression, with matching parentheses and no semicolon");
+}
+
+KeyedTable::KeyedTable(RowSession& session, std::shared_ptr<const tsdb::Table> model)
+    : model_(std::move(model)),
+      quoted_name_(QuoteName(model_->name.database) + "." + QuoteName(model_->name.table)) {
+  const tsdb::TableName& name = model_->name;
+  const Indexes indexes = ReadUniqueIndexes(session, Naming(name))[name];
+  if (indexes.empty()) Fail(ErrorKind::kRefused, "{} {}; add one", kNoKey, name.ToString());
+  is_primary_ = indexes.contains("PRIMARY");
+  std::map<std::string, std::string> collations;
+  for (const RowSession::Row& row :
+       session.Query("SELECT column_name, collation_name FROM information_schema.columns WHERE " +
+                     Naming(name))) {
+    collations[row.at(0)] = row.at(1);
+  }
+  for (const auto& [part, descends] :
+       (is_primary_ ? indexes.at("PRIMARY") : indexes.begin()->second).parts) {
+    const auto column =
+        std::ranges::find(model_->columns, tsdb::FoldCase(part),
+                          [](const tsdb::Column& each) { return tsdb::FoldCase(each.name); });
+    if (column == model_->columns.end())
+      Fail(ErrorKind::kRefused,
+           "the key of {} has the column {}, which it lacks at the stream's position",
+           name.ToString(), part);
+    key_.push_back(column - model_->columns.begin());
+    descends_.push_back(descends);
+    signature_ += fmt::format("{} {} {} {} {},", part, column->type_text, column->charset,
+                              collations[part], descends ? "DESC" : "ASC");
+  }
+}
+
+std::string KeyedTable::From() const {
+  return fmt::format("FROM {}{}", quoted_name_, is_primary_ ? " FORCE INDEX (PRIMARY)" : "");
+}
+
+std::string KeyedTable::SelectKey() const {
+  std::vector<std::string> forms;
+  forms.reserve(key_.size());
+  for (const size_t index : key_) {
+    const tsdb::Column& column = model_->columns[index];
+    forms.push_back(rows::SelectedForm(column, QuoteName(column.name)));
+  }
+  return "SELECT " + Join(forms, ", ");
+}
+
+std::string KeyedTable::OrderBy() const {
+  std::vector<std::string> parts;
+  parts.reserve(key_.size());
+  for (size_t part = 0; part < key_.size(); ++part)
+    parts.push_back(QuoteName(model_->columns[key_[part]].name) + (descends_[part] ? " DESC" : ""));
+  return "ORDER BY " + Join(parts, ", ");
+}
+
+std::vector<std::string> KeyedTable::Literals(std::string_view packed_key) const {
+  const auto values = ValuesOf(packed_key);
+  if (values.size() != key_.size() ||
+      std::ranges::count(values, std::optional<std::string_view>()) > 0)
+    Fail(ErrorKind::kRefused, "the key of {} has changed", model_->name.ToString());
+  std::vector<std::string> literals;
+  literals.reserve(key_.size());
+  for (size_t part = 0; part < key_.size(); ++part)
+    literals.push_back(rows::SelectedLiteral(model_->columns[key_[part]], *values[part]));
+  return literals;
+}
+
+// MySQL finds no range for a comparison of two rows.
+std::string KeyedTable::Beyond(std::string_view packed_key, bool later) const {
+  const std::vector<std::string> literals = Literals(packed_key);
+  std::vector<std::string> ways;
+  std::string equal_so_far;
+  for (size_t part = 0; part < key_.size(); ++part) {
+    const std::string name = QuoteName(model_->columns[key_[part]].name);
+    ways.push_back(fmt::format("{}{} {} {}", equal_so_far, name,
+                               later == descends_[part] ? '<' : '>', literals[part]));
+    equal_so_far += fmt::format("{} = {} AND ", name, literals[part]);
+  }
+  return "(" + Join(ways, " OR ") + ")";
+}
+
+std::string KeyedTable::After(std::string_view packed_key) const {
+  return packed_key.empty() ? "TRUE" : Beyond(packed_key, true);
+}
+
+std::string KeyedTable::UpTo(std::string_view packed_key) const {
+  return packed_key.empty()
+             ? "TRUE"
+             : fmt::format("({} OR {})", Beyond(packed_key, false), Equals(packed_key));
+}
+
+std::string KeyedTable::Equals(std::string_view packed_key) const {
+  std::vector<std::string> parts = Literals(packed_key);
+  for (size_t part = 0; part < key_.size(); ++part)
+    parts[part] = QuoteName(model_->columns[key_[part]].name) + " = " + parts[part];
+  return "(" + Join(parts, " AND ") + ")";
+}
+
+std::string KeyedTable::KeyOf(std::string_view row) const {
+  const auto values = ValuesOf(row);
+  std::string packed;
+  for (const size_t column : key_) AppendNullable(packed, values.at(column));
+  return packed;
+}
+
+}  // namespace millrace::load

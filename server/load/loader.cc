@@ -1,0 +1,271 @@
+#include "server/load/loader.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "proto/crypto.h"
+#include "proto/text.h"
+#include "server/rows/charset_decoder.h"
+
+namespace millrace::load {
+namespace {
+
+using binlog::Provenance;
+using namespace std::chrono_literals;
+
+constexpr std::chrono::milliseconds kNoHurry = 1h;
+constexpr std::chrono::milliseconds kLookForRoom = 1ms;
+constexpr std::chrono::milliseconds kAfterFailure = 1s;
+
+binlog::EventPlace Marked(binlog::EventPlace place, Provenance provenance) {
+  place.provenance = provenance;
+  return place;
+}
+
+// Empty unless the layout has them all.
+std::vector<size_t> ColumnsNamed(const rows::RowLayout& layout,
+                                 const std::vector<std::string>& names) {
+  std::vector<size_t> columns;
+  for (const std::string& name : names) {
+    const auto found = std::ranges::find(layout.columns(), name, &rows::OutputColumn::name);
+    if (found == layout.columns().end()) return {};
+    columns.push_back(found - layout.columns().begin());
+  }
+  return columns;
+}
+
+}  // namespace
+
+void Loader::Attach(binlog::Decoder& decoder, const std::stop_token& stop) {
+  decoder_ = &decoder;
+  stop_ = stop;
+  // A copy takes a name for a transaction that it has had, and chunks are read anew each time.
+  identity_ = {"snapshot:" + ToHex(RandomBytes(8))};
+  TakeOrder();
+  if (agenda_ && order_->number == LoadOrder::kInitial && !progress_) {
+    agenda_->progress().expected_rows = Survey::Of(Session(), [this](const tsdb::TableName& name) {
+                                          return agenda_->Selects(name);
+                                        }).rows;
+    progress_ = agenda_->progress();
+  }
+  if (progress_) decoder.SetLoad(*progress_);
+}
+
+void Loader::Detach() {
+  StopReading();
+  link_.reset();
+  decoder_ = nullptr;
+}
+
+void Loader::TakeOrder() {
+  StopReading();
+  order_ = setup_.mailbox.TakeOrder();
+  agenda_.reset();
+  retry_at_ = {};
+  measured_since_.reset();
+  if (!order_ || (progress_ && progress_->order == order_->number && progress_->done))
+    return link_.reset();
+  agenda_.emplace(*order_, progress_, setup_.options.tables);
+  agenda_->set_folds_names(decoder_->schema().fold_names());
+}
+
+RowSession& Loader::Session() {
+  if (!link_) link_ = std::make_unique<Link>(setup_.source, stop_);
+  if (link_->session.server_uuid() != decoder_->position().server_uuid) {
+    link_.reset();
+    Fail(ErrorKind::kUnavailable, "two servers answer at {}", setup_.source.address().ToString());
+  }
+  return link_->session;
+}
+
+void Loader::StopReading() {
+  if (reader_) {
+    link_->cut.request_stop();
+    reader_.reset();
+    link_.reset();
+  }
+  window_.Clear();
+  raised_at_ = 0;
+}
+
+std::chrono::milliseconds Loader::TakeTurn() {
+  if (setup_.mailbox.has_new_order()) TakeOrder();
+  if (!agenda_ || order_->paused || decoder_->replaying()) return kNoHurry;
+  if (window_.spoiled()) StopReading();
+  if (!reader_) {
+    if (Clock::now() < retry_at_)
+      return std::chrono::ceil<std::chrono::milliseconds>(retry_at_ - Clock::now());
+    if (!StartTable()) return agenda_ ? kAfterFailure : kNoHurry;
+  }
+  if (std::exchange(raised_at_, window_.changes()) != window_.changes())
+    reader_->RaiseLow(decoder_->position(), raised_at_);
+  const Chunk* chunk = reader_->Front();
+  if (chunk == nullptr ||
+      (!chunk->high.end.file.empty() && !chunk->high.IsReachedAt(decoder_->position())))
+    return kNoHurry;
+  if (!chunk->failure.empty()) {
+    Hold(std::string(chunk->failure));
+    return kAfterFailure;
+  }
+  if (!setup_.has_room()) return kLookForRoom;
+  Send(*chunk);
+  if (chunk->is_last) {
+    reader_.reset();
+    StopReading();
+  } else {
+    window_.Forget(chunk->low);
+    reader_->Pop();
+  }
+  return 0ms;
+}
+
+// False if there is none left, or it cannot be started now.
+bool Loader::StartTable() {
+  LoadProgress& progress = agenda_->progress();
+  const std::shared_ptr<const tsdb::Table> model = agenda_->Current(decoder_->schema());
+  if (!model) {
+    progress.done = true;
+    progress.problem.clear();
+    Interject(nullptr);
+    spdlog::info("{} has been sent its snapshot: {} rows", setup_.label, progress.rows);
+    agenda_.reset();
+    link_.reset();
+    return false;
+  }
+  try {
+    const binlog::DecodeOptions& options = setup_.options;
+    if (!model->known()) {
+      Fail(ErrorKind::kRefused,
+           "the definition of {} is not known ({}); give it to `millrace schema set`",
+           model->name.ToString(), model->unknown_reason);
+    }
+    RowSession& session = Session();
+    KeyedTable table(session, model);
+    if (options.exact)
+      create_statement_ = rows::ToUtf8(
+          session.Query("SHOW CREATE TABLE " + table.quoted_name()).at(0).at(1), "utf8mb4");
+    bool hides_columns = false;
+    prepared_ =
+        sink_.Prepare(options.Shape(model->name, *model, hides_columns, [&](const auto& wanted) {
+          return rows::RowLayout(*model, options.zone, wanted, options.exact);
+        }));
+    if (std::exchange(progress.key_signature, table.signature()) != table.signature())
+      progress.last_key.clear();
+    progress.key_columns.clear();
+    for (const size_t column : table.key())
+      progress.key_columns.push_back(model->columns[column].name);
+    if (!measured_since_) measured_since_ = {Clock::now(), progress.rows};
+    reader_.emplace(session,
+                    ChunkReader::Task{std::move(table), prepared_->layout, *order_,
+                                      progress.last_key, [this] { setup_.mailbox.Nudge(); }},
+                    decoder_->position());
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) throw;
+    Hold(error.what());
+    return false;
+  }
+  Interject(nullptr);
+  return true;
+}
+
+// Changes go on flowing meanwhile, and may bring the DDL that explains or cures it.
+void Loader::Hold(const std::string& problem) {
+  StopReading();
+  link_.reset();
+  retry_at_ = Clock::now() + kAfterFailure;
+  if (stop_.stop_requested() || std::exchange(agenda_->progress().problem, problem) == problem)
+    return;
+  spdlog::warn("{} has its snapshot held up: {}", setup_.label, problem);
+  Interject(nullptr);
+}
+
+void Loader::Send(const Chunk& chunk) {
+  const rows::RowLayout& layout = prepared_->layout;
+  if (!create_statement_.empty()) {
+    Interject([&](const binlog::EventPlace& place) {
+      const tsdb::TableName& name = layout.name();
+      sink_.Text(place, {binlog::ChangeType::kCreate, true, std::exchange(create_statement_, {}),
+                         name.database, name.database, name.table});
+    });
+  }
+  const Window::Settled settled = window_.Settle(chunk, layout, reader_->table().key());
+  LoadProgress& progress = agenda_->progress();
+  progress.last_key = chunk.last_key;
+  progress.rows += settled.rows;
+  progress.problem.clear();
+  const std::chrono::duration<double> time = Clock::now() - measured_since_->first;
+  progress.rows_per_second = static_cast<uint64_t>(
+      static_cast<double>(progress.rows - measured_since_->second) / time.count());
+  if (chunk.is_last) agenda_->FinishCurrent();
+  if (settled.rows == 0) return Interject(nullptr);
+  Interject([&](const binlog::EventPlace& place) {
+    const bool has_markers = !setup_.options.drop.drop_transaction_markers;
+    if (has_markers) sink_.Begin(place, 0);
+    // Deletes go first, since a key that is spelt otherwise may be an equal one.
+    for (const auto& [operation, images] :
+         {std::pair(rows::RowOperation::kDelete, &settled.deleted),
+          std::pair(rows::RowOperation::kInsert, &settled.replaced)}) {
+      rows_.StartKept(layout, operation, *images);
+      if (!images->empty()) sink_.Rows(place, *prepared_, rows_);
+    }
+    for (const std::string_view run : settled.runs) {
+      rows_.StartSelected(layout, run);
+      sink_.Rows(place, *prepared_, rows_);
+    }
+    if (has_markers) sink_.End(place, 0);
+  });
+}
+
+void Loader::Interject(const std::function<void(const binlog::EventPlace&)>& write) {
+  StoreProgress();
+  decoder_->Interject([&](const binlog::Boundary& after) {
+    if (!write) return;
+    const Position& position = decoder_->position();
+    ++identity_.number;
+    sink_.Open({position, nullptr, &identity_}, after);
+    write({position.offset, 0, static_cast<uint32_t>(std::time(nullptr)), position.server_id,
+           Provenance::kLoaded});
+  });
+}
+
+void Loader::StoreProgress() {
+  progress_ = agenda_->progress();
+  decoder_->SetLoad(*progress_);
+}
+
+void Loader::NoteStatement(const tsdb::StatementSummary& summary) {
+  if (!agenda_) return;
+  is_statement_unfinished_ = std::ranges::any_of(
+      summary.tables, [this](const tsdb::TableName& name) { return agenda_->IsUnfinished(name); });
+  if (agenda_->Follow(summary, decoder_->schema())) {
+    StopReading();
+    retry_at_ = {};
+  }
+  StoreProgress();
+}
+
+void Loader::Text(const binlog::EventPlace& place, const binlog::TextChange& change) {
+  if (!agenda_) return sink_.Text(place, change);
+  sink_.Text(
+      Marked(place, is_statement_unfinished_ ? Provenance::kUnfinished : Provenance::kBesideLoad),
+      change);
+}
+
+void Loader::Rows(const binlog::EventPlace& place, const binlog::PreparedTable& table,
+                  rows::RowReader& rows) {
+  if (!agenda_) return sink_.Rows(place, table, rows);
+  const tsdb::TableName& name = table.layout.name();
+  const bool is_unfinished = setup_.options.exact && agenda_->IsUnfinished(name);
+  sink_.Rows(Marked(place, is_unfinished ? Provenance::kUnfinished : Provenance::kBesideLoad),
+             table, rows);
+  if (!agenda_->IsUnderWay(name)) return;
+  const std::vector<size_t> key = ColumnsNamed(table.layout, agenda_->progress().key_columns);
+  if (key.empty()) return StopReading();
+  const std::string moved = window_.Observe(rows, key, reader_.has_value());
+  if (moved.empty()) return;
+  rows_.StartKept(table.layout, rows::RowOperation::kInsert, moved);
+  sink_.Rows(Marked(place, Provenance::kLoaded), table, rows_);
+}
+
+}  // namespace millrace::load

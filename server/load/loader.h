@@ -1,0 +1,103 @@
+#pragma once
+
+#include "server/binlog/decoder.h"
+#include "server/load/agenda.h"
+#include "server/load/mailbox.h"
+#include "server/load/window.h"
+
+namespace millrace::load {
+
+// Stands between a decoder and its sink, and puts a snapshot's chunks between the transactions.
+//
+// A chunk is read once all that the stream has passed is visible, and is sent once the stream has
+// passed all that the read may have seen. Rows that the stream changed in between are replaced by
+// their last image. So each row goes out as it is at the place where it stands.
+class Loader : public binlog::ChangeSink {
+ public:
+  struct Setup {
+    const config::SourceSettings& source;
+    const binlog::DecodeOptions& options;
+    Mailbox& mailbox;
+    std::function<bool()> has_room;  // Live changes would not wait long behind one more chunk.
+    std::string label;
+  };
+
+  // All references must outlive it.
+  Loader(Setup setup, std::optional<LoadProgress> progress, binlog::ChangeSink& sink)
+      : setup_(std::move(setup)), sink_(sink), progress_(std::move(progress)) {}
+  ~Loader() override { Detach(); }
+
+  // For one connection. Throws kRefused if an initial snapshot cannot be taken.
+  void Attach(binlog::Decoder& decoder, const std::stop_token& stop);
+  void Detach();
+
+  bool wants_turns() const { return agenda_ || setup_.mailbox.has_new_order(); }
+  // Between transactions. Returns how long it can do without another turn, unless nudged.
+  std::chrono::milliseconds TakeTurn();
+
+  std::shared_ptr<const binlog::PreparedTable> Prepare(rows::RowLayout layout) override {
+    return sink_.Prepare(std::move(layout));
+  }
+  void NoteStatement(const tsdb::StatementSummary& summary) override;
+  void Open(const binlog::TransactionInfo& transaction, const binlog::Boundary& after) override {
+    sink_.Open(transaction, after);
+  }
+  void Begin(const binlog::EventPlace& place, uint32_t thread_id) override {
+    sink_.Begin(place, thread_id);
+  }
+  void Rows(const binlog::EventPlace& place, const binlog::PreparedTable& table,
+            rows::RowReader& rows) override;
+  void Text(const binlog::EventPlace& place, const binlog::TextChange& change) override;
+  void End(const binlog::EventPlace& place, uint64_t xid) override { sink_.End(place, xid); }
+  void Reach(const binlog::Boundary& boundary) override { sink_.Reach(boundary); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Link {
+    struct Cut {
+      std::stop_source source;
+      void operator()() const { source.request_stop(); }
+    };
+
+    Link(const config::SourceSettings& settings, const std::stop_token& stop)
+        : on_stop(stop, Cut{cut}), session(settings, cut.get_token()) {}
+
+    std::stop_source cut;
+    std::stop_callback<Cut> on_stop;
+    RowSession session;
+  };
+
+  void TakeOrder();
+  RowSession& Session();
+  bool StartTable();
+  void StopReading();
+  void Hold(const std::string& problem);
+  void Send(const Chunk& chunk);
+  void Interject(const std::function<void(const binlog::EventPlace&)>& write);
+  void StoreProgress();
+
+  const Setup setup_;
+  binlog::ChangeSink& sink_;
+  std::optional<LoadProgress> progress_;  // As of the last boundary.
+  binlog::Decoder* decoder_ = nullptr;
+  std::stop_token stop_;
+
+  std::optional<LoadOrder> order_;
+  std::optional<Agenda> agenda_;  // Set while an order is not done.
+  Clock::time_point retry_at_;
+  std::optional<std::pair<Clock::time_point, uint64_t>> measured_since_;  // With the rows then.
+  Gtid identity_;
+
+  std::unique_ptr<Link> link_;
+  // Of the table under way.
+  std::optional<ChunkReader> reader_;
+  std::shared_ptr<const binlog::PreparedTable> prepared_;
+  std::string create_statement_;  // Until it is sent.
+  Window window_;
+  uint64_t raised_at_ = 0;
+  bool is_statement_unfinished_ = false;
+  rows::RowReader rows_;
+};
+
+}  // namespace millrace::load

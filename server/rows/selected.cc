@@ -1,0 +1,140 @@
+#include "server/rows/selected.h"
+
+#include <charconv>
+#include <chrono>
+
+#include "proto/error.h"
+#include "proto/sql_text.h"
+#include "proto/text.h"
+#include "server/rows/charset_decoder.h"
+#include "server/rows/number_text.h"
+#include "server/rows/temporal_text.h"
+
+namespace millrace::rows {
+namespace {
+
+template <typename Number>
+Number ParseSelected(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size())
+    Fail(ErrorKind::kCorrupt, "the source gave something else where a number is due");
+  return number;
+}
+
+std::string_view WithoutZerofill(std::string_view number) {
+  while (number.size() > 1 && number[0] == '0' && number[1] != '.') number.remove_prefix(1);
+  return number;
+}
+
+std::string_view InZone(std::string_view utc, const TimeZone& zone, TextArena& texts) {
+  constexpr size_t kWholeSeconds = std::string_view("2000-01-01 00:00:00").size();
+  if (utc.size() < kWholeSeconds)
+    Fail(ErrorKind::kCorrupt, "the source gave a TIMESTAMP that is cut short");
+  const auto part = [utc](size_t at, size_t size) {
+    return ParseSelected<uint16_t>(utc.substr(at, size));
+  };
+  if (part(0, 4) == 0) return utc;
+  const std::chrono::sys_days day = std::chrono::year(part(0, 4)) / part(5, 2) / part(8, 2);
+  const auto time = static_cast<uint32_t>(int64_t{day.time_since_epoch().count()} * 86400 +
+                                          part(11, 2) * 3600 + part(14, 2) * 60 + part(17, 2));
+  if (zone.OffsetAt(time) == 0) return utc;
+  texts.Commit(WriteTimestamp(texts.Reserve(kMaxScalarText), time, 0, zone));
+  texts.Append(utc.substr(kWholeSeconds));
+  return texts.Finish();
+}
+
+}  // namespace
+
+ValueFormat SelectedFormat(const tsdb::Column& column) {
+  using enum tsdb::ColumnType;
+  constexpr uint8_t kIntegerBytes[] = {1, 2, 3, 4, 8};
+  if (column.type <= kBigInt)
+    return {Encoding::kSigned, kIntegerBytes[static_cast<size_t>(column.type)]};
+  switch (column.type) {
+    case kDecimal:
+      return {Encoding::kDecimal};
+    case kFloat:
+      return {Encoding::kFloat};
+    case kDouble:
+      return {Encoding::kDouble};
+    case kBit:
+    case kEnum:
+    case kSet:
+      return {Encoding::kOrdinal};
+    case kYear:
+      return {Encoding::kYear};
+    case kTimestamp:
+      return {Encoding::kTimestamp};
+    case kJson:
+      return {Encoding::kJson};
+    case kDate:
+    case kDateTime:
+    case kTime:
+    case kUuid:
+    case kInet4:
+    case kInet6:
+      return {Encoding::kDate};  // All these keep their text.
+    default:
+      return {Encoding::kString};
+  }
+}
+
+std::string SelectedForm(const tsdb::Column& column, const std::string& name) {
+  const Encoding encoding = SelectedFormat(column).encoding;
+  if (encoding == Encoding::kOrdinal) return fmt::format("CAST({} AS UNSIGNED)", name);
+  // By itself, a FLOAT comes with six digits, and a DOUBLE(M,D) rounded.
+  return encoding == Encoding::kFloat || encoding == Encoding::kDouble ? name + " * 1e0" : name;
+}
+
+std::string SelectedLiteral(const tsdb::Column& column, std::string_view value) {
+  switch (SelectedFormat(column).encoding) {
+    case Encoding::kString:
+    case Encoding::kJson:
+      return fmt::format("_{} X'{}'", column.charset.empty() ? "binary" : column.charset,
+                         ToHex(value));
+    case Encoding::kDate:
+    case Encoding::kTimestamp:
+      return QuoteText(value);
+    case Encoding::kFloat:
+    case Encoding::kDouble:
+      return fmt::format("{:.17e}", ParseSelected<double>(value));
+    default:
+      if (value.empty() || value.find_first_not_of("0123456789.-") != std::string_view::npos)
+        Fail(ErrorKind::kCorrupt, "a key holds something else where a number is due");
+      return std::string(value);
+  }
+}
+
+void DecodeSelected(const ValueFormat& format, std::string_view value, const TimeZone& zone,
+                    TextArena& texts, Cell& cell) {
+  switch (format.encoding) {
+    case Encoding::kUnsigned:
+      if (ParseSelected<uint64_t>(value) >> (8 * format.size - 1) != 0)
+        cell.value_class = ValueClass::kWide;
+      [[fallthrough]];
+    case Encoding::kDecimal:
+      cell.text = WithoutZerofill(value);
+      return;
+    case Encoding::kFloat:
+    case Encoding::kDouble: {
+      const auto number = ParseSelected<double>(value);
+      char* out = texts.Reserve(kMaxScalarText);
+      texts.Commit(format.encoding == Encoding::kFloat ? WriteFloat(out, static_cast<float>(number))
+                                                       : WriteDouble(out, number));
+      cell.text = texts.Finish();
+      return;
+    }
+    case Encoding::kTimestamp:
+      cell.text = InZone(value, zone, texts);
+      return;
+    case Encoding::kString:
+    case Encoding::kPaddedBinary:
+      cell.text = format.charset->Decode(value, texts);
+      return;
+    default:
+      cell.text = value;
+  }
+}
+
+}  // namespace millrace::rows
