@@ -131,6 +131,14 @@ function cureOf(name, { cause, reason, clientId }) {
         "The schema history cannot be used",
         ["It is tried again by itself. To test it:", check],
       ];
+    case "snapshot":
+      return [
+        "The initial snapshot cannot be taken",
+        [
+          "Cure what is named above. Or, to do without the existing rows:",
+          `millrace snapshot --conf "$CONF"${known(clientId) ? ` --client-id=${clientId}` : ""} -- ${quote(name)} cancel`,
+        ],
+      ];
     case "broker":
       return ["The broker takes nothing", ["Publishing resumes by itself. To try the login:", check]];
     case "too_large":
@@ -486,6 +494,7 @@ function consumerView(consumer, source) {
         consumer.file && `stored ${consumer.file}:${consumer.offset}`,
         known(consumer.lag) && `lag ${duration(consumer.lag)}`,
       ];
+  if (consumer.snapshot) facts.push(`snapshot ${consumer.snapshot.text}`);
   if (known(consumer.purge)) facts.push(`time to purge: ${purgeText(consumer.purge)}`);
   return html(
     "div",

@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from bench import apply, backlogs, client, kafka, tables
+from bench import apply, backlogs, client, kafka, snapshot, tables
 from harness.mysql import MySql
 
 
@@ -15,12 +15,15 @@ def positive(text: str) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("--only", choices=["backlogs", "tables", "kafka", "client", "apply"])
+    parser.add_argument(
+        "--only", choices=["backlogs", "tables", "kafka", "snapshot", "client", "apply"]
+    )
     parser.add_argument(
         "--rows",
         type=positive,
         default=1_000_000,
-        help="in each backlog; that of small transactions has 3 in 10 (default: %(default)s)",
+        help="in each backlog; small transactions have 3 in 10, a snapshot 5 times as many"
+        " (default: %(default)s)",
     )
     parser.add_argument("--tables", type=positive, default=20_000, help="(default: %(default)s)")
     parser.add_argument(
@@ -40,6 +43,8 @@ def main() -> None:
             tables.measure(mysql, arguments.tables, arguments.repetitions)
         if arguments.only in (None, "kafka"):
             kafka.measure(mysql, arguments.rows, arguments.repetitions)
+        if arguments.only in (None, "snapshot"):
+            snapshot.measure(mysql, 5 * arguments.rows, arguments.repetitions)
         if arguments.only in (None, "client"):
             client.measure(mysql, arguments.repetitions)
         if arguments.only in (None, "apply"):

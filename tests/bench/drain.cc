@@ -136,12 +136,24 @@ void CheckRow(std::string_view row, uint64_t id) {
   Require(count == kColumns, "a row has the wrong number of columns");
 }
 
+// Each row of the table `beats` holds the time when it was written, in microseconds.
+void PrintDelay(std::string_view row) {
+  Fields column(Fields(row).Seek(wire::RowData::kAfterColumnsFieldNumber).bytes());
+  const std::chrono::microseconds written(
+      std::stoll(std::string(column.Seek(wire::Column::kValueFieldNumber).bytes())));
+  const auto delay = std::chrono::system_clock::now().time_since_epoch() - written;
+  std::cout << std::chrono::duration<double>(delay).count() << '\n';
+}
+
 // Returns the id of the last row so far.
 uint64_t CheckEntry(std::string_view bytes, uint64_t last_id) {
   Fields entry(bytes);
+  Fields header(entry.Seek(wire::Entry::kHeaderFieldNumber).bytes());
   if (entry.Seek(wire::Entry::kEntryTypeFieldNumber).integer() != wire::ROWDATA) return last_id;
   Fields change(entry.Seek(wire::Entry::kStoreValueFieldNumber).bytes());
-  while (change.Next(wire::RowChange::kRowDatasFieldNumber)) CheckRow(change.bytes(), ++last_id);
+  const bool is_beat = header.Seek(wire::Header::kTableNameFieldNumber).bytes() == "beats";
+  while (change.Next(wire::RowChange::kRowDatasFieldNumber))
+    is_beat ? PrintDelay(change.bytes()) : CheckRow(change.bytes(), ++last_id);
   return last_id;
 }
 

@@ -51,6 +51,25 @@ def paste(command, server, folder):
     return run(["env", "-C", folder, "sh", "-c", command], env=env, check=False)
 
 
+def test_a_snapshot_that_is_refused_and_one_under_way(mysql, new_server, new_page, tmp_path):
+    mysql.sql("CREATE TABLE keyless (n INT)")
+    mysql.sql("INSERT INTO t VALUES " + ",".join(f"({n}, '')" for n in range(1000)))
+    mysql.sql("ANALYZE TABLE t")
+    keys = {"filter.regex": rf"{mysql.database}\..*", "millrace.instance.snapshot": "initial"}
+    server = new_server({PORT: (port := free_port())}).configure(mysql, keys).start()
+    client = server.subscribe()
+    page = new_page(port)
+    page.goto("/status")
+    command = page.get_by_text("millrace snapshot --conf")
+    assert paste(command.inner_text(), server, tmp_path).returncode == 0
+    server.succeed("snapshot", "--tables", r".*\.t", "--rate", "10")
+    client.read_after_refusals()
+    client.read_to_id(5)
+    expect(
+        page.get_by_text(re.compile(r"loading: \d+ rows of about 1000, \d+ s left"))
+    ).to_be_visible()
+
+
 def test_a_cluster_through_a_failover(cluster, mysql, new_page):
     ports = free_port(), free_port()
     first, second = cluster.start_leader({PORT: ports[0]}), cluster.start_standby({PORT: ports[1]})
