@@ -35,6 +35,11 @@ bool Agenda::IsUnderWay(const tsdb::TableName& name) const {
   return !progress_.taken.empty() && progress_.taken.front() == NameOf(name);
 }
 
+bool Agenda::IsMissing(const tsdb::Schema& schema) const {
+  return !progress_.taken.empty() &&
+         !schema.Find({progress_.taken.front().first, progress_.taken.front().second});
+}
+
 bool Agenda::IsUnfinished(const tsdb::TableName& name) const {
   const QualifiedName folded = NameOf(name);
   return std::ranges::count(progress_.taken, folded) > 0 ||
@@ -83,14 +88,26 @@ bool Agenda::Follow(const tsdb::StatementSummary& statement, const tsdb::Schema&
   const bool moves_rows = (statement.kind == kRenameTable || statement.kind == kAlterTable ||
                            statement.kind == kCreateIndex || statement.kind == kDropIndex) &&
                           named.size() > 1;
-  if (moves_rows && !is_repair_ && std::ranges::any_of(named, [this](const tsdb::TableName& name) {
-        return IsUnfinished(name);
-      })) {
+  if (moves_rows && !is_repair_) {
+    const bool has_unfinished = std::ranges::any_of(
+        named, [this](const tsdb::TableName& name) { return IsUnfinished(name); });
+    // They may also come back from a name that the consumer does not get.
+    const bool has_outsider =
+        std::ranges::any_of(named, [this](const tsdb::TableName& name) { return !Allows(name); });
     for (const tsdb::TableName& name : named) {
       if (IsUnderWay(name)) ForgetKey();
-      if (schema.Find(name) && Allows(name) && !IsUnfinished(name))
+      if (schema.Find(name) && !IsUnfinished(name) &&
+          (has_unfinished ? Allows(name) : has_outsider && Selects(name)))
         progress_.taken.push_back(NameOf(name));
     }
+  }
+  // Rows cannot be seen to move by a key that is gone, even if later DDL brings it back.
+  for (const tsdb::TableName& name : named) {
+    const auto table = IsUnderWay(name) ? schema.Find(name) : nullptr;
+    if (table && !std::ranges::all_of(progress_.key_columns, [&table](const std::string& part) {
+          return std::ranges::count(table->columns, part, &tsdb::Column::name) > 0;
+        }))
+      ForgetKey();
   }
   return named.empty() || std::ranges::any_of(named, is_under_way);
 }

@@ -18,11 +18,14 @@ class Agenda {
   LoadProgress& progress() { return progress_; }
   bool Selects(const tsdb::TableName& name) const;
   bool IsUnderWay(const tsdb::TableName& name) const;
+  // The table under way is not in `schema`.
+  bool IsMissing(const tsdb::Schema& schema) const;
   bool IsUnfinished(const tsdb::TableName& name) const;
 
   // The table that is under way, or the next. Null when all are done.
   std::shared_ptr<const tsdb::Table> Current(const tsdb::Schema& schema);
   void FinishCurrent();
+  void ForgetKey();  // The table under way starts over.
   // `schema` has taken the statement in. True if it may have changed the table under way.
   bool Follow(const tsdb::StatementSummary& statement, const tsdb::Schema& schema);
 
@@ -31,7 +34,6 @@ class Agenda {
  private:
   QualifiedName NameOf(const tsdb::TableName& name) const;
   bool Allows(const tsdb::TableName& name) const;
-  void ForgetKey();
 
   const bool is_repair_;
   const filter::TableFilter filter_;

@@ -74,7 +74,9 @@ Chunk ChunkReader::Read(const std::stop_token& stop) {
     const Position low = low_;
     chunk.low = low_changes_;
     lock.unlock();
-    if (std::exchange(visible_, chunk.low) != chunk.low) AwaitVisible(session_, low, stop);
+    const std::optional<uint64_t> visible = std::exchange(visible_, chunk.low);
+    if (visible != chunk.low) AwaitVisible(session_, low, stop);
+    if (!visible) ConfirmKey();
     task_.order.repaired ? ReadKeys(chunk) : ReadRange(chunk);
     RewriteJsonColumns(session_, task_.table, task_.layout, chunk);
     chunk.last_key = last_key_;
@@ -87,6 +89,14 @@ Chunk ChunkReader::Read(const std::stop_token& stop) {
     if (chunk.failure.empty()) chunk = {.failure = failure.what()};
   }
   return chunk;
+}
+
+// The key was asked for when DDL that the stream had passed may not have been visible yet.
+void ChunkReader::ConfirmKey() {
+  const tsdb::Table& model = task_.table.model();
+  if (KeyedTable(session_, std::make_shared<tsdb::Table>(model)).signature() !=
+      task_.table.signature())
+    Fail(ErrorKind::kUnavailable, "the key of {} has just changed", model.name.ToString());
 }
 
 // False if it has left rows out, for their size.

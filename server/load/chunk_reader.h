@@ -54,6 +54,7 @@ class ChunkReader {
  private:
   void Run(const std::stop_token& stop);
   Chunk Read(const std::stop_token& stop);
+  void ConfirmKey();
   void ReadRange(Chunk& chunk);
   void ReadKeys(Chunk& chunk);
   bool Fetch(const std::string& clauses, Chunk& chunk);

@@ -17,6 +17,8 @@ using namespace std::chrono_literals;
 constexpr std::chrono::milliseconds kNoHurry = 1h;
 constexpr std::chrono::milliseconds kLookForRoom = 1ms;
 constexpr std::chrono::milliseconds kAfterFailure = 1s;
+// A cut-over in two steps leaves its table missing for a moment.
+constexpr std::chrono::milliseconds kBetweenRenames = 2s;
 
 binlog::EventPlace Marked(binlog::EventPlace place, Provenance provenance) {
   place.provenance = provenance;
@@ -63,6 +65,7 @@ void Loader::TakeOrder() {
   order_ = setup_.mailbox.TakeOrder();
   agenda_.reset();
   retry_at_ = {};
+  present_.reset();
   measured_since_.reset();
   if (!order_ || (progress_ && progress_->order == order_->number && progress_->done))
     return link_.reset();
@@ -120,8 +123,21 @@ std::chrono::milliseconds Loader::TakeTurn() {
   return 0ms;
 }
 
+// An order names the tables as they are called now, which a stream that lags does not know yet.
+bool Loader::HasCaughtUp() {
+  try {
+    if (!present_) present_ = HighMark::Take(Session());
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) throw;
+    Hold(error.what());
+    return false;
+  }
+  return present_->IsReachedAt(decoder_->position());
+}
+
 // False if there is none left, or it cannot be started now.
 bool Loader::StartTable() {
+  if (!HasCaughtUp()) return false;
   LoadProgress& progress = agenda_->progress();
   const std::shared_ptr<const tsdb::Table> model = agenda_->Current(decoder_->schema());
   if (!model) {
@@ -240,7 +256,9 @@ void Loader::NoteStatement(const tsdb::StatementSummary& summary) {
       summary.tables, [this](const tsdb::TableName& name) { return agenda_->IsUnfinished(name); });
   if (agenda_->Follow(summary, decoder_->schema())) {
     StopReading();
-    retry_at_ = {};
+    present_.reset();
+    const bool may_return = summary.tables.size() > 1 && agenda_->IsMissing(decoder_->schema());
+    retry_at_ = Clock::now() + (may_return ? kBetweenRenames : 0ms);
   }
   StoreProgress();
 }
@@ -262,9 +280,14 @@ void Loader::Rows(const binlog::EventPlace& place, const binlog::PreparedTable& 
   if (!agenda_->IsUnderWay(name)) return;
   const std::vector<size_t> key = ColumnsNamed(table.layout, agenda_->progress().key_columns);
   if (key.empty()) return StopReading();
-  const std::string moved = window_.Observe(rows, key, reader_.has_value());
-  if (moved.empty()) return;
-  rows_.StartKept(table.layout, rows::RowOperation::kInsert, moved);
+  const Window::Moved moved = window_.Observe(rows, key, reader_.has_value());
+  if (moved.is_incomplete) {
+    StopReading();
+    agenda_->ForgetKey();
+    StoreProgress();
+  }
+  if (moved.images.empty()) return;
+  rows_.StartKept(table.layout, rows::RowOperation::kInsert, moved.images);
   sink_.Rows(Marked(place, Provenance::kLoaded), table, rows_);
 }
 

@@ -70,6 +70,7 @@ class Loader : public binlog::ChangeSink {
 
   void TakeOrder();
   RowSession& Session();
+  bool HasCaughtUp();
   bool StartTable();
   void StopReading();
   void Hold(const std::string& problem);
@@ -86,6 +87,7 @@ class Loader : public binlog::ChangeSink {
   std::optional<LoadOrder> order_;
   std::optional<Agenda> agenda_;  // Set while an order is not done.
   Clock::time_point retry_at_;
+  std::optional<HighMark> present_;  // The tables are chosen once the stream has got there.
   std::optional<std::pair<Clock::time_point, uint64_t>> measured_since_;  // With the rows then.
   Gtid identity_;
 

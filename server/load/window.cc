@@ -1,6 +1,7 @@
 #include "server/load/window.h"
 
 #include <algorithm>
+#include <map>
 
 namespace millrace::load {
 namespace {
@@ -24,10 +25,11 @@ size_t CountWanted(const rows::RowLayout& layout) {
 
 }  // namespace
 
-std::string Window::Observe(const rows::RowReader& event, std::span<const size_t> key,
-                            bool records) {
+Window::Moved Window::Observe(const rows::RowReader& event, std::span<const size_t> key,
+                              bool records) {
   const rows::RowOperation operation = event.operation();
-  std::string moved;
+  Moved moved;
+  std::map<std::string, std::string> arrived;  // By key. One event may change a row many times.
   records &= !spoiled_;
   if (!records && operation != rows::RowOperation::kUpdate) return moved;
   const rows::RowLayout key_layout = event.layout().Identifying(key);
@@ -37,19 +39,22 @@ std::string Window::Observe(const rows::RowReader& event, std::span<const size_t
   while (keys_.Next() && values_.Next()) {
     const bool had_row = operation != rows::RowOperation::kInsert;
     const bool has_row = operation != rows::RowOperation::kDelete;
+    const bool moves =
+        had_row && has_row && std::ranges::any_of(keys_.after(), &rows::Cell::updated);
+    const bool has_moved = (!arrived.empty() && arrived.erase(Kept(keys_.before())) > 0) || moves;
     // A session may log minimal images by itself.
     if ((had_row && keys_.before().size() != key.size()) ||
         (has_row && (keys_.after().size() != key.size() || values_.after().size() != width))) {
       spoiled_ = true;
+      moved.is_incomplete |= has_moved;
       continue;
     }
-    const bool moves =
-        had_row && has_row && std::ranges::any_of(keys_.after(), &rows::Cell::updated);
-    if (moves) rows::RowReader::AppendImage(moved, values_.after());
+    if (has_moved) arrived[Kept(keys_.after())] = Kept(values_.after());
     if (!records || spoiled_) continue;
     if (moves || !has_row) Note(Kept(keys_.before()), "");
     if (has_row) Note(Kept(keys_.after()), Kept(values_.after()));
   }
+  for (const auto& [new_key, image] : arrived) moved.images += image;
   return moved;
 }
 

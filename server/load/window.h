@@ -20,10 +20,14 @@ class Window {
     size_t rows = 0;
   };
 
-  // Takes in a rows event whose key has these columns. With `records` it notes the rows. Returns
-  // the kept images of rows whose key an update has changed, as a copy may never have had the old
-  // one.
-  std::string Observe(const rows::RowReader& event, std::span<const size_t> key, bool records);
+  // Rows whose key an event has changed. A copy may never have had them under the old one.
+  struct Moved {
+    std::string images;          // Kept ones, as of the event's end.
+    bool is_incomplete = false;  // One was logged without all of its columns.
+  };
+
+  // Takes in a rows event whose key has these columns. With `records` it notes the rows.
+  Moved Observe(const rows::RowReader& event, std::span<const size_t> key, bool records);
   Settled Settle(const Chunk& chunk, const rows::RowLayout& layout, std::span<const size_t> key);
   void Forget(uint64_t up_to);
   void Clear();
