@@ -7,6 +7,7 @@ from drill import (
     consumer_faults,
     kafka_faults,
     node_faults,
+    snapshot_faults,
     source_faults,
     tsdb_faults,
     zookeeper_faults,
@@ -93,6 +94,11 @@ def drills(seed: int, minutes: float) -> dict[str, Drill]:
             "`millrace apply` loses itself, the leader and the target",
             QUICK,
             [(apply_faults.kill_each_in_turn, _PLAIN)],
+        ),
+        "snapshot": Drill(
+            "a snapshot loses the leader, and then the primary",
+            QUICK,
+            [(snapshot_faults.fail_over_in_mid_load, _TWO_SOURCES)],
         ),
         "kafka": Drill(
             "publishing to Kafka, while the broker or the leader fails",

@@ -34,6 +34,7 @@ class Target:
         self.first_entries: dict[int, str] = {}  # By series.
         self._columns = ["id", *FIRST_COLUMNS]
         self._rows: dict[int, Row] = {}
+        self._written = 0  # Rows of the writer's; those below 0 are a snapshot's.
         # A transaction is known by its last id.
         self._transaction = 0
         self._ended_in: dict[int, int] = {}  # By batch id.
@@ -69,8 +70,9 @@ class Target:
         if any(name != "id" and not value.startswith(f"{name}:") for name, value in row.items()):
             self.misnamed += 1
             self.first_misnamed = self.first_misnamed or row
-        if key := int(row["id"]):
+        if (key := int(row["id"])) > 0:
             self.repeated_rows += key in self._rows
+            self._written += key not in self._rows
             self._transaction = key
             self.last_id = max(self.last_id, key)
         self._rows[key] = row
@@ -78,7 +80,7 @@ class Target:
     @property
     def lost_rows(self) -> int:
         """Those that were passed over; the ids have no gaps at the source."""
-        return self.last_id - (len(self._rows) - (0 in self._rows))
+        return self.last_id - self._written
 
     @property
     def lost_alters(self) -> int:

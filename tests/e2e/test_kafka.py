@@ -62,6 +62,18 @@ def numbers_in(records):
 
 
 class TestKafka(Contract):
+    def test_only_a_snapshots_messages_have_its_header(self, broker, mysql, publish, new_topic):
+        topic = new_topic()
+        insert(mysql, range(3))
+        only_t = {"canal.instance.filter.regex": rf"{mysql.database}\.t"}
+        publish(topic, {"millrace.instance.snapshot": "initial", **only_t})
+        read_ids(broker, topic, range(3))
+        insert(mysql, [3])
+        assert [
+            (record.flat["type"], numbers_in([record]), record.headers.get("millrace.snapshot"))
+            for record in read_ids(broker, topic, range(4))
+        ] == [("INSERT", [0, 1, 2], "true"), ("INSERT", [3], None)]
+
     def test_a_topics_own_limit_is_learnt(self, broker, mysql, publish, new_topic):
         topic = new_topic(max_message_bytes="3000")
         server = publish(topic)
