@@ -16,6 +16,10 @@ void AppliedSet::Add(Range range) {
   by_last_.emplace(std::pair(range.origin, range.last), range);
 }
 
+void AppliedSet::Remove(const std::string& origin) {
+  by_last_.erase(by_last_.lower_bound({origin, 0}), by_last_.upper_bound({origin, UINT64_MAX}));
+}
+
 std::optional<Range> AppliedSet::Find(const std::string& origin, uint64_t number) const {
   const auto found = by_last_.lower_bound({origin, number});
   if (found == by_last_.end() || found->second.origin != origin || found->second.first > number)

@@ -22,6 +22,7 @@ struct Range {
 class AppliedSet {
  public:
   void Add(Range range);
+  void Remove(const std::string& origin);
   std::optional<Range> Find(const std::string& origin, uint64_t number) const;
   // Whether that transaction is newer than the range that has its number, or comes before all of
   // its origin and is newer than each.

@@ -93,10 +93,13 @@ std::vector<std::string> Applier::RunStatements(const Unit& unit, const std::sto
            "binlog_format at ROW",
            entry.file, entry.offset);
     }
-    const std::string id =
-        ToHex(Sha256(fmt::format("{}/{}/{}/{}", records_.name_literal(), unit.identity().origin,
-                                 unit.identity().number, last_words.size()))
-                  .substr(0, kIdBytes));
+    // A load that starts again has a new origin.
+    const std::string place =
+        RoleOf(entry) == LoadRole::kLoaded
+            ? QuoteTable({std::string(entry.database), std::string(entry.table)})
+            : fmt::format("{}/{}/{}", unit.identity().origin, unit.identity().number,
+                          last_words.size());
+    const std::string id = ToHex(Sha256(records_.name_literal() + "/" + place).substr(0, kIdBytes));
     governor_.Apply(entry, id, stop);
     catalog_.Forget();
     last_words.push_back(governor_.ForgetSql(id));
@@ -118,6 +121,9 @@ uint64_t Applier::Commit(const client::Work& work, const std::vector<const Unit*
       if (work.stop.stop_requested() && units.front()->is_spilled())
         Fail(ErrorKind::kCancelled, "stopped");
       const BoundRow& row = binder.Bind(change);
+      if (row.role == LoadRole::kBeside || row.role == LoadRole::kUnfinished)
+        writer.Write(CascadesOf(change, mapping_, catalog_, writer.quoter()));
+      if (!row.table) return;
       if (row.table->has_triggers && !settings_.allows_triggers) {
         Fail(ErrorKind::kRefused,
              "{} has triggers on the target, and what the source's triggers wrote arrives as rows "

@@ -39,12 +39,6 @@ Binder::Plan& Binder::PlanOf(const client::Change& change) {
   const tsdb::TableName source{std::string(change.database()), std::string(change.table())};
   Plan& plan = plans_[source];
   if (!plan.table) plan = {source, catalog_.Find(mapping_.Table(source))};
-  if (!plan.table) {
-    Fail(ErrorKind::kRefused,
-         "the target has no table {} for the rows at {}; create and load it, or leave it out with "
-         "--filter",
-         mapping_.Table(source).ToString(), PlaceOf(change));
-  }
   last_ = &plan;
   return plan;
 }
@@ -77,7 +71,18 @@ void Binder::Fill(Plan& plan, std::span<const client::Column> image,
 const BoundRow& Binder::Bind(const client::Change& change) {
   Plan& plan = PlanOf(change);
   row_.change = &change;
+  row_.role = RoleOf(change.entry());
   if (row_.table != plan.table) row_.table = plan.table;
+  if (!plan.table) {
+    // A logged change of a key is followed by its row as a loaded one.
+    plan.is_awaited |= row_.role == LoadRole::kUnfinished;
+    if (row_.role == LoadRole::kUnfinished || (row_.role == LoadRole::kLoaded && plan.is_awaited))
+      return row_;
+    Fail(ErrorKind::kRefused,
+         "the target has no table {} for the rows at {}; create and load it, or leave it out with "
+         "--filter",
+         mapping_.Table(plan.source).ToString(), PlaceOf(change));
+  }
   Fill(plan, change.before(), row_.before);
   Fill(plan, change.after(), row_.after);
   return row_;

@@ -4,6 +4,7 @@
 
 #include "client/change.h"
 #include "server/apply/catalog.h"
+#include "server/apply/load_role.h"
 #include "server/apply/mapping.h"
 
 namespace millrace::apply {
@@ -11,7 +12,9 @@ namespace millrace::apply {
 // A row's change in the target's terms. It lasts until the next Bind.
 struct BoundRow {
   const client::Change* change = nullptr;
-  std::shared_ptr<const TargetTable> table;
+  LoadRole role = LoadRole::kNone;
+  std::shared_ptr<const TargetTable>
+      table;  // Null, with no images, if a load has yet to create it.
   // By the target's columns; null where the image has none.
   std::vector<const client::Column*> before;
   std::vector<const client::Column*> after;
@@ -35,7 +38,7 @@ class Binder {
   // The references must outlive it.
   Binder(const Mapping& mapping, Catalog& catalog) : mapping_(mapping), catalog_(catalog) {}
 
-  // Throws kRefused if the target lacks the table or a column.
+  // Throws kRefused if the target lacks a column, or a table that is not about to be loaded.
   const BoundRow& Bind(const client::Change& change);
 
  private:
@@ -47,6 +50,7 @@ class Binder {
     tsdb::TableName source;
     std::shared_ptr<const TargetTable> table;
     std::vector<Slot> slots;  // By the source's index.
+    bool is_awaited = false;  // It is missing, and a load is going to create it.
   };
 
   Plan& PlanOf(const client::Change& change);

@@ -109,10 +109,11 @@ std::optional<size_t> TargetTable::Find(std::string_view column) const {
   return found == columns.end() ? std::nullopt : std::optional<size_t>(found - columns.begin());
 }
 
-std::vector<Catalog::ForeignKey> Catalog::ReadForeignKeys(source::SqlConnection& sql) {
+std::vector<ForeignKey> Catalog::ReadForeignKeys(source::SqlConnection& sql) {
   std::map<SqlRow, ForeignKey> keys;
-  const auto cascades = [](const std::string& rule) {
-    return rule != "RESTRICT" && rule != "NO ACTION";
+  const auto action = [](const std::string& rule) {
+    if (rule == "RESTRICT" || rule == "NO ACTION") return ForeignKey::Action::kRestrict;
+    return rule == "CASCADE" ? ForeignKey::Action::kCascade : ForeignKey::Action::kSetNull;
   };
   for (const SqlRow& row :
        sql.Query("SELECT constraint_schema, table_name, constraint_name, unique_constraint_schema, "
@@ -120,7 +121,7 @@ std::vector<Catalog::ForeignKey> Catalog::ReadForeignKeys(source::SqlConnection&
                  "information_schema.referential_constraints")) {
     keys[{row.at(0), row.at(1), row.at(2)}] = {
         {row.at(0), row.at(1)}, {row.at(3), row.at(4)}, {}, {},
-        cascades(row.at(5)),    cascades(row.at(6))};
+        action(row.at(5)),      action(row.at(6))};
   }
   if (keys.empty()) return {};
   for (const SqlRow& row :
@@ -147,11 +148,11 @@ void Catalog::AddForeignKeys(TargetTable& table) const {
               IdOf(key.parent),
               {},
               refers,
-              !refers && key.cascades_on_update};
+              !refers && key.on_update != ForeignKey::Action::kRestrict};
       for (const std::string& name : refers ? key.child_columns : key.parent_columns) {
         if (const std::optional<size_t> column = table.Find(name)) tie.parts.push_back({*column});
       }
-      table.cascades_on_delete |= !refers && key.cascades_on_delete;
+      table.cascades_on_delete |= !refers && key.on_delete != ForeignKey::Action::kRestrict;
       table.ties.push_back(std::move(tie));
     }
   }
@@ -165,9 +166,22 @@ std::shared_ptr<const TargetTable> Catalog::Find(const tsdb::TableName& name) {
     if (!foreign_keys_) foreign_keys_ = ReadForeignKeys(sql);
     table = ReadTable(sql, name);
   });
-  if (!table) return nullptr;
+  if (!table) return tables_[name] = nullptr;
   AddForeignKeys(*table);
   return tables_[name] = std::make_shared<const TargetTable>(*std::move(table));
+}
+
+std::vector<ForeignKey> Catalog::CascadingFrom(const tsdb::TableName& parent) {
+  const std::lock_guard lock(mutex_);
+  if (!foreign_keys_)
+    session_.Use([this](source::SqlConnection& sql) { foreign_keys_ = ReadForeignKeys(sql); });
+  std::vector<ForeignKey> keys;
+  for (const ForeignKey& key : foreign_keys_.value()) {
+    if (key.parent == parent && (key.on_update != ForeignKey::Action::kRestrict ||
+                                 key.on_delete != ForeignKey::Action::kRestrict))
+      keys.push_back(key);
+  }
+  return keys;
 }
 
 void Catalog::Forget() {

@@ -34,7 +34,7 @@ std::vector<client::WriteSet> Conflicts::Of(std::span<const client::Unit> units)
   for (size_t i = 0; i < units.size(); ++i) {
     try {
       units[i].ForEachChange([&](const client::Change& change) {
-        if (!IsPassedOver(change.database())) AddRow(binder.Bind(change), sets[i]);
+        if (!IsPassedOver(change.database())) AddChange(binder.Bind(change), sets[i]);
       });
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kUnavailable) throw;
@@ -48,6 +48,23 @@ std::vector<client::WriteSet> Conflicts::Of(std::span<const client::Unit> units)
     each.set->locks.push_back(each.lock);
   }
   return sets;
+}
+
+void Conflicts::AddChange(const BoundRow& row, client::WriteSet& set) {
+  if (!row.table) {
+    const tsdb::TableName source{std::string(row.change->database()),
+                                 std::string(row.change->table())};
+    set.runs_alone |= row.operation() != Operation::kInsert &&
+                      !catalog_.CascadingFrom(mapping_.Table(source)).empty();
+    return;
+  }
+  // A load frees the keys of outdated rows, which no image shows. So what follows waits for it all.
+  if (row.role >= LoadRole::kUnfinished) {
+    loading_.insert(row.table->id);
+  } else if (loading_.erase(row.table->id) > 0) {
+    set.locks.push_back({row.table->id, true});
+  }
+  AddRow(row, set);
 }
 
 // Every row shares the lock of its table, which stands in for any value that is not known.

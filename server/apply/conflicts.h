@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "client/unit.h"
 #include "server/apply/binder.h"
 
@@ -32,6 +34,7 @@ class Conflicts {
     auto operator<=>(const Text&) const = default;
   };
 
+  void AddChange(const BoundRow& row, client::WriteSet& set);
   void AddRow(const BoundRow& row, client::WriteSet& set);
   void AddValue(const BoundRow& row, const Tie& tie, bool latest, client::WriteSet& set);
   std::vector<std::string> Weigh();
@@ -39,6 +42,8 @@ class Conflicts {
   const Mapping& mapping_;
   Catalog& catalog_;
   TargetSession session_;
+  std::set<uint64_t>
+      loading_;  // Tables whose latest row was written in place of whatever was there.
   std::vector<Pending> pending_;
   std::map<Text, size_t> texts_;
 };

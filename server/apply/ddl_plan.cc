@@ -6,6 +6,7 @@
 #include "proto/exact.h"
 #include "proto/sql_text.h"
 #include "proto/text.h"
+#include "server/apply/catalog.h"
 #include "tsdb/lexer.h"
 
 namespace millrace::apply {
@@ -43,6 +44,11 @@ std::vector<Piece> PiecesOf(const tsdb::Statement& statement) {
 // The index behind the table name that starts at `at`.
 size_t AfterName(const std::vector<Piece>& pieces, size_t at) {
   return at + 2 < pieces.size() && pieces[at + 1].Is(".") ? at + 3 : at + 1;
+}
+
+tsdb::TableName NameAt(const std::vector<Piece>& pieces, size_t at, const std::string& database) {
+  const size_t end = AfterName(pieces, at);
+  return {end == at + 1 ? database : pieces.at(at).token.text, pieces.at(end - 1).token.text};
 }
 
 bool IsAdditive(const std::vector<Piece>& pieces, Kind kind) {
@@ -134,6 +140,43 @@ std::string MappedColumnIn(const std::vector<Piece>& pieces, const tsdb::Stateme
   return "";
 }
 
+// For the text of SHOW CREATE TABLE, which quotes every name. A column that is left out takes the
+// keys and checks that name it along.
+std::string WithMappedColumns(const tsdb::Statement& statement, const tsdb::TableName& table,
+                              const Mapping& mapping) {
+  const std::vector<Piece> pieces = PiecesOf(statement);
+  std::string sql;
+  std::string clause;
+  bool is_left_out = false;
+  bool is_first = true;
+  bool in_list = true;
+  tsdb::TableName owner = table;
+  const char* copied = statement.sql.data();
+  for (size_t i = 3; i < pieces.size(); ++i) {
+    const Piece& piece = pieces[i];
+    clause.append(copied, piece.spelling.data());
+    copied = piece.spelling.data() + piece.spelling.size();
+    if (i == 3) {
+      sql = std::exchange(clause, {}) + "(";
+    } else if (piece.depth == 1 && (piece.Is(",") || piece.Is(")")) && in_list) {
+      if (!is_left_out) sql.append(std::exchange(is_first, false) ? "" : ",").append(clause);
+      in_list = piece.Is(",");
+      clause = in_list ? "" : ")";
+      is_left_out = false;
+      owner = table;
+    } else if (piece.token.kind == TokenKind::kName && piece.depth > 0 &&
+               (piece.depth > 1 || pieces[i - 1].IsAny({"(", ","}))) {
+      const std::string name = mapping.Column(owner, piece.token.text);
+      is_left_out |= name.empty();
+      clause += QuoteName(name);
+    } else {
+      if (piece.Is("REFERENCES")) owner = NameAt(pieces, i + 1, table.database);
+      clause += piece.spelling;
+    }
+  }
+  return sql.append(clause).append(copied, statement.sql.data() + statement.sql.size());
+}
+
 }  // namespace
 
 DdlPlan PlanDdl(const client::Entry& entry, const Mapping& mapping) {
@@ -142,6 +185,14 @@ DdlPlan PlanDdl(const client::Entry& entry, const Mapping& mapping) {
     if (key.starts_with(exact::kSessionPrefix))
       plan.session.emplace(key.substr(exact::kSessionPrefix.size()), value);
   }
+  plan.role = RoleOf(entry);
+  if (plan.role == LoadRole::kLoaded) {  // As the text was read, with all its versioned comments.
+    plan.session = {{"time_zone", "+00:00"},
+                    {"explicit_defaults_for_timestamp", "1"},
+                    {"sql_mode", "33554432" /* ALLOW_INVALID_DATES */},
+                    {"version", "999999"}};
+  }
+  if (plan.role != LoadRole::kNone) plan.session["foreign_key_checks"] = "0";
   tsdb::Statement source{
       .sql = std::string(entry.sql),
       .database = std::string(entry.default_database),
@@ -155,11 +206,14 @@ DdlPlan PlanDdl(const client::Entry& entry, const Mapping& mapping) {
   plan.statement = source;
   plan.statement.database = mapping.Database(source.database);
   try {
+    if (plan.role == LoadRole::kLoaded)
+      source.sql = WithMappedColumns(source, {source.database, std::string(entry.table)}, mapping);
     const std::vector<Piece> pieces = PiecesOf(source);
     plan.is_additive = IsAdditive(pieces, summary.kind);
     plan.may_only_move_rows = MayOnlyMoveRows(pieces);
     plan.statement.sql = Renamed(source, summary, pieces, mapping);
-    if (const std::string column = MappedColumnIn(pieces, summary, mapping); !column.empty()) {
+    if (const std::string column = MappedColumnIn(pieces, summary, mapping);
+        !column.empty() && plan.role != LoadRole::kLoaded) {
       plan.obstacle = "it names the mapped column " + column;
     }
   } catch (const Error& error) {
@@ -172,6 +226,47 @@ DdlPlan PlanDdl(const client::Entry& entry, const Mapping& mapping) {
     plan.obstacle = "its names could not be mapped";
   }
   return plan;
+}
+
+std::optional<std::string> FitToLoad(const DdlPlan& plan,
+                                     const std::function<bool(const tsdb::TableName&)>& exists) {
+  const std::string& sql = plan.statement.sql;
+  const std::vector<tsdb::TableName>& tables = plan.summary.tables;
+  if (plan.role < LoadRole::kUnfinished || tables.empty()) return sql;
+  if (plan.role == LoadRole::kLoaded) return exists(tables[0]) ? std::nullopt : std::optional(sql);
+  const Kind kind = plan.summary.kind;
+  if (kind != Kind::kCreateTable && std::ranges::none_of(tables, exists)) return std::nullopt;
+  if (!plan.obstacle.empty()) return sql;
+  const std::vector<Piece> pieces = PiecesOf(plan.statement);
+  const auto name_at = [&](size_t at) { return NameAt(pieces, at, plan.statement.database); };
+  if (kind == Kind::kCreateTable) {
+    const size_t after = AfterName(pieces, pieces.at(2).Is("IF") ? 5 : 2);
+    const size_t like = pieces.at(after).Is("(") ? after + 1 : after;
+    if (pieces.at(like).Is("LIKE") && !exists(name_at(like + 1))) return std::nullopt;
+    return sql;
+  }
+  if (std::ranges::all_of(tables, exists)) return sql;
+  std::vector<std::string> parts;
+  if (kind == Kind::kDropTable) {
+    for (const tsdb::TableName& table : tables) {
+      if (exists(table)) parts.push_back(QuoteTable(table));
+    }
+    return "DROP TABLE " + Join(parts, ", ");
+  }
+  if (!pieces[0].Is("RENAME")) return sql;
+  std::map<tsdb::TableName, bool> is_there;  // After the renamings so far.
+  for (const tsdb::TableName& table : tables) is_there[table] = exists(table);
+  for (size_t at = 2; at < pieces.size(); ++at) {
+    const tsdb::TableName from = name_at(at);
+    while (!pieces.at(at).Is("TO") || pieces[at - 1].Is(".")) ++at;
+    const tsdb::TableName to = name_at(++at);
+    at = AfterName(pieces, at);
+    if (!std::exchange(is_there[from], false)) continue;
+    is_there[to] = true;
+    parts.push_back(QuoteTable(from) + " TO " + QuoteTable(to));
+  }
+  if (parts.empty()) return std::nullopt;
+  return "RENAME TABLE " + Join(parts, ", ");
 }
 
 }  // namespace millrace::apply

@@ -42,6 +42,42 @@ std::string Fingerprint(source::SqlConnection& sql, const DdlPlan& plan) {
   return ToHex(Sha256(state));
 }
 
+bool HasDatabase(source::SqlConnection& sql, const std::string& name) {
+  return !sql.Query("SELECT 1 FROM information_schema.schemata WHERE schema_name = " +
+                    sql.Quote(name))
+              .empty();
+}
+
+// What is left of it while a load has yet to create some of what it names.
+std::optional<DdlPlan> FittedPlan(source::SqlConnection& sql, DdlPlan plan) {
+  if (plan.role == LoadRole::kNone) return plan;
+  const tsdb::StatementSummary& summary = plan.summary;
+  if (!summary.database.empty() && summary.kind != tsdb::StatementKind::kCreateDatabase &&
+      !HasDatabase(sql, summary.database))
+    return std::nullopt;
+  std::optional<std::string> text = FitToLoad(plan, [&sql](const tsdb::TableName& name) {
+    return !sql.Query(fmt::format("SELECT 1 FROM information_schema.tables WHERE table_schema = {} "
+                                  "AND table_name = {}",
+                                  sql.Quote(name.database), sql.Quote(name.table)))
+                .empty();
+  });
+  if (!text) return std::nullopt;
+  plan.statement.sql = *std::move(text);
+  return plan;
+}
+
+// Where the statement puts tables during a load. Only a missing one needs the privilege.
+void CreateDatabases(source::SqlConnection& sql, const DdlPlan& plan) {
+  using enum tsdb::StatementKind;
+  if (plan.role == LoadRole::kNone ||
+      (plan.summary.kind != kCreateTable && plan.summary.kind != kRenameTable))
+    return;
+  for (const tsdb::TableName& table : plan.summary.tables) {
+    if (!HasDatabase(sql, table.database))
+      sql.Query("CREATE DATABASE IF NOT EXISTS " + QuoteName(table.database));
+  }
+}
+
 void SetIfKnown(source::SqlConnection& sql, const std::string& statement) try {
   sql.Query(statement);
 } catch (const source::ServerError& error) {
@@ -108,6 +144,8 @@ Governor::Note Governor::Step(source::SqlConnection& sql, const client::Entry& e
     note = {row.at(0), row.at(1), row.at(2)};
   }
   if (note.state == "done" || note.state == "skipped") return note;
+  const std::optional<DdlPlan> fitted = FittedPlan(sql, plan);
+  if (!fitted) return {"done"};
   if (note.state.empty() || note.state == "waiting") {
     const bool may_run = plan.is_additive || policy_ == DdlPolicy::kAll;
     // One that has failed stays held; any other is judged by this run's options.
@@ -123,7 +161,7 @@ Governor::Note Governor::Step(source::SqlConnection& sql, const client::Entry& e
     note = {"done"};
   } else {
     Store(sql, entry, plan, id, {"started", "", fingerprint});
-    const std::optional<std::string> refusal = Run(plan, sql);
+    const std::optional<std::string> refusal = Run(*fitted, sql);
     note = {refusal ? "waiting" : "done", refusal.value_or(""), fingerprint};
   }
   Store(sql, entry, plan, id, note);
@@ -158,10 +196,11 @@ std::optional<std::string> Governor::Run(const DdlPlan& plan, source::SqlConnect
       SetIfKnown(sql, fmt::format("SET SESSION {} = {}", name, plan.session.at(name)));
   }
   SetIfKnown(sql, "SET SESSION sql_generate_invisible_primary_key = OFF");
-  if (!plan.statement.database.empty())
-    SetIfKnown(sql, "USE " + QuoteName(plan.statement.database));
   std::optional<std::string> refusal;
   try {
+    CreateDatabases(sql, plan);
+    if (!plan.statement.database.empty())
+      SetIfKnown(sql, "USE " + QuoteName(plan.statement.database));
     if (plan.session.contains("time_zone"))
       sql.Query("SET SESSION time_zone = " + sql.Quote(plan.session.at("time_zone")));
     sql.Query(fmt::format("SET SESSION sql_mode = {}", plan.statement.sql_mode & kPortableModes));

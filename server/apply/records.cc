@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "proto/byte_reader.h"
 #include "proto/crypto.h"
 #include "proto/exact.h"
@@ -11,6 +13,7 @@ namespace millrace::apply {
 namespace {
 
 constexpr int kRecordsFormat = 1;
+constexpr std::string_view kLoadOrigin = "snapshot:";
 constexpr int kDuplicateKey = 1062;
 constexpr std::string_view kWayOut =
     "load the target again, delete this applier's rows from millrace_apply.applied, and set its "
@@ -218,6 +221,37 @@ void Records::Compact() {
                       name_, tsdb::SqlBytes(range.origin), range.first, range.last, range.newest));
     });
   }
+  if (std::ranges::any_of(merged.ranges(),
+                          [](const Range& range) { return range.origin.starts_with(kLoadOrigin); }))
+    ForgetOldLoads();
+}
+
+// A load has a new origin whenever its stream connects to the source. Only those that the server's
+// buffer still holds can come again, and these are the latest.
+void Records::ForgetOldLoads() {
+  constexpr size_t kLoadsKept = 100;
+  std::unique_lock lock(mutex_);
+  std::vector<Range> ranges = applied_.ranges();
+  std::ranges::sort(ranges, std::greater(), &Range::newest);
+  std::set<std::string> kept;
+  std::vector<std::string> old;
+  for (const Range& range : ranges) {
+    if (!range.origin.starts_with(kLoadOrigin) || kept.contains(range.origin)) continue;
+    if (kept.size() < kLoadsKept) {
+      kept.insert(range.origin);
+    } else {
+      applied_.Remove(range.origin);
+      uncompacted_.Remove(range.origin);
+      old.push_back(tsdb::SqlBytes(range.origin));
+    }
+  }
+  lock.unlock();
+  if (old.empty()) return;
+  session_.Use([&](source::SqlConnection& sql) {
+    sql.Execute(
+        fmt::format("DELETE FROM millrace_apply.applied WHERE applier = {} AND origin IN ({})",
+                    name_, Join(old, ",")));
+  });
 }
 
 }  // namespace millrace::apply

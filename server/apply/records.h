@@ -43,6 +43,7 @@ class Records {
 
  private:
   [[noreturn]] void FailDeposed() const;
+  void ForgetOldLoads();
 
   const std::string name_;  // As SQL.
   const std::optional<int16_t> client_id_;

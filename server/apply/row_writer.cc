@@ -48,19 +48,21 @@ RowWriter::RowWriter(source::SqlConnection& sql, Manner manner)
 
 void RowWriter::Write(const BoundRow& row) try {
   const bool lenient = NeedsLeniency(row);
-  if (manner_ == Manner::kBulk && !lenient && Fold(row)) {
+  const bool overwrites = row.role >= LoadRole::kUnfinished && !row.table->locator.empty();
+  if (row.role == LoadRole::kLoaded && !overwrites)
+    Fail(ErrorKind::kRefused,
+         "a snapshot needs a primary key, or a unique key of NOT NULL columns, on the target too");
+  if (!overwrites || lenient) EndReplacement();
+  if (manner_ == Manner::kBulk && !overwrites && !lenient && Fold(row)) {
     if (folded_bytes_ > kMostBytesAtOnce) Flush();
     return;
   }
   if (const auto earlier = folded_.find(row.table.get()); earlier != folded_.end())
     Unfold(earlier->second);
-  const bool unchecked =
-      row.table->has_foreign_keys && row.change->entry().Prop(exact::kNoForeignKeys);
-  if (unchecked) Queue("SET foreign_key_checks = 0", std::nullopt);
   if (lenient) Queue("SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'", std::nullopt);
-  Queue(StatementFor(row), 1);
+  overwrites ? WriteOver(row) : WriteStrictly(row);
+  if (lenient || manner_ == Manner::kRowByRow) EndReplacement();
   if (lenient) Queue(fmt::format("SET sql_mode = '{}'", kRowsSqlMode), std::nullopt);
-  if (unchecked) Queue("SET foreign_key_checks = 1", std::nullopt);
   if (manner_ == Manner::kRowByRow) Send();
 } catch (const source::ServerError&) {
   FailOnTarget(manner_ == Manner::kBulk ? "the target" : "the target refuses " + row.Describe());
@@ -69,7 +71,60 @@ void RowWriter::Write(const BoundRow& row) try {
   Fail(error.kind(), "cannot apply {}: {}", row.Describe(), error.what());
 }
 
+void RowWriter::Write(const std::vector<CascadeStep>& steps) {
+  for (const CascadeStep& step : steps) {
+    EndReplacement();
+    step.checks_foreign_keys ? Queue(step.sql, std::nullopt)
+                             : QueueUnchecked(step.sql, std::nullopt);
+  }
+}
+
+void RowWriter::WriteStrictly(const BoundRow& row) {
+  const bool unchecked =
+      row.table->has_foreign_keys &&
+      (row.role != LoadRole::kNone || row.change->entry().Prop(exact::kNoForeignKeys));
+  unchecked ? QueueUnchecked(StatementFor(row), 1) : Queue(StatementFor(row), 1);
+}
+
+// The row may be missing, and an outdated one may hold its keys.
+void RowWriter::WriteOver(const BoundRow& row) {
+  if (row.operation() == Operation::kInsert) return Replace(row);
+  const TargetTable& table = *row.table;
+  // A part of a row cannot stand for it. If it is missing, the load brings it.
+  bool is_whole = row.operation() == Operation::kUpdate;
+  for (size_t i = 0; i < table.columns.size(); ++i)
+    is_whole &= row.after[i] != nullptr || table.columns[i].generated;
+  if (!is_whole) {
+    EndReplacement();
+    return QueueUnchecked(StatementFor(row), std::nullopt);
+  }
+  if (std::ranges::any_of(table.locator, [&row](size_t column) { return row.Changes(column); })) {
+    EndReplacement();
+    QueueUnchecked(fmt::format("DELETE FROM {} WHERE {}", table.quoted, Where(row)), std::nullopt);
+  }
+  Replace(row);
+}
+
+void RowWriter::Replace(const BoundRow& row) {
+  std::vector<size_t> columns = WrittenColumns(row);
+  const std::string tuple = Tuple(row, columns, false);
+  if (replacement_.table == row.table && replacement_.columns == columns &&
+      replacement_.statement.size() + tuple.size() < kMostBytesAtOnce) {
+    replacement_.statement.append(",").append(tuple);
+    return;
+  }
+  EndReplacement();
+  std::string statement = fmt::format("REPLACE INTO {} {} VALUES {}", row.table->quoted,
+                                      NameList(*row.table, columns), tuple);
+  replacement_ = {row.table, std::move(columns), std::move(statement)};
+}
+
+void RowWriter::EndReplacement() {
+  if (replacement_.table) QueueUnchecked(std::exchange(replacement_, {}).statement, std::nullopt);
+}
+
 void RowWriter::Flush() {
+  EndReplacement();
   for (auto& [table, folded] : folded_) Unfold(folded);
   folded_bytes_ = 0;
   Send();
@@ -203,10 +258,18 @@ void RowWriter::Queue(std::string_view statement, std::optional<uint64_t> rows) 
   if (rows) queued_ += fmt::format(";SET @misfits = @misfits + (ROW_COUNT() <> {})", *rows);
 }
 
+// It neither needs a parent nor cascades.
+void RowWriter::QueueUnchecked(std::string_view statement, std::optional<uint64_t> rows) {
+  Queue("SET foreign_key_checks = 0", std::nullopt);
+  Queue(statement, rows);
+  Queue("SET foreign_key_checks = 1", std::nullopt);
+}
+
 void RowWriter::Send() {
   if (!queued_.empty() && sql_.Execute(std::exchange(queued_, {}), "@misfits") != 0) {
     Fail(ErrorKind::kRefused,
-         "the target has no such row, so it differs from the source; repair that row");
+         "the target has no such row, so it differs from the source; repair that row, or load its "
+         "table with `millrace snapshot`");
   }
 }
 

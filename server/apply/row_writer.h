@@ -3,6 +3,7 @@
 #include <map>
 
 #include "server/apply/binder.h"
+#include "server/apply/cascades.h"
 #include "server/apply/literals.h"
 
 namespace millrace::apply {
@@ -19,7 +20,9 @@ class RowWriter {
   RowWriter(source::SqlConnection& sql, Manner manner);
 
   void Write(const BoundRow& row);
+  void Write(const std::vector<CascadeStep>& steps);
   void Flush();
+  const Quoter& quoter() const { return quote_; }
 
  private:
   // What a run of changes has made of one key.
@@ -34,6 +37,18 @@ class RowWriter {
     std::map<std::string, Outcome> by_key;
   };
 
+  // Rows that take the place of whatever has one of their keys.
+  struct Replacement {
+    std::shared_ptr<const TargetTable> table;
+    std::vector<size_t> columns;
+    std::string statement;
+  };
+
+  void WriteStrictly(const BoundRow& row);
+  void WriteOver(const BoundRow& row);
+  void Replace(const BoundRow& row);
+  void EndReplacement();
+  void QueueUnchecked(std::string_view statement, std::optional<uint64_t> rows);
   bool Fold(const BoundRow& row);
   void Unfold(Folded& folded);
   std::string Tuple(const BoundRow& row, const std::vector<size_t>& columns, bool before) const;
@@ -47,6 +62,7 @@ class RowWriter {
   const Quoter quote_;
   std::map<const TargetTable*, Folded> folded_;
   size_t folded_bytes_ = 0;
+  Replacement replacement_;
   std::string queued_;
 };
 
