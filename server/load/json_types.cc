@@ -11,6 +11,16 @@ namespace {
 
 constexpr size_t kMostQuestionBytes = size_t{128} << 10;
 
+// MySQL 5.7 has no path for an empty key, but that is always the first of its object.
+std::string ValueAt(std::string document, std::string path) {
+  constexpr std::string_view kEmptyKey = R"(."")";
+  for (size_t at = path.find(kEmptyKey); at != std::string::npos; at = path.find(kEmptyKey)) {
+    document = fmt::format("JSON_EXTRACT({}, {})", document, QuoteText(path.substr(0, at) + ".*"));
+    path.replace(0, at + kEmptyKey.size(), "$[0]");
+  }
+  return fmt::format("JSON_EXTRACT({}, {})", document, QuoteText(path));
+}
+
 // Asks for the types at some paths of some rows, many to a statement. An answer may be newer than
 // the row; that row has then changed before the chunk's high mark, and is replaced anyway.
 class TypeQuestions {
@@ -21,8 +31,7 @@ class TypeQuestions {
     if (row.data() != row_.data() || items_.size() > kMostQuestionBytes) EndRow();
     if (items_.empty()) items_ = fmt::format("SELECT {}, CONCAT_WS(','", types_.size());
     row_ = row;
-    items_ += fmt::format(", IFNULL(JSON_TYPE(JSON_EXTRACT({}, {})), '-')", QuoteName(column.name),
-                          QuoteText(path));
+    items_ += fmt::format(", IFNULL(JSON_TYPE({}), '-')", ValueAt(QuoteName(column.name), path));
     types_.emplace_back();
   }
 
@@ -68,6 +77,7 @@ void RewriteJsonColumns(RowSession& session, const KeyedTable& table, const rows
                         Chunk& chunk) {
   const std::vector<tsdb::Column>& columns = table.model().columns;
   if (std::ranges::count(columns, tsdb::ColumnType::kJson, &tsdb::Column::type) == 0) return;
+  const bool hides_doubles = session.version() < 80000;
   rows::TextArena texts;
   const auto rewrite = [&](const auto& type_at) {
     std::pair<std::string, std::vector<size_t>> result;
@@ -77,10 +87,12 @@ void RewriteJsonColumns(RowSession& session, const KeyedTable& table, const rows
       for (size_t column = 0; column < columns.size(); ++column) {
         if (columns[column].type == tsdb::ColumnType::kJson && values.at(column)) {
           texts.Clear();
-          rows::RewriteJson(*values[column], layout.JsonStyleOf(column), texts,
-                            [&](const std::string& path) {
-                              return type_at(chunk.Row(index), columns[column], path);
-                            });
+          rows::RewriteJson(
+              *values[column], layout.JsonStyleOf(column), texts,
+              [&](const std::string& path) {
+                return type_at(chunk.Row(index), columns[column], path);
+              },
+              hides_doubles);
           values[column] = texts.Finish();
         }
         AppendNullable(bytes, values.at(column));

@@ -45,6 +45,15 @@ std::map<tsdb::TableName, Indexes> ReadUniqueIndexes(RowSession& session,
   return tables;
 }
 
+size_t CountLabels(const std::string& column_type) {
+  const tsdb::Statement text{column_type};
+  tsdb::Lexer lexer(text);
+  size_t count = 0;
+  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd; token = lexer.Next())
+    count += token.kind == tsdb::TokenKind::kString ? 1 : 0;
+  return count;
+}
+
 }  // namespace
 
 bool IsSystemSchema(std::string_view database) {
@@ -112,10 +121,12 @@ KeyedTable::KeyedTable(RowSession& session, std::shared_ptr<const tsdb::Table> m
   if (indexes.empty()) Fail(ErrorKind::kRefused, "{} {}; add one", kNoKey, name.ToString());
   is_primary_ = indexes.contains("PRIMARY");
   std::map<std::string, std::string> collations;
-  for (const RowSession::Row& row :
-       session.Query("SELECT column_name, collation_name FROM information_schema.columns WHERE " +
-                     Naming(name))) {
+  std::map<std::string, std::string> types;
+  for (const RowSession::Row& row : session.Query("SELECT column_name, collation_name, column_type "
+                                                  "FROM information_schema.columns WHERE " +
+                                                  Naming(name))) {
     collations[row.at(0)] = row.at(1);
+    types[row.at(0)] = row.at(2);
   }
   for (const auto& [part, descends] :
        (is_primary_ ? indexes.at("PRIMARY") : indexes.begin()->second).parts) {
@@ -128,6 +139,7 @@ KeyedTable::KeyedTable(RowSession& session, std::shared_ptr<const tsdb::Table> m
            name.ToString(), part);
     key_.push_back(column - model_->columns.begin());
     descends_.push_back(descends);
+    labels_.push_back(CountLabels(types[part]));
     signature_ += fmt::format("{} {} {} {} {},", part, column->type_text, column->charset,
                               collations[part], descends ? "DESC" : "ASC");
   }
@@ -167,16 +179,41 @@ std::vector<std::string> KeyedTable::Literals(std::string_view packed_key) const
   return literals;
 }
 
+std::string KeyedTable::Compare(size_t part, char relation, const std::string& literal) const {
+  constexpr size_t kMostListed = 4096;
+  constexpr size_t kBitsOfDouble = 53;
+  const tsdb::Column& column = model_->columns[key_[part]];
+  std::string name = QuoteName(column.name);
+  const bool is_set = column.type == tsdb::ColumnType::kSet;
+  if (is_set && labels_[part] > kBitsOfDouble) {
+    // By itself, it compares as a double, and its 64th member makes it negative.
+    name = rows::SelectedForm(column, name);
+  } else if (is_set || column.type == tsdb::ColumnType::kEnum) {
+    // After a plain equality, MySQL would sort all that is left.
+    if (relation == '=') return fmt::format("{0} IN ({1},{1})", name, literal);
+    // Their index serves only for equality, so each chunk would scan it from the start.
+    const uint64_t values = is_set ? uint64_t{1} << labels_[part] : labels_[part] + 1;
+    const uint64_t own = ParseInteger<uint64_t>(literal).value_or(0);
+    const uint64_t end = relation == '<' ? own : values;
+    if (values <= kMostListed) {
+      std::vector<std::string> listed;
+      for (uint64_t value = relation == '<' ? 0 : own + 1; value < end; ++value)
+        listed.push_back(std::to_string(value));
+      return listed.empty() ? "FALSE" : fmt::format("{} IN ({})", name, Join(listed, ","));
+    }
+  }
+  return fmt::format("{} {} {}", name, relation, literal);
+}
+
 // MySQL finds no range for a comparison of two rows.
 std::string KeyedTable::Beyond(std::string_view packed_key, bool later) const {
   const std::vector<std::string> literals = Literals(packed_key);
   std::vector<std::string> ways;
   std::string equal_so_far;
   for (size_t part = 0; part < key_.size(); ++part) {
-    const std::string name = QuoteName(model_->columns[key_[part]].name);
-    ways.push_back(fmt::format("{}{} {} {}", equal_so_far, name,
-                               later == descends_[part] ? '<' : '>', literals[part]));
-    equal_so_far += fmt::format("{} = {} AND ", name, literals[part]);
+    ways.push_back(equal_so_far +
+                   Compare(part, later == descends_[part] ? '<' : '>', literals[part]));
+    equal_so_far += Compare(part, '=', literals[part]) + " AND ";
   }
   return "(" + Join(ways, " OR ") + ")";
 }
@@ -193,8 +230,7 @@ std::string KeyedTable::UpTo(std::string_view packed_key) const {
 
 std::string KeyedTable::Equals(std::string_view packed_key) const {
   std::vector<std::string> parts = Literals(packed_key);
-  for (size_t part = 0; part < key_.size(); ++part)
-    parts[part] = QuoteName(model_->columns[key_[part]].name) + " = " + parts[part];
+  for (size_t part = 0; part < key_.size(); ++part) parts[part] = Compare(part, '=', parts[part]);
   return "(" + Join(parts, " AND ") + ")";
 }
 

@@ -47,6 +47,7 @@ class KeyedTable {
 
  private:
   std::vector<std::string> Literals(std::string_view packed_key) const;
+  std::string Compare(size_t part, char relation, const std::string& literal) const;
   std::string Beyond(std::string_view packed_key, bool later) const;
 
   std::shared_ptr<const tsdb::Table> model_;
@@ -54,6 +55,7 @@ class KeyedTable {
   bool is_primary_ = false;
   std::vector<size_t> key_;
   std::vector<bool> descends_;
+  std::vector<size_t> labels_;  // How many each part has.
   std::string signature_;
 };
 

@@ -20,8 +20,10 @@ void DecodeSelected(const ValueFormat& format, std::string_view value, const Tim
                     TextArena& texts, Cell& cell);
 
 // A document's text does not tell a decimal from a double, or a date from a string. `type_at` is
-// asked for the JSON_TYPE at each path where that matters; it may give nothing.
+// asked for the JSON_TYPE at each path where that matters; it may give nothing. MySQL 5.7
+// also prints a whole double as an integer, and so `hides_doubles`.
 void RewriteJson(std::string_view text, JsonStyle style, TextArena& out,
-                 const std::function<std::string_view(const std::string& path)>& type_at);
+                 const std::function<std::string_view(const std::string& path)>& type_at,
+                 bool hides_doubles = false);
 
 }  // namespace millrace::rows

@@ -13,13 +13,23 @@
 namespace millrace::rows {
 namespace {
 
+void Escape(std::string& text, char character, std::string_view escape) {
+  for (size_t at = text.find(character); at != std::string::npos; at = text.find(character, at))
+    text.replace(at, 1, escape);
+}
+
 // MySQL and the binlog path lay a document out alike, and differ only in its scalars.
 class JsonRewriter {
  public:
   using TypeAt = std::function<std::string_view(const std::string& path)>;
 
-  JsonRewriter(std::string_view text, JsonStyle style, TextArena& out, const TypeAt& type_at)
-      : rest_(text), is_typed_(style == JsonStyle::kTyped), out_(out), type_at_(type_at) {}
+  JsonRewriter(std::string_view text, JsonStyle style, TextArena& out, const TypeAt& type_at,
+               bool hides_doubles)
+      : rest_(text),
+        is_typed_(style == JsonStyle::kTyped),
+        hides_doubles_(hides_doubles),
+        out_(out),
+        type_at_(type_at) {}
 
   void Run() {
     while (!rest_.empty()) {
@@ -53,26 +63,31 @@ class JsonRewriter {
     std::string path = "$";
     for (const Step& step : steps_)
       path += step.key.empty() ? fmt::format("[{}]", step.index) : fmt::format(".{}", step.key);
+    // MySQL 5.7 leaves U+001F as it is, and then does not read it.
+    Escape(path, '\x1f', "\\u001f");
     return type_at_(path);
   }
 
   void AppendTyped(exact::JsonType type, std::string_view text) {
-    out_.Append(fmt::format("{}{}{}\"", exact::kTypedJson, static_cast<char>(type), text));
+    std::string typed = fmt::format("{}{}{}\"", exact::kTypedJson, static_cast<char>(type), text);
+    Escape(typed, '\n', "\\n");  // MySQL 5.7 breaks the lines of base64 with real ones.
+    out_.Append(typed);
   }
 
   void Number() {
     const std::string_view text = Take(rest_.find_first_not_of("0123456789+-.eE"));
     const char* end = text.data() + text.size();
-    if (text.find_first_of(".eE") == std::string_view::npos) {
-      const bool is_decimal =
-          is_typed_ && !ParseInteger<int64_t>(text) && !ParseInteger<uint64_t>(text);
-      return is_decimal ? AppendTyped(exact::JsonType::kDecimal, text) : out_.Append(text);
+    const bool is_whole = text.find_first_of(".eE") == std::string_view::npos;
+    if (is_whole) {
+      const std::string_view type = is_typed_ || hides_doubles_ ? Type() : "";
+      if (is_typed_ && type == "DECIMAL") return AppendTyped(exact::JsonType::kDecimal, text);
+      if (type != "DOUBLE") return out_.Append(text);
     }
     double number = 0;
     std::from_chars(text.data(), end, number);
     std::array<char, kMaxScalarText> digits{};
     const std::string_view as_double(digits.data(), WriteDouble(digits.data(), number));
-    const bool may_be_decimal = text.find_first_of("eE") == std::string_view::npos;
+    const bool may_be_decimal = !is_whole && text.find_first_of("eE") == std::string_view::npos;
     if (!may_be_decimal || (!is_typed_ && as_double == text) || Type() != "DECIMAL")
       return out_.Append(as_double);
     return is_typed_ ? AppendTyped(exact::JsonType::kDecimal, text) : out_.Append(text);
@@ -125,6 +140,7 @@ class JsonRewriter {
 
   std::string_view rest_;
   const bool is_typed_;
+  const bool hides_doubles_;
   TextArena& out_;
   const TypeAt& type_at_;
   std::vector<Step> steps_;
@@ -134,8 +150,9 @@ class JsonRewriter {
 }  // namespace
 
 void RewriteJson(std::string_view text, JsonStyle style, TextArena& out,
-                 const std::function<std::string_view(const std::string& path)>& type_at) {
-  JsonRewriter(text, style, out, type_at).Run();
+                 const std::function<std::string_view(const std::string& path)>& type_at,
+                 bool hides_doubles) {
+  JsonRewriter(text, style, out, type_at, hides_doubles).Run();
 }
 
 }  // namespace millrace::rows
