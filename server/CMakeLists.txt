@@ -1,4 +1,4 @@
-foreach(stage config filter rows binlog source history load encode stream mq brokers failover tcp destination cluster http monitor apply cli)
+foreach(stage config filter rows binlog source history load encode stream mq brokers failover tcp destination cluster http monitor apply verify cli)
   add_subdirectory(${stage})
 endforeach()
 

@@ -208,6 +208,53 @@ void AddSnapshot(CLI::App& app, SnapshotArguments& arguments, ExitCode& code) {
   snapshot.callback([&] { code = Snapshot(arguments); });
 }
 
+void AddVerify(CLI::App& app, VerifyArguments& arguments, ExitCode& code) {
+  CLI::App& verify = *app.add_subcommand("verify", "Compare tables with their copies");
+  const auto add_server = [&verify](const std::string& option, std::string& url,
+                                    std::filesystem::path& password_file) {
+    verify.add_option(option, url, "mysql://user@host:port[?ssl-mode=MODE&ssl-ca=FILE]")
+        ->required();
+    verify
+        .add_option(option + "-password-file", password_file,
+                    "Else it is taken from the URL or MILLRACE_PASSWORD")
+        ->type_name("FILE");
+  };
+  add_server("--source", arguments.source, arguments.source_password_file);
+  add_server("--target", arguments.target, arguments.target_password_file);
+  verify.add_option("--tables", arguments.tables, "Patterns for schema.table, between commas")
+      ->type_name("REGEX")
+      ->required();
+  verify
+      .add_option("--map", arguments.mapping,
+                  "db=db2, db.table=db2.table2 or db.table.column=[column2]")
+      ->type_name("RULE");
+  verify
+      .add_option("--applier", arguments.applier,
+                  "Whose records to go by, if the target has several")
+      ->type_name("NAME");
+  verify
+      .add_option("--wait", arguments.wait,
+                  "Seconds for the target to catch up, or to take a repair")
+      ->check(CLI::Range(1, 86400))
+      ->capture_default_str();
+  verify
+      .add_option("--max-keys", arguments.most_keys, "Differing keys to list and repair, at most")
+      ->check(CLI::Range(1, 100000))
+      ->capture_default_str();
+  verify.add_flag("--json", arguments.json, "Print the report as JSON");
+  CLI::Option* repair = verify.add_flag("--repair", arguments.repairs,
+                                        "Send the differing keys through the stream again");
+  repair->needs(AddConf(verify, arguments.stream.conf)->required(false)->needs(repair));
+  verify.add_option("--destination", arguments.stream.destination, "Needed if there are several")
+      ->needs(repair);
+  verify.add_option("--client-id", arguments.client_id, "Needed if there are several")
+      ->needs(repair);
+  verify.footer(
+      "Example:\n  millrace verify --source mysql://canal@db:3306 --target mysql://copy@db2:3306 "
+      "--tables 'shop\\..*'");
+  verify.callback([&] { code = Verify(arguments); });
+}
+
 void AddCompare(CLI::App& app, CompareArguments& arguments, ExitCode& code) {
   CLI::App& compare = *app.add_subcommand("compare", "Hold Canal's rows against Millrace's");
   compare.add_option("--canal", arguments.canal)->type_name("HOST:PORT")->required();
@@ -285,6 +332,8 @@ ExitCode Run(int argc, char** argv) {
   AddApply(app, applying, code);
   SnapshotArguments snapshot;
   AddSnapshot(app, snapshot, code);
+  VerifyArguments verifying;
+  AddVerify(app, verifying, code);
   CompareArguments comparing;
   AddCompare(app, comparing, code);
 

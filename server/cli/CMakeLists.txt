@@ -1,1 +1,1 @@
-millrace_library(cli millrace_cluster millrace_apply millrace_monitor)
+millrace_library(cli millrace_cluster millrace_apply millrace_verify millrace_monitor)

@@ -110,6 +110,22 @@ struct SnapshotArguments {
   std::optional<uint32_t> rate;
 };
 
+struct VerifyArguments {
+  std::string source;
+  std::filesystem::path source_password_file;
+  std::string target;
+  std::filesystem::path target_password_file;
+  std::string tables;
+  std::vector<std::string> mapping;
+  std::string applier;
+  uint32_t wait = 30;  // Seconds.
+  size_t most_keys = 1000;
+  bool json = false;
+  bool repairs = false;
+  DestinationArguments stream;
+  std::optional<int16_t> client_id;
+};
+
 struct CompareArguments {
   std::string canal;
   std::string server;
@@ -144,6 +160,7 @@ ExitCode RemoveCursor(const CursorArguments& arguments);
 ExitCode AcceptGtids(const CursorArguments& arguments);
 ExitCode Apply(const ApplyArguments& arguments);
 ExitCode Snapshot(const SnapshotArguments& arguments);
+ExitCode Verify(const VerifyArguments& arguments);
 ExitCode Compare(const CompareArguments& arguments);
 ExitCode ShowStatus(const ClusterArguments& arguments);
 ExitCode SwitchOver(const ClusterArguments& arguments);

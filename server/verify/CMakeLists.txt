@@ -1,0 +1,1 @@
+millrace_library(verify millrace_load millrace_apply)

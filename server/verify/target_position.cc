@@ -1,0 +1,163 @@
+#include "server/verify/target_position.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "proto/error.h"
+#include "proto/exact.h"
+#include "proto/text.h"
+#include "server/load/watermarks.h"
+
+namespace millrace::verify {
+namespace {
+
+// A gap in apply's records is a transaction under way, or is left for good by a reconnection.
+constexpr std::chrono::seconds kGapPatience{2};
+
+uint64_t NumberOrZero(std::string_view text) { return ParseInteger<uint64_t>(text).value_or(0); }
+
+std::map<std::string, uint64_t> EndsOf(const GtidSet& gtids) {
+  std::map<std::string, uint64_t> ends;
+  const std::string text = gtids.ToString();
+  for (const std::string_view of_uuid : SplitList(text, ',')) {
+    const std::vector<std::string_view> parts = SplitList(of_uuid, ':');
+    std::string origin(parts.at(0));
+    for (size_t at = 1; at < parts.size(); ++at) {
+      if (const uint64_t last = NumberOrZero(parts[at].substr(parts[at].find('-') + 1))) {
+        ends[origin] = last;
+      } else {
+        origin = fmt::format("{}:{}", parts[0], parts[at]);
+      }
+    }
+  }
+  return ends;
+}
+
+}  // namespace
+
+TargetPosition::TargetPosition(load::RowSession& source, load::RowSession& target, bool same_server,
+                               std::string applier, std::chrono::seconds patience)
+    : source_(source),
+      target_(target),
+      applier_(std::move(applier)),
+      patience_(patience),
+      first_(Present()) {
+  const bool has_records = !target_
+                                .Query(
+                                    "SELECT 1 FROM information_schema.tables WHERE table_schema = "
+                                    "'millrace_apply' AND table_name = 'applied'")
+                                .empty();
+  if (!applier_.empty() &&
+      (!has_records || target_
+                           .Query(fmt::format("SELECT 1 FROM millrace_apply.appliers WHERE name = "
+                                              "X'{}'",
+                                              ToHex(applier_)))
+                           .empty())) {
+    Fail(ErrorKind::kInvalid, "--applier is no name in the target's millrace_apply.appliers");
+  }
+  const GtidSet executed = GtidSet::Parse(first_.gtids);
+  const bool replicates = !same_server && source_.mariadb() == target_.mariadb() &&
+                          executed.Minus(Replicated()) != executed;
+  // A target that was filled from a dump has the source's GTIDs too.
+  if (has_records && (!replicates || !applier_.empty() || ReadRecords(first_).is_of_source)) {
+    method_ = "apply";
+  } else if (replicates) {
+    method_ = "replica";
+  }
+}
+
+TargetPosition::Mark TargetPosition::Present() {
+  Mark mark;
+  if (source_.mariadb()) {
+    mark.gtids = source_.Value("@@gtid_binlog_pos");
+    for (const Gtid& gtid : ParseMariaDbGtids(mark.gtids))
+      mark.ends[fmt::format("domain:{}", gtid.mariadb->domain)] = gtid.number;
+  } else if (source_.Value("@@GLOBAL.gtid_mode") == "ON") {
+    mark.gtids = source_.Value("@@GLOBAL.gtid_executed");
+    mark.ends = EndsOf(GtidSet::Parse(mark.gtids));
+  } else if (source_.Value("@@log_bin") == "1") {
+    const Position end = load::HighMark::Take(source_).end;
+    mark.ends[fmt::format("{}{}/{}", exact::kFileOrigin, source_.server_uuid(), end.file)] =
+        end.offset;
+  }
+  return mark;
+}
+
+GtidSet TargetPosition::Replicated() {
+  return GtidSet::Parse(
+      target_.Value(target_.mariadb() ? "@@gtid_slave_pos" : "@@GLOBAL.gtid_executed"));
+}
+
+TargetPosition::Standing TargetPosition::ReadReplica(const Mark& mark) {
+  return {.behind = GtidSet::Parse(mark.gtids).IsSubsetOf(Replicated()) ? "" : "the replica"};
+}
+
+TargetPosition::Standing TargetPosition::ReadRecords(const Mark& mark) {
+  std::map<std::string, apply::AppliedSet> appliers;
+  for (const load::RowSession::Row& row :
+       target_.Query("SELECT applier, origin, first, last FROM millrace_apply.applied")) {
+    if (!applier_.empty() && row.at(0) != applier_) continue;
+    const std::string& origin = row.at(1);
+    appliers[row[0]].Add(
+        {origin.starts_with(exact::kFileOrigin) ? origin.substr(0, origin.rfind('@')) : origin,
+         NumberOrZero(row.at(2)), NumberOrZero(row.at(3))});
+  }
+  Standing standing;
+  for (const auto& [name, applied] : appliers) Judge(name, applied, mark, standing);
+  if (!standing.is_of_source) standing.behind = "`millrace apply`";
+  return standing;
+}
+
+void TargetPosition::Judge(const std::string& applier, const apply::AppliedSet& applied,
+                           const Mark& mark, Standing& standing) const {
+  const std::string own_files = fmt::format("{}{}/", exact::kFileOrigin, source_.server_uuid());
+  std::map<std::string, uint64_t> reached;
+  for (const apply::Range& range : applied.ranges()) {
+    const auto end = mark.ends.find(range.origin);
+    if (end == mark.ends.end() && !range.origin.starts_with(own_files)) continue;
+    const auto [last, is_first] = reached.try_emplace(range.origin);
+    if (!is_first && (end == mark.ends.end() || last->second < end->second))
+      standing.gaps.insert(fmt::format("{}:{} of {}", range.origin, last->second + 1, applier));
+    last->second = range.last;
+  }
+  if (reached.empty()) return;
+  standing.is_of_source = true;
+  for (const auto& [origin, number] : mark.ends) {
+    // An origin that has no record, and that nothing writes to, ended before the applier began.
+    const auto at_first = first_.ends.find(origin);
+    const bool is_live = origin.starts_with(source_.server_uuid()) ||
+                         origin.starts_with(own_files) || at_first == first_.ends.end() ||
+                         at_first->second != number;
+    const auto last = reached.find(origin);
+    if (last == reached.end() ? is_live : last->second < number)
+      standing.behind = "the applier " + applier;
+  }
+}
+
+std::string TargetPosition::AwaitPresent() {
+  if (method_ == "none")
+    return "the target shows no records of `millrace apply`, and is no replica with GTIDs";
+  const Mark mark = Present();
+  const auto began = std::chrono::steady_clock::now();
+  for (int pause_ms = 1;; pause_ms = std::min(2 * pause_ms, 100)) {
+    const Standing standing = method_ == "apply" ? ReadRecords(mark) : ReadReplica(mark);
+    const auto waited = std::chrono::steady_clock::now() - began;
+    if (standing.behind.empty()) {
+      gave_up_ = false;
+      if (standing.gaps.empty()) return "";
+      if (waited >= kGapPatience) lasting_gaps_ = standing.gaps;
+      if (std::ranges::includes(lasting_gaps_, standing.gaps))
+        return "the records of `millrace apply` have a gap at " + *standing.gaps.begin();
+    } else if (gave_up_ || waited >= patience_) {
+      gave_up_ = true;
+      return fmt::format(
+          "{} did not show the source's position within {} s{}", standing.behind, patience_.count(),
+          method_ == "apply"
+              ? "; it records transactions that were filtered out only with the next that it gets"
+              : "");
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(pause_ms));
+  }
+}
+
+}  // namespace millrace::verify

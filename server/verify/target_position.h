@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <set>
+
+#include "server/apply/applied_set.h"
+#include "server/load/row_session.h"
+
+namespace millrace::verify {
+
+// Tells whether the target has all that the source has committed.
+class TargetPosition {
+ public:
+  // `applier` names the records to go by; if it is empty, all that are of this source count.
+  TargetPosition(load::RowSession& source, load::RowSession& target, bool same_server,
+                 std::string applier, std::chrono::seconds patience);
+
+  const std::string& method() const { return method_; }  // "apply", "replica" or "none".
+
+  // Waits until the target has passed the source's present position, and returns nothing; or
+  // returns why that is not known. Once its patience has run out, it only looks, until that helps.
+  std::string AwaitPresent();
+
+ private:
+  struct Mark {
+    std::string gtids;
+    // The last number by origin, as apply's records name those; a file's is without its time.
+    std::map<std::string, uint64_t> ends;
+  };
+  struct Standing {
+    bool is_of_source = false;   // Some records are.
+    std::string behind;          // Who has not reached the mark; empty if all have.
+    std::set<std::string> gaps;  // Before the mark.
+  };
+
+  Mark Present();
+  Standing ReadRecords(const Mark& mark);
+  Standing ReadReplica(const Mark& mark);
+  GtidSet Replicated();
+  void Judge(const std::string& applier, const apply::AppliedSet& applied, const Mark& mark,
+             Standing& standing) const;
+
+  load::RowSession& source_;
+  load::RowSession& target_;
+  const std::string applier_;
+  const std::chrono::seconds patience_;
+  const Mark first_;
+  std::string method_ = "none";
+  bool gave_up_ = false;
+  std::set<std::string> lasting_gaps_;
+};
+
+}  // namespace millrace::verify
