@@ -192,9 +192,11 @@ void AddSnapshot(CLI::App& app, SnapshotArguments& arguments, ExitCode& code) {
   CLI::App& snapshot = *app.add_subcommand("snapshot", "Send a consumer the rows that tables hold");
   AddConf(snapshot, arguments.conf);
   snapshot
-      .add_option("destination", arguments.words,
-                  "Then status, pause, resume or cancel, unless --tables is given")
+      .add_option("NAME", arguments.words,
+                  "The destination; then status, pause, resume or cancel, unless --tables is given")
       ->expected(0, 2);
+  snapshot.add_option("--destination", arguments.destination,
+                      "The same, as other commands take it");
   snapshot.add_option("--tables", arguments.tables, "Patterns for schema.table, between commas")
       ->type_name("REGEX");
   snapshot.add_option("--where", arguments.where, "Only the rows for which this holds")

@@ -104,6 +104,7 @@ struct ApplyArguments {
 struct SnapshotArguments {
   ConfArguments conf;
   std::vector<std::string> words;  // A destination and an action, in any order.
+  std::string destination;
   std::string tables;
   std::string where;
   std::optional<int16_t> client_id;

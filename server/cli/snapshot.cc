@@ -90,7 +90,8 @@ ExitCode Snapshot(const SnapshotArguments& arguments) {
     Fail(ErrorKind::kInvalid,
          "name a destination, and either --tables or one of status, pause, resume and cancel");
   const std::string action = has_action ? words.back() : "";
-  Workspace workspace({arguments.conf, words.size() > (has_action ? 1 : 0) ? words[0] : ""});
+  Workspace workspace(
+      {arguments.conf, words.size() > (has_action ? 1 : 0) ? words[0] : arguments.destination});
   if (action == "status") {
     ShowSnapshots(workspace, arguments.client_id);
     return kSuccess;

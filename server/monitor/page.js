@@ -136,7 +136,7 @@ function cureOf(name, { cause, reason, clientId }) {
         "The initial snapshot cannot be taken",
         [
           "Cure what is named above. Or, to do without the existing rows:",
-          `millrace snapshot --conf "$CONF"${known(clientId) ? ` --client-id=${clientId}` : ""} -- ${quote(name)} cancel`,
+          on("snapshot cancel") + (known(clientId) ? ` --client-id=${clientId}` : ""),
         ],
       ];
     case "broker":

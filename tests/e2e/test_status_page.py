@@ -60,7 +60,7 @@ def test_a_snapshot_that_is_refused_and_one_under_way(mysql, new_server, new_pag
     client = server.subscribe()
     page = new_page(port)
     page.goto("/status")
-    command = page.get_by_text("millrace snapshot --conf")
+    command = page.get_by_text("millrace snapshot cancel")
     assert paste(command.inner_text(), server, tmp_path).returncode == 0
     server.succeed("snapshot", "--tables", r".*\.t", "--rate", "10")
     client.read_after_refusals()
