@@ -64,6 +64,7 @@ def test_a_snapshot_that_is_refused_and_one_under_way(mysql, new_server, new_pag
     assert paste(command.inner_text(), server, tmp_path).returncode == 0
     server.succeed("snapshot", "--tables", r".*\.t", "--rate", "10")
     client.read_after_refusals()
+    client.rollback()
     client.read_to_id(5)
     expect(
         page.get_by_text(re.compile(r"loading: \d+ rows of about 1000, \d+ s left"))
