@@ -5,6 +5,11 @@ function(millrace_library name)
   add_library(millrace_${name} STATIC ${sources})
   target_include_directories(millrace_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(millrace_${name} PUBLIC ${ARGN})
+  # Every row passes through these. In a unity build, g++ would use up its inlining budget on the rest.
+  if(name MATCHES "^(rows|binlog|encode|stream|mq)$" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(millrace_${name} PRIVATE --param=inline-unit-growth=200
+                                                    --param=max-inline-insns-auto=30)
+  endif()
   if(MILLRACE_SANITIZE)
     target_compile_options(millrace_${name} PRIVATE -O1 -fsanitize=fuzzer-no-link)
   endif()

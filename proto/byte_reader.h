@@ -33,7 +33,7 @@ class ByteReader {
     rest_.remove_prefix(count);
     return bytes;
   }
-  void Skip(uint64_t count) { Bytes(count); }
+  [[gnu::always_inline]] void Skip(uint64_t count) { Bytes(count); }
 
   // `width` is at most 8.
   [[gnu::always_inline]] uint64_t LittleEndian(size_t width) {
@@ -46,10 +46,10 @@ class ByteReader {
     for (const char byte : Bytes(width)) value = value << 8 | static_cast<uint8_t>(byte);
     return value;
   }
-  uint8_t U8() { return static_cast<uint8_t>(LittleEndian(1)); }
-  uint16_t U16() { return static_cast<uint16_t>(LittleEndian(2)); }
-  uint32_t U32() { return static_cast<uint32_t>(LittleEndian(4)); }
-  uint64_t U64() { return LittleEndian(8); }
+  [[gnu::always_inline]] uint8_t U8() { return static_cast<uint8_t>(LittleEndian(1)); }
+  [[gnu::always_inline]] uint16_t U16() { return static_cast<uint16_t>(LittleEndian(2)); }
+  [[gnu::always_inline]] uint32_t U32() { return static_cast<uint32_t>(LittleEndian(4)); }
+  [[gnu::always_inline]] uint64_t U64() { return LittleEndian(8); }
 
   // MySQL's length-encoded integer.
   uint64_t Packed() {

@@ -206,6 +206,7 @@ BufferSettings ReadBuffer(ValueReader& reader) {
   buffer.count_entries =
       reader.Choice("canal.instance.memory.batch.mode", {"MEMSIZE", "ITEMSIZE"}) == 1;
   buffer.isolate_ddl = reader.Flag("canal.instance.get.ddl.isolation");
+  buffer.eager = reader.Flag("millrace.instance.get.eager");
   return buffer;
 }
 

@@ -129,6 +129,7 @@ constexpr auto kKeys = std::to_array<Key>({
     {"millrace.instance.mask.secret", kDestination, kRead, ""},
     {"millrace.instance.snapshot", kDestination, kRead, "never"},
     {"millrace.instance.snapshot.rate", kDestination, kRead, "0"},
+    {"millrace.instance.get.eager", kDestination, kRead, "false"},
     {"millrace.instance.timezone", kDestination, kRead, ""},
     {"millrace.instance.statement.text", kDestination, kRead, "false"},
     {"millrace.instance.dbPasswordFile", kDestination, kRead, ""},

@@ -94,6 +94,7 @@ struct BufferSettings {
   size_t unit_bytes = 1024;    // The buffer holds at most entries * unit_bytes.
   bool count_entries = false;  // ITEMSIZE: a get's size counts entries, not units.
   bool isolate_ddl = false;
+  bool eager = false;  // Every waiting get is answered at the first complete transaction.
 };
 
 struct DestinationSettings {

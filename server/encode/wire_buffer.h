@@ -12,7 +12,9 @@ namespace millrace::encode {
 inline constexpr size_t kMaxVarintSize = 10;
 inline constexpr size_t kMaxFieldOverhead = 1 + kMaxVarintSize;
 
-constexpr size_t VarintSize(uint64_t value) { return (std::bit_width(value | 1) + 6) / 7; }
+constexpr size_t VarintSize(uint64_t value) {
+  return value < 0x80 ? 1 : (std::bit_width(value) + 6) / 7;
+}
 // Of a string or message field numbered below 16.
 constexpr size_t FieldSize(size_t content) { return 1 + VarintSize(content) + content; }
 
@@ -22,9 +24,27 @@ inline char* PutVarint(char* out, uint64_t value) {
   return out;
 }
 
-inline char* PutBytes(char* out, std::string_view bytes) {
-  if (!bytes.empty()) std::memcpy(out, bytes.data(), bytes.size());
-  return out + bytes.size();
+// Most pieces are short, and two moves that may overlap cost less than a call.
+[[gnu::always_inline]] inline char* PutBytes(char* out, std::string_view bytes) {
+  const size_t size = bytes.size();
+  const char* from = bytes.data();
+  if (size > 32) {
+    std::memcpy(out, from, size);
+  } else if (size >= 16) {
+    std::memcpy(out, from, 16);
+    std::memcpy(out + size - 16, from + size - 16, 16);
+  } else if (size >= 8) {
+    std::memcpy(out, from, 8);
+    std::memcpy(out + size - 8, from + size - 8, 8);
+  } else if (size >= 4) {
+    std::memcpy(out, from, 4);
+    std::memcpy(out + size - 4, from + size - 4, 4);
+  } else if (size > 0) {
+    out[0] = from[0];
+    out[size / 2] = from[size / 2];
+    out[size - 1] = from[size - 1];
+  }
+  return out + size;
 }
 
 inline char* PutNumberField(char* out, int field, uint64_t value) {

@@ -34,15 +34,14 @@ size_t CountBits(std::string_view bitmap, size_t size) {
 
 // Of one to eight bytes, in two loads that may overlap.
 [[gnu::always_inline]] inline uint64_t LittleEndian(std::string_view bytes) {
-  const auto load = [&](size_t width) {
-    uint32_t low = 0;
-    uint32_t high = 0;
-    std::memcpy(&low, bytes.data(), width);
-    std::memcpy(&high, bytes.data() + bytes.size() - width, width);
-    return low | uint64_t{high} << 8 * (bytes.size() - width);
+  const auto load = [bytes]<typename Word>(Word low) {
+    Word high = 0;
+    std::memcpy(&low, bytes.data(), sizeof low);
+    std::memcpy(&high, bytes.data() + bytes.size() - sizeof high, sizeof high);
+    return low | uint64_t{high} << 8 * (bytes.size() - sizeof high);
   };
-  if (bytes.size() >= 4) return load(4);
-  return bytes.size() >= 2 ? load(2) : load(1);
+  if (bytes.size() >= 4) return load(uint32_t{});
+  return bytes.size() >= 2 ? load(uint16_t{}) : load(uint8_t{});
 }
 
 uint64_t BigEndian(std::string_view bytes) {

@@ -210,7 +210,8 @@ bool EntryBuffer::HasRoom() const {
 bool EntryBuffer::IsReady(Demand demand) const {
   if (blocked_ || closed_) return true;
   if (read_ == end()) return false;
-  if (demand.eager && !marks_.empty() && marks_.back().entries_before > read_) return true;
+  if ((demand.eager || settings_.eager) && !marks_.empty() && marks_.back().entries_before > read_)
+    return true;
   const uint64_t wanted = std::max(demand.fetch_size, 0);
   return !HasRoom() ||
          (settings_.count_entries ? end() - read_ >= wanted

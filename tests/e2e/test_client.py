@@ -199,6 +199,12 @@ def test_a_transaction_beyond_the_buffer_outlasts_a_kill_halfway(
     assert (first.units, second.units) == ([], ["1 4000 4000 whole spilled"])
 
 
+def test_a_destination_can_make_every_get_eager(mysql, server):
+    client = server.configure(mysql, {"millrace.instance.get.eager": "true"}).start().subscribe()
+    mysql.sql("INSERT INTO t VALUES (1, 'a')")
+    assert len(client.get(1 << 20, timeout_ms=0).entries) == 3
+
+
 def test_an_eager_get_ends_at_the_first_whole_transaction(mysql, server):
     client = server.configure(mysql).start().subscribe()
     # Without a time limit, any other get would wait for a gigabyte.
