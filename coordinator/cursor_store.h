@@ -20,6 +20,9 @@ class CursorStore {
   // made an edit that `record` lacks.
   virtual bool Save(const DestinationRecord& record) = 0;
 
+  // True only if nobody has written since the last Save. It costs far less than one.
+  virtual bool IsAsSaved() = 0;
+
   // For an operator, whether or not a server runs. `change` gets the stored record with `edits`
   // raised, and may be called more than once.
   virtual void Edit(const std::function<void(DestinationRecord&)>& change) = 0;

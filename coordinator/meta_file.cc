@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include "coordinator/record_json.h"
 #include "proto/error.h"
@@ -109,12 +110,24 @@ void MetaFile::MoveInto(CursorStore& store) {
   if (::rename(path_.c_str(), AdoptedPath().c_str()) != 0) FailOnFile("rename", path_);
 }
 
+std::optional<MetaFile::FileStamp> MetaFile::Stamp() const {
+  struct stat status{};
+  if (::stat(path_.c_str(), &status) != 0) return std::nullopt;
+  return FileStamp{static_cast<int64_t>(status.st_ino), status.st_size, status.st_ctim.tv_sec,
+                   status.st_ctim.tv_nsec};
+}
+
 bool MetaFile::Save(const DestinationRecord& record) {
+  saved_.reset();
   const std::string text = ToText(record);
-  if (ReadText() == text) return true;
+  if (const std::optional<FileStamp> stamp = Stamp(); ReadText() == text) {
+    saved_ = stamp;
+    return true;
+  }
   const FileDescriptor lock = LockForWriting();
   if (EditsOf(ReadText().value_or("")) > record.edits) return false;
   ReplaceFile(path_, text);
+  saved_ = Stamp();
   return true;
 }
 

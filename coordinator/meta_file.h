@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -28,6 +29,7 @@ class MetaFile : public CursorStore {
   std::optional<DestinationRecord> Load() override;
   // Only for the holder of the FolderLock.
   bool Save(const DestinationRecord& record) override;
+  bool IsAsSaved() override { return saved_ && saved_ == Stamp(); }
   void Edit(const std::function<void(DestinationRecord&)>& change) override;
 
   // If the file exists, gives `store` the consumers that it lacks, and sets the file aside. Where
@@ -35,6 +37,9 @@ class MetaFile : public CursorStore {
   void MoveInto(CursorStore& store);
 
  private:
+  using FileStamp = std::array<int64_t, 4>;
+
+  std::optional<FileStamp> Stamp() const;
   std::filesystem::path AdoptedPath() const { return path_.string() + ".adopted"; }
   FileDescriptor LockForWriting() const;
   std::optional<std::string> ReadText() const;
@@ -43,6 +48,7 @@ class MetaFile : public CursorStore {
   std::filesystem::path path_;
   std::string destination_;
   SourceAddress source_;
+  std::optional<FileStamp> saved_;
 };
 
 }  // namespace millrace::coordinator

@@ -18,6 +18,7 @@ class ZkCursorStore : public CursorStore {
 
   std::optional<DestinationRecord> Load() override;
   bool Save(const DestinationRecord& record) override;
+  bool IsAsSaved() override { return known_ && known_->state_version == StateVersion(); }
   void Edit(const std::function<void(DestinationRecord&)>& change) override;
 
  private:

@@ -39,6 +39,7 @@ class SqliteDatabase final : public SqlDatabase, private SqlSession {
     const std::lock_guard lock(mutex_);
     try {
       work(*this);
+      sqlite3_db_release_memory(connection_.get());  // It is used rarely, and there may be many.
     } catch (...) {
       sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
       throw;

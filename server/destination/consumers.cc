@@ -10,6 +10,7 @@ void Consumers::Start(const Recipe& recipe, int16_t id, const coordinator::Consu
   const std::lock_guard lock(mutex_);
   Consumer& consumer = consumers_[id];
   Retire(consumer);
+  retired_moves_ += 1 + (consumer.feed ? consumer.feed->buffer.moves() : 0);
   consumer.subscribed = record.subscribed;
   consumer.feed = std::make_shared<stream::Feed>(
       settings_, consumer.feed ? consumer.feed->buffer.cursor() : *record.cursor,
@@ -32,7 +33,10 @@ void Consumers::Retire(Consumer& consumer) {
 
 void Consumers::End(int16_t id) {
   const std::lock_guard lock(mutex_);
-  if (auto node = consumers_.extract(id)) Retire(node.mapped());
+  auto node = consumers_.extract(id);
+  if (!node) return;
+  Retire(node.mapped());
+  retired_moves_ += 1 + node.mapped().feed->buffer.moves();
 }
 
 void Consumers::SetSubscribed(int16_t id, bool subscribed) {
@@ -66,6 +70,13 @@ std::map<int16_t, coordinator::ConsumerStatus> Consumers::Statuses() const {
     if (consumer.stream) statuses[id] = consumer.stream->Status();
   }
   return statuses;
+}
+
+uint64_t Consumers::Revision() const {
+  const std::lock_guard lock(mutex_);
+  uint64_t revision = retired_moves_;
+  for (const auto& [id, consumer] : consumers_) revision += consumer.feed->buffer.moves();
+  return revision;
 }
 
 void Consumers::RetryNow() {

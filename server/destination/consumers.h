@@ -35,6 +35,8 @@ class Consumers {
   std::map<int16_t, std::shared_ptr<stream::Feed>> Feeds() const;
   std::map<int16_t, coordinator::ConsumerStatus> Statuses() const;
 
+  uint64_t Revision() const;  // Rises whenever a cursor may change.
+
   void RetryNow();
   // Ends all streams, and any that is started later. The cursors stay, and move no more.
   void Close();
@@ -53,6 +55,7 @@ class Consumers {
   mutable std::mutex mutex_;
   std::map<int16_t, Consumer> consumers_;
   std::vector<std::unique_ptr<stream::Stream>> retired_;  // A hung query may hold one for long.
+  uint64_t retired_moves_ = 0;
   bool closed_ = false;
 };
 

@@ -84,13 +84,16 @@ void Destination::Supervise() {
   stream::Retry retry;
   for (bool running = true; running;) {
     try {
-      Flush();
+      if (!IsSaved()) Flush();
       if (!started_ && !(loaded_ && settings_.lazy)) {
         const std::lock_guard lock(change_mutex_);
         EnsureStarted(false);
       }
       retry.Succeed();
-      running = stream::SleepFor(stop, settings_.flush_period);
+      // Many destinations that wake together cost a fraction of what they do one by one.
+      const auto now = std::chrono::floor<std::chrono::milliseconds>(
+          std::chrono::steady_clock::now().time_since_epoch());
+      running = stream::SleepFor(stop, settings_.flush_period - now % settings_.flush_period);
     } catch (const std::exception& failure) {
       if (stop.stop_requested()) return;
       retry.Report(stream::KindOf(failure),
@@ -197,6 +200,8 @@ void Destination::StartStream(int16_t client_id, const ConsumerRecord& record, b
 
 std::optional<DestinationRecord> Destination::TrySave(const Change& change) {
   const std::lock_guard lock(save_mutex_);
+  saved_revision_.reset();
+  const uint64_t revision = consumers_.Revision();
   DestinationRecord next = saved_;
   for (const auto& [id, feed] : consumers_.Feeds()) {
     ConsumerRecord& consumer = next.consumers.at(id);
@@ -209,7 +214,13 @@ std::optional<DestinationRecord> Destination::TrySave(const Change& change) {
   if (change) change(next);
   if (IsWorthStoring(next) && !cursors_->Save(next)) return std::nullopt;
   NoteSaved(next);
+  saved_revision_ = revision;
   return next;
+}
+
+bool Destination::IsSaved() {
+  const std::lock_guard lock(save_mutex_);
+  return saved_revision_ == consumers_.Revision() && cursors_->IsAsSaved();
 }
 
 DestinationRecord Destination::Save(const Change& change) {

@@ -74,6 +74,7 @@ class Destination : private failover::SourceWatch::Host {
   // These two take edits in. The first is for the holder of `change_mutex_`, the second for others.
   coordinator::DestinationRecord Save(const Change& change = {});
   coordinator::DestinationRecord Flush();
+  bool IsSaved();
   void NoteSaved(coordinator::DestinationRecord record);
   void TakeEdits();
   void LeaveDefinitionsForCanal();
@@ -115,6 +116,7 @@ class Destination : private failover::SourceWatch::Host {
   std::mutex save_mutex_;  // Taken second.
   const std::unique_ptr<coordinator::CursorStore> cursors_;
   coordinator::DestinationRecord saved_;
+  std::optional<uint64_t> saved_revision_;
 
   std::unique_ptr<mq::Publisher::Host> outlet_;
   const std::unique_ptr<mq::Publisher> publisher_ =

@@ -258,6 +258,7 @@ Batch EntryBuffer::Take(int32_t fetch_size) {
   open_.push_back({batch.id, batch_end, content});
   if (read_ > ever_read_) {
     ever_read_ = read_;
+    ++moves_;
     const auto mark = std::ranges::lower_bound(marks_, read_, {}, &Block::Mark::entries_before);
     delivered_ = mark != marks_.end() ? mark->boundary : unfinished_;
   }
@@ -278,6 +279,7 @@ void EntryBuffer::RequireOldest(int64_t batch_id, std::string_view action) const
 void EntryBuffer::PassMarks() {
   const auto later = std::ranges::upper_bound(marks_, acked_, {}, &Block::Mark::entries_before);
   if (later == marks_.begin()) return;
+  ++moves_;
   cursor_at_ = (later - 1)->entries_before;
   cursor_ = std::move((later - 1)->boundary);
   marks_.erase(marks_.begin(), later);

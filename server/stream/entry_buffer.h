@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -86,6 +87,7 @@ class EntryBuffer {
   std::optional<uint32_t> OldestPendingTime() const;
   // The last boundary before which everything was acknowledged.
   Cursor cursor() const;
+  uint64_t moves() const { return moves_; }  // Rises whenever cursor() may change.
   // Drops all entries and open batches. The cursor stays, and gets are empty from now on.
   void Close();
 
@@ -145,6 +147,7 @@ class EntryBuffer {
   std::optional<binlog::Boundary> delivered_;
   std::optional<std::string> blocked_;
   Tally tally_;
+  std::atomic<uint64_t> moves_ = 0;
   bool closed_ = false;
 };
 
