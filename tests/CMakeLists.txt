@@ -7,6 +7,7 @@ target_compile_definitions(millrace_test_support
 add_subdirectory(unit)
 add_subdirectory(e2e)
 add_subdirectory(bench)
+add_subdirectory(guard)
 add_subdirectory(judge)
 if(MILLRACE_SANITIZE)
   add_subdirectory(fuzz)

@@ -16,6 +16,10 @@ constexpr int kLockWaitMilliseconds = 10'000;
 class SqliteDatabase final : public SqlDatabase, private SqlSession {
  public:
   explicit SqliteDatabase(const std::filesystem::path& path) : path_(path) {
+    // Each connection would set aside some 130 KiB for speed.
+    [[maybe_unused]] static const int configured =
+        sqlite3_config(SQLITE_CONFIG_PAGECACHE, nullptr, 0, 0) |
+        sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0, 0);
     sqlite3* connection = nullptr;
     const int code = sqlite3_open_v2(path.c_str(), &connection,
                                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
