@@ -5,3 +5,7 @@ set_target_properties(bench_drain PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_
 add_executable(bench_consume consume.cc)
 target_link_libraries(bench_consume PRIVATE millrace::client)
 set_target_properties(bench_consume PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_executable(bench_dump dump.cc)
+target_link_libraries(bench_dump PRIVATE millrace_source)
+set_target_properties(bench_dump PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,6 +1,8 @@
-// Usage: bench_drain PORT ROWS
-// Consumes the destination "example" until the rows with the ids 1 to ROWS have come, each once and
-// in order. It walks the wire bytes in place, so that the server sets the pace and not the client.
+// Usage: bench_drain PORT ROWS [tally|latency]
+// Consumes ROWS rows of the destination "example". It walks the wire bytes in place, so that the
+// server sets the pace and not the client. Without a mode, the rows must be those of `orders` with
+// the ids 1 to ROWS, in order. `tally` takes any rows, and prints the numbers of tally.py.
+// `latency` gets eagerly, and prints each row's delay.
 
 #include <arpa/inet.h>
 #include <google/protobuf/io/coded_stream.h>
@@ -8,6 +10,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <charconv>
 #include <chrono>
 #include <cstdint>
 #include <iostream>
@@ -23,11 +26,14 @@ namespace {
 
 using wire::Packet;
 
-constexpr int kColumns = 10;  // Of the table in backlogs.py, which starts with id and sku.
+constexpr int kColumns = 10;  // Of the table in workloads.py, which starts with id and sku.
 constexpr int kFetchKibibytes = 1024;
 constexpr int kGetTimeoutMs = 5;
+constexpr int kEagerTimeoutMs = 1000;
 constexpr int kMilliseconds = 2;
 constexpr auto kPatience = std::chrono::seconds(120);
+
+enum class Mode : uint8_t { kOrders, kTally, kLatency };
 
 void Require(bool condition, const char* problem) {
   if (!condition) throw std::runtime_error(problem);
@@ -157,6 +163,43 @@ uint64_t CheckEntry(std::string_view bytes, uint64_t last_id) {
   return last_id;
 }
 
+struct Tally {
+  uint64_t inserts = 0;
+  uint64_t updates = 0;
+  uint64_t deletes = 0;
+  uint64_t columns = 0;
+  uint64_t digest = 0;
+
+  uint64_t rows() const { return inserts + updates + deletes; }
+
+  void Add(uint64_t type, std::string_view row) {
+    Require(type >= wire::INSERT && type <= wire::DELETE, "a row has an unexpected type");
+    ++(type == wire::INSERT ? inserts : type == wire::UPDATE ? updates : deletes);
+    const uint32_t image = type == wire::DELETE ? wire::RowData::kBeforeColumnsFieldNumber
+                                                : wire::RowData::kAfterColumnsFieldNumber;
+    Fields all(row);
+    Fields first(all.Seek(image).bytes());
+    Require(first.Seek(wire::Column::kNameFieldNumber).bytes() == "id", "a column is misnamed");
+    const std::string_view text = first.Seek(wire::Column::kValueFieldNumber).bytes();
+    uint64_t key = 0;
+    Require(std::from_chars(text.begin(), text.end(), key).ec == std::errc(), "a key is no number");
+    digest = digest * 1000003 + key * 4 + type;
+    ++columns;
+    while (all.Next(image)) ++columns;
+  }
+};
+
+void TallyEntry(std::string_view bytes, Mode mode, Tally& tally) {
+  Fields entry(bytes);
+  if (entry.Seek(wire::Entry::kEntryTypeFieldNumber).integer() != wire::ROWDATA) return;
+  Fields change(entry.Seek(wire::Entry::kStoreValueFieldNumber).bytes());
+  const uint64_t type = change.Seek(wire::RowChange::kEventTypeFieldNumber).integer();
+  while (change.Next(wire::RowChange::kRowDatasFieldNumber)) {
+    if (mode == Mode::kLatency) PrintDelay(change.bytes());
+    tally.Add(type, change.bytes());
+  }
+}
+
 template <typename Request>
 Request NewRequest() {
   Request request;
@@ -165,7 +208,7 @@ Request NewRequest() {
   return request;
 }
 
-void Drain(uint16_t port, uint64_t rows) {
+void Drain(uint16_t port, uint64_t rows, Mode mode) {
   Connection server(port);
   server.Receive(Packet::HANDSHAKE);
   server.Send(Packet::CLIENTAUTHENTICATION, wire::ClientAuth());
@@ -175,12 +218,14 @@ void Drain(uint16_t port, uint64_t rows) {
 
   auto get = NewRequest<wire::Get>();
   get.set_fetch_size(kFetchKibibytes);
-  get.set_timeout(kGetTimeoutMs);
+  get.set_timeout(mode == Mode::kLatency ? kEagerTimeoutMs : kGetTimeoutMs);
+  if (mode == Mode::kLatency) get.set_eager(true);
   get.set_unit(kMilliseconds);
   auto ack = NewRequest<wire::BatchReference>();
   auto last_batch = std::chrono::steady_clock::now();
   uint64_t last_id = 0;
-  while (last_id < rows) {
+  Tally tally;
+  while (last_id + tally.rows() < rows) {
     server.Send(Packet::GET, get);
     Fields batch(server.Receive(Packet::MESSAGES));
     ack.set_batch_id(
@@ -190,12 +235,24 @@ void Drain(uint16_t port, uint64_t rows) {
       continue;
     }
     while (batch.Next(wire::Messages::kMessagesFieldNumber)) {
-      last_id = CheckEntry(batch.bytes(), last_id);
+      if (mode == Mode::kOrders) {
+        last_id = CheckEntry(batch.bytes(), last_id);
+      } else {
+        TallyEntry(batch.bytes(), mode, tally);
+      }
     }
     server.Send(Packet::CLIENTACK, ack);
     last_batch = std::chrono::steady_clock::now();
   }
-  Require(last_id == rows, "too many rows came");
+  Require(last_id + tally.rows() == rows, "too many rows came");
+  if (mode != Mode::kTally) return;
+  std::cout << tally.inserts << ' ' << tally.updates << ' ' << tally.deletes << ' ' << tally.columns
+            << ' ' << tally.digest << '\n';
+}
+
+Mode ParseMode(std::string_view name) {
+  Require(name == "tally" || name == "latency", "the mode is neither tally nor latency");
+  return name == "tally" ? Mode::kTally : Mode::kLatency;
 }
 
 }  // namespace
@@ -203,8 +260,11 @@ void Drain(uint16_t port, uint64_t rows) {
 
 int main(int argc, char** argv) {
   try {
-    millrace::bench::Require(argc == 3, "usage: bench_drain PORT ROWS");
-    millrace::bench::Drain(static_cast<uint16_t>(std::stoi(argv[1])), std::stoull(argv[2]));
+    millrace::bench::Require(argc == 3 || argc == 4,
+                             "usage: bench_drain PORT ROWS [tally|latency]");
+    millrace::bench::Drain(
+        static_cast<uint16_t>(std::stoi(argv[1])), std::stoull(argv[2]),
+        argc == 4 ? millrace::bench::ParseMode(argv[3]) : millrace::bench::Mode::kOrders);
     return 0;
   } catch (const std::exception& error) {
     std::cerr << "bench_drain: " << error.what() << '\n';

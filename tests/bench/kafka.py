@@ -2,15 +2,19 @@
 
 import itertools
 import json
-import statistics
 import time
 from pathlib import Path
+from statistics import median
 
-from bench.backlogs import TIME_LIMIT, Backlog, create_tables, write_backlog
+from bench.readers import Cost
+from bench.report import MIB, spread, table
+from bench.rig import Rig, cpu_seconds
+from bench.tally import TIME_LIMIT, Tally
+from bench.workloads import WORKLOADS, Backlog
 from harness.kafka import Kafka
-from harness.mysql import MySql
 from harness.process import Process, run, scratch_folder
-from harness.server import Server
+
+PUBLISHED = ("sysbench", "bulk", "small")
 
 _topic_numbers = itertools.count(1)
 
@@ -21,24 +25,27 @@ def _new_topic(kafka: Kafka) -> str:
     return topic
 
 
-def _publish(mysql: MySql, kafka: Kafka, file: str, topic: str) -> float:
-    """From the start of the process until the stored cursor is at the end."""
-    keys = {**kafka.settings(), "canal.mq.topic": topic, "canal.file.flush.period": 10}
-    end = mysql.position()
-    with Server(keys) as server:
-        server.configure(mysql, {"master.journal.name": file, "master.position": 4})
+def _publish(rig: Rig, kafka: Kafka, backlog: Backlog, topic: str) -> Cost:
+    """From the start of the process, as it waits for no client, to the last stored cursor."""
+    keys = {**kafka.settings(), "canal.mq.topic": topic, "canal.zookeeper.flush.period": 50}
+    with rig.cluster(backlog.start(), keys) as (nodes, server):
         began = time.monotonic()
-        server.start().wait_for_cursor(end)
-        return time.monotonic() - began
+        server.start()
+        server.process.wait_for(lambda: rig.keeper.exists(nodes.path("1001/cursor")), "a cursor")
+        nodes.wait_for_cursor(backlog.end)
+        seconds = time.monotonic() - began
+        return Cost(seconds, cpu_seconds(server.process.pid), server.process.peak_memory())
 
 
-def _fetch(kafka: Kafka, topic: str, records: Path, rows: int) -> None:
+def _fetch(kafka: Kafka, topic: str, records: Path, expected: Tally) -> None:
     """Checks that each row is there once, in order."""
     Process(["kcat", "-Cqe", "-b", kafka.address, "-t", topic], stdout=records).wait(TIME_LIMIT)
-    with records.open() as lines:
-        found = [int(row["id"]) for line in lines for row in json.loads(line)["data"]]
-    if found != list(range(1, rows + 1)):
-        raise RuntimeError(f"{topic} does not hold the rows 1 to {rows}")
+    found = Tally()
+    with records.open("rb") as lines:
+        for message in map(json.loads, lines):
+            for row in message["data"]:
+                found.add(message["type"], int(row["id"]), len(row))
+    expected.check("Kafka", found)
 
 
 def _send_with_kcat(kafka: Kafka, records: Path) -> float:
@@ -49,26 +56,31 @@ def _send_with_kcat(kafka: Kafka, records: Path) -> float:
     return time.monotonic() - began
 
 
-def measure(mysql: MySql, rows: int, repetitions: int) -> None:
-    create_tables(mysql)
+def _compare(rig: Rig, kafka: Kafka, workload: str, rows: int, repetitions: int) -> list[str]:
+    backlog = WORKLOADS[workload](rig.source, rows)
     records = scratch_folder("kafka") / "records"
-    print(f"\nTo Kafka{'':14}{'millrace rows/s':>17}{'kcat rows/s':>13}{'ratio':>7}")
+    ours, theirs = [], []
+    for _ in range(repetitions + 1):
+        topic = _new_topic(kafka)
+        ours.append(_publish(rig, kafka, backlog, topic))
+        _fetch(kafka, topic, records, backlog.expected)
+        theirs.append(_send_with_kcat(kafka, records))
+    records.unlink()
+    del ours[0], theirs[0]  # The first turn warms the broker up.
+    return [
+        f"{workload}, {backlog.rows:,} rows",
+        spread(backlog.rows / cost.seconds for cost in ours),
+        spread(backlog.rows / seconds for seconds in theirs),
+        f"{median(theirs) / median(cost.seconds for cost in ours):.2f}",
+        spread((cost.cpu_seconds * 1e6 / backlog.rows for cost in ours), 2),
+        spread(cost.peak_bytes / MIB for cost in ours),
+    ]
+
+
+def measure(rig: Rig, workloads: list[str], rows: int, repetitions: int) -> None:
+    head = ("Workload", "Millrace rows/s", "kcat rows/s", "Ratio", "CPU s per million rows")
     with Kafka(fast=True) as kafka:
-        for backlog in (
-            Backlog("Bulk rows", rows, min(1000, rows)),
-            Backlog("Small transactions", max(rows * 3 // 10, 1), 1),
-        ):
-            file = write_backlog(mysql, backlog)
-            turns = []
-            for _ in range(repetitions + 1):
-                topic = _new_topic(kafka)
-                seconds = _publish(mysql, kafka, file, topic)
-                _fetch(kafka, topic, records, backlog.rows)
-                turns.append((seconds, _send_with_kcat(kafka, records)))
-            # The first turn warms the broker up.
-            ours, theirs = (
-                backlog.rows / statistics.median(each) for each in zip(*turns[1:], strict=True)
-            )
-            print(
-                f"  {backlog.name:20}{ours:17,.0f}{theirs:13,.0f}{ours / theirs:7.2f}", flush=True
-            )
+        lines = (
+            _compare(rig, kafka, name, rows, repetitions) for name in workloads if name in PUBLISHED
+        )
+        table("To Kafka, fenced", (*head, "Peak MiB"), lines)

@@ -4,7 +4,8 @@ import statistics
 import threading
 import time
 
-from bench.backlogs import TIME_LIMIT, create_tables
+from bench.tally import TIME_LIMIT
+from bench.workloads import create_tables
 from harness.mysql import PASSWORD, USER, MySql
 from harness.paths import BUILD
 from harness.process import run

@@ -5,9 +5,12 @@ import re
 import signal
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
+from bench.readers import drain
+from bench.tally import Tally
 from harness.client import Client, ids
 from harness.paths import BUILD, ROOT
 from harness.process import Process, run, wait_until
@@ -54,11 +57,28 @@ def test_a_kept_demo_serves_until_it_is_ended_and_leaves_nothing(ending, code):
     wait_until(lambda: not conf.parents[1].exists(), "the folders to go")
 
 
-def test_the_benchmark_prints_each_reader_for_each_backlog():
-    command = [sys.executable, "-m", "bench", "--only=backlogs", "--rows=3000", "--repetitions=1"]
-    output = run(command, env=ENV).stdout
-    readers = re.findall(r"^  (\S.*?) +[\d,]+ +[\d.]+ +[\d.]+ +\d+$", output, re.MULTILINE)
-    assert readers == ["millrace", "mysqlbinlog --raw", "mysqlbinlog -v"] * 3
+def test_the_benchmark_compares_the_readers_and_judges_the_targets(tmp_path):
+    chart = tmp_path / "chart.svg"
+    workloads = ["bulk", "documents", "filtered"]
+    sections = ["--only", "backlogs", "latency", "start", "--workloads", *workloads]
+    sizes = ["--rows=2000", "--seconds=1", "--repetitions=1", "--no-debezium", f"--chart={chart}"]
+    output = run([sys.executable, "-m", "bench", *sections, *sizes], env=ENV).stdout
+    readers = re.findall(r"^\| ([^|]+) \|(?: [\d,.]+ \(\S+\) \|){3}$", output, re.MULTILINE)
+    assert readers == ["Millrace", "mysqlbinlog -v", "bare dump"] * 3
+    judged = re.findall(r"^\| ([^:|]+):.* \| (?:met|missed) \|$", output, re.MULTILINE)
+    assert set(judged) == {*workloads, "Commit to client", "Start to first entry"}
+    assert len(ElementTree.parse(chart).findall("{*}rect")) == len(readers)
+
+
+def test_the_benchmarks_tally_notices_rows_out_of_order(mysql, server):
+    mysql.sql("CREATE TABLE swapped (id INT PRIMARY KEY, v INT)")
+    server.configure(mysql).start()
+    mysql.sql("INSERT INTO swapped VALUES (2, 0), (1, 0)")
+    expected = Tally()
+    for key in (1, 2):
+        expected.add("INSERT", key, 2)
+    with pytest.raises(RuntimeError, match=r"delivered Tally\(inserts=2, .*columns=4"):
+        drain(server.port, expected)
 
 
 def test_the_benchmark_prints_each_store_for_few_tables_and_for_many():
