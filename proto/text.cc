@@ -38,6 +38,10 @@ std::vector<std::string_view> SplitList(std::string_view text, char separator) {
   return items;
 }
 
+std::string Counted(uint64_t count, std::string_view noun) {
+  return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
+
 std::string Join(const std::vector<std::string>& items, std::string_view separator) {
   std::string joined;
   for (const std::string& item : items) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,9 @@ std::string_view Trim(std::string_view text);
 // The trimmed pieces between separators, without the empty ones.
 std::vector<std::string_view> SplitList(std::string_view text, char separator);
 std::string Join(const std::vector<std::string>& items, std::string_view separator);
+
+// "1 row", "2 rows".
+std::string Counted(uint64_t count, std::string_view noun);
 
 // As one word of a shell command; quoted only if it has to be.
 std::string ShellWord(std::string_view text);

@@ -191,10 +191,9 @@ void AddApply(CLI::App& app, ApplyArguments& arguments, ExitCode& code) {
 void AddSnapshot(CLI::App& app, SnapshotArguments& arguments, ExitCode& code) {
   CLI::App& snapshot = *app.add_subcommand("snapshot", "Send a consumer the rows that tables hold");
   AddConf(snapshot, arguments.conf);
-  snapshot
-      .add_option("NAME", arguments.words,
-                  "The destination; then status, pause, resume or cancel, unless --tables is given")
-      ->expected(0, 2);
+  snapshot.add_option(
+      "NAME", arguments.words,
+      "The destination; then status, pause, resume or cancel, unless --tables is given");
   snapshot.add_option("--destination", arguments.destination,
                       "The same, as other commands take it");
   snapshot.add_option("--tables", arguments.tables, "Patterns for schema.table, between commas")

@@ -10,39 +10,15 @@
 #include <boost/asio/write.hpp>
 
 #include "proto/error.h"
+#include "proto/net/tls_client.h"
 #include "proto/text.h"
 
 namespace millrace::net {
 
 namespace asio = boost::asio;
 
-namespace {
-
 using asio::ip::tcp;
 using boost::system::error_code;
-
-void Configure(asio::ssl::context& context, const TlsSettings& tls) try {
-  const auto allows = [&](const char* name) { return std::ranges::count(tls.versions, name) > 0; };
-  SSL_CTX* handle = context.native_handle();
-  SSL_CTX_set_min_proto_version(handle, allows("TLSv1.2") ? TLS1_2_VERSION : TLS1_3_VERSION);
-  SSL_CTX_set_max_proto_version(handle, allows("TLSv1.3") ? TLS1_3_VERSION : TLS1_2_VERSION);
-  if (tls.mode >= TlsMode::kVerifyCa) {
-    context.set_verify_mode(asio::ssl::verify_peer);
-    if (tls.trusted_certificates.empty()) {
-      context.set_default_verify_paths();
-    } else {
-      context.add_certificate_authority(asio::buffer(tls.trusted_certificates));
-    }
-  }
-  if (!tls.client_certificates.empty()) {
-    context.use_certificate_chain(asio::buffer(tls.client_certificates));
-    context.use_private_key(asio::buffer(tls.client_key), asio::ssl::context::pem);
-  }
-} catch (const boost::system::system_error& error) {
-  Fail(ErrorKind::kInvalid, "cannot use the key stores: {}", error.what());
-}
-
-}  // namespace
 
 struct Socket::State {
   struct Interrupt {
@@ -106,15 +82,9 @@ Socket::Socket(const std::string& host, uint16_t port, std::stop_token stop)
 Socket::~Socket() = default;
 
 void Socket::StartTls(const TlsSettings& tls, const std::string& host) {
-  Configure(state_->context.emplace(asio::ssl::context::tls_client), tls);
-  auto& stream = state_->tls.emplace(state_->socket, *state_->context);
+  auto& stream = state_->tls.emplace(state_->socket, state_->context.emplace(ClientContext(tls)));
   SSL* handle = stream.native_handle();
-  error_code not_an_address;
-  asio::ip::make_address(host, not_an_address);
-  if (not_an_address) SSL_set_tlsext_host_name(handle, host.c_str());
-  if (tls.mode == TlsMode::kVerifyIdentity && SSL_set1_host(handle, host.c_str()) != 1) {
-    Fail(ErrorKind::kInvalid, "a certificate cannot be checked against the name '{}'", host);
-  }
+  NameServer(handle, tls, host);
   const error_code error = state_->Run(
       kTimeout, [&](auto done) { stream.async_handshake(asio::ssl::stream_base::client, done); });
   if (!error) return;

@@ -11,6 +11,7 @@
 #include <boost/asio/write.hpp>
 
 #include "proto/net/socket.h"
+#include "proto/net/tls_client.h"
 
 namespace millrace::brokers::rabbit {
 
@@ -39,21 +40,11 @@ struct Link::State {
   }
 
   void StartTls(const Settings& settings, const std::function<void()>& on_wait) {
-    SSL_CTX_set_min_proto_version(context.emplace(asio::ssl::context::tls_client).native_handle(),
-                                  TLS1_2_VERSION);
-    context->set_verify_mode(asio::ssl::verify_peer);
-    if (settings.trusted_certificates.empty()) {
-      context->set_default_verify_paths();
-    } else {
-      context->add_certificate_authority(asio::buffer(settings.trusted_certificates));
-    }
-    SSL* handle = tls.emplace(socket, *context).native_handle();
+    const net::TlsSettings checks{.mode = net::TlsMode::kVerifyIdentity,
+                                  .trusted_certificates = settings.trusted_certificates};
+    SSL* handle = tls.emplace(socket, context.emplace(net::ClientContext(checks))).native_handle();
     const std::string& host = settings.host;
-    error_code not_an_address;
-    asio::ip::make_address(host, not_an_address);
-    if (not_an_address) SSL_set_tlsext_host_name(handle, host.c_str());
-    if (SSL_set1_host(handle, host.c_str()) != 1)
-      Fail(ErrorKind::kInvalid, "a certificate cannot be checked against the name '{}'", host);
+    net::NameServer(handle, checks, host);
     const error_code error = Await(
         on_wait, [&](auto done) { tls->async_handshake(asio::ssl::stream_base::client, done); });
     if (!error) return;

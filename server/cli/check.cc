@@ -238,8 +238,8 @@ class SourceChecks {
     const load::Survey survey = load::Survey::Of(session, [&tables](const tsdb::TableName& name) {
       return tables.Allows(name.database, name.table);
     });
-    report_.Ok(fmt::format("snapshot: {} tables with a key, and about {} rows",
-                           survey.tables.size(), survey.rows));
+    report_.Ok(fmt::format("snapshot: {} with a key, and about {}",
+                           Counted(survey.tables.size(), "table"), Counted(survey.rows, "row")));
   }
 
   void MaskedColumns() {

@@ -8,6 +8,7 @@
 
 #include "client/consumer.h"
 #include "proto/error.h"
+#include "proto/text.h"
 #include "server/cli/workspace.h"
 
 namespace millrace::cli {
@@ -110,7 +111,8 @@ class Differences {
 
   bool Print() const {
     for (const auto& [what, found] : kinds_)
-      PrintLine(fmt::format("{} in {} rows, first at {}", what, found.second, found.first));
+      PrintLine(
+          fmt::format("{} in {}, first at {}", what, Counted(found.second, "row"), found.first));
     return !kinds_.empty();
   }
 
@@ -152,7 +154,7 @@ ExitCode Compare(const CompareArguments& arguments) {
     if (!only_theirs) millrace.Pop();
   }
   const bool differ = differences.Print();
-  PrintLine(fmt::format("Compared {} rows{}.", compared,
+  PrintLine(fmt::format("Compared {}{}.", Counted(compared, "row"),
                         compared > 0 && !differ ? ", and all are equal" : ""));
   return differ || compared == 0 ? kFailure : kSuccess;
 }

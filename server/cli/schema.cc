@@ -73,8 +73,9 @@ ExitCode LogSchema(const SchemaArguments& arguments) {
       if (!record || !shown.insert(record->identity + record->content).second) continue;
       const tsdb::Change change = tsdb::ChangeOf(*record);
       if (table && !Concerns(change, *table)) continue;
-      what = change.defined ? "definition of " + change.defined->ToString() + ": "
-                            : "in " + QuoteName(change.statement.database) + ": ";
+      const std::string& database = change.statement.database;
+      what = database.empty() ? "" : "in " + QuoteName(database) + ": ";
+      if (change.defined) what = "definition of " + change.defined->ToString() + ": ";
       what += change.statement.sql;
     }
     const Position after = tsdb::OriginOf(head).after;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "proto/text.h"
 #include "server/cli/workspace.h"
 #include "server/destination/destination.h"
 #include "server/load/keyed_table.h"
@@ -11,14 +12,6 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kSnapshotActions = {"status", "pause", "resume",
                                                               "cancel"};
-
-template <typename Record>
-auto& ConsumerIn(Record& record, int16_t client_id) {
-  const auto found = record.consumers.find(client_id);
-  if (found == record.consumers.end() || !found->second.cursor)
-    Fail(ErrorKind::kRefused, "client {} has no cursor; let it subscribe first", client_id);
-  return found->second;
-}
 
 void ShowSnapshots(const Workspace& workspace, std::optional<int16_t> only) {
   if (only) ConsumerIn(workspace.record(), *only);
@@ -58,8 +51,8 @@ void StartSnapshot(Workspace& workspace, int16_t client_id, const SnapshotArgume
               .where = arguments.where,
               .expected_rows = arguments.where.empty() ? survey.rows : 0,
               .rate = arguments.rate.value_or(workspace.settings().load_rate)});
-  PrintLine(fmt::format("Client {} gets a snapshot of {} tables, which hold about {} rows.",
-                        client_id, survey.tables.size(), survey.rows));
+  PrintLine(fmt::format("Client {} gets a snapshot of {}, with about {}.", client_id,
+                        Counted(survey.tables.size(), "table"), Counted(survey.rows, "row")));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "proto/text.h"
 #include "server/cli/workspace.h"
 #include "server/destination/destination.h"
 #include "server/encode/text_encoder.h"
@@ -42,7 +43,8 @@ class Repairer {
         workspace_(arguments.stream),
         client_id_(workspace_.Client(arguments.client_id)),
         delivered_(destination::OptionsOf(workspace_.settings()).tables) {
-    delivered_.subscription = filter::TablePatterns(ConsumerOf(workspace_).filter);
+    delivered_.subscription =
+        filter::TablePatterns(ConsumerIn(workspace_.record(), client_id_).filter);
   }
 
   void Send(const verify::TableReport& table) {
@@ -59,23 +61,17 @@ class Repairer {
       order.expected_rows = order.keys.size();
       Await(PlaceOrder(workspace_, client_id_, std::move(order)));
     }
-    fmt::print(stderr, "Client {} has taken {} keys of {} again{}.\n", client_id_,
-               table.differences.size(), name, table.is_cut_short ? ", and more differ" : "");
+    fmt::print(stderr, "Client {} has taken {} of {} again{}.\n", client_id_,
+               Counted(table.differences.size(), "key"), name,
+               table.is_cut_short ? ", and more differ" : "");
   }
 
  private:
-  const coordinator::ConsumerRecord& ConsumerOf(const Workspace& workspace) const {
-    const auto found = workspace.record().consumers.find(client_id_);
-    if (found == workspace.record().consumers.end() || !found->second.cursor)
-      Fail(ErrorKind::kRefused, "client {} has no cursor; let it subscribe first", client_id_);
-    return found->second;
-  }
-
   void Await(uint64_t number) const {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(arguments_.wait);
     while (true) {
       const Workspace now(arguments_.stream);
-      const coordinator::ConsumerRecord& consumer = ConsumerOf(now);
+      const coordinator::ConsumerRecord& consumer = ConsumerIn(now.record(), client_id_);
       if (!consumer.load || consumer.load->number != number) {
         const std::optional<LoadProgress>& progress = consumer.cursor->load;
         if (progress && progress->order == number && progress->done) return;

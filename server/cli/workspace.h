@@ -44,6 +44,15 @@ class Workspace {
   std::optional<source::Source> source_;
 };
 
+// Throws kRefused unless that client has a cursor.
+template <typename Record>
+auto& ConsumerIn(Record& record, int16_t client_id) {
+  const auto found = record.consumers.find(client_id);
+  if (found == record.consumers.end() || !found->second.cursor)
+    Fail(ErrorKind::kRefused, "client {} has no cursor; let it subscribe first", client_id);
+  return found->second;
+}
+
 // Gives a consumer a snapshot, and returns its number. Throws kRefused while it has another.
 uint64_t PlaceOrder(Workspace& workspace, int16_t client_id, LoadOrder order);
 

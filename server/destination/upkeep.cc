@@ -107,9 +107,8 @@ void Upkeep::Compare(const std::stop_token& stop) {
   const auto count = static_cast<int64_t>(drift.differing.size());
   if (drifted_.exchange(count) != count && count > 0) {
     const auto& [name, difference] = *drift.differing.begin();
-    spdlog::error(
-        "[{}] {} tables differ from the source, such as {}: {}; see `millrace schema diff`",
-        settings_.name, count, name.ToString(), difference);
+    spdlog::error("[{}] the source differs in {}, such as {}: {}; see `millrace schema diff`",
+                  settings_.name, Counted(count, "table"), name.ToString(), difference);
   }
 }
 

@@ -144,7 +144,7 @@ bool Loader::StartTable() {
     progress.done = true;
     progress.problem.clear();
     Interject(nullptr);
-    spdlog::info("{} has been sent its snapshot: {} rows", setup_.label, progress.rows);
+    spdlog::info("{} has been sent its snapshot: {}", setup_.label, Counted(progress.rows, "row"));
     agenda_.reset();
     link_.reset();
     return false;

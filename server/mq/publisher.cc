@@ -107,11 +107,12 @@ void Publisher::Publish(const ProducerContext& context) {
     std::optional<Batch> batch = has_room ? NextBatch() : std::nullopt;
     if (open_.empty()) progress_at_ = Clock::now();
     OnWait("");
-    if (batch) Send(*producer, *std::move(batch));
+    const bool has_batch = batch.has_value();
+    if (has_batch) Send(*producer, *std::move(batch));
     // Even with nothing open, a connection has its heartbeats to answer.
-    Acknowledge(producer->Confirmed(batch || open_.empty() ? 0ms : kConfirmationWait));
+    Acknowledge(producer->Confirmed(has_batch || open_.empty() ? 0ms : kConfirmationWait));
     // Only a get that found nothing brings a wakeup.
-    if (batch || !has_room || !open_.empty()) continue;
+    if (has_batch || !has_room || !open_.empty()) continue;
     if (!is_first) {
       doubted_entries_ = 0;
       SetTrouble("");

@@ -79,8 +79,8 @@ class RecordSink : public binlog::ChangeSink {
              size_t most_rows, const SizeOf& size_of, const Emit& emit) {
     order_.resize(partitions.size());
     std::iota(order_.begin(), order_.end(), 0);
-    if (!std::ranges::is_sorted(partitions))
-      std::ranges::stable_sort(order_, {}, [partitions](uint32_t row) { return partitions[row]; });
+    const auto place = [partitions](uint32_t row) { return std::pair(partitions[row], row); };
+    if (!std::ranges::is_sorted(partitions)) std::ranges::sort(order_, {}, place);
     for (size_t first = 0, end = 0; first < order_.size(); first = end) {
       const uint32_t partition = partitions[order_[first]];
       size_t size = frame_size + size_of(order_[end++]);

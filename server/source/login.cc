@@ -52,8 +52,10 @@ Greeting ParseGreeting(std::string_view packet) {
 
 std::string Proof(const Challenge& challenge, const std::string& password) {
   if (challenge.plugin != kNative && challenge.plugin != kCachingSha2) {
-    Fail(ErrorKind::kRefused, "the account logs in with {}; give it {} or {}", challenge.plugin,
-         kCachingSha2, kNative);
+    Fail(ErrorKind::kRefused,
+         "the account does not exist, or logs in with {}; check the account's name, and give it {} "
+         "or {}",
+         challenge.plugin, kCachingSha2, kNative);
   }
   if (challenge.seed.size() != kSeedSize) Fail(ErrorKind::kCorrupt, "the login seed is too short");
   if (password.empty()) return {};

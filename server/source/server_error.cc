@@ -8,6 +8,7 @@ std::string_view CureOf(int code) {
   switch (code) {
     case 1045:  // Access denied.
     case 1130:  // Host not allowed.
+    case 1524:  // Plugin not loaded, which an account that does not exist can get too.
     case 1862:  // Password expired.
     case 3118:  // Account locked.
       return "check the account's name, password and host, whether it requires TLS, and that it "

@@ -47,10 +47,11 @@ std::vector<std::string> Report::Lines() const {
   uint64_t changing = 0;
   for (const TableReport& table : tables) {
     const bool differs = !table.differences.empty() || table.is_cut_short;
-    lines.push_back(fmt::format(
-        "{}{}: {}; {} rows compared", table.source.ToString(),
-        table.target == table.source ? "" : " -> " + table.target.ToString(),
-        differs ? "DIFFERS" : (table.passes() ? "no difference" : "NOT VERIFIED"), table.rows));
+    lines.push_back(
+        fmt::format("{}{}: {}; {} compared", table.source.ToString(),
+                    table.target == table.source ? "" : " -> " + table.target.ToString(),
+                    differs ? "DIFFERS" : (table.passes() ? "no difference" : "NOT VERIFIED"),
+                    Counted(table.rows, "row")));
     for (const std::string& problem : table.problems) lines.push_back("  " + problem);
     for (const KeyReport& row : table.differences) lines.push_back(KeyLine(table, row));
     if (table.is_cut_short)
@@ -59,12 +60,13 @@ std::vector<std::string> Report::Lines() const {
     changing += table.changing_count;
   }
   if (changing > 0)
-    lines.push_back(
-        fmt::format("{} rows kept changing, so some of their columns have no verdict.", changing));
+    lines.push_back(fmt::format("{} kept changing, so some columns have no verdict.",
+                                Counted(changing, "row")));
   if (!lag_doubt.empty())
     lines.push_back(fmt::format("Lag could not be ruled out by position: {}.", lag_doubt));
-  lines.push_back(fmt::format("{} of {} tables passed.",
-                              std::ranges::count_if(tables, &TableReport::passes), tables.size()));
+  lines.push_back(fmt::format("{} of {} passed.",
+                              std::ranges::count_if(tables, &TableReport::passes),
+                              Counted(tables.size(), "table")));
   return lines;
 }
 

@@ -37,8 +37,8 @@ def test_compare_names_columns_and_tables_but_no_values(mysql, new_server):
     assert result.returncode == 1
     assert re.sub(r", first at \S+", "", result.stdout).splitlines() == [
         f"{db}.t.v: differs in 2 rows",
-        f"{db}.u: only Millrace has it, in 1 rows",
-        f"{db}.w: only Canal has it, in 1 rows",
+        f"{db}.u: only Millrace has it, in 1 row",
+        f"{db}.w: only Canal has it, in 1 row",
         "Compared 3 rows.",
     ]
 

@@ -30,7 +30,7 @@ TEST(CauseOf, NamesEachCause) {
 }
 
 TEST(CauseOf, NamesTheSourcesErrors) {
-  for (const int code : {1045, 1130, 1227, 1862, 3118})
+  for (const int code : {1045, 1130, 1227, 1524, 1862, 3118})
     EXPECT_EQ(CauseOf(source::ServerError(code, "no").what()), "access") << code;
   for (const int code : {1040, 1053, 2003, 2006, 2013})
     EXPECT_EQ(CauseOf(source::ServerError(code, "no").what()), "source_unreachable") << code;

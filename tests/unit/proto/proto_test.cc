@@ -299,6 +299,12 @@ TEST(Text, HexAndNumbersAreTakenWholeOrNotAtAll) {
   }
 }
 
+TEST(Text, OnlyOneIsSingular) {
+  EXPECT_EQ(Counted(0, "row"), "0 rows");
+  EXPECT_EQ(Counted(1, "row"), "1 row");
+  EXPECT_EQ(Counted(21, "row"), "21 rows");
+}
+
 TEST(Text, QuotesOnlyWhatAShellWouldRead) {
   EXPECT_EQ(ShellWord("shop.order_2"), "shop.order_2");
   EXPECT_EQ(ShellWord("a.$(b)'c"), R"('a.$(b)'\''c')");
