@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from bench.backlogs import create_tables
+from bench.workloads import create_tables
 from harness.paths import BUILD
 from harness.process import run
 
