@@ -20,7 +20,7 @@ class CursorStore {
   // made an edit that `record` lacks.
   virtual bool Save(const DestinationRecord& record) = 0;
 
-  // True only if nobody has written since the last Save. It costs far less than one.
+  // False once another's write since the last Save may have happened. It asks no server.
   virtual bool IsAsSaved() = 0;
 
   // For an operator, whether or not a server runs. `change` gets the stored record with `edits`

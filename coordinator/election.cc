@@ -13,8 +13,8 @@ using namespace std::chrono_literals;
 
 constexpr Time kTurn = 250ms;
 constexpr Time kSuccessorsTurn = 1s;
-constexpr Time kStandbyLook = 2s;  // Watches do the work; this is for one that was lost.
-constexpr int kRenewalsPerTimeout = 6;
+constexpr Time kStandbyLook = 2s;
+constexpr Time kWatchingLook = 30s;  // Watches do the work; this mends a deleted candidate.
 
 }  // namespace
 
@@ -26,6 +26,7 @@ Election::Election(Keeper& keeper, const std::string& destination, std::string a
 
 Time Election::Step(const std::function<std::string()>& status) {
   if (term_ && term_->ended()) term_.reset();
+  if (term_) term_->NoteNews();
   const std::optional<Znode> running = keeper_.Get(tree_.running(), Watch::kYes);
   running_ = running ? Running::Parse(running->data) : Running();
   if (term_) {
@@ -37,7 +38,7 @@ Time Election::Step(const std::function<std::string()>& status) {
   if (running && running->owner != keeper_.session().id) {
     vacant_since_.reset();
     Vacate("");
-    return kStandbyLook;
+    return address_is_taken_ ? kStandbyLook : kWatchingLook;
   }
   return StandBy();
 }
@@ -46,7 +47,7 @@ Time Election::Lead(const std::function<std::string()>& status) {
   const Time now = keeper_.Now();
   if (now >= renew_at_) {
     term_->Write({{Op::Kind::kSet, tree_.leader(), status()}});
-    renew_at_ = now + Time(keeper_.session().timeout) / kRenewalsPerTimeout;
+    renew_at_ = now + Term::RenewalPeriod(keeper_);
   }
   return renew_at_ - now;
 }

@@ -1,5 +1,8 @@
 #include "coordinator/term.h"
 
+#include <algorithm>
+#include <span>
+
 #include "proto/error.h"
 
 namespace millrace::coordinator {
@@ -22,13 +25,23 @@ Gate Term::gate() const {
   return session.connected ? Gate::kOpen : Gate::kPaused;
 }
 
+Time Term::RenewalPeriod(const Keeper& keeper) { return Time(keeper.session().timeout) / 6; }
+
+// A lease lasts four periods.
+bool Term::is_overdue() const {
+  return keeper_.Now() + 2 * RenewalPeriod(keeper_) >= lease_end_.load();
+}
+
+std::vector<Op> Term::Fence() const {
+  return {{.kind = Op::Kind::kCheck, .path = tree_.epoch(), .version = number_},
+          {Op::Kind::kCheck, tree_.leader()},
+          {Op::Kind::kCheck, tree_.holder(session_)},
+          {Op::Kind::kCheck, tree_.running()}};
+}
+
 bool Term::Write(std::vector<Op> ops) {
   if (!ended()) {
-    const std::vector<Op> fence = {
-        {.kind = Op::Kind::kCheck, .path = tree_.epoch(), .version = number_},
-        {Op::Kind::kCheck, tree_.leader()},
-        {Op::Kind::kCheck, tree_.holder(session_)},
-        {Op::Kind::kCheck, tree_.running()}};
+    const std::vector<Op> fence = Fence();
     ops.insert(ops.begin(), fence.begin(), fence.end());
     const Time sent_at = keeper_.Now();
     const std::optional<size_t> failed = keeper_.Commit(ops);
@@ -37,6 +50,24 @@ bool Term::Write(std::vector<Op> ops) {
   }
   End();
   Fail(ErrorKind::kUnavailable, "its term {} as leader is over", number_);
+}
+
+void Term::RenewAll(Keeper& keeper, std::vector<std::shared_ptr<Term>> terms) {
+  constexpr size_t kMostPerWrite = 250;  // Far below ZooKeeper's 1 MB, whatever the names.
+  while (true) {
+    std::erase_if(terms, [](const std::shared_ptr<Term>& term) { return term->ended(); });
+    if (terms.empty()) return;
+    const auto group = std::span(terms).last(std::min(terms.size(), kMostPerWrite));
+    std::vector<Op> ops;
+    for (const auto& term : group) std::ranges::move(term->Fence(), std::back_inserter(ops));
+    const Time sent_at = keeper.Now();
+    if (const std::optional<size_t> failed = keeper.Commit(ops)) {
+      group[*failed / (ops.size() / group.size())]->End();
+      continue;
+    }
+    for (const auto& term : group) term->Extend(sent_at);
+    terms.resize(terms.size() - group.size());
+  }
 }
 
 }  // namespace millrace::coordinator

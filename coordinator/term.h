@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 
 #include "coordinator/tree.h"
 
@@ -13,7 +14,7 @@ enum class Gate {
 };
 
 // One node's lead of one destination: the right to write, and the lease to serve. Any thread may
-// call; only Write blocks.
+// call; only writes block.
 class Term {
  public:
   // For the claim that was sent at `sent_at` in `session` and raised the epoch to `number`.
@@ -27,8 +28,18 @@ class Term {
   // Commits only if this is still the current term, and renews the lease. False if one of `ops`
   // failed. Throws kUnavailable if the term is over, as it then stays, or if there is no answer.
   bool Write(std::vector<Op> ops);
+  // Renews many leases with few writes, each under its own checks. A term that fails them is over.
+  // Throws what the keeper throws.
+  static void RenewAll(Keeper& keeper, std::vector<std::shared_ptr<Term>> terms);
+  static Time RenewalPeriod(const Keeper& keeper);
+  bool is_overdue() const;  // It has missed a renewal.
+
+  // Rises when a watch on the destination's nodes may have fired.
+  uint64_t news() const { return news_; }
+  void NoteNews() { ++news_; }
 
  private:
+  std::vector<Op> Fence() const;
   void Extend(Time sent_at);
 
   Keeper& keeper_;
@@ -37,6 +48,7 @@ class Term {
   const int64_t session_;
   std::atomic<Time> lease_end_{};
   std::atomic<bool> ended_ = false;
+  std::atomic<uint64_t> news_ = 0;
 };
 
 }  // namespace millrace::coordinator

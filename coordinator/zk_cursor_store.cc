@@ -30,7 +30,7 @@ ZkCursorStore::ZkCursorStore(Keeper& keeper, const std::string& destination, Sou
     : keeper_(keeper), tree_(destination), source_(std::move(source)), term_(std::move(term)) {}
 
 std::optional<int32_t> ZkCursorStore::StateVersion() {
-  const std::optional<Znode> state = keeper_.Get(tree_.state(), Watch::kNo);
+  const std::optional<Znode> state = keeper_.Get(tree_.state(), term_ ? Watch::kYes : Watch::kNo);
   return state ? std::optional(state->version) : std::nullopt;
 }
 
@@ -154,6 +154,7 @@ std::optional<DestinationRecord> ZkCursorStore::Load() { return Parse(Read()); }
 
 bool ZkCursorStore::Save(const DestinationRecord& record) {
   const Texts wanted = Render(record);
+  news_at_save_ = term_->news();
   for (int attempt = 0; attempt < kMostConflicts; ++attempt) {
     // Whatever goes wrong from here on, the next attempt reads afresh.
     std::optional<Snapshot> stored = std::exchange(known_, std::nullopt);

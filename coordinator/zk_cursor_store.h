@@ -18,7 +18,7 @@ class ZkCursorStore : public CursorStore {
 
   std::optional<DestinationRecord> Load() override;
   bool Save(const DestinationRecord& record) override;
-  bool IsAsSaved() override { return known_ && known_->state_version == StateVersion(); }
+  bool IsAsSaved() override { return known_ && news_at_save_ == term_->news(); }
   void Edit(const std::function<void(DestinationRecord&)>& change) override;
 
  private:
@@ -43,6 +43,7 @@ class ZkCursorStore : public CursorStore {
   const SourceAddress source_;
   const std::shared_ptr<Term> term_;
   std::optional<Snapshot> known_;  // What the last Save left.
+  uint64_t news_at_save_ = 0;
 };
 
 }  // namespace millrace::coordinator

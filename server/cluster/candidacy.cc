@@ -7,6 +7,7 @@
 #include "server/destination/destination.h"
 #include "server/destination/takeover.h"
 #include "server/stream/journal.h"
+#include "server/stream/lookout.h"
 
 namespace millrace::cluster {
 namespace {
@@ -15,6 +16,7 @@ using coordinator::Gate;
 using coordinator::Time;
 
 constexpr Time kBusyLook = std::chrono::milliseconds(50);
+constexpr Time kPlansLook = std::chrono::seconds(1);
 constexpr Time kAfterFailure = std::chrono::milliseconds(250);
 
 void Tell(spdlog::level::level_enum level, const std::string& destination,
@@ -25,9 +27,10 @@ void Tell(spdlog::level::level_enum level, const std::string& destination,
 
 }  // namespace
 
-Candidacy::Candidacy(coordinator::ZooKeeper& keeper, const std::string& address,
+Candidacy::Candidacy(coordinator::ZooKeeper& keeper, Leases& leases, const std::string& address,
                      config::DestinationSettings settings, std::shared_ptr<Mailbox> mailbox)
     : keeper_(keeper),
+      leases_(leases),
       settings_(std::move(settings)),
       mailbox_(std::move(mailbox)),
       election_(keeper, settings_.name, address),
@@ -61,7 +64,7 @@ std::unique_ptr<coordinator::CursorStore> Candidacy::OpenCursors(
 
 void Candidacy::Run() {
   stream::Retry log;
-  for (Time wait{}; mailbox_->wakeup->WaitFor(stop_.get_token(), wait);) {
+  for (std::optional<Time> wait = Time(); Wait(wait);) {
     try {
       wait = Step();
       if (election_.address_is_taken()) {
@@ -89,18 +92,35 @@ void Candidacy::Run() {
   Leave();
 }
 
-Time Candidacy::Step() {
+bool Candidacy::Wait(std::optional<Time> time) {
+  const std::stop_token stop = stop_.get_token();
+  const Time period = coordinator::Term::RenewalPeriod(keeper_);
+  if (time || !term_ || period == Time())
+    return mailbox_->wakeup->WaitFor(stop, time.value_or(Time()));
+  return stream::Lookout::OfProcess().Sleep(stop, *mailbox_->wakeup, period, [this] {
+    return term_->gate() != Gate::kOpen || term_->is_overdue() ||
+           destination_->Status() != published_;
+  });
+}
+
+std::optional<Time> Candidacy::Step() {
   if (!adopted_) AdoptMetaFile();
   coordinator::LeaderStatus status;
   if (term_) status = destination_->Status();
   std::string states = status.state;
   for (const auto& [id, consumer] : status.consumers) states += consumer.state;
   if (std::exchange(published_states_, states) != states) election_.RenewSoon();
-  const Time wait = election_.Step([&status] { return status.ToText(); });
+  bool publishes = false;
+  const Time wait = election_.Step([&] {
+    publishes = true;
+    published_.reset();  // The write may fail.
+    return status.ToText();
+  });
+  if (publishes) published_ = status;
   FollowTerm();
   if (term_) {
     Lead();
-    if (!term_) return {};
+    if (!term_) return Time();
   } else if (const std::string& leader = election_.running().address; !leader.empty()) {
     if (std::exchange(leader_, leader) != leader) {
       Tell(spdlog::level::info, settings_.name, fmt::format("stands by; {} leads", leader));
@@ -108,7 +128,10 @@ Time Candidacy::Step() {
     if (!election_.address_is_taken()) deputies_.StandBy();
   }
   const bool starting = term_ && status.state == "starting";
-  return starting || deputies_.busy() ? std::min(wait, kBusyLook) : wait;
+  if (starting || deputies_.busy()) return std::min(wait, kBusyLook);
+  if (deputies_.has_plans()) return std::min(wait, kPlansLook);
+  if (term_ && !status.troubled() && published_ == status) return std::nullopt;
+  return wait;
 }
 
 void Candidacy::AdoptMetaFile() {
@@ -126,6 +149,8 @@ void Candidacy::FollowTerm() {
   auto destination = std::make_shared<destination::Destination>(
       settings_, OpenCursors(election_.term()), election_.term());
   term_ = election_.term();
+  leases_.Keep(term_);
+  published_.reset();
   Tell(spdlog::level::info, settings_.name, fmt::format("leads, in term {}", term_->number()));
   deputies_.Reset();
   leader_.clear();

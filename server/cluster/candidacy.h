@@ -6,8 +6,10 @@
 
 #include "coordinator/cursor_store.h"
 #include "coordinator/election.h"
+#include "coordinator/status.h"
 #include "coordinator/zookeeper.h"
 #include "server/cluster/deputies.h"
+#include "server/cluster/leases.h"
 #include "server/destination/seat.h"
 
 namespace millrace::cluster {
@@ -23,8 +25,8 @@ struct Mailbox {
 // that it wins. It waits only for ZooKeeper, so no source or TSDB can cost it the lease.
 class Candidacy : public destination::Seat {
  public:
-  // `keeper` must outlive it. Throws kUnavailable if the data folder cannot be had.
-  Candidacy(coordinator::ZooKeeper& keeper, const std::string& address,
+  // `keeper` and `leases` must outlive it. Throws kUnavailable if the data folder cannot be had.
+  Candidacy(coordinator::ZooKeeper& keeper, Leases& leases, const std::string& address,
             config::DestinationSettings settings, std::shared_ptr<Mailbox> mailbox);
   ~Candidacy() override;
 
@@ -34,7 +36,9 @@ class Candidacy : public destination::Seat {
 
  private:
   void Run();
-  coordinator::Time Step();
+  bool Wait(std::optional<coordinator::Time> time);
+  // The time until the next; none if this node leads and has nothing to publish or to attend to.
+  std::optional<coordinator::Time> Step();
   void AdoptMetaFile();
   void FollowTerm();
   void Lead();
@@ -45,6 +49,7 @@ class Candidacy : public destination::Seat {
       std::shared_ptr<coordinator::Term> term) const;
 
   coordinator::ZooKeeper& keeper_;
+  Leases& leases_;
   const config::DestinationSettings settings_;
   const std::shared_ptr<Mailbox> mailbox_;
   std::stop_source stop_;
@@ -56,6 +61,7 @@ class Candidacy : public destination::Seat {
   std::shared_ptr<coordinator::Term> term_;  // That of `destination_`.
   coordinator::Gate gate_ = coordinator::Gate::kOpen;
   std::string published_states_;
+  std::optional<coordinator::LeaderStatus> published_;  // In this term.
   std::vector<std::future<void>> retiring_;
   mutable std::mutex mutex_;
   std::shared_ptr<destination::Destination> destination_;

@@ -31,6 +31,7 @@ class Deputies {
   void Offer(std::string successor);
   void Reset();  // For a change of role.
   bool busy() const { return probe_result_.valid() || offer_.has_value(); }  // Call again soon.
+  bool has_plans() const { return probe_at_.has_value(); }  // Call again within a second or so.
 
  private:
   struct Offered {

@@ -46,7 +46,8 @@ std::unique_ptr<destination::Seat> Node::TakeSeat(config::DestinationSettings se
     const std::lock_guard lock(mutex_);
     mailboxes_[settings.name] = mailbox;
   }
-  return std::make_unique<Candidacy>(keeper_, address_, std::move(settings), std::move(mailbox));
+  return std::make_unique<Candidacy>(keeper_, leases_, address_, std::move(settings),
+                                     std::move(mailbox));
 }
 
 void Node::Run(const std::stop_token& stop) {

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "coordinator/zookeeper.h"
+#include "server/cluster/leases.h"
 #include "server/destination/seat.h"
 
 namespace millrace::cluster {
@@ -30,6 +31,7 @@ class Node {
   const std::chrono::milliseconds balance_period_;
   const std::string address_;
   coordinator::ZooKeeper keeper_;
+  Leases leases_{keeper_};
   std::mutex mutex_;
   std::map<std::string, std::weak_ptr<Mailbox>> mailboxes_;
   std::jthread thread_;

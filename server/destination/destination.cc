@@ -11,6 +11,7 @@
 #include "server/history/start.h"
 #include "server/source/locate.h"
 #include "server/stream/journal.h"
+#include "server/stream/lookout.h"
 #include "tsdb/canal_tables.h"
 
 namespace millrace::destination {
@@ -82,6 +83,7 @@ Destination::~Destination() { Join(); }
 void Destination::Supervise() {
   const std::stop_token stop = stop_.get_token();
   stream::Retry retry;
+  coordinator::Wakeup wakeup;
   for (bool running = true; running;) {
     try {
       if (!IsSaved()) Flush();
@@ -90,10 +92,8 @@ void Destination::Supervise() {
         EnsureStarted(false);
       }
       retry.Succeed();
-      // Many destinations that wake together cost a fraction of what they do one by one.
-      const auto now = std::chrono::floor<std::chrono::milliseconds>(
-          std::chrono::steady_clock::now().time_since_epoch());
-      running = stream::SleepFor(stop, settings_.flush_period - now % settings_.flush_period);
+      running = stream::Lookout::OfProcess().Sleep(stop, wakeup, settings_.flush_period,
+                                                   [this] { return !IsSaved(); });
     } catch (const std::exception& failure) {
       if (stop.stop_requested()) return;
       retry.Report(stream::KindOf(failure),
@@ -219,8 +219,8 @@ std::optional<DestinationRecord> Destination::TrySave(const Change& change) {
 }
 
 bool Destination::IsSaved() {
-  const std::lock_guard lock(save_mutex_);
-  return saved_revision_ == consumers_.Revision() && cursors_->IsAsSaved();
+  const std::unique_lock lock(save_mutex_, std::try_to_lock);
+  return lock && saved_revision_ == consumers_.Revision() && cursors_->IsAsSaved();
 }
 
 DestinationRecord Destination::Save(const Change& change) {

@@ -74,7 +74,7 @@ class Destination : private failover::SourceWatch::Host {
   // These two take edits in. The first is for the holder of `change_mutex_`, the second for others.
   coordinator::DestinationRecord Save(const Change& change = {});
   coordinator::DestinationRecord Flush();
-  bool IsSaved();
+  bool IsSaved();  // It does not wait, and is false in doubt.
   void NoteSaved(coordinator::DestinationRecord record);
   void TakeEdits();
   void LeaveDefinitionsForCanal();

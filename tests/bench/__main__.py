@@ -37,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     for option, default, meaning in (
         ("--repetitions", 5, "of each measurement"),
         ("--rows", 1_000_000, "of the bulk workload; the others and the snapshot scale with it"),
-        ("--seconds", 5, "of each repetition of latency and idle"),
+        ("--seconds", 5, "of each repetition of latency; idle takes six times as long"),
         ("--destinations", 500, "for the section idle"),
         ("--tables", 20_000, "for the section tables"),
         ("--transactions", 30_000, "for the section apply"),

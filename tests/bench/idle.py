@@ -21,6 +21,7 @@ def _watch(pid: int, seconds: int) -> tuple[float, float]:
 
 
 def measure(rig: Rig, destinations: int, seconds: int, repetitions: int) -> list[Target]:
+    """By default a repetition spans the periods of the heartbeats and of the balancer."""
     create_tables(rig.source)
     rig.source.sql("CREATE TABLE idle (id INT PRIMARY KEY)")
     for mysql in (rig.source, rig.store):
@@ -36,7 +37,7 @@ def measure(rig: Rig, destinations: int, seconds: int, repetitions: int) -> list
         if any(ids(consumer.read_to_id(1)) != [1] for consumer in consumers):
             raise RuntimeError("a destination did not deliver its row")
         _watch(server.process.pid, 2)  # Meanwhile the cursors are stored.
-        runs = [_watch(server.process.pid, seconds) for _ in range(repetitions)]
+        runs = [_watch(server.process.pid, 6 * seconds) for _ in range(repetitions)]
     memory, cpu = zip(*runs, strict=True)
     what = f"{destinations:,} idle destinations"
     table(what, ("Resident MiB", "% of a core"), [(spread(memory), spread(cpu, 2))])

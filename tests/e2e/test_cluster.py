@@ -76,6 +76,35 @@ def test_deleting_the_running_node_ends_the_term(cluster, mysql):
     assert ids(leader.subscribe().read_to_id(2)) == [2]
 
 
+def rest_for_three_leases(cluster):
+    """Waits for twelve writes to ZooKeeper, of which none is the leader's status."""
+    since = {}
+
+    def has_rested():
+        version = cluster.keeper.exists(cluster.path("millrace/leader")).version
+        return cluster.keeper.last_zxid - since.setdefault(version, cluster.keeper.last_zxid) >= 12
+
+    wait_until(has_rested, "renewals without a status")
+
+
+def test_an_idle_leader_keeps_its_lease_and_notices_edits_and_a_new_epoch(cluster, mysql):
+    node = cluster.start_leader({"millrace.zookeeper.session.timeout": 1800})
+    client = node.subscribe()
+    rest_for_three_leases(cluster)
+    mysql.sql("INSERT INTO t VALUES (1, 'a')")
+    assert ids(client.read_to_id(1)) == [1]
+    assert cluster.status()["term"] == 1
+
+    rest_for_three_leases(cluster)
+    node.succeed("cursor", "set", "now", "--yes")
+    node.wait_for_log("given another cursor")
+
+    rest_for_three_leases(cluster)
+    cluster.keeper.set(cluster.path("millrace/epoch"), b"")  # No watch tells of this.
+    node.wait_for_log("has lost the lead of term 1")
+    cluster.wait_for(term=3, state="serving")
+
+
 def test_a_restart_at_the_same_address_waits_out_the_old_session(cluster, mysql):
     node = cluster.start_leader(
         {"canal.port": free_port(), "millrace.zookeeper.session.timeout": 3000}

@@ -48,6 +48,60 @@ TEST_F(ElectionTest, TheLeaseCountsFromWhenTheWriteWasSent) {
   EXPECT_EQ(term_->gate(), Gate::kShut);
 }
 
+class ManyTermsTest : public ElectionTest {
+ protected:
+  ManyTermsTest() {
+    for (int number = 0; number < 300; ++number) {
+      Election election(a_.keeper, "d" + std::to_string(number), "a:1");
+      election.Step([] { return ""; });
+      terms_.push_back(election.term());
+    }
+    a_.keeper.on_commit = [this](const std::vector<Op>&) { ++writes_; };
+    ensemble_.Advance(3s);
+  }
+
+  std::vector<size_t> Shut() const {
+    std::vector<size_t> shut;
+    for (size_t i = 0; i < terms_.size(); ++i) {
+      if (terms_[i]->gate() == Gate::kShut) shut.push_back(i);
+    }
+    return shut;
+  }
+
+  std::vector<std::shared_ptr<Term>> terms_;
+  int writes_ = 0;
+};
+
+TEST_F(ManyTermsTest, TwoWritesRenewThemAll) {
+  EXPECT_TRUE(terms_[0]->is_overdue());
+  Term::RenewAll(a_.keeper, terms_);
+  EXPECT_EQ(writes_, 2);
+  EXPECT_FALSE(terms_[0]->is_overdue());
+  ensemble_.Advance(4s - 1ns);
+  EXPECT_THAT(Shut(), ::testing::IsEmpty());
+  ensemble_.Advance(1ns);
+  EXPECT_EQ(Shut().size(), terms_.size());
+}
+
+TEST_F(ManyTermsTest, OnlyThoseThatFailTheirChecksEnd) {
+  ASSERT_EQ(b_.keeper.Commit({{Op::Kind::kSet, Tree("d0").epoch()}}), std::nullopt);
+  ASSERT_TRUE(ensemble_.Delete(Tree("d70").running()));
+  ASSERT_TRUE(ensemble_.Delete(Tree("d299").leader()));
+  Term::RenewAll(a_.keeper, terms_);
+  EXPECT_THAT(Shut(), ::testing::ElementsAre(0, 70, 299));
+  ensemble_.Advance(3s);
+  EXPECT_THAT(Shut(), ::testing::ElementsAre(0, 70, 299));
+}
+
+TEST_F(ManyTermsTest, ALostAnswerRenewsNone) {
+  a_.keeper.in_transit = [](FakeKeeper::Leg leg, const std::vector<Op>&) {
+    return leg == FakeKeeper::Leg::kRequest;
+  };
+  EXPECT_THAT([&] { Term::RenewAll(a_.keeper, terms_); }, Fails(ErrorKind::kUnavailable, ""));
+  ensemble_.Advance(1s);
+  EXPECT_EQ(Shut().size(), terms_.size());
+}
+
 TEST_F(ElectionTest, TheTermOutlastsALossOfZooKeeperThatTheSessionSurvives) {
   a_.keeper.SetLink(FakeKeeper::Link::kBroken);
   EXPECT_EQ(term_->gate(), Gate::kPaused);

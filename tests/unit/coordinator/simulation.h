@@ -10,8 +10,8 @@
 
 namespace millrace::coordinator {
 
-// A cluster and its operator under faults, all decided by a seed. A node has two threads, as in
-// the server: one for the election and one for the cursors. Each message to or from ZooKeeper may
+// A cluster and its operator under faults, all decided by a seed. A node has three threads, as in
+// the server: for the election, the leases and the cursors. Each message to or from ZooKeeper may
 // be held up while the other threads and the clock go on, by a nested turn.
 class Simulation {
  public:
@@ -55,6 +55,7 @@ class Simulation {
     Election election;
     std::shared_ptr<SimulatedService> service;
     Thread elector;
+    Thread renewer;
     Thread flusher;
     const SimulatedService* saving = nullptr;  // Set only while its own code runs.
     std::optional<Time> heals_at;
@@ -139,6 +140,7 @@ class Simulation {
       const bool flushes_first = Below(2) == 0;
       if (flushes_first) Flush(process);
       Elect(process);
+      Renew(process);
       if (!flushes_first) Flush(process);
     }
     Time next = now() + Millis(500);
@@ -189,6 +191,15 @@ class Simulation {
     });
   }
 
+  void Renew(Process& process) {
+    const std::shared_ptr<Term> term = process.election.term();
+    if (!term) return;
+    RunIfDue(process, process.renewer, [&] {
+      Term::RenewAll(process.keeper, {term});
+      return Term::RenewalPeriod(process.keeper);
+    });
+  }
+
   void FollowTerm(Process& process) {
     const std::shared_ptr<Term>& term = process.election.term();
     if (process.service && &process.service->term() == term.get()) return;
@@ -236,7 +247,8 @@ class Simulation {
         return process.keeper.SetLagging(true);
       case 3:
         // A thread that is within a call would go on when the stack unwinds.
-        if (!process.elector.busy && !process.flusher.busy) process.keeper.SetFrozen(true);
+        if (!process.elector.busy && !process.renewer.busy && !process.flusher.busy)
+          process.keeper.SetFrozen(true);
         return;
       default:
         process.killed = true;

@@ -1,0 +1,35 @@
+#include "server/cluster/leases.h"
+
+#include <spdlog/spdlog.h>
+
+#include "coordinator/wakeup.h"
+
+namespace millrace::cluster {
+
+using coordinator::Term;
+
+void Leases::Keep(std::shared_ptr<Term> term) {
+  const std::lock_guard lock(mutex_);
+  terms_.push_back(std::move(term));
+}
+
+void Leases::Run(const std::stop_token& stop) {
+  constexpr coordinator::Time kWithoutSession = std::chrono::milliseconds(250);
+  coordinator::Wakeup pause;
+  for (coordinator::Time due{}; pause.WaitFor(stop, due - keeper_.Now());) {
+    const coordinator::Time period = Term::RenewalPeriod(keeper_);
+    due = keeper_.Now() + (period > coordinator::Time() ? period : kWithoutSession);
+    std::unique_lock lock(mutex_);
+    std::erase_if(terms_, [](const std::shared_ptr<Term>& term) { return term->ended(); });
+    std::vector<std::shared_ptr<Term>> terms = terms_;
+    lock.unlock();
+    try {
+      Term::RenewAll(keeper_, std::move(terms));
+    } catch (const std::exception& failure) {
+      // Each candidacy renews an overdue lease itself, and reports what is in the way.
+      spdlog::debug("cannot renew the leases: {}", failure.what());
+    }
+  }
+}
+
+}  // namespace millrace::cluster

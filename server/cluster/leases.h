@@ -1,0 +1,28 @@
+#pragma once
+
+#include <mutex>
+#include <thread>
+
+#include "coordinator/term.h"
+
+namespace millrace::cluster {
+
+// The thread that renews the leases of all of a node's terms together, so that the writes to
+// ZooKeeper do not grow with the number of idle destinations.
+class Leases {
+ public:
+  explicit Leases(coordinator::Keeper& keeper)
+      : keeper_(keeper), thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+  void Keep(std::shared_ptr<coordinator::Term> term);  // Until it has ended.
+
+ private:
+  void Run(const std::stop_token& stop);
+
+  coordinator::Keeper& keeper_;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<coordinator::Term>> terms_;
+  std::jthread thread_;
+};
+
+}  // namespace millrace::cluster
