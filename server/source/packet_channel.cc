@@ -10,6 +10,7 @@
 namespace millrace::source {
 namespace {
 
+constexpr size_t kFirstBufferSize = 8 * 1024;  // An idle link needs no more.
 constexpr size_t kBufferSize = 256 * 1024;
 constexpr size_t kHeaderSize = 4;
 constexpr size_t kFullPacket = 0xffffff;
@@ -26,7 +27,8 @@ constexpr size_t kFullPacket = 0xffffff;
 
 PacketChannel::PacketChannel(const std::string& host, uint16_t port, std::stop_token stop)
     : socket_(host, port, std::move(stop)),
-      buffer_(std::make_unique_for_overwrite<char[]>(kBufferSize)) {}
+      capacity_(kFirstBufferSize),
+      buffer_(std::make_unique_for_overwrite<char[]>(capacity_)) {}
 
 std::string_view PacketChannel::Read() {
   if (!large_.empty()) std::string().swap(large_);
@@ -57,7 +59,7 @@ bool PacketChannel::WaitForBytes(std::chrono::milliseconds wait, const std::stop
                                                         std::chrono::steady_clock::now());
   };
   begin_ = end_ = 0;
-  end_ = socket_.TryReadSome(buffer_.get(), kBufferSize, std::min(wait, left()), nudge);
+  end_ = socket_.TryReadSome(buffer_.get(), capacity_, std::min(wait, left()), nudge);
   if (end_ > 0) {
     silent_since_.reset();
   } else if (left().count() <= 0) {
@@ -95,9 +97,15 @@ std::string_view PacketChannel::ReadLarge(size_t size) {
 
 void PacketChannel::Fill(size_t size) {
   if (end_ - begin_ >= size) return;
-  std::memmove(buffer_.get(), buffer_.get() + begin_, end_ - begin_);
+  std::unique_ptr<char[]> old;
+  const char* rest = buffer_.get() + begin_;
+  if (capacity_ < kBufferSize && std::max(size, end_) >= capacity_) {
+    capacity_ = kBufferSize;
+    old = std::exchange(buffer_, std::make_unique_for_overwrite<char[]>(capacity_));
+  }
+  std::memmove(buffer_.get(), rest, end_ - begin_);
   end_ -= std::exchange(begin_, 0);
-  while (end_ < size) end_ += socket_.ReadSome(&buffer_[end_], kBufferSize - end_, timeout_);
+  while (end_ < size) end_ += socket_.ReadSome(&buffer_[end_], capacity_ - end_, timeout_);
 }
 
 void PacketChannel::SendCommand(std::string_view payload) {

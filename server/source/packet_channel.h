@@ -41,6 +41,7 @@ class PacketChannel {
   std::chrono::milliseconds timeout_ = Socket::kTimeout;
   std::optional<std::chrono::steady_clock::time_point> silent_since_;
   uint8_t sequence_ = 0;
+  size_t capacity_;
   std::unique_ptr<char[]> buffer_;
   size_t begin_ = 0;
   size_t end_ = 0;

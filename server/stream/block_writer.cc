@@ -18,9 +18,13 @@ BlockWriter::BlockWriter(const config::BufferSettings& settings, Publish publish
 char* BlockWriter::Allocate(size_t entry_size, bool is_table_ddl) {
   const size_t size = encode::FieldSize(entry_size);
   if (used_ + size > capacity_ || block_.entries.size() >= max_entries_) {
-    if (used_ > 0) Flush();
-    if (size > capacity_) {
-      capacity_ = std::max(size, block_size_);
+    if (used_ > 0) {
+      Flush();
+      is_busy_ = true;
+    }
+    const size_t wanted = std::max(size, is_busy_ ? block_size_ : block_size_ / 16);
+    if (wanted > capacity_) {
+      capacity_ = wanted;
       bytes_ = std::make_unique_for_overwrite<char[]>(capacity_);
     }
   }

@@ -36,6 +36,7 @@ class BlockWriter : public encode::EntryOutput {
   std::unique_ptr<char[]> bytes_;
   size_t capacity_ = 0;
   size_t used_ = 0;
+  bool is_busy_ = false;  // Until a block has overflowed, a small one will do.
 };
 
 }  // namespace millrace::stream

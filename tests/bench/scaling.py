@@ -14,9 +14,10 @@ FLAT = 1.25  # The ratio of peaks that still counts as flat memory.
 def measure(rig: Rig, rows: int, repetitions: int) -> list[Target]:
     mysql = rig.source
     few_rows = share(rows, 20)
+    many_rows = share(rows, 5)  # Enough to fill each buffer that has a bound.
     cases: dict[str, tuple[int, Callable[[int], Backlog]]] = {
-        "backlog": (few_rows, lambda size: orders(mysql, size, 1000)),
-        "transaction": (few_rows, lambda size: orders(mysql, size, size)),
+        "backlog": (many_rows, lambda size: orders(mysql, size, 1000)),
+        "transaction": (many_rows, lambda size: orders(mysql, size, size)),
         "tables": (share(rows, 2000), lambda size: many_tables(mysql, size)),
         "row width": (10, lambda size: wide(mysql, few_rows, size)),
     }
