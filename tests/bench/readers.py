@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+import re
 import resource
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.request import urlopen
 
 from bench.rig import Rig, cpu_seconds
 from bench.tally import TIME_LIMIT, Tally, mysqlbinlog
@@ -53,6 +55,23 @@ def read_with_millrace(rig: Rig, backlog: Backlog) -> Cost:
             return Cost(seconds, cpu, node.peak_memory(), began - launched)
         finally:
             node.kill()
+
+
+def peak_with_a_full_buffer(rig: Rig, backlog: Backlog) -> int:
+    """The client begins late. Else the peak would tell how well it happened to keep up."""
+    port = free_port()
+    with rig.cluster(backlog.start(), {"canal.metrics.pull.port": port}) as (_, server):
+
+        def is_full() -> bool:
+            with urlopen(f"http://127.0.0.1:{port}/metrics") as page:
+                use = re.search(rb"^millrace_buffer_use_ratio\S* (\S+)", page.read(), re.MULTILINE)
+            return use is not None and float(use[1]) > 0.9
+
+        early = server.start().subscribe()
+        wait_until(is_full, "a full buffer")
+        early.close()
+        drain(server.port, backlog.expected)
+        return server.process.peak_memory()
 
 
 def _run_for_peak(command: Command) -> tuple[str, int]:
