@@ -32,7 +32,7 @@ need_build_tools() {
     protobuf-compiler libmysqlcppconn-dev libspdlog-dev libgtest-dev libgmock-dev libpcre2-dev \
     libdeflate-dev libzstd-dev nlohmann-json3-dev libcctz-dev libcli11-dev libsqlite3-dev \
     prometheus-cpp-dev libcurl4-openssl-dev libzookeeper-mt-dev zlib1g-dev tzdata \
-    librdkafka-dev librabbitmq-dev liblz4-dev libsnappy-dev
+    librdkafka-dev librabbitmq-dev liblz4-dev libsnappy-dev libsimdjson-dev
 }
 
 need_clang() {

@@ -93,6 +93,7 @@ Table ReadTable(ByteReader& in, const std::string& database) {
     column.is_row_start = (flags & kRowStart) != 0;
     column.is_row_end = (flags & kRowEnd) != 0;
   }
+  table.columns.shrink_to_fit();  // A model may hold many thousands of tables.
   if (table.known() == table.columns.empty()) {
     Fail(ErrorKind::kCorrupt,
          "a stored table must have either columns or a reason for having none");

@@ -86,7 +86,9 @@ class KafkaProducer : public mq::Producer {
       in_transaction_ = true;
     }
     Topic& topic = TopicNamed(record.topic);
-    Lane& lane = topic.lanes[record.partition];
+    const auto [found, is_new] = topic.lanes.try_emplace(record.partition);
+    if (is_new) ++lanes_;
+    Lane& lane = found->second;
     const Outgoing outgoing{record, topic.handle.get(), confirmations_.Add()};
     const Clock::time_point now = Clock::now();
     const bool is_remembered = now < std::exchange(lane.remembered_until, now + kSurelyRemembered);
@@ -102,7 +104,7 @@ class KafkaProducer : public mq::Producer {
     if (in_transaction_ && wait.count() > 0) {
       Commit();
     } else {
-      if (wait.count() > 0) rd_kafka_flush(handle_.get(), static_cast<int>(wait.count()));
+      if (wait.count() > 0) AwaitReports(static_cast<int>(wait.count()));
       rd_kafka_poll(handle_.get(), 0);
       ReleaseHeld();
     }
@@ -216,7 +218,10 @@ class KafkaProducer : public mq::Producer {
         handle_.get(), RD_KAFKA_VTYPE_RKT, outgoing.topic, RD_KAFKA_VTYPE_PARTITION, partition,
         RD_KAFKA_VTYPE_VALUE, record.body.data(), record.body.size(), RD_KAFKA_VTYPE_HEADERS,
         headers, RD_KAFKA_VTYPE_OPAQUE, number, RD_KAFKA_VTYPE_END);
-    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      queued_bytes_ += record.body.size();
+      return;
+    }
     rd_kafka_headers_destroy(headers);
     rd_kafka_poll(handle_.get(), 0);
     NoteRefusal(error, record.topic, partition, record.body.size());
@@ -231,9 +236,20 @@ class KafkaProducer : public mq::Producer {
     }
   }
 
+  // librdkafka spins for as long as a flush finds batches that cannot go yet. So there is none
+  // while some lane holds a full batch, which goes by itself.
+  void AwaitReports(int milliseconds) {
+    if (queued_bytes_ > lanes_ * batch_bytes_) {
+      rd_kafka_poll(handle_.get(), milliseconds);
+    } else {
+      rd_kafka_flush(handle_.get(), milliseconds);
+    }
+  }
+
   void Commit() {
     for (ReleaseHeld(); !confirmations_.complete(); ReleaseHeld()) {
-      if (rd_kafka_flush(handle_.get(), kLookMs) != RD_KAFKA_RESP_ERR_NO_ERROR) Wait();
+      AwaitReports(kLookMs);
+      if (queued_bytes_ > 0) Wait();
     }
     Persist([this] { return rd_kafka_commit_transaction(handle_.get(), kLookMs); });
     in_transaction_ = false;
@@ -261,6 +277,7 @@ class KafkaProducer : public mq::Producer {
   }
 
   void OnDelivery(const rd_kafka_message_t& message) {
+    queued_bytes_ -= message.len;
     if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR)
       return NoteRefusal(message.err, rd_kafka_topic_name(message.rkt), message.partition,
                          message.len);
@@ -322,6 +339,8 @@ class KafkaProducer : public mq::Producer {
   bool in_transaction_ = false;
   bool met_fence_ = false;
   uint64_t committed_ = 0;
+  size_t queued_bytes_ = 0;  // Produced, and without a report.
+  size_t lanes_ = 0;
   mq::Confirmations confirmations_;
   std::optional<Refusal> refusal_;
   std::string problem_;

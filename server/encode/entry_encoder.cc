@@ -85,6 +85,7 @@ struct EntryTable : binlog::PreparedTable {
     fields.Text(header::kSchema, layout.name().database);
     fields.Text(header::kTable, layout.name().table);
     names = take();
+    columns.reserve(layout.columns().size());
     for (const rows::OutputColumn& source : layout.columns()) {
       ColumnTemplate prepared;
       for (size_t value_class = 0; value_class < prepared.head.size(); ++value_class) {

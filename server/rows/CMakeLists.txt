@@ -1,4 +1,4 @@
-millrace_library(rows millrace_tsdb ${CCTZ_LIBRARY} OpenSSL::Crypto PkgConfig::DEFLATE)
+millrace_library(rows millrace_tsdb ${CCTZ_LIBRARY} OpenSSL::Crypto PkgConfig::DEFLATE simdjson::simdjson)
 
 # The assembler embeds the tables. Their hash is on the command line so that compiler caches, which
 # do not see that file, notice a change.

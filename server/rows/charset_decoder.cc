@@ -1,5 +1,7 @@
 #include "server/rows/charset_decoder.h"
 
+#include <simdjson.h>
+
 #include <vector>
 
 #include "proto/error.h"
@@ -97,6 +99,8 @@ size_t Utf8CharacterLength(std::string_view bytes) {
 }
 
 [[gnu::flatten]] bool IsUtf8(std::string_view bytes) {
+  constexpr size_t kVectorSize = 64;  // A shorter text costs more to pad than to walk.
+  if (bytes.size() >= kVectorSize) return simdjson::validate_utf8(bytes);
   while (!bytes.empty()) {
     const bool is_ascii_word = bytes.size() >= 8 && IsAscii({bytes.data(), 8});
     const size_t length = is_ascii_word ? 8 : Utf8CharacterLength(bytes);

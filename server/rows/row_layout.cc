@@ -230,6 +230,8 @@ RowLayout::RowLayout(const TableMapHead& map, const tsdb::Table& table, const Ti
   HoldAgainst(mapped, table);
   may_be_mysql_5_7_ = !mapped.has_optional_metadata;
 
+  columns_.reserve(table.columns.size());
+  formats_.reserve(mapped.columns.size());
   for (size_t index = 0; index < table.columns.size(); ++index) {
     const tsdb::Column& column = table.columns[index];
     AddColumn(column, mapped.columns[index], wanted(column.name), is_exact);

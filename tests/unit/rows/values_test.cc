@@ -266,5 +266,24 @@ TEST(Json, DiffsThatDoNotFitAreRefused) {
   EXPECT_THAT([&] { Patched(document, many); }, Fails(ErrorKind::kCorrupt, "100000 diffs"));
 }
 
+TEST(Utf8, LongTextsAreJudgedAsShortOnesAre) {
+  const std::pair<std::string, bool> pieces[] = {{"é", true},
+                                                 {"配", true},
+                                                 {"\xF4\x8F\xBF\xBF", true},
+                                                 {"\x80", false},
+                                                 {"\xC0\xAF", false},
+                                                 {"\xE9\x85", false},
+                                                 {"\xE0\x9F\xBF", false},
+                                                 {"\xED\xA0\x80", false},
+                                                 {"\xF4\x90\x80\x80", false}};
+  for (const auto& [piece, is_valid] : pieces) {
+    for (size_t before = 0; before < 140; ++before) {
+      const std::string text = std::string(before, 'a') + piece;
+      EXPECT_EQ(IsUtf8(text), is_valid) << text;
+      EXPECT_EQ(IsUtf8(text + "z"), is_valid) << text;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace millrace::rows::testing
