@@ -79,6 +79,7 @@ void Node::Run(const std::stop_token& stop) {
 }
 
 void Node::Balance() {
+  if (keeper_.Children(coordinator::kServersPath).size() < 2) return;
   const std::vector<coordinator::Lead> leads = coordinator::ReadLeads(keeper_);
   const std::map<std::string, std::string> moves = coordinator::PlanBalance(leads);
   const std::lock_guard lock(mutex_);

@@ -1,5 +1,6 @@
 #include "server/destination/destination.h"
 
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -163,6 +164,7 @@ void Destination::EnsureStarted(bool even_if_lazy) try {
         has_cursor ? std::nullopt : source::LocateStart(source, settings_.start);
     const Cursor start = past ? history::StartAt(source, *archive_, *past)
                               : history::StartAtPresent(source, *archive_);
+    ::malloc_trim(0);  // Reading all definitions has left much behind, in this thread's own arena.
     record = Save([&](DestinationRecord& next) {
       next.start = start;
       for (auto& [id, consumer] : next.consumers) {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench import apply, backlogs, client, idle, kafka, latency, report, scaling, snapshot, tables
 from bench.rig import Rig, open_rig
-from bench.workloads import WORKLOADS, share
+from bench.workloads import WORKLOADS
 from harness.mysql import MySql
 
 COMPARISON = ["backlogs", "kafka", "latency", "start", "idle", "scaling"]
@@ -65,7 +65,7 @@ def compare(rig: Rig, arguments: argparse.Namespace) -> None:
         if arguments.chart:
             arguments.chart.write_text(report.chart(rates))
     if "kafka" in only:
-        kafka.measure(rig, arguments.workloads, share(rows, 2), repetitions)
+        kafka.measure(rig, arguments.workloads, rows, repetitions)
     if "latency" in only:
         targets += latency.measure_commits(rig, arguments.seconds, repetitions)
     if "start" in only:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import time
 from pathlib import Path
 from statistics import median
@@ -62,8 +63,10 @@ def _compare(rig: Rig, kafka: Kafka, workload: str, rows: int, repetitions: int)
     ours, theirs = [], []
     for _ in range(repetitions + 1):
         topic = _new_topic(kafka)
+        os.sync()  # Neither pays for writing out the other's records.
         ours.append(_publish(rig, kafka, backlog, topic))
         _fetch(kafka, topic, records, backlog.expected)
+        os.sync()
         theirs.append(_send_with_kcat(kafka, records))
     records.unlink()
     del ours[0], theirs[0]  # The first turn warms the broker up.
