@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 constexpr Time kTurn = 250ms;
 constexpr Time kSuccessorsTurn = 1s;
 constexpr Time kStandbyLook = 2s;
-constexpr Time kWatchingLook = 30s;  // Watches do the work; this mends a deleted candidate.
+constexpr Time kWatchingLook = 30s;  // Watches do the work; this is for one that was lost.
 
 }  // namespace
 

@@ -11,6 +11,18 @@ constexpr size_t kMostStatusBytes = 512 * 1024;
 
 }  // namespace
 
+bool LeaderStatus::IsCloseTo(LeaderStatus other) const {
+  for (auto& [id, theirs] : other.consumers) {
+    const auto ours = consumers.find(id);
+    if (ours == consumers.end()) return false;
+    const std::optional<int64_t>& lag = ours->second.lag_seconds;
+    if (theirs.state == "away" && lag && theirs.lag_seconds &&
+        50 * std::abs(*lag - *theirs.lag_seconds) <= *lag)
+      theirs.lag_seconds = lag;
+  }
+  return *this == other;
+}
+
 std::string LeaderStatus::ToText() const {
   nlohmann::json json = {{"state", state},
                          {"reason", reason.substr(0, kMostReasonBytes)},

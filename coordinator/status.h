@@ -28,6 +28,8 @@ struct LeaderStatus {
   std::map<int16_t, ConsumerStatus> consumers;
 
   bool troubled() const { return !reason.empty(); }
+  // Equal, but that the lag of a consumer that is away, which only grows, may differ by 2%.
+  bool IsCloseTo(LeaderStatus other) const;
   std::string ToText() const;
   static LeaderStatus Parse(const std::string& text);  // What cannot be read is "starting".
   bool operator==(const LeaderStatus&) const = default;

@@ -86,10 +86,8 @@ class KafkaProducer : public mq::Producer {
       in_transaction_ = true;
     }
     Topic& topic = TopicNamed(record.topic);
-    const auto [found, is_new] = topic.lanes.try_emplace(record.partition);
-    if (is_new) ++lanes_;
-    Lane& lane = found->second;
-    const Outgoing outgoing{record, topic.handle.get(), confirmations_.Add()};
+    Lane& lane = topic.lanes[record.partition];
+    const Outgoing outgoing{record, topic.handle.get(), &lane, confirmations_.Add()};
     const Clock::time_point now = Clock::now();
     const bool is_remembered = now < std::exchange(lane.remembered_until, now + kSurelyRemembered);
     if (lane.is_opening) return lane.held.push_back(outgoing);
@@ -115,9 +113,12 @@ class KafkaProducer : public mq::Producer {
  private:
   using Clock = std::chrono::steady_clock;
 
+  struct Lane;
+
   struct Outgoing {
     mq::Record record;
     rd_kafka_topic_t* topic;
+    Lane* lane;
     uint64_t number;
   };
 
@@ -127,6 +128,7 @@ class KafkaProducer : public mq::Producer {
     Clock::time_point remembered_until = Clock::time_point::min();
     bool is_opening = false;
     std::vector<Outgoing> held;
+    size_t queued_bytes = 0;  // Produced, and without a report.
   };
 
   struct Topic {
@@ -150,7 +152,7 @@ class KafkaProducer : public mq::Producer {
                                                      {"queue.buffering.max.messages", "10000000"},
                                                      {"queue.buffering.max.kbytes", "2147483647"}};
     for (const auto& [name, value] : settings.properties) properties[name] = value;
-    // A wait flushes, so this delays nothing. librdkafka spins through a linger's last millisecond.
+    // A wait flushes, but for a backlog. librdkafka spins through a linger's last millisecond.
     properties["linger.ms"] = "100";
     properties["message.max.bytes"] = std::to_string(settings.request_bytes);
     properties["batch.size"] = std::to_string(std::max<size_t>(1, batch_bytes_));
@@ -218,10 +220,8 @@ class KafkaProducer : public mq::Producer {
         handle_.get(), RD_KAFKA_VTYPE_RKT, outgoing.topic, RD_KAFKA_VTYPE_PARTITION, partition,
         RD_KAFKA_VTYPE_VALUE, record.body.data(), record.body.size(), RD_KAFKA_VTYPE_HEADERS,
         headers, RD_KAFKA_VTYPE_OPAQUE, number, RD_KAFKA_VTYPE_END);
-    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
-      queued_bytes_ += record.body.size();
-      return;
-    }
+    if (error == RD_KAFKA_RESP_ERR_NO_ERROR)
+      return SetQueued(*outgoing.lane, outgoing.lane->queued_bytes + record.body.size());
     rd_kafka_headers_destroy(headers);
     rd_kafka_poll(handle_.get(), 0);
     NoteRefusal(error, record.topic, partition, record.body.size());
@@ -236,10 +236,16 @@ class KafkaProducer : public mq::Producer {
     }
   }
 
+  void SetQueued(Lane& lane, size_t bytes) {
+    if (lane.queued_bytes > batch_bytes_) --full_lanes_;
+    lane.queued_bytes = bytes;
+    if (bytes > batch_bytes_) ++full_lanes_;
+  }
+
   // librdkafka spins for as long as a flush finds batches that cannot go yet. So there is none
   // while some lane holds a full batch, which goes by itself.
   void AwaitReports(int milliseconds) {
-    if (queued_bytes_ > lanes_ * batch_bytes_) {
+    if (full_lanes_ > 0) {
       rd_kafka_poll(handle_.get(), milliseconds);
     } else {
       rd_kafka_flush(handle_.get(), milliseconds);
@@ -249,7 +255,7 @@ class KafkaProducer : public mq::Producer {
   void Commit() {
     for (ReleaseHeld(); !confirmations_.complete(); ReleaseHeld()) {
       AwaitReports(kLookMs);
-      if (queued_bytes_ > 0) Wait();
+      if (!confirmations_.complete()) Wait();
     }
     Persist([this] { return rd_kafka_commit_transaction(handle_.get(), kLookMs); });
     in_transaction_ = false;
@@ -277,10 +283,11 @@ class KafkaProducer : public mq::Producer {
   }
 
   void OnDelivery(const rd_kafka_message_t& message) {
-    queued_bytes_ -= message.len;
     if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR)
       return NoteRefusal(message.err, rd_kafka_topic_name(message.rkt), message.partition,
                          message.len);
+    Lane& lane = TopicNamed(rd_kafka_topic_name(message.rkt)).lanes[message.partition];
+    SetQueued(lane, lane.queued_bytes - message.len);
     const auto number = reinterpret_cast<uint64_t>(message._private);
     confirmations_.Confirm(number);
     if (const auto opener = openers_.extract(number)) opened_.push_back(opener.mapped());
@@ -339,8 +346,7 @@ class KafkaProducer : public mq::Producer {
   bool in_transaction_ = false;
   bool met_fence_ = false;
   uint64_t committed_ = 0;
-  size_t queued_bytes_ = 0;  // Produced, and without a report.
-  size_t lanes_ = 0;
+  size_t full_lanes_ = 0;
   mq::Confirmations confirmations_;
   std::optional<Refusal> refusal_;
   std::string problem_;

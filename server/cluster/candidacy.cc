@@ -92,6 +92,10 @@ void Candidacy::Run() {
   Leave();
 }
 
+bool Candidacy::IsPublished(coordinator::LeaderStatus status) const {
+  return published_ && published_->IsCloseTo(std::move(status));
+}
+
 bool Candidacy::Wait(std::optional<Time> time) {
   const std::stop_token stop = stop_.get_token();
   const Time period = coordinator::Term::RenewalPeriod(keeper_);
@@ -99,7 +103,7 @@ bool Candidacy::Wait(std::optional<Time> time) {
     return mailbox_->wakeup->WaitFor(stop, time.value_or(Time()));
   return stream::Lookout::OfProcess().Sleep(stop, *mailbox_->wakeup, period, [this] {
     return term_->gate() != Gate::kOpen || term_->is_overdue() ||
-           destination_->Status() != published_;
+           !IsPublished(destination_->Status());
   });
 }
 
@@ -130,7 +134,7 @@ std::optional<Time> Candidacy::Step() {
   const bool starting = term_ && status.state == "starting";
   if (starting || deputies_.busy()) return std::min(wait, kBusyLook);
   if (deputies_.has_plans()) return std::min(wait, kPlansLook);
-  if (term_ && !status.troubled() && published_ == status) return std::nullopt;
+  if (term_ && !status.troubled() && IsPublished(status)) return std::nullopt;
   return wait;
 }
 

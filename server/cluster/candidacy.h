@@ -36,6 +36,7 @@ class Candidacy : public destination::Seat {
 
  private:
   void Run();
+  bool IsPublished(coordinator::LeaderStatus status) const;
   bool Wait(std::optional<coordinator::Time> time);
   // The time until the next; none if this node leads and has nothing to publish or to attend to.
   std::optional<coordinator::Time> Step();

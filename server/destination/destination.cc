@@ -222,7 +222,8 @@ std::optional<DestinationRecord> Destination::TrySave(const Change& change) {
 
 bool Destination::IsSaved() {
   const std::unique_lock lock(save_mutex_, std::try_to_lock);
-  return lock && saved_revision_ == consumers_.Revision() && cursors_->IsAsSaved();
+  return lock && saved_revision_ == consumers_.Revision() &&
+         (!IsWorthStoring(saved_) || cursors_->IsAsSaved());
 }
 
 DestinationRecord Destination::Save(const Change& change) {

@@ -65,7 +65,8 @@ class Producer {
 
   virtual void Send(const Record& record) = 0;
   // How many records, from the first on, the broker has stored. With a `wait` of zero more are
-  // about to be sent. Otherwise it sends all that it has, and waits about that long for news.
+  // about to be sent. Otherwise it sends what the broker can take, and waits about that long for
+  // news.
   virtual uint64_t Confirmed(std::chrono::milliseconds wait) = 0;
 };
 

@@ -17,7 +17,8 @@ class Lookout {
   static Lookout& OfProcess();
 
   // Sleeps until `wakeup` is notified, or `has_work` holds at the end of a period. That runs on the
-  // lookout's thread and must not block; if it throws, it holds. False if `stop` was requested.
+  // lookout's thread and must wait for no server; if it throws, it holds. False if `stop` was
+  // requested.
   bool Sleep(const std::stop_token& stop, coordinator::Wakeup& wakeup, Clock::duration period,
              std::function<bool()> has_work);
 

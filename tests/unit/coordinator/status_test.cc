@@ -89,5 +89,17 @@ TEST_F(OverviewTest, DamageIsShownAndNotThrown) {
   EXPECT_THAT(Destination().at("reason").get<std::string>(), ::testing::HasSubstr(tree_.state()));
 }
 
+TEST(LeaderStatus, OnlyTheLagOfAnAbsentConsumerMayDrift) {
+  const auto with = [](const char* state, int64_t lag) {
+    return LeaderStatus{.consumers = {{1001, {state, "", lag}}}};
+  };
+  EXPECT_TRUE(with("away", 1000).IsCloseTo(with("away", 1020)));
+  EXPECT_FALSE(with("away", 1000).IsCloseTo(with("away", 1021)));
+  EXPECT_FALSE(with("reading", 1000).IsCloseTo(with("reading", 1001)));
+  EXPECT_FALSE(with("reading", 1000).IsCloseTo(with("away", 1000)));
+  EXPECT_FALSE(with("away", 1000).IsCloseTo({}));
+  EXPECT_FALSE(LeaderStatus().IsCloseTo(with("away", 1000)));
+}
+
 }  // namespace
 }  // namespace millrace::coordinator
