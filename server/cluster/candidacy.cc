@@ -25,6 +25,12 @@ void Tell(spdlog::level::level_enum level, const std::string& destination,
   stream::Journal::OfProcess().Add({destination, "lead", text});
 }
 
+std::string StatesOf(const coordinator::LeaderStatus& status) {
+  std::string states = status.state;
+  for (const auto& [id, consumer] : status.consumers) states += consumer.state;
+  return states;
+}
+
 }  // namespace
 
 Candidacy::Candidacy(coordinator::ZooKeeper& keeper, Leases& leases, const std::string& address,
@@ -111,9 +117,7 @@ std::optional<Time> Candidacy::Step() {
   if (!adopted_) AdoptMetaFile();
   coordinator::LeaderStatus status;
   if (term_) status = destination_->Status();
-  std::string states = status.state;
-  for (const auto& [id, consumer] : status.consumers) states += consumer.state;
-  if (std::exchange(published_states_, states) != states) election_.RenewSoon();
+  if (!published_ || StatesOf(*published_) != StatesOf(status)) election_.RenewSoon();
   bool publishes = false;
   const Time wait = election_.Step([&] {
     publishes = true;

@@ -61,7 +61,6 @@ class Candidacy : public destination::Seat {
   std::string leader_;                       // As last logged.
   std::shared_ptr<coordinator::Term> term_;  // That of `destination_`.
   coordinator::Gate gate_ = coordinator::Gate::kOpen;
-  std::string published_states_;
   std::optional<coordinator::LeaderStatus> published_;  // In this term.
   std::vector<std::future<void>> retiring_;
   mutable std::mutex mutex_;

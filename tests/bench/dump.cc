@@ -12,6 +12,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "server/binlog/event.h"
 #include "server/source/replication_link.h"
 
 namespace millrace::bench {
@@ -20,12 +21,10 @@ namespace {
 constexpr size_t kTypeOffset = 4;
 constexpr size_t kEndOffset = 13;
 constexpr size_t kChecksumSize = 4;
-constexpr uint8_t kXid = 16;
-constexpr uint8_t kWriteRows = 30;
 
 template <typename Number>
 Number Load(std::string_view event, size_t offset) {
-  Number number = 0;
+  Number number{};
   std::memcpy(&number, event.data() + offset, sizeof number);
   return number;
 }
@@ -51,12 +50,12 @@ void Dump(std::span<char*> arguments) {
   uint32_t end = 0;
   for (uint64_t left = std::stoull(arguments[5]); left > 0;) {
     const std::string_view event = link.NextEvent();
-    const auto type = Load<uint8_t>(event, kTypeOffset);
-    if (latency && type == kWriteRows) {
+    const auto type = Load<binlog::EventType>(event, kTypeOffset);
+    if (latency && type == binlog::EventType::kWriteRows) {
       written = std::chrono::microseconds(
           Load<int64_t>(event, event.size() - kChecksumSize - sizeof(int64_t)));
     }
-    if (type != kXid) continue;
+    if (type != binlog::EventType::kXid) continue;
     --left;
     end = Load<uint32_t>(event, kEndOffset);
     if (latency) {
