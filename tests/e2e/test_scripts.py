@@ -1,4 +1,4 @@
-"""The demo and the benchmark work, and a killed run leaves nothing behind."""
+"""The demo and the benchmark work, runs share no port, and a killed run leaves nothing behind."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from bench.readers import drain
 from bench.tally import Tally
 from harness.client import Client, ids
 from harness.paths import BUILD, ROOT
-from harness.process import Process, run, wait_until
+from harness.process import Process, free_port, run, wait_until
 
 ENV = {**os.environ, "PYTHONPATH": str(ROOT / "tests")}
 DEMO = [sys.executable, "-m", "harness.demo"]
@@ -29,6 +29,14 @@ def is_alive(pid):
         return "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def test_no_port_is_given_twice_within_a_suite_or_between_two():
+    count = 500  # Unclaimed, so many would almost surely collide.
+    ours = [free_port() for _ in range(count)]
+    pick = f"from harness.process import free_port; print(*(free_port() for _ in range({count})))"
+    theirs = map(int, run([sys.executable, "-c", pick], env=ENV).stdout.split())
+    assert len({*ours, *theirs}) == 2 * count
 
 
 def test_the_demo_shows_rows_before_and_after_an_alter():

@@ -1,6 +1,7 @@
 """Child processes, folders and ports, none of which outlives this process, however it ends."""
 
 import atexit
+import contextlib
 import functools
 import random
 import signal
@@ -56,14 +57,21 @@ def scratch_folder(name: str) -> Path:
 
 
 def free_port() -> int:
-    """Picks below the kernel's own range, so no outgoing link takes it while a server restarts."""
+    """A port that stays ours while no server listens on it, until this process ends.
+
+    It is below the kernel's own range, so no outgoing link takes it. Its UDP twin is held as the
+    claim, so neither a later call nor another suite picks it.
+    """
     while True:
         port = random.SystemRandom().randrange(15000, 32000)
-        with socket.socket() as probe:
+        with contextlib.ExitStack() as stack, socket.socket() as probe:
+            claim = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
             try:
+                claim.bind(("127.0.0.1", port))
                 probe.bind(("127.0.0.1", port))
             except OSError:
                 continue
+            atexit.register(stack.pop_all().close)
         return port
 
 
