@@ -15,6 +15,8 @@ constexpr int kLookMs = 200;
 constexpr size_t kRecordOverhead = 256;  // Its headers and those of its batch.
 // Well below the time after which a broker forgets a producer, which is a day by default.
 constexpr std::chrono::minutes kSurelyRemembered{1};
+// A transaction that follows another at once is held up for 20 ms, so each takes what comes.
+constexpr std::chrono::milliseconds kTransactionAge{100};
 
 template <auto kDestroy>
 struct Destroy {
@@ -54,8 +56,8 @@ auto InMemoryFile(std::string_view content) {
   return file;
 }
 
-// librdkafka rides out outages itself, in order. With a fence name, all that is sent between two
-// waits is one transaction, and counts as confirmed once that has committed.
+// librdkafka rides out outages itself, in order. With a fence name, records count as confirmed once
+// their transaction has committed: at the first wait that finds it all stored, or old enough.
 class KafkaProducer : public mq::Producer {
  public:
   KafkaProducer(const Settings& settings, const mq::ProducerContext& context)
@@ -81,9 +83,9 @@ class KafkaProducer : public mq::Producer {
   }
 
   void Send(const mq::Record& record) override {
-    if (is_fenced_ && !in_transaction_) {
+    if (is_fenced_ && !commit_due_) {
       Persist([this] { return rd_kafka_begin_transaction(handle_.get()); });
-      in_transaction_ = true;
+      commit_due_ = Clock::now() + kTransactionAge;
     }
     Topic& topic = TopicNamed(record.topic);
     Lane& lane = topic.lanes[record.partition];
@@ -99,7 +101,8 @@ class KafkaProducer : public mq::Producer {
   }
 
   uint64_t Confirmed(std::chrono::milliseconds wait) override {
-    if (in_transaction_ && wait.count() > 0) {
+    if (commit_due_ && wait.count() > 0 &&
+        (confirmations_.complete() || Clock::now() >= *commit_due_)) {
       Commit();
     } else {
       if (wait.count() > 0) AwaitReports(static_cast<int>(wait.count()));
@@ -258,7 +261,7 @@ class KafkaProducer : public mq::Producer {
       if (!confirmations_.complete()) Wait();
     }
     Persist([this] { return rd_kafka_commit_transaction(handle_.get(), kLookMs); });
-    in_transaction_ = false;
+    commit_due_.reset();
     committed_ = confirmations_.count();
   }
 
@@ -343,7 +346,7 @@ class KafkaProducer : public mq::Producer {
   const mq::ProducerContext& context_;
   const bool is_fenced_;
   const size_t batch_bytes_;
-  bool in_transaction_ = false;
+  std::optional<Clock::time_point> commit_due_;  // Of the open transaction.
   bool met_fence_ = false;
   uint64_t committed_ = 0;
   size_t full_lanes_ = 0;

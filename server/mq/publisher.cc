@@ -121,20 +121,11 @@ void Publisher::Publish(const ProducerContext& context) {
   }
 }
 
-// The reader fills one half of the buffer while the broker confirms the other.
 bool Publisher::HasRoom() const {
   // While one topic is denied, each attempt repeats what it sends to the others.
   if (doubted_entries_ > 0) return open_.empty();
-  size_t entries = 0;
-  size_t bytes = 0;
-  for (const OpenBatch& open : open_) {
-    entries += open.entries;
-    bytes += open.bytes;
-  }
   constexpr size_t kMostOpenBatches = 256;
-  const config::BufferSettings& buffer = settings_.buffer;
-  return open_.size() < kMostOpenBatches && 2 * entries < buffer.entries &&
-         2 * bytes < buffer.entries * buffer.unit_bytes;
+  return open_.size() < kMostOpenBatches;
 }
 
 std::optional<Batch> Publisher::NextBatch() try {
@@ -160,7 +151,6 @@ void Publisher::Send(Producer& producer, Batch batch) {
     ++sent_;
   };
   for (const std::string_view piece : open.batch.pieces) {
-    open.bytes += piece.size();
     for (Fields entries(piece); entries.Next();) {
       ++open.entries;
       const BufferedRecord record = BufferedRecord::Parse(entries.bytes());

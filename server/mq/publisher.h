@@ -47,7 +47,6 @@ class Publisher {
     std::optional<Packets> packets;
     uint64_t end = 0;  // The number of the first record after it.
     size_t entries = 0;
-    size_t bytes = 0;
   };
 
   void Run();
