@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import time
+from datetime import datetime
 from pathlib import Path
 from statistics import median
 
@@ -27,15 +28,16 @@ def _new_topic(kafka: Kafka) -> str:
 
 
 def _publish(rig: Rig, kafka: Kafka, backlog: Backlog, topic: str) -> Cost:
-    """From the start of the process, as it waits for no client, to the last stored cursor."""
+    """To the last stored cursor. It waits for no client, so its log says when the start ended."""
     keys = {**kafka.settings(), "canal.mq.topic": topic, "canal.zookeeper.flush.period": 50}
     with rig.cluster(backlog.start(), keys) as (nodes, server):
-        began = time.monotonic()
-        server.start()
+        launched = time.time()
+        logged = server.launch().wait_for_log(r"(\S+ \S+) info \S+ started; ")
+        began = datetime.fromisoformat(logged[1]).timestamp()
         server.process.wait_for(lambda: rig.keeper.exists(nodes.path("1001/cursor")), "a cursor")
         nodes.wait_for_cursor(backlog.end)
-        seconds = time.monotonic() - began
-        return Cost(seconds, cpu_seconds(server.process.pid), server.process.peak_memory())
+        seconds, node = time.time() - began, server.process
+        return Cost(seconds, cpu_seconds(node.pid), node.peak_memory(), began - launched)
 
 
 def _fetch(kafka: Kafka, topic: str, records: Path, expected: Tally) -> None:
@@ -75,15 +77,16 @@ def _compare(rig: Rig, kafka: Kafka, workload: str, rows: int, repetitions: int)
         spread(backlog.rows / cost.seconds for cost in ours),
         spread(backlog.rows / seconds for seconds in theirs),
         f"{median(theirs) / median(cost.seconds for cost in ours):.2f}",
+        f"{median(theirs) / median(cost.start_seconds + cost.seconds for cost in ours):.2f}",
         spread((cost.cpu_seconds * 1e6 / backlog.rows for cost in ours), 2),
         spread(cost.peak_bytes / MIB for cost in ours),
     ]
 
 
 def measure(rig: Rig, workloads: list[str], rows: int, repetitions: int) -> None:
-    head = ("Workload", "Millrace rows/s", "kcat rows/s", "Ratio", "CPU s per million rows")
+    head = ("Workload", "Millrace rows/s", "kcat rows/s", "Ratio", "With the start")
     with Kafka(fast=True) as kafka:
         lines = (
             _compare(rig, kafka, name, rows, repetitions) for name in workloads if name in PUBLISHED
         )
-        table("To Kafka, fenced", (*head, "Peak MiB"), lines)
+        table("To Kafka, fenced", (*head, "CPU s per million rows", "Peak MiB"), lines)
