@@ -34,7 +34,6 @@ def _publish(rig: Rig, kafka: Kafka, backlog: Backlog, topic: str) -> Cost:
         launched = time.time()
         logged = server.launch().wait_for_log(r"(\S+ \S+) info \S+ started; ")
         began = datetime.fromisoformat(logged[1]).timestamp()
-        server.process.wait_for(lambda: rig.keeper.exists(nodes.path("1001/cursor")), "a cursor")
         nodes.wait_for_cursor(backlog.end)
         seconds, node = time.time() - began, server.process
         return Cost(seconds, cpu_seconds(node.pid), node.peak_memory(), began - launched)

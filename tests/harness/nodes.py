@@ -84,7 +84,10 @@ class Nodes:
         """Waits until the stored cursor has got that far in that file."""
 
         def is_there() -> bool:
-            cursor = self.read(f"{client_id}/cursor")["postion"]
+            below = f"{client_id}/cursor"
+            if not self.keeper.exists(self.path(below)):  # A publisher subscribes after its start.
+                return False
+            cursor = self.read(below)["postion"]
             return bool(
                 cursor["journalName"] == position.file and cursor["position"] >= position.offset
             )
