@@ -1,6 +1,7 @@
 """A real Pulsar standalone on loopback, with tokens, TLS and deduplication."""
 
 import base64
+import contextlib
 import hmac
 import json
 import logging
@@ -10,11 +11,13 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import pulsar
+from kazoo.exceptions import NoNodeError
 
 from harness.broker import JAVA, Record, class_path
 from harness.certificates import Authority
 from harness.process import PATIENCE, Process, free_port, scratch_folder
 from harness.proxy import Proxy
+from harness.zookeeper import ZooKeeper
 
 NAMESPACE = "public/default"
 MOST_BYTES = 1 << 20
@@ -25,19 +28,31 @@ def _base64(data: bytes) -> str:
     return base64.urlsafe_b64encode(data).decode().rstrip("=")
 
 
+def _drop_ephemerals(keeper: Any, path: str) -> None:
+    """As the expiry of a killed run's sessions would. Till then, its bookie's name is taken."""
+    with contextlib.suppress(NoNodeError):
+        children, stat = keeper.get_children(path or "/", include_data=True)
+        if stat.ephemeralOwner:
+            keeper.delete(path)
+        for child in children:
+            _drop_ephemerals(keeper, f"{path}/{child}")
+
+
 class Pulsar:
     """The role `admin` may do all, and `writer` may publish to what create_topic has made."""
 
     has_partitions = True
 
     def __init__(self) -> None:
-        self.port, self.tls_port, web_port = (free_port() for _ in range(3))
+        self.port, self.tls_port, web_port, self._bookie_port = (free_port() for _ in range(4))
         self.url = f"pulsar://127.0.0.1:{self.port}"
         self.admin_url = f"http://127.0.0.1:{web_port}"
         self.authority = Authority("pulsar")
         identity = self.authority.issue("broker")
         self._secret = secrets.token_bytes(32)
         self._folder = scratch_folder("pulsar")
+        # With its own store, a start after a kill can drop and renew its bookie without end.
+        self._metadata = ZooKeeper(tick_ms=2000)
         # Whoever asks for the listener `outside` is sent through this.
         self.outside = Proxy(self.port)
         listeners = (
@@ -53,6 +68,7 @@ class Pulsar:
             "internalListenerName": "inside",
             "listeningInterface": "lo",
             "allowLoopback": "true",
+            "allowEphemeralPorts": "true",  # Without it, --bookkeeper-port has no effect.
             "brokerServicePort": self.port,
             "brokerServicePortTls": self.tls_port,
             "webServicePort": web_port,
@@ -90,10 +106,12 @@ class Pulsar:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self.outside:
+        with self._metadata, self.outside:
             self.kill()
 
     def start(self) -> None:
+        with self._metadata.client() as keeper:
+            _drop_ephemerals(keeper, "")
         self.process = Process(
             [
                 *JAVA,
@@ -103,7 +121,8 @@ class Pulsar:
                 *(f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in _OPENED),
                 *("-cp", class_path("pulsar"), "org.apache.pulsar.PulsarStandaloneStarter"),
                 *("--config", self._folder / "conf"),
-                *("--metadata-dir", self._folder / "metadata"),
+                *("--metadata-url", f"zk:{self._metadata.hosts}"),
+                *("--bookkeeper-port", str(self._bookie_port)),
                 *("--bookkeeper-dir", self._folder / "bookie"),
                 *("--no-functions-worker", "--no-stream-storage"),
             ]
