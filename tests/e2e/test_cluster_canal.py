@@ -42,7 +42,7 @@ def test_the_tree_is_canals(new_cluster, either_mysql):
     mysql, cluster = either_mysql, new_cluster(either_mysql)
     leader, standby = cluster.start_leader(), cluster.start_standby()
     client = leader.subscribe(rf"{mysql.database}\..*")
-    mysql.sql("SET TIMESTAMP = 1900000000; INSERT INTO t VALUES (1, 'a'); SET TIMESTAMP = DEFAULT")
+    mysql.sql_at(1900000000, "INSERT INTO t VALUES (1, 'a')")
     client.read_to_id(1)
     end = mysql.position()
     cluster.wait_for_cursor(end)
@@ -190,7 +190,7 @@ def test_meta_dat_is_adopted_once_with_its_history(cluster, mysql, is_first):
 def leave_canal_cursor(cluster, mysql, gtidon):
     """Writes a row, and Canal's nodes as they are once that is acknowledged."""
     before, now = mysql.position(), int(time.time())
-    mysql.sql(f"SET TIMESTAMP = {now}; INSERT INTO p VALUES (1, 10, 11); SET TIMESTAMP = DEFAULT")
+    mysql.sql_at(now, "INSERT INTO p VALUES (1, 10, 11)")
     recorded = recorded_tree(gtidon)["/otter/canal/destinations/example/1001/cursor"]
     cursor = json.loads(recorded["data"])
     cursor["identity"]["sourceAddress"]["port"] = mysql.port

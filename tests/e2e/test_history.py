@@ -181,7 +181,7 @@ class CanalHistory:
 
     def run(self, ddl):
         before, time = self.mysql.position(), self.mysql.value("SELECT UNIX_TIMESTAMP()")
-        self.mysql.sql(f"SET timestamp = {time}; {ddl}; SET timestamp = DEFAULT")
+        self.mysql.sql_at(time, ddl)
         event = self.mysql.events_since(before)[1]
         self.tsdb.mysql.sql(
             f"INSERT INTO {self.tsdb.name}.meta_history VALUES"

@@ -7,7 +7,7 @@ import pytest
 from harness.client import ids, kinds, rows
 from harness.workload import Workload, misnamed_rows
 
-NAMED_TIME = 1_700_000_000
+NAMED_TIME = 1_700_000_000  # Of the event that a cursor of Canal names.
 
 
 def at(position):
@@ -164,11 +164,6 @@ def test_first_starts_while_ddl_runs(source, new_server, version, gtids):
         assert ids(entries) == written[-len(ids(entries)) :]
 
 
-def run_at_named_time(mysql, statement):
-    """A cursor names its event's time, which the clock may have passed when it is written."""
-    mysql.sql(f"SET TIMESTAMP = {NAMED_TIME}; {statement}; SET TIMESTAMP = DEFAULT")
-
-
 def leave_canal_cursor(server, mysql, **position):
     position = {
         "included": False,
@@ -200,7 +195,7 @@ def test_a_cursor_that_canal_left(source, server, gtids, gtidon, statement, even
     mysql = source(gtids=gtids)
     mysql.sql("INSERT INTO t VALUES (1, 'a')")
     before = mysql.position()
-    run_at_named_time(mysql, statement)
+    mysql.sql_at(NAMED_TIME, statement)
     # Canal stores where the event starts, with a set that already counts its transaction.
     (offset,) = (item.offset for item in mysql.events_since(before) if event in item.info)
     executed = mysql.position().gtids if gtidon else ""
@@ -219,7 +214,7 @@ def test_a_cursor_that_canal_left(source, server, gtids, gtidon, statement, even
 def test_a_cursor_that_canal_left_on_another_server_is_refused(source, server):
     mysql = source(gtids=False)
     before = mysql.position()
-    run_at_named_time(mysql, "INSERT INTO t VALUES (1, 'a')")
+    mysql.sql_at(NAMED_TIME, "INSERT INTO t VALUES (1, 'a')")
     offset = mysql.events_since(before)[-1].offset
     mysql.sql("INSERT INTO t VALUES (2, 'b')")
     server.configure(mysql)

@@ -189,6 +189,10 @@ class MySql:
         """Runs statements in root's one lasting session. Returns the rows of the last."""
         return execute(self._root, statements, *arguments)
 
+    def sql_at(self, second: int, statements: str) -> None:
+        """Their events carry that time, whatever the clock says."""
+        self.sql(f"SET TIMESTAMP = {second}; {statements}; SET TIMESTAMP = DEFAULT")
+
     def value(self, query: str, *arguments: object) -> Any:
         return self.sql(query, *arguments)[0][0]
 
