@@ -17,6 +17,9 @@ constexpr size_t kRecordOverhead = 256;  // Its headers and those of its batch.
 constexpr std::chrono::minutes kSurelyRemembered{1};
 // A transaction that follows another at once is held up for 20 ms, so each takes what comes.
 constexpr std::chrono::milliseconds kTransactionAge{100};
+// One that has taken this much by then carries a backlog, for which pace counts more than delay.
+constexpr size_t kBacklogBytes = size_t{4} << 20;
+constexpr std::chrono::milliseconds kBacklogTransactionAge{500};
 
 template <auto kDestroy>
 struct Destroy {
@@ -57,7 +60,7 @@ auto InMemoryFile(std::string_view content) {
 }
 
 // librdkafka rides out outages itself, in order. With a fence name, records count as confirmed once
-// their transaction has committed: at the first wait that finds it all stored, or old enough.
+// their transaction has committed: at the first wait that finds it all stored, or when it is due.
 class KafkaProducer : public mq::Producer {
  public:
   KafkaProducer(const Settings& settings, const mq::ProducerContext& context)
@@ -83,10 +86,11 @@ class KafkaProducer : public mq::Producer {
   }
 
   void Send(const mq::Record& record) override {
-    if (is_fenced_ && !commit_due_) {
+    if (is_fenced_ && !transaction_) {
       Persist([this] { return rd_kafka_begin_transaction(handle_.get()); });
-      commit_due_ = Clock::now() + kTransactionAge;
+      transaction_ = Transaction{Clock::now()};
     }
+    if (transaction_) transaction_->bytes += record.body.size();
     Topic& topic = TopicNamed(record.topic);
     Lane& lane = topic.lanes[record.partition];
     const Outgoing outgoing{record, topic.handle.get(), &lane, confirmations_.Add()};
@@ -101,8 +105,8 @@ class KafkaProducer : public mq::Producer {
   }
 
   uint64_t Confirmed(std::chrono::milliseconds wait) override {
-    if (commit_due_ && wait.count() > 0 &&
-        (confirmations_.complete() || Clock::now() >= *commit_due_)) {
+    if (transaction_ &&
+        (transaction_->IsDue() || (wait.count() > 0 && confirmations_.complete()))) {
       Commit();
     } else {
       if (wait.count() > 0) AwaitReports(static_cast<int>(wait.count()));
@@ -113,8 +117,20 @@ class KafkaProducer : public mq::Producer {
     return is_fenced_ ? committed_ : confirmations_.count();
   }
 
+  uint64_t received() const override { return confirmations_.count(); }
+
  private:
   using Clock = std::chrono::steady_clock;
+
+  struct Transaction {
+    Clock::time_point begun;
+    size_t bytes = 0;
+
+    bool IsDue() const {
+      return Clock::now() - begun >=
+             (bytes < kBacklogBytes ? kTransactionAge : kBacklogTransactionAge);
+    }
+  };
 
   struct Lane;
 
@@ -261,7 +277,7 @@ class KafkaProducer : public mq::Producer {
       if (!confirmations_.complete()) Wait();
     }
     Persist([this] { return rd_kafka_commit_transaction(handle_.get(), kLookMs); });
-    commit_due_.reset();
+    transaction_.reset();
     committed_ = confirmations_.count();
   }
 
@@ -346,7 +362,7 @@ class KafkaProducer : public mq::Producer {
   const mq::ProducerContext& context_;
   const bool is_fenced_;
   const size_t batch_bytes_;
-  std::optional<Clock::time_point> commit_due_;  // Of the open transaction.
+  std::optional<Transaction> transaction_;
   bool met_fence_ = false;
   uint64_t committed_ = 0;
   size_t full_lanes_ = 0;

@@ -14,9 +14,18 @@ class Destination::Outlet : public mq::Publisher::Host {
   }
   void Ack(int64_t batch_id) override { owner_.Ack(kId, batch_id); }
   void Rollback() override { owner_.Rollback(kId, 0); }
-  void Restart() override {
+  bool Release(int64_t batch_id) override {
+    return owner_.RequireFeed(kId)->buffer.Release(batch_id);
+  }
+  void AckReleased() override {
+    owner_.RequireLease();
+    owner_.RequireFeed(kId)->buffer.AckReleased();
+  }
+  uint64_t Restart() override {
     const std::lock_guard lock(owner_.change_mutex_);
+    const uint64_t repeated = owner_.RequireFeed(kId)->buffer.DroppedPastCursor();
     owner_.StartStream(kId, owner_.Save().consumers.at(kId), true);
+    return repeated;
   }
   void RequireLease() const override { owner_.RequireLease(); }
   // The history's id keeps apart two clusters that have a destination of one name.

@@ -17,7 +17,7 @@ struct Header {
   std::string value;
 };
 
-// Its views last until it is confirmed or the producer is destroyed.
+// Its views last until it is received or confirmed, or the producer is destroyed.
 struct Record {
   std::string_view topic;
   uint32_t partition;
@@ -68,6 +68,8 @@ class Producer {
   // about to be sent. Otherwise it sends what the broker can take, and waits about that long for
   // news.
   virtual uint64_t Confirmed(std::chrono::milliseconds wait) = 0;
+  // How many it had received by then, though it may still discard those that are not confirmed.
+  virtual uint64_t received() const { return 0; }
 };
 
 // The checked settings of one kind of broker. Any thread may call.

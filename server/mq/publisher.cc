@@ -18,6 +18,11 @@ constexpr std::chrono::seconds kPatience{5};
 // The destination's own trouble, which it reports itself.
 struct NotServing : std::exception {};
 
+void TellHost(const std::invocable auto& call) try { call(); } catch (const Error& error) {
+  // A stream that has started anew knows no earlier batch.
+  if (error.kind() != ErrorKind::kInvalid) throw NotServing();
+}
+
 }  // namespace
 
 Publisher::Publisher(const config::DestinationSettings& settings,
@@ -59,14 +64,7 @@ void Publisher::Run() {
   while (!stop.stop_requested()) {
     std::string fence_name;
     try {
-      try {
-        host_->Subscribe();
-        if (needs_restart_) host_->Restart();
-        needs_restart_ = false;
-        host_->Rollback();
-      } catch (const std::exception&) {
-        throw NotServing();
-      }
+      Rewind();
       if (settings_.mq->fenced) fence_name = host_->FenceName();
       Publish({fence_name, term_, batch_bytes_, stop,
                [this](std::string_view problem) { OnWait(problem); }});
@@ -88,6 +86,19 @@ void Publisher::Run() {
   }
 }
 
+void Publisher::Rewind() try {
+  host_->Subscribe();
+  if (needs_restart_ || released_end_) {
+    const uint64_t repeated = host_->Restart();
+    if (released_end_) doubted_entries_ += repeated;
+  }
+  needs_restart_ = false;
+  released_end_.reset();
+  host_->Rollback();
+} catch (const std::exception&) {
+  throw NotServing();
+}
+
 void Publisher::WaitAfter(const std::exception& failure) {
   if (stop_.stop_requested()) return;
   size_t unconfirmed = 0;
@@ -105,14 +116,15 @@ void Publisher::Publish(const ProducerContext& context) {
   for (bool is_first = true;; is_first = false) {
     const bool has_room = HasRoom();
     std::optional<Batch> batch = has_room ? NextBatch() : std::nullopt;
-    if (open_.empty()) progress_at_ = Clock::now();
+    if (is_all_confirmed()) progress_at_ = Clock::now();
     OnWait("");
     const bool has_batch = batch.has_value();
     if (has_batch) Send(*producer, *std::move(batch));
     // Even with nothing open, a connection has its heartbeats to answer.
-    Acknowledge(producer->Confirmed(has_batch || open_.empty() ? 0ms : kConfirmationWait));
+    Acknowledge(producer->Confirmed(has_batch || is_all_confirmed() ? 0ms : kConfirmationWait));
+    Release(producer->received());
     // Only a get that found nothing brings a wakeup.
-    if (has_batch || !has_room || !open_.empty()) continue;
+    if (has_batch || !has_room || !is_all_confirmed()) continue;
     if (!is_first) {
       doubted_entries_ = 0;
       SetTrouble("");
@@ -153,6 +165,8 @@ void Publisher::Send(Producer& producer, Batch batch) {
   for (const std::string_view piece : open.batch.pieces) {
     for (Fields entries(piece); entries.Next();) {
       ++open.entries;
+      // The next one is seldom in this core's cache, and can arrive while this one is sent.
+      __builtin_prefetch(entries.bytes().data() + entries.bytes().size());
       const BufferedRecord record = BufferedRecord::Parse(entries.bytes());
       if (mq.flat) {
         send(record);
@@ -167,15 +181,25 @@ void Publisher::Send(Producer& producer, Batch batch) {
 
 void Publisher::Acknowledge(uint64_t confirmed) {
   if (std::exchange(confirmed_, confirmed) != confirmed) progress_at_ = Clock::now();
+  if (released_end_ && *released_end_ <= confirmed) {
+    TellHost([this] { host_->AckReleased(); });
+    released_end_.reset();
+  }
   for (; !open_.empty() && open_.front().end <= confirmed; open_.pop_front()) {
-    try {
-      host_->Ack(open_.front().batch.id);
-    } catch (const Error& error) {
-      // A stream that has started anew knows no earlier batch.
-      if (error.kind() != ErrorKind::kInvalid) throw NotServing();
-    }
+    TellHost([this] { host_->Ack(open_.front().batch.id); });
     doubted_entries_ -= std::min(doubted_entries_, open_.front().entries);
     if (doubted_entries_ == 0) SetTrouble("");
+  }
+}
+
+// Lets the reader go on while the broker's transaction is open. In doubt, the batches are kept.
+void Publisher::Release(uint64_t received) {
+  for (; doubted_entries_ == 0 && !open_.empty() && open_.front().end <= received;
+       open_.pop_front()) {
+    bool is_released = false;
+    TellHost([&] { is_released = host_->Release(open_.front().batch.id); });
+    if (!is_released) return;
+    released_end_ = open_.front().end;
   }
 }
 

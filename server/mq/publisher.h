@@ -20,7 +20,11 @@ class Publisher {
     virtual std::optional<Batch> Get(Demand demand, std::weak_ptr<stream::EntryBuffer::Wake>) = 0;
     virtual void Ack(int64_t batch_id) = 0;
     virtual void Rollback() = 0;
-    virtual void Restart() = 0;  // Reads again from the cursor, with a new sink.
+    // These two are those of stream::EntryBuffer.
+    virtual bool Release(int64_t batch_id) = 0;
+    virtual void AckReleased() = 0;
+    // Reads again from the cursor, with a new sink. Returns the old buffer's DroppedPastCursor.
+    virtual uint64_t Restart() = 0;
     virtual void RequireLease() const = 0;
     virtual std::string FenceName() const = 0;  // Empty on a single node.
     virtual void Resign() = 0;
@@ -50,12 +54,15 @@ class Publisher {
   };
 
   void Run();
+  void Rewind();
   void WaitAfter(const std::exception& failure);
   void Publish(const ProducerContext& context);
   std::optional<Batch> NextBatch();
   bool HasRoom() const;
+  bool is_all_confirmed() const { return open_.empty() && !released_end_; }
   void Send(Producer& producer, Batch batch);
   void Acknowledge(uint64_t confirmed);
+  void Release(uint64_t received);
   void OnWait(std::string_view problem);
   void Shrink(const TooLarge& refusal);
   void SetTrouble(std::string_view problem);
@@ -70,10 +77,11 @@ class Publisher {
   const std::shared_ptr<coordinator::Wakeup> wakeup_ = std::make_shared<coordinator::Wakeup>();
   std::shared_ptr<stream::EntryBuffer::Wake> wake_;
   std::deque<OpenBatch> open_;
+  std::optional<uint64_t> released_end_;  // That of the last batch released and not confirmed.
   uint64_t sent_ = 0;
   uint64_t confirmed_ = 0;
-  // Those that were open at a failure. Until they are through, one batch is sent at a time, and the
-  // trouble stays.
+  // Those that a failure has sent again. Until they are through, one batch is sent at a time, and
+  // the trouble stays.
   size_t doubted_entries_ = 0;
   size_t batch_bytes_ = ProducerContext().batch_bytes;
   bool needs_restart_ = false;

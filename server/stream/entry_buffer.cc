@@ -38,7 +38,7 @@ EntryBuffer::Reading EntryBuffer::Read() const {
           place(unread == marks_.begin() ? cursor_ : (unread - 1)->boundary),
           place(cursor_),
           slots_.size(),
-          BytesFrom(acked_),
+          BytesFrom(dropped_),
           open_.size()};
 }
 
@@ -134,12 +134,12 @@ bool EntryBuffer::IsAckedInsideTransaction() const {
 
 bool EntryBuffer::HasOpenBatch() const {
   const std::lock_guard lock(mutex_);
-  return !open_.empty();
+  return !open_.empty() || has_released();
 }
 
 std::optional<uint32_t> EntryBuffer::OldestPendingTime() const {
   const std::lock_guard lock(mutex_);
-  if (slots_.empty()) return std::nullopt;
+  if (acked_ == end()) return std::nullopt;
   return !marks_.empty() ? marks_.front().time : unfinished_.value_or(cursor_).time();
 }
 
@@ -147,20 +147,60 @@ void EntryBuffer::Ack(int64_t batch_id) {
   {
     const std::lock_guard lock(mutex_);
     RequireOldest(batch_id, "ack");
-    const uint64_t batch_end = open_.front().end;
-    Add(tally_.acked, open_.front().content);
-    open_.pop_front();
-    slots_.erase(slots_.begin(), slots_.begin() + static_cast<ptrdiff_t>(batch_end - acked_));
-    acked_ = batch_end;
-    while (!owners_.empty() && owners_.front().end <= acked_) owners_.pop_front();
+    RequireNoneReleased("ack");
+    Add(tally_.acked, DropOldestBatch());
+    acked_ = dropped_;
     PassMarks();
   }
   room_.notify_all();
 }
 
+bool EntryBuffer::Release(int64_t batch_id) {
+  {
+    const std::lock_guard lock(mutex_);
+    RequireOldest(batch_id, "release");
+    const bool is_half_full = slots_.size() >= settings_.entries / 2 ||
+                              BytesFrom(dropped_) >= settings_.entries * settings_.unit_bytes / 2;
+    // A new reader would begin a long transaction anew.
+    const bool is_far_from_cursor = acked_ - cursor_at_ > settings_.entries;
+    if (!has_released() && (!is_half_full || is_far_from_cursor)) return false;
+    Add(released_, DropOldestBatch());
+    // The cursor will pass them all at once, so one is enough. The first one's time gives the lag.
+    const auto later = std::ranges::upper_bound(marks_, dropped_, {}, &Block::Mark::entries_before);
+    if (later != marks_.begin()) {
+      (later - 1)->time = marks_.front().time;
+      marks_.erase(marks_.begin(), later - 1);
+    }
+  }
+  room_.notify_all();
+  return true;
+}
+
+void EntryBuffer::AckReleased() {
+  const std::lock_guard lock(mutex_);
+  Add(tally_.acked, std::exchange(released_, {}));
+  acked_ = dropped_;
+  PassMarks();
+}
+
+uint64_t EntryBuffer::DroppedPastCursor() const {
+  const std::lock_guard lock(mutex_);
+  return dropped_ - cursor_at_;
+}
+
+Tally::Stage EntryBuffer::DropOldestBatch() {
+  const OpenBatch batch = open_.front();
+  open_.pop_front();
+  slots_.erase(slots_.begin(), slots_.begin() + static_cast<ptrdiff_t>(batch.end - dropped_));
+  dropped_ = batch.end;
+  while (!owners_.empty() && owners_.front().end <= dropped_) owners_.pop_front();
+  return batch.content;
+}
+
 void EntryBuffer::Rollback(int64_t batch_id) {
   std::unique_lock lock(mutex_);
   if (batch_id != 0) RequireOldest(batch_id, "rollback");
+  RequireNoneReleased("rollback");
   // The later batches go too: acknowledging one of them would skip this one.
   tally_.replays += open_.empty() ? 0 : 1;
   open_.clear();
@@ -187,23 +227,24 @@ Cursor EntryBuffer::cursor() const {
 void EntryBuffer::Close() {
   std::unique_lock lock(mutex_);
   closed_ = true;
-  tally_.replays += open_.empty() ? 0 : 1;
+  tally_.replays += open_.empty() && !has_released() ? 0 : 1;
   blocked_.reset();
   slots_.clear();
   owners_.clear();
   marks_.clear();
   open_.clear();
-  read_ = acked_;
+  released_ = {};
+  read_ = dropped_ = acked_;
   WakeWaiters(lock, Whom::kAllAsSuperseded);
 }
 
 uint64_t EntryBuffer::BytesFrom(uint64_t entry) const {
-  return entry == end() ? 0 : total_bytes_ - slots_[entry - acked_].bytes_before;
+  return entry == end() ? 0 : total_bytes_ - slots_[entry - dropped_].bytes_before;
 }
 
 bool EntryBuffer::HasRoom() const {
   return slots_.size() < settings_.entries &&
-         BytesFrom(acked_) < settings_.entries * settings_.unit_bytes;
+         BytesFrom(dropped_) < settings_.entries * settings_.unit_bytes;
 }
 
 // A batch also counts as full when nothing more can come.
@@ -226,7 +267,7 @@ uint64_t EntryBuffer::BatchEnd(int32_t fetch_size) const {
       by_count ? kMaxBatchBytes : std::min(kMaxBatchBytes, wanted * settings_.unit_bytes);
   uint64_t next = read_;
   for (uint64_t bytes = 0; next < last && bytes <= budget; ++next) {
-    const Slot& slot = slots_[next - acked_];
+    const Slot& slot = slots_[next - dropped_];
     if (settings_.isolate_ddl && slot.is_table_ddl) return next == read_ ? next + 1 : next;
     bytes += slot.size;
   }
@@ -242,16 +283,16 @@ Batch EntryBuffer::Take(int32_t fetch_size) {
   const uint64_t batch_end = BatchEnd(fetch_size);
   Tally::Stage content;
   for (uint64_t entry = read_; entry < batch_end; ++entry) {
-    Add(content, {1, slots_[entry - acked_].size, slots_[entry - acked_].rows});
+    Add(content, {1, slots_[entry - dropped_].size, slots_[entry - dropped_].rows});
   }
   const auto first_end = std::ranges::upper_bound(marks_, read_, {}, &Block::Mark::entries_before);
   content.time = first_end != marks_.end() ? first_end->time : unfinished_.value_or(cursor_).time();
   Add(tally_.got, content);
   for (auto owner = std::ranges::upper_bound(owners_, read_, {}, &Owner::end); read_ < batch_end;
        ++owner) {
-    const char* first = slots_[read_ - acked_].field;
+    const char* first = slots_[read_ - dropped_].field;
     read_ = std::min(batch_end, owner->end);
-    const Slot& last = slots_[read_ - 1 - acked_];
+    const Slot& last = slots_[read_ - 1 - dropped_];
     batch.pieces.emplace_back(first, last.field + encode::FieldSize(last.size));
     batch.owners.emplace_back(owner->bytes, first);
   }
@@ -274,6 +315,12 @@ void EntryBuffer::RequireOldest(int64_t batch_id, std::string_view action) const
     Fail(ErrorKind::kInvalid, "{} error, batchId:{} is not the firstly:{}", action, batch_id,
          open_.front().id);
   }
+}
+
+// Either would let the cursor pass entries that may never have arrived.
+void EntryBuffer::RequireNoneReleased(std::string_view action) const {
+  if (has_released())
+    Fail(ErrorKind::kRefused, "{} error, released batches are not acknowledged", action);
 }
 
 void EntryBuffer::PassMarks() {

@@ -81,7 +81,15 @@ class EntryBuffer {
   void Park(Demand demand, std::weak_ptr<Wake> wake);
   void WakeAll();
 
-  bool HasOpenBatch() const;
+  // For a consumer that confirms more than a buffer at once: frees the room of the oldest open
+  // batch, and leaves the cursor. Until AckReleased, acks and rollbacks are refused, so only a new
+  // reader can repeat those entries. It declines where that would gain little or could cost much.
+  bool Release(int64_t batch_id);
+  void AckReleased();
+  // How many entries a new reader would repeat before the first open batch.
+  uint64_t DroppedPastCursor() const;
+
+  bool HasOpenBatch() const;  // A released one counts.
   bool IsAckedInsideTransaction() const;
   // The time of the first transaction that is not acknowledged, if there is one.
   std::optional<uint32_t> OldestPendingTime() const;
@@ -113,13 +121,16 @@ class EntryBuffer {
     std::weak_ptr<Wake> wake;
   };
 
-  uint64_t end() const { return acked_ + slots_.size(); }
+  uint64_t end() const { return dropped_ + slots_.size(); }
+  bool has_released() const { return dropped_ != acked_; }
   uint64_t BytesFrom(uint64_t entry) const;
   bool HasRoom() const;
   bool IsReady(Demand demand) const;
   uint64_t BatchEnd(int32_t fetch_size) const;
   Batch Take(int32_t fetch_size);
   void RequireOldest(int64_t batch_id, std::string_view action) const;
+  void RequireNoneReleased(std::string_view action) const;
+  Tally::Stage DropOldestBatch();
   void PassMarks();
   void AddWaiter(Demand demand, std::weak_ptr<Wake> wake);
   enum class Whom { kReady, kAll, kAllAsSuperseded };
@@ -130,8 +141,9 @@ class EntryBuffer {
 
   mutable std::mutex mutex_;
   std::condition_variable_any room_;
-  // Entries are numbered from 0. `slots_` begins at `acked_`.
+  // Entries are numbered from 0. `slots_` begins at `dropped_`.
   uint64_t acked_ = 0;
+  uint64_t dropped_ = 0;    // Those from `acked_` up to it are released.
   uint64_t cursor_at_ = 0;  // The first entry behind the cursor.
   uint64_t read_ = 0;
   uint64_t ever_read_ = 0;
@@ -141,6 +153,7 @@ class EntryBuffer {
   std::deque<Block::Mark> marks_;
   std::optional<binlog::Boundary> unfinished_;
   std::deque<OpenBatch> open_;
+  Tally::Stage released_;
   std::vector<Waiter> waiters_;
   std::optional<GtidSet> delivered_before_;  // By an earlier reader.
   binlog::Boundary cursor_;

@@ -101,6 +101,36 @@ class TestKafka(Contract):
         for committed in (False, True):
             assert numbers_in(broker.read_to_end(topic, committed)) == list(range(110))
 
+    @pytest.mark.parametrize("is_killed", [False, True], ids=["resumed", "killed"])
+    def test_an_aborted_transaction_longer_than_the_buffer_loses_nothing(
+        self, broker, mysql, cluster, new_topic, is_killed
+    ):
+        usual, denied = new_topic(), new_topic()
+        keys = {
+            "canal.mq.topic": usual,
+            "canal.mq.dynamicTopic": rf"{denied}:.*\.u",
+            "canal.instance.memory.buffer.size": 256,
+            "kafka.batch.size": 2000,
+        }
+        mysql.sql("CREATE TABLE u LIKE t")
+        server = cluster.start_leader(broker.settings() | keys)
+        server.stop()
+        for first in range(0, 3000, 100):
+            rows = (f"INSERT INTO t VALUES ({n}, 'a');" for n in range(first, first + 100))
+            mysql.sql(f"BEGIN; {''.join(rows)} COMMIT")
+        mysql.sql("INSERT INTO u VALUES (1, 'a')")
+        allow = broker.deny(denied)
+        server.start()
+        cluster.wait_for(state="blocked")
+        if is_killed:
+            server.kill()
+        allow()
+        if is_killed:
+            server.start()
+        cluster.wait_for_cursor(mysql.position())
+        assert numbers_in(broker.read_to_end(usual, committed=True)) == list(range(3000))
+        assert numbers_in(broker.read_to_end(denied, committed=True)) == [1]
+
     def test_the_leader_alone_may_confirm(self, broker, mysql, publish, topic):
         publish(topic, {"kafka.acks": 1})
         for number in range(20):

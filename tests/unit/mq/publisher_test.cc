@@ -32,6 +32,7 @@ class Publishing : public ::testing::Test, public Publisher::Host {
     uint64_t Confirmed(std::chrono::milliseconds wait) override {
       return wait.count() > 0 ? confirmed = test.on_wait(count) : confirmed;
     }
+    uint64_t received() const override { return test.has_transactions ? count : 0; }
     Publishing& test;
     uint64_t count = 0;
     uint64_t confirmed = 0;
@@ -46,7 +47,7 @@ class Publishing : public ::testing::Test, public Publisher::Host {
     Publishing& test;
   };
 
-  // Each of the four transactions is a batch.
+  // Each of the four transactions is a batch. With `has_transactions`, they fill the buffer.
   void Publish(uint32_t rows_each = 1) {
     testing::BinlogBuilder binlog;
     binlog.Create();
@@ -54,7 +55,7 @@ class Publishing : public ::testing::Test, public Publisher::Host {
       binlog.Begin().Insert(id, std::string(100, 'x'), "t", rows_each).Commit();
     events_ = binlog.events();
     settings_.buffer.count_entries = true;
-    settings_.buffer.entries = 31;
+    settings_.buffer.entries = has_transactions ? 4 : 31;
     settings_.mq.emplace().routing.topic.text = "topic";
     publisher.emplace(settings_, std::make_shared<FakeBroker>(*this), 7);
     Restart();
@@ -78,7 +79,15 @@ class Publishing : public ::testing::Test, public Publisher::Host {
     ++acks;
   }
   void Rollback() override { buffer_->Rollback(0); }
-  void Restart() override {
+  bool Release(int64_t batch_id) override {
+    const bool is_released = buffer_->Release(batch_id);
+    releases += is_released ? 1 : 0;
+    return is_released;
+  }
+  void AckReleased() override { buffer_->AckReleased(); }
+  // From the top, wherever the cursor is.
+  uint64_t Restart() override {
+    const uint64_t repeated = buffer_ ? buffer_->DroppedPastCursor() : 0;
     testing::Decoding decoding({.drop_query_ddl = true});
     buffer_.emplace(settings_.buffer, decoding.top(), [this] { return ++batch_id_; });
     stream::BlockWriter writer(settings_.buffer,
@@ -86,7 +95,9 @@ class Publishing : public ::testing::Test, public Publisher::Host {
     const std::unique_ptr<binlog::ChangeSink> sink = publisher->SinkMaker()(writer);
     decoding.Run(events_, *sink, {.has_gtids = true});
     writer.Flush();
+    return repeated;
   }
+  uint64_t acked_entries() const { return buffer_->Read().tally.acked.entries; }
   void RequireLease() const override {
     if (!has_lease) Fail(ErrorKind::kUnavailable, "no lease");
   }
@@ -102,8 +113,10 @@ class Publishing : public ::testing::Test, public Publisher::Host {
   std::function<void(std::weak_ptr<void>)> on_idle = [this](const auto&) { Finish(); };
   std::string fence_name = "fence";
   bool has_lease = true;
+  bool has_transactions = false;  // The broker receives at once, and confirms later.
   bool resigned = false;
   int acks = 0;
+  int releases = 0;
   std::vector<std::vector<int>> sent;  // The rows of each connection.
   std::optional<Publisher> publisher;
 
@@ -149,6 +162,35 @@ TEST_F(Publishing, StaysBlockedAndRepeatsLittleWhileARecordIsDenied) {
   Publish();
   EXPECT_THAT(sent, ElementsAre(ElementsAre(0, 1, 2, 3), ElementsAre(0, 1, 2), ElementsAre(2, 3)));
   EXPECT_EQ(publisher->trouble(), "");
+}
+
+TEST_F(Publishing, ReleasesWhatIsReceivedButAcksItOnlyOnceAllIsConfirmed) {
+  has_transactions = true;
+  on_wait = [this, confirmed = uint64_t{0}](uint64_t) mutable {
+    EXPECT_EQ(releases, 4);
+    EXPECT_EQ(acked_entries(), 0);
+    return ++confirmed;
+  };
+  Publish();
+  EXPECT_EQ(acked_entries(), 4);
+}
+
+TEST_F(Publishing, ReadsAgainWhatWasReleasedAndThenRepeatsLittle) {
+  has_transactions = true;
+  on_send = [this](int id, const Record&) {
+    if (sent.size() > 1) {
+      EXPECT_THAT(publisher->trouble(), HasSubstr("denied")) << id;
+    }
+  };
+  on_wait = [this](uint64_t count) {
+    if (sent.size() < 3 && std::ranges::count(sent.back(), 2) > 0)
+      Fail(ErrorKind::kRefused, "denied");
+    return count;
+  };
+  Publish();
+  EXPECT_EQ(releases, 4);
+  EXPECT_THAT(sent, ElementsAre(ElementsAre(0, 1, 2, 3), ElementsAre(0, 1, 2), ElementsAre(2, 3)));
+  EXPECT_EQ(acked_entries(), 4);
 }
 
 TEST_F(Publishing, SendsNothingWithoutTheLease) {

@@ -87,8 +87,8 @@ struct Model {
     return bytes;
   }
   bool HasRoom() const {
-    return published - acked < settings.entries &&
-           Bytes(acked, published) < settings.entries * settings.unit_bytes;
+    return published - dropped < settings.entries &&
+           Bytes(dropped, published) < settings.entries * settings.unit_bytes;
   }
   bool IsFull(size_t fetch) const {
     if (read == published) return false;
@@ -120,11 +120,12 @@ struct Model {
   uint64_t published_ends = 0;
   size_t published = 0;
   size_t acked = 0;
+  size_t dropped = 0;
   size_t read = 0;
   size_t ever_read = 0;
 };
 
-void RunAgainstModel(uint32_t seed) {
+void RunAgainstModel(uint32_t seed, size_t& releases) {
   std::mt19937 random(seed);
   Model model{.settings = {.entries = size_t{1} << random() % 7,
                            .unit_bytes = 40,
@@ -173,10 +174,20 @@ void RunAgainstModel(uint32_t seed) {
       ASSERT_EQ(Joined(*batch), fields);
       ASSERT_EQ(batch->id, fields.empty() ? Batch::kEmpty : pipe.last_id);
       if (!fields.empty()) open.push_back({*std::move(batch), std::move(fields), model.read});
+    } else if (choice < 17 && !open.empty() && (seed & 4) != 0) {
+      if (!pipe.buffer.Release(open.front().batch.id)) continue;
+      ++releases;
+      model.dropped = open.front().end;
+      open.pop_front();
+    } else if (model.dropped != model.acked) {
+      ASSERT_THROW(pipe.buffer.Ack(open.empty() ? 1 : open.front().batch.id), Error);
+      ASSERT_THROW(pipe.buffer.Rollback(0), Error);
+      pipe.buffer.AckReleased();
+      model.acked = model.dropped;
     } else if (choice < 18 && !open.empty()) {
       pipe.buffer.Ack(open.front().batch.id);
       ASSERT_EQ(Joined(open.front().batch), open.front().fields) << "a batch owns its bytes";
-      model.acked = open.front().end;
+      model.acked = model.dropped = open.front().end;
       open.pop_front();
     } else if (choice == 18) {
       pipe.buffer.Rollback(open.empty() || random() % 2 == 0 ? 0 : open.front().batch.id);
@@ -189,6 +200,8 @@ void RunAgainstModel(uint32_t seed) {
     }
 
     ASSERT_EQ(pipe.HasRoom(), model.HasRoom());
+    ASSERT_EQ(pipe.buffer.HasOpenBatch(), model.read != model.acked);
+    ASSERT_EQ(pipe.buffer.Read().tally.acked.entries, model.acked);
     const Cursor cursor = pipe.buffer.cursor();
     ASSERT_EQ(cursor.position.offset, model.LastAcknowledged());
     ASSERT_EQ(cursor.position.gtids, Through(model.LastAcknowledged()));
@@ -204,11 +217,40 @@ void RunAgainstModel(uint32_t seed) {
   EXPECT_GT(model.acked, 0);
 }
 
-TEST(EntryBuffer, AgreesWithAModelUnderRandomWritesGetsAcksAndRollbacks) {
-  for (uint32_t seed = 0; seed < 48; ++seed) {
+TEST(EntryBuffer, AgreesWithAModelUnderRandomWritesGetsReleasesAcksAndRollbacks) {
+  size_t releases = 0;
+  for (uint32_t seed = 0; seed < 96; ++seed) {
     SCOPED_TRACE(seed);
-    ASSERT_NO_FATAL_FAILURE(RunAgainstModel(seed));
+    ASSERT_NO_FATAL_FAILURE(RunAgainstModel(seed, releases));
   }
+  EXPECT_GT(releases, 1000);
+}
+
+TEST(EntryBuffer, ReleasedEntriesStayPendingAndAreLostToAClose) {
+  Pipe pipe({.entries = 4, .count_entries = true});
+  for (int transaction = 0; transaction < 4; ++transaction) pipe.Publish(1);
+  for (int batch = 0; batch < 2; ++batch) ASSERT_TRUE(pipe.buffer.Release(pipe.buffer.Get(2).id));
+  pipe.Publish(0);
+  EXPECT_EQ(pipe.buffer.OldestPendingTime(), After(1).position.timestamp);
+  EXPECT_EQ(pipe.buffer.DroppedPastCursor(), 4);
+  pipe.buffer.Close();
+  pipe.buffer.AckReleased();
+  EXPECT_EQ(pipe.cursor(), 0);
+  EXPECT_FALSE(pipe.buffer.HasOpenBatch());
+}
+
+TEST(EntryBuffer, KeepsABatchWhileThereIsRoomOrDeepInsideATransaction) {
+  Pipe pipe({.entries = 8, .count_entries = true});
+  pipe.Publish(3);
+  const int64_t first = pipe.buffer.Get(3).id;
+  EXPECT_FALSE(pipe.buffer.Release(first));
+  pipe.Publish(20);
+  EXPECT_TRUE(pipe.buffer.Release(first));
+  EXPECT_TRUE(pipe.buffer.Release(pipe.buffer.Get(9).id));
+  pipe.buffer.AckReleased();
+  EXPECT_EQ(pipe.cursor(), 1);
+  EXPECT_EQ(pipe.buffer.DroppedPastCursor(), 9);
+  EXPECT_FALSE(pipe.buffer.Release(pipe.buffer.Get(1).id));
 }
 
 TEST(EntryBuffer, MemsizeIsABudgetThatTheLastEntryOvershoots) {
