@@ -23,9 +23,12 @@ void PrepareProcess() {
     ::setrlimit(RLIMIT_NOFILE, &files);
   }
   // Buffer blocks come and go all the time; returning each to the kernel costs a page fault per
-  // 4 KiB delivered.
-  ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  // 4 KiB delivered. So do librdkafka's requests, which are a little over 1 MiB.
+  ::mallopt(M_MMAP_THRESHOLD, 2 << 20);
   ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  // librdkafka frees four small blocks for each record, by the thousand. Unless they merge at once,
+  // the next records lie scattered, and publishing takes a third more CPU.
+  ::mallopt(M_MXFAST, 0);
 }
 
 }  // namespace
