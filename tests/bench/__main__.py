@@ -65,7 +65,7 @@ def compare(rig: Rig, arguments: argparse.Namespace) -> None:
         if arguments.chart:
             arguments.chart.write_text(report.chart(rates))
     if "kafka" in only:
-        kafka.measure(rig, arguments.workloads, rows, repetitions)
+        targets += kafka.measure(rig, arguments.workloads, rows, repetitions)
     if "latency" in only:
         targets += latency.measure_commits(rig, arguments.seconds, repetitions)
     if "start" in only:

@@ -30,6 +30,10 @@ def at_most(what: str, figure: float, bound: float, digits: int = 2) -> Target:
     return what, f"{figure:,.{digits}f}", f"at most {bound:,.{digits}f}", figure <= bound
 
 
+def at_least(what: str, figure: float, bound: float, digits: int = 2) -> Target:
+    return what, f"{figure:,.{digits}f}", f"at least {bound:,.{digits}f}", figure >= bound
+
+
 def print_targets(targets: Iterable[Target]) -> None:
     rows = ((*target[:3], "met" if target[3] else "missed") for target in targets)
     table("Targets", ("Figure", "Millrace", "Target", "Result"), rows)

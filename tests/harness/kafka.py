@@ -40,6 +40,7 @@ class Kafka:
         self.address = f"127.0.0.1:{free_port()}"
         controller = f"127.0.0.1:{free_port()}"
         folder = scratch_folder("kafka")
+        self._data = folder / "data"
         own = {
             "process.roles": "broker,controller",
             "node.id": 1,
@@ -49,10 +50,11 @@ class Kafka:
             "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
             "advertised.listeners": f"PLAINTEXT://{self.address}",
             "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
-            "log.dirs": folder / "data",
+            "log.dirs": self._data,
             "auto.create.topics.enable": "false",
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
             "allow.everyone.if.no.acl.found": "true",
+            "log.segment.delete.delay.ms": 0,
             "broker.session.timeout.ms": 3000,
             "broker.heartbeat.interval.ms": 250,
             "offsets.topic.replication.factor": 1,
@@ -108,6 +110,15 @@ class Kafka:
         new = admin.NewTopic(topic, partitions, 1, config=settings)
         self._admin.create_topics([new])[topic].result(PATIENCE)
         wait_until(lambda: self._partitions(topic), f"the topic {topic}")
+
+    def delete_topic(self, topic: str) -> None:
+        """Waits until its files are gone."""
+        self._admin.delete_topics([topic])[topic].result(PATIENCE)
+        wait_until(lambda: not any(self._data.glob(f"{topic}-*")), f"the end of {topic}'s files")
+
+    def last_written(self, topic: str) -> float:
+        """When the broker appended its last record or commit marker, by the files' times."""
+        return max(file.stat().st_mtime for file in self._data.glob(f"{topic}-*/*.log"))
 
     def _partitions(self, topic: str) -> list[int]:
         return list(self._admin.list_topics(topic, PATIENCE).topics[topic].partitions)
