@@ -19,6 +19,7 @@ from harness.kafka import Kafka
 from harness.process import Process, run, scratch_folder
 
 PUBLISHED = ("sysbench", "bulk", "small")
+WARM_UPS = 4  # Until its code is compiled, the broker is the limit, which flatters the ratio.
 
 _topic_numbers = itertools.count(1)
 
@@ -73,11 +74,11 @@ def _compare(
     backlog = WORKLOADS[workload](rig.source, rows)
     records = scratch_folder("kafka") / "records"
     ours, theirs = [], []
-    for _ in range(repetitions + 1):
+    for _ in range(WARM_UPS + repetitions):
         ours.append(_publish(rig, kafka, backlog, records))
         theirs.append(_send_with_kcat(kafka, records))
     records.unlink()
-    del ours[0], theirs[0]  # The first turn warms the broker up.
+    del ours[:WARM_UPS], theirs[:WARM_UPS]
     ratio = median(theirs) / median(cost.seconds for cost in ours)
     line = [
         f"{workload}, {backlog.rows:,} rows",
