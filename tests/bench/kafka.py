@@ -20,6 +20,11 @@ from harness.process import Process, run, scratch_folder
 
 PUBLISHED = ("sysbench", "bulk", "small")
 WARM_UPS = 4  # Until its code is compiled, the broker is the limit, which flatters the ratio.
+# As `millrace serve` sets it.
+ALLOCATOR = (
+    f"glibc.malloc.mxfast=0:glibc.malloc.mmap_threshold={2 * MIB}"
+    f":glibc.malloc.trim_threshold={32 * MIB}"
+)
 
 _topic_numbers = itertools.count(1)
 
@@ -60,11 +65,12 @@ def _fetch(kafka: Kafka, topic: str, records: Path, expected: Tally) -> None:
 
 
 def _send_with_kcat(kafka: Kafka, records: Path) -> float:
-    alike = ["-H", "millrace.term=0", "-X", "enable.idempotence=true"]
+    alike = ["-Hmillrace.term=0", "-Xenable.idempotence=true", "-Xsocket.nagle.disable=true"]
+    tuned = {**os.environ, "GLIBC_TUNABLES": ALLOCATOR}
     with _new_topic(kafka) as topic:
         command = ["kcat", "-P", "-b", kafka.address, "-t", topic, "-p", "0", *alike]
         began = time.time()
-        run([*command, "-l", records], timeout=TIME_LIMIT)
+        run([*command, "-l", records], env=tuned, timeout=TIME_LIMIT)
         return kafka.last_written(topic) - began
 
 
