@@ -145,7 +145,7 @@ void AddConsumer(Families& out, const destination::Report& report, int16_t id,
   out.Gauge("millrace_consumer_active", "1 if it has sent a request lately.",
             status != report.status.consumers.end() && status->second.state != "away");
   const auto room = static_cast<double>(report.buffer.entries);
-  out.Gauge("millrace_buffer_bytes", "Entries that are not acknowledged.", buffer.bytes);
+  out.Gauge("millrace_buffer_bytes", "Entries that the buffer holds.", buffer.bytes);
   out.Gauge(
       "millrace_buffer_use_ratio", "Of its entries or bytes, whichever is more.",
       std::max(static_cast<double>(buffer.entries),

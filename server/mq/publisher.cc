@@ -113,6 +113,7 @@ void Publisher::Publish(const ProducerContext& context) {
   sent_ = confirmed_ = 0;
   progress_at_ = Clock::now();
   const std::unique_ptr<Producer> producer = broker_->Connect(context);
+  const Clock::time_point connected_at = Clock::now();
   for (bool is_first = true;; is_first = false) {
     const bool has_room = HasRoom();
     std::optional<Batch> batch = has_room ? NextBatch() : std::nullopt;
@@ -125,10 +126,9 @@ void Publisher::Publish(const ProducerContext& context) {
     Release(producer->received());
     // Only a get that found nothing brings a wakeup.
     if (has_batch || !has_room || !is_all_confirmed()) continue;
-    if (!is_first) {
-      doubted_entries_ = 0;
+    // Doubted entries may still be on their way from the source, or skipped by an operator.
+    if (!is_first && (doubted_entries_ == 0 || Clock::now() - connected_at >= kPatience))
       SetTrouble("");
-    }
     wakeup_->WaitFor(context.stop, kLook);
   }
 }

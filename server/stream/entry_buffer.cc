@@ -39,7 +39,7 @@ EntryBuffer::Reading EntryBuffer::Read() const {
           place(cursor_),
           slots_.size(),
           BytesFrom(dropped_),
-          open_.size()};
+          open_.size() + released_batches_};
 }
 
 void EntryBuffer::Count(const std::function<void(Tally&)>& add) {
@@ -67,6 +67,7 @@ void EntryBuffer::Append(Block block) {
     } else {
       if (mark.entries_before > cursor_at_) ++tally_.transactions;
       tally_.put.time = mark.time;
+      mark.bytes_before = total_bytes_ - BytesFrom(mark.entries_before);
       marks_.push_back(std::move(mark));
     }
   }
@@ -159,11 +160,8 @@ bool EntryBuffer::Release(int64_t batch_id) {
   {
     const std::lock_guard lock(mutex_);
     RequireOldest(batch_id, "release");
-    const bool is_half_full = slots_.size() >= settings_.entries / 2 ||
-                              BytesFrom(dropped_) >= settings_.entries * settings_.unit_bytes / 2;
-    // A new reader would begin a long transaction anew.
-    const bool is_far_from_cursor = acked_ - cursor_at_ > settings_.entries;
-    if (!has_released() && (!is_half_full || is_far_from_cursor)) return false;
+    if (!has_released() && !IsWorthReleasing()) return false;
+    ++released_batches_;
     Add(released_, DropOldestBatch());
     // The cursor will pass them all at once, so one is enough. The first one's time gives the lag.
     const auto later = std::ranges::upper_bound(marks_, dropped_, {}, &Block::Mark::entries_before);
@@ -176,9 +174,18 @@ bool EntryBuffer::Release(int64_t batch_id) {
   return true;
 }
 
+bool EntryBuffer::IsWorthReleasing() const {
+  const uint64_t bytes = BytesFrom(acked_);
+  if (slots_.size() < settings_.entries / 2 && bytes < most_bytes() / 2) return false;
+  // A new reader would begin a long transaction anew.
+  return acked_ - cursor_at_ <= settings_.entries &&
+         total_bytes_ - bytes - bytes_before_cursor_ <= most_bytes();
+}
+
 void EntryBuffer::AckReleased() {
   const std::lock_guard lock(mutex_);
   Add(tally_.acked, std::exchange(released_, {}));
+  released_batches_ = 0;
   acked_ = dropped_;
   PassMarks();
 }
@@ -234,6 +241,7 @@ void EntryBuffer::Close() {
   marks_.clear();
   open_.clear();
   released_ = {};
+  released_batches_ = 0;
   read_ = dropped_ = acked_;
   WakeWaiters(lock, Whom::kAllAsSuperseded);
 }
@@ -243,8 +251,7 @@ uint64_t EntryBuffer::BytesFrom(uint64_t entry) const {
 }
 
 bool EntryBuffer::HasRoom() const {
-  return slots_.size() < settings_.entries &&
-         BytesFrom(dropped_) < settings_.entries * settings_.unit_bytes;
+  return slots_.size() < settings_.entries && BytesFrom(dropped_) < most_bytes();
 }
 
 // A batch also counts as full when nothing more can come.
@@ -328,6 +335,7 @@ void EntryBuffer::PassMarks() {
   if (later == marks_.begin()) return;
   ++moves_;
   cursor_at_ = (later - 1)->entries_before;
+  bytes_before_cursor_ = (later - 1)->bytes_before;
   cursor_ = std::move((later - 1)->boundary);
   marks_.erase(marks_.begin(), later);
 }

@@ -30,6 +30,7 @@ struct Block {
     uint64_t entries_before;
     binlog::Boundary boundary;
     uint32_t time = boundary.time();  // Stays when filtered traffic moves the boundary on.
+    uint64_t bytes_before = 0;        // Set by the buffer.
   };
 
   std::shared_ptr<const char[]> bytes;
@@ -122,7 +123,8 @@ class EntryBuffer {
   };
 
   uint64_t end() const { return dropped_ + slots_.size(); }
-  bool has_released() const { return dropped_ != acked_; }
+  bool has_released() const { return released_batches_ > 0; }
+  uint64_t most_bytes() const { return settings_.entries * settings_.unit_bytes; }
   uint64_t BytesFrom(uint64_t entry) const;
   bool HasRoom() const;
   bool IsReady(Demand demand) const;
@@ -130,6 +132,7 @@ class EntryBuffer {
   Batch Take(int32_t fetch_size);
   void RequireOldest(int64_t batch_id, std::string_view action) const;
   void RequireNoneReleased(std::string_view action) const;
+  bool IsWorthReleasing() const;
   Tally::Stage DropOldestBatch();
   void PassMarks();
   void AddWaiter(Demand demand, std::weak_ptr<Wake> wake);
@@ -145,6 +148,7 @@ class EntryBuffer {
   uint64_t acked_ = 0;
   uint64_t dropped_ = 0;    // Those from `acked_` up to it are released.
   uint64_t cursor_at_ = 0;  // The first entry behind the cursor.
+  uint64_t bytes_before_cursor_ = 0;
   uint64_t read_ = 0;
   uint64_t ever_read_ = 0;
   uint64_t total_bytes_ = 0;
@@ -154,6 +158,7 @@ class EntryBuffer {
   std::optional<binlog::Boundary> unfinished_;
   std::deque<OpenBatch> open_;
   Tally::Stage released_;
+  size_t released_batches_ = 0;
   std::vector<Waiter> waiters_;
   std::optional<GtidSet> delivered_before_;  // By an earlier reader.
   binlog::Boundary cursor_;

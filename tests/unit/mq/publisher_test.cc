@@ -70,11 +70,16 @@ class Publishing : public ::testing::Test, public Publisher::Host {
 
   void Subscribe() override { on_subscribe(); }
   std::optional<Batch> Get(Demand demand, std::weak_ptr<stream::EntryBuffer::Wake> wake) override {
+    if (delayed_gets > 0) {
+      --delayed_gets;
+      return std::nullopt;
+    }
     std::optional<Batch> batch = buffer_->GetFull(demand, wake);
     if (!batch && !buffer_->HasOpenBatch()) on_idle(wake);
     return batch;
   }
   void Ack(int64_t batch_id) override {
+    RequireLease();
     buffer_->Ack(batch_id);
     ++acks;
   }
@@ -84,7 +89,10 @@ class Publishing : public ::testing::Test, public Publisher::Host {
     releases += is_released ? 1 : 0;
     return is_released;
   }
-  void AckReleased() override { buffer_->AckReleased(); }
+  void AckReleased() override {
+    RequireLease();
+    buffer_->AckReleased();
+  }
   // From the top, wherever the cursor is.
   uint64_t Restart() override {
     const uint64_t repeated = buffer_ ? buffer_->DroppedPastCursor() : 0;
@@ -99,6 +107,7 @@ class Publishing : public ::testing::Test, public Publisher::Host {
   }
   uint64_t acked_entries() const { return buffer_->Read().tally.acked.entries; }
   void RequireLease() const override {
+    on_lease_check();
     if (!has_lease) Fail(ErrorKind::kUnavailable, "no lease");
   }
   std::string FenceName() const override { return fence_name; }
@@ -108,6 +117,7 @@ class Publishing : public ::testing::Test, public Publisher::Host {
   }
 
   std::function<void()> on_subscribe = [] {};
+  std::function<void()> on_lease_check = [] {};
   std::function<void(int id, const Record&)> on_send = [](int, const Record&) {};
   std::function<uint64_t(uint64_t sent)> on_wait = [](uint64_t count) { return count; };
   std::function<void(std::weak_ptr<void>)> on_idle = [this](const auto&) { Finish(); };
@@ -117,6 +127,7 @@ class Publishing : public ::testing::Test, public Publisher::Host {
   bool resigned = false;
   int acks = 0;
   int releases = 0;
+  int delayed_gets = 0;                // As many find nothing, as while a new reader connects.
   std::vector<std::vector<int>> sent;  // The rows of each connection.
   std::optional<Publisher> publisher;
 
@@ -177,6 +188,7 @@ TEST_F(Publishing, ReleasesWhatIsReceivedButAcksItOnlyOnceAllIsConfirmed) {
 
 TEST_F(Publishing, ReadsAgainWhatWasReleasedAndThenRepeatsLittle) {
   has_transactions = true;
+  on_subscribe = [this] { delayed_gets = sent.size() == 1 ? 3 : 0; };
   on_send = [this](int id, const Record&) {
     if (sent.size() > 1) {
       EXPECT_THAT(publisher->trouble(), HasSubstr("denied")) << id;
@@ -191,6 +203,43 @@ TEST_F(Publishing, ReadsAgainWhatWasReleasedAndThenRepeatsLittle) {
   EXPECT_EQ(releases, 4);
   EXPECT_THAT(sent, ElementsAre(ElementsAre(0, 1, 2, 3), ElementsAre(0, 1, 2), ElementsAre(2, 3)));
   EXPECT_EQ(acked_entries(), 4);
+}
+
+TEST_F(Publishing, ReadsAgainWhatWasReleasedAfterALostLeaseOrARefusedBatch) {
+  has_transactions = true;
+  on_subscribe = [this] { has_lease = true; };
+  on_wait = [this](uint64_t count) -> uint64_t {
+    has_lease = sent.size() > 1;
+    if (sent.size() == 2) throw TooLarge("topic", 100, false, "its limit");
+    return count;
+  };
+  Publish();
+  EXPECT_THAT(sent, ElementsAre(ElementsAre(0, 1, 2, 3), ElementsAre(0), ElementsAre(0, 1, 2, 3)));
+  EXPECT_EQ(acked_entries(), 4);
+}
+
+TEST_F(Publishing, ACommitConfirmsNothingOfABufferThatWasReplacedMeanwhile) {
+  has_transactions = true;
+  on_wait = [this](uint64_t count) {
+    if (count == 4) Restart();
+    EXPECT_EQ(acked_entries(), 0);
+    return count;
+  };
+  Publish();
+  EXPECT_THAT(sent, ElementsAre(ElementsAre(0, 1, 2, 3, 0, 1, 2, 3)));
+  EXPECT_EQ(acked_entries(), 4);
+}
+
+TEST_F(Publishing, IsNoLongerBlockedOnceTheDeniedRecordsStayAway) {
+  on_wait = [this](uint64_t) -> uint64_t {
+    delayed_gets = INT32_MAX;  // An operator has moved the cursor past them.
+    Fail(ErrorKind::kRefused, "denied");
+  };
+  on_lease_check = [this] {
+    if (sent.size() > 1 && publisher->trouble().empty()) Finish();
+  };
+  Publish();
+  EXPECT_THAT(sent, ElementsAre(ElementsAre(0, 1, 2, 3), ElementsAre()));
 }
 
 TEST_F(Publishing, SendsNothingWithoutTheLease) {

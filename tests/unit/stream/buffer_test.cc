@@ -201,6 +201,7 @@ void RunAgainstModel(uint32_t seed, size_t& releases) {
 
     ASSERT_EQ(pipe.HasRoom(), model.HasRoom());
     ASSERT_EQ(pipe.buffer.HasOpenBatch(), model.read != model.acked);
+    ASSERT_EQ(pipe.buffer.Read().open_batches > open.size(), model.dropped != model.acked);
     ASSERT_EQ(pipe.buffer.Read().tally.acked.entries, model.acked);
     const Cursor cursor = pipe.buffer.cursor();
     ASSERT_EQ(cursor.position.offset, model.LastAcknowledged());
@@ -250,6 +251,16 @@ TEST(EntryBuffer, KeepsABatchWhileThereIsRoomOrDeepInsideATransaction) {
   pipe.buffer.AckReleased();
   EXPECT_EQ(pipe.cursor(), 1);
   EXPECT_EQ(pipe.buffer.DroppedPastCursor(), 9);
+  EXPECT_FALSE(pipe.buffer.Release(pipe.buffer.Get(1).id));
+}
+
+TEST(EntryBuffer, KeepsABatchThatIsManyBytesIntoItsTransaction) {
+  Pipe pipe({.entries = 64, .unit_bytes = 10, .count_entries = true});
+  pipe.Publish(3, 300);
+  pipe.Publish(9, 300);
+  pipe.buffer.Ack(pipe.buffer.Get(5).id);
+  EXPECT_TRUE(pipe.buffer.Release(pipe.buffer.Get(1).id));
+  pipe.buffer.AckReleased();
   EXPECT_FALSE(pipe.buffer.Release(pipe.buffer.Get(1).id));
 }
 
