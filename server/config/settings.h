@@ -91,10 +91,12 @@ struct FilterSettings {
 
 struct BufferSettings {
   size_t entries = 16384;
-  size_t unit_bytes = 1024;    // The buffer holds at most entries * unit_bytes.
+  size_t unit_bytes = 1024;
   bool count_entries = false;  // ITEMSIZE: a get's size counts entries, not units.
   bool isolate_ddl = false;
   bool eager = false;  // Every waiting get is answered at the first complete transaction.
+
+  size_t most_bytes() const { return entries * unit_bytes; }
 };
 
 struct DestinationSettings {

@@ -12,7 +12,7 @@ constexpr size_t kLargestBlock = 128 * 1024;
 
 BlockWriter::BlockWriter(const config::BufferSettings& settings, Publish publish)
     : max_entries_(settings.entries),
-      block_size_(std::min(kLargestBlock, settings.entries * settings.unit_bytes)),
+      block_size_(std::min(kLargestBlock, settings.most_bytes())),
       publish_(std::move(publish)) {}
 
 char* BlockWriter::Allocate(size_t entry_size, bool is_table_ddl) {

@@ -176,10 +176,10 @@ bool EntryBuffer::Release(int64_t batch_id) {
 
 bool EntryBuffer::IsWorthReleasing() const {
   const uint64_t bytes = BytesFrom(acked_);
-  if (slots_.size() < settings_.entries / 2 && bytes < most_bytes() / 2) return false;
+  if (slots_.size() < settings_.entries / 2 && bytes < settings_.most_bytes() / 2) return false;
   // A new reader would begin a long transaction anew.
   return acked_ - cursor_at_ <= settings_.entries &&
-         total_bytes_ - bytes - bytes_before_cursor_ <= most_bytes();
+         total_bytes_ - bytes - bytes_before_cursor_ <= settings_.most_bytes();
 }
 
 void EntryBuffer::AckReleased() {
@@ -251,7 +251,7 @@ uint64_t EntryBuffer::BytesFrom(uint64_t entry) const {
 }
 
 bool EntryBuffer::HasRoom() const {
-  return slots_.size() < settings_.entries && BytesFrom(dropped_) < most_bytes();
+  return slots_.size() < settings_.entries && BytesFrom(dropped_) < settings_.most_bytes();
 }
 
 // A batch also counts as full when nothing more can come.

@@ -124,7 +124,6 @@ class EntryBuffer {
 
   uint64_t end() const { return dropped_ + slots_.size(); }
   bool has_released() const { return released_batches_ > 0; }
-  uint64_t most_bytes() const { return settings_.entries * settings_.unit_bytes; }
   uint64_t BytesFrom(uint64_t entry) const;
   bool HasRoom() const;
   bool IsReady(Demand demand) const;

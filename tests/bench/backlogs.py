@@ -6,7 +6,7 @@ from statistics import median
 
 from bench import readers
 from bench.readers import Cost
-from bench.report import MIB, Target, at_most, spread, table, under
+from bench.report import MIB, Target, at_least, at_most, spread, table, under
 from bench.rig import Rig
 from bench.tally import tally_binlog
 from bench.workloads import WORKLOADS, Backlog
@@ -56,7 +56,7 @@ def _targets(workload: str, rows: int, rates: dict[str, float], costs: Costs) ->
         if workload in RATE_TARGETS:
             bound = min(4 * rates[peer], 0.8 * rates[LIMIT])
             what = f"{workload}: rows/s, beside 4 times {peer} or 80% of the limit"
-            yield what, f"{rates[OURS]:,.0f}", f"at least {bound:,.0f}", rates[OURS] >= bound
+            yield at_least(what, rates[OURS], bound, 0)
         what = f"{workload}: CPU s per million rows, beside an eighth of {peer}"
         yield at_most(what, cpu[OURS], cpu[peer] / 8)
     yield under(f"{workload}: peak MiB", max(cost.peak_bytes for cost in costs[OURS]) / MIB, 64)
