@@ -6,7 +6,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from statistics import median
 
@@ -46,7 +46,7 @@ def _publish(rig: Rig, kafka: Kafka, backlog: Backlog, records: Path) -> Cost:
         with rig.cluster(backlog.start(), keys) as (nodes, server):
             launched = time.time()
             logged = server.launch().wait_for_log(r"(\S+ \S+) info \S+ started; ")
-            began = datetime.fromisoformat(logged[1]).timestamp()
+            began = datetime.fromisoformat(logged[1]).replace(tzinfo=UTC).timestamp()
             nodes.wait_for_cursor(backlog.end)
             cpu, peak = cpu_seconds(server.process.pid), server.process.peak_memory()
         _fetch(kafka, topic, records, backlog.expected)
