@@ -131,6 +131,14 @@ class TestKafka(Contract):
         assert numbers_in(broker.read_to_end(usual, committed=True)) == list(range(3000))
         assert numbers_in(broker.read_to_end(denied, committed=True)) == [1]
 
+    @pytest.mark.parametrize("keys", [{}, {"kafka.enable.idempotence": "false"}], ids=str)
+    def test_it_is_idempotent_by_default(self, broker, mysql, publish, topic, keys):
+        """librdkafka allows that only with acks=all."""
+        publish(topic, keys)
+        insert(mysql, [0])
+        read_ids(broker, topic, range(1))
+        assert (broker.first_producer_id(topic) == -1) == bool(keys)
+
     def test_the_leader_alone_may_confirm(self, broker, mysql, publish, topic):
         publish(topic, {"kafka.acks": 1})
         for number in range(20):

@@ -1,6 +1,7 @@
 """A real Kafka in KRaft mode, on loopback."""
 
 import contextlib
+import struct
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -119,6 +120,11 @@ class Kafka:
     def last_written(self, topic: str) -> float:
         """When the broker appended its last record or commit marker, by the files' times."""
         return max(file.stat().st_mtime for file in self._data.glob(f"{topic}-*/*.log"))
+
+    def first_producer_id(self, topic: str) -> int:
+        """From the head of partition 0's first batch. It is -1 unless that came idempotently."""
+        log = min(self._data.glob(f"{topic}-0/*.log")).read_bytes()
+        return int(struct.unpack_from(">q", log, 43)[0])
 
     def _partitions(self, topic: str) -> list[int]:
         return list(self._admin.list_topics(topic, PATIENCE).topics[topic].partitions)
