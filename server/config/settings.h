@@ -11,6 +11,7 @@
 #include "proto/cursor_json.h"
 #include "proto/net/tls_filter.h"
 #include "proto/net/tls_settings.h"
+#include "server/config/filter_settings.h"
 #include "server/config/mq_settings.h"
 
 namespace millrace::config {
@@ -71,22 +72,6 @@ struct StartSettings {
   std::string file;
   std::optional<uint64_t> offset;  // Only with `file`.
   std::optional<int64_t> timestamp_ms;
-};
-
-struct FilterSettings {
-  std::string tables = R"(.*\..*)";
-  std::string black_tables;
-  std::string columns;
-  std::string black_columns;
-  std::string masks;
-  std::string mask_secret;
-  bool drop_query_dml = false;
-  bool drop_query_ddl = false;
-  bool drop_query_dcl = false;
-  bool drop_inserts = false;  // filter.rows sets all three.
-  bool drop_updates = false;
-  bool drop_deletes = false;
-  bool drop_transaction_markers = false;
 };
 
 struct BufferSettings {
