@@ -15,6 +15,7 @@ class Archive {
   // A shared store is not connected to yet.
   Archive(const config::HistorySettings& settings, std::string destination);
 
+  const std::string& name() const { return destination_; }  // As in Canal's own tables.
   const std::string& destination() const { return destination_; }
   tsdb::HistoryStore& store() const { return *store_; }
   // Where Canal's own tables may be; null for the embedded store.
