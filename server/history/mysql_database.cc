@@ -16,15 +16,15 @@ constexpr int kMostAttempts = 10;
 constexpr int kUnknownDatabase = 1049;
 constexpr int kDeadlock = 1213;
 
-class MysqlDatabase : public tsdb::SqlDatabase {
+class Pool {
  public:
-  explicit MysqlDatabase(config::SharedHistorySettings settings) : settings_(std::move(settings)) {}
+  explicit Pool(config::SharedHistorySettings settings) : settings_(std::move(settings)) {}
 
   const config::SharedHistorySettings& settings() const { return settings_; }
 
-  void Use(const std::function<void(tsdb::SqlSession&)>& work) override {
+  void Use(const std::function<void(tsdb::SqlSession&)>& work, const std::stop_token& stop) {
     for (int attempt = 1;; ++attempt) {
-      Connection connection = Borrow();
+      Connection connection = Borrow(stop);
       const bool was_idle = connection != nullptr;
       try {
         if (!connection) connection = Connect();
@@ -59,9 +59,10 @@ class MysqlDatabase : public tsdb::SqlDatabase {
   }
 
   // Null is leave to connect.
-  Connection Borrow() {
+  Connection Borrow(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    returned_.wait(lock, [this] { return borrowed_ < kMostConnections; });
+    returned_.wait(lock, stop, [this] { return borrowed_ < kMostConnections; });
+    if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
     ++borrowed_;
     if (idle_.empty()) return nullptr;
     Connection connection = std::move(idle_.back());
@@ -78,7 +79,7 @@ class MysqlDatabase : public tsdb::SqlDatabase {
     } else {
       idle_.clear();
     }
-    returned_.notify_one();
+    returned_.notify_all();
   }
 
   std::string Title() const {
@@ -97,25 +98,41 @@ class MysqlDatabase : public tsdb::SqlDatabase {
 
   const config::SharedHistorySettings settings_;
   std::mutex mutex_;
-  std::condition_variable returned_;
+  std::condition_variable_any returned_;
   std::vector<Connection> idle_;
   size_t borrowed_ = 0;
 };
 
+std::shared_ptr<Pool> SharedPool(const config::SharedHistorySettings& settings) {
+  static std::mutex mutex;
+  static std::vector<std::weak_ptr<Pool>> open;
+  const std::lock_guard lock(mutex);
+  std::erase_if(open, [](const auto& pool) { return pool.expired(); });
+  for (const std::weak_ptr<Pool>& each : open) {
+    if (auto pool = each.lock(); pool && pool->settings() == settings) return pool;
+  }
+  auto pool = std::make_shared<Pool>(settings);
+  open.push_back(pool);
+  return pool;
+}
+
+class MysqlDatabase : public tsdb::SqlDatabase {
+ public:
+  MysqlDatabase(std::shared_ptr<Pool> pool, std::stop_token stop)
+      : pool_(std::move(pool)), stop_(std::move(stop)) {}
+
+  void Use(const std::function<void(tsdb::SqlSession&)>& work) override { pool_->Use(work, stop_); }
+
+ private:
+  std::shared_ptr<Pool> pool_;
+  std::stop_token stop_;
+};
+
 }  // namespace
 
-std::shared_ptr<tsdb::SqlDatabase> OpenMysqlDatabase(
-    const config::SharedHistorySettings& settings) {
-  static std::mutex mutex;
-  static std::vector<std::weak_ptr<MysqlDatabase>> open;
-  const std::lock_guard lock(mutex);
-  std::erase_if(open, [](const auto& database) { return database.expired(); });
-  for (const std::weak_ptr<MysqlDatabase>& each : open) {
-    if (auto database = each.lock(); database && database->settings() == settings) return database;
-  }
-  auto database = std::make_shared<MysqlDatabase>(settings);
-  open.push_back(database);
-  return database;
+std::shared_ptr<tsdb::SqlDatabase> OpenMysqlDatabase(const config::SharedHistorySettings& settings,
+                                                     std::stop_token stop) {
+  return std::make_shared<MysqlDatabase>(SharedPool(settings), std::move(stop));
 }
 
 }  // namespace millrace::history
