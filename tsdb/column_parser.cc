@@ -1,5 +1,7 @@
 #include "tsdb/column_parser.h"
 
+#include <algorithm>
+#include <iterator>
 #include <vector>
 
 #include "proto/error.h"
@@ -259,12 +261,26 @@ bool AcceptVersioning(Tokens& in, ColumnDefinition& definition) {
   return true;
 }
 
+// Reads from "(" to its ")", and returns the names between them, less those of functions.
+std::vector<std::string> ParseExpression(Tokens& in) {
+  std::vector<std::string> names;
+  in.Expect("(");
+  for (size_t depth = 1; depth > 0; in.Take()) {
+    if (in.Is("(")) ++depth;
+    if (in.Is(")")) --depth;
+    if (in.IsName() && !in.Is("(", 1)) names.push_back(in.Peek().text);
+  }
+  return names;
+}
+
 // MariaDB needs no brackets around a column, a variable or a call.
-void SkipBareDefault(Tokens& in) {
-  in.AcceptAny({"NEXT VALUE FOR", "PREVIOUS VALUE FOR", "@ @", "@"});
+std::vector<std::string> ParseBareDefault(Tokens& in) {
+  const bool is_no_column = in.AcceptAny({"NEXT VALUE FOR", "PREVIOUS VALUE FOR", "@ @", "@"});
   if (in.Is("CASE")) in.Reject();
-  ParseColumnName(in);
-  if (in.Is("(")) in.SkipBrackets();
+  std::string name = ParseColumnName(in);
+  if (in.Is("(")) return ParseExpression(in);
+  if (is_no_column) return {};
+  return {std::move(name)};
 }
 
 bool AcceptAttribute(Tokens& in, ColumnDefinition& definition) {
@@ -284,7 +300,7 @@ bool AcceptAttribute(Tokens& in, ColumnDefinition& definition) {
     column.invisible = in.Is("INVISIBLE");
     in.Take();
   } else if (in.Accept("DEFAULT")) {
-    SkipDefault(in);
+    std::ranges::move(ParseDefault(in), std::back_inserter(column.inputs));
   } else if (in.Accept("ON UPDATE")) {
     if (!AcceptNow(in)) in.Reject();
   } else if (in.Accept("COLLATE")) {
@@ -294,7 +310,10 @@ bool AcceptAttribute(Tokens& in, ColumnDefinition& definition) {
                            "SECONDARY_ENGINE_ATTRIBUTE"})) {
     in.Accept("=");
     in.Value();
-  } else if (in.AcceptAny({"GENERATED ALWAYS AS", "AS", "CHECK", "CONSTRAINT CHECK"})) {
+  } else if (in.AcceptAny({"GENERATED ALWAYS AS", "AS"})) {
+    column.is_generated = true;
+    column.inputs = ParseExpression(in);
+  } else if (in.AcceptAny({"CHECK", "CONSTRAINT CHECK"})) {
     in.SkipBrackets();
   } else if (in.Accept("CONSTRAINT")) {
     in.Name();
@@ -358,22 +377,23 @@ ColumnDefinition ParseColumn(Tokens& in) {
   return definition;
 }
 
-void SkipDefault(Tokens& in) {
-  if (in.Is("(")) return in.SkipBrackets();
-  if (in.AcceptAny({"NULL", "TRUE", "FALSE", "\\ N"}) || AcceptNow(in)) return;
+std::vector<std::string> ParseDefault(Tokens& in) {
+  if (in.Is("(")) return ParseExpression(in);
+  if (in.AcceptAny({"NULL", "TRUE", "FALSE", "\\ N"}) || AcceptNow(in)) return {};
   const Token& token = in.Peek();
   const bool is_charset = token.kind == TokenKind::kWord && token.text.starts_with('_') &&
                           FindCharset(std::string_view(token.text).substr(1)) != nullptr;
   const bool is_temporal =
       in.IsAny({"DATE", "TIME", "TIMESTAMP"}) && in.Peek(1).kind == TokenKind::kString;
   if (is_charset || is_temporal || in.IsAny({"+", "-"})) in.Take();
-  if (IsMariaDb(in.statement()) && (in.IsName() || in.Is("@"))) return SkipBareDefault(in);
+  if (IsMariaDb(in.statement()) && (in.IsName() || in.Is("@"))) return ParseBareDefault(in);
   if (in.Peek().kind == TokenKind::kNumber) {
     in.Take();
-    return;
+    return {};
   }
   if (in.Peek().kind != TokenKind::kString) in.Reject();
   while (in.Peek().kind == TokenKind::kString) in.Take();
+  return {};
 }
 
 void SkipReferences(Tokens& in) {

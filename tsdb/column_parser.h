@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "tsdb/parsed_statement.h"
 #include "tsdb/tokens.h"
@@ -22,8 +23,8 @@ bool AcceptEngineOption(Tokens& in);
 // A name, a type and all attributes.
 ColumnDefinition ParseColumn(Tokens& in);
 
-// Each reads what follows its keyword.
-void SkipDefault(Tokens& in);
+// Each reads what follows its keyword. A default gives the names in it that may be columns.
+std::vector<std::string> ParseDefault(Tokens& in);
 void SkipReferences(Tokens& in);
 
 }  // namespace millrace::tsdb

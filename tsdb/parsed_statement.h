@@ -18,7 +18,9 @@ using Charsets = std::set<std::string>;
 
 // A column as DDL gives it, before it meets its table.
 struct ColumnDefinition {
-  Column column;  // A text column's charset is empty if it is to be inherited.
+  // A text column's charset is empty if it is to be inherited. Its inputs are all the names in its
+  // expression, of which some may be no columns.
+  Column column;
   std::optional<uint32_t> blob_length;  // The n of TEXT(n) or BLOB(n), which picks the size.
   bool is_unique = false;
   bool is_versioned = false;  // WITH SYSTEM VERSIONING, which makes a new table so.
@@ -37,6 +39,7 @@ struct ColumnClause {
 struct ColumnSetting {
   std::string name;
   std::optional<bool> invisible;
+  std::optional<std::vector<std::string>> default_inputs;  // If it sets or drops the default.
   bool if_exists = false;
 };
 

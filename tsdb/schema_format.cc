@@ -1,5 +1,7 @@
 // The stored form of a Schema; docs/schema-history.md describes it.
 
+#include <algorithm>
+
 #include "proto/error.h"
 #include "tsdb/charset.h"
 #include "tsdb/encoding.h"
@@ -44,6 +46,23 @@ void AppendTable(std::string& out, const Table& table) {
     AppendNumber(out, uint32_t{column.auto_increment} | (column.is_row_start ? kRowStart : 0) |
                           (column.is_row_end ? kRowEnd : 0));
   }
+}
+
+// A table whose inputs are known is followed by an annex: a second, unknown table of the same name,
+// whose reason holds them. A release that knows no annexes keeps only the first table of a name, so
+// it reads the schema rightly, and cannot carry stale inputs into the checkpoints that it writes.
+void AppendAnnex(std::string& out, const Table& table) {
+  const auto is_derived = [](const Column& c) { return c.is_generated || !c.inputs.empty(); };
+  std::string annex;
+  AppendNumber(annex, std::ranges::count_if(table.columns, is_derived));
+  for (const Column& column : table.columns) {
+    if (!is_derived(column)) continue;
+    AppendText(annex, column.name);
+    AppendNumber(annex, column.is_generated);
+    AppendNumber(annex, column.inputs.size());
+    for (const std::string& input : column.inputs) AppendText(annex, input);
+  }
+  AppendTable(out, {.name = table.name, .unknown_reason = std::move(annex)});
 }
 
 uint32_t ReadNumber(ByteReader& in, uint32_t max) {
@@ -101,6 +120,26 @@ Table ReadTable(ByteReader& in, const std::string& database) {
   return table;
 }
 
+Column& ReadColumnName(ByteReader& in, Table& table) {
+  const auto column = std::ranges::find(table.columns, in.PackedBytes(), &Column::name);
+  if (column == table.columns.end()) {
+    Fail(ErrorKind::kCorrupt, "a stored table's annex names a column that the table lacks");
+  }
+  return *column;
+}
+
+// Bytes after the inputs are passed over, so that a later release can add to the annex.
+void ReadAnnex(ByteReader in, Table& table) {
+  table.inputs_known = true;
+  for (uint64_t columns = in.Packed(); columns > 0; --columns) {
+    Column& column = ReadColumnName(in, table);
+    column.is_generated = ReadFlag(in);
+    for (uint64_t inputs = in.Packed(); inputs > 0; --inputs) {
+      column.inputs.push_back(ReadColumnName(in, table).name);
+    }
+  }
+}
+
 }  // namespace
 
 std::string Schema::Serialize() const {
@@ -115,8 +154,12 @@ std::string Schema::Serialize() const {
     AppendNumber(out, database.complete);
     AppendNumber(out, database.views.size());
     for (const std::string& view : database.views) AppendText(out, view);
-    AppendNumber(out, database.tables.size());
-    for (const auto& [table_name, table] : database.tables) AppendTable(out, *table);
+    const auto has_annex = [](const auto& entry) { return entry.second->inputs_known; };
+    AppendNumber(out, database.tables.size() + std::ranges::count_if(database.tables, has_annex));
+    for (const auto& [table_name, table] : database.tables) {
+      AppendTable(out, *table);
+      if (table->inputs_known) AppendAnnex(out, *table);
+    }
   }
   return out;
 }
@@ -136,9 +179,15 @@ Schema Schema::Deserialize(std::string_view bytes) {
     database.charset = ReadCharset(in, false);
     database.complete = ReadFlag(in);
     for (uint64_t views = in.Packed(); views > 0; --views) database.views.emplace(in.PackedBytes());
+    std::shared_ptr<Table> last;
     for (uint64_t tables = in.Packed(); tables > 0; --tables) {
-      const auto table = std::make_shared<const Table>(ReadTable(in, name));
-      database.tables.emplace_hint(database.tables.end(), table->name.table, table);
+      Table table = ReadTable(in, name);
+      if (last != nullptr && last->name == table.name) {
+        ReadAnnex(ByteReader(table.unknown_reason), *last);
+      } else {
+        last = std::make_shared<Table>(std::move(table));
+        database.tables.emplace_hint(database.tables.end(), last->name.table, last);
+      }
     }
   }
   if (!in.empty())

@@ -69,6 +69,11 @@ struct Column {
   // The period of a system-versioned table, whose primary key always has one of the two.
   bool is_row_start = false;
   bool is_row_end = false;
+  // These two count only if Table::inputs_known.
+  bool is_generated = false;
+  // The other columns that its generation or DEFAULT expression names, spelt and ordered as in the
+  // table. A keyword that is also a column's name, such as DAY, counts as that column.
+  std::vector<std::string> inputs;
 
   bool operator==(const Column&) const = default;
 };
@@ -96,6 +101,9 @@ struct Table {
   Engine engine = Engine::kUnknown;
   bool partitioned = false;
   MariaDbTraits mariadb;
+  // False if the columns' expressions were never seen, as in a table map or an older checkpoint.
+  // ALTER, RENAME and LIKE keep it; a CREATE TABLE with columns makes it true.
+  bool inputs_known = false;
 
   bool known() const { return unknown_reason.empty(); }
   bool operator==(const Table&) const = default;

@@ -26,6 +26,7 @@ struct Slot {
   std::string former_name;      // Its name before the statement; a new column's own name.
   const Column* old = nullptr;  // What it was before the statement, if anything.
   bool redefined = false;
+  bool has_new_default = false;  // By ALTER COLUMN.
 };
 
 using Slots = std::list<Slot>;
@@ -107,9 +108,13 @@ Slots ArrangeColumns(const Table& table, const TableChange& change) {
 
   for (const ColumnSetting& setting : change.settings) {
     const auto old = untouched.find(FoldCase(setting.name));
-    Column& column =
-        (old == untouched.end() ? FindSlot(slots, setting.name) : old->second)->definition.column;
+    Slot& slot = *(old == untouched.end() ? FindSlot(slots, setting.name) : old->second);
+    Column& column = slot.definition.column;
     column.invisible = setting.invisible.value_or(column.invisible);
+    if (setting.default_inputs && !column.is_generated) {
+      column.inputs = *setting.default_inputs;
+      slot.has_new_default = true;
+    }
   }
   return slots;
 }
@@ -151,6 +156,22 @@ void MarkPrimaryKey(const Table& table, const TableChange& change, Slots& slots)
   for (const std::string& name : change.primary_key) {
     FindSlot(slots, name)->definition.column.in_primary_key = true;
   }
+}
+
+// An expression that the statement gives has the new names. One that it keeps has the old ones, and
+// MariaDB renames the columns in it.
+std::vector<std::string> ResolveInputs(const Slot& reader, const Slots& slots) {
+  std::set<std::string> names;
+  for (const std::string& name : reader.definition.column.inputs) names.insert(FoldCase(name));
+  std::vector<std::string> inputs;
+  if (names.empty()) return inputs;
+  const bool is_new = reader.redefined || reader.has_new_default;
+  for (const Slot& slot : slots) {
+    if (&slot != &reader && names.contains(is_new ? slot.name : slot.former_name)) {
+      inputs.push_back(slot.definition.column.name);
+    }
+  }
+  return inputs;
 }
 
 // How many characters MySQL takes a column to have held when it picks the size of its successor.
@@ -229,7 +250,8 @@ Table Reshape(const Table& table, const TableChange& change, const Statement& st
   Table result{.name = table.name,
                .charset = table.charset,
                .engine = change.engine.value_or(table.engine),
-               .partitioned = change.partitioned.value_or(table.partitioned)};
+               .partitioned = change.partitioned.value_or(table.partitioned),
+               .inputs_known = table.inputs_known || table.columns.empty()};
   if (change.charsets.size() > 1) Fail(ErrorKind::kInvalid, "its character sets conflict");
   for (const std::string& charset : change.charsets) {
     result.charset = charset.empty() ? database_charset : charset;
@@ -239,8 +261,10 @@ Table Reshape(const Table& table, const TableChange& change, const Statement& st
     if (!names.insert(slot.name).second) {
       Fail(ErrorKind::kInvalid, "the model has a column `{}` already", slot.definition.column.name);
     }
-    result.columns.push_back(Resolve(slot, result.charset, change.converts,
-                                     IsBefore80(statement) || IsMariaDb(statement)));
+    Column& column = result.columns.emplace_back(Resolve(
+        slot, result.charset, change.converts, IsBefore80(statement) || IsMariaDb(statement)));
+    column.inputs = result.inputs_known ? ResolveInputs(slot, slots) : std::vector<std::string>();
+    column.is_generated &= result.inputs_known;
   }
   return result;
 }

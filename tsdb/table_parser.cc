@@ -335,8 +335,10 @@ void ParseAlter(Tokens& in, TableChange& change) {
   setting.if_exists = in.Accept("IF EXISTS");
   setting.name = ParseColumnName(in);
   if (in.Accept("SET DEFAULT")) {
-    SkipDefault(in);
-  } else if (!in.Accept("DROP DEFAULT")) {
+    setting.default_inputs = ParseDefault(in);
+  } else if (in.Accept("DROP DEFAULT")) {
+    setting.default_inputs.emplace();
+  } else {
     setting.invisible = in.Is("SET INVISIBLE");
     in.ExpectAny({"SET VISIBLE", "SET INVISIBLE"});
   }

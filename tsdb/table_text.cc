@@ -30,6 +30,8 @@ bool ReadsAlike(Column a, const Column& b) {
   a.type_text = b.type_text;
   a.invisible = b.invisible;
   a.auto_increment = b.auto_increment;
+  a.is_generated = b.is_generated;
+  a.inputs = b.inputs;
   return a == b;
 }
 
