@@ -18,6 +18,10 @@ struct FilterSettings {
   bool drop_updates = false;
   bool drop_deletes = false;
   bool drop_transaction_markers = false;
+  std::string future_tables;  // Those that masks may name before they exist.
+  // The two lists with the single backslashes that a properties file drops; empty if it had none.
+  std::string tables_as_typed;
+  std::string black_tables_as_typed;
 };
 
 }  // namespace millrace::config

@@ -18,6 +18,10 @@ struct RoutingSettings {
   uint32_t partition = 0;
   uint32_t partitions = 1;
   bool hashes_database = true;
+  // The three lists with the single backslashes that a properties file drops; empty if it had none.
+  std::string dynamic_topic_as_typed;
+  std::string partition_hash_as_typed;
+  std::string partition_counts_as_typed;
 };
 
 // The keys of one kind of broker, for its adapter to judge.
