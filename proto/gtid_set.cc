@@ -158,6 +158,21 @@ std::string GtidSet::ToString() const {
   return text;
 }
 
+std::string GtidSet::Brief(size_t most_bytes) const {
+  std::string text = ToString();
+  if (text.size() <= most_bytes) return text;
+  const size_t comma = text.rfind(',', most_bytes);
+  return text.substr(0, comma != std::string::npos ? comma : text.rfind(':', most_bytes)) +
+         " and more";
+}
+
+size_t GtidSet::memory() const {
+  constexpr size_t kBytesPerNode = 160;  // With its key and the allocator's overhead.
+  size_t intervals = domains_.size();
+  for (const auto& [source, numbers] : sources_) intervals += numbers.size();
+  return (sources_.size() + domains_.size()) * kBytesPerNode + intervals * sizeof(Interval);
+}
+
 void GtidSet::AppendTo(std::string& out) const {
   std::string_view uuid;
   for (const auto& [source, intervals] : sources_) {

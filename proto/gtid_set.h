@@ -51,10 +51,14 @@ class GtidSet {
   // leaves of a domain is no position, and reads "0-*-6..0-1-42", which Parse does not take.
   std::string ToString() const;
   void AppendTo(std::string& out) const;
+  // For errors and logs, where a long set would crowd out the cause: the ranges that fit into
+  // `most_bytes`, followed by " and more" if any are left out.
+  std::string Brief(size_t most_bytes = 1000) const;
   // The form that a dump request carries; the one of MySQL 8.3 only if a tag needs it.
   std::string Encode() const;
 
   bool empty() const { return sources_.empty() && domains_.empty(); }
+  size_t memory() const;  // About how many bytes a copy takes.
   bool Contains(const Gtid& gtid) const;
   // The lowest number from which on all up to MySQL's `gtid` are here. It must be here itself.
   uint64_t RunStart(const Gtid& gtid) const;

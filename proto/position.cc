@@ -5,12 +5,22 @@
 #include <tuple>
 
 namespace millrace {
+namespace {
 
-std::string Position::ToString() const {
-  std::string place = fmt::format("{}:{}", file, offset);
-  if (!gtids) return place;
-  std::string set = fmt::format("GTID set '{}'", gtids->ToString());
-  return file.empty() ? set : fmt::format("{} ({})", place, set);
+std::string Describe(const Position& position, size_t most_gtid_bytes) {
+  std::string place = fmt::format("{}:{}", position.file, position.offset);
+  if (!position.gtids) return place;
+  std::string set = fmt::format("GTID set '{}'", position.gtids->Brief(most_gtid_bytes));
+  return position.file.empty() ? set : fmt::format("{} ({})", place, set);
+}
+
+}  // namespace
+
+std::string Position::ToString() const { return Describe(*this, SIZE_MAX); }
+
+std::string Position::Brief() const {
+  constexpr size_t kMostGtidBytes = 200;
+  return Describe(*this, kMostGtidBytes);
 }
 
 bool Position::Covers(const Position& other) const {
@@ -20,8 +30,9 @@ bool Position::Covers(const Position& other) const {
 
 bool Position::ProvablyCovers(const Position& other) const {
   if (gtids && other.gtids) return Covers(other);
-  const bool of_one_binlog =
-      server_uuid == other.server_uuid && !file.empty() && !other.file.empty();
+  const bool of_one_binlog = server_uuid == other.server_uuid && !file.empty() &&
+                             !other.file.empty() &&
+                             BinlogBaseName(file) == BinlogBaseName(other.file);
   const bool reset_between = file == other.file && file_created != other.file_created &&
                              file_created != 0 && other.file_created != 0;
   return of_one_binlog && !reset_between && Covers(other);

@@ -19,8 +19,10 @@ struct Position {
   uint32_t timestamp = 0;     // Of the transaction before it, in seconds since the epoch.
   uint32_t server_id = 0;     // Where that transaction began.
 
-  // For messages: "file:offset", and the GTID set if there is one.
+  // "file:offset", and the whole GTID set if there is one.
   std::string ToString() const;
+  // The same for errors and logs, with only the beginning of a long set.
+  std::string Brief() const;
   // Whether all that lies before `other` lies before this too. Without GTIDs on both sides, the
   // two must be places on one server.
   bool Covers(const Position& other) const;
@@ -28,6 +30,11 @@ struct Position {
   bool ProvablyCovers(const Position& other) const;
   bool operator==(const Position&) const = default;
 };
+
+// A binlog file's name without its number. Names tell the order only of files that share it.
+inline std::string_view BinlogBaseName(std::string_view file) {
+  return file.substr(0, file.rfind('.'));
+}
 
 // Orders two places in the binlog of one server; a file's number may outgrow its six digits.
 bool IsBefore(std::string_view file, uint64_t offset, std::string_view other_file,
