@@ -20,6 +20,7 @@ namespace {
 constexpr uint64_t kChangeFormat = 1;
 constexpr size_t kDigestSize = 32;
 constexpr std::string_view kReplacementPrefix = "operator@";
+constexpr const char* kReadAtKey = "readAt";
 
 // A checkpoint is due after this many changes, or after one change per kCheckpointBytesPerChange
 // of the last checkpoint if that is more. So each change pays a fixed share of the next one.
@@ -84,10 +85,12 @@ std::string IdOf(const VersionRecord& record) {
 }
 
 VersionRecord MakeRecord(const std::string& parent, std::string content, const Origin& origin) {
+  auto position = ToJson(origin.after);
+  if (origin.read_at) position[kReadAtKey] = ToJson(*origin.read_at);
   VersionRecord record{.parent = parent,
                        .content = std::move(content),
                        .identity = origin.identity,
-                       .position = ToJson(origin.after).dump(),
+                       .position = position.dump(),
                        .stored_at = std::time(nullptr)};
   record.id = IdOf(record);
   return record;
@@ -135,8 +138,16 @@ std::optional<std::string> LoadCheckpoint(HistoryStore& store, const std::string
 Change ChangeOf(const VersionRecord& record) { return DecodeChange(record.content); }
 
 Origin OriginOf(const VersionRecord& record) {
-  return {record.identity, PositionFromJson(nlohmann::json::parse(record.position, nullptr,
-                                                                  /*allow_exceptions=*/false))};
+  const auto position = nlohmann::json::parse(record.position, nullptr, /*allow_exceptions=*/false);
+  Origin origin{record.identity, PositionFromJson(position)};
+  if (position.contains(kReadAtKey)) origin.read_at = PositionFromJson(position[kReadAtKey]);
+  return origin;
+}
+
+bool LeadsTo(const Position& earlier, const Position& later) {
+  const bool names_its_source = earlier.gtids && !earlier.gtids->empty();
+  return (names_its_source || earlier.server_uuid == later.server_uuid) &&
+         later.ProvablyCovers(earlier);
 }
 
 History::History(HistoryStore& store, std::string destination)
@@ -212,28 +223,28 @@ const std::vector<Replacement>& History::Replacements() {
   if (replacements_) return *replacements_;
   std::vector<Replacement> found;
   std::set<std::string> seen;  // A reader with another parent records the same one again.
-  for (const VersionRecord& head : store_->ListVersions(destination_, std::nullopt)) {
+  const VersionSelection selection{.first_or_prefixed = std::string(kReplacementPrefix)};
+  store_->VisitVersions(destination_, selection, [&](const VersionRecord& head) {
     if (head.parent.empty()) {
       std::erase_if(found, [place = OriginOf(head).after](const Replacement& earlier) {
-        return earlier.origin.after.ProvablyCovers(place) &&
-               place.ProvablyCovers(earlier.origin.after);
+        return LeadsTo(place, earlier.origin.after) && LeadsTo(earlier.origin.after, place);
       });
+      return;
     }
-    if (!head.identity.starts_with(kReplacementPrefix) || !seen.insert(head.identity).second)
-      continue;
+    if (!seen.insert(head.identity).second) return;
     const std::optional<VersionRecord> record = store_->FindVersion(destination_, head.id);
-    if (!record) continue;
+    if (!record) return;
     if (IdOf(*record) != head.id) FailDamaged("record", destination_, head.id);
     Change change = ChangeOf(*record);
-    if (!change.defined) continue;
+    if (!change.defined) return;
     Replacement next{*change.defined, std::move(change.statement), OriginOf(head)};
     next.time = std::max(next.origin.after.timestamp, next.origin.after.file_created);
     if (next.time == 0) next.time = head.stored_at;
     std::erase_if(found, [&next](const Replacement& earlier) {
-      return earlier.table == next.table && earlier.origin.after.ProvablyCovers(next.origin.after);
+      return earlier.table == next.table && LeadsTo(next.origin.after, earlier.origin.after);
     });
     found.push_back(std::move(next));
-  }
+  });
   return replacements_.emplace(std::move(found));
 }
 

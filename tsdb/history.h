@@ -15,7 +15,13 @@ struct Origin {
   // The same on every server that logs the change: its GTID, else "uuid/file:offset".
   std::string identity;
   Position after;  // The boundary that follows it.
+  // Of a first checkpoint in the past: where the binlog ended when its tables were read.
+  std::optional<Position> read_at;
 };
+
+// Whether `earlier` is certain to be `later` or to lie before it in the same source's binlog. A
+// history may hold positions of another source, and an empty GTID set is a part of any.
+bool LeadsTo(const Position& earlier, const Position& later);
 
 // What a version does to its parent.
 struct Change {

@@ -12,6 +12,7 @@ constexpr std::string_view kStoreFormat = "1";
 // In hex, a part stays below MySQL 5.7's default max_allowed_packet of 4 MiB.
 constexpr size_t kPartSize = size_t{1} << 20;
 constexpr size_t kIdsPerDelete = 500;
+constexpr size_t kVersionsPerPage = 500;
 
 enum class Kind { kContent = 0, kCheckpoint = 1 };
 
@@ -26,6 +27,23 @@ std::string Insert(SqlDialect dialect, std::string_view table, std::string_view 
           : fmt::format("ON DUPLICATE KEY UPDATE {0} = {0}", columns.substr(0, columns.find(',')));
   return fmt::format("INSERT INTO millrace_history_{} ({}) VALUES ({}) {}", table, columns, values,
                      keep_first);
+}
+
+std::string BeginsWith(std::string_view column, std::string_view prefix) {
+  return fmt::format("SUBSTR({}, 1, {}) = {}", column, prefix.size(), SqlBytes(prefix));
+}
+
+std::string SelectVersions(bool with_origins, std::string_view clauses) {
+  return fmt::format("SELECT id, parent, {}, stored_at, serial FROM millrace_history_versions {}",
+                     with_origins ? "identity, position" : "'', ''", clauses);
+}
+
+VersionRecord ToRecord(SqlSession::Row& row) {
+  return {.id = std::move(row[0]),
+          .parent = std::move(row[1]),
+          .identity = std::move(row[2]),
+          .position = std::move(row[3]),
+          .stored_at = ParseInteger<int64_t>(row[4]).value_or(0)};
 }
 
 void CreateTables(SqlSession& session, SqlDialect dialect) {
@@ -74,17 +92,50 @@ class SqlStore : public HistoryStore {
 
   std::optional<VersionRecord> FindVersion(const std::string& destination,
                                            const std::string& id) override {
-    std::vector<VersionRecord> found = Versions(destination, " AND id = " + SqlBytes(id));
-    if (found.empty()) return std::nullopt;
+    std::optional<VersionRecord> found = FirstVersion(destination, "AND id = " + SqlBytes(id));
+    if (!found) return std::nullopt;
     std::optional<std::string> content = FindParts(destination, id, Kind::kContent);
     if (!content) return std::nullopt;
-    found[0].content = *std::move(content);
-    return std::move(found[0]);
+    found->content = *std::move(content);
+    return found;
   }
 
-  std::vector<VersionRecord> ListVersions(const std::string& destination,
-                                          const std::optional<std::string>& identity) override {
-    return Versions(destination, identity ? " AND identity = " + SqlBytes(*identity) : "");
+  void VisitVersions(const std::string& destination, const VersionSelection& selection,
+                     const std::function<void(VersionRecord&)>& visit) override {
+    // The plus keeps SQLite from taking the index of destinations, and sorting them for each page.
+    std::string condition = "+destination = " + SqlBytes(destination);
+    if (selection.identity) condition += " AND identity = " + SqlBytes(*selection.identity);
+    if (const auto& prefix = selection.first_or_prefixed) {
+      condition += fmt::format(" AND (LENGTH(parent) = 0 OR {})", BeginsWith("identity", *prefix));
+    }
+    for (std::string last = "0";;) {
+      std::vector<SqlSession::Row> page = Select(SelectVersions(
+          selection.with_origins, fmt::format("WHERE {} AND serial > {} ORDER BY serial LIMIT {}",
+                                              condition, last, kVersionsPerPage)));
+      for (SqlSession::Row& row : page) {
+        VersionRecord record = ToRecord(row);
+        visit(record);
+      }
+      if (page.size() < kVersionsPerPage) return;
+      last = page.back().back();
+    }
+  }
+
+  std::optional<VersionRecord> LastVersion(const std::string& destination) override {
+    return FirstVersion(destination, "ORDER BY serial DESC LIMIT 1");
+  }
+
+  std::vector<std::string> ListHistories(const std::string& name) override {
+    std::vector<std::string> names;
+    // The dollar sign follows the number sign in ASCII.
+    for (SqlSession::Row& row :
+         Select(fmt::format("SELECT destination FROM millrace_history_versions "
+                            "WHERE destination = {} OR (destination >= {} AND destination < {}) "
+                            "GROUP BY destination ORDER BY MAX(serial) DESC",
+                            SqlBytes(name), SqlBytes(name + "#"), SqlBytes(name + "$")))) {
+      names.push_back(std::move(row[0]));
+    }
+    return names;
   }
 
   void AddCheckpoint(const std::string& destination, const std::string& id,
@@ -146,19 +197,11 @@ class SqlStore : public HistoryStore {
     return rows;
   }
 
-  std::vector<VersionRecord> Versions(const std::string& destination, std::string_view condition) {
-    std::vector<VersionRecord> records;
-    for (SqlSession::Row& row : Select(
-             fmt::format("SELECT id, parent, identity, position, stored_at "
-                         "FROM millrace_history_versions WHERE destination = {}{} ORDER BY serial",
-                         SqlBytes(destination), condition))) {
-      records.push_back({.id = std::move(row[0]),
-                         .parent = std::move(row[1]),
-                         .identity = std::move(row[2]),
-                         .position = std::move(row[3]),
-                         .stored_at = ParseInteger<int64_t>(row[4]).value_or(0)});
-    }
-    return records;
+  std::optional<VersionRecord> FirstVersion(const std::string& destination,
+                                            std::string_view clauses) {
+    std::vector<SqlSession::Row> rows = Select(SelectVersions(
+        true, fmt::format("WHERE destination = {} {}", SqlBytes(destination), clauses)));
+    return rows.empty() ? std::nullopt : std::optional(ToRecord(rows[0]));
   }
 
   void AddParts(SqlSession& session, const std::string& destination, const std::string& id,

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "proto/crypto.h"
 #include "proto/error.h"
 #include "proto/text.h"
 #include "server/cli/holders.h"
@@ -64,15 +65,15 @@ ExitCode LogSchema(const SchemaArguments& arguments) {
       arguments.table.empty() ? std::nullopt : std::optional(ParseTableName(arguments.table));
   Workspace workspace(arguments.target);
   tsdb::HistoryStore& store = workspace.archive().store();
-  const std::string& destination = workspace.settings().name;
+  const std::string& destination = workspace.archive().destination();
   std::set<std::string> shown;  // Consumers that began apart each record the same DDL.
-  for (const tsdb::VersionRecord& head : store.ListVersions(destination, std::nullopt)) {
+  store.VisitVersions(destination, {}, [&](const tsdb::VersionRecord& head) {
     std::string what = "all definitions, as read at a start";
     if (!head.parent.empty()) {
       const std::optional<tsdb::VersionRecord> record = store.FindVersion(destination, head.id);
-      if (!record || !shown.insert(record->identity + record->content).second) continue;
+      if (!record || !shown.insert(Sha256(record->identity + record->content)).second) return;
       const tsdb::Change change = tsdb::ChangeOf(*record);
-      if (table && !Concerns(change, *table)) continue;
+      if (table && !Concerns(change, *table)) return;
       const std::string& database = change.statement.database;
       what = database.empty() ? "" : "in " + QuoteName(database) + ": ";
       if (change.defined) what = "definition of " + change.defined->ToString() + ": ";
@@ -83,7 +84,7 @@ ExitCode LogSchema(const SchemaArguments& arguments) {
                           FormatTime(after.timestamp != 0 ? after.timestamp : head.stored_at),
                           after.ToString()));
     PrintLine("  " + what);
-  }
+  });
   return kSuccess;
 }
 

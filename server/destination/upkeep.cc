@@ -68,12 +68,13 @@ void Upkeep::Run(const std::stop_token& stop) {
 // A successor or an operator claims too, so what the flush shows is still all that is needed when
 // the store accepts this claim.
 void Upkeep::Prune() {
-  const std::string claim = archive_.store().ClaimPruning(settings_.name);
+  const std::string claim = archive_.store().ClaimPruning(archive_.destination());
   const int64_t horizon =
       std::time(nullptr) - std::chrono::seconds(settings_.history.expiry).count();
   std::set<std::string> needed;
   for (const Cursor& cursor : flush_().LiveCursors()) needed.insert(cursor.schema_version);
-  if (const size_t count = tsdb::Prune(archive_.store(), settings_.name, claim, needed, horizon)) {
+  if (const size_t count =
+          tsdb::Prune(archive_.store(), archive_.destination(), claim, needed, horizon)) {
     spdlog::info("[{}] pruned {} schema versions", settings_.name, count);
   }
 }

@@ -20,7 +20,7 @@ size_t ExportToCanal(const Archive& archive, std::vector<Cursor> cursors) {
                          archive.Open(cursor.schema_version).schema()});
   }
   if (!snapshots.empty()) {
-    tsdb::WriteCanalSnapshots(*archive.shared_database(), archive.destination(), snapshots);
+    tsdb::WriteCanalSnapshots(*archive.shared_database(), archive.name(), snapshots);
   }
   return snapshots.size();
 }

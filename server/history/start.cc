@@ -10,8 +10,8 @@ tsdb::Schema SchemaWithoutHistory(source::Source& source, const Archive& archive
                                   const Position& boundary, Provenance provenance) {
   tsdb::Schema schema = source::CaptureAt(source, boundary).schema;
   if (archive.shared_database() != nullptr) {
-    AddCanalDefinitions(source, {*archive.shared_database(), archive.destination()}, boundary,
-                        provenance, schema);
+    AddCanalDefinitions(source, {*archive.shared_database(), archive.name()}, boundary, provenance,
+                        schema);
   }
   return schema;
 }

@@ -1,7 +1,6 @@
 #include "server/history/timeline.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "proto/error.h"
@@ -16,7 +15,6 @@ constexpr size_t kMostTries = 3;
 struct Sighting {
   std::string version;
   Position position;
-  std::optional<Position> since;  // Where it came into force; it held all the way between.
 };
 
 // Rules out what was seen in an earlier life of the binlog, whose positions were given out again.
@@ -34,71 +32,87 @@ Position Before(const tsdb::Origin& origin) {
   return position;
 }
 
-struct Sightings {
-  std::vector<Sighting> boundaries;  // A scan can start at these.
-  std::vector<Sighting> ends;        // These have `since`.
+// The versions that lack an ancestor and have no checkpoint to make up for it. A server that runs
+// on while its history is restored from a backup adds such versions.
+std::set<std::string> FindOrphans(const Archive& archive) {
+  tsdb::HistoryStore& store = archive.store();
+  std::set<std::string> orphans;
+  // A parent is nearly always stored first, so a second pass seldom finds more.
+  for (std::optional<size_t> known; known != orphans.size();) {
+    known = orphans.size();
+    std::string last;
+    store.VisitVersions(archive.destination(), {.with_origins = false}, [&](const auto& version) {
+      const bool parent_is_stored = version.parent.empty() || version.parent == last ||
+                                    store.FindVersion(archive.destination(), version.parent);
+      if ((!parent_is_stored || orphans.contains(version.parent)) &&
+          !store.FindCheckpoint(archive.destination(), version.id)) {
+        orphans.insert(version.id);
+      }
+      last = version.id;
+    });
+  }
+  return orphans;
+}
+
+// The few sightings that are furthest on, the latest first; of equals, the last that was added.
+class Latest {
+ public:
+  void Add(const std::string& version, const Position& position) {
+    const auto place = std::ranges::find_if(
+        all_, [&](const Sighting& each) { return position.ProvablyCovers(each.position); });
+    all_.insert(place, {version, position});
+    if (all_.size() > kMostTries) all_.pop_back();
+  }
+  const std::vector<Sighting>& all() const { return all_; }
+
+ private:
+  std::vector<Sighting> all_;
 };
 
-// Leaves out those that lack an ancestor and have no checkpoint to make up for it. A server that
-// runs on while its history is restored from a backup adds such versions.
-std::vector<tsdb::VersionRecord> ListWholeVersions(const Archive& archive) {
-  std::vector<tsdb::VersionRecord> versions =
-      archive.store().ListVersions(archive.destination(), std::nullopt);
-  std::set<std::string> whole = {""};
-  std::multimap<std::string, std::string> children;
-  for (const tsdb::VersionRecord& version : versions) {
-    whole.insert(version.id);
-    children.emplace(version.parent, version.id);
-  }
-  std::vector<std::string> orphans;
-  for (const auto& [parent, id] : children) {
-    if (!whole.contains(parent)) orphans.push_back(id);
-  }
-  while (!orphans.empty()) {
-    const std::string id = std::move(orphans.back());
-    orphans.pop_back();
-    if (archive.store().FindCheckpoint(archive.destination(), id) || whole.erase(id) == 0) continue;
-    for (auto [child, end] = children.equal_range(id); child != end; ++child) {
-      orphans.push_back(child->second);
-    }
-  }
-  std::erase_if(versions, [&whole](const auto& version) { return !whole.contains(version.id); });
-  return versions;
-}
+struct Sightings {
+  Latest spanning;  // Where versions came into force that still held at the boundary.
+  Latest earlier;   // A scan to the boundary can start at these.
+};
 
-Sightings ListSightings(const Archive& archive, std::span<const Cursor> known) {
-  const std::vector<tsdb::VersionRecord> versions = ListWholeVersions(archive);
-  std::map<std::string, Position> beginnings;
-  Sightings all;
-  auto& [boundaries, ends] = all;
-  for (const tsdb::VersionRecord& version : versions) {
-    beginnings[version.id] = tsdb::OriginOf(version).after;
-    boundaries.push_back({version.id, beginnings[version.id]});
-  }
-  for (const tsdb::VersionRecord& version : versions) {
-    if (const auto parent = beginnings.find(version.parent); parent != beginnings.end()) {
-      ends.push_back({version.parent, Before(tsdb::OriginOf(version)), parent->second});
+Sightings FindSightings(source::Source& source, const Archive& archive, const Position& boundary,
+                        std::span<const Cursor> known) {
+  Sightings found;
+  if (!archive.store().LastVersion(archive.destination())) return found;
+  const uint32_t oldest = source.CreationTime(source.facts().files.front().name);
+  const std::set<std::string> orphans = FindOrphans(archive);
+  const auto beginning_of = [&](const std::string& id) -> std::optional<Position> {
+    const auto record = archive.store().FindVersion(archive.destination(), id);
+    if (!record || orphans.contains(id)) return std::nullopt;
+    return tsdb::OriginOf(*record).after;
+  };
+  const auto lies_before = [&](const Position& position) {
+    return IsOfThisBinlog(position, oldest) && tsdb::LeadsTo(position, boundary);
+  };
+  // `since` gives where the version came into force; it held from there to `end`.
+  const auto note_span = [&](const std::string& id, const Position& end, const auto& since) {
+    if (!IsOfThisBinlog(end, oldest) || !tsdb::LeadsTo(boundary, end)) return;
+    const std::optional<Position> start = since(id);
+    if (start && tsdb::LeadsTo(*start, boundary)) found.spanning.Add(id, *start);
+  };
+
+  Sighting last;
+  archive.store().VisitVersions(archive.destination(), {}, [&](const tsdb::VersionRecord& version) {
+    if (orphans.contains(version.id)) return;
+    tsdb::Origin origin = tsdb::OriginOf(version);
+    if (lies_before(origin.after)) found.earlier.Add(version.id, origin.after);
+    if (!version.parent.empty()) {
+      note_span(version.parent, Before(origin), [&](const std::string& id) {
+        return id == last.version ? last.position : beginning_of(id);
+      });
     }
-  }
+    last = {version.id, std::move(origin.after)};
+  });
   for (const Cursor& cursor : known) {
-    if (const auto found = beginnings.find(cursor.schema_version); found != beginnings.end()) {
-      boundaries.push_back({cursor.schema_version, cursor.position});
-      ends.push_back({cursor.schema_version, cursor.position, found->second});
-    }
+    if (!beginning_of(cursor.schema_version)) continue;
+    if (lies_before(cursor.position)) found.earlier.Add(cursor.schema_version, cursor.position);
+    note_span(cursor.schema_version, cursor.position, beginning_of);
   }
-  return all;
-}
-
-// Takes out the one whose `place` is furthest on; of equals, the last.
-template <typename Place>
-Sighting TakeLatest(std::vector<Sighting>& sightings, const Place& place) {
-  auto latest = sightings.begin();
-  for (auto each = sightings.begin(); each != sightings.end(); ++each) {
-    if (place(*each).ProvablyCovers(place(*latest))) latest = each;
-  }
-  Sighting taken = std::move(*latest);
-  sightings.erase(latest);
-  return taken;
+  return found;
 }
 
 }  // namespace
@@ -106,25 +120,13 @@ Sighting TakeLatest(std::vector<Sighting>& sightings, const Place& place) {
 std::optional<Route> FindRoute(source::Source& source, const Archive& archive,
                                const Position& boundary, std::span<const Cursor> known) {
   source.Check({boundary});
-  auto [earlier, spanning] = ListSightings(archive, known);
-  if (earlier.empty()) return std::nullopt;
-  const uint32_t oldest = source.CreationTime(source.facts().files.front().name);
-  std::erase_if(spanning, [&](const Sighting& end) {
-    return !IsOfThisBinlog(end.position, oldest) || !end.position.ProvablyCovers(boundary) ||
-           !boundary.ProvablyCovers(*end.since);
-  });
-  std::erase_if(earlier, [&](const Sighting& start) {
-    return !IsOfThisBinlog(start.position, oldest) || !boundary.ProvablyCovers(start.position);
-  });
-
-  for (size_t tries = 0; tries < kMostTries && !(spanning.empty() && earlier.empty()); ++tries) {
+  const Sightings found = FindSightings(source, archive, boundary, known);
+  const std::vector<Sighting>& spanning = found.spanning.all();
+  const std::vector<Sighting>& earlier = found.earlier.all();
+  for (size_t tries = 0; tries < std::min(kMostTries, spanning.size() + earlier.size()); ++tries) {
     try {
-      if (!spanning.empty()) {
-        return Route{archive.Open(
-            TakeLatest(spanning, [](const Sighting& end) -> auto& { return *end.since; }).version)};
-      }
-      const Sighting start =
-          TakeLatest(earlier, [](const Sighting& each) -> auto& { return each.position; });
+      if (tries < spanning.size()) return Route{archive.Open(spanning[tries].version)};
+      const Sighting& start = earlier[tries - spanning.size()];
       return Route{archive.Open(start.version), source::ReadDdl(source, start.position, boundary)};
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kRefused && error.kind() != ErrorKind::kCorrupt) throw;

@@ -62,6 +62,29 @@ class Store : public ::testing::Test {
   const VersionRecord record_{"id", "", std::string("\0\xff'\\", 4), "uuid:1", "{}", 1700000000};
 };
 
+TEST_F(Store, VersionsComeInTheirOrderAcrossPages) {
+  std::vector<std::string> ids;
+  for (int number = 520; number > 0; --number) {
+    ids.push_back(std::to_string(number));
+    store().AddVersion(a_, {.id = ids.back(),
+                            .parent = number == 300 ? "" : "parent",
+                            .identity = number == 7 ? "by@7" : "7by@"});
+  }
+  EXPECT_EQ(Ids(), ids);
+  EXPECT_EQ(store().LastVersion(a_).value_or(record_).id, "1");
+  ids.clear();
+  store().VisitVersions(a_, {.first_or_prefixed = "by@"},
+                        [&ids](const VersionRecord& record) { ids.push_back(record.id); });
+  EXPECT_THAT(ids, ::testing::ElementsAre("300", "7"));
+}
+
+TEST_F(Store, ListsTheHistoriesOfANameByTheirLastWrite) {
+  EXPECT_EQ(store().LastVersion(a_), std::nullopt);
+  for (const char* suffix : {"#1", "", "#2", "2", "$"}) store().AddVersion(a_ + suffix, record_);
+  store().AddVersion(a_ + "#1", {.id = "later"});
+  EXPECT_THAT(store().ListHistories(a_), ::testing::ElementsAre(a_ + "#1", a_ + "#2", a_));
+}
+
 TEST_F(Store, ThreadsAndConnectionsMayStartAndWriteTogether) {
   std::vector<std::string> store_ids(4);
   std::vector<std::jthread> threads;

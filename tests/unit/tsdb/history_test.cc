@@ -6,6 +6,7 @@
 
 #include "tests/support/expect_error.h"
 #include "tests/support/temp_folder.h"
+#include "tsdb/pruning.h"
 #include "tsdb/sqlite_store.h"
 
 namespace millrace::tsdb {
@@ -65,9 +66,18 @@ class WatchedStore : public HistoryStore {
     return store_->FindCheckpoint(destination, id);
   }
   std::string Id() override { return store_->Id(); }
-  std::vector<VersionRecord> ListVersions(const std::string& destination,
-                                          const std::optional<std::string>& identity) override {
-    return store_->ListVersions(destination, identity);
+  void VisitVersions(const std::string& destination, const VersionSelection& selection,
+                     const std::function<void(VersionRecord&)>& visit) override {
+    store_->VisitVersions(destination, selection, [&](VersionRecord& record) {
+      positions_listed += !record.position.empty();
+      visit(record);
+    });
+  }
+  std::optional<VersionRecord> LastVersion(const std::string& destination) override {
+    return store_->LastVersion(destination);
+  }
+  std::vector<std::string> ListHistories(const std::string& name) override {
+    return store_->ListHistories(name);
   }
   std::string ClaimPruning(const std::string& destination) override {
     return store_->ClaimPruning(destination);
@@ -79,6 +89,7 @@ class WatchedStore : public HistoryStore {
 
   bool down = false;
   int versions_read = 0;
+  int positions_listed = 0;
   int checkpoints = 0;
 
  private:
@@ -162,6 +173,32 @@ TEST(History, CheckpointsBoundTheReplayAcrossRestarts) {
     history = History::Open(store, "a", history.version());
     EXPECT_LE(store.versions_read, 101);
   }
+}
+
+TEST(History, NeitherAReaderNorPruningReadsThePositionsOfAllDdl) {
+  WatchedStore store;
+  History history = History::Begin(store, "a", Schema(), At(0));
+  for (int step = 1; step <= 50; ++step) history.Apply(Create(step), At(step));
+  history.Replace({"d", "t1"}, Create(1), At(50).after);
+  EXPECT_EQ(history.Replacements().size(), 1);
+  EXPECT_EQ(Prune(store, "a", store.ClaimPruning("a"), {history.version()}, INT64_MAX), 51);
+  EXPECT_EQ(store.positions_listed, 2);
+}
+
+TEST(History, AnEmptyGtidSetLeadsOnlyToPositionsOfItsOwnServer) {
+  const std::string uuid = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
+  const Position later{.gtids = GtidSet::Parse(uuid + ":1-5"), .server_uuid = "here"};
+  EXPECT_TRUE(LeadsTo({.gtids = GtidSet(), .server_uuid = "here"}, later));
+  EXPECT_FALSE(LeadsTo({.gtids = GtidSet(), .server_uuid = "elsewhere"}, later));
+  EXPECT_TRUE(LeadsTo({.gtids = GtidSet::Parse(uuid + ":1"), .server_uuid = "elsewhere"}, later));
+}
+
+TEST(History, AFirstCheckpointKeepsItsIdWhereverItWasRead) {
+  WatchedStore store;
+  const Origin origin{At(0).identity, At(0).after, At(9).after};
+  const std::string version = History::Begin(store, "a", Schema(), origin).version();
+  EXPECT_EQ(History::Begin(store, "a", Schema(), At(0)).version(), version);
+  EXPECT_EQ(History::Open(store, "a", version).origin().read_at, At(9).after);
 }
 
 TEST(History, ALargeSchemaIsCheckpointedLessOften) {
