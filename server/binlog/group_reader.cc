@@ -111,7 +111,10 @@ void GroupReader::DispatchBetweenGroups(const Event& event) {
       Start(event);
       return;
     case EventType::kPreviousGtids:
-      if (mode_.has_gtids && !position_.gtids) previous_gtids_ = GtidSet::Decode(event.body);
+      if (mode_.has_gtids && !position_.gtids) {
+        previous_gtids_ = GtidSet::Decode(event.body);
+        previous_gtids_->Add(mode_.purged);
+      }
       break;
     case EventType::kGtidList:
       if (mode_.has_gtids && !position_.gtids && event.in_file) {

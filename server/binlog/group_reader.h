@@ -63,6 +63,9 @@ class GroupVisitor {
 struct ReadMode {
   bool by_gtid = false;   // The source leaves out the position's GTID set.
   bool has_gtids = true;  // A position without a GTID set may gain one.
+  // MySQL's gtid_purged when the dump began. A file's list of previous GTIDs lacks those that were
+  // never logged here, such as the ones that came with a restored backup.
+  GtidSet purged = {};
 };
 
 // Finds the groups in the events of one dump, and follows the position across them.
