@@ -1,15 +1,35 @@
 #include "server/config/filter_keys.h"
 
+#include <cctype>
+
 namespace millrace::config {
+namespace {
+
+// In a list of exact names, "\." can only mean a dot, but "\d" was meant as a pattern. Java's "d"
+// would name nothing, and so hide nothing.
+std::string ReadExactNames(ValueReader& reader, const std::string& key) {
+  const Value value = reader.Read(key);
+  const std::string typed = reader.AsTyped(key);
+  for (size_t at = typed.find('\\'); at != std::string::npos; at = typed.find('\\', at + 1)) {
+    if (std::isalnum(static_cast<unsigned char>(typed[at + 1])) == 0) continue;
+    value.Refuse(fmt::format(
+        "a properties file drops the backslash of '{}', and this key takes no patterns; list each "
+        "table and column by its exact name",
+        typed.substr(at, 2)));
+  }
+  return value.text;
+}
+
+}  // namespace
 
 FilterSettings ReadFilter(ValueReader& reader) {
   const std::string prefix = "canal.instance.filter.";
   const bool drop_rows = reader.Flag(prefix + "rows");
   return {.tables = reader.Read(prefix + "regex").text,
           .black_tables = reader.Read(prefix + "black.regex").text,
-          .columns = reader.Read(prefix + "field").text,
-          .black_columns = reader.Read(prefix + "black.field").text,
-          .masks = reader.Read("millrace.instance.mask").text,
+          .columns = ReadExactNames(reader, prefix + "field"),
+          .black_columns = ReadExactNames(reader, prefix + "black.field"),
+          .masks = ReadExactNames(reader, "millrace.instance.mask"),
           .mask_secret = reader.Read("millrace.instance.mask.secret").text,
           .drop_query_dml = reader.Flag(prefix + "query.dml"),
           .drop_query_ddl = reader.Flag(prefix + "query.ddl"),
@@ -17,7 +37,10 @@ FilterSettings ReadFilter(ValueReader& reader) {
           .drop_inserts = reader.Flag(prefix + "dml.insert") || drop_rows,
           .drop_updates = reader.Flag(prefix + "dml.update") || drop_rows,
           .drop_deletes = reader.Flag(prefix + "dml.delete") || drop_rows,
-          .drop_transaction_markers = reader.Flag(prefix + "transaction.entry")};
+          .drop_transaction_markers = reader.Flag(prefix + "transaction.entry"),
+          .future_tables = ReadExactNames(reader, "millrace.instance.mask.future"),
+          .tables_as_typed = reader.AsTyped(prefix + "regex"),
+          .black_tables_as_typed = reader.AsTyped(prefix + "black.regex")};
 }
 
 }  // namespace millrace::config

@@ -60,7 +60,9 @@ MqSettings ReadMqSettings(ValueReader& reader, ServerMode mode,
        static_cast<uint32_t>(reader.Number(prefix + "partition", 0, INT32_MAX)),
        static_cast<uint32_t>(
            std::max<int64_t>(1, reader.Number(prefix + "partitionsNum", 0, INT32_MAX))),
-       reader.Flag(prefix + "database.hash")},
+       reader.Flag(prefix + "database.hash"), reader.AsTyped(prefix + "dynamicTopic"),
+       reader.AsTyped(prefix + "partitionHash"),
+       reader.AsTyped(prefix + "dynamicTopicPartitionNum")},
       ReadBrokerKeys(reader, mode, folder),
       reader.Flag(prefix + "flatMessage"),
       reader.Flag("millrace.mq.fence")};

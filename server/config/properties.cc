@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <optional>
 
 #include "proto/error.h"
@@ -99,7 +100,16 @@ std::string TakeUnicodeEscape(std::string_view& text, const std::string& origin)
   return {bytes.begin(), bytes.begin() + UTF8_putc(bytes.data(), bytes.size(), code)};
 }
 
-std::string Unescape(std::string_view text, const std::string& origin) {
+// Whether a backslash before it makes a difference to a regular expression.
+bool IsEscapeInPattern(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+         std::string_view(".*+?()[]{}|^$-,").find(c) != std::string_view::npos;
+}
+
+enum class Reading { kJava, kAsTyped };
+
+std::string Unescape(std::string_view text, const std::string& origin,
+                     Reading reading = Reading::kJava) {
   constexpr std::string_view kLetters = "tnrf";
   constexpr std::string_view kControls = "\t\n\r\f";
   std::string plain;
@@ -111,9 +121,15 @@ std::string Unescape(std::string_view text, const std::string& origin) {
     text.remove_prefix(backslash + 2);
     if (escaped == 'u') {
       plain += TakeUnicodeEscape(text, origin);
+    } else if (const size_t letter = kLetters.find(escaped); letter != std::string_view::npos) {
+      plain += kControls[letter];
     } else {
-      const size_t letter = kLetters.find(escaped);
-      plain += letter == std::string_view::npos ? escaped : kControls[letter];
+      // Of three backslashes, the first two have made the escape already.
+      if (reading == Reading::kAsTyped && IsEscapeInPattern(escaped) &&
+          !EndsInOddBackslashes(plain)) {
+        plain += '\\';
+      }
+      plain += escaped;
     }
   }
 }
@@ -132,7 +148,10 @@ void AddProperty(std::string_view line, const std::string& origin, Properties& p
     Fail(ErrorKind::kInvalid, "{}: {} is set at {} too; put all rules in one value, with commas",
          origin, key, properties.at(key).origin);
   }
-  properties[key] = {Unescape(Trim(value), origin), origin};
+  Property property{Unescape(Trim(value), origin), origin,
+                    Unescape(Trim(value), origin, Reading::kAsTyped)};
+  if (property.as_typed == property.value) property.as_typed.clear();
+  properties[key] = std::move(property);
 }
 
 }  // namespace

@@ -10,6 +10,9 @@ namespace millrace::config {
 struct Property {
   std::string value;
   std::string origin;  // "<file>:<line>", "environment" or "command line".
+  // `value` with the single backslashes that a pattern would need and Java drops, as in "\d".
+  // Empty if there were none.
+  std::string as_typed;
 };
 
 using Properties = std::map<std::string, Property, std::less<>>;

@@ -79,7 +79,12 @@ std::string Value::WithoutSecrets(std::string message) const {
 // The expansion of one value, by the rules of Spring's PropertyPlaceholderHelper.
 class ValueReader::Expansion {
  public:
-  Expansion(const ValueReader& reader, Value& value) : reader_(reader), value_(value) {}
+  Expansion(const ValueReader& reader, Value& value, bool as_typed)
+      : reader_(reader), value_(value), as_typed_(as_typed) {}
+
+  const std::string& TextOf(const Property& property) const {
+    return as_typed_ && !property.as_typed.empty() ? property.as_typed : property.value;
+  }
 
   // The expanded `text` of the key or variable `name`.
   std::string OfName(std::string_view name, std::string_view text, int depth, bool in_secret) {
@@ -119,7 +124,7 @@ class ValueReader::Expansion {
     }
     if (const Property* property = reader_.Find(name)) {
       if (in_secret && property->origin == "environment") return OfSecretVariable(property->value);
-      return OfName(name, property->value, depth, in_secret);
+      return OfName(name, TextOf(*property), depth, in_secret);
     }
     if (colon != kNotFound) return OfName(name, inside.substr(colon + 1), depth, in_secret);
     if (const Key* key = FindKey(name); key != nullptr && key->use == Use::kRead) {
@@ -150,6 +155,7 @@ class ValueReader::Expansion {
 
   const ValueReader& reader_;
   Value& value_;
+  const bool as_typed_;
   size_t spent_ = 0;
 };
 
@@ -183,9 +189,10 @@ Names ValueReader::KeysStartingWith(std::string_view prefix) const {
   return names;
 }
 
-Value ValueReader::Expand(std::string_view key, const Property& property) const {
+Value ValueReader::Expand(std::string_view key, const Property& property, bool as_typed) const {
   Value value{.key = std::string(key), .origin = property.origin};
-  const std::string text = Expansion(*this, value).OfName(key, property.value, 0, false);
+  Expansion expansion(*this, value, as_typed);
+  const std::string text = expansion.OfName(key, expansion.TextOf(property), 0, false);
   value.text = NamesASecret(key) ? text : Trim(text);
   return value;
 }
@@ -201,6 +208,13 @@ Value ValueReader::Peek(std::string_view key) const {
 }
 
 Value ValueReader::Read(std::string_view key) { return Record(Peek(key)); }
+
+std::string ValueReader::AsTyped(std::string_view key) const {
+  const Property* property = Find(key);
+  if (property == nullptr) return "";
+  const std::string typed = Expand(key, *property, true).text;
+  return typed != Expand(key, *property).text ? typed : "";
+}
 
 Value ValueReader::ReadOrDefault(std::string_view key) {
   Value value = Peek(key);

@@ -26,6 +26,8 @@ class ValueReader {
   // Leaves no record: for keys that are only checked.
   Value Peek(std::string_view key) const;
   Value Read(std::string_view key);
+  // The text with the single backslashes that a properties file drops; empty if it has none.
+  std::string AsTyped(std::string_view key) const;
 
   // These take an empty value as the key's default.
   Value ReadOrDefault(std::string_view key);
@@ -44,7 +46,7 @@ class ValueReader {
   class Expansion;
 
   const Property* Find(std::string_view key) const;
-  Value Expand(std::string_view key, const Property& property) const;
+  Value Expand(std::string_view key, const Property& property, bool as_typed = false) const;
   Value Record(Value value);
 
   std::vector<const Properties*> layers_;

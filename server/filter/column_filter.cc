@@ -1,5 +1,6 @@
 #include "server/filter/column_filter.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "proto/error.h"
@@ -7,6 +8,14 @@
 #include "server/filter/regex.h"
 
 namespace millrace::filter {
+namespace {
+
+// A properties file has made a control character of the backslash in "id\name".
+bool IsPattern(std::string_view name) {
+  return name.find_first_of("*\\[|\t\n\r\f") != name.npos || name.find(".+") != name.npos;
+}
+
+}  // namespace
 
 ColumnFilter::ColumnFilter(std::string_view keep_list, std::string_view drop_list)
     : keep_(Parse(keep_list)), drop_(Parse(drop_list)) {}
@@ -24,9 +33,11 @@ ColumnFilter::Columns ColumnFilter::Parse(std::string_view list) {
       Fail(ErrorKind::kInvalid,
            "the column filter item '{}' is not of the form schema.table:column/column", item);
     }
-    if (table.find_first_of("*\\") != kNone) {
+    if (IsPattern(table) || std::ranges::any_of(names, IsPattern)) {
       Fail(ErrorKind::kInvalid,
-           "the column filter item '{}' holds a pattern; list each table by its exact name", item);
+           "the column filter item '{}' holds a pattern or a backslash; list each table and column "
+           "by its exact name",
+           item);
     }
     std::set<std::string>& listed = columns[FoldCase(table)];
     for (const std::string_view name : names) listed.insert(FoldCase(name));

@@ -6,11 +6,14 @@
 
 #include "proto/error.h"
 #include "proto/text.h"
+#include "server/filter/as_typed.h"
 #include "server/filter/regex.h"
 
 namespace millrace::filter {
 namespace {
 
+constexpr std::string_view kWhiteKey = "canal.instance.filter.regex";
+constexpr std::string_view kBlackKey = "canal.instance.filter.black.regex";
 constexpr size_t kMaxPatterns = 10'000;
 constexpr size_t kMaxCompiledBytes = size_t{8} << 20;
 // The work that one name may cost: each pattern gets an equal share of the list's steps.
@@ -97,10 +100,32 @@ bool TablePatterns::Matches(std::string_view database, std::string_view table) c
                              [&](const Regex& pattern) { return pattern.Matches(name, steps); });
 }
 
+void TableFilter::SetAsTyped(std::string_view white_list, std::string_view black_list) {
+  if (!white_list.empty())
+    white_as_typed = CompileAsTyped(kWhiteKey, [&] { return TablePatterns(white_list); });
+  if (!black_list.empty())
+    black_as_typed = CompileAsTyped(kBlackKey, [&] { return TablePatterns(black_list); });
+}
+
 bool TableFilter::Allows(std::string_view database, std::string_view table) const {
-  return (white.empty() || white.Matches(database, table)) && !black.Matches(database, table) &&
-         !own.Matches(database, table) &&
-         (subscription.empty() || subscription.Matches(database, table));
+  const auto admits = [&](const TablePatterns& list) {
+    return list.empty() || list.Matches(database, table);
+  };
+  const bool is_white = admits(white);
+  const bool is_white_as_typed = white_as_typed ? admits(*white_as_typed) : is_white;
+  if (!is_white && !is_white_as_typed) return false;
+  const bool is_black = black.Matches(database, table);
+  const bool is_black_as_typed =
+      black_as_typed ? black_as_typed->Matches(database, table) : is_black;
+  const bool allowed = is_white && !is_black;
+  const bool allowed_as_typed = is_white_as_typed && !is_black_as_typed;
+  if ((!allowed && !allowed_as_typed) || own.Matches(database, table) || !admits(subscription))
+    return false;
+  if (allowed == allowed_as_typed) return true;
+  const std::string name = fmt::format("{}.{}", database, table);
+  FailOnBackslash(is_white != is_white_as_typed ? kWhiteKey : kBlackKey,
+                  (allowed_as_typed ? "delivers " : "leaves out ") + name,
+                  allowed ? "delivers that table" : "leaves that table out");
 }
 
 }  // namespace millrace::filter

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 namespace millrace::filter {
@@ -30,7 +31,13 @@ struct TableFilter {
   TablePatterns black;
   TablePatterns subscription;  // Narrows the other two; empty allows all.
   TablePatterns own;           // Millrace's own tables, which are never delivered.
+  // Set where a list has single backslashes; see as_typed.h.
+  std::optional<TablePatterns> white_as_typed;
+  std::optional<TablePatterns> black_as_typed;
 
+  // Takes the two lists as typed; an empty one has no other reading. Throws kInvalid.
+  void SetAsTyped(std::string_view white_list, std::string_view black_list);
+  // Throws kInvalid if the lists as typed give the other answer.
   bool Allows(std::string_view database, std::string_view table) const;
 };
 

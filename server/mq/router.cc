@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <memory>
 
 #include "proto/text.h"
+#include "server/filter/as_typed.h"
 
 namespace millrace::mq {
 namespace {
@@ -32,6 +34,17 @@ void ForEachRule(const config::Value& list, const Add& add) {
   });
 }
 
+bool HasSingleBackslash(const config::RoutingSettings& settings) {
+  return !settings.dynamic_topic_as_typed.empty() || !settings.partition_hash_as_typed.empty() ||
+         !settings.partition_counts_as_typed.empty();
+}
+
+std::string HashedBy(const Route& route) {
+  if (!route.seed) return "nothing";
+  if (!route.by_row) return "its name";
+  return route.columns.empty() ? "its primary key" : filter::LowerCase(Join(route.columns, "^"));
+}
+
 }  // namespace
 
 bool Route::Hashes(std::string_view column, bool is_key) const {
@@ -52,34 +65,66 @@ bool Router::Rule::Matches(std::string_view name) const {
                : filter::FoldCase(name) == literal;
 }
 
-Router::Router(const config::RoutingSettings& settings, bool has_partitions)
-    : settings_(settings), has_partitions_(has_partitions) {
-  ForEachRule(settings.dynamic_topic, [this](std::string_view rule) {
+std::vector<Router::Rule> Router::ParseTopics(const config::Value& list) {
+  std::vector<Rule> rules;
+  ForEachRule(list, [&rules](std::string_view rule) {
     if (const size_t colon = rule.find(':'); colon != kNone) {
-      topics_.emplace_back(Trim(rule.substr(colon + 1)), Trim(rule.substr(0, colon)));
+      rules.emplace_back(Trim(rule.substr(colon + 1)), Trim(rule.substr(0, colon)));
     } else {
-      topics_.emplace_back(Tight(rule), "");
+      rules.emplace_back(Tight(rule), "");
     }
   });
-  ForEachRule(settings.partition_counts, [this](std::string_view rule) {
+  return rules;
+}
+
+std::vector<Router::Rule> Router::ParseCounts(const config::Value& list) {
+  std::vector<Rule> rules;
+  ForEachRule(list, [&rules](std::string_view rule) {
     const size_t colon = rule.rfind(':');
     if (colon == kNone || ParseInteger<int32_t>(rule.substr(colon + 1)).value_or(0) < 1)
       Fail(ErrorKind::kInvalid, "'{}' is not a pattern, a colon and a count", rule);
-    counts_.emplace_back(Tight(rule.substr(0, colon)), rule.substr(colon + 1));
+    rules.emplace_back(Tight(rule.substr(0, colon)), rule.substr(colon + 1));
   });
-  ForEachRule(settings.partition_hash, [this](std::string_view rule) {
+  return rules;
+}
+
+std::vector<Router::Rule> Router::ParseHashes(const config::Value& list) {
+  std::vector<Rule> rules;
+  ForEachRule(list, [&rules](std::string_view rule) {
     const size_t colon = rule.rfind(':');
     const std::string_view columns = colon == kNone ? "" : rule.substr(colon + 1);
     if (columns.find("^ ") != kNone || columns.find(" ^") != kNone) Tight(" ^ ");
-    hashes_.emplace_back(Tight(rule.substr(0, colon)), filter::FoldCase(Tight(columns)));
+    rules.emplace_back(Tight(rule.substr(0, colon)), filter::FoldCase(Tight(columns)));
   });
+  return rules;
 }
 
-std::string Router::TopicOf(const std::string& database, const std::string& table) const {
+Router::Router(const config::RoutingSettings& settings, bool has_partitions)
+    : settings_(settings),
+      has_partitions_(has_partitions),
+      rules_{ParseTopics(settings.dynamic_topic), ParseCounts(settings.partition_counts),
+             ParseHashes(settings.partition_hash)} {
+  if (!HasSingleBackslash(settings)) return;
+  const auto parse_typed = [](const auto& parse, config::Value list, const std::string& typed) {
+    if (typed.empty()) return parse(list);
+    list.text = typed;
+    std::vector<Rule> rules = filter::CompileAsTyped(list.key, [&] { return parse(list); });
+    // A topic or a column is no pattern, so "\$pk\$" has only one meaning.
+    for (Rule& rule : rules) std::erase(rule.outcome, '\\');
+    return rules;
+  };
+  as_typed_ = {
+      parse_typed(ParseTopics, settings.dynamic_topic, settings.dynamic_topic_as_typed),
+      parse_typed(ParseCounts, settings.partition_counts, settings.partition_counts_as_typed),
+      parse_typed(ParseHashes, settings.partition_hash, settings.partition_hash_as_typed)};
+}
+
+std::string Router::TopicOf(const Rules& rules, const std::string& database,
+                            const std::string& table) const {
   if (database.empty() || table.empty()) return settings_.topic.text;
   for (const bool by_table : {true, false}) {
     const std::string subject = by_table ? database + "." + table : database;
-    for (const Rule& rule : topics_) {
+    for (const Rule& rule : rules.topics) {
       if ((!rule.regex || rule.names_a_table == by_table) && rule.Matches(subject))
         return rule.outcome.empty() ? filter::LowerCase(subject) : rule.outcome;
     }
@@ -87,23 +132,20 @@ std::string Router::TopicOf(const std::string& database, const std::string& tabl
   return settings_.topic.text;
 }
 
-Route Router::Of(const std::string& database, const std::string& table) const {
-  Route route{TopicOf(database, table), settings_.partitions};
-  if (!topics_.empty()) std::ranges::replace(route.topic, '.', '_');
+Route Router::RouteBy(const Rules& rules, const std::string& database,
+                      const std::string& table) const {
+  Route route{TopicOf(rules, database, table), settings_.partitions};
+  if (!rules.topics.empty()) std::ranges::replace(route.topic, '.', '_');
   if (!has_partitions_) return route;
-  if (route.topic.empty()) {
-    Fail(ErrorKind::kRefused, "no rule of canal.mq.dynamicTopic fits '{}.{}'; set canal.mq.topic",
-         database, table);
-  }
-  if (hashes_.empty()) route.of_statements = settings_.partition;
-  const auto first_for = [](const std::vector<Rule>& rules, const std::string& name) {
-    return std::ranges::find_if(rules, [&name](const Rule& rule) { return rule.Matches(name); });
+  if (rules.hashes.empty()) route.of_statements = settings_.partition;
+  const auto first_for = [](const std::vector<Rule>& list, const std::string& name) {
+    return std::ranges::find_if(list, [&name](const Rule& rule) { return rule.Matches(name); });
   };
-  if (const auto count = first_for(counts_, route.topic); count != counts_.end()) {
+  if (const auto count = first_for(rules.counts, route.topic); count != rules.counts.end()) {
     route.partitions = *ParseInteger<uint32_t>(count->outcome);
   }
-  const auto hash = first_for(hashes_, database + "." + table);
-  if (hash == hashes_.end()) return route;
+  const auto hash = first_for(rules.hashes, database + "." + table);
+  if (hash == rules.hashes.end()) return route;
   route.by_row = !hash->outcome.empty();
   route.seed = !route.by_row ? JavaHash(table) : settings_.hashes_database ? JavaHash(database) : 0;
   if (hash->outcome != filter::FoldCase("$pk$")) {
@@ -111,6 +153,47 @@ Route Router::Of(const std::string& database, const std::string& table) const {
       route.columns.emplace_back(name);
   }
   return route;
+}
+
+void Router::RequireOneReading(const std::string& database, const std::string& table) const {
+  // What names no table has no rows to hash, and goes to the same topic in both readings.
+  if (!as_typed_ || database.empty() || table.empty()) return;
+  const Route typed = RouteBy(*as_typed_, database, table);
+  const Route java = RouteBy(rules_, database, table);
+  if (typed == java) return;
+  const std::string name = database + "." + table;
+  if (typed.topic != java.topic) {
+    filter::FailOnBackslash("canal.mq.dynamicTopic",
+                            fmt::format("sends {} to the topic '{}'", name, typed.topic),
+                            fmt::format("sends that table to '{}'", java.topic));
+  }
+  if (typed.partitions != java.partitions) {
+    filter::FailOnBackslash(
+        "canal.mq.dynamicTopicPartitionNum",
+        fmt::format("gives the topic of {} {}", name, Counted(typed.partitions, "partition")),
+        fmt::format("gives it {}", java.partitions));
+  }
+  filter::FailOnBackslash("canal.mq.partitionHash",
+                          fmt::format("hashes {} by {}", name, HashedBy(typed)),
+                          fmt::format("hashes that table by {}", HashedBy(java)));
+}
+
+Route Router::Of(const std::string& database, const std::string& table) const {
+  RequireOneReading(database, table);
+  Route route = RouteBy(rules_, database, table);
+  if (has_partitions_ && route.topic.empty()) {
+    Fail(ErrorKind::kRefused, "no rule of canal.mq.dynamicTopic fits '{}.{}'; set canal.mq.topic",
+         database, table);
+  }
+  return route;
+}
+
+std::function<void(const std::string&, const std::string&)> RouteCheckOf(
+    const config::MqSettings& settings) {
+  if (!HasSingleBackslash(settings.routing)) return nullptr;
+  return std::bind_front(
+      &Router::RequireOneReading,
+      std::make_shared<Router>(settings.routing, settings.mode != config::ServerMode::kRabbitMq));
 }
 
 int32_t JavaHash(std::string_view text) {

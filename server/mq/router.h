@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,6 +25,7 @@ struct Route {
     return static_cast<uint32_t>(std::abs(int64_t{hash}) % partitions);
   }
   uint32_t OfAllRows() const { return seed ? PartitionOf(*seed) : of_statements; }
+  bool operator==(const Route&) const = default;
 };
 
 // Canal's rules for topics and partitions. Any thread may call.
@@ -33,6 +35,8 @@ class Router {
   Router(const config::RoutingSettings& settings, bool has_partitions);
 
   Route Of(const std::string& database, const std::string& table) const;
+  // Throws kInvalid if the rules as typed give the table another route; see filter/as_typed.h.
+  void RequireOneReading(const std::string& database, const std::string& table) const;
 
  private:
   struct Rule {
@@ -45,14 +49,28 @@ class Router {
     std::string outcome;
   };
 
-  std::string TopicOf(const std::string& database, const std::string& table) const;
+  struct Rules {
+    std::vector<Rule> topics;
+    std::vector<Rule> counts;
+    std::vector<Rule> hashes;
+  };
+
+  static std::vector<Rule> ParseTopics(const config::Value& list);
+  static std::vector<Rule> ParseCounts(const config::Value& list);
+  static std::vector<Rule> ParseHashes(const config::Value& list);
+  std::string TopicOf(const Rules& rules, const std::string& database,
+                      const std::string& table) const;
+  Route RouteBy(const Rules& rules, const std::string& database, const std::string& table) const;
 
   const config::RoutingSettings settings_;
   const bool has_partitions_;
-  std::vector<Rule> topics_;
-  std::vector<Rule> counts_;
-  std::vector<Rule> hashes_;
+  const Rules rules_;
+  std::optional<Rules> as_typed_;
 };
+
+// Router::RequireOneReading for these settings; null if they have no single backslash.
+std::function<void(const std::string& database, const std::string& table)> RouteCheckOf(
+    const config::MqSettings& settings);
 
 // Java's String.hashCode of UTF-8 text.
 int32_t JavaHash(std::string_view text);
