@@ -6,6 +6,8 @@
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
+#include <memory>
+
 #include "proto/error.h"
 
 namespace millrace {
@@ -18,6 +20,33 @@ std::string Digest(const EVP_MD* algorithm, std::string_view bytes) {
     Fail(ErrorKind::kUnavailable, "OpenSSL cannot compute {}", EVP_MD_get0_name(algorithm));
   }
   return digest;
+}
+
+constexpr size_t kNonceBytes = 12;
+constexpr int kTagBytes = 16;
+
+// Encrypting fills in `tag`, and decrypting checks it.
+std::optional<std::string> RunGcm(bool encrypts, std::string_view key, std::string_view nonce,
+                                  std::string_view input, std::string& tag) {
+  const auto bytes = [](std::string_view text) {
+    return reinterpret_cast<const unsigned char*>(text.data());
+  };
+  const std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)> owner(EVP_CIPHER_CTX_new(),
+                                                                              EVP_CIPHER_CTX_free);
+  EVP_CIPHER_CTX* context = owner.get();
+  std::string output(input.size(), '\0');
+  auto* out = reinterpret_cast<unsigned char*>(output.data());
+  int size = 0;
+  const bool succeeded =
+      context != nullptr && key.size() == kCipherKeyBytes &&
+      EVP_CipherInit_ex(context, EVP_aes_256_gcm(), nullptr, bytes(key), bytes(nonce),
+                        encrypts ? 1 : 0) == 1 &&
+      EVP_CipherUpdate(context, out, &size, bytes(input), static_cast<int>(input.size())) == 1 &&
+      (encrypts ||
+       EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_SET_TAG, kTagBytes, tag.data()) == 1) &&
+      EVP_CipherFinal_ex(context, out + size, &size) == 1 &&
+      (!encrypts || EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_GET_TAG, kTagBytes, tag.data()) == 1);
+  return succeeded ? std::optional(std::move(output)) : std::nullopt;
 }
 
 }  // namespace
@@ -44,6 +73,21 @@ std::string RandomBytes(size_t count) {
     Fail(ErrorKind::kUnavailable, "OpenSSL has no random bytes");
   }
   return bytes;
+}
+
+std::string Encrypt(std::string_view key, std::string_view plain) {
+  const std::string nonce = RandomBytes(kNonceBytes);
+  std::string tag(kTagBytes, '\0');
+  const std::optional<std::string> body = RunGcm(true, key, nonce, plain, tag);
+  if (!body) Fail(ErrorKind::kUnavailable, "OpenSSL cannot encrypt with AES-256-GCM");
+  return nonce + tag + *body;
+}
+
+std::optional<std::string> Decrypt(std::string_view key, std::string_view encrypted) {
+  if (encrypted.size() < kNonceBytes + kTagBytes) return std::nullopt;
+  std::string tag(encrypted.substr(kNonceBytes, kTagBytes));
+  return RunGcm(false, key, encrypted.substr(0, kNonceBytes),
+                encrypted.substr(kNonceBytes + kTagBytes), tag);
 }
 
 std::string Xor(std::string_view bytes, std::string_view key) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,12 @@ std::string HmacSha256(std::string_view key, std::string_view bytes);
 // Takes the same time wherever they differ.
 bool EqualSecrets(std::string_view a, std::string_view b);
 std::string RandomBytes(size_t count);
+
+// AES-256-GCM with a random nonce, which the result holds. Decrypt gives nothing for bytes that
+// were not made with this key, or were changed.
+inline constexpr size_t kCipherKeyBytes = 32;
+std::string Encrypt(std::string_view key, std::string_view plain);
+std::optional<std::string> Decrypt(std::string_view key, std::string_view encrypted);
 
 // XORs `bytes` with `key`, which is repeated as needed and must not be empty.
 std::string Xor(std::string_view bytes, std::string_view key);

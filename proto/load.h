@@ -10,7 +10,8 @@ namespace millrace {
 
 using QualifiedName = std::pair<std::string, std::string>;  // A schema and a table.
 
-// A request to send a consumer the rows that tables already hold.
+// A request to send a consumer the rows that tables already hold. Its `where` and `keys` hold row
+// values, so load::KeyCipher encrypts them in place before it is stored.
 struct LoadOrder {
   static constexpr uint64_t kInitial = 0;
 
@@ -36,12 +37,15 @@ struct LoadProgress {
   // Of the one under way.
   std::vector<std::string> key_columns;
   std::string key_signature;  // While it stays, so does the order of the rows.
-  std::string last_key;       // Empty before the first chunk.
+  std::string last_key;       // Readable, as older releases stored it, until it is encrypted.
 
   uint64_t rows = 0;
   uint64_t expected_rows = 0;
   uint64_t rows_per_second = 0;
   std::string problem;  // Why it is held up.
+  // The key to go on after, from load::KeyCipher; empty before the first chunk. A release that does
+  // not know it starts the table over.
+  std::string encrypted_key;
 
   std::optional<uint64_t> seconds_left() const {
     if (done) return 0;

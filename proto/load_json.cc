@@ -39,17 +39,19 @@ LoadOrder LoadOrderFromJson(const nlohmann::json& json) {
 }
 
 nlohmann::json ToJson(const LoadProgress& progress) {
-  return {{"order", progress.order},
-          {"done", progress.done},
-          {"passed", progress.passed},
-          {"taken", progress.taken},
-          {"keyColumns", progress.key_columns},
-          {"keySignature", progress.key_signature},
-          {"lastKey", ToHex(progress.last_key)},
-          {"rows", progress.rows},
-          {"expectedRows", progress.expected_rows},
-          {"rowsPerSecond", progress.rows_per_second},
-          {"problem", progress.problem}};
+  nlohmann::json json = {{"order", progress.order},
+                         {"done", progress.done},
+                         {"passed", progress.passed},
+                         {"taken", progress.taken},
+                         {"keyColumns", progress.key_columns},
+                         {"keySignature", progress.key_signature},
+                         {"lastKey", ToHex(progress.last_key)},
+                         {"rows", progress.rows},
+                         {"expectedRows", progress.expected_rows},
+                         {"rowsPerSecond", progress.rows_per_second},
+                         {"problem", progress.problem}};
+  if (!progress.encrypted_key.empty()) json["encryptedKey"] = ToHex(progress.encrypted_key);
+  return json;
 }
 
 LoadProgress LoadProgressFromJson(const nlohmann::json& json) {
@@ -63,7 +65,8 @@ LoadProgress LoadProgressFromJson(const nlohmann::json& json) {
           json.at("rows"),
           json.at("expectedRows"),
           json.at("rowsPerSecond"),
-          json.at("problem")};
+          json.at("problem"),
+          StoredKey(json.value("encryptedKey", ""))};
 }
 
 }  // namespace millrace

@@ -2,6 +2,7 @@
 
 #include "server/binlog/decoder.h"
 #include "server/load/agenda.h"
+#include "server/load/key_cipher.h"
 #include "server/load/mailbox.h"
 #include "server/load/window.h"
 
@@ -20,6 +21,7 @@ class Loader : public binlog::ChangeSink {
     Mailbox& mailbox;
     std::function<bool()> has_room;  // Live changes would not wait long behind one more chunk.
     std::string label;
+    std::optional<KeyCipher> cipher;
   };
 
   // All references must outlive it.
