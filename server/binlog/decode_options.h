@@ -22,9 +22,13 @@ struct DecodeOptions {
         tables{filter::TablePatterns(settings.tables),
                filter::TablePatterns(settings.black_tables)},
         columns(settings.columns, settings.black_columns),
-        masks(std::make_shared<Masks>(settings.masks, settings.mask_secret)) {}
+        masks(
+            std::make_shared<Masks>(settings.masks, settings.mask_secret, settings.future_tables)) {
+    tables.SetAsTyped(settings.tables_as_typed, settings.black_tables_as_typed);
+  }
 
   // Applies the column filter and the masks. `make` gets the filter, and gives the layout.
+  // Throws kInvalid if a rule for this table has never matched a column.
   template <typename Make>
   rows::RowLayout Shape(const tsdb::TableName& name, const tsdb::Table& table, bool& hides,
                         const Make& make) const {
@@ -34,6 +38,8 @@ struct DecodeOptions {
       hides |= !allowed;
       return allowed;
     });
+    masks->Note(name, table.columns);
+    masks->RequireMatched(name);
     for (size_t column = 0; column < table.columns.size(); ++column) {
       if (std::optional<rows::Mask> mask = masks->Of(name, table.columns[column].name)) {
         layout.SetMask(column, *std::move(mask));
@@ -54,6 +60,8 @@ struct DecodeOptions {
   filter::ColumnFilter columns;
   std::shared_ptr<Masks> masks;  // Copies of these options share it.
   std::function<void(const tsdb::Statement&, const tsdb::Origin&)> on_ddl;
+  // Set if a broker's routing rules can be read in two ways. It throws where those differ.
+  std::function<void(const std::string& database, const std::string& table)> check_route;
   rows::TimeZone zone;
   bool exact = false;  // See proto/exact.h.
   bool statements_as_text = false;

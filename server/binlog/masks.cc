@@ -1,17 +1,27 @@
 #include "server/binlog/masks.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "proto/error.h"
 #include "proto/text.h"
 #include "tsdb/fold_case.h"
-#include "tsdb/lexer.h"
 #include "tsdb/parsed_statement.h"
 
 namespace millrace::binlog {
 namespace {
 
 constexpr size_t kShortestSecret = 16;
+
+// Two kinds of facts are kept among the heirs, which every release stores and merges as a whole.
+// No column has this name. Its entry lists the rules that have matched a column at some time.
+constexpr const char* kMatched = "matched";
+// Before a rule, it marks a column whose value is computed from that rule's. No rule starts so.
+constexpr std::string_view kComputedFrom = "computed:";
+
+std::string RuleOf(const std::string& origin) {
+  return origin.substr(origin.starts_with(kComputedFrom) ? kComputedFrom.size() : 0);
+}
 
 rows::Mask ParseMask(std::string_view text, const std::string& secret) {
   using MaskKind = rows::Mask::Kind;
@@ -47,49 +57,17 @@ bool HasCombiningMark(std::string_view text) {
   return false;
 }
 
-// From the tokens too, so that a statement which the model does not understand counts.
-std::vector<std::pair<std::string, std::string>> RenamedColumns(const tsdb::Statement& statement,
-                                                                const tsdb::TableChange& change) {
-  std::vector<tsdb::Token> tokens;
-  const auto is = [](const tsdb::Token& token, std::string_view word) {
-    return token.kind == tsdb::TokenKind::kWord && EqualsIgnoringCase(token.text, word);
-  };
-  tsdb::Lexer lexer(statement);
-  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
-       token = lexer.Next()) {
-    if (!is(token, "COLUMN") && !is(token, "IF") && !is(token, "EXISTS") && !is(token, "TO"))
-      tokens.push_back(std::move(token));
-  }
-  std::vector<std::pair<std::string, std::string>> renames;
-  for (const tsdb::ColumnClause& clause : change.columns) {
-    if (!clause.old_name.empty())
-      renames.emplace_back(clause.old_name, clause.definition.column.name);
-  }
-  for (const tsdb::ColumnRemoval& removal : change.removals) {
-    if (!removal.new_name.empty()) renames.emplace_back(removal.name, removal.new_name);
-  }
-  for (size_t i = 0; i + 2 < tokens.size(); ++i) {
-    if (is(tokens[i], "CHANGE") || is(tokens[i], "RENAME"))
-      renames.emplace_back(tokens[i + 1].text, tokens[i + 2].text);
-  }
-  return renames;
-}
-
-// pt-online-schema-change and gh-ost copy a table's rows into one of such a name.
-std::optional<tsdb::TableName> OriginalOf(const tsdb::TableName& copy, size_t underscores) {
-  const std::string& name = copy.table;
-  constexpr size_t kSuffix = 4;
-  if (name.size() <= underscores + kSuffix || name.find_first_not_of('_') < underscores ||
-      (!name.ends_with("_new") && !name.ends_with("_gho"))) {
-    return std::nullopt;
-  }
-  return tsdb::TableName{copy.database,
-                         name.substr(underscores, name.size() - underscores - kSuffix)};
+[[noreturn]] void FailOnUnmatched(const Masks::Rules& rules) {
+  Fail(ErrorKind::kInvalid,
+       "the source has no column {}; a misspelt rule would let values out unmasked, so correct or "
+       "remove it in millrace.instance.mask. If its table is yet to be created, list that in "
+       "millrace.instance.mask.future; if the account cannot see the table, grant it SELECT",
+       Join({rules.begin(), rules.end()}, ", "));
 }
 
 }  // namespace
 
-Masks::Masks(std::string_view rules, const std::string& secret) {
+Masks::Masks(std::string_view rules, const std::string& secret, std::string_view future_tables) {
   for (const std::string_view item : SplitList(rules, ',')) {
     if (HasCombiningMark(item)) {
       Fail(ErrorKind::kInvalid,
@@ -125,35 +103,60 @@ Masks::Masks(std::string_view rules, const std::string& secret) {
         Fail(ErrorKind::kInvalid, "millrace.instance.mask names {} twice", name);
       }
       heirs_[name].insert(name);
+      required_.insert(name);
     }
+  }
+  for (const std::string_view table : SplitList(future_tables, ',')) {
+    const std::string prefix = tsdb::FoldCase(table) + ":";
+    const auto rule = rules_.lower_bound(prefix);
+    if (rule == rules_.end() || !rule->first.starts_with(prefix)) {
+      Fail(ErrorKind::kInvalid,
+           "'{}' in millrace.instance.mask.future is not a schema.table of millrace.instance.mask",
+           table);
+    }
+    std::erase_if(required_, [&](const std::string& name) { return name.starts_with(prefix); });
   }
 }
 
-std::string Masks::NameOf(const tsdb::TableName& table, std::string_view column) {
-  return tsdb::FoldCase(fmt::format("{}.{}:{}", table.database, table.table, column));
+Masks::Rules Masks::RulesOf(const std::string& name) const {
+  Rules rules;
+  if (const auto found = heirs_.find(name); found != heirs_.end()) rules = found->second;
+  std::erase_if(rules, [this](const std::string& rule) { return !rules_.contains(rule); });
+  return rules;
+}
+
+Masks::Rules Masks::RulesOf(const tsdb::TableName& table) const {
+  Rules rules;
+  for (const auto& [name, origins] : HeirsIn(heirs_, table)) rules.merge(RulesOf(name));
+  return rules;
 }
 
 std::optional<rows::Mask> Masks::Of(const tsdb::TableName& table, std::string_view column) const {
   if (empty()) return std::nullopt;
   const std::lock_guard lock(mutex_);
-  const auto found = heirs_.find(NameOf(table, column));
+  const auto found = heirs_.find(MaskedName(table, column));
   std::optional<rows::Mask> strictest;
   if (found == heirs_.end()) return strictest;
-  for (const std::string& name : found->second) {
-    const auto rule = rules_.find(name);
+  bool is_computed = false;
+  for (const std::string& origin : found->second) {
+    is_computed |= rules_.contains(RuleOf(origin)) && origin.starts_with(kComputedFrom);
+    const auto rule = rules_.find(origin);
     if (rule != rules_.end() && (!strictest || rule->second < *strictest)) strictest = rule->second;
   }
+  // A prefix of REVERSE(a), or a hash of LEFT(a, 1), would show what the mask of `a` hides. So it
+  // takes a rule of the column's own to get a hash.
+  if (is_computed && (!strictest || strictest->kind != rows::Mask::Kind::kHash))
+    return rows::Mask{rows::Mask::Kind::kNull};
   return strictest;
 }
 
 bool Masks::Concerns(const tsdb::TableName& table) const {
   if (empty()) return false;
-  const std::string prefix = NameOf(table, "");
-  const auto is_configured = [this](const std::string& name) { return rules_.contains(name); };
   const std::lock_guard lock(mutex_);
-  for (auto each = heirs_.lower_bound(prefix);
-       each != heirs_.end() && each->first.starts_with(prefix); ++each) {
-    if (std::ranges::any_of(each->second, is_configured)) return true;
+  for (const auto& [name, origins] : HeirsIn(heirs_, table)) {
+    for (const std::string& origin : origins) {
+      if (rules_.contains(RuleOf(origin))) return true;
+    }
   }
   return false;
 }
@@ -170,49 +173,89 @@ std::vector<std::string> Masks::Unmatched(const std::set<std::string>& names) co
   return unmatched;
 }
 
+void Masks::Note(const tsdb::TableName& table, std::span<const tsdb::Column> columns) {
+  if (!Concerns(table)) return;
+  const std::lock_guard lock(mutex_);
+  NoteColumns(table, columns);
+}
+
+void Masks::NoteColumns(const tsdb::TableName& table, std::span<const tsdb::Column> columns) {
+  for (const tsdb::Column& column : columns) {
+    for (const std::string& rule : RulesOf(MaskedName(table, column.name)))
+      heirs_[kMatched].insert(rule);
+  }
+  for (bool grew = true; std::exchange(grew, false);) {
+    for (const tsdb::Column& column : columns) {
+      for (const std::string& input : column.inputs) {
+        const auto found = heirs_.find(MaskedName(table, input));
+        const std::string name = MaskedName(table, column.name);
+        if (found == heirs_.end() || found->first == name) continue;
+        for (const std::string& origin : found->second)
+          grew |= heirs_[name].insert(std::string(kComputedFrom) + RuleOf(origin)).second;
+      }
+    }
+  }
+}
+
+Masks::Rules Masks::AbsentFrom(std::span<const std::shared_ptr<const tsdb::Table>> tables) const {
+  Rules absent;
+  for (const auto& [rule, mask] : rules_) absent.insert(rule);
+  const std::lock_guard lock(mutex_);
+  for (const auto& table : tables) {
+    for (const tsdb::Column& column : table->columns) {
+      for (const std::string& rule : RulesOf(MaskedName(table->name, column.name)))
+        absent.erase(rule);
+    }
+  }
+  return absent;
+}
+
+Masks::Rules Masks::NeverMatched(Rules rules) const {
+  if (const auto matched = heirs_.find(kMatched); matched != heirs_.end())
+    std::erase_if(rules, [&](const std::string& rule) { return matched->second.contains(rule); });
+  return rules;
+}
+
+bool Masks::AllHaveMatched() const {
+  const std::lock_guard lock(mutex_);
+  return RulesOf(kMatched).size() == rules_.size();
+}
+
+void Masks::RequireMatched(const tsdb::TableName& table) const {
+  if (empty()) return;
+  const std::lock_guard lock(mutex_);
+  if (const Rules rules = NeverMatched(RulesOf(table)); !rules.empty()) FailOnUnmatched(rules);
+}
+
+void Masks::RequireAllMatched(std::span<const std::shared_ptr<const tsdb::Table>> existing) const {
+  const std::lock_guard lock(mutex_);
+  Rules due = required_;
+  for (const auto& table : existing) due.merge(RulesOf(table->name));
+  if (const Rules rules = NeverMatched(std::move(due)); !rules.empty()) FailOnUnmatched(rules);
+}
+
 void Masks::Follow(const tsdb::Statement& statement) {
   if (empty()) return;
   const tsdb::ParsedStatement parsed = tsdb::Parse(statement);
-  const std::vector<tsdb::TableName>& tables = parsed.summary.tables;
-  const tsdb::StatementKind kind = parsed.summary.kind;
   const std::lock_guard lock(mutex_);
-  if (kind == tsdb::StatementKind::kDropTable || tables.empty()) return;
-  if (kind == tsdb::StatementKind::kCreateTable) {
-    if (parsed.like) CopyTable(*parsed.like, tables[0]);
-    for (size_t underscores = 1; const auto original = OriginalOf(tables[0], underscores);
-         ++underscores)
-      CopyTable(*original, tables[0]);
-    return;
-  }
-  Heirs renamed;  // The renames of one statement happen at once.
-  for (const auto& [from, to] : RenamedColumns(statement, parsed.change)) {
-    for (const tsdb::TableName& table : tables) {
-      if (const auto found = heirs_.find(NameOf(table, from)); found != heirs_.end())
-        renamed[NameOf(table, to)].insert(found->second.begin(), found->second.end());
-    }
-  }
-  Merge(renamed);
-  if (parsed.problem.empty() && !parsed.renames.empty()) {
-    for (const auto& [from, to] : parsed.renames) CopyTable(from, to);
-    return;
-  }
-  for (const tsdb::TableName& from : tables) {  // Rows may pass between any of them.
-    for (const tsdb::TableName& to : tables) CopyTable(from, to);
-  }
+  AddLaterNames(heirs_, statement, parsed);
+  if (!parsed.problem.empty()) return;
+  // A column may be dropped again, or lose its expression, before a row shows it.
+  std::vector<tsdb::Column> defined;
+  defined.reserve(parsed.change.columns.size());
+  for (const tsdb::ColumnClause& clause : parsed.change.columns)
+    defined.push_back(clause.definition.column);
+  for (const tsdb::TableName& table : parsed.summary.tables) NoteColumns(table, defined);
 }
 
-void Masks::CopyTable(const tsdb::TableName& from, const tsdb::TableName& to) {
-  const std::string prefix = NameOf(from, "");
-  Heirs copied;
-  for (auto each = heirs_.lower_bound(prefix);
-       each != heirs_.end() && each->first.starts_with(prefix); ++each) {
-    copied[NameOf(to, each->first.substr(prefix.size()))] = each->second;
-  }
-  Merge(copied);
-}
-
-void Masks::Merge(const Heirs& heirs) {
-  for (const auto& [name, origins] : heirs) heirs_[name].insert(origins.begin(), origins.end());
+void Masks::FollowBack(const Rules& rules, std::span<const tsdb::Statement> statements) {
+  Heirs earlier = heirs();
+  for (auto& [name, origins] : earlier)
+    std::erase_if(origins, [&](const std::string& origin) { return !rules.contains(origin); });
+  std::erase_if(earlier, [](const auto& heir) { return heir.second.empty(); });
+  for (auto statement = statements.rbegin(); statement != statements.rend(); ++statement)
+    AddEarlierNames(earlier, *statement, tsdb::Parse(*statement));
+  Adopt(earlier);
 }
 
 Masks::Heirs Masks::heirs() const {
@@ -222,7 +265,7 @@ Masks::Heirs Masks::heirs() const {
 
 void Masks::Adopt(const Heirs& heirs) {
   const std::lock_guard lock(mutex_);
-  Merge(heirs);
+  MergeHeirs(heirs_, heirs);
 }
 
 }  // namespace millrace::binlog

@@ -1,0 +1,99 @@
+#include "server/history/rule_check.h"
+
+#include <algorithm>
+
+#include "server/source/live_schema.h"
+#include "server/source/scan.h"
+
+namespace millrace::history {
+namespace {
+
+using MaskedTables = std::vector<std::shared_ptr<const tsdb::Table>>;
+
+bool HasTwoReadings(const binlog::DecodeOptions& options) {
+  return options.tables.white_as_typed || options.tables.black_as_typed || options.check_route;
+}
+
+void RequireOneReading(const tsdb::TableName& name, const binlog::DecodeOptions& options) {
+  if (options.tables.Allows(name.database, name.table) && options.check_route)
+    options.check_route(name.database, name.table);
+}
+
+void RequireOneReading(const tsdb::Schema& schema, const binlog::DecodeOptions& options) {
+  if (!HasTwoReadings(options)) return;
+  for (const auto& table : schema.Tables()) RequireOneReading(table->name, options);
+}
+
+MaskedTables MaskedIn(const tsdb::Schema& schema, const binlog::Masks& masks) {
+  MaskedTables tables = schema.Tables();
+  std::erase_if(tables, [&masks](const auto& table) { return !masks.Concerns(table->name); });
+  return tables;
+}
+
+// Views are not listed, and rightly: a rule for one would not mask the table behind it.
+MaskedTables ReadMasked(source::Source& source, const binlog::Masks& masks) {
+  tsdb::Schema live(source.facts().fold_names);
+  for (const tsdb::TableName& name : source::ListTables(source)) {
+    if (!masks.Concerns(name)) continue;
+    const source::LiveTable table = source::ReadLiveTable(source, name);
+    if (table.state == source::LiveTable::State::kTable)
+      live.DefineTable(name, source::CreateStatement(source, name, table));
+  }
+  return live.Tables();
+}
+
+void NoteAll(const MaskedTables& tables, binlog::Masks& masks) {
+  for (const auto& table : tables) masks.Note(table->name, table->columns);
+}
+
+}  // namespace
+
+binlog::Masks::Rules CheckRules(source::Source& source, const binlog::DecodeOptions& options) {
+  if (HasTwoReadings(options)) {
+    for (const tsdb::TableName& name : source::ListTables(source)) RequireOneReading(name, options);
+  }
+  binlog::Masks& masks = *options.masks;
+  if (masks.empty()) return {};
+  const MaskedTables live = ReadMasked(source, masks);
+  NoteAll(live, masks);
+  masks.RequireAllMatched(live);
+  return masks.AbsentFrom(live);
+}
+
+void CheckRulesAtStart(const config::SourceSettings& source, const std::stop_token& stop,
+                       const Archive& archive, const std::optional<Cursor>& newest,
+                       const binlog::DecodeOptions& options) {
+  binlog::Masks& masks = *options.masks;
+  if (!HasTwoReadings(options) && masks.AllHaveMatched()) return;
+  if (newest) {
+    const tsdb::History history = archive.Open(newest->schema_version);
+    RequireOneReading(history.schema(), options);
+    NoteAll(MaskedIn(history.schema(), masks), masks);
+    if (masks.AllHaveMatched()) return;
+  }
+  source::Source connection(source, stop);
+  CheckRules(connection, options);
+}
+
+void CheckRulesAt(source::Source& source, const Cursor& cursor, const tsdb::Schema& schema,
+                  const binlog::DecodeOptions& options) {
+  RequireOneReading(schema, options);
+  binlog::Masks& masks = *options.masks;
+  if (masks.empty()) return;
+  const MaskedTables live = ReadMasked(source, masks);
+  binlog::Masks::Rules ahead = masks.AbsentFrom(MaskedIn(schema, masks));
+  for (const std::string& rule : masks.AbsentFrom(live)) ahead.erase(rule);
+  if (!ahead.empty()) {
+    source.Check(cursor);
+    std::vector<tsdb::Statement> statements;
+    for (source::LoggedDdl& ddl : source::ReadDdl(source, cursor.position, source.Present()))
+      statements.push_back(std::move(ddl.statement));
+    masks.FollowBack(ahead, statements);
+  }
+  NoteAll(MaskedIn(schema, masks), masks);
+  // This also gives the expressions that a definition from Canal or from an operator may lack.
+  NoteAll(live, masks);
+  masks.RequireAllMatched(live);
+}
+
+}  // namespace millrace::history
