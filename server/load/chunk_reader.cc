@@ -6,6 +6,7 @@
 #include "proto/byte_reader.h"
 #include "proto/sql_text.h"
 #include "proto/text.h"
+#include "proto/threads.h"
 #include "server/rows/selected.h"
 
 namespace millrace::load {
@@ -30,7 +31,7 @@ ChunkReader::ChunkReader(RowSession& session, Task task, Position low)
     select_ += index == 0 ? "SELECT " : ", ";
     select_ += needed ? rows::SelectedForm(columns[index], QuoteName(columns[index].name)) : "NULL";
   }
-  thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
+  thread_ = StartThread([this](const std::stop_token& stop) { Run(stop); });
 }
 
 void ChunkReader::RaiseLow(Position position, uint64_t changes) {

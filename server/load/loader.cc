@@ -17,6 +17,7 @@ using namespace std::chrono_literals;
 constexpr std::chrono::milliseconds kNoHurry = 1h;
 constexpr std::chrono::milliseconds kLookForRoom = 1ms;
 constexpr std::chrono::milliseconds kAfterFailure = 1s;
+constexpr std::chrono::milliseconds kLongestRest = 8s;
 // A cut-over in two steps leaves its table missing for a moment.
 constexpr std::chrono::milliseconds kBetweenRenames = 2s;
 
@@ -39,7 +40,9 @@ std::vector<size_t> ColumnsNamed(const rows::RowLayout& layout,
 
 }  // namespace
 
-void Loader::Attach(binlog::Decoder& decoder, const std::stop_token& stop) {
+void Loader::Attach(binlog::Decoder& decoder, const std::stop_token& stop,
+                    std::optional<KeyCipher> cipher) {
+  cipher_ = std::move(cipher);
   decoder_ = &decoder;
   stop_ = stop;
   // A copy takes a name for a transaction that it has had, and chunks are read anew each time.
@@ -65,6 +68,7 @@ void Loader::TakeOrder() {
   order_ = setup_.mailbox.TakeOrder();
   agenda_.reset();
   retry_at_ = {};
+  rest_ = {};
   present_.reset();
   measured_since_.reset();
   if (!order_ || (progress_ && progress_->order == order_->number && progress_->done))
@@ -189,7 +193,8 @@ bool Loader::StartTable() {
 void Loader::Hold(const std::string& problem) {
   StopReading();
   link_.reset();
-  retry_at_ = Clock::now() + kAfterFailure;
+  rest_ = std::clamp(2 * rest_, kAfterFailure, kLongestRest);
+  retry_at_ = Clock::now() + rest_;
   if (stop_.stop_requested() || std::exchange(agenda_->progress().problem, problem) == problem)
     return;
   spdlog::warn("{} has its snapshot held up: {}", setup_.label, problem);
@@ -210,6 +215,7 @@ void Loader::Send(const Chunk& chunk) {
   progress.last_key = chunk.last_key;
   progress.rows += settled.rows;
   progress.problem.clear();
+  rest_ = {};
   const std::chrono::duration<double> time = Clock::now() - measured_since_->first;
   progress.rows_per_second = static_cast<uint64_t>(
       static_cast<double>(progress.rows - measured_since_->second) / time.count());

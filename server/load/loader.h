@@ -21,7 +21,6 @@ class Loader : public binlog::ChangeSink {
     Mailbox& mailbox;
     std::function<bool()> has_room;  // Live changes would not wait long behind one more chunk.
     std::string label;
-    std::optional<KeyCipher> cipher;
   };
 
   // All references must outlive it.
@@ -30,7 +29,8 @@ class Loader : public binlog::ChangeSink {
   ~Loader() override { Detach(); }
 
   // For one connection. Throws kRefused if an initial snapshot cannot be taken.
-  void Attach(binlog::Decoder& decoder, const std::stop_token& stop);
+  void Attach(binlog::Decoder& decoder, const std::stop_token& stop,
+              std::optional<KeyCipher> cipher = {});
   void Detach();
 
   bool wants_turns() const { return agenda_ || setup_.mailbox.has_new_order(); }
@@ -85,11 +85,13 @@ class Loader : public binlog::ChangeSink {
   std::optional<LoadProgress> progress_;  // As of the last boundary.
   binlog::Decoder* decoder_ = nullptr;
   std::stop_token stop_;
+  std::optional<KeyCipher> cipher_;
 
   std::optional<LoadOrder> order_;
   std::optional<Agenda> agenda_;  // Set while an order is not done.
   Clock::time_point retry_at_;
-  std::optional<HighMark> present_;  // The tables are chosen once the stream has got there.
+  std::chrono::milliseconds rest_{0};  // After the last failure; it doubles until a chunk is sent.
+  std::optional<HighMark> present_;    // The tables are chosen once the stream has got there.
   std::optional<std::pair<Clock::time_point, uint64_t>> measured_since_;  // With the rows then.
   Gtid identity_;
 
