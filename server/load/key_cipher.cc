@@ -92,15 +92,19 @@ LoadOrder KeyCipher::Decrypted(LoadOrder order) {
 }
 
 void KeyCipher::Encrypt(std::optional<LoadOrder>& order, std::optional<LoadProgress>& progress) {
-  // A problem that such a release has stored may quote a statement with those values.
-  if (progress && (!order || HasReadableCondition(*order) || HasReadableKeys(*order) ||
-                   !progress->last_key.empty())) {
-    progress->problem.clear();
-  }
+  if (!HasReadableValues(order, progress)) return;
   if (order) Encrypt(*order);
-  if (!progress || progress->last_key.empty()) return;
-  progress->encrypted_key = EncryptKey(progress->last_key);
+  if (!progress) return;
+  progress->problem.clear();  // It may quote a statement with those values.
+  if (!progress->last_key.empty()) progress->encrypted_key = EncryptKey(progress->last_key);
   progress->last_key.clear();
+}
+
+bool HasReadableValues(const std::optional<LoadOrder>& order,
+                       const std::optional<LoadProgress>& progress) {
+  if (progress && !progress->last_key.empty()) return true;
+  if (!order) return progress && !progress->problem.empty();  // Of an order that was cancelled.
+  return HasReadableCondition(*order) || HasReadableKeys(*order);
 }
 
 }  // namespace millrace::load

@@ -41,4 +41,8 @@ class KeyCipher {
   std::string secret_;
 };
 
+// Whether KeyCipher::Encrypt has anything to do for this consumer.
+bool HasReadableValues(const std::optional<LoadOrder>& order,
+                       const std::optional<LoadProgress>& progress);
+
 }  // namespace millrace::load
