@@ -18,8 +18,8 @@ using testing::Little;
 using Type = EventType;
 
 constexpr uint64_t k4GiB = uint64_t{1} << 32;
-constexpr ReadMode kByGtid{.by_gtid = true};
-constexpr ReadMode kByFile{.has_gtids = false};
+const ReadMode kByGtid{.by_gtid = true};
+const ReadMode kByFile{.has_gtids = false};
 
 GtidSet Gtids(const std::string& numbers) {
   return GtidSet::Parse(BinlogBuilder::kUuid + (":" + numbers));
@@ -384,7 +384,7 @@ TEST(Property, ResumingFromAnyBoundaryGivesExactlyTheRest) {
     binlogs[scenario] = testing::ReadEvents(testing::GoldenFile(scenario + ".binlog"));
   }
   for (const auto& [name, events] : binlogs) {
-    for (const ReadMode mode : {kByGtid, kByFile}) {
+    for (const ReadMode& mode : {kByGtid, kByFile}) {
       Decoding decoding;
       decoding.options.statements_as_text = true;
       const Recorder whole = Resume(decoding, Top(decoding, mode, events), mode, events);
