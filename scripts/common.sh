@@ -57,6 +57,41 @@ need_mariadb() {
   need_packages mariadb-server-core mariadb-client-core
 }
 
+# MariaDB 11.8 is Debian 13's. It is unpacked with all its libraries, by an apt that has a state of
+# its own and reads Debian 13 from where this system reads Debian 12.
+need_mariadb_11() {
+  local folder=$cache/mariadb-11.8 elevate=() apt state program
+  [[ ! -d $folder ]] || return 0
+  ((EUID == 0)) || elevate=(sudo)
+  echo "Unpacking MariaDB 11.8 in $folder" >&2
+  "${elevate[@]}" apt-get update -qq
+  state=$folder.$$/apt
+  mkdir -p "$state"/{lists,archives}/partial
+  touch "$state/status"
+  # shellcheck disable=SC2016 # This is apt's variable.
+  apt-get indextargets 'Origin: Debian' 'Codename: bookworm' --format \
+    'deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(REPO_URI) trixie main' |
+    sort -u >"$state/sources.list"
+  apt=(apt-get -qq -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-
+    -o "Dir::State::Lists=$state/lists" -o "Dir::State::status=$state/status"
+    -o "Dir::Cache=$state" -o "APT::Sandbox::User=$(id -un)" -o Debug::NoLocking=true)
+  "${apt[@]}" update
+  "${apt[@]}" install --download-only --no-install-recommends mariadb-server-core mariadb-client-core
+  find "$state/archives" -name '*.deb' -exec dpkg-deb --extract {} "$folder.$$" \;
+  rm -r "$state"
+  # These programs need the C library that came with them, so each gives way to a script.
+  for program in "$folder.$$"/usr/{sbin/mariadbd,bin/mariadb,bin/my_print_defaults}; do
+    mv "$program" "$program.bin"
+    cat >"$program" <<'END'
+#!/bin/sh
+libraries=$(echo "${0%/*}"/../lib/*-linux-gnu)
+exec "$libraries"/ld-linux-*.so.? --library-path "$libraries" "$0.bin" "$@"
+END
+    chmod +x "$program"
+  done
+  mv "$folder.$$" "$folder"
+}
+
 # Debian's `zookeeper` starts no service either.
 need_zookeeper() {
   need_packages zookeeper

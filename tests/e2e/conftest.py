@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from harness.applier import Applier
-from harness.mariadb import MariaDb
+from harness.mariadb import SERIES
 from harness.mysql import DEFAULT_VERSION, PASSWORD, MySql
 from harness.nodes import Nodes
 from harness.proxy import Proxy
@@ -60,9 +60,20 @@ def either_mysql(request, source):
     return source(gtids=request.param)
 
 
+def pytest_generate_tests(metafunc):
+    """The suites about MariaDB run on each of its series, and the others on the first."""
+    if "mariadb_series" in metafunc.fixturenames and "mariadb" in metafunc.module.__name__:
+        metafunc.parametrize("mariadb_series", SERIES, indirect=True, scope="module")
+
+
 @pytest.fixture(scope="module")
-def shared_mariadb():
-    with MariaDb() as mariadb:
+def mariadb_series(request):
+    return getattr(request, "param", "10.11")
+
+
+@pytest.fixture(scope="module")
+def shared_mariadb(mariadb_series):
+    with SERIES[mariadb_series]() as mariadb:
         yield mariadb
 
 
@@ -73,10 +84,10 @@ def mariadb(shared_mariadb):
 
 
 @pytest.fixture
-def new_mariadb():
+def new_mariadb(mariadb_series):
     """Makes servers of the test's own, with the arguments of MariaDb."""
     with contextlib.ExitStack() as stack:
-        yield lambda *options: stack.enter_context(MariaDb(*options))
+        yield lambda *options: stack.enter_context(SERIES[mariadb_series](*options))
 
 
 @pytest.fixture

@@ -3,27 +3,30 @@
 from pathlib import Path
 
 from harness.mysql import PASSWORD, USER, MySql, Position, existing, version_of
+from harness.paths import CACHE
 from harness.process import run, wait_until
 
-_PROGRAMS = {"mysqld": "/usr/sbin/mariadbd", "mysql": "/usr/bin/mariadb"}
+_PROGRAMS = {"mysqld": "usr/sbin/mariadbd", "mysql": "usr/bin/mariadb"}
 
 
 class MariaDb(MySql):
     """A running server with row binlogs. `options` are further mariadbd options, which win."""
 
     product = "MariaDB"
+    _installation = Path("/")
 
     def __init__(self, *options: str) -> None:
         super().__init__(version_of(self.program("mysqld")).removesuffix("-MariaDB"), *options)
 
     def program(self, name: str) -> Path:
-        return existing(Path(_PROGRAMS.get(name, f"/usr/bin/{name}")))
+        return existing(self._installation / _PROGRAMS.get(name, f"usr/bin/{name}"))
 
     def _initialize(self, data: Path, script: Path) -> None:
         # The installer would hand the folder to that user, which only root can do.
         options = [option for option in self._small_server() if option != "--user=root"]
         setup = [f"--datadir={data}", "--auth-root-authentication-method=normal", "--skip-test-db"]
-        run([self.program("mariadb-install-db"), *options, *setup], timeout=300)
+        # Without --force, the installer looks up the host's name with a program of another package.
+        run([self.program("mariadb-install-db"), *options, *setup, "--force"], timeout=300)
         bootstrap = [*self._small_server(), f"--datadir={data}", "--bootstrap"]
         # Root can only come in through the socket file.
         local_root = "DELETE FROM mysql.global_priv WHERE user = 'root' AND host <> 'localhost';\n"
@@ -54,3 +57,15 @@ class MariaDb(MySql):
 
     def reset_binlog(self) -> None:
         self.sql("RESET MASTER")
+
+
+class MariaDb11(MariaDb):
+    """The same, from Debian 13's packages as scripts/common.sh unpacks them."""
+
+    _installation = CACHE / "mariadb-11.8"
+
+    def _small_server(self) -> list[str]:
+        return [*super()._small_server(), f"--basedir={self._installation}/usr"]
+
+
+SERIES = {"10.11": MariaDb, "11.8": MariaDb11}

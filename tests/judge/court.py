@@ -21,8 +21,10 @@ def _charset(name: str) -> str:
     return "utf8mb3" if name == "utf8" else name
 
 
-def _column(row: tuple[Any, ...], in_key: bool) -> list[Any]:
+def _column(row: tuple[Any, ...], in_key: bool, of_mariadb: bool) -> list[Any]:
     name, kind, spelling, charset, characters, digits, scale, fraction, extra = row
+    if kind == "vector" and of_mariadb:
+        kind = "varbinary"
     kind = _BINARY_TYPES.get(kind, kind).replace("text", "blob")
     if _GEOMETRY.fullmatch(kind):
         kind = "geometry"
@@ -63,7 +65,7 @@ class Court:
         self._session = mysql.connect()
         self._query("SET sql_mode = ''")
         self._binlog = Binlog(mysql)
-        self._hides_hashes = mysql.product == "MariaDB"
+        self._of_mariadb = mysql.product == "MariaDB"
         self._earlier_databases = [name for (name,) in self._query("SHOW DATABASES")]
         options = ["--fold-names"] if mysql.value("SELECT @@lower_case_table_names") else []
         self._judge = subprocess.Popen(
@@ -92,9 +94,7 @@ class Court:
                 self.model = {name: table for name, table in tables.items() if table}
             elif isinstance(table := self.model[event.table], dict):
                 hashes = event.column_count - len(table["columns"])
-                assert hashes == 0 or (hashes > 0 and self._hides_hashes), (
-                    f"{event} against {table}"
-                )
+                assert hashes == 0 or (hashes > 0 and self._of_mariadb), f"{event} against {table}"
 
     def check(self, context: str) -> None:
         """Asserts that the binlog and SHOW CREATE TABLE each lead to what the server has."""
@@ -141,7 +141,7 @@ class Court:
             "character_maximum_length, numeric_precision, numeric_scale, datetime_precision, extra"
         )
         rows = select(fields, "columns", "ORDER BY ordinal_position")
-        columns = [_column(row, row[:1] in keys) for row in rows]
+        columns = [_column(row, row[:1] in keys, self._of_mariadb) for row in rows]
         _add_system_time(columns, self._texts[name])
         is_sequence = "SEQUENCE=1" in self._texts[name]
         return {

@@ -17,6 +17,7 @@ _SQL_MODE, _CHARSETS, _INVOKER, _UPDATED_DATABASES, _XID = 1, 4, 11, 12, 17
 _FIXED_SIZES = {0: 4, 1: 8, 3: 4, 4: 6, 7: 2, 8: 2, 9: 8, 13: 3, 16: 1, 17: 8, 18: 2, 19: 1, 20: 1}
 _TOO_MANY_DATABASES = 254
 _ALTER_PHASE, _COMMITS_ALTER = 130, 4
+_DEFAULT_COLLATIONS = 131
 _FIXED_SIZES |= {
     128: 3,
     129: 8,
@@ -35,6 +36,8 @@ def _status_variables(block: bytes) -> dict[int, bytes]:
         code, block = block[0], block[1:]
         if code in _FIXED_SIZES:
             size = _FIXED_SIZES[code]
+        elif code == _DEFAULT_COLLATIONS:
+            size = 1 + 4 * block[0]
         elif code == _UPDATED_DATABASES:
             size = 1
             for _ in range(block[0] % _TOO_MANY_DATABASES):
@@ -62,8 +65,10 @@ class Binlog:
             self.server_version += _MARIADB_VERSIONS
         file, self._offset, _ = mysql.position()
         self._file: Path = mysql.data / file
+        # MariaDB's list of collations has no ids for those that go with several character sets.
+        view = "collations" if mysql.product == "MySQL" else "collation_character_set_applicability"
         self._charsets = dict(
-            mysql.sql("SELECT id, character_set_name FROM information_schema.collations")
+            mysql.sql(f"SELECT id, character_set_name FROM information_schema.{view}")
         )
 
     def read(self) -> Iterator[dict[str, Any] | TableMap]:
