@@ -121,8 +121,8 @@ constexpr CollationRange kCollations[] = {
     {248, 250, "gb18030"},
     {255, 323, "utf8mb4"},
     // MariaDB's own; those from 2048 on are its uca1400 collations.
-    {576, 578, "utf8mb3"},
-    {608, 610, "utf8mb4"},
+    {576, 579, "utf8mb3"},
+    {608, 611, "utf8mb4"},
     {640, 642, "ucs2"},
     {672, 674, "utf16"},
     {736, 738, "utf32"},
@@ -137,6 +137,10 @@ constexpr CollationRange kCollations[] = {
 constexpr uint32_t kNoPad = 1024;
 
 }  // namespace
+
+bool MayBeSameCharset(std::string_view a, std::string_view b) {
+  return a == b || (a == kEitherUtf8 && b.starts_with(a)) || (b == kEitherUtf8 && a.starts_with(b));
+}
 
 const Charset* FindCharset(std::string_view name) {
   if (EqualsIgnoringCase(name, "utf8")) name = "utf8mb3";

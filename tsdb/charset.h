@@ -11,6 +11,13 @@ struct Charset {
   uint8_t max_bytes;      // Of one character.
 };
 
+// The model's name for what MariaDB, from 10.6 on, reads for "utf8". That is utf8mb3 or utf8mb4, by
+// the session's old_mode, which the binlog lacks. FindCharset gives the default, utf8mb3.
+inline constexpr std::string_view kEitherUtf8 = "utf8";
+
+// Whether two of the model's character sets may be the same one.
+bool MayBeSameCharset(std::string_view a, std::string_view b);
+
 // Each returns null for what no supported server has. Names may be in any case.
 const Charset* FindCharset(std::string_view name);
 const Charset* CharsetOfCollation(std::string_view collation);

@@ -107,6 +107,7 @@ constexpr TypeName kTypeNames[] = {
 };
 
 constexpr uint32_t kFloatBits = 24;
+constexpr uint32_t kFirstWithUtf8Alias = kMariaDb + 100601;
 
 const TypeName& ParseTypeName(Tokens& in, std::string& spelling) {
   for (const TypeName& name : kTypeNames) {
@@ -158,6 +159,16 @@ void ParseSizes(Tokens& in, ColumnDefinition& definition) {
       column.scale = scale.value_or(0);
       break;
     case kBit:
+      column.length = std::max(size.value_or(1), 1U);  // MariaDB reads BIT(0) as BIT(1).
+      break;
+    case kVector:
+      if (!IsMariaDb(in.statement())) break;
+      // MariaDB stores and logs it as the VARBINARY of its floats.
+      if (!size || *size > UINT16_MAX) in.Reject();
+      column.type = kVarchar;
+      column.charset = "binary";
+      column.length = *size * sizeof(float);
+      break;
     case kChar:
       column.length = size.value_or(1);
       break;
@@ -319,6 +330,8 @@ bool AcceptAttribute(Tokens& in, ColumnDefinition& definition) {
     in.Name();
     in.Expect("CHECK");
     in.SkipBrackets();
+  } else if (in.Accept("WITH COMPRESSION_DICTIONARY")) {
+    in.Name();  // Percona Server logs the values uncompressed.
   } else if (in.Accept("REFERENCES")) {
     SkipReferences(in);
   } else {
@@ -329,8 +342,11 @@ bool AcceptAttribute(Tokens& in, ColumnDefinition& definition) {
 
 std::string NameOf(const Charset* charset, Tokens& in) {
   if (charset == nullptr) in.Reject();
-  in.Take();
-  return std::string(charset->name);
+  const std::string spelling = ToLower(in.Take().text);
+  const bool is_alias = spelling == "utf8" || spelling.starts_with("utf8_");
+  return std::string(is_alias && in.statement().server_version >= kFirstWithUtf8Alias
+                         ? kEitherUtf8
+                         : charset->name);
 }
 
 }  // namespace

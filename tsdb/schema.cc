@@ -1,9 +1,12 @@
 #include "tsdb/schema.h"
 
+#include <algorithm>
+
 #include "proto/error.h"
 #include "proto/text.h"
 #include "tsdb/charset.h"
 #include "tsdb/fold_case.h"
+#include "tsdb/mentions.h"
 #include "tsdb/parsed_statement.h"
 #include "tsdb/sql_mode.h"
 #include "tsdb/table_change.h"
@@ -18,14 +21,32 @@ std::string CanonicalCharset(std::string_view name) {
   return std::string(charset == nullptr ? "" : charset->name);
 }
 
+// The server prints types in lower case, and keys on lines of their own.
+bool IsHandWritten(const ColumnClause& clause) {
+  const Column& column = clause.definition.column;
+  const bool has_capital = column.type_text[0] >= 'A' && column.type_text[0] <= 'Z';
+  return has_capital || column.in_primary_key || clause.definition.is_unique;
+}
+
 // The server logs its own text for CREATE ... SELECT, for a generated key and for LIKE of a
-// temporary table. In the last case, and in some SQL modes, it leaves out the table's charset.
+// temporary table.
+bool MayBePrinted(const ParsedStatement& parsed, const Statement& statement) {
+  constexpr uint32_t kFirstToMarkSelect = 80021;
+  const std::vector<ColumnClause>& columns = parsed.change.columns;
+  const bool is_laid_out = (statement.sql.starts_with("CREATE TABLE ") ||
+                            statement.sql.starts_with("CREATE OR REPLACE TABLE ")) &&
+                           statement.sql.find(" (\n  ") != std::string::npos;
+  if (!is_laid_out || columns.empty() || std::ranges::any_of(columns, IsHandWritten)) return false;
+  const bool shows_each_case = statement.has_xid && statement.server_version >= kFirstToMarkSelect;
+  return !shows_each_case || parsed.starts_transaction || statement.thread_specific ||
+         columns.front().definition.column.name == "my_row_id";
+}
+
+// For LIKE of a temporary table, and in some SQL modes, it leaves the table's charset out of that.
 bool MayHideCharset(const ParsedStatement& parsed, const Statement& statement) {
-  const bool laid_out_by_server = statement.sql.starts_with("CREATE TABLE ") &&
-                                  statement.sql.find(" (\n  ") != std::string::npos;
   const bool copies_temporary =
       statement.thread_specific && parsed.change.engine && !parsed.starts_transaction;
-  return laid_out_by_server &&
+  return MayBePrinted(parsed, statement) &&
          (copies_temporary || (statement.sql_mode & sql_mode::kHidesTableOptions) != 0);
 }
 
@@ -42,6 +63,11 @@ std::string NewDatabaseCharset(const ParsedStatement& parsed, const Statement& s
   if (charsets.size() > 1 || !Obstacle(parsed, statement).empty()) return "";
   const bool inherits = charsets.empty() || charsets.contains("");
   return inherits ? CanonicalCharset(statement.server_charset) : *charsets.begin();
+}
+
+void ForgetTable(std::shared_ptr<const Table>& table, const std::string& reason) {
+  if (!table->known()) return;
+  table = std::make_shared<const Table>(Table{.name = table->name, .unknown_reason = reason});
 }
 
 }  // namespace
@@ -72,12 +98,12 @@ void Schema::Apply(const Statement& statement) {
   const std::string obstacle = Obstacle(parsed, statement);
 
   if (summary.kind == kUnknown) {
-    ForgetEverything("a statement may have changed any table: " + obstacle);
+    ForgetMentioned(statement, "a statement may have changed it: " + obstacle);
   } else if (summary.kind == kCreateDatabase) {
     ApplyCreateDatabase(parsed, statement);
   } else if (summary.kind == kAlterDatabase) {
     if (!obstacle.empty() || !parsed.database_charsets.empty()) {
-      DefineDatabase(summary.database, NewDatabaseCharset(parsed, statement));
+      databases_[Fold(summary.database)].charset = NewDatabaseCharset(parsed, statement);
     }
   } else if (summary.kind == kDropDatabase) {
     if (obstacle.empty()) {
@@ -309,15 +335,18 @@ void Schema::Forget(Database& database, const std::string& reason) {
   database.charset.clear();
   database.complete = false;
   database.views.clear();
-  for (auto& [name, table] : database.tables) {
-    if (!table->known()) continue;
-    table = std::make_shared<const Table>(Table{.name = table->name, .unknown_reason = reason});
-  }
+  for (auto& [name, table] : database.tables) ForgetTable(table, reason);
 }
 
-void Schema::ForgetEverything(const std::string& reason) {
-  complete_ = false;
-  for (auto& [name, database] : databases_) Forget(database, reason);
+void Schema::ForgetMentioned(const Statement& statement, const std::string& reason) {
+  ForgetCompleteness();  // It may have made a table.
+  const Mentions mentions(statement);
+  for (auto& [database_name, database] : databases_) {
+    if (mentions.MayConcernDatabase(database_name)) Forget(database, reason);
+    for (auto& [name, table] : database.tables) {
+      if (mentions.MayConcern(table->name)) ForgetTable(table, reason);
+    }
+  }
 }
 
 }  // namespace millrace::tsdb

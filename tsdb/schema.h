@@ -71,7 +71,7 @@ class Schema {
   void Create(const TableName& name, const ParsedStatement& parsed, const Statement& statement);
   void Rename(const TableName& from, const TableName& to);
   static void Forget(Database& database, const std::string& reason);
-  void ForgetEverything(const std::string& reason);
+  void ForgetMentioned(const Statement& statement, const std::string& reason);
 
   bool fold_names_;
   bool complete_ = false;  // A database that is not in `databases_` does not exist.

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "proto/error.h"
-#include "proto/text.h"
 #include "tsdb/parsed_statement.h"
 #include "tsdb/sql_mode.h"
 #include "tsdb/table_parser.h"
@@ -27,7 +26,7 @@ bool AtHarmlessObject(Tokens& in) {
   return in.IsAny({"TEMPORARY", "USER", "ROLE", "PROCEDURE", "FUNCTION", "AGGREGATE FUNCTION",
                    "TRIGGER", "EVENT", "LIBRARY", "SERVER", "TABLESPACE", "UNDO TABLESPACE",
                    "LOGFILE GROUP", "RESOURCE GROUP", "SPATIAL REFERENCE SYSTEM", "INSTANCE",
-                   "PACKAGE"});
+                   "PACKAGE", "COMPRESSION_DICTIONARY"});
 }
 
 // Reads what may stand between CREATE or ALTER and the word for a view or routine.
@@ -84,7 +83,8 @@ void ParseCreate(Tokens& in, ParsedStatement& out) {
   if (in.Accept("TABLE")) {
     ParseCreateTable(in, out);
     in.ExpectEnd();
-  } else if (in.AcceptAny({"INDEX", "UNIQUE INDEX", "FULLTEXT INDEX", "SPATIAL INDEX"})) {
+  } else if (in.AcceptAny(
+                 {"INDEX", "UNIQUE INDEX", "FULLTEXT INDEX", "SPATIAL INDEX", "VECTOR INDEX"})) {
     ParseCreateIndex(in, is_unique, out);
     in.ExpectEnd();
   } else if (in.Accept("SEQUENCE")) {
@@ -180,21 +180,6 @@ void ParseInto(Tokens& in, ParsedStatement& out) {
     in.ExpectAny({"TRUNCATE TABLE", "TRUNCATE"});
     out.summary = {kTruncateTable, ParseTables(in)};
   }
-}
-
-// Reads MariaDB's SET STATEMENT ... FOR. Returns whether it sets the sql_mode.
-bool SkipStatementSettings(Tokens& in) {
-  bool sets_mode = false;
-  while (in.Accept("SET STATEMENT")) {
-    while (!in.Accept("FOR")) {
-      if (in.Is("(")) {
-        in.SkipBrackets();
-      } else {
-        sets_mode |= EqualsIgnoringCase(in.Take().text, "sql_mode");
-      }
-    }
-  }
-  return sets_mode;
 }
 
 // The names can be read under any mode, but the types cannot.

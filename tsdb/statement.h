@@ -46,7 +46,7 @@ enum class StatementKind {
   kDelete,
   kOtherWrite,  // Changes rows of tables that it does not name, as a call of a function does.
   kHarmless,    // Changes no rows and shapes no lasting table: views, accounts, temporary tables.
-  kUnknown,     // Not recognised; it may have changed any table.
+  kUnknown,     // Not recognised; tsdb/mentions.h tells what it may have changed.
 };
 
 // What a statement is about, found without a schema.

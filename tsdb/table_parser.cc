@@ -2,6 +2,7 @@
 
 #include "proto/error.h"
 #include "proto/text.h"
+#include "tsdb/charset.h"
 #include "tsdb/column_parser.h"
 #include "tsdb/fold_case.h"
 
@@ -84,9 +85,16 @@ bool AcceptPeriod(Tokens& in, TableChange& change) {
   return true;
 }
 
+// Most servers let a column be called "vector", but no type has a name in its brackets.
+bool AtVectorKey(Tokens& in) {
+  return in.IsAny({"VECTOR KEY", "VECTOR INDEX", "VECTOR IF", "VECTOR ("}) ||
+         (in.Is("VECTOR") && in.Is("(", 2) && in.IsName(3));
+}
+
 bool AtConstraint(Tokens& in) {
   return in.IsAny({"CONSTRAINT", "PRIMARY", "UNIQUE", "FOREIGN", "CHECK", "KEY", "INDEX",
-                   "FULLTEXT", "SPATIAL"});
+                   "FULLTEXT", "SPATIAL"}) ||
+         AtVectorKey(in);
 }
 
 ClauseKind ParseConstraint(Tokens& in, TableChange& change) {
@@ -113,7 +121,7 @@ ClauseKind ParseConstraint(Tokens& in, TableChange& change) {
     return kCreateIndex;
   }
   const bool is_unique = in.Is("UNIQUE");
-  const bool has_class = in.AcceptAny({"UNIQUE", "FULLTEXT", "SPATIAL"});
+  const bool has_class = in.AcceptAny({"UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR"});
   if (!in.AcceptAny({"KEY", "INDEX"}) && !has_class) in.Reject();
   if (const Key key = ParseKey(in); is_unique) CountUniqueKey(key, change);
   return kCreateIndex;
@@ -414,6 +422,8 @@ bool AcceptCharsetOption(Tokens& in, Charsets& charsets) {
     charsets.emplace();
   } else if (std::string name = collates ? ParseCollation(in) : ParseCharset(in); !name.empty()) {
     charsets.insert(std::move(name));
+    if (charsets.contains("utf8mb3") || charsets.contains("utf8mb4"))
+      charsets.erase(std::string(kEitherUtf8));
   }
   return true;
 }
@@ -423,6 +433,20 @@ void SkipWait(Tokens& in) {
     in.Take();
     in.Take();
   }
+}
+
+bool SkipStatementSettings(Tokens& in) {
+  bool sets_mode = false;
+  while (in.Accept("SET STATEMENT")) {
+    while (!in.Accept("FOR")) {
+      if (in.Is("(")) {
+        in.SkipBrackets();
+      } else {
+        sets_mode |= EqualsIgnoringCase(in.Take().text, "sql_mode");
+      }
+    }
+  }
+  return sets_mode;
 }
 
 void ParseCreateTable(Tokens& in, ParsedStatement& out) {

@@ -11,6 +11,9 @@ bool AcceptCharsetOption(Tokens& in, Charsets& charsets);
 // Reads MariaDB's limit on the wait for a lock, if one is next.
 void SkipWait(Tokens& in);
 
+// Reads MariaDB's SET STATEMENT ... FOR. Returns whether it sets the sql_mode.
+bool SkipStatementSettings(Tokens& in);
+
 // Each reads the rest of a statement: what follows the word TABLE, INDEX or SEQUENCE.
 void ParseCreateTable(Tokens& in, ParsedStatement& out);
 void ParseAlterTable(Tokens& in, ParsedStatement& out);

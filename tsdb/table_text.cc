@@ -6,6 +6,7 @@
 
 #include "proto/sql_text.h"
 #include "proto/text.h"
+#include "tsdb/charset.h"
 
 namespace millrace::tsdb {
 namespace {
@@ -13,7 +14,8 @@ namespace {
 std::string Definition(const Column& column) {
   std::string text = QuoteName(column.name) + " " + column.type_text;
   const std::string type = ToLower(column.type_text.substr(0, column.type_text.find('(')));
-  const bool type_says_binary = type.ends_with("binary") || type.ends_with("blob");
+  const bool type_says_binary =
+      type.ends_with("binary") || type.ends_with("blob") || type == "vector";
   if (!column.charset.empty() && !(column.charset == "binary" && type_says_binary)) {
     text += " CHARACTER SET " + column.charset;
   }
@@ -32,6 +34,7 @@ bool ReadsAlike(Column a, const Column& b) {
   a.auto_increment = b.auto_increment;
   a.is_generated = b.is_generated;
   a.inputs = b.inputs;
+  if (MayBeSameCharset(a.charset, b.charset)) a.charset = b.charset;
   return a == b;
 }
 

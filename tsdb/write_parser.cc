@@ -4,6 +4,7 @@
 
 #include "proto/error.h"
 #include "proto/text.h"
+#include "tsdb/table_parser.h"
 
 namespace millrace::tsdb {
 namespace {
@@ -139,6 +140,32 @@ StatementSummary ParseWrite(Tokens& in) {
     return {StatementKind::kDelete, ParseDelete(in)};
   }
   return {StatementKind::kOtherWrite};
+}
+
+bool WritesAlone(const Statement& statement, const TableName& table) try {
+  Tokens in(statement);
+  SkipStatementSettings(in);
+  const bool inserts = in.AcceptAny({"INSERT", "REPLACE"});
+  const bool deletes = !inserts && in.Accept("DELETE");
+  if (!inserts && !deletes) in.Expect("UPDATE");
+  SkipModifiers(in);
+  if (deletes) in.Expect("FROM");
+  if (in.Table() != table || !(inserts || AtEndOfTables(in))) return false;
+  while (!in.AtEnd()) {
+    if (in.Accept(".") && in.Is("(", 1)) return false;
+    // A bracket may follow these without calling a stored function.
+    if (in.AcceptAny({"VALUES", "IN", "AND", "OR", "WHERE", "NOW", "UNIX_TIMESTAMP",
+                      "CURRENT_TIMESTAMP", "UTC_TIMESTAMP"})) {
+      continue;
+    }
+    if (in.IsAny({"SELECT", "TABLE", "NEXT", "NEXTVAL", ";"}) || (in.IsName() && in.Is("(", 1))) {
+      return false;
+    }
+    in.Take();
+  }
+  return true;
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace millrace::tsdb

@@ -12,4 +12,8 @@ bool AtWrite(Tokens& in);
 // could tell, as with a bare column name in an UPDATE of a join, all that it may write are listed.
 StatementSummary ParseWrite(Tokens& in);
 
+// Whether a statement that writes `table` is sure to involve no other table, view or sequence, and
+// no stored function, through which it could write more. Triggers are not considered.
+bool WritesAlone(const Statement& statement, const TableName& table);
+
 }  // namespace millrace::tsdb

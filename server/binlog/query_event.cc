@@ -18,6 +18,7 @@ struct Session {
   uint64_t sql_mode = 0;
   uint16_t client_collation = 0;
   uint16_t server_collation = 0;
+  bool hides_charset = false;  // It may stand behind a variable that is not known.
   bool has_xid = false;
   uint32_t flags = 0;
   uint32_t microseconds = 0;
@@ -46,6 +47,7 @@ enum class Variable : uint8_t {
   kDdlXid = 17,
   kUtf8mb4Collation = 18,
   kMariaDbMicroseconds = 128,
+  kMariaDbDefaultCollations = 131,
 };
 
 void SkipUpdatedDatabases(ByteReader& in) {
@@ -112,7 +114,11 @@ Session ParseSession(std::string_view variables) {
       case Variable::kUpdatedDatabases:
         SkipUpdatedDatabases(in);
         break;
+      case Variable::kMariaDbDefaultCollations:
+        in.Skip(size_t{4} * in.U8());  // Pairs of a character set and a collation.
+        break;
       default:
+        session.hides_charset = session.client_collation == 0;
         return session;
     }
   }
@@ -127,10 +133,27 @@ std::string_view CharsetName(uint32_t collation) {
   return charset->name;
 }
 
+bool IsAscii(std::string_view text) {
+  return std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; });
+}
+
 // MySQL reads the names that a binary client sends as UTF-8.
 std::string DecodeText(uint32_t collation, std::string_view text) {
   const std::string_view charset = collation == 0 ? "binary" : CharsetName(collation);
   return rows::ToUtf8(text, charset == "binary" ? "utf8mb4" : charset);
+}
+
+// Every character set that a client may use reads ASCII alike, be its collation a later server's.
+std::string DecodeClientText(const Session& session, std::string_view text) {
+  if (tsdb::CharsetOfCollation(session.client_collation) == nullptr && IsAscii(text)) {
+    return std::string(text);
+  }
+  if (session.hides_charset) {
+    Fail(ErrorKind::kRefused,
+         "a statement has a status variable that is not known, so its character set cannot be "
+         "read; upgrade Millrace to a release that supports this server");
+  }
+  return DecodeText(session.client_collation, text);
 }
 
 bool HasNonAsciiBeyondComments(const tsdb::Statement& statement) try {
@@ -138,9 +161,7 @@ bool HasNonAsciiBeyondComments(const tsdb::Statement& statement) try {
   bool in_comment = false;
   for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
        token = lexer.Next()) {
-    if (!in_comment && std::ranges::any_of(token.text, [](char c) { return (c & 0x80) != 0; })) {
-      return true;
-    }
+    if (!in_comment && !IsAscii(token.text)) return true;
     in_comment = token.kind == tsdb::TokenKind::kWord ? EqualsIgnoringCase(token.text, "COMMENT")
                                                       : in_comment && token.text == "=";
   }
@@ -222,7 +243,7 @@ tsdb::Statement ToStatement(const QueryEvent& query, uint32_t server_version) {
   const Session session = ParseSession(query.session);
   const tsdb::Charset* server_charset = tsdb::CharsetOfCollation(session.server_collation);
   tsdb::Statement statement{
-      .sql = DecodeText(session.client_collation, query.sql),
+      .sql = DecodeClientText(session, query.sql),
       .database = rows::ToUtf8(query.database, "utf8mb4"),
       .sql_mode = session.sql_mode,
       .server_version = server_version,
@@ -264,7 +285,7 @@ std::vector<std::pair<std::string, std::string>> SessionVariables(const Event& e
 }
 
 std::string ClientText(std::string_view session, std::string_view text) {
-  return DecodeText(ParseSession(session).client_collation, text);
+  return DecodeClientText(ParseSession(session), text);
 }
 
 std::string ContextStatement(const Event& event) {

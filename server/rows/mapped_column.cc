@@ -282,6 +282,16 @@ const tsdb::Charset* MappedColumn::charset() const {
   return tsdb::CharsetOfCollation(static_cast<uint32_t>(*collation));
 }
 
+const tsdb::Charset* MappedColumn::CharsetFor(const tsdb::Column& column) const {
+  if (column.charset.empty()) return charset();
+  if (column.charset != tsdb::kEitherUtf8) return tsdb::FindCharset(column.charset);
+  // Where the map does not tell, utf8mb4 reads the text of both.
+  const tsdb::Charset* narrow = tsdb::FindCharset("utf8mb3");
+  const bool is_narrow =
+      collation ? charset() == narrow : length != 0 && length == column.length * narrow->max_bytes;
+  return is_narrow ? narrow : tsdb::FindCharset("utf8mb4");
+}
+
 size_t MappedColumns::CountPossibleHashes() const {
   if (!of_mariadb) return 0;
   const auto may_be_hash = [this](const MappedColumn& column) {

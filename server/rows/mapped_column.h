@@ -32,6 +32,8 @@ struct MappedColumn {
 
   // Null without a collation, or for one that no supported server has.
   const tsdb::Charset* charset() const;
+  // The character set of the bytes of `column`, a string; null if that is not known.
+  const tsdb::Charset* CharsetFor(const tsdb::Column& column) const;
   bool is_old_temporal() const {
     return format.encoding >= Encoding::kOldTime && format.encoding <= Encoding::kOldTimestamp;
   }

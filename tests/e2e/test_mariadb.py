@@ -2,12 +2,14 @@
 
 import json
 import os
+import struct
 import sys
 
 import pymysql
 import pytest
 
 from harness.client import ids, kinds, rows
+from harness.mariadb import MariaDb11
 from harness.mirror import Mirror, contents
 from harness.mysql import PASSWORD, USER
 from harness.paths import DATA, MILLRACE, ROOT
@@ -283,3 +285,44 @@ def test_the_demo():
     output = run(demo, env={**os.environ, "PYTHONPATH": str(ROOT / "tests")}).stdout
     assert "follows MariaDB" in output
     assert "id=3 item=cup quantity=6 price=3.20" in output
+
+
+@pytest.mark.parametrize("metadata", ["NO_LOG", "MINIMAL"])
+@pytest.mark.parametrize(("old_mode", "text"), [("", "é🙂"), ("UTF8_IS_UTF8MB3", "é€")])
+def test_utf8_means_what_the_session_took_it_for(mariadb, server, old_mode, text, metadata):
+    client = server.configure(mariadb).start().subscribe()
+    with mariadb.settings(binlog_row_metadata=metadata):
+        mariadb.sql(
+            f"SET old_mode = '{old_mode}'; ALTER DATABASE CHARSET utf8;"
+            "CREATE TABLE u (id INT, a TEXT, b VARCHAR(70), c CHAR(2) COLLATE utf8_bin);"
+            f"SET old_mode = DEFAULT; INSERT INTO u VALUES (1, '{text}', '{text}', '{text}')"
+        )
+    assert rows(client.read_to_id(1)) == [{"id": "1", "a": text, "b": text, "c": text}]
+    assert "0 differ, 0 unknown" in server.succeed("schema", "diff")
+
+
+def test_names_arrive_from_a_client_that_does_not_use_utf8(mariadb, server):
+    client = server.configure(mariadb).start().subscribe()
+    with mariadb.connect(database=mariadb.database) as session:
+        session.query("SET NAMES gbk")
+        session.query("CREATE TABLE u (id INT, 名称 BIT(0))".encode("gbk"))
+    mariadb.sql("INSERT INTO u VALUES (1, 1)")
+    assert rows(client.read_to_id(1)) == [{"id": "1", "名称": "1"}]
+
+
+def test_vectors_and_their_indexes(server):
+    columns = "id INT PRIMARY KEY, v VECTOR(2) NOT NULL, VECTOR INDEX (v) M = 8"
+    with MariaDb11() as mariadb:
+        mariadb.database = "vectors"
+        mariadb.sql(f"CREATE DATABASE vectors; USE vectors; CREATE TABLE shown ({columns})")
+        client = server.configure(mariadb).start().subscribe()
+        mariadb.sql(
+            f"CREATE TABLE logged ({columns}); DROP INDEX v ON logged;"
+            "CREATE VECTOR INDEX i ON logged (v) DISTANCE = cosine"
+        )
+        for metadata, table, n in (("NO_LOG", "shown", 1), ("FULL", "logged", 2)):
+            with mariadb.settings(binlog_row_metadata=metadata):
+                mariadb.sql(f"INSERT INTO {table} VALUES ({n}, VEC_FromText('[0.5, -2]'))")
+            floats = struct.pack("<2f", 0.5, -2).decode("latin-1")
+            assert rows(client.read_to_id(n)) == [{"id": str(n), "v": floats}]
+        assert "0 differ, 0 unknown" in server.succeed("schema", "diff")

@@ -20,8 +20,14 @@ _MORE = {
         DROP TABLE [IF EXISTS] <table> <wait> | TRUNCATE <table> <wait>
         CREATE [OR REPLACE] [UNIQUE] INDEX [IF NOT EXISTS] <key_name> ON <table> (<old>) [<wait>]
         DROP INDEX IF EXISTS <key_name> ON <table> [<wait>]
+        <vectors> ;; <vector_index>
         <sequence> | <versioned> | <versioned> | <period> | <partition_move>
         SET system_versioning_alter_history = KEEP | SET binlog_alter_two_phase = <switch>
+    """,
+    "vectors": "CREATE OR REPLACE TABLE <ghost> (k INT, v VECTOR(2) NOT NULL[, <vector_key>])",
+    "vector_key": "VECTOR [<key>] [<key_name>] (v) [M = 8] [DISTANCE = cosine]",
+    "vector_index": """
+        CREATE VECTOR INDEX <key_name> ON <ghost> (v) [M = 4] | ALTER TABLE <ghost> ADD <vector_key>
     """,
     "wait": "WAIT 5 | NOWAIT",
     "column_clause": "<conditional> | <conditional> | <conditional>",
@@ -73,7 +79,7 @@ _MORE = {
         <text> COMPRESSED[=zlib] [<text_charset>] [<attribute>]
         VARCHAR(40) [<text_charset>] DEFAULT <expression>
     """,
-    "own_type": "UUID | INET4 | INET6 | JSON | POINT REF_SYSTEM_ID = 4326",
+    "own_type": "UUID | INET4 | INET6 | JSON | POINT REF_SYSTEM_ID = 4326 | BIT(0) | VECTOR(5)",
     "expression": "UUID() | CONCAT('a', ')') | <old> | CURRENT_USER | DATE(NOW()) | @v",
     "attribute": "/*M! INVISIBLE */ | /*M!999999 KEY */ | /*!100100 UNIQUE */ | /*!50700 KEY */",
     "collation": "uca1400_ai_ci | utf8mb4_uca1400_as_cs | latin1_nopad_bin | DEFAULT",

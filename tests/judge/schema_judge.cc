@@ -7,6 +7,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "tsdb/charset.h"
 #include "tsdb/schema.h"
 
 namespace millrace::tsdb {
@@ -31,15 +32,22 @@ Statement StatementOf(const json& fields) {
           .failed = fields.value("failed", false)};
 }
 
+// The judged servers have the default old_mode.
+std::string Settled(const std::string& charset) {
+  return charset == kEitherUtf8 ? "utf8mb3" : charset;
+}
+
 json Describe(const Table& table) {
   if (!table.known()) return "unknown: " + table.unknown_reason;
   json columns = json::array();
   for (const Column& column : table.columns) {
-    columns.push_back({column.name, kTypeNames.at(static_cast<size_t>(column.type)), column.charset,
-                       column.length, column.scale, column.is_unsigned, column.in_primary_key,
-                       column.invisible, column.auto_increment});
+    columns.push_back({column.name, kTypeNames.at(static_cast<size_t>(column.type)),
+                       Settled(column.charset), column.length, column.scale, column.is_unsigned,
+                       column.in_primary_key, column.invisible, column.auto_increment});
   }
-  return {{"charset", table.charset}, {"partitioned", table.partitioned}, {"columns", columns}};
+  return {{"charset", Settled(table.charset)},
+          {"partitioned", table.partitioned},
+          {"columns", columns}};
 }
 
 json Answer(const json& request, Schema& schema) {

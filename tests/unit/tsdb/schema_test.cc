@@ -129,10 +129,24 @@ TEST_F(SchemaTest, UnknownLastsUntilAPlainCreate) {
   EXPECT_EQ(Shape("v"), "c");
 }
 
-TEST_F(SchemaTest, AnUnrecognisedStatementLeavesNothingKnown) {
+TEST_F(SchemaTest, AnUnrecognisedStatementMakesUnknownWhatItNames) {
+  schema_.MarkComplete();
+  for (const std::string name : {"t", "u", "e.t", "e.u", "f.t"})
+    Run("CREATE TABLE " + name + " (a INT)");
+  Run("SWAP `T` WITH e.x");
+  EXPECT_EQ(Shape("t") + Shape("t", "e"), "unknownunknown");
+  EXPECT_EQ(Shape("u") + Shape("u", "e") + Shape("t", "f"), "aaa");
+  Run("CREATE TABLE IF NOT EXISTS e.x (a INT)");
+  EXPECT_EQ(Shape("x", "e"), "unknown");
+  Run("RENAME DATABASE e TO g");
+  EXPECT_EQ(Shape("u", "e"), "unknown");
+  EXPECT_EQ(Shape("t", "f"), "a");
+}
+
+TEST_F(SchemaTest, AStatementThatCannotBeSplitLeavesNothingKnown) {
   schema_.MarkComplete();
   Run("CREATE TABLE t (a INT)");
-  Run("SWAP EVERYTHING");
+  Run("SWAP 'everything");
   Run("CREATE TABLE IF NOT EXISTS u (a INT)");
   Run("CREATE TABLE v (a TEXT)");
   for (const char* name : {"t", "u", "v"}) EXPECT_EQ(Shape(name), "unknown") << name;

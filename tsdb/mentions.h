@@ -1,0 +1,28 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "tsdb/statement.h"
+
+namespace millrace::tsdb {
+
+// What a statement that is not recognised can have changed, going by the names in its text. Case
+// does not count. A text that cannot be split into names may concern everything.
+class Mentions {
+ public:
+  explicit Mentions(const Statement& statement);
+
+  // Whether it may have changed the database itself, or any of its tables.
+  bool MayConcernDatabase(const std::string& name) const;
+  bool MayConcern(const TableName& name) const;
+
+ private:
+  bool Has(const std::string& name) const;
+
+  std::set<std::string> names_;  // Folded, with the default database.
+  bool is_readable_;
+  bool is_about_databases_ = false;
+};
+
+}  // namespace millrace::tsdb
