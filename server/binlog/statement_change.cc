@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "proto/error.h"
+#include "server/binlog/housekeeping.h"
 
 namespace millrace::binlog {
 namespace {
@@ -61,6 +62,7 @@ std::optional<TextChange> ChangeOf(const tsdb::Statement& statement,
   if (!summary.tables.empty() && wanted == summary.tables.end()) return std::nullopt;
 
   if ((is_dml || summary.fills_table) && !options.statements_as_text) {
+    if (IsHousekeeping(statement, summary, options.tables)) return std::nullopt;
     Fail(ErrorKind::kRefused,
          "a change of {} was logged as a statement, so its rows are not in the binlog; keep "
          "binlog_format at ROW in every session, and set millrace.instance.statement.text=true "
