@@ -5,12 +5,16 @@
 #include <utility>
 
 #include "proto/error.h"
-#include "server/binlog/event.h"
+#include "server/binlog/event_checker.h"
+#include "tsdb/statement.h"
 
 namespace millrace::binlog {
 namespace {
 
 constexpr size_t kReadSize = 256 * 1024;
+// In the format description, which is the first event.
+constexpr size_t kVersionOffset = kHeaderSize + 2;
+constexpr size_t kVersionSize = 50;
 
 }  // namespace
 
@@ -25,10 +29,16 @@ BinlogFile::BinlogFile(std::filesystem::path path)
   }
   if (magic != "\376bin") Fail(ErrorKind::kInvalid, "{} is not a binlog file", path_.string());
   offset_ = begin_ = kFirstEventOffset;
+  const std::string_view head = Peek(kVersionOffset + kVersionSize);
+  if (head.size() < kVersionOffset) return;
+  server_version_ = ParseServerVersion(head.substr(kVersionOffset));
+  left_open_ =
+      tsdb::IsMariaDb(server_version_) && (head[kFlagsOffset] & EventHeader::kFileInUse) != 0;
 }
 
-std::optional<std::string_view> BinlogFile::Next() try {
-  if (Peek(1).empty()) return std::nullopt;
+std::optional<std::string_view> BinlogFile::Next(bool may_be_cut) try {
+  if (Peek(1).empty() || (may_be_cut && Peek(kHeaderSize).size() < kHeaderSize))
+    return std::nullopt;
   const EventHeader header = ParseHeader(Peek(kHeaderSize));
   // A server that sends this event has decrypted the rest, and flags it.
   if (header.type == EventType::kStartEncryption && (header.flags & EventHeader::kIgnorable) == 0) {
@@ -39,6 +49,7 @@ std::optional<std::string_view> BinlogFile::Next() try {
   const size_t size = header.size;
   const std::string_view event = Peek(size);
   if (event.size() < size) {
+    if (may_be_cut) return std::nullopt;
     Fail(ErrorKind::kCorrupt, "an event of {} bytes is cut off after {}", size, event.size());
   }
   begin_ += size;

@@ -16,8 +16,14 @@ class BinlogFile {
   // Throws kInvalid if it is no binlog, or an encrypted one.
   explicit BinlogFile(std::filesystem::path path);
 
-  // The event is valid until the next call. Throws kCorrupt, with the place, if it is cut off.
-  std::optional<std::string_view> Next();
+  // Of the server that wrote it; 0 if its head does not tell.
+  uint32_t server_version() const { return server_version_; }
+  // Whether MariaDB never closed it. After a crash it then ends anywhere, even inside an event.
+  bool left_open() const { return left_open_; }
+
+  // The event is valid until the next call. One that is cut off ends the file if `may_be_cut`, and
+  // else throws kCorrupt, with the place.
+  std::optional<std::string_view> Next(bool may_be_cut = false);
 
  private:
   // Makes `size` unread bytes available, unless the file ends first.
@@ -28,6 +34,8 @@ class BinlogFile {
   std::string buffer_;
   size_t begin_ = 0;
   uint64_t offset_ = 0;
+  uint32_t server_version_ = 0;
+  bool left_open_ = false;
 };
 
 }  // namespace millrace::binlog

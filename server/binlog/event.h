@@ -51,6 +51,7 @@ enum class EventType : uint8_t {
 };
 
 inline constexpr size_t kHeaderSize = 19;
+inline constexpr size_t kFlagsOffset = 17;  // In the header.
 inline constexpr uint64_t kFirstEventOffset = 4;
 // MySQL's largest packet, and room for the event's own fields.
 inline constexpr size_t kMaxEventSize = (size_t{1} << 30) + (size_t{1} << 20);

@@ -12,8 +12,8 @@ namespace millrace::binlog {
 namespace {
 
 constexpr size_t kChecksumSize = 4;
-constexpr size_t kFlagsOffset = 17;
 constexpr size_t kMaxFileName = 512;
+constexpr uint32_t kFirstWithChecksums = 50601;
 
 void VerifyChecksum(std::string_view event) {
   if (event.size() < kHeaderSize + kChecksumSize) {
@@ -38,6 +38,7 @@ Format ParseFormat(std::string_view event) {
   ByteReader in(event.substr(kHeaderSize));
   const uint16_t binlog_version = in.U16();
   const uint32_t server_version = ParseServerVersion(in.Bytes(50));
+  RequireVersion(server_version, kFirstWithChecksums);
   in.Skip(4);
   const uint8_t header_size = in.U8();
   in.Skip(1 + kChecksumSize);
@@ -71,6 +72,16 @@ uint32_t ParseServerVersion(std::string_view text) {
     text.remove_prefix(std::min<size_t>(text.size(), end - text.data() + 1));
   }
   return text.find("MariaDB") == std::string_view::npos ? version : tsdb::kMariaDb + version;
+}
+
+void RequireVersion(uint32_t server_version, uint32_t first) {
+  const uint32_t number = server_version % tsdb::kMariaDb;
+  if (number == 0 || number >= first) return;
+  Fail(ErrorKind::kRefused,
+       "this binlog was written by {} {}.{}.{}; Millrace reads those of MySQL from 5.7 and of "
+       "MariaDB from 10.5 on",
+       tsdb::IsMariaDb(server_version) ? "MariaDB" : "MySQL", number / 10000, number / 100 % 100,
+       number % 100);
 }
 
 EventChecker::EventChecker(std::string file, uint64_t offset, bool gaps)

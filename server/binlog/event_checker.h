@@ -40,5 +40,7 @@ class EventChecker {
 
 // 80033 for "8.0.33-log", with tsdb::kMariaDb added for MariaDB; 0 for what does not start so.
 uint32_t ParseServerVersion(std::string_view text);
+// Throws kRefused, naming the server, if a binlog's is known to be older than `first`.
+void RequireVersion(uint32_t server_version, uint32_t first);
 
 }  // namespace millrace::binlog

@@ -10,6 +10,7 @@ namespace {
 
 // A stored offset may be a little ahead of its GTID set.
 constexpr uint64_t kOffsetSlack = uint64_t{1} << 31;
+constexpr uint32_t kFirstWithAnonymousGtids = 50706;
 
 bool Consume(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
@@ -51,7 +52,11 @@ GroupReader::GroupReader(Position from, ReadMode mode, GroupVisitor& visitor)
 }
 
 void GroupReader::StartFile(const std::string& name) {
+  // A rotate event would have moved the position to the top of the next file.
+  const bool was_left_open = in_group_ || position_.offset > kFirstEventOffset;
+  if (was_left_open && tsdb::IsMariaDb(server_version())) NoteRestart();
   checker_ = EventChecker(name, kFirstEventOffset, false);
+  if (restart_) return;
   position_.file.clear();
   Move();
 }
@@ -74,6 +79,11 @@ Event GroupReader::Feed(std::string_view bytes) {
 
 void GroupReader::Dispatch(const Event& event) {
   if (event.is_heartbeat()) return;
+  if (event.type == EventType::kRotate && !event.in_file && tsdb::IsMariaDb(server_version()) &&
+      checker_.file() != position_.file) {
+    NoteRestart();
+  }
+  if (restart_) return DispatchAfterRestart(event);
   // A dump cannot start beyond 4 GiB, so it starts at the top of the file.
   if (!mode_.by_gtid && event.in_file && event.place.offset < position_.offset &&
       event.type != EventType::kFormatDescription) {
@@ -89,6 +99,46 @@ void GroupReader::Dispatch(const Event& event) {
   } else {
     DispatchInGroup(event);
   }
+}
+
+// MariaDB rolls back a transaction that it was writing when it crashed, but leaves the written part
+// in the file. MySQL removes it.
+void GroupReader::NoteRestart() {
+  if (restart_) return;
+  restart_.emplace();
+  if (!in_group_) return;
+  restart_->unfinished = gtid_.gtid();
+  if (!create_) return;
+  auto& [event, body] = *create_;
+  event.body = body;
+  QueryEvent query = ParseQuery(event);
+  query.failed = true;
+  visitor_.OnStatement(event, query);
+}
+
+// The position stays in the old file until the server's own list shows that nothing more was
+// committed there, so that a reader which connects again is refused again.
+void GroupReader::DispatchAfterRestart(const Event& event) {
+  if (event.type == EventType::kRotate || event.type == EventType::kStartEncryption) return;
+  if (event.type == EventType::kFormatDescription) {
+    restart_->file_created = event.place.timestamp;
+    return;
+  }
+  if (event.type != EventType::kGtidList) FailUnexpected(event, "at the head of a file");
+  const std::optional<GtidSet> committed = ParseGtidList(event.body);
+  const std::optional<GtidSet>& read = position_.gtids ? position_.gtids : previous_gtids_;
+  if (committed && (read ? !committed->IsSubsetOf(*read)
+                         : restart_->unfinished && committed->Contains(*restart_->unfinished))) {
+    Fail(ErrorKind::kRefused,
+         "{} ends before transactions that the source has committed, up to {}; restore the file, "
+         "or load the consumer's data again and give it a new cursor",
+         position_.file, committed->ToString());
+  }
+  position_.file = checker_.file();
+  position_.offset = kFirstEventOffset;
+  position_.file_created = std::exchange(restart_, std::nullopt)->file_created;
+  in_group_ = false;
+  DispatchBetweenGroups(event);
 }
 
 void GroupReader::DispatchBetweenGroups(const Event& event) {
@@ -127,7 +177,10 @@ void GroupReader::DispatchBetweenGroups(const Event& event) {
     case EventType::kStop:
       break;
     default:
-      if (!event.ignorable()) FailUnexpected(event, "between transactions");
+      if (event.ignorable()) break;
+      // Before 5.7, MySQL logs nothing in front of a transaction that has no GTID.
+      RequireVersion(server_version(), kFirstWithAnonymousGtids);
+      FailUnexpected(event, "between transactions");
   }
   Move();
 }
@@ -210,7 +263,11 @@ void GroupReader::DispatchQuery(const Event& event) {
     if (group_.gtid == nullptr || !gtid_.opening().unfinished_alter) {
       visitor_.OnStatement(event, query);
     }
-    if (!group_.transactional) End(event, Ending::kStatement);
+    if (!group_.transactional) {
+      End(event, Ending::kStatement);
+    } else if (rest.starts_with("CREATE ")) {
+      create_.emplace(event, event.body);
+    }
   }
 }
 
@@ -238,6 +295,7 @@ void GroupReader::Start(const Event& event) {
   group_.transactional = false;
   group_.xid = 0;
   group_.xa_id.clear();
+  create_.reset();
   if (event.type == EventType::kMariaDbGtid) StartMariaDbGroup(event);
   position_.offset = event.place.offset;
   in_group_ = true;

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "proto/position.h"
 #include "server/binlog/event_checker.h"
@@ -44,7 +45,8 @@ class GroupVisitor {
  public:
   virtual ~GroupVisitor() = default;
 
-  // Until OnEnd, the reader's position is the boundary before the group.
+  // Until OnEnd, the reader's position is the boundary before the group. A group that a crash of
+  // MariaDB cut short has no OnEnd: its CREATE TABLE is repeated as failed, and OnMove follows.
   virtual void OnStart(const GroupReader& /*reader*/) {}
   // Any statement that neither opens nor closes the group, savepoints aside.
   virtual void OnStatement(const Event& /*event*/, const QueryEvent& /*query*/) {}
@@ -77,7 +79,7 @@ class GroupReader {
   // Takes one whole event. An Error, the visitor's too, comes out with the event's place in its
   // text; this object is then of no further use.
   Event Feed(std::string_view bytes);
-  // For files, which have no rotate event in front.
+  // For files, which have no rotate event in front. Only MariaDB may leave one inside a group.
   void StartFile(const std::string& name);
   // Takes the file's previous GTIDs now, without waiting for a transaction that has a GTID.
   void AdoptGtids();
@@ -88,7 +90,15 @@ class GroupReader {
   uint32_t server_version() const { return checker_.server_version(); }
 
  private:
+  // What is kept from the end of a file that MariaDB did not close until the next file's GTID list.
+  struct Restart {
+    std::optional<Gtid> unfinished;
+    uint32_t file_created = 0;
+  };
+
   void Dispatch(const Event& event);
+  void NoteRestart();
+  void DispatchAfterRestart(const Event& event);
   void DispatchBetweenGroups(const Event& event);
   void DispatchInGroup(const Event& event);
   void DispatchQuery(const Event& event);
@@ -108,6 +118,9 @@ class GroupReader {
   GtidEvent gtid_;
   Group group_;
   bool in_group_ = false;
+  std::optional<Restart> restart_;
+  // The open transaction's CREATE TABLE, as of a CREATE ... SELECT, with its event's body.
+  std::optional<std::pair<Event, std::string>> create_;
 };
 
 }  // namespace millrace::binlog

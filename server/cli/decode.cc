@@ -49,19 +49,25 @@ void RequireNoGap(const std::vector<std::filesystem::path>& files) {
 ExitCode Decode(const DecodeArguments& arguments) {
   RequireNoGap(arguments.files);
   Printer printer(arguments.print);
+  binlog::BinlogFile file(arguments.files.front());
   const std::unique_ptr<tsdb::HistoryStore> store = tsdb::OpenSqliteStore(":memory:");
-  tsdb::History history = tsdb::History::Begin(
-      *store, "decode",
-      arguments.schema_file.empty() ? tsdb::Schema() : ReadSchemaScript(arguments.schema_file), {});
+  tsdb::History history =
+      tsdb::History::Begin(*store, "decode",
+                           arguments.schema_file.empty()
+                               ? tsdb::Schema()
+                               : ReadSchemaScript(arguments.schema_file, file.server_version()),
+                           {});
   NoSource lookups;
   binlog::Decoder decoder({.schema_version = history.version()}, {}, history, printer.options(),
                           printer.sink(), lookups);
   try {
     for (const std::filesystem::path& path : arguments.files) {
-      binlog::BinlogFile file(path);
+      if (&path != &arguments.files.front()) file = binlog::BinlogFile(path);
+      // The head of the next file shows whether a crash has cut this one.
+      const bool may_be_cut = file.left_open() && &path != &arguments.files.back();
       decoder.StartFile(path.filename());
-      while (const std::optional<std::string_view> event = file.Next()) decoder.Feed(*event);
-      if (decoder.in_transaction()) {
+      while (const auto event = file.Next(may_be_cut)) decoder.Feed(*event);
+      if (decoder.in_transaction() && !may_be_cut) {
         Fail(ErrorKind::kCorrupt, "{} is cut off inside the transaction after offset {}",
              path.string(), decoder.reached().ToCursor().position.offset);
       }

@@ -5,14 +5,17 @@
 #include "proto/error.h"
 #include "proto/files.h"
 #include "proto/text.h"
+#include "server/cli/script_mode.h"
 #include "server/rows/charset_decoder.h"
 #include "tsdb/lexer.h"
+#include "tsdb/sql_mode.h"
 
 namespace millrace::cli {
 namespace {
 
 // The version that a script's versioned comments and types are read as.
-uint32_t DialectOf(std::string_view script) {
+uint32_t DialectOf(std::string_view script, uint32_t server_version = 0) {
+  if (tsdb::IsMariaDb(server_version)) return server_version;
   return script.find("MariaDB dump") != std::string_view::npos ? tsdb::kMariaDb + 999998 : 99900;
 }
 
@@ -89,14 +92,15 @@ class Script {
   size_t line_ = 1;
 };
 
-void Run(tsdb::Statement& statement, tsdb::Schema& schema) {
+// Returns whether the statement defines something.
+bool Run(tsdb::Statement& statement, tsdb::Schema& schema) {
   tsdb::Lexer lexer(statement);
   const std::string verb = ToLower(lexer.Next().text);
   if (verb == "use") {
     statement.database = lexer.Next().text;
-    return;
+    return false;
   }
-  if (verb != "create" && verb != "alter" && verb != "drop" && verb != "rename") return;
+  if (verb != "create" && verb != "alter" && verb != "drop" && verb != "rename") return false;
   const tsdb::StatementSummary summary = tsdb::Summarize(statement);
   const auto lacks_database = [](const tsdb::TableName& name) { return name.database.empty(); };
   if (summary.kind == tsdb::StatementKind::kUnknown ||
@@ -107,6 +111,7 @@ void Run(tsdb::Statement& statement, tsdb::Schema& schema) {
                     : "the statement is not understood");
   }
   if (summary.shapes_schema()) schema.Apply(statement);
+  return summary.shapes_schema();
 }
 
 struct ScriptText {
@@ -153,24 +158,33 @@ bool MayReshape(const tsdb::Statement& statement, const tsdb::Statement& create)
 
 }  // namespace
 
-tsdb::Schema ReadSchemaScript(const std::filesystem::path& path) {
+tsdb::Schema ReadSchemaScript(const std::filesystem::path& path, uint32_t server_version) {
   const auto [text, is_utf8] = ReadScript(path);
 
   // The script runs as on an empty server, so its IF NOT EXISTS clauses can be believed.
   tsdb::Schema schema;
   schema.MarkComplete();
-  tsdb::Statement statement{.server_version = DialectOf(text)};
+  tsdb::Statement statement{.server_version = DialectOf(text, server_version)};
+  // A dump in ANSI mode lacks the tables' character sets. The database's can stand in where every
+  // table map names them, and so shows a table that has another.
+  const bool maps_name_charsets = server_version >= 80001 && !tsdb::IsMariaDb(server_version);
+  const uint64_t ignored_modes = maps_name_charsets ? tsdb::sql_mode::kAnsi : 0;
+  ScriptMode mode;
+  bool defines_something = false;
   Script script(text);
   while (const std::optional<std::string_view> sql = script.Next()) {
     statement.sql = *sql;
     try {
-      Run(statement, schema);
+      mode.Follow(statement);
+      statement.sql_mode = mode.bits() & ~ignored_modes;
+      defines_something |= Run(statement, schema);
     } catch (const Error& error) {
       Fail(ErrorKind::kInvalid, "{}:{}: {}", path.string(), script.line(), error.what());
     }
   }
-  if (schema.Tables().empty()) {
-    Fail(ErrorKind::kInvalid, "{} defines no table; it has to be SQL in UTF-8", path.string());
+  if (!defines_something) {
+    Fail(ErrorKind::kInvalid, "{} defines no table or database; it has to be SQL in UTF-8",
+         path.string());
   }
   // Other bytes are harmless in comments and binary defaults.
   if (!is_utf8) RequireWholeNames(schema, path);
