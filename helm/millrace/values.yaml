@@ -43,8 +43,8 @@ tls:
 
 zookeeper:
   servers: ""  # host:port,host:port[/chroot]. Empty: the bundled server.
-  user: ""
-  password: {}
+  user: ""  # Empty: millrace for the bundled server, and no login for others.
+  password: {}  # Empty: generated, for the bundled server only.
   bundled:
     image: zookeeper:3.9.3
     storage: 1Gi

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -137,6 +138,62 @@ def test_upgrades_and_rollbacks_roll_the_pods_and_keep_the_passwords(release):
     assert release.secret() == passwords
 
 
+def zookeeper_password(release):
+    """What the nodes log in to ZooKeeper with, or None."""
+    settings = release.get(f"configmaps/{NAME}")["data"]["canal.properties"]
+    found = re.search(r"millrace\.zookeeper\.password = \$\{(\w+)\}", settings)
+    assert ("millrace.zookeeper.user = millrace\n" in settings) == bool(found)
+    if not found:
+        return None
+    (container,) = release.get(f"statefulsets/{NAME}", "apps")["spec"]["template"]["spec"][
+        "containers"
+    ]
+    (variable,) = (each for each in container["env"] if each["name"] == found[1])
+    reference = variable["valueFrom"]["secretKeyRef"]
+    return release.get(f"secrets/{reference['name']}")["data"][reference["key"]]
+
+
+def test_the_bundled_zookeeper_gets_a_login_that_outlasts_the_release(release):
+    others = {"auth": {"password": SECRET}, "tsdb": {"password": SECRET}}
+    assert "without a login" not in release.deploy(others)
+    password = zookeeper_password(release)
+    assert len(password) >= 32
+    release.pod(f"{NAME}-zookeeper-0")
+    release.deploy(QUICK)
+    assert zookeeper_password(release) == password
+    release.helm("uninstall", "cdc")
+    release.deploy({})
+    assert zookeeper_password(release) == password
+
+
+def test_a_zookeeper_that_was_installed_without_a_login_gets_one_when_asked(kubernetes, release):
+    claim = {
+        "metadata": {"name": f"data-{NAME}-zookeeper-0"},
+        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
+    }
+    kubernetes.request(
+        "POST", f"/api/v1/namespaces/{release.namespace}/persistentvolumeclaims", claim
+    )
+    assert "without a login" in release.deploy({})
+    assert zookeeper_password(release) is None
+
+    assert "without a login" not in release.deploy({"zookeeper": {"user": "millrace"}})
+    password = zookeeper_password(release)
+    assert password
+    release.helm("rollback", "cdc", "1")
+    release.deploy({})
+    assert zookeeper_password(release) == password
+
+
+def test_a_password_that_would_change_at_each_rendering_is_refused():
+    values = {"auth": {"password": SECRET}, "tsdb": {"password": SECRET}}
+    assert "Set zookeeper.password" in helm("template", CHART, "-f", values_file(values)).stderr
+    values["zookeeper"] = {"password": SECRET}
+    rendered = helm("template", CHART, "-f", values_file(values)).stdout
+    assert "millrace.zookeeper.user = millrace" in rendered
+    assert "zookeeper-secret.yaml" not in rendered
+
+
 def test_own_servers_and_secrets_leave_only_the_nodes(release):
     login = {"name": "clients", "key": "the.password"}
     notes = release.deploy({**OWN_SERVERS, "auth": {"password": login}})
@@ -233,7 +290,8 @@ def shop(**members):
         ({"tsdb": {"url": "jdbc:mysql://meta/cdc"}}, "/tsdb/password"),
         ({"tsdb": {"url": "jdbc:h2:/tmp/h2", "password": SECRET}}, "/tsdb/url"),
         ({"tsdb": {"url": "jdbc:mysql://meta/cdc?password=x", "password": SECRET}}, "/tsdb/url"),
-        ({"zookeeper": {"user": "cdc"}}, "/zookeeper/password"),
+        ({"zookeeper": {"servers": "zk:2181", "user": "cdc"}}, "/zookeeper/password"),
+        ({"zookeeper": {"servers": "zk:2181", "password": SECRET}}, "/zookeeper/password"),
         ({"networkPolicy": {"clients": []}}, "/networkPolicy/clients"),
     ],
 )

@@ -135,12 +135,23 @@ def test_the_image_streams_by_canals_variables_and_resumes_from_its_volume(
         assert rows(client.read_to_id(2))[-1] == {"id": "2", "v": "while it was down"}
 
 
-def test_the_image_listens_on_every_address_of_its_network(store, image, container):
-    command = ["unshare", "--net", *store.command(container, default_command(image))]
+@pytest.mark.parametrize(
+    ("options", "hosts"),
+    [
+        ([], {"127.0.0.1"}),
+        ([f"--env=canal.passwd={'A' * 40}"], {"*", "0.0.0.0"}),
+        (["--env=canal.ip=0.0.0.0"], {"0.0.0.0"}),
+    ],
+    ids=["default", "password", "told"],
+)
+def test_the_image_listens_to_its_network_only_with_a_password_or_when_told(
+    store, image, container, options, hosts
+):
+    command = ["unshare", "--net", *store.command(container, default_command(image), *options)]
     with serving(command) as (process, _):
         sockets = run(["nsenter", f"--target={process.pid}", "--net", "ss", "-Hltn"]).stdout
     addresses = {line.split()[3] for line in sockets.splitlines()}
-    assert addresses == {"0.0.0.0:11111", "0.0.0.0:11112"}
+    assert addresses in ({f"{host}:11111", f"{host}:11112"} for host in hosts)
 
 
 def test_the_unit_is_valid_and_confined(store, debian):

@@ -26,7 +26,7 @@ SECRET_{{ join "/" . | sha256sum | trunc 12 | upper }}
 {{- define "millrace.secretKeys" -}}
 {{- $keys := deepCopy .Values.secretProperties -}}
 {{- $_ := set $keys "canal.instance.tsdb.dbPassword" (include "millrace.tsdbPassword" . | fromJson) -}}
-{{- with .Values.zookeeper.password }}{{ $_ = set $keys "millrace.zookeeper.password" . }}{{ end -}}
+{{- with (include "millrace.zookeeperLogin" . | fromJson).password }}{{ $_ = set $keys "millrace.zookeeper.password" . }}{{ end -}}
 {{- with .Values.tls.keyStorePassword }}{{ $_ = set $keys "millrace.tls.keyStorePassword" . }}{{ end -}}
 {{- toJson $keys -}}
 {{- end }}
@@ -52,7 +52,7 @@ SECRET_{{ join "/" . | sha256sum | trunc 12 | upper }}
 {{- $_ := set $keys "millrace.tls.keyStore" "/etc/millrace-secrets/key-store" -}}
 {{- $_ = set $keys "millrace.tls.ports" (join "," .Values.tls.ports) -}}
 {{- end -}}
-{{- with .Values.zookeeper.user }}{{ $_ := set $keys "millrace.zookeeper.user" . }}{{ end -}}
+{{- with (include "millrace.zookeeperLogin" . | fromJson).user }}{{ $_ := set $keys "millrace.zookeeper.user" . }}{{ end -}}
 {{- range $key, $value := .Values.properties }}{{ $_ := set $keys $key $value }}{{ end -}}
 canal.register.ip = {{ eq .Values.register "podIP" | ternary "${POD_IP}" (printf "${POD_NAME}.%s.%s" $name $domain) }}
 {{ include "millrace.properties" (list "" $keys (include "millrace.secretKeys" . | fromJson)) }}
