@@ -1,25 +1,41 @@
 #include "server/binlog/boundary.h"
 
 namespace millrace::binlog {
+namespace {
+
+// Bounds the work of ToCursor, and the runs that one boundary keeps alive.
+constexpr size_t kMostRuns = 256;
+
+size_t GtidMemoryOf(const Cursor& cursor) {
+  const auto of = [](const std::optional<GtidSet>& set) { return set ? set->memory() : 0; };
+  return of(cursor.position.gtids) + of(cursor.delivered) +
+         (cursor.acknowledged ? of(cursor.acknowledged->gtids) : 0);
+}
+
+}  // namespace
 
 Boundary::Boundary(Cursor cursor, Gtid last)
     : gtid_number_(last.number),
       offset_(cursor.position.offset),
       timestamp_(cursor.position.timestamp),
       server_id_(cursor.position.server_id) {
-  base_ = std::make_shared<const Base>(Base{std::move(cursor), std::move(last)});
+  const size_t memory = GtidMemoryOf(cursor);
+  run_ = std::make_shared<const Run>(
+      Run{std::make_shared<const Base>(Base{std::move(cursor), memory}), std::move(last)});
 }
 
 bool Boundary::TryAdvance(const Position& after, const Gtid* gtid) {
-  const Cursor& cursor = base_->cursor;
+  const Cursor& cursor = base().cursor;
   if (cursor.acknowledged || after.gtids.has_value() != cursor.position.gtids.has_value()) {
     return false;
   }
   if (after.gtids) {
-    const Gtid& last = base_->last;
-    if (gtid->number != gtid_number_ + 1 || gtid->source != last.source ||
-        gtid->mariadb != last.mariadb) {
-      return false;
+    const Gtid& first = run_->first;
+    if (gtid->number != gtid_number_ + 1 || gtid->source != first.source ||
+        gtid->mariadb != first.mariadb) {
+      if (run_->depth == kMostRuns) return false;
+      run_ =
+          std::make_shared<const Run>(Run{run_->base, *gtid, run_, gtid_number_, run_->depth + 1});
     }
     gtid_number_ = gtid->number;
   }
@@ -30,14 +46,19 @@ bool Boundary::TryAdvance(const Position& after, const Gtid* gtid) {
 }
 
 Cursor Boundary::ToCursor() const {
-  Cursor cursor = base_->cursor;
+  Cursor cursor = base().cursor;
   Position& position = cursor.position;
-  if (const Gtid& last = base_->last; gtid_number_ != last.number) {
-    if (last.mariadb) {
-      position.gtids->Add({.number = gtid_number_, .mariadb = last.mariadb});
-    } else {
-      position.gtids->Add(last.source, last.number + 1, gtid_number_);
+  uint64_t end = gtid_number_;
+  for (const Run* run = run_.get(); run != nullptr; run = run->previous.get()) {
+    const Gtid& first = run->first;
+    if (run->previous || end != first.number) {
+      if (first.mariadb) {
+        position.gtids->Add({.number = end, .mariadb = first.mariadb});
+      } else {
+        position.gtids->Add(first.source, first.number, end);
+      }
     }
+    end = run->previous_end;
   }
   position.offset = offset_;
   position.timestamp = timestamp_;

@@ -7,8 +7,9 @@
 
 namespace millrace::binlog {
 
-// A cursor that costs no allocation to copy or to advance by an ordinary transaction: a shared
-// base, and what has changed since.
+// A cursor that is cheap to copy and to advance, however long its GTID set: a shared base, and what
+// has changed since. The next GTID of the same origin costs no allocation, and any other a small
+// one.
 class Boundary {
  public:
   // `last` is the GTID of the transaction before `cursor`, if that is known.
@@ -21,17 +22,33 @@ class Boundary {
   Cursor ToCursor() const;
   // Of the transaction before it, even while an open XA transaction holds the cursor back.
   uint32_t time() const {
-    return base_->cursor.acknowledged ? base_->cursor.acknowledged->timestamp : timestamp_;
+    const std::optional<Position>& acknowledged = base().cursor.acknowledged;
+    return acknowledged ? acknowledged->timestamp : timestamp_;
+  }
+  // The bytes of the GTID sets that it does not share with `other`.
+  size_t MemoryBeyond(const Boundary& other) const {
+    return run_->base == other.run_->base ? 0 : base().memory;
   }
 
  private:
   struct Base {
     Cursor cursor;
-    Gtid last;
+    size_t memory;
   };
 
-  std::shared_ptr<const Base> base_;
-  uint64_t gtid_number_;  // Every GTID from the base's last up to this one is included.
+  // Consecutive GTIDs of one origin. The base holds the first GTID of the first run.
+  struct Run {
+    std::shared_ptr<const Base> base;
+    Gtid first;
+    std::shared_ptr<const Run> previous;
+    uint64_t previous_end = 0;  // The last number of that run.
+    size_t depth = 0;           // How many runs lie before it.
+  };
+
+  const Base& base() const { return *run_->base; }
+
+  std::shared_ptr<const Run> run_;
+  uint64_t gtid_number_;  // The last of the run.
   uint64_t offset_;
   uint32_t timestamp_;
   uint32_t server_id_;

@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "proto/error.h"
@@ -193,33 +194,53 @@ void EntryEncoder::End(const binlog::EventPlace& place, uint64_t xid) {
 }
 
 void EntryEncoder::Rows(const binlog::EventPlace& place, const binlog::PreparedTable& table,
-                        rows::RowReader& rows, const std::function<void()>& on_row) {
+                        rows::RowReader& rows, const std::function<void()>& on_row,
+                        const std::function<void()>& on_entry) {
   const auto& prepared = static_cast<const EntryTable&>(table);
-  const auto type = static_cast<uint64_t>(binlog::TypeOf(rows.operation()));
-  value_.Number(change::kTableId, rows.table_id());
-  value_.Number(change::kType, type);
-  value_.Number(change::kIsDdl, 0);
-  uint64_t count = 0;
+  uint32_t count = 0;
+  const auto emit = [&] {
+    EmitRows(place, prepared.names, rows, std::exchange(count, 0));
+    if (on_entry) on_entry();
+  };
+  StartRows(rows);
   for (; rows.Next(); ++count) {
-    if (on_row) on_row();
     const size_t size = prepared.SizeOf(rows.before()) + prepared.SizeOf(rows.after());
-    if (value_.size() + size > kMaxEntrySize) {
-      Fail(ErrorKind::kRefused,
-           "the entry would exceed {} MiB, which no client can take; filter out the large columns",
-           kMaxEntrySize >> 20);
+    if (value_.size() + size > kMostBytesOfRows) [[unlikely]] {
+      if (size > kMaxEntrySize) {
+        Fail(
+            ErrorKind::kRefused,
+            "the entry would exceed {} MiB, which no client can take; filter out the large columns",
+            kMaxEntrySize >> 20);
+      }
+      if (count > 0) {
+        emit();
+        StartRows(rows);
+      }
     }
+    if (on_row) on_row();
     char* out = PutFieldHead(value_.Reserve(kMaxFieldOverhead + size), change::kRow, size);
     out = prepared.Put(out, kBeforeColumns, rows.before());
     value_.Commit(prepared.Put(out, kAfterColumns, rows.after()));
   }
-  StartHeader(place, prepared.names);
-  header_.Number(header::kType, type);
+  emit();
+}
+
+void EntryEncoder::StartRows(const rows::RowReader& rows) {
+  value_.Number(change::kTableId, rows.table_id());
+  value_.Number(change::kType, static_cast<uint64_t>(binlog::TypeOf(rows.operation())));
+  value_.Number(change::kIsDdl, 0);
+}
+
+void EntryEncoder::EmitRows(const binlog::EventPlace& place, std::string_view names,
+                            const rows::RowReader& rows, uint32_t count) {
+  StartHeader(place, names);
+  header_.Number(header::kType, static_cast<uint64_t>(binlog::TypeOf(rows.operation())));
   header_.Raw(gtid_props_.view());
   header_.Pair(header::kProps, "rowsCount", Decimal(count).view());
   if (exact_ && rows.ignores_foreign_keys())
     header_.Pair(header::kProps, exact::kNoForeignKeys, "1");
   Emit(EntryType::kRowData, false);
-  output_.CountRows(static_cast<uint32_t>(count));
+  output_.CountRows(count);
 }
 
 void EntryEncoder::Text(const binlog::EventPlace& place, const binlog::TextChange& change) {

@@ -31,11 +31,13 @@ class EntryEncoder : public binlog::ChangeSink {
   void Begin(const binlog::EventPlace& place, uint32_t thread_id) override;
   void Rows(const binlog::EventPlace& place, const binlog::PreparedTable& table,
             rows::RowReader& rows) override {
-    Rows(place, table, rows, {});
+    Rows(place, table, rows, {}, {});
   }
-  // The same, with a call while `rows` stands on each row.
+  // The same, with a call while `rows` stands on each row, and one after each entry. An event gives
+  // several entries only if one would exceed kMostBytesOfRows.
   void Rows(const binlog::EventPlace& place, const binlog::PreparedTable& table,
-            rows::RowReader& rows, const std::function<void()>& on_row);
+            rows::RowReader& rows, const std::function<void()>& on_row,
+            const std::function<void()>& on_entry);
   void Text(const binlog::EventPlace& place, const binlog::TextChange& change) override;
   void End(const binlog::EventPlace& place, uint64_t xid) override;
   void Reach(const binlog::Boundary& boundary) override { output_.Reach(boundary); }
@@ -46,6 +48,9 @@ class EntryEncoder : public binlog::ChangeSink {
   void NoteIdentity(const binlog::TransactionInfo& transaction);
   // `names` are the encoded schema and table fields.
   void StartHeader(const binlog::EventPlace& place, std::string_view names);
+  void StartRows(const rows::RowReader& rows);
+  void EmitRows(const binlog::EventPlace& place, std::string_view names,
+                const rows::RowReader& rows, uint32_t count);
   void EmitMarker(const binlog::EventPlace& place, EntryType type);
   void Emit(EntryType type, bool is_table_ddl);
 

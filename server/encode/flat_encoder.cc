@@ -1,5 +1,7 @@
 #include "server/encode/flat_encoder.h"
 
+#include <numeric>
+
 namespace millrace::encode {
 
 std::shared_ptr<const binlog::PreparedTable> FlatEncoder::Prepare(rows::RowLayout layout) {
@@ -13,11 +15,13 @@ void FlatEncoder::Open(const binlog::TransactionInfo& transaction,
 
 void FlatEncoder::Rows(const binlog::EventPlace& place, const binlog::PreparedTable& table,
                        rows::RowReader& rows) {
-  std::vector<uint32_t> all;
-  message_.StartRows(static_cast<const FlatTable&>(table));
-  for (uint32_t row = 0; rows.Next(); all.push_back(row++)) message_.AddRow(rows);
-  message_.FinishRows(place, rows.operation(), clock_());
-  if (!all.empty()) Emit(all);
+  message_.ReadRows(
+      place, static_cast<const FlatTable&>(table), rows, clock_, [] {},
+      [this](size_t count) {
+        std::vector<uint32_t> all(count);
+        std::iota(all.begin(), all.end(), 0);
+        Emit(all);
+      });
 }
 
 void FlatEncoder::Text(const binlog::EventPlace& place, const binlog::TextChange& change) {

@@ -113,10 +113,7 @@ void FlatMessage::Open(const binlog::TransactionInfo& transaction) {
   if (show_gtids_ && transaction.after.gtids) transaction.after.gtids->AppendTo(gtids_);
 }
 
-void FlatMessage::StartRows(const FlatTable& table) {
-  table_ = &table;
-  changed_.assign(table.names_.size(), false);
-  sql_types_.clear();
+void FlatMessage::ClearRows() {
   data_.Clear();
   old_.Clear();
   ends_.resize(1);

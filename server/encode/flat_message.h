@@ -39,10 +39,23 @@ class FlatMessage {
   // A message's `id` counts these calls.
   void Open(const binlog::TransactionInfo& transaction);
 
-  // A change is either these three steps, or SetText.
-  void StartRows(const FlatTable& table);
-  void AddRow(const rows::RowReader& reader);
-  void FinishRows(const binlog::EventPlace& place, rows::RowOperation operation, int64_t now_ms);
+  // Takes in the rows of an event, and calls `on_row` while `reader` stands on each. After the
+  // last, and earlier at each kMostBytesOfRows, it calls `write(count)` and forgets those rows.
+  template <typename Clock, typename OnRow, typename Write>
+  void ReadRows(const binlog::EventPlace& place, const FlatTable& table, rows::RowReader& reader,
+                const Clock& now_ms, const OnRow& on_row, const Write& write) {
+    table_ = &table;
+    changed_.assign(table.names_.size(), false);
+    for (bool has_row = reader.Next(); has_row;) {
+      ClearRows();
+      for (; has_row && data_.size() + old_.size() < kMostBytesOfRows; has_row = reader.Next()) {
+        AddRow(reader);
+        on_row();
+      }
+      FinishRows(place, reader.operation(), now_ms());
+      write(ends_.size() - 1);
+    }
+  }
   void SetText(const binlog::EventPlace& place, const binlog::TextChange& change, int64_t now_ms);
 
   // A message's size is that of the frame and of each of its rows.
@@ -57,6 +70,9 @@ class FlatMessage {
     size_t old = 0;
   };
 
+  void ClearRows();
+  void AddRow(const rows::RowReader& reader);
+  void FinishRows(const binlog::EventPlace& place, rows::RowOperation operation, int64_t now_ms);
   void AppendOrigin(std::string_view database, const binlog::EventPlace& place, bool is_ddl);
   void AppendEnding(binlog::ChangeType type, int64_t now_ms);
 

@@ -12,6 +12,11 @@ namespace millrace::encode {
 inline constexpr size_t kMaxVarintSize = 10;
 inline constexpr size_t kMaxFieldOverhead = 1 + kMaxVarintSize;
 
+// Rows can grow a thousandfold as they are encoded, as each repeats its columns' names and types.
+// An event's rows are passed on in parts of about this size, which bounds the memory that they
+// take.
+inline constexpr size_t kMostBytesOfRows = size_t{4} << 20;
+
 constexpr size_t VarintSize(uint64_t value) {
   return value < 0x80 ? 1 : (std::bit_width(value) + 6) / 7;
 }

@@ -81,14 +81,18 @@ void EntrySink::PassOn(const Target& target) {
   encode::PutBytes(Allocate(target, target.route.of_statements, field.size(), 0), field);
 }
 
-// As in Canal, hashing by row gives each row an entry, and the parts keep the whole's header.
 void EntrySink::Rows(const binlog::EventPlace& place, const binlog::PreparedTable& table,
                      rows::RowReader& rows) {
   const auto& prepared = static_cast<const Table&>(table);
   const Target& target = prepared.target;
   partitions_.clear();
-  encoder_.Rows(place, *prepared.encoded, rows,
-                [&] { partitions_.push_back(target.PartitionOf(rows)); });
+  encoder_.Rows(
+      place, *prepared.encoded, rows, [&] { partitions_.push_back(target.PartitionOf(rows)); },
+      [&] { PassOnRows(target); });
+}
+
+// As in Canal, hashing by row gives each row an entry, and the parts keep the whole's header.
+void EntrySink::PassOnRows(const Target& target) {
   rows_.clear();
   const RowsEntry entry(scratch_.field.view(), rows_);
   const size_t frame_size = entry.head.size() + entry.change_head.size() +
@@ -105,6 +109,7 @@ void EntrySink::Rows(const binlog::EventPlace& place, const binlog::PreparedTabl
                                entry.change_head);
         for (const uint32_t row : some) out = encode::PutBytes(out, rows_[row]);
       });
+  partitions_.clear();
 }
 
 void Packets::Add(const BufferedRecord& entry, size_t most_bytes) {

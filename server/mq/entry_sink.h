@@ -35,6 +35,7 @@ class EntrySink : public RecordSink {
   };
 
   void PassOn(const Target& target);
+  void PassOnRows(const Target& target);
 
   const bool keeps_markers_;
   const Target markers_ = keeps_markers_ ? TargetOf("", "") : Target();

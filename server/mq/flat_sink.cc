@@ -17,12 +17,14 @@ void FlatSink::Rows(const binlog::EventPlace& place, const binlog::PreparedTable
                     rows::RowReader& rows) {
   const auto& prepared = static_cast<const Table&>(table);
   const Target& target = prepared.target;
-  message_.StartRows(prepared);
-  for (partitions_.clear(); rows.Next();) {
-    message_.AddRow(rows);
-    partitions_.push_back(target.PartitionOf(rows));
-  }
-  message_.FinishRows(place, rows.operation(), encode::NowInMilliseconds());
+  partitions_.clear();
+  message_.ReadRows(
+      place, prepared, rows, encode::NowInMilliseconds,
+      [&] { partitions_.push_back(target.PartitionOf(rows)); },
+      [&](size_t /*count*/) { PassOnRows(place, target); });
+}
+
+void FlatSink::PassOnRows(const binlog::EventPlace& place, const Target& target) {
   Split(
       target, partitions_, message_.frame_size(), SIZE_MAX,
       [this](uint32_t row) { return message_.SizeOf(row); },
@@ -31,6 +33,7 @@ void FlatSink::Rows(const binlog::EventPlace& place, const binlog::PreparedTable
                                 place.provenance == binlog::Provenance::kLoaded),
                        some);
       });
+  partitions_.clear();
 }
 
 void FlatSink::Text(const binlog::EventPlace& place, const binlog::TextChange& change) {

@@ -24,6 +24,8 @@ class FlatSink : public RecordSink {
     Target target;
   };
 
+  void PassOnRows(const binlog::EventPlace& place, const Target& target);
+
   encode::FlatMessage message_{setup_.show_gtids};
   std::vector<uint32_t> partitions_;
 };

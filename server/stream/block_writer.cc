@@ -17,7 +17,8 @@ BlockWriter::BlockWriter(const config::BufferSettings& settings, Publish publish
 
 char* BlockWriter::Allocate(size_t entry_size, bool is_table_ddl) {
   const size_t size = encode::FieldSize(entry_size);
-  if (used_ + size > capacity_ || block_.entries.size() >= max_entries_) {
+  if (used_ + size > capacity_ || block_.entries.size() >= max_entries_ ||
+      gtid_bytes_ > block_size_) {
     if (used_ > 0) {
       Flush();
       is_busy_ = true;
@@ -34,6 +35,7 @@ char* BlockWriter::Allocate(size_t entry_size, bool is_table_ddl) {
 
 void BlockWriter::Reach(const binlog::Boundary& boundary) {
   unfinished_.reset();
+  if (!block_.marks.empty()) gtid_bytes_ += boundary.MemoryBeyond(block_.marks.back().boundary);
   if (!block_.marks.empty() && block_.marks.back().entries_before == block_.entries.size()) {
     block_.marks.back().boundary = boundary;
   } else {
@@ -52,7 +54,7 @@ void BlockWriter::Flush() {
     std::memcpy(exact.get(), bytes_.get(), used_);
     block_.bytes = std::move(exact);
   }
-  used_ = 0;
+  used_ = gtid_bytes_ = 0;
   block_.unfinished = unfinished_;
   publish_(std::exchange(block_, {}));
 }

@@ -36,7 +36,8 @@ class BlockWriter : public encode::EntryOutput {
   std::unique_ptr<char[]> bytes_;
   size_t capacity_ = 0;
   size_t used_ = 0;
-  bool is_busy_ = false;  // Until a block has overflowed, a small one will do.
+  size_t gtid_bytes_ = 0;  // Of the block's marks.
+  bool is_busy_ = false;   // Until a block has overflowed, a small one will do.
 };
 
 }  // namespace millrace::stream

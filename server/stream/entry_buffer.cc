@@ -70,6 +70,7 @@ void EntryBuffer::Append(Block block) {
       mark.bytes_before = total_bytes_ - BytesFrom(mark.entries_before);
       marks_.push_back(std::move(mark));
     }
+    WeighLastMark();
   }
   unfinished_ = std::move(block.unfinished);
   PassMarks();
@@ -188,6 +189,7 @@ void EntryBuffer::AckReleased() {
   released_batches_ = 0;
   acked_ = dropped_;
   PassMarks();
+  room_.notify_all();
 }
 
 uint64_t EntryBuffer::DroppedPastCursor() const {
@@ -250,8 +252,20 @@ uint64_t EntryBuffer::BytesFrom(uint64_t entry) const {
   return entry == end() ? 0 : total_bytes_ - slots_[entry - dropped_].bytes_before;
 }
 
+// Each DDL, and each transaction behind an open XA transaction, brings a copy of the GTID set. The
+// first mark's is not counted, so that an empty buffer always has room.
 bool EntryBuffer::HasRoom() const {
-  return slots_.size() < settings_.entries && BytesFrom(dropped_) < settings_.most_bytes();
+  const uint64_t gtid_bytes =
+      marks_.empty() ? 0 : marks_.back().gtid_bytes - marks_.front().gtid_bytes;
+  return slots_.size() < settings_.entries &&
+         BytesFrom(dropped_) + gtid_bytes < settings_.most_bytes();
+}
+
+void EntryBuffer::WeighLastMark() {
+  if (marks_.size() < 2) return;
+  Block::Mark& last = marks_.back();
+  const Block::Mark& previous = *(marks_.end() - 2);
+  last.gtid_bytes = previous.gtid_bytes + last.boundary.MemoryBeyond(previous.boundary);
 }
 
 // A batch also counts as full when nothing more can come.

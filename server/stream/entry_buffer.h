@@ -30,7 +30,9 @@ struct Block {
     uint64_t entries_before;
     binlog::Boundary boundary;
     uint32_t time = boundary.time();  // Stays when filtered traffic moves the boundary on.
-    uint64_t bytes_before = 0;        // Set by the buffer.
+    // The buffer sets these two.
+    uint64_t bytes_before = 0;
+    uint64_t gtid_bytes = 0;  // A running total of the marks' own GTID sets.
   };
 
   std::shared_ptr<const char[]> bytes;
@@ -126,6 +128,7 @@ class EntryBuffer {
   bool has_released() const { return released_batches_ > 0; }
   uint64_t BytesFrom(uint64_t entry) const;
   bool HasRoom() const;
+  void WeighLastMark();
   bool IsReady(Demand demand) const;
   uint64_t BatchEnd(int32_t fetch_size) const;
   Batch Take(int32_t fetch_size);

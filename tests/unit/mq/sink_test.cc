@@ -78,6 +78,18 @@ wire::RowChange ChangeOf(const wire::Entry& entry) {
   return change;
 }
 
+Strings IdsIn(const Sent& sent, bool flat) {
+  Strings ids;
+  if (flat) {
+    const Json message = Json::parse(sent.body);
+    for (const Json& row : message["data"]) ids.push_back(row["id"]);
+  } else {
+    const wire::RowChange change = ChangeOf(EntryOf(sent));
+    for (const auto& row : change.rowdatas()) ids.push_back(row.aftercolumns(0).value());
+  }
+  return ids;
+}
+
 // One row in a table of LONGTEXT columns. The keys are on prefixes.
 testing::Events InsertOf(const std::string& database, const std::string& table,
                          const Json& columns) {
@@ -256,13 +268,7 @@ TEST(Sinks, SplitByRowsAndRefuseALargeRow) {
     Strings ids;
     for (const Sent& part : std::span(sent).subspan(1)) {
       EXPECT_LE(part.body.size() + (flat ? 0 : Packets::kMostOverhead), 1000);
-      if (flat) {
-        const Json message = Json::parse(part.body);
-        for (const Json& row : message["data"]) ids.push_back(row["id"]);
-      } else {
-        const wire::RowChange change = ChangeOf(EntryOf(part));
-        for (const auto& row : change.rowdatas()) ids.push_back(row.aftercolumns(0).value());
-      }
+      std::ranges::copy(IdsIn(part, flat), std::back_inserter(ids));
     }
     ASSERT_EQ(ids.size(), 40);
     for (size_t at = 0; at < ids.size(); ++at) EXPECT_EQ(ids[at], std::to_string(at));
@@ -270,6 +276,29 @@ TEST(Sinks, SplitByRowsAndRefuseALargeRow) {
     EXPECT_THAT([&] { sinking.Run(insert(1000, 1).events()); },
                 ::testing::AllOf(testing::Fails(ErrorKind::kRefused, "the.limit"),
                                  testing::Fails(ErrorKind::kRefused, "d.t")));
+  }
+}
+
+TEST(Sinks, PassALargeEventOnInPartsWithEachRowInItsPartition) {
+  const auto insert = [](size_t bytes) {
+    return BinlogBuilder().Create().Begin().Insert(0, std::string(bytes, 'x'), "t", 100).Commit();
+  };
+  for (const bool flat : {true, false}) {
+    Sinking sinking{.flat = flat, .limit = 64 << 20};
+    const auto ids_by_partition = [&](size_t bytes) {
+      std::map<uint32_t, Strings> ids;
+      const std::vector<Sent> sent = sinking.Run(insert(bytes).events());
+      for (const Sent& part : std::span(sent).subspan(1)) {
+        EXPECT_LT(part.body.size(), encode::kMostBytesOfRows + 2 * bytes + 1000);
+        std::ranges::copy(IdsIn(part, flat), std::back_inserter(ids[part.partition]));
+      }
+      return ids;
+    };
+    EXPECT_EQ(ids_by_partition(100'000), ids_by_partition(1));
+    sinking.routing = {.partition_hash = {.text = R"(.*\..*:$pk$)"}};
+    sinking.routing.partitions = 3;
+    EXPECT_EQ(ids_by_partition(1).size(), 3);
+    EXPECT_EQ(ids_by_partition(100'000), ids_by_partition(1));
   }
 }
 
