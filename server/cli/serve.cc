@@ -7,9 +7,11 @@
 #include "proto/error.h"
 #include "server/cli/commands.h"
 #include "server/cli/log_format.h"
+#include "server/cli/stop_signal.h"
 #include "server/cluster/node.h"
 #include "server/destination/registry.h"
 #include "server/monitor/monitor.h"
+#include "server/stream/lookout.h"
 #include "server/stream/retry.h"
 #include "server/tcp/tcp_server.h"
 
@@ -53,8 +55,9 @@ sigset_t BlockStopSignals() {
 }
 
 ExitCode Serve(const ConfArguments& arguments) {
-  const sigset_t signals = BlockStopSignals();
   PrepareProcess();
+  StopSignal stop(BlockStopSignals());
+  stream::Lookout::OfProcess();  // Its thread is started while threads are surely to be had.
 
   const config::Configuration configuration = arguments.Load();
   const config::ServerSettings& settings = configuration.server().settings;
@@ -89,8 +92,7 @@ ExitCode Serve(const ConfArguments& arguments) {
                    ? " (loopback only; set canal.ip or canal.passwd to serve other hosts)"
                    : "");
   stream::Retry scans;
-  const timespec interval{.tv_sec = settings.scan_interval.count()};
-  while (sigtimedwait(&signals, nullptr, settings.auto_scan ? &interval : nullptr) < 0) {
+  while (stream::SleepFor(stop.token(), settings.scan_interval)) {
     try {
       if (settings.auto_scan) registry.Scan();
     } catch (const std::exception& failure) {
@@ -99,7 +101,10 @@ ExitCode Serve(const ConfArguments& arguments) {
   }
   spdlog::info("stopping");
   if (monitor) monitor->SetStopping();
-  return registry.Stop() ? kSuccess : kFailure;  // The port stays open for the last acks.
+  // The port stays open for the last acks.
+  const ExitCode code = registry.Stop() ? kSuccess : kFailure;
+  stop.SetExitCode(code);
+  return code;
 }
 
 }  // namespace millrace::cli

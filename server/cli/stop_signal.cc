@@ -1,0 +1,47 @@
+#include "server/cli/stop_signal.h"
+
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "proto/threads.h"
+#include "server/stream/retry.h"
+
+namespace millrace::cli {
+namespace {
+
+constexpr std::chrono::milliseconds kTimeToStop{1800};
+constexpr std::chrono::milliseconds kTimePerStep{1000};
+constexpr useconds_t kMicrosecondsToLog = 100'000;
+
+}  // namespace
+
+StopSignal::StopSignal(sigset_t signals)
+    : thread_(StartThread(
+          [this, signals](const std::stop_token& finished) { Run(signals, finished); })) {}
+
+StopSignal::~StopSignal() {
+  thread_.request_stop();
+  // NOLINTNEXTLINE(bugprone-bad-signal-to-kill-thread): it is blocked, and only ends the sigwait.
+  if (!requested_.stop_requested()) pthread_kill(thread_.native_handle(), SIGTERM);
+}
+
+void StopSignal::Run(const sigset_t& signals, const std::stop_token& finished) {
+  int signal = 0;
+  sigwait(&signals, &signal);
+  requested_.request_stop();
+  for (Clock::duration left = kTimeToStop; left > Clock::duration();
+       left = progress_at_.load() + kTimePerStep - Clock::now()) {
+    if (!stream::SleepFor(finished, std::chrono::ceil<std::chrono::milliseconds>(left))) return;
+  }
+  const ExitCode code = exit_code_;
+  // The log may be what hangs.
+  std::signal(SIGALRM, [](int) { std::_Exit(kFailure); });
+  ::ualarm(kMicrosecondsToLog, 0);
+  spdlog::warn("exits without waiting for a server or disk that does not answer{}",
+               code == kSuccess ? "" : "; the latest acknowledgements may not be stored");
+  std::_Exit(code);
+}
+
+}  // namespace millrace::cli
