@@ -9,6 +9,7 @@
 #include "coordinator/tree.h"
 #include "coordinator/zookeeper.h"
 #include "proto/error.h"
+#include "proto/threads.h"
 
 namespace millrace::client {
 namespace {
@@ -37,7 +38,7 @@ class ClusterWatch : public Discovery {
   explicit ClusterWatch(const Options& options)
       : options_(options), tree_(options.destination), keeper_(*options.zookeeper) {
     keeper_.Listen(tree_.root(), changed_);
-    thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
+    thread_ = StartThread([this](const std::stop_token& stop) { Run(stop); });
   }
 
   Choice Choose() override {

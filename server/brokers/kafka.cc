@@ -1,10 +1,12 @@
 #include <librdkafka/rdkafka.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <vector>
 
+#include "proto/threads.h"
 #include "server/brokers/brokers.h"
 #include "server/brokers/kafka_settings.h"
 
@@ -188,6 +190,9 @@ class KafkaProducer : public mq::Producer {
       properties["max.in.flight"] = "1";
       properties["retries"] = "0";
     }
+    // librdkafka aborts if it cannot start its first threads: its main one, an internal one, the
+    // transaction coordinator's, and one for each address that it is given.
+    RequireSpareThreads(4 + std::ranges::count(properties["bootstrap.servers"], ','));
     const auto chain = InMemoryFile(settings.client_certificates);
     if (!settings.client_certificates.empty())
       properties["ssl.certificate.location"] = fmt::format("/proc/self/fd/{}", fileno(chain.get()));
@@ -211,6 +216,8 @@ class KafkaProducer : public mq::Producer {
     handle_.reset(rd_kafka_new(RD_KAFKA_PRODUCER, conf, problem.data(), problem.size()));
     if (handle_) return;
     rd_kafka_conf_destroy(conf);
+    if (rd_kafka_last_error() == RD_KAFKA_RESP_ERR__CRIT_SYS_RESOURCE)
+      Fail(ErrorKind::kUnavailable, "librdkafka cannot start: {}", problem.data());
     Fail(ErrorKind::kInvalid, "librdkafka refuses the kafka.* keys: {}", problem.data());
   }
 
@@ -283,6 +290,7 @@ class KafkaProducer : public mq::Producer {
 
   void OnError(int error, std::string_view reason) {
     if (error == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) return;
+    lacks_thread_ |= error == RD_KAFKA_RESP_ERR__CRIT_SYS_RESOURCE;
     // The durations at its end would make each repeat news.
     problem_ = reason.substr(0, reason.rfind(" (after "));
     if (error == RD_KAFKA_RESP_ERR__SSL) {
@@ -328,6 +336,9 @@ class KafkaProducer : public mq::Producer {
   }
 
   void ThrowAnyFailure(const char* last_word = nullptr) {
+    // It does not try again to start a broker's thread, so only a new producer can.
+    if (lacks_thread_)
+      FailToStartThread(std::make_error_code(std::errc::resource_unavailable_try_again));
     std::array<char, 512> fatal{};
     const rd_kafka_resp_err_t end = rd_kafka_fatal_error(handle_.get(), fatal.data(), fatal.size());
     if (end == RD_KAFKA_RESP_ERR_NO_ERROR && !refusal_ && last_word == nullptr) return;
@@ -364,6 +375,7 @@ class KafkaProducer : public mq::Producer {
   const size_t batch_bytes_;
   std::optional<Transaction> transaction_;
   bool met_fence_ = false;
+  bool lacks_thread_ = false;
   uint64_t committed_ = 0;
   size_t full_lanes_ = 0;
   mq::Confirmations confirmations_;

@@ -9,6 +9,7 @@
 #include "client/consumer.h"
 #include "proto/error.h"
 #include "proto/text.h"
+#include "proto/threads.h"
 #include "server/cli/workspace.h"
 
 namespace millrace::cli {
@@ -46,7 +47,7 @@ class Side {
  public:
   explicit Side(const client::Options& options)
       : consumer_(options, [this](const client::Work& work) { Take(work); }),
-        running_(std::async(std::launch::async, [this] { consumer_.Run(stop_.get_token()); })) {}
+        running_(RunAsync([this] { consumer_.Run(stop_.get_token()); })) {}
   ~Side() { stop_.request_stop(); }
 
   // Null if none comes for a moment. Throws what has stopped the consumer.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "proto/text.h"
+#include "proto/threads.h"
 #include "server/history/rewind.h"
 #include "server/stream/journal.h"
 
@@ -22,7 +23,7 @@ std::string Divergence(const Look& one, const GtidSet& only_one, const Look& oth
   return fmt::format(
       "{0} and {2} are both writable, and have diverged: only {0} has {1}, and only {2} has {3}; "
       "make one of them read-only, or do without its transactions by `millrace cursor accept`",
-      one.address, only_one.ToString(), other.address, only_other.ToString());
+      one.address, only_one.Brief(), other.address, only_other.Brief());
 }
 
 }  // namespace
@@ -38,7 +39,7 @@ SourceWatch::SourceWatch(const config::DestinationSettings& settings,
   };
   add(settings.source);
   std::ranges::for_each(settings.failover.standbys, add);
-  thread_ = std::jthread([this] { Run(); });
+  thread_ = StartThread([this] { Run(); });
 }
 
 void SourceWatch::Run() {
@@ -103,7 +104,7 @@ SourceWatch::Findings SourceWatch::CompareWithOthers(Server& source) {
     }
     const std::string lack =
         fmt::format("the source {} does not get the transactions {} of {}, which is writable",
-                    source.look->address, rivalry.only_other().ToString(), other.look->address);
+                    source.look->address, rivalry.only_other().Brief(), other.look->address);
     if (verdict == Verdict::kOtherIsAhead) {
       findings = {.warning = lack};
     } else if (const std::string objection = ObjectionTo(other); !objection.empty()) {

@@ -3,6 +3,7 @@
 #include <netdb.h>
 #include <poll.h>
 #include <prometheus/text_serializer.h>
+#include <spdlog/spdlog.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -12,6 +13,7 @@
 #include <boost/beast/http/parser.hpp>
 
 #include "proto/error.h"
+#include "proto/threads.h"
 
 namespace millrace::http {
 namespace {
@@ -23,11 +25,16 @@ constexpr size_t kMostConnections = 128;
 constexpr uint32_t kMostHeaderBytes = 16 * 1024;
 constexpr std::chrono::seconds kTimeToAsk{10};
 constexpr std::chrono::seconds kTimeToListen{30};
+constexpr std::chrono::seconds kTimeWhileOthersWait{1};
 
 // A connection whose calls end at a deadline, with kUnavailable.
 class Link {
  public:
-  Link(int socket, const std::optional<net::TlsContext>& tls) : socket_(socket) {
+  Link(int socket, const std::optional<net::TlsContext>& tls,
+       std::optional<std::chrono::seconds> patience)
+      : socket_(socket),
+        time_to_listen_(patience.value_or(kTimeToListen)),
+        deadline_(Clock::now() + patience.value_or(kTimeToAsk)) {
     if (tls) tls_.emplace(*tls);
   }
 
@@ -44,7 +51,7 @@ class Link {
   }
 
   void Write(std::string_view text) {
-    deadline_ = Clock::now() + kTimeToListen;
+    deadline_ = Clock::now() + time_to_listen_;
     if (!tls_) return Send(text);
     tls_->Seal(text);
     Send(tls_->TakeOutput());
@@ -70,7 +77,8 @@ class Link {
 
   const int socket_;
   std::optional<net::TlsFilter> tls_;
-  Clock::time_point deadline_ = Clock::now() + kTimeToAsk;
+  const std::chrono::seconds time_to_listen_;
+  Clock::time_point deadline_;
 };
 
 std::string TextOf(const Response& response, bool with_body) {
@@ -100,7 +108,7 @@ HttpServer::HttpServer(net::ListeningSocket socket, const std::optional<net::Tls
                        Handler handler)
     : socket_(std::move(socket)), handler_(std::move(handler)) {
   if (tls) tls_.emplace(*tls);
-  thread_ = std::jthread([this](const std::stop_token& stop) { Accept(stop); });
+  thread_ = StartThread([this](const std::stop_token& stop) { Accept(stop); });
 }
 
 HttpServer::~HttpServer() {
@@ -110,6 +118,7 @@ HttpServer::~HttpServer() {
 
 void HttpServer::Accept(const std::stop_token& stop) {
   std::list<Connection> connections;
+  bool lacks_threads = false;
   while (!stop.stop_requested()) {
     sockaddr_storage address{};
     socklen_t size = sizeof address;
@@ -128,16 +137,24 @@ void HttpServer::Accept(const std::stop_token& stop) {
     std::array<char, NI_MAXHOST> peer{};
     ::getnameinfo(reinterpret_cast<sockaddr*>(&address), size, peer.data(), peer.size(), nullptr, 0,
                   NI_NUMERICHOST);
-    Connection& connection = connections.emplace_back(Connection{std::move(socket)});
-    connection.done =
-        std::async(std::launch::async, [this, socket = connection.socket.get(),
-                                        peer = std::string(peer.data())] { Serve(socket, peer); });
+    try {
+      std::future<void> done =
+          RunAsync([this, socket = socket.get(), peer] { Serve(socket, peer.data()); });
+      connections.push_back({std::move(socket), std::move(done)});
+      lacks_threads = false;
+    } catch (const Error& error) {
+      // The probes and the status matter most just then.
+      if (!std::exchange(lacks_threads, true))
+        spdlog::warn("HTTP requests are answered one at a time: {}", error.what());
+      Serve(socket.get(), peer.data(), kTimeWhileOthersWait);
+    }
   }
   for (const Connection& connection : connections) ::shutdown(connection.socket.get(), SHUT_RDWR);
 }
 
-void HttpServer::Serve(int socket, const std::string& peer) const try {
-  Link link(socket, tls_);
+void HttpServer::Serve(int socket, const std::string& peer,
+                       std::optional<std::chrono::seconds> patience) const try {
+  Link link(socket, tls_, patience);
   beast::request_parser<beast::empty_body> parser;
   parser.header_limit(kMostHeaderBytes);
   boost::system::error_code error = beast::error::need_more;

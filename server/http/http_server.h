@@ -31,7 +31,8 @@ struct Response {
 
 Response MetricsResponse(const std::vector<prometheus::MetricFamily>& families);
 
-// Answers GET and HEAD, one for each connection, from construction to destruction.
+// Answers GET and HEAD, one for each connection, from construction to destruction. Each
+// connection gets a thread; while none can be started, they are answered one after another.
 class HttpServer {
  public:
   using Handler =
@@ -48,7 +49,9 @@ class HttpServer {
   };
 
   void Accept(const std::stop_token& stop);
-  void Serve(int socket, const std::string& peer) const;
+  // With `patience`, a client gets only that long to ask, and as long to take the answer.
+  void Serve(int socket, const std::string& peer,
+             std::optional<std::chrono::seconds> patience = {}) const;
 
   const net::ListeningSocket socket_;
   std::optional<net::TlsContext> tls_;

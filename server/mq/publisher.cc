@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "proto/fields.h"
+#include "proto/threads.h"
 #include "server/mq/flat_sink.h"
 
 namespace millrace::mq {
@@ -36,7 +37,7 @@ Publisher::Publisher(const config::DestinationSettings& settings,
 
 void Publisher::Start(Host& host) {
   host_ = &host;
-  thread_ = std::thread([this] { Run(); });
+  thread_ = StartThread([this] { Run(); });
 }
 
 void Publisher::Join() {

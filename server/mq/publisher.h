@@ -35,7 +35,8 @@ class Publisher {
   Publisher(const config::DestinationSettings& settings, std::shared_ptr<const Broker> broker,
             int32_t term);
 
-  void Start(Host& host);  // `host` must last until Join.
+  // `host` must last until Join. Throws kUnavailable if the thread cannot be started.
+  void Start(Host& host);
   void RequestStop() { stop_.request_stop(); }
   void Join();
   ~Publisher() { Join(); }
@@ -93,7 +94,7 @@ class Publisher {
   std::string trouble_;
 
   std::stop_source stop_;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 // Logs in without a fence. Throws what is in the way.

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "coordinator/wakeup.h"
+#include "proto/threads.h"
 
 namespace millrace::stream {
 
@@ -14,7 +15,7 @@ class Lookout {
  public:
   using Clock = std::chrono::steady_clock;
 
-  static Lookout& OfProcess();
+  static Lookout& OfProcess();  // The first call that succeeds starts the thread.
 
   // Sleeps until `wakeup` is notified, or `has_work` holds at the end of a period. That runs on the
   // lookout's thread and must wait for no server; if it throws, it holds. False if `stop` was
@@ -38,10 +39,10 @@ class Lookout {
   std::list<Sleeper> sleepers_;
   Clock::time_point next_look_ = Clock::time_point::max();
   coordinator::Wakeup replan_;
-  std::jthread thread_{[this](const std::stop_token& stop) {
+  std::jthread thread_ = StartThread([this](const std::stop_token& stop) {
     while (replan_.WaitFor(stop, std::min<Clock::duration>(Look() - Clock::now(), kLongestWait))) {
     }
-  }};
+  });
 };
 
 }  // namespace millrace::stream

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "proto/threads.h"
+
 namespace millrace::tcp {
 
 KeyedWorkers::~KeyedWorkers() {
@@ -11,7 +13,7 @@ KeyedWorkers::~KeyedWorkers() {
     stopping_ = true;
   }
   changed_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
+  threads_.clear();
 }
 
 void KeyedWorkers::Post(std::string key, std::function<void()> job) {
@@ -20,7 +22,7 @@ void KeyedWorkers::Post(std::string key, std::function<void()> job) {
   keys.insert(key);
   for (const Job& other : waiting_) keys.insert(other.key);
   if (threads_.size() < std::min(keys.size(), max_threads_)) {
-    threads_.emplace_back([this] { Work(); });
+    threads_.push_back(StartThread([this] { Work(); }));
   }
   waiting_.push_back({std::move(key), std::move(job)});
   changed_.notify_all();

@@ -19,7 +19,8 @@ class KeyedWorkers {
   // Waits for the jobs that are running, and drops the others.
   ~KeyedWorkers();
 
-  // `job` must not throw.
+  // `job` must not throw. Throws kUnavailable, and drops it, if it needs a thread that cannot be
+  // started.
   void Post(std::string key, std::function<void()> job);
 
  private:
@@ -35,7 +36,7 @@ class KeyedWorkers {
   std::condition_variable changed_;
   std::deque<Job> waiting_;
   std::set<std::string> running_keys_;
-  std::vector<std::thread> threads_;
+  std::vector<std::jthread> threads_;
   bool stopping_ = false;
 };
 

@@ -104,6 +104,12 @@ Step ApplyChange(ConsumerService& service, const SubscriptionChange& change) {
   return step;
 }
 
+Step RefuseChange(const SubscriptionChange& change, std::string_view reason) {
+  Step step = Refuse(ErrorCode::kFailed, reason);
+  step.close = change.close_on_failure;
+  return step;
+}
+
 Session::Session(const config::ServerSettings& settings, ConsumerService& service, std::string seed,
                  Clock::time_point now)
     : settings_(settings),

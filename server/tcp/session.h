@@ -41,6 +41,8 @@ struct Step {
 
 // May block.
 Step ApplyChange(ConsumerService& service, const SubscriptionChange& change);
+// The step that follows a change which could not even be tried.
+Step RefuseChange(const SubscriptionChange& change, std::string_view reason);
 
 // One client's side of Canal's protocol: its bytes go in, and steps come out. It has no socket and
 // no clock, and throws neither for a client's fault nor for a refusal by the service.

@@ -30,6 +30,7 @@
 #include "proto/error.h"
 #include "proto/net/listen.h"
 #include "proto/net/login_brake.h"
+#include "proto/threads.h"
 #include "server/tcp/keyed_workers.h"
 #include "server/tcp/log_throttle.h"
 #include "server/tcp/session.h"
@@ -315,10 +316,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // The client is not watched, so its place stays taken, which bounds the workers' queue.
   awaitable<std::optional<Step>> AwaitChange(const SubscriptionChange& change) {
     const auto outcome = std::make_shared<Outcome>();
-    shared_.workers.Post(change.consumer.destination,
-                         [&service = shared_.service, change, complete = Completer(outcome)] {
-                           complete(ApplyChange(service, change));
-                         });
+    try {
+      shared_.workers.Post(change.consumer.destination,
+                           [&service = shared_.service, change, complete = Completer(outcome)] {
+                             complete(ApplyChange(service, change));
+                           });
+    } catch (const Error& error) {
+      co_return RefuseChange(change, error.what());
+    }
     co_await Await(*outcome, kNever, false);
     if (!socket_.is_open()) co_return std::nullopt;
     if (change.subscription && change.subscription->exact && outcome->step &&
@@ -403,7 +408,7 @@ class TcpServer::Listener {
                      ::dup(socket.file.get()));
     port_ = socket.port;
     asio::co_spawn(io_, Accept(), asio::detached);
-    thread_ = std::thread([this] { io_.run(); });
+    thread_ = StartThread([this] { io_.run(); });
   }
 
   ~Listener() {
@@ -455,7 +460,7 @@ class TcpServer::Listener {
   asio::steady_timer accept_pause_{io_};
   LogThrottle log_;
   uint16_t port_ = 0;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 TcpServer::TcpServer(const config::ServerSettings& settings, ConsumerService& service)
