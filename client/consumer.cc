@@ -1,17 +1,13 @@
 #include "client/consumer.h"
 
 #include "client/discovery.h"
+#include "client/pacing.h"
 #include "client/pump.h"
 
 namespace millrace::client {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-// A takeover is met at once; a longer outage is no reason to knock ten times a second.
-constexpr std::chrono::seconds kTakeoverTime{20};
-constexpr std::chrono::milliseconds kShortPause{50};
-constexpr std::chrono::milliseconds kLongPause{1000};
+using Clock = Pacing::Clock;
 
 Options Checked(Options options) {
   if (options.servers.empty() == !options.zookeeper) {
@@ -38,22 +34,24 @@ class Consumer::State {
 
   void Run(const std::stop_token& stop) {
     const std::unique_ptr<Discovery> discovery = Discovery::For(options_);
-    hopeful_at_ = Clock::now();
+    pacing_ = Pacing(Clock::now());
     std::stop_token term;
     do {
       try {
         const Discovery::Choice choice = discovery->Choose();
         // A new leader refuses until it is ready, however long there was none.
-        if (std::exchange(term, choice.revoked) != choice.revoked) hopeful_at_ = Clock::now();
+        if (std::exchange(term, choice.revoked) != choice.revoked)
+          pacing_.OnNewLeader(Clock::now());
         Consume(choice, stop);
       } catch (const Error& error) {
         if (!MayHeal(error)) throw;
-        if (!stop.stop_requested()) Note("", error.what());
+        pacing_.OnFailure(error.what(), Clock::now());
+        if (!stop.stop_requested())
+          Note(error.what(), "not consuming: " + std::string(error.what()));
       }
       dispatcher_.Clear();
       dispatcher_.ThrowIfFailed();
-    } while (discovery->Pause(
-        stop, Clock::now() < hopeful_at_ + kTakeoverTime ? kShortPause : kLongPause));
+    } while (discovery->Pause(stop, pacing_.Pause(Clock::now())));
   }
 
   Stats stats() const {
@@ -76,7 +74,7 @@ class Consumer::State {
     if (options_.on_connect) options_.on_connect();
     Pump pump(options_, connection, dispatcher_);
     try {
-      pump.Run(stop, cut.get_token(), [&] { Note(choice.server, ""); });
+      pump.Run(stop, cut.get_token(), [&] { NoteAnswer(choice.server); });
     } catch (...) {
       NoteEnd();
       dispatcher_.Halt();
@@ -89,30 +87,34 @@ class Consumer::State {
 
   void NoteEnd() {
     const std::lock_guard lock(mutex_);
-    if (!std::exchange(link_.server, {}).empty()) hopeful_at_ = Clock::now();
+    link_.server.clear();
   }
 
-  void Note(const std::string& server, const std::string& problem) {
-    std::unique_lock lock(mutex_);
-    link_.server = server;
-    link_.problem = problem;
-    if (!server.empty()) {
+  void NoteAnswer(const std::string& server) {
+    if (!pacing_.is_answered()) {
+      const std::lock_guard lock(mutex_);
+      link_.server = server;
       ++link_.connections;
-      logged_.clear();
     }
+    if (!pacing_.OnAnswer(Clock::now())) return;
+    logged_.clear();
+    Note("", "consuming from " + server);
+  }
+
+  void Note(const std::string& problem, const std::string& line) {
+    std::unique_lock lock(mutex_);
+    link_.problem = problem;
     lock.unlock();
     // With a list of servers, the same few reasons come round and round.
     if (logged_.size() > kMostRemembered) logged_.clear();
-    if (options_.log && logged_.insert(problem).second) {
-      options_.log(server.empty() ? "not consuming: " + problem : "consuming from " + server);
-    }
+    if (options_.log && logged_.insert(problem).second) options_.log(line);
   }
 
   static constexpr size_t kMostRemembered = 100;
 
   const Options options_;
   Dispatcher dispatcher_;
-  Clock::time_point hopeful_at_;  // When a server last answered, or a new one was named.
+  Pacing pacing_{Clock::now()};
   std::set<std::string> logged_;
   mutable std::mutex mutex_;
   Stats link_;

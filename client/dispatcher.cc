@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "coordinator/wakeup.h"
+#include "proto/threads.h"
 
 namespace millrace::client {
 namespace {
@@ -21,7 +22,8 @@ Dispatcher::Dispatcher(const Options& options, Handler handler)
       handler_(std::move(handler)),
       busy_seconds_(options.order == Order::kSerial ? 1 : options.workers) {
   for (size_t worker = 0; worker < busy_seconds_.size(); ++worker) {
-    workers_.emplace_back([this, worker](const std::stop_token& end) { RunWorker(worker, end); });
+    workers_.push_back(
+        StartThread([this, worker](const std::stop_token& end) { RunWorker(worker, end); }));
   }
 }
 
@@ -106,6 +108,7 @@ void Dispatcher::Clear() {
   held_until_ = 0;
   figures_.queued_bytes = 0;
   figures_.problem.clear();
+  failing_calls_ = 0;
   halt_ = {};
 }
 
@@ -162,7 +165,8 @@ bool Dispatcher::Call(Work work) {
     figures_.handler_seconds += took.count();
     figures_.longest_call_seconds = std::max(figures_.longest_call_seconds, took.count());
     busy_seconds_[work.worker] += took.count();
-    if (!failure && work.attempt > 1) figures_.problem.clear();
+    if (!failure && work.attempt > 1 && --failing_calls_ == 0) figures_.problem.clear();
+    if (failure && work.attempt == 1) ++failing_calls_;
     if (!failure || work.stop.stop_requested()) return !failure;
     if (!may_heal && ++failures > options_.retries) {
       if (!failure_) failure_ = failure;

@@ -49,6 +49,7 @@ class Dispatcher {
   std::exception_ptr failure_;
   Stats figures_;
   std::vector<double> busy_seconds_;
+  size_t failing_calls_ = 0;  // The problem is shown until the last of them has succeeded.
   std::vector<std::jthread> workers_;
 };
 

@@ -30,7 +30,8 @@ void Pump::Run(const std::stop_token& stop, const std::stop_token& cut,
     if (!Receive() && std::chrono::steady_clock::now() < asked_at + kWaitBeforeAcks / 2) {
       dispatcher_.WaitForProgress(done, kWaitBeforeAcks, cut);
     }
-    if (!std::exchange(answered_, true)) on_answer();
+    answered_ = true;
+    on_answer();
   }
 }
 

@@ -16,8 +16,8 @@ class Pump {
         dispatcher_(dispatcher),
         assembler_(options, connection.is_extended()) {}
 
-  // Until `stop` or a handler's failure. `cut` is the connection's. `on_answer` is called at the
-  // first answer to a get.
+  // Until `stop` or a handler's failure. `cut` is the connection's. `on_answer` is called at
+  // each answer to a get.
   void Run(const std::stop_token& stop, const std::stop_token& cut,
            const std::function<void()>& on_answer);
   // Waits for the handlers under way, and acknowledges what is then done.

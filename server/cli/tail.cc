@@ -17,18 +17,28 @@ class TailObserver : public stream::Follower::Observer {
   explicit TailObserver(Printer& printer) : printer_(printer) {}
 
   void OnConnected(const Position& from) override {
-    spdlog::info("following from {}", from.ToString());
+    if (!std::exchange(is_announced_, true)) spdlog::info("following from {}", from.Brief());
   }
-  void OnProgress() override { retry.Succeed(); }
+  void OnProgress() override {
+    if (std::exchange(is_failing_, false)) spdlog::info("has resumed");
+    retry_.Succeed();
+  }
   bool OnPause() override {
     printer_.Flush();
     return true;
   }
 
-  stream::Retry retry;
+  void WaitAfter(const Error& failure) {
+    is_failing_ = true;
+    retry_.Report(failure.kind(), fmt::format("{}; trying again", failure.what()));
+    retry_.Wait({});
+  }
 
  private:
   Printer& printer_;
+  stream::Retry retry_;
+  bool is_announced_ = false;
+  bool is_failing_ = false;
 };
 
 config::SourceSettings SourceOf(const TailArguments& arguments) {
@@ -75,8 +85,7 @@ ExitCode Tail(const TailArguments& arguments) {
     } catch (const Error& error) {
       printer.Flush();
       if (error.kind() != ErrorKind::kUnavailable || follower.broken()) throw;
-      observer.retry.Report(error.kind(), fmt::format("{}; trying again", error.what()));
-      observer.retry.Wait({});
+      observer.WaitAfter(error);
     }
   }
 }

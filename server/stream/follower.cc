@@ -1,6 +1,7 @@
 #include "server/stream/follower.h"
 
 #include "server/history/rewind.h"
+#include "server/history/rule_check.h"
 #include "server/history/start.h"
 #include "server/source/locate.h"
 #include "server/source/source_lookups.h"
@@ -22,12 +23,12 @@ Follower::Follower(const FollowerSettings& settings, Cursor from, const history:
 
 void Follower::Follow(const std::stop_token& stop) {
   source::Dump dump = Connect(stop);
-  link_ = std::move(dump.link);
   Cursor from = cursor_;
   from.position = dump.from;
   source::SourceLookups lookups(settings_.source, stop);
   binlog::Decoder decoder(from, dump.mode, *history_, settings_.options, loader_ ? *loader_ : sink_,
                           lookups);
+  link_ = std::move(dump.link);
   const auto finish = [&] {
     link_.reset();
     if (loader_) loader_->Detach();
@@ -37,7 +38,8 @@ void Follower::Follow(const std::stop_token& stop) {
     cursor_.delivered = std::move(delivered);
   };
   try {
-    if (loader_) loader_->Attach(decoder, stop);
+    if (loader_)
+      loader_->Attach(decoder, stop, load::KeyCipher(archive_.store(), archive_.destination()));
     observer_.OnConnected(cursor_.acknowledged.value_or(cursor_.position));
     Read(decoder);
   } catch (...) {
@@ -67,7 +69,16 @@ source::Dump Follower::Connect(const std::stop_token& stop) {
   if (!history_ || history_->version() != cursor_.schema_version) {
     history_ = archive_.Open(cursor_.schema_version);
   }
-  return source.StartDump(cursor_);
+  history::CheckRulesAt(source, cursor_, history_->schema(), settings_.options);
+  source::Dump dump = source.StartDump(cursor_);
+  const source::ServerFacts& facts = source.facts();
+  const Position& read = cursor_.acknowledged ? *cursor_.acknowledged : cursor_.position;
+  backlog_ = Backlog::kUnknown;
+  if (dump.mode.by_gtid && !facts.mariadb() && read.gtids) {
+    const bool has_all = facts.executed.Minus(facts.purged).IsSubsetOf(*read.gtids);
+    backlog_ = has_all ? Backlog::kNone : Backlog::kSome;
+  }
+  return dump;
 }
 
 // False if the observer ends the connection.
@@ -84,13 +95,19 @@ bool Follower::AwaitEvent(const binlog::Decoder& decoder) {
 }
 
 void Follower::Read(binlog::Decoder& decoder) {
+  // MySQL also sends heartbeats while it skips to a GTID, and one when it gets there. Those say
+  // nothing of the events that follow.
+  const auto idle_from = std::chrono::steady_clock::now() + settings_.source.heartbeat / 2;
+  const auto shows_idle_source = [&] {
+    return backlog_ != Backlog::kSome && std::chrono::steady_clock::now() >= idle_from;
+  };
   while (AwaitEvent(decoder)) {
-    const bool was_in_transaction = decoder.in_transaction();
+    const bool was_in_new_transaction = decoder.in_transaction() && !decoder.replaying();
     const std::string_view bytes = link_->NextEvent();
     bytes_read_ += bytes.size();
     const binlog::Event event = decoder.Feed(bytes);
-    if ((was_in_transaction && !decoder.in_transaction() && !decoder.replaying()) ||
-        event.is_heartbeat()) {
+    if (event.is_heartbeat() ? shows_idle_source()
+                             : was_in_new_transaction && !decoder.in_transaction()) {
       observer_.OnProgress();
     }
   }

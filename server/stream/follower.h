@@ -27,7 +27,8 @@ class Follower {
     virtual ~Observer() = default;
     // The source has passed its checks and a dump has begun.
     virtual void OnConnected(const Position& /*from*/) {}
-    // A transaction was read, or the source has none.
+    // This connection has got further than any before it: it has read a new transaction, or the
+    // source has none.
     virtual void OnProgress() {}
     // The follower is about to wait for the source. False ends the connection.
     virtual bool OnPause() = 0;
@@ -46,10 +47,14 @@ class Follower {
   const Cursor& cursor() const { return cursor_; }  // As of the end of Follow.
   uint64_t bytes_read() const { return bytes_read_; }
   bool reading() const { return link_ != nullptr; }
+  // The source is known to have had no new transaction when this connection began.
+  bool began_at_end() const { return backlog_ == Backlog::kNone; }
   // The sink has a part of a transaction whose rest could not be given.
   bool broken() const { return broken_; }
 
  private:
+  enum class Backlog : uint8_t { kUnknown, kNone, kSome };
+
   source::Dump Connect(const std::stop_token& stop);
   void Read(binlog::Decoder& decoder);
   bool AwaitEvent(const binlog::Decoder& decoder);
@@ -63,6 +68,7 @@ class Follower {
   std::optional<load::Loader> loader_;
   std::optional<tsdb::History> history_;
   std::unique_ptr<source::ReplicationLink> link_;
+  Backlog backlog_ = Backlog::kUnknown;  // Only MySQL's GTIDs tell.
   uint64_t bytes_read_ = 0;
   bool broken_ = false;
 };

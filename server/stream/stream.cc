@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "proto/threads.h"
+
 namespace millrace::stream {
 namespace {
 
@@ -22,11 +24,11 @@ Stream::Stream(const config::DestinationSettings& settings, FollowerSettings rea
       follower_(settings_, feed_->buffer.cursor(), archive, *encoder_, *this,
                 load::Loader::Setup{settings_.source, settings_.options, feed_->mailbox,
                                     [this] { return feed_->buffer.IsRunningLow(); }, label_}),
-      thread_([this](std::stop_token stop) {
+      thread_(StartThread([this](std::stop_token stop) {
         stop_ = std::move(stop);
         Run();
         finished_ = true;
-      }) {}
+      })) {}
 
 Stream::~Stream() {
   thread_.request_stop();
@@ -57,19 +59,28 @@ void Stream::Report(const std::exception& failure) {
                   follower_.broken()                ? "is stopped until its destination restarts"
                   : kind == ErrorKind::kUnavailable ? "is interrupted"
                                                     : "is stopped",
-                  cursor.acknowledged.value_or(cursor.position).ToString(), failure.what());
+                  cursor.acknowledged.value_or(cursor.position).Brief(), failure.what());
   retry_.Report(kind, message);
   failing_ = true;
   failed_to_connect_ = !connected_;
-  if (kind != ErrorKind::kUnavailable) feed_->buffer.SetBlocked(message);
-  const std::lock_guard lock(failure_mutex_);
-  failure_ = {kind == ErrorKind::kUnavailable ? "interrupted" : "blocked", failure.what()};
+  failed_while_reading_ |= connected_;
+  if (kind == ErrorKind::kUnavailable) {
+    outage_ = failure.what();
+  } else {
+    (connected_ ? refused_event_ : refused_connection_) = Refusal{failure.what(), message};
+  }
+  ShowFailure();
 }
 
-void Stream::ClearFailure() {
-  feed_->buffer.SetBlocked(std::nullopt);
+// An outage does not hide a refusal, which would let its alert lapse.
+void Stream::ShowFailure() {
+  const std::optional<Refusal>& refusal =
+      refused_connection_ ? refused_connection_ : refused_event_;
+  feed_->buffer.SetBlocked(refusal ? std::optional(refusal->message) : std::nullopt);
   const std::lock_guard lock(failure_mutex_);
   failure_.reset();
+  if (outage_) failure_ = {"interrupted", *outage_};
+  if (refusal) failure_ = {"blocked", refusal->cause};
 }
 
 coordinator::ConsumerStatus Stream::Status() const {
@@ -93,6 +104,8 @@ coordinator::ConsumerStatus Stream::Status() const {
 
 // A block goes in before the wait, so that none is lost to a stop and a failure can still flush.
 void Stream::Publish(Block block) {
+  // A long transaction is delivered for a while before it ends, and its gets must not fail.
+  if (failing_ && follower_.reading() && !block.entries.empty()) OnProgress();
   feed_->buffer.Append(std::move(block));
   read_at_ = std::time(nullptr);
   if (!follower_.reading()) return;
@@ -123,15 +136,19 @@ bool Stream::ConsumerIsThere() const {
 void Stream::OnConnected(const Position& from) {
   connected_ = true;
   if (failing_) feed_->buffer.Count([](Tally& tally) { ++tally.reconnects; });
-  if (!failing_ || failed_to_connect_) spdlog::info("{} reads from {}", label_, from.ToString());
-  if (failed_to_connect_) ClearFailure();
+  if (!failing_ || failed_to_connect_) spdlog::info("{} reads from {}", label_, from.Brief());
+  refused_connection_.reset();
+  if (!failed_while_reading_ || follower_.began_at_end()) outage_.reset();
+  ShowFailure();
 }
 
 void Stream::OnProgress() {
   if (!std::exchange(failing_, false)) return;
-  failed_to_connect_ = false;
+  failed_while_reading_ = false;
+  refused_event_.reset();
+  outage_.reset();
   retry_.Succeed();
-  ClearFailure();
+  ShowFailure();
   spdlog::info("{} has resumed", label_);
 }
 

@@ -29,16 +29,17 @@ struct Feed {
 
 using SinkMaker = std::function<std::unique_ptr<binlog::ChangeSink>(encode::EntryOutput&)>;
 
-// The thread that fills one consumer's buffer from its cursor. It tries again after any failure,
-// and holds a binlog connection only while the consumer is there.
+// The thread that fills one consumer's buffer from its cursor. It holds a binlog connection only
+// while the consumer is there. It tries again after any failure, and shows that failure until an
+// attempt has passed the place where it happened.
 class Stream : private Follower::Observer {
  public:
   // `archive` must outlive it. `label` starts its log lines. Without `make_sink`, the buffer gets
-  // entries.
+  // entries. Throws kUnavailable if its thread cannot be started.
   Stream(const config::DestinationSettings& settings, FollowerSettings reading,
          const history::Archive& archive, std::shared_ptr<Feed> feed, std::string label,
          const SinkMaker& make_sink);
-  // Waits for the thread, which an SQL query under way can hold for a minute.
+  // Waits for the thread.
   ~Stream() override;
 
   Feed& feed() const { return *feed_; }
@@ -49,9 +50,14 @@ class Stream : private Follower::Observer {
   coordinator::ConsumerStatus Status() const;  // Any thread may call.
 
  private:
+  struct Refusal {
+    std::string cause;
+    std::string message;  // With the consumer and its position.
+  };
+
   void Run();
   void Report(const std::exception& failure);
-  void ClearFailure();
+  void ShowFailure();
   void Publish(Block block);
   bool WaitForRoom();
   bool ConsumerIsThere() const;
@@ -71,6 +77,10 @@ class Stream : private Follower::Observer {
   bool connected_ = false;
   bool failing_ = false;
   bool failed_to_connect_ = false;
+  bool failed_while_reading_ = false;  // Since the last progress.
+  std::optional<Refusal> refused_connection_;
+  std::optional<Refusal> refused_event_;
+  std::optional<std::string> outage_;
   std::atomic<std::time_t> read_at_ = 0;  // When the last block was published.
   mutable std::mutex failure_mutex_;
   std::optional<coordinator::ConsumerStatus> failure_;
