@@ -94,8 +94,7 @@ const tsdb::Charset* CharsetOf(const MappedColumn& mapped, const tsdb::Column& c
   if (column.type == ColumnType::kGeometry || column.type == ColumnType::kVector) {
     return tsdb::FindCharset("binary");
   }
-  if (!IsString(column.type)) return nullptr;
-  return column.charset.empty() ? mapped.charset() : tsdb::FindCharset(column.charset);
+  return IsString(column.type) ? mapped.CharsetFor(column) : nullptr;
 }
 
 // What the map says of a column that its definition does not; empty if they agree.
