@@ -10,6 +10,7 @@
 #include <boost/asio/write.hpp>
 
 #include "proto/error.h"
+#include "proto/net/resolve.h"
 #include "proto/net/tls_client.h"
 #include "proto/text.h"
 
@@ -67,7 +68,7 @@ struct Socket::State {
 Socket::Socket(const std::string& host, uint16_t port, std::stop_token stop)
     : state_(std::make_unique<State>(std::move(stop))) {
   error_code error;
-  const auto endpoints = tcp::resolver(state_->io).resolve(host, std::to_string(port), error);
+  const auto endpoints = Resolve(host, port, state_->stop, error);
   if (!error) {
     error = state_->Run(kTimeout,
                         [&](auto done) { asio::async_connect(state_->socket, endpoints, done); });

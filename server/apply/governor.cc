@@ -14,6 +14,9 @@ constexpr std::chrono::milliseconds kDecisionLook{200};
 constexpr std::chrono::hours kLongestStatement{24 * 20};
 // The bits of sql_mode that every version has: how text is read, and how strictly values are.
 constexpr uint64_t kPortableModes = 0xf | uint64_t{0xff} << 19;
+// An ALTER that gave up on its last lock would have to copy the table again.
+constexpr source::SessionOptions kDdlSession{
+    .writes_innodb = true, .lock_wait_seconds = std::chrono::seconds(kLongestStatement).count()};
 
 // Nothing if the server says that there is no such thing.
 std::optional<std::string> Show(source::SqlConnection& sql, const std::string& query) try {
@@ -106,8 +109,8 @@ void Governor::Apply(const client::Entry& entry, const std::string& id,
   std::string told;
   for (bool waiting = true; waiting;) {
     // A connection of its own, with the source's session, which takes one statement at a time.
-    const std::unique_ptr<source::SqlConnection> sql = source::SqlConnection::Open(target_);
-    sql->Query("SET SESSION sql_mode = '', autocommit = 1");
+    const std::unique_ptr<source::SqlConnection> sql =
+        source::SqlConnection::Open(target_, kDdlSession);
     // A run that was killed may have left its statement running, and holds this until that ends.
     const std::string lock = fmt::format("SELECT GET_LOCK('millrace_apply.{}', 1)", id);
     while (sql->Query(lock).at(0).at(0) != "1") {
@@ -213,7 +216,7 @@ std::optional<std::string> Governor::Run(const DdlPlan& plan, source::SqlConnect
       refusal = error.what();
     }
   }
-  sql.Query("SET SESSION sql_mode = ''");
+  sql.Query(fmt::format("SET SESSION sql_mode = '{}'", kDdlSession.sql_mode));
   return refusal;
 }
 

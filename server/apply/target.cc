@@ -16,6 +16,10 @@ constexpr std::array kWithoutValues = {1044, 1045, 1048, 1049, 1054, 1142, 1143,
                                        1265, 1290, 1364, 1406, 1451, 1452, 3819, 4025};
 constexpr int kNoPartition = 1526;  // Its text has a value without quotes.
 
+// Gap locks would make workers with disjoint rows wait for each other.
+constexpr source::SessionOptions kRowsSession{
+    .sql_mode = kRowsSqlMode, .utc = true, .read_committed = true, .writes_innodb = true};
+
 }  // namespace
 
 void FailOnTarget(std::string_view context) try {
@@ -34,14 +38,8 @@ void FailOnTarget(std::string_view context) try {
 void TargetSession::Use(const std::function<void(source::SqlConnection&)>& work) try {
   std::unique_ptr<source::SqlConnection> connection = std::move(connection_);
   if (!connection) {
-    connection = source::SqlConnection::Open(settings_, source::Statements::kMany);
-    // Gap locks would make workers with disjoint rows wait for each other.
-    connection->Execute(fmt::format(
-        "SET SESSION sql_mode = '{}', time_zone = '+00:00', autocommit = 1, foreign_key_checks = "
-        "1, "
-        "unique_checks = 1, sql_safe_updates = 0, sql_select_limit = 18446744073709551615; "
-        "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
-        kRowsSqlMode));
+    connection =
+        source::SqlConnection::Open(settings_, kRowsSession, {}, source::Statements::kMany);
   }
   work(*connection);
   connection_ = std::move(connection);

@@ -9,7 +9,6 @@ namespace millrace::apply {
 
 inline constexpr std::string_view kRowsSqlMode =
     "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION";
-
 // A connection to the target for one thread at a time, in UTC. It connects when it is used.
 class TargetSession {
  public:

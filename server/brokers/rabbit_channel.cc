@@ -42,7 +42,7 @@ amqp_table_t TableOf(std::span<amqp_table_entry_t> fields) {
 Channel::Channel(const Settings& settings, const mq::ProducerContext& context)
     : settings_(settings),
       context_(context),
-      link_(settings, [&] { context.on_wait("RabbitMQ does not answer"); }),
+      link_(settings, context.stop, [&] { context.on_wait("RabbitMQ does not answer"); }),
       decoder_(amqp_new_connection(), amqp_destroy_connection),
       scratch_(kLargestFrame, '\0'),
       frame_bytes_(kLargestFrame),

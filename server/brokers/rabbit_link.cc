@@ -10,6 +10,7 @@
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/write.hpp>
 
+#include "proto/net/resolve.h"
 #include "proto/net/socket.h"
 #include "proto/net/tls_client.h"
 
@@ -85,11 +86,11 @@ struct Link::State {
   error_code read_error;
 };
 
-Link::Link(const Settings& settings, const std::function<void()>& on_wait)
+Link::Link(const Settings& settings, const std::stop_token& stop,
+           const std::function<void()>& on_wait)
     : state_(std::make_unique<State>()) {
   error_code error;
-  const auto endpoints =
-      tcp::resolver(state_->io).resolve(settings.host, std::to_string(settings.port), error);
+  const auto endpoints = net::Resolve(settings.host, settings.port, stop, error);
   if (!error) {
     error = state_->Await(on_wait,
                           [&](auto done) { asio::async_connect(state_->socket, endpoints, done); });

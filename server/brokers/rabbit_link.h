@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <stop_token>
 
 #include "server/brokers/rabbit_settings.h"
 
@@ -13,8 +14,8 @@ namespace millrace::brokers::rabbit {
 // would then block in a write, deaf to that news and to a stop.
 class Link {
  public:
-  // Calls `on_wait` a few times a second until it is connected.
-  Link(const Settings& settings, const std::function<void()>& on_wait);
+  // Calls `on_wait` a few times a second until it is connected. `stop` ends the name lookup.
+  Link(const Settings& settings, const std::stop_token& stop, const std::function<void()>& on_wait);
   ~Link();
 
   void Queue(std::string_view bytes);

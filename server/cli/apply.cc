@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "client/consumer.h"
+#include "proto/threads.h"
 #include "server/apply/applier.h"
 #include "server/cli/workspace.h"
 #include "server/config/key_store.h"
@@ -140,20 +141,21 @@ ExitCode Apply(const ApplyArguments& arguments) {
                     });
   }
 
-  const std::jthread compactor([&applier](const std::stop_token& stop) {
+  const std::jthread compactor = StartThread([&applier](const std::stop_token& stop) {
     stream::Retry log;
     while (stream::SleepFor(stop, std::chrono::seconds(1))) {
       try {
         applier.Compact();
+        log.Succeed();
       } catch (const Error& error) {
         log.Report(ErrorKind::kUnavailable,
                    fmt::format("cannot compact its records: {}", error.what()));
+        log.Wait(stop);
       }
     }
   });
   std::stop_source stop;
-  std::future<void> running =
-      std::async(std::launch::async, [&] { consumer.Run(stop.get_token()); });
+  std::future<void> running = RunAsync([&] { consumer.Run(stop.get_token()); });
   ProgressLine line;
   const timespec look{.tv_nsec = 100'000'000};
   while (running.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {

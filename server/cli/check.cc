@@ -7,6 +7,7 @@
 #include "server/cli/commands.h"
 #include "server/cli/cursor_access.h"
 #include "server/destination/destination.h"
+#include "server/history/rule_check.h"
 #include "server/load/keyed_table.h"
 #include "server/source/live_schema.h"
 #include "server/source/locate.h"
@@ -64,10 +65,10 @@ class SourceChecks {
       report_.Run("retention", [this] { Retention(); });
       report_.Run("position", [this] { Positions(); });
     }
-    report_.Run("filter", [this] { Filters(); });
+    if (!report_.Run("filter", [this] { Filters(); })) return;
     report_.Run("foreign keys", [this] { Cascades(); });
     if (settings_.initial_load) report_.Run("snapshot", [this] { InitialLoad(); });
-    if (!settings_.filter.masks.empty()) report_.Run("masks", [this] { MaskedColumns(); });
+    report_.Run("masks and routes", [this] { Rules(); });
   }
 
  private:
@@ -167,7 +168,7 @@ class SourceChecks {
 
   void Reachable(std::string_view topic, const Cursor& cursor) {
     source_.Check(cursor);
-    report_.Ok(fmt::format("{}: the source has all from {}", topic, cursor.position.ToString()));
+    report_.Ok(fmt::format("{}: the source has all from {}", topic, cursor.position.Brief()));
   }
 
   void Filters() {
@@ -242,21 +243,17 @@ class SourceChecks {
                            Counted(survey.tables.size(), "table"), Counted(survey.rows, "row")));
   }
 
-  void MaskedColumns() {
-    const std::shared_ptr<binlog::Masks> masks = destination::OptionsOf(settings_).masks;
-    masks->Adopt(record_.masks);
-    std::set<std::string> names;
-    for (const auto& row : source_.sql().Query(
-             "SELECT table_schema, table_name, column_name FROM information_schema.columns")) {
-      names.insert(binlog::Masks::NameOf({row.at(0), row.at(1)}, row.at(2)));
+  void Rules() {
+    const binlog::DecodeOptions options = destination::OptionsOf(settings_);
+    options.masks->Adopt(record_.masks);
+    const binlog::Masks::Rules absent = history::CheckRules(source_, options);
+    if (!absent.empty()) {
+      report_.Warn(fmt::format(
+          "masks: the source has no column {} now; it was dropped, or its table is a future one",
+          Join({absent.begin(), absent.end()}, ", ")));
+    } else if (!options.masks->empty()) {
+      report_.Ok("masks: each names a column of the source");
     }
-    if (const std::vector<std::string> unmatched = masks->Unmatched(names); !unmatched.empty()) {
-      Fail(ErrorKind::kInvalid,
-           "the source has no column {}; correct millrace.instance.mask, or its values go out as "
-           "they are",
-           Join(unmatched, ", "));
-    }
-    report_.Ok("masks: each names a column of the source");
   }
 
   static std::string Listing(std::vector<std::string> names) {

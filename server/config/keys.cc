@@ -127,6 +127,7 @@ constexpr auto kKeys = std::to_array<Key>({
     {"canal.instance.multi.stream.on", kDestination, kRead, "false"},
     {"millrace.instance.mask", kDestination, kRead, ""},
     {"millrace.instance.mask.secret", kDestination, kRead, ""},
+    {"millrace.instance.mask.future", kDestination, kRead, ""},
     {"millrace.instance.snapshot", kDestination, kRead, "never"},
     {"millrace.instance.snapshot.rate", kDestination, kRead, "0"},
     {"millrace.instance.get.eager", kDestination, kRead, "false"},

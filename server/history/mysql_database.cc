@@ -27,8 +27,11 @@ class Pool {
       Connection connection = Borrow(stop);
       const bool was_idle = connection != nullptr;
       try {
-        if (!connection) connection = Connect();
+        if (!connection) connection = Connect(stop);
+        connection->set_stop(stop);
         work(*connection);
+        // `work` may have caught the error of a cancelled call, which still uses the connection.
+        if (stop.stop_requested()) connection.reset();
         return GiveBack(std::move(connection));
       } catch (const source::ServerError& error) {
         GiveBack(nullptr);
@@ -48,11 +51,10 @@ class Pool {
  private:
   using Connection = std::unique_ptr<source::SqlConnection>;
 
-  Connection Connect() const {
-    Connection connection = source::SqlConnection::Open(settings_.server);
-    connection->Query(
-        "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1, "
-        "lock_wait_timeout = 30, sql_select_limit = 18446744073709551615");
+  Connection Connect(const std::stop_token& stop) const {
+    Connection connection = source::SqlConnection::Open(
+        settings_.server,
+        {.sql_mode = "STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION", .writes_innodb = true}, stop);
     connection->Query("USE " + QuoteName(settings_.database));
     tsdb::PrepareHistoryTables(*connection, tsdb::SqlDialect::kMysql);
     return connection;

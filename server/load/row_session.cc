@@ -4,10 +4,18 @@
 #include "server/binlog/event_checker.h"
 #include "server/source/login.h"
 #include "server/source/replication_link.h"
+#include "server/source/session.h"
 #include "tsdb/statement.h"
 
 namespace millrace::load {
 namespace {
+
+constexpr source::SessionOptions kSession{.sql_mode = "ALLOW_INVALID_DATES",
+                                          .utc = true,
+                                          .binary_results = true,
+                                          .read_only = true,
+                                          .lock_wait_seconds = 1,
+                                          .sort_bytes = 16384};
 
 bool EndsList(std::string_view packet) { return packet[0] == '\xfe' && packet.size() < 9; }
 
@@ -23,15 +31,8 @@ bool RowSession::mariadb() const { return tsdb::IsMariaDb(version_); }
 void RowSession::Connect() {
   channel_ = source::LogIn(settings_, stop_);
   channel_->set_timeout(settings_.reply_timeout);
-  Query(
-      "SET NAMES utf8mb4, SESSION character_set_results = binary, time_zone = '+00:00', "
-      "sql_mode = 'ALLOW_INVALID_DATES', autocommit = 1, lock_wait_timeout = 1, "
-      "sql_quote_show_create = 1, sql_select_limit = 18446744073709551615, "
-      "max_sort_length = 16384, wait_timeout = 86400");
-  Query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY");
+  for (const std::string& statement : source::SessionSetUp(kSession)) Query(statement);
   version_ = binlog::ParseServerVersion(Value("@@version"));
-  if (!mariadb() && version_ >= 80030)
-    Query("SET SESSION show_gipk_in_create_table_and_information_schema = ON");
   const std::string uuid =
       mariadb() ? source::MariaDbIdentity(Value("@@server_id")) : Value("@@server_uuid");
   if (!server_uuid_.empty() && uuid != server_uuid_) {

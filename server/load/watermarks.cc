@@ -7,6 +7,7 @@
 #include "proto/error.h"
 #include "proto/sql_text.h"
 #include "proto/text.h"
+#include "server/source/server_error.h"
 
 namespace millrace::load {
 namespace {
@@ -24,8 +25,11 @@ bool MariaDbShows(RowSession& session, const Position& position) {
   for (const auto& row : session.Query("SHOW STATUS LIKE 'binlog_snapshot_%'"))
     status[ToLower(row.at(0))] = row.at(1);
   session.Query("COMMIT");
-  return !IsBefore(status["binlog_snapshot_file"], NumberIn(status["binlog_snapshot_position"]),
-                   position.file, position.offset);
+  const std::string& file = status["binlog_snapshot_file"];
+  // A file of another base name is from before the server's restart.
+  return BinlogBaseName(file) != BinlogBaseName(position.file) ||
+         !IsBefore(file, NumberIn(status["binlog_snapshot_position"]), position.file,
+                   position.offset);
 }
 
 // Without GTIDs, MySQL still counts the transactions that are logged and not yet committed. They
@@ -47,8 +51,7 @@ class Followers {
     // A rotation waits for the commits in the old file.
     if (under_way <= (state.at(1) == "1" ? followers : 0) || BinlogEnd(session_).at(0) != file_)
       return true;
-    for (const RowSession::Row& event : session_.Query(fmt::format(
-             "SHOW BINLOG EVENTS IN {} FROM {} LIMIT 500", QuoteText(file_), offset_))) {
+    for (const RowSession::Row& event : NextEvents()) {
       // An event's own offset is whole, where that of its end wraps at 4 GiB.
       const uint64_t offset = NumberIn(event.at(1));
       if (offset > counted_ && event.at(2).find("Gtid") != std::string::npos) ++count_;
@@ -58,6 +61,16 @@ class Followers {
   }
 
  private:
+  // None from an event over max_allowed_packet on; only a moment without commits then proves it.
+  std::vector<RowSession::Row> NextEvents() try {
+    return session_.Query(
+        fmt::format("SHOW BINLOG EVENTS IN {} FROM {} LIMIT 500", QuoteText(file_), offset_));
+  } catch (const source::ServerError& error) {
+    constexpr int kCannotListEvents = 1220;
+    if (error.code() != kCannotListEvents) throw;
+    return {};
+  }
+
   RowSession& session_;
   const std::string file_;
   uint64_t offset_;
@@ -97,7 +110,7 @@ HighMark HighMark::Take(RowSession& session) {
 
 // After a change of servers, a stream learns its offset only from the next transaction.
 bool HighMark::IsReachedAt(const Position& position) const {
-  return (!position.file.empty() &&
+  return (!position.file.empty() && BinlogBaseName(position.file) == BinlogBaseName(end.file) &&
           !IsBefore(position.file, position.offset, end.file, end.offset)) ||
          (end.gtids && position.gtids && end.gtids->IsSubsetOf(*position.gtids));
 }

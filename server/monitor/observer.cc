@@ -1,6 +1,7 @@
 #include "server/monitor/observer.h"
 
 #include "proto/text.h"
+#include "proto/threads.h"
 #include "server/stream/retry.h"
 
 namespace millrace::monitor {
@@ -20,16 +21,16 @@ std::string KeyOf(const config::SourceSettings& source) {
 }  // namespace
 
 Observer::Observer(Describe describe)
-    : describe_(std::move(describe)), thread_([this](const std::stop_token& stop) {
+    : describe_(std::move(describe)), thread_(StartThread([this](const std::stop_token& stop) {
         do {
           Sample();
         } while (stream::SleepFor(stop, kSamplePeriod));
-      }) {}
+      })) {}
 
 SourceGauge& Observer::GaugeOf(const config::SourceSettings& source) {
-  std::unique_ptr<SourceGauge>& gauge = gauges_[KeyOf(source)];
-  if (!gauge) gauge = std::make_unique<SourceGauge>(source);
-  return *gauge;
+  const std::string key = KeyOf(source);
+  if (!gauges_.contains(key)) gauges_.emplace(key, std::make_unique<SourceGauge>(source));
+  return *gauges_.at(key);
 }
 
 std::vector<DestinationView> Observer::Look() {
@@ -39,16 +40,23 @@ std::vector<DestinationView> Observer::Look() {
     const destination::Report& report = view.report;
     if (!report.source) continue;
     const std::lock_guard lock(mutex_);
-    SourceGauge& gauge = GaugeOf(*report.source);
-    view.source = gauge.extent();
+    SourceGauge* gauge = nullptr;
+    try {
+      gauge = &GaugeOf(*report.source);
+      view.source = gauge->extent();
+    } catch (const Error&) {  // No thread can start now. The next look tries again.
+      view.source.reset();
+    }
     for (const auto& [id, consumer] : report.consumers) {
       ConsumerView& seen = view.consumers[id];
       seen.stages = {{{"read", consumer.buffer.read},
                       {"delivered", consumer.buffer.delivered},
                       {"acked", consumer.buffer.acked},
                       {"stored", consumer.stored}}};
-      for (StageView& stage : seen.stages) stage.behind = gauge.Behind(stage.position);
-      seen.seconds_to_purge = gauge.SecondsToPurge(consumer.needed);
+      if (gauge != nullptr) {
+        for (StageView& stage : seen.stages) stage.behind = gauge->Behind(stage.position);
+        seen.seconds_to_purge = gauge->SecondsToPurge(consumer.needed);
+      }
       if (const auto trend = trends_.find({report.name, id}); trend != trends_.end()) {
         seen.trend.assign(trend->second.points.begin(), trend->second.points.end());
       }

@@ -1,5 +1,6 @@
 #include "server/monitor/source_gauge.h"
 
+#include "proto/threads.h"
 #include "server/stream/retry.h"
 
 namespace millrace::monitor {
@@ -16,7 +17,7 @@ SourceGauge::SourceGauge(config::SourceSettings settings) : settings_(std::move(
   settings_.allowed_row_images.clear();
   settings_.statements_as_text = true;
   settings_.reply_timeout = std::chrono::seconds(5);
-  thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
+  thread_ = StartThread([this](const std::stop_token& stop) { Run(stop); });
 }
 
 void SourceGauge::Run(const std::stop_token& stop) {

@@ -58,10 +58,10 @@ FoundGroup FindGroup(Source& source, const std::string& file, const GroupTest& t
 // The group that holds an offset, or the next one.
 FoundGroup FindGroupAt(Source& source, const std::string& file, uint64_t offset) {
   source.Refresh();
-  CheckCursor(source.facts(),
-              {{.server_uuid = source.facts().uuid, .file = file, .offset = offset}});
+  const Position place{.server_uuid = source.facts().uuid, .file = file, .offset = offset};
+  CheckCursor(source.facts(), {place});
   return FindGroup(source, file, [&](const binlog::Group& /*group*/, const Position& after) {
-    return IsBefore(file, offset, after.file, after.offset);
+    return ComesBefore(source.facts().files, place, after);
   });
 }
 

@@ -31,6 +31,8 @@ class PacketChannel {
   // A command starts a new exchange; a reply goes on with the present one.
   void SendCommand(std::string_view payload);
   void Reply(std::string_view payload);
+  // Says goodbye, so that the server does not count an aborted connection.
+  void Quit() { SendCommand("\x01"); }
 
  private:
   size_t ReadHeader();

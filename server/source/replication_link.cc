@@ -1,5 +1,7 @@
 #include "server/source/replication_link.h"
 
+#include <algorithm>
+#include <atomic>
 #include <limits>
 
 #include "proto/byte_reader.h"
@@ -7,6 +9,7 @@
 #include "proto/sql_text.h"
 #include "server/binlog/event_checker.h"
 #include "server/source/login.h"
+#include "server/source/session.h"
 #include "tsdb/statement.h"
 
 namespace millrace::source {
@@ -19,9 +22,7 @@ constexpr uint16_t kStopAtTheEnd = 1;
 constexpr uint16_t kWithAnnotations = 2;  // Only MariaDB.
 constexpr uint16_t kThroughGtid = 4;
 constexpr int kMissedHeartbeats = 3;
-
-// Far above the ids that people give their servers.
-uint32_t RandomReplicaId() { return ByteReader(RandomBytes(4)).U32() >> 2 | uint32_t{1} << 30; }
+constexpr std::chrono::milliseconds kScanHeartbeat{250};
 
 std::string DumpByGtid(const GtidSet& gtids, uint32_t replica_id) {
   const std::string set = gtids.Encode();
@@ -45,17 +46,21 @@ std::string DumpByFile(const Position& from, uint32_t replica_id, uint16_t flags
 
 }  // namespace
 
+DumpIdentity DumpIdentity::New() {
+  static std::atomic<uint32_t> next = ByteReader(RandomBytes(4)).U32();
+  constexpr uint32_t kLowestId = uint32_t{1} << 30;  // Far above those that people give servers.
+  return {kLowestId + next++ % kLowestId, GtidSource(RandomBytes(16))};
+}
+
 ReplicationLink::ReplicationLink(const config::SourceSettings& settings,
                                  const std::stop_token& stop)
     : channel_(LogIn(settings, stop)),
-      replica_id_(settings.replica_id != 0 ? settings.replica_id : RandomReplicaId()),
+      configured_id_(settings.replica_id),
       heartbeat_(settings.heartbeat) {
+  for (const std::string& statement : SessionSetUp({})) Query(statement);
   mariadb_ = tsdb::IsMariaDb(binlog::ParseServerVersion(Select("version")));
   server_uuid_ = mariadb_ ? MariaDbIdentity(Select("server_id")) : Select("server_uuid");
-  if (!mariadb_) return;
-  // MariaDB ends an older dump that has the same id, whatever else it says of itself.
-  replica_id_ = RandomReplicaId();
-  Query("SET @mariadb_slave_capability = 4");  // It may send GTID events.
+  if (mariadb_) Query("SET @mariadb_slave_capability = 4");  // It may send GTID events.
 }
 
 std::string ReplicationLink::Select(const std::string& variable) {
@@ -67,31 +72,40 @@ std::string ReplicationLink::Select(const std::string& variable) {
   return value;
 }
 
-void ReplicationLink::StartDump(const Position& from, bool by_gtid) {
-  if (!by_gtid) return RequestDump(DumpByFile(from, replica_id_, mariadb_ ? kWithAnnotations : 0));
-  if (!mariadb_) return RequestDump(DumpByGtid(*from.gtids, replica_id_));
+void ReplicationLink::StartDump(const Position& from, bool by_gtid, const DumpIdentity* identity) {
+  const uint32_t replica_id = PrepareDump(identity);
+  if (!by_gtid) return RequestDump(DumpByFile(from, replica_id, mariadb_ ? kWithAnnotations : 0));
+  if (!mariadb_) return RequestDump(DumpByGtid(*from.gtids, replica_id));
   // Without strict mode, it would go on after the next higher GTID if it lacks this one.
   Query(fmt::format("SET @slave_connect_state = {}, @slave_gtid_strict_mode = 1",
                     QuoteText(from.gtids->ToString())));
-  RequestDump(DumpByFile({.offset = binlog::kFirstEventOffset}, replica_id_, kWithAnnotations));
+  RequestDump(DumpByFile({.offset = binlog::kFirstEventOffset}, replica_id, kWithAnnotations));
 }
 
 uint32_t ReplicationLink::CreationTime(const std::string& file) {
-  RequestDump(
-      DumpByFile({.file = file, .offset = binlog::kFirstEventOffset}, replica_id_, kStopAtTheEnd));
+  RequestDump(DumpByFile({.file = file, .offset = binlog::kFirstEventOffset}, PrepareDump(nullptr),
+                         kStopAtTheEnd));
   while (true) {
     const binlog::EventHeader header = binlog::ParseHeader(NextEvent());
     if (header.type == binlog::EventType::kFormatDescription) return header.timestamp;
   }
 }
 
-void ReplicationLink::RequestDump(const std::string& request) {
-  // A source ends an older dump that has the same UUID, or the same id and no UUID.
+// Returns the replica id to ask with.
+uint32_t ReplicationLink::PrepareDump(const DumpIdentity* identity) {
+  const DumpIdentity own = identity != nullptr ? *identity : DumpIdentity::New();
+  const std::chrono::nanoseconds period =
+      identity != nullptr ? heartbeat_ : std::min(heartbeat_, kScanHeartbeat);
   Query(
       fmt::format("SET @master_binlog_checksum = 'CRC32', @source_binlog_checksum = 'CRC32', "
                   "@master_heartbeat_period = {0}, @source_heartbeat_period = {0}, "
                   "@slave_uuid = '{1}', @replica_uuid = '{1}'",
-                  std::chrono::nanoseconds(heartbeat_).count(), GtidSource(RandomBytes(16))));
+                  period.count(), own.uuid));
+  // MariaDB ends an older dump that has the same id, whatever else it says of itself.
+  return configured_id_ != 0 && !mariadb_ ? configured_id_ : own.replica_id;
+}
+
+void ReplicationLink::RequestDump(const std::string& request) {
   channel_->SendCommand(request);
   channel_->set_timeout(kMissedHeartbeats * heartbeat_);
 }

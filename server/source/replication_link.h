@@ -13,6 +13,15 @@ namespace millrace::source {
 // What stands for the server_uuid that MariaDB lacks.
 inline std::string MariaDbIdentity(const std::string& server_id) { return "mariadb-" + server_id; }
 
+// A source ends an older dump of the same identity, which would otherwise linger until its next
+// heartbeats fail.
+struct DumpIdentity {
+  static DumpIdentity New();
+
+  uint32_t replica_id = 0;  // MySQL goes by the UUID, and gets the configured id if there is one.
+  std::string uuid;
+};
+
 // A logged-in connection that carries one binlog dump.
 class ReplicationLink {
  public:
@@ -21,7 +30,9 @@ class ReplicationLink {
   Socket& socket() { return channel_->socket(); }
   const std::string& server_uuid() const { return server_uuid_; }
 
-  void StartDump(const Position& from, bool by_gtid);
+  // Without an identity it gets one of its own, and ends on the source soon after it is closed.
+  void StartDump(const Position& from, bool by_gtid, const DumpIdentity* identity = nullptr);
+  void Quit() { channel_->Quit(); }  // Only before a dump.
   // When a binlog file was begun. This uses up the link.
   uint32_t CreationTime(const std::string& file);
   // Waits for one whole event, which is valid until the next call. Three missed heartbeats throw
@@ -35,10 +46,11 @@ class ReplicationLink {
  private:
   void Query(const std::string& sql);
   std::string Select(const std::string& variable);
+  uint32_t PrepareDump(const DumpIdentity* identity);
   void RequestDump(const std::string& request);
 
   std::unique_ptr<PacketChannel> channel_;
-  uint32_t replica_id_;
+  uint32_t configured_id_;
   std::chrono::milliseconds heartbeat_;
   bool mariadb_ = false;
   std::string server_uuid_;

@@ -30,6 +30,13 @@ class DdlList : public ScanVisitor {
 
 }  // namespace
 
+bool Scan::Passed(const Position& target) const {
+  if (reader_.in_group()) return false;
+  const Position& position = reader_.position();
+  return position.gtids && target.gtids ? position.Covers(target)
+                                        : !ComesBefore(files_, position, target);
+}
+
 std::vector<LoggedDdl> ReadDdl(Source& source, const Position& from, const Position& to) {
   DdlList list(to);
   Scan(source, from, list).ReadThrough(to);

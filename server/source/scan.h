@@ -20,20 +20,21 @@ class ScanVisitor : public binlog::GroupVisitor {
 class Scan {
  public:
   Scan(Source& source, const Position& from, binlog::GroupVisitor& visitor)
-      : dump_(source.StartDump({from})), reader_(dump_.from, dump_.mode, visitor) {}
+      : dump_(source.StartDump({from})),
+        files_(source.facts().files),
+        reader_(dump_.from, dump_.mode, visitor) {}
 
   binlog::GroupReader& reader() { return reader_; }
   binlog::Event Step() { return reader_.Feed(dump_.link->NextEvent()); }
   // Whether it stands at a boundary at or after `target`.
-  bool Passed(const Position& target) const {
-    return !reader_.in_group() && reader_.position().Covers(target);
-  }
+  bool Passed(const Position& target) const;
   void ReadThrough(const Position& target) {
     while (!Passed(target)) Step();
   }
 
  private:
   Dump dump_;
+  std::vector<BinlogFile> files_;
   binlog::GroupReader reader_;
 };
 

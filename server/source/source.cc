@@ -40,15 +40,9 @@ Source::Source(const config::SourceSettings& settings, std::stop_token stop)
       spare_link_(std::make_unique<ReplicationLink>(settings, stop_)),
       uses_tls_(!spare_link_->socket().peer_fingerprint().empty()),
       sql_(settings,
-           {spare_link_->socket().peer_address(), spare_link_->socket().peer_fingerprint()}) {
-  sql_.Query(
-      "SET SESSION sql_mode = '', sql_quote_show_create = 1, lock_wait_timeout = 30, "
-      "sql_select_limit = 18446744073709551615");
+           {spare_link_->socket().peer_address(), spare_link_->socket().peer_fingerprint()}, {},
+           stop_) {
   ReadFacts();
-  // A generated key is in the rows even where the server hides it from SHOW CREATE TABLE.
-  if (facts_.IsMySqlSince(80030)) {
-    sql_.Query("SET SESSION show_gipk_in_create_table_and_information_schema = ON");
-  }
 }
 
 void Source::ThrowIfStopped() const {
@@ -152,23 +146,40 @@ void Source::Check(const Cursor& from) {
 // A dump by GTID would silently pass over the files that were written while gtid_mode was off.
 void Source::RefuseAnonymousTransactions(const Position& position) {
   for (const BinlogFile& file : facts_.files) {
-    if (!IsBefore(position.file, position.offset, file.name, file.size)) continue;
-    const uint64_t offset = file.name == position.file ? position.offset : 0;
-    for (const SqlConnection::Row& event : sql_.Query(fmt::format(
-             "SHOW BINLOG EVENTS IN {} FROM {} LIMIT 3", QuoteText(file.name), offset))) {
-      if (event.at(2).starts_with("Gtid")) return;
-      if (event.at(2) != "Anonymous_Gtid") continue;
-      Fail(ErrorKind::kRefused,
-           "{} has transactions without GTIDs, which MySQL does not send while gtid_mode is ON; "
-           "set it to ON_PERMISSIVE until they have been read",
-           file.name);
-    }
+    if (!ComesBefore(facts_.files, position, {.file = file.name, .offset = file.size})) continue;
+    const std::string opening =
+        FirstGtidEvent(file, file.name == position.file ? position.offset : 0);
+    if (opening.starts_with("Gtid")) return;
+    if (opening.empty()) continue;
+    Fail(ErrorKind::kRefused,
+         "{} has transactions without GTIDs, which MySQL does not send while gtid_mode is ON; "
+         "set it to ON_PERMISSIVE until they have been read",
+         file.name);
   }
 }
 
-Dump Source::StartDump(const Cursor& from) {
+// The type of the event that opens the first transaction from a boundary on; empty if there is
+// none. It asks for one event at a time, since the server fails on one over max_allowed_packet.
+std::string Source::FirstGtidEvent(const BinlogFile& file, uint64_t offset) {
+  constexpr int kEventsAtTheTop = 3;  // Format_desc, Previous_gtids, and the wanted one.
+  for (int count = 0; count < kEventsAtTheTop && offset < file.size; ++count) {
+    const std::vector<SqlConnection::Row> events = sql_.Query(
+        fmt::format("SHOW BINLOG EVENTS IN {} FROM {} LIMIT 1", QuoteText(file.name), offset));
+    if (events.empty()) break;
+    const SqlConnection::Row& event = events.front();
+    if (event.at(2).find("Gtid") != std::string::npos) return event.at(2);
+    // The offset of an event's end wraps at 4 GiB, and its own does not.
+    offset = Number(event.at(1));
+    offset += static_cast<uint32_t>(Number(event.at(4)) - offset);
+  }
+  return "";
+}
+
+Dump Source::StartDump(const Cursor& from, const DumpIdentity* identity) {
   Check(from);
   Dump dump{TakeLink(), from.position, {facts_.DumpsByGtid(from.position), facts_.gtid_mode}};
+  // A dump by file only succeeds if its file is still there, so none of these can lie ahead of it.
+  if (!dump.mode.by_gtid && !facts_.mariadb()) dump.mode.purged = facts_.purged;
   if (dump.from.server_uuid != facts_.uuid) {
     dump.from.server_uuid = facts_.uuid;
     dump.from.file.clear();
@@ -181,8 +192,12 @@ Dump Source::StartDump(const Cursor& from) {
   if (facts_.mariadb() && dump.mode.by_gtid && !place.file.empty() && !place.gtids->empty()) {
     dump.mode.by_gtid = AllUpTo(MariaDbGtids(GtidsAt(place.file, place.offset))) != *place.gtids;
   }
-  dump.link->StartDump(dump.from, dump.mode.by_gtid);
+  dump.link->StartDump(dump.from, dump.mode.by_gtid, identity);
   return dump;
+}
+
+void Source::DropSpareLink() {
+  if (const std::unique_ptr<ReplicationLink> link = std::move(spare_link_)) link->Quit();
 }
 
 std::unique_ptr<ReplicationLink> Source::TakeLink() {

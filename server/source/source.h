@@ -41,14 +41,17 @@ class Source {
   uint32_t CreationTime(const std::string& file);
   // Throws kRefused unless a dump would go on exactly at the cursor.
   void Check(const Cursor& from);
-  // Checks first.
-  Dump StartDump(const Cursor& from);
+  // Checks first. A lasting dump gives an identity; a short scan gives none.
+  Dump StartDump(const Cursor& from, const DumpIdentity* identity = nullptr);
+  // Closes the connection that is kept for the first dump. A later dump makes a new one.
+  void DropSpareLink();
 
  private:
   void ReadFacts();
   void ReadMariaDbGtids();
   std::vector<Gtid> MariaDbGtids(const std::string& expression);
   void RefuseAnonymousTransactions(const Position& position);
+  std::string FirstGtidEvent(const BinlogFile& file, uint64_t offset);
   std::unique_ptr<ReplicationLink> TakeLink();
 
   const config::SourceSettings& settings_;

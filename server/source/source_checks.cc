@@ -52,6 +52,15 @@ void CheckNotDiverged(const ServerFacts& server, const GtidSet& seen) {
   }
 }
 
+// Whether the position's file has gone in the ordinary way, and not by a reset.
+bool WasPurged(const ServerFacts& server, const Position& position) {
+  const std::string& oldest = server.files.front().name;
+  if (BinlogBaseName(position.file) == BinlogBaseName(oldest))
+    return IsBefore(position.file, 0, oldest, 0);
+  // A change of log_bin starts the numbers again. Unlike a reset, it leaves the GTIDs as purged.
+  return position.gtids->IsSubsetOf(server.purged);
+}
+
 void CheckGtids(const ServerFacts& server, const Cursor& cursor) {
   GtidSet seen = *cursor.position.gtids;
   if (cursor.acknowledged && cursor.acknowledged->gtids) seen.Add(*cursor.acknowledged->gtids);
@@ -60,21 +69,19 @@ void CheckGtids(const ServerFacts& server, const Cursor& cursor) {
     Fail(ErrorKind::kRefused,
          "the source lacks the transactions {}, which were already read; a replica that is behind "
          "only needs time, otherwise use a server that has them, or {}",
-         missing.ToString(), server.mariadb() ? kReload : kAccept);
+         missing.Brief(), server.mariadb() ? kReload : kAccept);
   }
   CheckNotDiverged(server, seen);
   if (const GtidSet lost = server.purged.Minus(*cursor.position.gtids); !lost.empty()) {
     Fail(ErrorKind::kRefused,
          "the source has purged the transactions {}, which are still needed; use a server that has "
          "them, or {}{}",
-         lost.ToString(), server.mariadb() ? kReload : kAccept,
+         lost.Brief(), server.mariadb() ? kReload : kAccept,
          cursor.acknowledged ? "; a prepared XA transaction was holding the cursor back" : "");
   }
   // Once such a server has written as much again, the sets alone would agree.
   const Position& position = cursor.position;
-  if (server.MayReuseGtids(position) && !IsBefore(position.file, 0, server.files.front().name, 0)) {
-    CheckFile(server, position);
-  }
+  if (server.MayReuseGtids(position) && !WasPurged(server, position)) CheckFile(server, position);
 }
 
 }  // namespace
@@ -84,6 +91,18 @@ bool ServerFacts::MayReuseGtids(const Position& position) const {
   const auto is_own = [this](const Gtid& end) { return end.mariadb->server_id == server_id; };
   return std::ranges::any_of(position.gtids->DomainEnds(), is_own) ||
          position.gtids->ToString().find(uuid) != std::string::npos;
+}
+
+bool ComesBefore(const std::vector<BinlogFile>& files, const Position& one, const Position& other) {
+  if (BinlogBaseName(one.file) == BinlogBaseName(other.file)) {
+    return IsBefore(one.file, one.offset, other.file, other.offset);
+  }
+  // The distance from the end of the list. A base name that is no longer listed is the oldest.
+  const auto age = [&files](const Position& position) {
+    return std::ranges::find(files.rbegin(), files.rend(), BinlogBaseName(position.file),
+                             [](const BinlogFile& file) { return BinlogBaseName(file.name); });
+  };
+  return age(one) > age(other);
 }
 
 uint64_t RetentionSeconds(const std::map<std::string, std::string>& variables) {

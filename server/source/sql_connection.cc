@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include "proto/files.h"
+#include "proto/net/cancellable.h"
 #include "proto/text.h"
 #include "server/source/login.h"
 #include "server/source/server_error.h"
@@ -32,11 +33,19 @@ class MemoryFile {
   FileDescriptor file_;
 };
 
-}  // namespace
+// `call` must own what it touches.
+template <typename Call>
+auto CallConnector(const std::stop_token& stop, Call call) try {
+  return net::CallCancellable(stop, std::move(call));
+} catch (const sql::SQLException& error) {
+  throw ServerError(error.getErrorCode(), error.what());
+}
 
-SqlConnection::SqlConnection(const config::SourceSettings& settings, const VerifiedPeer& peer,
-                             Statements statements) {
-  static sql::Driver* const driver = get_driver_instance();
+std::shared_ptr<sql::Connection> Connect(sql::Driver& driver,
+                                         const config::SourceSettings& settings,
+                                         const VerifiedPeer& peer,
+                                         const std::string& first_statement,
+                                         Statements statements) {
   const bool ipv6 = peer.address.find(':') != std::string::npos;
   sql::ConnectOptionsMap options;
   options["hostName"] = sql::SQLString(
@@ -47,6 +56,8 @@ SqlConnection::SqlConnection(const config::SourceSettings& settings, const Verif
   options["OPT_CONNECT_TIMEOUT"] = kConnectSeconds;
   options["OPT_READ_TIMEOUT"] = static_cast<int>(settings.reply_timeout.count());
   options["OPT_WRITE_TIMEOUT"] = static_cast<int>(settings.reply_timeout.count());
+  // It precedes the connector's own queries, which the server's limits could fail.
+  options["preInit"] = sql::SQLString(first_statement);
   options["OPT_LOCAL_INFILE"] = 0;
   if (statements == Statements::kMany) {
     options["CLIENT_MULTI_STATEMENTS"] = true;
@@ -65,36 +76,67 @@ SqlConnection::SqlConnection(const config::SourceSettings& settings, const Verif
       options["sslKey"] = sql::SQLString(key.path());
     }
   }
-  try {
-    connection_.reset(driver->connect(options));
-  } catch (const sql::SQLException& error) {
-    throw ServerError(error.getErrorCode(), error.what());
+  return std::shared_ptr<sql::Connection>(driver.connect(options));
+}
+
+// The connector tells neither how many results there are nor their counts, so a SELECT ends them.
+int64_t NumberAtTheEnd(sql::Connection& connection, const std::string& statements) {
+  const std::unique_ptr<sql::Statement> statement(connection.createStatement());
+  bool has_rows = statement->execute(statements);
+  while (!has_rows) has_rows = statement->getMoreResults();
+  const std::unique_ptr<sql::ResultSet> result(statement->getResultSet());
+  result->next();
+  return result->getInt64(1);
+}
+
+std::vector<SqlConnection::Row> RowsOf(sql::Connection& connection, const std::string& sql) {
+  const std::unique_ptr<sql::Statement> statement(connection.createStatement());
+  std::vector<SqlConnection::Row> rows;
+  if (!statement->execute(sql)) return rows;
+  const std::unique_ptr<sql::ResultSet> result(statement->getResultSet());
+  const unsigned width = result->getMetaData()->getColumnCount();
+  while (result->next()) {
+    SqlConnection::Row& row = rows.emplace_back();
+    for (unsigned column = 1; column <= width; ++column) {
+      row.push_back(result->getString(column).asStdString());
+    }
   }
+  return rows;
+}
+
+}  // namespace
+
+SqlConnection::SqlConnection(const config::SourceSettings& settings, const VerifiedPeer& peer,
+                             const SessionOptions& session, std::stop_token stop,
+                             Statements statements)
+    : stop_(std::move(stop)) {
+  static sql::Driver* const driver = get_driver_instance();
+  const auto [variables, transactions] = SessionSetUp(session);
+  connection_ = CallConnector(stop_, [settings, peer, first = variables, statements] {
+    return Connect(*driver, settings, peer, first, statements);
+  });
+  Query(transactions);
 }
 
 SqlConnection::~SqlConnection() = default;
 
 std::unique_ptr<SqlConnection> SqlConnection::Open(const config::SourceSettings& settings,
-                                                   Statements statements) {
+                                                   const SessionOptions& session,
+                                                   std::stop_token stop, Statements statements) {
   VerifiedPeer peer{settings.host};
   if (settings.tls.mode != config::TlsMode::kDisabled) {
-    const std::unique_ptr<PacketChannel> probe = LogIn(settings, {});
+    const std::unique_ptr<PacketChannel> probe = LogIn(settings, stop);
     peer = {probe->socket().peer_address(), probe->socket().peer_fingerprint()};
-    probe->SendCommand("\x01");  // Quit, lest the server count an aborted connection.
+    probe->Quit();
   }
-  return std::make_unique<SqlConnection>(settings, peer, statements);
+  return std::make_unique<SqlConnection>(settings, peer, session, std::move(stop), statements);
 }
 
-// The connector tells neither how many results there are nor their counts, so a SELECT ends them.
-int64_t SqlConnection::Execute(const std::string& sql, std::string_view outcome) try {
-  const std::unique_ptr<sql::Statement> statement(connection_->createStatement());
-  bool has_rows = statement->execute(fmt::format("{}\n;SELECT {}", sql, outcome));
-  while (!has_rows) has_rows = statement->getMoreResults();
-  const std::unique_ptr<sql::ResultSet> result(statement->getResultSet());
-  result->next();
-  return result->getInt64(1);
-} catch (const sql::SQLException& error) {
-  throw ServerError(error.getErrorCode(), error.what());
+int64_t SqlConnection::Execute(const std::string& sql, std::string_view outcome) {
+  return CallConnector(
+      stop_, [connection = connection_, statements = fmt::format("{}\n;SELECT {}", sql, outcome)] {
+        return NumberAtTheEnd(*connection, statements);
+      });
 }
 
 std::string SqlConnection::Quote(std::string_view text) const {
@@ -102,21 +144,8 @@ std::string SqlConnection::Quote(std::string_view text) const {
   return "'" + connection.escapeString(std::string(text)).asStdString() + "'";
 }
 
-std::vector<SqlConnection::Row> SqlConnection::Query(const std::string& sql) try {
-  const std::unique_ptr<sql::Statement> statement(connection_->createStatement());
-  std::vector<Row> rows;
-  if (!statement->execute(sql)) return rows;
-  const std::unique_ptr<sql::ResultSet> result(statement->getResultSet());
-  const unsigned width = result->getMetaData()->getColumnCount();
-  while (result->next()) {
-    Row& row = rows.emplace_back();
-    for (unsigned column = 1; column <= width; ++column) {
-      row.push_back(result->getString(column).asStdString());
-    }
-  }
-  return rows;
-} catch (const sql::SQLException& error) {
-  throw ServerError(error.getErrorCode(), error.what());
+std::vector<SqlConnection::Row> SqlConnection::Query(const std::string& sql) {
+  return CallConnector(stop_, [connection = connection_, sql] { return RowsOf(*connection, sql); });
 }
 
 }  // namespace millrace::source

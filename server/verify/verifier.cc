@@ -1,4 +1,5 @@
 #include "server/verify/verifier.h"
+#include "proto/threads.h"
 
 #include <algorithm>
 #include <future>
@@ -49,7 +50,7 @@ class TableWalk {
   void CompareChunk(const KeyRange& range) {
     const auto began = std::chrono::steady_clock::now();
     const size_t most_rows = 2 * chunk_rows_;  // A range that has more is listed instead.
-    auto copy = std::async(std::launch::async, [&] { return pair_.target.Sum(range, most_rows); });
+    auto copy = RunAsync([&] { return pair_.target.Sum(range, most_rows); });
     const HashedTable::Checksum sum = pair_.source.Sum(range, most_rows);
     const bool is_equal = copy.get() == sum && sum.rows < most_rows;
     const auto took = std::chrono::steady_clock::now() - began;

@@ -110,7 +110,9 @@ def test_a_stalled_consumer_bounds_memory_and_loses_nothing(either_mysql, server
         client = server.configure(mysql).start().subscribe()
         for first in range(1, 3000, 100):
             insert_range(mysql, first, first + 99, 65_000)
-        time.sleep(3)  # The stall itself, which must outlast the source's timeout.
+        time.sleep(3)  # The stall itself, which outlasts the source's own timeout.
+        assert mysql.dump_threads()
+        mysql.end_dumps()
 
         held = 0
         while batch := client.get(100_000).entries:

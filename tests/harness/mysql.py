@@ -136,8 +136,8 @@ class MySql:
         mode = "ON" if self.gtids else "OFF"
         return [f"--gtid-mode={mode}", f"--enforce-gtid-consistency={mode}"]
 
-    def start(self) -> None:
-        """Starts again after stop or kill, on the same port and data."""
+    def start(self, *options: str) -> None:
+        """Starts again after stop or kill, on the same port and data. `options` last one run."""
         self.process = Process(
             [
                 self.program("mysqld"),
@@ -156,6 +156,7 @@ class MySql:
                 "--default-time-zone=+00:00",
                 "--max-allowed-packet=256M",
                 *self._options,
+                *options,
             ]
         )
         self._root = self.process.wait_for(self._try_connect, "MySQL accepted a connection")

@@ -31,7 +31,7 @@ TlsIdentity SelfSigned() {
   return identity;
 }
 
-class TlsFilterTest : public testing::Test {
+class TlsFilterTest : public ::testing::Test {
  protected:
   TlsFilterTest() {
     SSL_set_bio(client_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
