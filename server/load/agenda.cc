@@ -75,7 +75,7 @@ void Agenda::FinishCurrent() {
 void Agenda::ForgetKey() {
   progress_.key_columns.clear();
   progress_.key_signature.clear();
-  progress_.last_key.clear();
+  progress_.encrypted_key.clear();
 }
 
 // Rows that were not loaded yet may have moved to any name that the statement has.

@@ -1,6 +1,7 @@
 #include "server/load/chunk_reader.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "proto/byte_reader.h"
@@ -8,6 +9,7 @@
 #include "proto/text.h"
 #include "proto/threads.h"
 #include "server/rows/selected.h"
+#include "server/source/server_error.h"
 
 namespace millrace::load {
 namespace {
@@ -19,6 +21,20 @@ constexpr size_t kChunksAhead = 2;
 // However few rows a condition picks, one statement looks at no more than these.
 constexpr size_t kMostRowsScanned = 20'000;
 constexpr size_t kKeysAtOnce = 100;
+
+// The statements here hold keys, and MySQL's text for an error may quote those or a row.
+std::string WithoutValues(const source::ServerError& error) {
+  constexpr std::array kQuoteOnlyNames = {
+      1044, 1045, 1142, 1143, 1227,  // Access is denied.
+      1049, 1054, 1146, 1176,        // No such database, column, table or key.
+      1038, 1040, 1153,              // Out of sort memory, connections or packet size.
+      1412, 1969, 3024};             // The definition has changed, or time is up.
+  if (error.transient() || std::ranges::count(kQuoteOnlyNames, error.code()) > 0)
+    return error.what();
+  return fmt::format(
+      "MySQL error {0}, whose text is left out as it may quote a row; `perror {0}` explains it",
+      error.code());
+}
 
 }  // namespace
 
@@ -81,6 +97,8 @@ Chunk ChunkReader::Read(const std::stop_token& stop) {
     task_.order.repaired ? ReadKeys(chunk) : ReadRange(chunk);
     RewriteJsonColumns(session_, task_.table, task_.layout, chunk);
     chunk.last_key = last_key_;
+  } catch (const source::ServerError& error) {
+    chunk = {.failure = WithoutValues(error)};
   } catch (const std::exception& failure) {
     chunk = {.failure = failure.what()};
   }

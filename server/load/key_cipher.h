@@ -21,6 +21,8 @@ class KeyCipher {
   static void CopySecret(tsdb::HistoryStore& from, tsdb::HistoryStore& to,
                          const std::string& from_destination, const std::string& to_destination);
 
+  void Prepare() { Secret(); }  // No later call asks the store.
+
   // An empty key stays empty. So does one that another secret has encrypted: its table starts over.
   std::string EncryptKey(const std::string& key);
   std::string DecryptKey(const std::string& encrypted);

@@ -38,10 +38,31 @@ std::vector<size_t> ColumnsNamed(const rows::RowLayout& layout,
   return columns;
 }
 
+std::string ShowCreate(RowSession& session, const KeyedTable& table) {
+  return rows::ToUtf8(session.Query("SHOW CREATE TABLE " + table.quoted_name()).at(0).at(1),
+                      "utf8mb4");
+}
+
+// So that the masks learn which columns are computed from theirs.
+void NoteLiveColumns(RowSession& session, const KeyedTable& table, binlog::Masks& masks) {
+  const tsdb::TableName& name = table.model().name;
+  tsdb::Schema schema;
+  schema.DefineTable(name, {.sql = ShowCreate(session, table),
+                            .database = name.database,
+                            .server_version = session.version()});
+  const std::shared_ptr<const tsdb::Table> live = schema.Find(name);
+  if (!live || !live->known()) {
+    Fail(ErrorKind::kRefused,
+         "{} has masks, and its definition on the source is not understood; give it to `millrace "
+         "schema set`",
+         name.ToString());
+  }
+  masks.Note(name, live->columns);
+}
+
 }  // namespace
 
-void Loader::Attach(binlog::Decoder& decoder, const std::stop_token& stop,
-                    std::optional<KeyCipher> cipher) {
+void Loader::Attach(binlog::Decoder& decoder, const std::stop_token& stop, KeyCipher cipher) {
   cipher_ = std::move(cipher);
   decoder_ = &decoder;
   stop_ = stop;
@@ -162,24 +183,27 @@ bool Loader::StartTable() {
     }
     RowSession& session = Session();
     KeyedTable table(session, model);
-    if (options.exact)
-      create_statement_ = rows::ToUtf8(
-          session.Query("SHOW CREATE TABLE " + table.quoted_name()).at(0).at(1), "utf8mb4");
+    if (options.exact) create_statement_ = ShowCreate(session, table);
+    if (options.masks->LacksInputs(model->name, *model))
+      NoteLiveColumns(session, table, *options.masks);
     bool hides_columns = false;
     prepared_ =
         sink_.Prepare(options.Shape(model->name, *model, hides_columns, [&](const auto& wanted) {
           return rows::RowLayout(*model, options.zone, wanted, options.exact);
         }));
     if (std::exchange(progress.key_signature, table.signature()) != table.signature())
-      progress.last_key.clear();
+      progress.encrypted_key.clear();
     progress.key_columns.clear();
     for (const size_t column : table.key())
       progress.key_columns.push_back(model->columns[column].name);
+    cipher_->Prepare();  // A failure holds the snapshot up here, and would stop the stream in Send.
     if (!measured_since_) measured_since_ = {Clock::now(), progress.rows};
-    reader_.emplace(session,
-                    ChunkReader::Task{std::move(table), prepared_->layout, *order_,
-                                      progress.last_key, [this] { setup_.mailbox.Nudge(); }},
-                    decoder_->position());
+    reader_.emplace(
+        session,
+        ChunkReader::Task{std::move(table), prepared_->layout, cipher_->Decrypted(*order_),
+                          cipher_->DecryptKey(progress.encrypted_key),
+                          [this] { setup_.mailbox.Nudge(); }},
+        decoder_->position());
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kCancelled) throw;
     Hold(error.what());
@@ -212,7 +236,7 @@ void Loader::Send(const Chunk& chunk) {
   }
   const Window::Settled settled = window_.Settle(chunk, layout, reader_->table().key());
   LoadProgress& progress = agenda_->progress();
-  progress.last_key = chunk.last_key;
+  progress.encrypted_key = cipher_->EncryptKey(chunk.last_key);
   progress.rows += settled.rows;
   progress.problem.clear();
   rest_ = {};

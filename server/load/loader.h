@@ -29,8 +29,7 @@ class Loader : public binlog::ChangeSink {
   ~Loader() override { Detach(); }
 
   // For one connection. Throws kRefused if an initial snapshot cannot be taken.
-  void Attach(binlog::Decoder& decoder, const std::stop_token& stop,
-              std::optional<KeyCipher> cipher = {});
+  void Attach(binlog::Decoder& decoder, const std::stop_token& stop, KeyCipher cipher);
   void Detach();
 
   bool wants_turns() const { return agenda_ || setup_.mailbox.has_new_order(); }

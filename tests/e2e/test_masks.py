@@ -5,6 +5,7 @@ import hmac
 import pytest
 
 from harness.client import Client, ids, kinds, rows
+from harness.loaded import INITIAL
 
 KEY = "a-key-of-twenty-chars"
 SECRET = "Zq-4711-private"
@@ -20,6 +21,10 @@ def masks(mysql, *rules):
         "millrace.instance.mask": ", ".join(f"{mysql.database}.{rule}" for rule in rules),
         "millrace.instance.mask.secret": KEY,
     }
+
+
+def future(mysql, table):
+    return {"millrace.instance.mask.future": f"{mysql.database}.{table}"}
 
 
 @pytest.fixture(autouse=True)
@@ -136,7 +141,8 @@ def test_rows_query_text_is_withheld(mysql, masked, excluded):
 )
 def test_a_statement_stops_the_stream(mysql, masked, statement):
     mysql.sql("CREATE TABLE other LIKE t")
-    client = masked("t:v=null", "m:v=null", keys={"millrace.instance.statement.text": "true"})
+    keys = {"millrace.instance.statement.text": "true", **future(mysql, "m")}
+    client = masked("t:v=null", "m:v=null", keys=keys)
     mysql.sql(
         f"SET binlog_format = STATEMENT; INSERT INTO other VALUES (1, 'open'); {statement};"
         "SET binlog_format = ROW"
@@ -246,9 +252,101 @@ def test_a_takeover_keeps_a_renamed_column_masked(mysql, cluster):
     assert not any(text in first.log + second.log for text in (SECRET, KEY))
 
 
-def test_check_names_a_column_that_the_source_lacks(mysql, server):
-    result = server.configure(mysql, masks(mysql, "t:v=null/typo=hash")).command("check")
+def test_a_rule_that_never_matched_blocks_until_it_is_corrected(mysql, server):
+    mysql.sql(f"INSERT INTO t VALUES (1, '{SECRET}'); CREATE VIEW seen AS SELECT v FROM t")
+    keys = {"filter.regex": rf"{mysql.database}\..*", **INITIAL}
+    server.configure(mysql, masks(mysql, "t:id=hash/typo=null", "seen:v=null") | keys)
+    reason = f"the source has no column {mysql.database}.seen:v, {mysql.database}.t:typo;"
+    result = server.command("check")
     assert result.returncode == 1
-    assert f"the source has no column {mysql.database}.t:typo;" in result.stdout
+    assert reason in result.stdout
     assert KEY not in result.stdout + result.stderr
-    server.start().wait_for_log(rf"mask names {mysql.database}\.t:typo, and there is no such")
+    server.launch().wait_for_log("the source has no column")
+    mysql.sql(f"INSERT INTO t VALUES (2, '{SECRET}'); DELETE FROM t WHERE id = 2")
+    entries, refusal = server.read_to_refusal()
+    assert not entries
+    assert reason in refusal
+
+    server.stop()
+    client = server.configure(mysql, masks(mysql, "t:v=null") | keys).start().subscribe()
+    assert rows(client.read_to_id(1)) == [{"id": "2", "v": None}, {"id": "1", "v": None}]
+
+
+def test_a_misspelt_rule_blocks_a_stream_that_has_a_cursor(mysql, cluster):
+    node = cluster.start_leader()
+    node.subscribe()
+    node.stop()
+    mysql.sql(f"INSERT INTO t VALUES (1, '{SECRET}')")
+    node.configure(mysql, cluster.tsdb.settings() | masks(mysql, "tt:v=null")).launch()
+    assert f"no column {mysql.database}.tt:v;" in cluster.wait_for(state="blocked")["reason"]
+    assert not node.read_to_refusal()[0]
+
+
+def test_a_dropped_column_blocks_neither_a_restart_nor_a_takeover(mysql, cluster):
+    keys = masks(mysql, "t:v=hash")
+    first, second = cluster.start_leader(instance=keys), cluster.start_standby(instance=keys)
+    client = first.subscribe()
+    mysql.sql("ALTER TABLE t DROP v; INSERT INTO t VALUES (1)")
+    client.read_to_id(1)
+    first.stop()
+    cluster.wait_for_leader(second)
+    mysql.sql("INSERT INTO t VALUES (2)")
+    assert ids(second.subscribe().read_to_id(2)) == [2]
+    assert "warn  masks: the source has no column" in second.succeed("check")
+    mysql.sql("ALTER TABLE t ADD v TEXT")
+    client = second.restart().subscribe()
+    mysql.sql(f"INSERT INTO t VALUES (3, '{SECRET}')")
+    assert rows(client.read_to_id(3)) == [{"id": "3", "v": hashed(SECRET)}]
+
+
+def test_a_future_table_is_masked_when_it_comes(mysql, server, masked):
+    client = masked("m:v=hash", keys=future(mysql, "m"))
+    server.succeed("check")
+    mysql.sql(f"CREATE TABLE m (id INT); ALTER TABLE m ADD v TEXT; INSERT m VALUE (1, '{SECRET}')")
+    assert rows(client.read_to_id(1)) == [{"id": "1", "v": hashed(SECRET)}]
+
+
+def test_a_future_table_without_its_column_stops_until_that_is_there(mysql, server, masked):
+    client = masked("m:v=hash", keys=future(mysql, "m"))
+    mysql.sql(f"CREATE TABLE m (id INT, w TEXT); INSERT INTO m VALUES (1, '{SECRET}')")
+    entries, reason = client.read_to_refusal()
+    assert not rows(entries)
+    assert f"no column {mysql.database}.m:v;" in reason
+    assert server.command("check").returncode == 1
+    mysql.sql("ALTER TABLE m RENAME COLUMN w TO v")
+    assert rows(client.read_after_refusals()) == [{"id": "1", "w": hashed(SECRET)}]
+
+
+def test_a_rule_masks_the_earlier_names_of_its_column(either_mysql, server):
+    mysql = either_mysql
+    server.configure(mysql).start().subscribe()
+    server.stop()
+    mysql.sql(f"INSERT INTO t VALUES (1, '{SECRET}'); ALTER TABLE t CHANGE v w TEXT, RENAME u")
+    client = server.configure(mysql, masks(mysql, "u:w=hash")).start().subscribe()
+    assert rows(client.read_to_id(1)) == [{"id": "1", "v": hashed(SECRET)}]
+
+
+COMPUTED = (
+    "CREATE TABLE m (id INT PRIMARY KEY, v VARCHAR(30), twice INT AS (id * 2) STORED,"
+    " back VARCHAR(30) AS (REVERSE(v)) VIRTUAL, forth VARCHAR(30) AS (REVERSE(back)) STORED,"
+    " copy VARCHAR(30) DEFAULT (CONCAT(v)))"
+)
+
+
+def computed_row(row_id):
+    nulls = dict.fromkeys(("back", "forth", "copy"))
+    return {"id": str(row_id), "v": SECRET[:3], "twice": str(2 * row_id), **nulls}
+
+
+@pytest.mark.parametrize("flavour", ["mysql", "mariadb"])
+def test_computed_columns_are_null_in_snapshots_and_changes(request, server, flavour):
+    source = request.getfixturevalue(flavour)
+    source.sql(f"{COMPUTED}; INSERT INTO m (id, v) VALUES (1, '{SECRET}')")
+    keys = {"filter.regex": rf"{source.database}\.m", **INITIAL, **masks(source, "m:v=prefix(3)")}
+    client = server.configure(source, keys).start().subscribe()
+    assert rows(client.read_to_id(1)) == [computed_row(1)]
+    source.sql(
+        "ALTER TABLE m ADD late VARCHAR(30) AS (CONCAT(v)) STORED;"
+        "ALTER TABLE m CHANGE late kept VARCHAR(30); UPDATE m SET id = 2"
+    )
+    assert rows(client.read_to_id(2)) == [computed_row(2) | {"kept": None}]

@@ -2,17 +2,30 @@
 
 #include <gtest/gtest.h>
 
-#include "proto/error.h"
+#include "tests/support/expect_error.h"
+#include "tsdb/schema.h"
 
 namespace millrace::binlog {
 namespace {
 
 using MaskKind = rows::Mask::Kind;
+using testing::Fails;
 
 constexpr const char* kMaskKey = "0123456789abcdef";
 
 void FollowSql(Masks& masks, const std::string& sql, uint32_t version = 80033) {
   masks.Follow({.sql = sql, .database = "d", .server_version = version});
+}
+
+std::vector<std::shared_ptr<const tsdb::Table>> TablesOf(const std::string& create) {
+  tsdb::Schema schema;
+  schema.DefineDatabase("d", "utf8mb4");
+  schema.Apply({.sql = create, .database = "d", .server_version = 80033});
+  return schema.Tables();
+}
+
+void NoteSql(Masks& masks, const std::string& create) {
+  for (const auto& table : TablesOf(create)) masks.Note(table->name, table->columns);
 }
 
 TEST(Masks, ReadsRulesWithAnyCaseAndSpacing) {
@@ -97,8 +110,66 @@ TEST(Masks, StoredNamesCountOnlyWhileTheirRuleIsConfigured) {
   after.Adopt(before.heirs());
   EXPECT_TRUE(after.Concerns({"d", "u"}));
   EXPECT_FALSE(after.Concerns({"d", "y"}));
-  EXPECT_TRUE(after.Unmatched({"d.u:a"}).empty());
-  EXPECT_EQ(after.Unmatched({"d.y:a"}), std::vector<std::string>{"d.t:a"});
+  EXPECT_TRUE(after.AbsentFrom(TablesOf("CREATE TABLE u (a INT)")).empty());
+  EXPECT_EQ(after.AbsentFrom(TablesOf("CREATE TABLE y (a INT)")), Masks::Rules{"d.t:a"});
+}
+
+TEST(Masks, ARuleMustHaveMatchedOnceAndThatIsStored) {
+  Masks masks("d.t:a=null/b=null", "");
+  NoteSql(masks, "CREATE TABLE t (A INT, c INT)");
+  EXPECT_THAT([&] { masks.RequireAllMatched({}); }, Fails(ErrorKind::kInvalid, "no column d.t:b;"));
+  FollowSql(masks, "ALTER TABLE t ADD b INT");
+  FollowSql(masks, "ALTER TABLE t DROP b");
+  Masks restarted("d.t:a=null/b=null", "");
+  EXPECT_FALSE(restarted.AllHaveMatched());
+  restarted.Adopt(masks.heirs());
+  EXPECT_TRUE(restarted.AllHaveMatched());
+  EXPECT_NO_THROW(restarted.RequireAllMatched({}));
+}
+
+TEST(Masks, AFutureTableIsExcusedOnlyWhileItIsNotThere) {
+  Masks masks("d.t:a=null", "", "D.T");
+  EXPECT_NO_THROW(masks.RequireAllMatched({}));
+  EXPECT_THROW(masks.RequireAllMatched(TablesOf("CREATE TABLE t (b INT)")), Error);
+  FollowSql(masks, "RENAME TABLE t TO u");
+  EXPECT_THROW(masks.RequireMatched({"d", "u"}), Error);
+  EXPECT_NO_THROW(masks.RequireMatched({"d", "other"}));
+  EXPECT_THAT([] { Masks("d.tt:a=null", "", "d.t"); }, Fails(ErrorKind::kInvalid, "mask.future"));
+}
+
+TEST(Masks, AComputedColumnIsNullUnlessItsOwnRuleHashesIt) {
+  Masks masks("d.t:a=prefix(3)/h=hash/p=prefix(3)", kMaskKey);
+  NoteSql(masks,
+          "CREATE TABLE t (far INT AS (near + 1), a TEXT, near INT AS (LENGTH(a)), n INT, "
+          "h TEXT AS (LOWER(a)), p TEXT AS (REVERSE(a)), copy TEXT DEFAULT (a), "
+          "open INT AS (n + 1))");
+  for (const char* column : {"far", "near", "p", "copy"})
+    EXPECT_EQ(masks.Of({"d", "t"}, column), rows::Mask{MaskKind::kNull}) << column;
+  EXPECT_EQ(masks.Of({"d", "t"}, "h"), (rows::Mask{MaskKind::kHash, 0, kMaskKey}));
+  EXPECT_EQ(masks.Of({"d", "t"}, "a"), (rows::Mask{MaskKind::kPrefix, 3}));
+  EXPECT_FALSE(masks.Of({"d", "t"}, "open"));
+}
+
+TEST(Masks, AComputedColumnStaysMaskedWithoutItsExpressionWhileItsRuleIsConfigured) {
+  Masks masks("d.t:a=null", "");
+  FollowSql(masks, "ALTER TABLE t ADD g TEXT AS (LOWER(a)) STORED");
+  FollowSql(masks, "ALTER TABLE t CHANGE g plain TEXT");
+  EXPECT_TRUE(masks.Of({"d", "t"}, "plain"));
+  Masks other("d.t:b=null", "");
+  other.Adopt(masks.heirs());
+  EXPECT_FALSE(other.Of({"d", "t"}, "plain"));
+}
+
+TEST(Masks, FollowsBackThroughAnOnlineSchemaChangeButNotToATemplate) {
+  Masks masks("d.t:w=null,d.u:a=null", "");
+  std::vector<tsdb::Statement> statements;
+  for (const char* sql :
+       {"RENAME TABLE old TO t", "CREATE TABLE _t_gho LIKE t", "ALTER TABLE _t_gho CHANGE v w TEXT",
+        "RENAME TABLE t TO _t_del, _t_gho TO t", "CREATE TABLE u LIKE model"})
+    statements.push_back({.sql = sql, .database = "d", .server_version = 80033});
+  masks.FollowBack({"d.t:w", "d.u:a"}, statements);
+  EXPECT_TRUE(masks.Of({"d", "old"}, "v"));
+  EXPECT_FALSE(masks.Concerns({"d", "model"}));
 }
 
 }  // namespace

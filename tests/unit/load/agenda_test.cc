@@ -5,11 +5,11 @@
 namespace millrace::load {
 namespace {
 
-using testing::ElementsAre;
-using testing::IsEmpty;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
 
 // The consumer gets the tables of `d` that start with a letter.
-class AgendaTest : public testing::Test {
+class AgendaTest : public ::testing::Test {
  protected:
   AgendaTest() {
     Run("CREATE DATABASE d CHARSET utf8mb4");
@@ -29,7 +29,7 @@ class AgendaTest : public testing::Test {
     agenda_->FinishCurrent();
     agenda_->Current(schema_);
     agenda_->progress().key_columns = {"id"};
-    agenda_->progress().last_key = "7";
+    agenda_->progress().encrypted_key = "7";
   }
 
   bool Run(const std::string& sql) {
@@ -43,7 +43,7 @@ class AgendaTest : public testing::Test {
   std::vector<std::string> Rest() {
     std::vector<std::string> names;
     for (; const auto table = agenda_->Current(schema_); agenda_->FinishCurrent())
-      names.push_back(table->name.table + agenda_->progress().last_key);
+      names.push_back(table->name.table + agenda_->progress().encrypted_key);
     return names;
   }
 
