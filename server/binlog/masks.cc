@@ -49,14 +49,6 @@ bool IsExactName(std::string_view name) {
   return !name.empty() && Trim(name) == name && name.find_first_of("*%\\`'\":;") == name.npos;
 }
 
-// U+0300 to U+036F, or a kana's voicing mark. MySQL takes "e" with one and "é" for different names.
-bool HasCombiningMark(std::string_view text) {
-  for (; !text.empty(); text.remove_prefix(1)) {
-    if ((text >= "\u0300" && text < "\u0370") || (text >= "\u3099" && text < "\u309b")) return true;
-  }
-  return false;
-}
-
 [[noreturn]] void FailOnUnmatched(const Masks::Rules& rules) {
   Fail(ErrorKind::kInvalid,
        "the source has no column {}; a misspelt rule would let values out unmasked, so correct or "
@@ -69,12 +61,6 @@ bool HasCombiningMark(std::string_view text) {
 
 Masks::Masks(std::string_view rules, const std::string& secret, std::string_view future_tables) {
   for (const std::string_view item : SplitList(rules, ',')) {
-    if (HasCombiningMark(item)) {
-      Fail(ErrorKind::kInvalid,
-           "the item '{}' of millrace.instance.mask has an accent as a character of its own; type "
-           "it composed (Unicode NFC)",
-           item);
-    }
     const size_t colon = item.find(':');
     const std::string_view table = Trim(item.substr(0, colon));
     const std::vector<std::string_view> columns =

@@ -5,10 +5,18 @@
 namespace millrace::config {
 namespace {
 
+// U+0300 to U+036F, or a kana's voicing mark. MySQL takes "e" with one and "é" for different names.
+bool HasCombiningMark(std::string_view text) {
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if ((text >= "\u0300" && text < "\u0370") || (text >= "\u3099" && text < "\u309b")) return true;
+  }
+  return false;
+}
+
 // In a list of exact names, "\." can only mean a dot, but "\d" was meant as a pattern. Java's "d"
 // would name nothing, and so hide nothing.
 std::string ReadExactNames(ValueReader& reader, const std::string& key) {
-  const Value value = reader.Read(key);
+  const Value value = ReadNameList(reader, key);
   const std::string typed = reader.AsTyped(key);
   for (size_t at = typed.find('\\'); at != std::string::npos; at = typed.find('\\', at + 1)) {
     if (std::isalnum(static_cast<unsigned char>(typed[at + 1])) == 0) continue;
@@ -22,11 +30,25 @@ std::string ReadExactNames(ValueReader& reader, const std::string& key) {
 
 }  // namespace
 
+Value ReadNameList(ValueReader& reader, const std::string& key) {
+  Value value = reader.Read(key);
+  const std::string& text = value.text;
+  if (HasCombiningMark(text))
+    value.Refuse("it has an accent as a character of its own; type it composed (Unicode NFC)");
+  for (const std::string_view quote : {"\"", "'", "`", "\u201c", "\u2018"}) {
+    if (text.starts_with(quote))
+      value.Refuse("a quote would count as a part of the first name; remove the quotes");
+  }
+  if (text.find("\uff0c") != std::string::npos)
+    value.Refuse("a full-width comma does not separate items; type a plain one");
+  return value;
+}
+
 FilterSettings ReadFilter(ValueReader& reader) {
   const std::string prefix = "canal.instance.filter.";
   const bool drop_rows = reader.Flag(prefix + "rows");
-  return {.tables = reader.Read(prefix + "regex").text,
-          .black_tables = reader.Read(prefix + "black.regex").text,
+  return {.tables = ReadNameList(reader, prefix + "regex").text,
+          .black_tables = ReadNameList(reader, prefix + "black.regex").text,
           .columns = ReadExactNames(reader, prefix + "field"),
           .black_columns = ReadExactNames(reader, prefix + "black.field"),
           .masks = ReadExactNames(reader, "millrace.instance.mask"),

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "server/config/filter_keys.h"
 #include "server/config/key_store.h"
 #include "server/config/locations.h"
 
@@ -55,8 +56,9 @@ MqSettings ReadMqSettings(ValueReader& reader, ServerMode mode,
   const std::string prefix = "canal.mq.";
   MqSettings settings{
       mode,
-      {reader.Read(prefix + "topic"), reader.Read(prefix + "dynamicTopic"),
-       reader.Read(prefix + "partitionHash"), reader.Read(prefix + "dynamicTopicPartitionNum"),
+      {reader.Read(prefix + "topic"), ReadNameList(reader, prefix + "dynamicTopic"),
+       ReadNameList(reader, prefix + "partitionHash"),
+       ReadNameList(reader, prefix + "dynamicTopicPartitionNum"),
        static_cast<uint32_t>(reader.Number(prefix + "partition", 0, INT32_MAX)),
        static_cast<uint32_t>(
            std::max<int64_t>(1, reader.Number(prefix + "partitionsNum", 0, INT32_MAX))),

@@ -12,7 +12,7 @@ namespace {
 
 // A properties file has made a control character of the backslash in "id\name".
 bool IsPattern(std::string_view name) {
-  return name.find_first_of("*\\[|\t\n\r\f") != name.npos || name.find(".+") != name.npos;
+  return name.find_first_of("*\\[|`\t\n\r\f") != name.npos || name.find(".+") != name.npos;
 }
 
 }  // namespace
@@ -35,7 +35,8 @@ ColumnFilter::Columns ColumnFilter::Parse(std::string_view list) {
     }
     if (IsPattern(table) || std::ranges::any_of(names, IsPattern)) {
       Fail(ErrorKind::kInvalid,
-           "the column filter item '{}' holds a pattern or a backslash; list each table and column "
+           "the column filter item '{}' holds a pattern, a quote or a backslash; list each table "
+           "and column "
            "by its exact name",
            item);
     }

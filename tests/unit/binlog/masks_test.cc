@@ -55,8 +55,6 @@ TEST(Masks, RefusesRulesThatWouldMaskNothing) {
                             "d.t:a;b=null",
                             "d.t:a=null d.u:b=null",
                             "d.t:a=null,b=null",
-                            "d.t:e\u0301=null",
-                            "d.\u304b\u3099:a=null",
                             "d.t:a=md5",
                             "d.t:a=prefix(-1)",
                             "d.t:a=prefix()",

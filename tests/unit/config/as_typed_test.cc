@@ -36,5 +36,19 @@ TEST(AsTyped, ExactNamesTakeAnEscapedDotButNoPattern) {
   }
 }
 
+TEST(AsTyped, TypingThatWouldMatchNothingIsRefused) {
+  const std::map<std::string, std::string> causes = {{"d.t:e\u0301", "NFC"},
+                                                     {"d.\u304b\u3099:a", "NFC"},
+                                                     {R"("d.t:a")", "quotes"},
+                                                     {"d.t:a\uff0cd.u:a", "comma"}};
+  for (const char* key : {"canal.instance.filter.regex", "canal.instance.filter.black.regex",
+                          "canal.instance.filter.black.field", "millrace.instance.mask"}) {
+    for (const auto& [value, cause] : causes) {
+      const std::string line = fmt::format("{} = {}", key, value);
+      EXPECT_THAT([&] { FilterIn(line); }, testing::Fails(ErrorKind::kInvalid, cause)) << line;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace millrace::config
