@@ -15,6 +15,7 @@ Agenda::Agenda(const LoadOrder& order, const std::optional<LoadProgress>& progre
       progress_{.order = order.number, .expected_rows = order.expected_rows} {
   if (is_repair_) progress_.taken = {*order.repaired};
   if (progress && progress->order == order.number) progress_ = *progress;
+  progress_.last_key.clear();  // Only the encrypted one is kept up to date.
 }
 
 QualifiedName Agenda::NameOf(const tsdb::TableName& name) const {
