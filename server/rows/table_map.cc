@@ -67,6 +67,14 @@ std::string TypeText(const MappedColumn& mapped, const tsdb::Column& column) {
   }
 }
 
+// MariaDB logs UUID, INET4 and INET6 as BINARY, and times in its old format without their scale.
+bool HidesItsType(const MappedColumn& column) {
+  const bool may_be_uuid_or_address = column.type == ColumnType::kChar &&
+                                      column.charset() == tsdb::FindCharset("binary") &&
+                                      (column.length == 4 || column.length == 16);
+  return may_be_uuid_or_address || column.is_old_temporal();
+}
+
 }  // namespace
 
 TableMapHead ParseTableMapHead(std::string_view body) {
@@ -81,7 +89,7 @@ std::optional<tsdb::Table> TableFromMetadata(const TableMapHead& map) {
   const MappedColumns mapped = ParseColumns(map);
   const size_t hashes = mapped.CountPossibleHashes();
   if (!mapped.has_names || hashes == mapped.columns.size() ||
-      (map.of_mariadb && std::ranges::any_of(mapped.columns, &MappedColumn::is_old_temporal))) {
+      (map.of_mariadb && std::ranges::any_of(mapped.columns, HidesItsType))) {
     return std::nullopt;
   }
 

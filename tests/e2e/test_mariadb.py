@@ -97,6 +97,8 @@ def test_its_own_types_read_as_select_prints_them(mariadb, server, metadata):
         " thrice INT AS (id * 3) PERSISTENT, UNIQUE (doc), UNIQUE (id) USING HASH"
     )
     names = "id y shape u a4 a6 doc short big hidden twice thrice".split()
+    # 11.8 leaves generated columns out of an update's images.
+    updated = names if mariadb.series == "10.11" else names[:-2]
     mariadb.sql(f"CREATE TABLE shown ({columns})")
     client = server.configure(mariadb).start().subscribe()
     mariadb.sql(f"CREATE TABLE logged ({columns})")
@@ -114,8 +116,9 @@ def test_its_own_types_read_as_select_prints_them(mariadb, server, metadata):
             assert delivered == selected(mariadb, table, names)
             mariadb.sql(f"UPDATE {table} SET id = id + 100")
             updates = client.read_to_id(100 + n)
-            assert [row for entry in updates for row in entry.before] == delivered
-            assert rows(updates) == selected(mariadb, table, names)
+            before = [row for entry in updates for row in entry.before]
+            assert before == [{name: row[name] for name in updated} for row in delivered]
+            assert rows(updates) == selected(mariadb, table, updated)
     assert "0 differ, 0 unknown" in server.succeed("schema", "diff")
 
 
@@ -177,6 +180,14 @@ def test_full_metadata_alone_leaves_out_the_hash_of_a_key(mariadb):
         mariadb.sql("INSERT INTO keyed VALUES (1, 'a')")
     output = millrace("decode", mariadb.data / mariadb.position().file, "--json").stdout
     assert json.loads(output.splitlines()[-1])["data"] == [{"n": "1", "doc": "a"}]
+
+
+def test_full_metadata_alone_does_not_pass_a_uuid_off_as_bytes(mariadb):
+    mariadb.sql("CREATE TABLE keyed (id UUID); FLUSH BINARY LOGS")
+    with mariadb.settings(binlog_row_metadata="FULL"):
+        mariadb.sql("INSERT INTO keyed VALUES (%s)", UUIDS[0])
+    output = millrace("decode", mariadb.data / mariadb.position().file)
+    assert (output.returncode, "--schema" in output.stderr) == (1, True)
 
 
 def test_a_sequence_is_a_table_of_one_row(mariadb, server):
@@ -293,7 +304,7 @@ def test_utf8_means_what_the_session_took_it_for(mariadb, server, old_mode, text
     client = server.configure(mariadb).start().subscribe()
     with mariadb.settings(binlog_row_metadata=metadata):
         mariadb.sql(
-            f"SET old_mode = '{old_mode}'; ALTER DATABASE CHARSET utf8;"
+            f"SET old_mode = '{old_mode}'; ALTER DATABASE {mariadb.database} CHARSET utf8;"
             "CREATE TABLE u (id INT, a TEXT, b VARCHAR(70), c CHAR(2) COLLATE utf8_bin);"
             f"SET old_mode = DEFAULT; INSERT INTO u VALUES (1, '{text}', '{text}', '{text}')"
         )
