@@ -220,6 +220,8 @@ TEST_P(RecordedSince8, FullMetadataGivesTheDefinition) {
       expected[index].type_text = types.at(table.name.table).at(expected[index].name);
       // These have no bearing on rows.
       expected[index].invisible = expected[index].auto_increment = false;
+      expected[index].is_generated = false;
+      expected[index].inputs.clear();
       EXPECT_EQ(table.columns[index].type_text, expected[index].type_text);
       EXPECT_TRUE(table.columns[index] == expected[index]) << expected[index].name;
     }
