@@ -7,8 +7,9 @@
 
 namespace millrace::coordinator {
 
-// Where one destination's record is kept. Writes are atomic, and durable when they return. After
-// kUnavailable a write may or may not have been made. Not thread-safe.
+// Where one destination's record is kept. Writes are durable when they return. After kUnavailable a
+// write may or may not have been made, and a Save may have moved only some cursors. Not
+// thread-safe.
 class CursorStore {
  public:
   virtual ~CursorStore() = default;

@@ -1,8 +1,22 @@
 #include "coordinator/destination_record.h"
 
+#include <tuple>
+
 #include "proto/error.h"
 
 namespace millrace::coordinator {
+
+bool DestinationRecord::WasEditedSince(const DestinationRecord& earlier, int16_t client_id) const {
+  // `previous` shows a consumer that was removed and has subscribed again.
+  const auto marks = [client_id](const DestinationRecord& record) {
+    const auto consumer = record.consumers.find(client_id);
+    const auto before = record.previous.find(client_id);
+    return std::tuple(record.HasCursor(client_id),
+                      consumer != record.consumers.end() ? consumer->second.edit : 0,
+                      before != record.previous.end() ? before->second : Position());
+  };
+  return marks(*this) != marks(earlier);
+}
 
 void DestinationRecord::RequireIntact() const {
   for (const auto& [id, consumer] : consumers) {
@@ -16,7 +30,7 @@ void DestinationRecord::RequireIntact() const {
 
 std::vector<Cursor> DestinationRecord::LiveCursors() const {
   std::vector<Cursor> cursors;
-  if (start && !consumers.contains(kCanalClientId)) cursors.push_back(*start);
+  if (start && !HasCursor(kCanalClientId)) cursors.push_back(*start);
   for (const auto& [id, consumer] : consumers) {
     if (consumer.cursor) cursors.push_back(*consumer.cursor);
   }

@@ -49,13 +49,24 @@ struct DestinationRecord {
   std::optional<SourceAddress> standby;  // The source, if it is not master.address.
   GtidSet accepted;                      // What operators have waived.
   std::map<std::string, std::set<std::string>> masks;  // The configured names, by each masked one.
-  // The settings that decide what is delivered, as the last leader ran them, by key.
+  // The definition and the source's addresses, as the last leader ran them, by key.
   std::map<std::string, std::string> settings;
+  // Random. It tells this destination from others of its name in a shared schema history.
+  std::string installation;
+  // The record was lost and is being made again, so a consumer without a cursor may not be new.
+  bool incomplete = false;
 
+  bool HasCursor(int16_t client_id) const {
+    const auto found = consumers.find(client_id);
+    return found != consumers.end() && found->second.cursor;
+  }
   // Whether a consumer that has no cursor would begin at `start`, and not at the present.
   bool BeginsAtStart(int16_t client_id) const {
     return consumers.empty() || client_id == kCanalClientId;
   }
+  // Whether that consumer has come, gone or been edited since `earlier`. Its cursor's own moves do
+  // not count.
+  bool WasEditedSince(const DestinationRecord& earlier, int16_t client_id) const;
   // Throws kCorrupt if a consumer's cursor is damaged.
   void RequireIntact() const;
   // The cursors of all consumers, and the start for as long as one may still begin there.

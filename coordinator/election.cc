@@ -55,7 +55,7 @@ Time Election::Lead(const std::function<std::string()>& status) {
 Time Election::StandBy() {
   // A claim or a release whose answer was lost has left nodes without a term.
   if (Vacate(running_.successor)) return {};
-  if (address_is_taken_ || keeper_.Get(tree_.leader(), Watch::kYes)) {
+  if (address_is_taken_ || !eligible_ || keeper_.Get(tree_.leader(), Watch::kYes)) {
     vacant_since_.reset();
     return kStandbyLook;
   }

@@ -24,6 +24,9 @@ class Election {
   // Makes the next Step renew, so that it publishes the status.
   void RenewSoon() { renew_at_ = {}; }
 
+  // A node that is not eligible stays registered, and claims nothing.
+  void set_eligible(bool eligible) { eligible_ = eligible; }
+
   const Tree& tree() const { return tree_; }
   // Null unless this node has won; it may have ended since.
   const std::shared_ptr<Term>& term() const { return term_; }
@@ -46,6 +49,7 @@ class Election {
   std::shared_ptr<Term> term_;
   Running running_;
   bool address_is_taken_ = false;
+  bool eligible_ = true;
   Time renew_at_{};
   std::optional<Time> vacant_since_;
 };

@@ -15,7 +15,10 @@ DestinationRecord RecordFromJson(const Json& json, const std::string& destinatio
   if (const std::string owner = json.at("destination"); owner != destination) {
     Fail(ErrorKind::kCorrupt, "it belongs to the destination '{}'", owner);
   }
-  if (json.contains("millrace")) record = StateFromJson(json.at("millrace"));
+  if (json.contains("millrace")) {
+    record = StateFromJson(json.at("millrace"));
+    record.installation = json.at("millrace").value("installation", "");
+  }
   for (const Json& client : json.at("clientDatas").get_ref<const Json::array_t&>()) {
     const Json& identity = client.at("clientIdentity");
     ConsumerRecord& consumer = record.consumers[identity.at("clientId")];
@@ -93,7 +96,10 @@ void MetaFile::MoveInto(CursorStore& store) {
   const FolderLock lock(path_.parent_path());
   const DestinationRecord local = *Load();
   store.Edit([&local](DestinationRecord& record) {
-    if (record.consumers.empty() && local.start) record.start = local.start;
+    if (record.consumers.empty() && local.start) {
+      record.start = local.start;
+      record.installation = local.installation;
+    }
     if (record.time_zone.empty() || record.consumers.empty()) record.time_zone = local.time_zone;
     record.series = std::max(record.series, local.series);
     if (!record.standby) record.standby = local.standby;
@@ -149,9 +155,9 @@ std::string MetaFile::ToText(const DestinationRecord& record) const {
     if (consumer.cursor) client["cursor"] = ToJson(*consumer.cursor, source);
     clients.push_back(std::move(client));
   }
-  return JsonText({{"clientDatas", clients},
-                   {"destination", destination_},
-                   {"millrace", StateToJson(record, source)}});
+  Json state = StateToJson(record, source);
+  if (!record.installation.empty()) state["installation"] = record.installation;
+  return JsonText({{"clientDatas", clients}, {"destination", destination_}, {"millrace", state}});
 }
 
 }  // namespace millrace::coordinator

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "coordinator/definition.h"
 #include "coordinator/record_json.h"
 #include "coordinator/status.h"
 #include "coordinator/succession.h"
@@ -41,8 +42,10 @@ nlohmann::json ReadDestination(Keeper& keeper, const std::string& name) {
       LeaderStatus::Parse(leader && running && leader->owner == running->owner ? leader->data : "");
   if (!running) status.state = "vacant";
   DestinationRecord record;
+  DefinitionRecord definition;
   try {
     record = ZkCursorStore(keeper, name, {}).Load().value_or(record);
+    definition = DefinitionStore(keeper, tree).Load();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kUnavailable) throw;
     status.reason = error.what();
@@ -52,6 +55,7 @@ nlohmann::json ReadDestination(Keeper& keeper, const std::string& name) {
                          {"reason", status.reason},
                          {"leader", nullptr},
                          {"term", keeper.Get(tree.epoch(), Watch::kNo).value_or(Znode()).version},
+                         {"revision", definition.revision},
                          {"source", status.source},
                          {"tsdb", status.history},
                          {"warnings", status.warnings},
@@ -60,6 +64,7 @@ nlohmann::json ReadDestination(Keeper& keeper, const std::string& name) {
                          {"consumers", nlohmann::json::array()}};
   if (running) json["leader"] = Running::Parse(running->data).address;
   for (const auto& [address, answer] : ReadCandidates(keeper, tree)) {
+    if (const auto stale = definition.Staleness(address)) json["warnings"].push_back(*stale);
     if (json["leader"] != address)
       json["standbys"].push_back({{"address", address}, {"unfit", answer.unfit}});
   }

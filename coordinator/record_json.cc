@@ -25,6 +25,7 @@ Json StateToJson(const DestinationRecord& record, const SourceAddress& source) {
   if (!record.accepted.empty()) json["accepted"] = record.accepted.ToString();
   if (!record.masks.empty()) json["masks"] = record.masks;
   if (!record.settings.empty()) json["settings"] = record.settings;
+  if (record.incomplete) json["incomplete"] = true;
   return json;
 }
 
@@ -33,7 +34,8 @@ DestinationRecord StateFromJson(const Json& json) {
   DestinationRecord record{.time_zone = json.at("timeZone"),
                            .series = json.at("series"),
                            .edits = json.value("edits", uint64_t{0}),
-                           .accepted = GtidSet::Parse(json.value("accepted", ""))};
+                           .accepted = GtidSet::Parse(json.value("accepted", "")),
+                           .incomplete = json.value("incomplete", false)};
   for (const Json& old : json.value("previous", Json::array())) {
     record.previous[old.at("clientId")] = PositionFromJson(old.at("position"));
   }

@@ -33,6 +33,9 @@ class Tree {
     return ours() + "/session-" + std::to_string(session);
   }
   std::string state() const { return ours() + "/state"; }  // The record, but for the cursors.
+  // Not part of `state`, which a leader of the first release would write back without them.
+  std::string definition() const { return ours() + "/definition"; }
+  std::string installation() const { return ours() + "/installation"; }
   std::string handover() const { return ours() + "/handover"; }
   std::string question() const { return ours() + "/question"; }
 

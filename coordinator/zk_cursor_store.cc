@@ -1,5 +1,7 @@
 #include "coordinator/zk_cursor_store.h"
 
+#include <algorithm>
+
 #include "coordinator/record_json.h"
 #include "proto/error.h"
 #include "proto/text.h"
@@ -23,6 +25,27 @@ void ReadCursor(const std::string& path, const std::string& text, ConsumerRecord
   consumer.damage = fmt::format("{}: {}", path, error.what());
 }
 
+bool IsMove(const Op& op) { return op.kind == Op::Kind::kSet && op.path.ends_with("/cursor"); }
+
+// Splits the changes into writes that ZooKeeper takes. The first has all but the moves that do not
+// fit: a cursor may lag behind the state, but must not pass a rename that the state's masks lack.
+std::vector<std::vector<Op>> SplitIntoWrites(std::vector<Op> ops) {
+  constexpr size_t kMostBytes = size_t{512} * 1024;
+  std::ranges::stable_partition(ops, std::not_fn(IsMove));
+  std::vector<std::vector<Op>> writes;
+  size_t bytes = 0;
+  for (Op& op : ops) {
+    const size_t size = op.path.size() + op.data.size();
+    if (writes.empty() || (IsMove(op) && bytes + size > kMostBytes)) {
+      writes.emplace_back();
+      bytes = 0;
+    }
+    bytes += size;
+    writes.back().push_back(std::move(op));
+  }
+  return writes;
+}
+
 }  // namespace
 
 ZkCursorStore::ZkCursorStore(Keeper& keeper, const std::string& destination, SourceAddress source,
@@ -37,7 +60,7 @@ std::optional<int32_t> ZkCursorStore::StateVersion() {
 ZkCursorStore::Snapshot ZkCursorStore::Read() {
   for (int attempt = 0; attempt < kMostConflicts; ++attempt) {
     Snapshot stored{StateVersion()};
-    std::vector<std::string> paths = {tree_.state()};
+    std::vector<std::string> paths = {tree_.state(), tree_.installation()};
     for (const std::string& name : keeper_.Children(tree_.root())) {
       if (const std::optional<int16_t> id = ParseInteger<int16_t>(name)) {
         stored.folders.push_back(*id);
@@ -56,7 +79,8 @@ ZkCursorStore::Snapshot ZkCursorStore::Read() {
 
 std::optional<DestinationRecord> ZkCursorStore::Parse(const Snapshot& stored) const {
   const Texts& texts = stored.texts;
-  if (texts.empty()) return std::nullopt;
+  const auto installation = texts.find(tree_.installation());
+  if (texts.size() == texts.count(tree_.installation())) return std::nullopt;
   DestinationRecord record;
   if (const auto state = texts.find(tree_.state()); state != texts.end()) {
     try {
@@ -75,6 +99,7 @@ std::optional<DestinationRecord> ZkCursorStore::Parse(const Snapshot& stored) co
                  "at the present");
     }
   }
+  if (installation != texts.end()) record.installation = installation->second;
   // A client makes its own folder before it subscribes, so an empty one is no consumer.
   for (const int16_t id : stored.folders) {
     if (const auto filter = texts.find(tree_.filter(id)); filter != texts.end()) {
@@ -117,6 +142,7 @@ ZkCursorStore::Texts ZkCursorStore::Render(const DestinationRecord& record) cons
     }
   }
   texts[tree_.state()] = JsonText(state);
+  if (!record.installation.empty()) texts[tree_.installation()] = record.installation;
   return texts;
 }
 
@@ -141,8 +167,7 @@ std::vector<Op> ZkCursorStore::Changes(const Snapshot& stored, const Texts& befo
   }
   if (ops.empty() || !stored.state_version) return ops;
   // Anything but a cursor's move raises the state's version, so that an edit begun before it fails.
-  const bool only_moves = std::ranges::all_of(
-      ops, [](const Op& op) { return op.kind == Op::Kind::kSet && op.path.ends_with("/cursor"); });
+  const bool only_moves = std::ranges::all_of(ops, IsMove);
   std::erase_if(ops, [this](const Op& op) { return op.path == tree_.state(); });
   ops.push_back(only_moves ? Op{Op::Kind::kCheck, tree_.state(), "", *stored.state_version}
                            : Op{Op::Kind::kSet, tree_.state(), after.at(tree_.state()),
@@ -152,6 +177,17 @@ std::vector<Op> ZkCursorStore::Changes(const Snapshot& stored, const Texts& befo
 
 std::optional<DestinationRecord> ZkCursorStore::Load() { return Parse(Read()); }
 
+bool ZkCursorStore::Write(std::vector<Op> changes, std::optional<int32_t>& state_version) {
+  for (std::vector<Op>& ops : SplitIntoWrites(std::move(changes))) {
+    const auto state = std::ranges::find(ops, tree_.state(), &Op::path);
+    const bool sets_state = state != ops.end() && state->kind != Op::Kind::kCheck;
+    if (state == ops.end()) ops.push_back({Op::Kind::kCheck, tree_.state(), "", *state_version});
+    if (!term_->Write(std::move(ops))) return false;
+    if (sets_state) state_version = state_version.value_or(-1) + 1;
+  }
+  return true;
+}
+
 bool ZkCursorStore::Save(const DestinationRecord& record) {
   const Texts wanted = Render(record);
   news_at_save_ = term_->news();
@@ -160,13 +196,7 @@ bool ZkCursorStore::Save(const DestinationRecord& record) {
     std::optional<Snapshot> stored = std::exchange(known_, std::nullopt);
     if (!stored || stored->state_version != StateVersion()) stored = Read();
     if (EditsIn(*stored) > record.edits) return false;
-    const std::vector<Op> ops = Changes(*stored, stored->texts, wanted);
-    if (!ops.empty() && !term_->Write(ops)) continue;
-    if (std::ranges::any_of(ops, [this](const Op& op) {
-          return op.path == tree_.state() && op.kind != Op::Kind::kCheck;
-        })) {
-      stored->state_version = stored->state_version.value_or(-1) + 1;
-    }
+    if (!Write(Changes(*stored, stored->texts, wanted), stored->state_version)) continue;
     stored->texts = wanted;
     known_ = std::move(stored);
     return true;

@@ -37,6 +37,8 @@ class ZkCursorStore : public CursorStore {
   Texts Render(const DestinationRecord& record) const;
   // What turns `before` into `after`, unless the state node has changed since `stored`.
   std::vector<Op> Changes(const Snapshot& stored, const Texts& before, const Texts& after);
+  // Makes them in as many writes as it takes. False if one meets a change by another.
+  bool Write(std::vector<Op> changes, std::optional<int32_t>& state_version);
 
   Keeper& keeper_;
   const Tree tree_;

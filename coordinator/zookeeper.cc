@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "proto/error.h"
+#include "proto/threads.h"
 
 namespace millrace::coordinator {
 namespace {
@@ -67,6 +68,7 @@ class ZooKeeper::Handle {
  public:
   explicit Handle(ZooKeeper& owner) : owner_(owner), changed_at_(owner.Now()) {
     const Ensemble& ensemble = owner.ensemble_;
+    RequireSpareThreads(2);  // The client aborts the process if it cannot start its own.
     client_ = zookeeper_init(ensemble.hosts.c_str(), &OnEvent,
                              static_cast<int>(ensemble.session_timeout.count()), nullptr, this, 0);
     if (client_ == nullptr) {

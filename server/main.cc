@@ -101,9 +101,23 @@ void AddCursor(CLI::App& app, CursorArguments& arguments, ExitCode& code) {
       .add_option("--gtids", arguments.gtids, "Exactly those to do without")
       ->type_name("SET")
       ->required();
+  AddAction(group, "admit", "After cursors were lost, let consumers that have none start afresh",
+            arguments, AdmitConsumers, code)
+      .add_flag("--yes", arguments.confirmed, "Even though they may skip");
   group.footer(
       "Examples:\n  millrace cursor set '2025-01-31 18:00:00' --conf conf\n"
       "  millrace cursor set now --conf conf --client-id 1001 --yes");
+}
+
+void AddDefinition(CLI::App& app, DefinitionArguments& arguments, ExitCode& code) {
+  CLI::App& group =
+      *app.add_subcommand("definition", "Show and set what a cluster delivers for a destination");
+  group.require_subcommand(1);
+  AddAction(group, "show", "Print the current revision, and how these files differ", arguments,
+            ShowDefinition, code);
+  AddAction(group, "set", "Make these files the current revision", arguments, SetDefinition, code)
+      .add_flag("--yes", arguments.confirmed, "Even if that changes it");
+  group.footer("Example:\n  millrace definition set --conf conf --yes");
 }
 
 void AddCluster(CLI::App& app, ClusterArguments& arguments, ExitCode& code) {
@@ -327,6 +341,8 @@ ExitCode Run(int argc, char** argv) {
   AddSchema(app, schema, code);
   CursorArguments cursor;
   AddCursor(app, cursor, code);
+  DefinitionArguments definition;
+  AddDefinition(app, definition, code);
   ClusterArguments cluster;
   AddCluster(app, cluster, code);
   ApplyArguments applying;

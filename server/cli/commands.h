@@ -67,6 +67,11 @@ struct CursorArguments {
   bool confirmed = false;
 };
 
+struct DefinitionArguments {
+  DestinationArguments target;
+  bool confirmed = false;
+};
+
 // For `status` and `switchover`, which need only ZooKeeper.
 struct ClusterArguments {
   ConfArguments conf;
@@ -159,6 +164,9 @@ ExitCode ShowCursors(const CursorArguments& arguments);
 ExitCode SetCursor(const CursorArguments& arguments);
 ExitCode RemoveCursor(const CursorArguments& arguments);
 ExitCode AcceptGtids(const CursorArguments& arguments);
+ExitCode AdmitConsumers(const CursorArguments& arguments);
+ExitCode ShowDefinition(const DefinitionArguments& arguments);
+ExitCode SetDefinition(const DefinitionArguments& arguments);
 ExitCode Apply(const ApplyArguments& arguments);
 ExitCode Snapshot(const SnapshotArguments& arguments);
 ExitCode Verify(const VerifyArguments& arguments);

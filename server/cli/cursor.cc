@@ -1,4 +1,5 @@
 #include "proto/error.h"
+#include "proto/text.h"
 #include "server/cli/workspace.h"
 #include "server/destination/destination.h"
 #include "server/failover/waiver.h"
@@ -11,6 +12,10 @@ namespace {
 using coordinator::DestinationRecord;
 
 constexpr size_t kMostTablesNamed = 10;
+constexpr std::string_view kIncompleteNote =
+    "Cursors were lost, so consumers that have none are refused. Set theirs, and then run "
+    "`millrace "
+    "cursor admit`.";
 
 // Where the consumer would go on now; nothing if that is the present, or is not known.
 std::optional<Cursor> CursorOf(const DestinationRecord& record, int16_t client_id) {
@@ -18,7 +23,7 @@ std::optional<Cursor> CursorOf(const DestinationRecord& record, int16_t client_i
   if (found != record.consumers.end() && (found->second.cursor || !found->second.damage.empty())) {
     return found->second.cursor;
   }
-  return record.BeginsAtStart(client_id) ? record.start : std::nullopt;
+  return !record.incomplete && record.BeginsAtStart(client_id) ? record.start : std::nullopt;
 }
 
 void PrintCursor(const Cursor& cursor) {
@@ -120,6 +125,7 @@ ExitCode ShowCursors(const CursorArguments& arguments) {
     PrintLine(fmt::format("previous of client {}: {}", id, position.ToString()));
   }
   if (!record.accepted.empty()) PrintLine("accepted: " + record.accepted.ToString());
+  if (record.incomplete) PrintLine(kIncompleteNote);
   return kSuccess;
 }
 
@@ -151,7 +157,7 @@ ExitCode SetCursor(const CursorArguments& arguments) {
                                                workspace.record().LiveCursors());
   NameUnknownTables(workspace, cursor);
   const auto keep_masked = MasksAt(workspace, cursor.position);
-  workspace.Edit([&](DestinationRecord& record) {
+  workspace.EditCursor(client_id, [&](DestinationRecord& record) {
     keep_masked(record);
     KeepPrevious(record, client_id);
     auto& consumer = record.consumers.try_emplace(client_id, "", false).first->second;
@@ -163,6 +169,7 @@ ExitCode SetCursor(const CursorArguments& arguments) {
     consumer.edit = record.edits;
   });
   PrintLine("The cursor is now " + cursor.position.ToString());
+  if (workspace.record().incomplete) PrintLine(kIncompleteNote);
   return kSuccess;
 }
 
@@ -184,13 +191,30 @@ ExitCode RemoveCursor(const CursorArguments& arguments) {
     start = history::StartAtPresent(workspace.source(), workspace.archive());
   }
   const auto keep_masked = start ? MasksAt(workspace, start->position) : nullptr;
-  workspace.Edit([&](DestinationRecord& record) {
+  workspace.EditCursor(client_id, [&](DestinationRecord& record) {
     if (keep_masked) keep_masked(record);
     KeepPrevious(record, client_id);
     record.consumers.erase(client_id);
     if (start) record.start = start;
   });
   PrintLine("The cursor was removed.");
+  return kSuccess;
+}
+
+ExitCode AdmitConsumers(const CursorArguments& arguments) {
+  Workspace workspace(arguments.target);
+  const DestinationRecord& record = workspace.record();
+  if (!record.incomplete && (record.start || !record.consumers.empty())) {
+    PrintLine("Consumers without a cursor are admitted already.");
+    return kSuccess;
+  }
+  PrintLine(fmt::format(
+      "{} has the cursors of {}. Any other consumer will start as a new one, and skip what it has "
+      "not had.",
+      workspace.settings().name, Counted(record.consumers.size(), "consumer")));
+  if (!arguments.confirmed) return AskForConfirmation();
+  workspace.Edit([](DestinationRecord& stored) { stored.incomplete = false; });
+  PrintLine("Consumers without a cursor are admitted.");
   return kSuccess;
 }
 
@@ -222,29 +246,34 @@ ExitCode AcceptGtids(const CursorArguments& arguments) {
       return false;
     }
   };
-  std::map<int16_t, Cursor> changed;
+  std::set<int16_t> changed;
   for (auto& [id, consumer] : next.consumers) {
     if (consumer.cursor && waive(fmt::format("Client {}", id), *consumer.cursor)) {
-      changed.emplace(id, *consumer.cursor);
+      changed.insert(id);
     }
   }
-  const bool start_changed = next.start && !next.consumers.contains(coordinator::kCanalClientId) &&
-                             waive("The start", *next.start);
+  const bool start_changed =
+      next.start && !next.HasCursor(coordinator::kCanalClientId) && waive("The start", *next.start);
   for (const std::string& obstacle : obstacles) PrintLine(obstacle);
   if (obstacles.size() == next.LiveCursors().size()) {
     PrintLine("Nothing was changed.");
     return kFailure;
   }
-  workspace.Edit([&](DestinationRecord& record) {
+  // One edit each, since all together may be more than ZooKeeper takes in a write.
+  for (const auto& [id, consumer] : next.consumers) {
+    if (!consumer.cursor) continue;
+    workspace.EditCursor(id, [&](DestinationRecord& record) {
+      if (changed.contains(id)) {
+        KeepPrevious(record, id);
+        record.consumers.at(id).cursor = consumer.cursor;
+      }
+      // A buffer may hold lost transactions that its cursor does not name yet.
+      record.consumers.at(id).edit = record.edits;
+    });
+  }
+  workspace.EditCursor(std::nullopt, [&](DestinationRecord& record) {
     record.accepted.Add(waived);
     if (start_changed) record.start = next.start;
-    for (const auto& [id, cursor] : changed) {
-      if (!record.consumers.contains(id)) continue;
-      KeepPrevious(record, id);
-      record.consumers[id].cursor = cursor;
-    }
-    // A buffer may hold lost transactions that its cursor does not name yet.
-    for (auto& [id, consumer] : record.consumers) consumer.edit = record.edits;
   });
   PrintLine("Accepted " + waived.ToString());
   return obstacles.empty() ? kSuccess : kFailure;

@@ -15,8 +15,7 @@ std::unique_ptr<coordinator::CursorStore> CursorAccess::Open(
     const config::DestinationSettings& settings) {
   const SourceAddress source = settings.source.address();
   if (cluster_) {
-    if (!keeper_) keeper_ = ConnectTo(cluster_->ensemble);
-    auto shared = std::make_unique<coordinator::ZkCursorStore>(*keeper_, settings.name, source);
+    auto shared = std::make_unique<coordinator::ZkCursorStore>(keeper(), settings.name, source);
     // A meta.dat counts until a node has adopted it.
     if (std::error_code absent;
         !std::filesystem::exists(settings.data_folder / "meta.dat", absent) || shared->Load()) {
@@ -24,6 +23,17 @@ std::unique_ptr<coordinator::CursorStore> CursorAccess::Open(
     }
   }
   return std::make_unique<coordinator::MetaFile>(settings.data_folder, settings.name, source);
+}
+
+std::optional<coordinator::DefinitionStore> CursorAccess::OpenDefinitions(
+    const std::string& destination) {
+  if (!cluster_) return std::nullopt;
+  return coordinator::DefinitionStore(keeper(), coordinator::Tree(destination));
+}
+
+coordinator::Keeper& CursorAccess::keeper() {
+  if (!keeper_) keeper_ = ConnectTo(cluster_->ensemble);
+  return *keeper_;
 }
 
 }  // namespace millrace::cli

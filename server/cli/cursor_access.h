@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "coordinator/cursor_store.h"
+#include "coordinator/definition.h"
 #include "coordinator/zookeeper.h"
 #include "server/config/settings.h"
 
@@ -19,8 +20,13 @@ class CursorAccess {
 
   // It must not outlive this object.
   std::unique_ptr<coordinator::CursorStore> Open(const config::DestinationSettings& settings);
+  // Likewise; nothing on a single node.
+  std::optional<coordinator::DefinitionStore> OpenDefinitions(const std::string& destination);
+  bool in_cluster() const { return cluster_.has_value(); }
 
  private:
+  coordinator::Keeper& keeper();
+
   const std::optional<config::ClusterSettings> cluster_;
   std::unique_ptr<coordinator::ZooKeeper> keeper_;
 };

@@ -6,7 +6,7 @@ namespace millrace::cli {
 
 std::vector<Holder> HoldersOf(const coordinator::DestinationRecord& record) {
   std::vector<Holder> holders;
-  if (record.start && !record.consumers.contains(coordinator::kCanalClientId)) {
+  if (record.start && !record.HasCursor(coordinator::kCanalClientId)) {
     holders.push_back({"the start", std::nullopt, *record.start});
   }
   for (const auto& [id, consumer] : record.consumers) {
@@ -17,18 +17,20 @@ std::vector<Holder> HoldersOf(const coordinator::DestinationRecord& record) {
   return holders;
 }
 
+// One edit each, since all together may be more than ZooKeeper takes in a write.
 void StoreCursors(Workspace& workspace, const std::vector<Holder>& changed) {
-  workspace.Edit([&changed](coordinator::DestinationRecord& record) {
-    for (const Holder& holder : changed) {
+  for (const Holder& holder : changed) {
+    workspace.EditCursor(holder.client_id, [&holder](coordinator::DestinationRecord& record) {
       if (!holder.client_id) {
         record.start = holder.cursor;
-      } else if (const auto found = record.consumers.find(*holder.client_id);
-                 found != record.consumers.end()) {
-        found->second.cursor = holder.cursor;
-        found->second.edit = record.edits;
+        return;
       }
-    }
-  });
+      coordinator::ConsumerRecord& consumer = record.consumers.at(*holder.client_id);
+      consumer.cursor = holder.cursor;
+      consumer.edit = record.edits;
+    });
+  }
+  if (changed.empty()) workspace.Edit([](coordinator::DestinationRecord&) {});
 }
 
 bool ForEach(const std::vector<Holder>& holders, const std::function<void(const Holder&)>& action) {

@@ -4,6 +4,8 @@
 #include "proto/text.h"
 #include "server/cli/workspace.h"
 #include "server/destination/destination.h"
+#include "server/destination/takeover.h"
+#include "server/load/key_cipher.h"
 #include "server/load/keyed_table.h"
 #include "server/source/server_error.h"
 
@@ -23,17 +25,36 @@ void ShowSnapshots(const Workspace& workspace, std::optional<int16_t> only) {
   }
 }
 
+// A server takes an order by the definition that it runs, and may never send the rows of another.
+void RequireInForce(const config::DestinationSettings& settings,
+                    const coordinator::DestinationRecord& record) {
+  const std::vector<std::string> keys = destination::KeysNotYetRun(settings, record);
+  if (keys.empty()) return;
+  Fail(ErrorKind::kRefused,
+       "the server has not taken in this {} yet; wait for its reload, or start or restart it, and "
+       "order the snapshot again",
+       Join(keys, ", "));
+}
+
 void StartSnapshot(Workspace& workspace, int16_t client_id, const SnapshotArguments& arguments) {
   const filter::TablePatterns patterns(arguments.tables);
   if (patterns.empty())
     Fail(ErrorKind::kInvalid, "--tables is required, or one of status, pause, resume and cancel");
   load::CheckCondition(arguments.where);
+  RequireInForce(workspace.settings(), workspace.record());
   filter::TableFilter delivered = destination::OptionsOf(workspace.settings()).tables;
   delivered.subscription = filter::TablePatterns(ConsumerIn(workspace.record(), client_id).filter);
+  filter::TableFilter by_files = destination::OptionsOf(workspace.files()).tables;
+  by_files.subscription = delivered.subscription;
   load::RowSession session(workspace.source_settings(), {});
   const load::Survey survey = load::Survey::Of(session, [&](const tsdb::TableName& name) {
-    return patterns.Matches(name.database, name.table) &&
-           delivered.Allows(name.database, name.table);
+    if (!patterns.Matches(name.database, name.table)) return false;
+    if (delivered.Allows(name.database, name.table)) return true;
+    if (!by_files.Allows(name.database, name.table)) return false;
+    Fail(ErrorKind::kRefused,
+         "the filter of these files has {}, and the cluster's does not; see `millrace definition "
+         "show`",
+         name.ToString());
   });
   if (survey.tables.empty())
     Fail(ErrorKind::kRefused, "--tables matches no table that client {} gets", client_id);
@@ -59,11 +80,15 @@ void StartSnapshot(Workspace& workspace, int16_t client_id, const SnapshotArgume
 
 uint64_t PlaceOrder(Workspace& workspace, int16_t client_id, LoadOrder order) {
   std::ranges::sort(order.keys);
+  if (load::HasReadableValues(order, std::nullopt)) {
+    load::KeyCipher(workspace.archive().store(), workspace.archive().destination()).Encrypt(order);
+  }
   workspace.Edit([&](coordinator::DestinationRecord& record) {
     coordinator::ConsumerRecord& consumer = ConsumerIn(record, client_id);
     if (consumer.load)
       Fail(ErrorKind::kRefused, "client {} has a snapshot under way; wait for it, or cancel it",
            client_id);
+    RequireInForce(workspace.settings(), record);
     order.number = record.edits;
     consumer.load = order;
     // A copy that has stopped at a missing row bears it if that change comes again within a load.

@@ -6,6 +6,8 @@
 
 #include "proto/error.h"
 #include "proto/text.h"
+#include "server/destination/definition.h"
+#include "server/destination/takeover.h"
 #include "server/encode/text_encoder.h"
 #include "server/source/locate.h"
 
@@ -56,13 +58,32 @@ Workspace::Workspace(const DestinationArguments& arguments)
     : Workspace(arguments.conf.Load(), arguments.destination) {}
 
 Workspace::Workspace(const config::Configuration& configuration, const std::string& destination)
-    : settings_(SettingsOf(configuration, destination)),
+    : files_(SettingsOf(configuration, destination)),
+      settings_(files_),
       access_(configuration.server().settings),
-      cursors_(access_.Open(settings_)),
-      record_(cursors_->Load().value_or(coordinator::DestinationRecord())) {}
+      cursors_(access_.Open(settings_)) {
+  std::optional<coordinator::DestinationRecord> stored = cursors_->Load();
+  has_no_record_ = !stored;
+  if (stored) record_ = *std::move(stored);
+  FollowStoredDefinition();
+}
+
+void Workspace::FollowStoredDefinition() try {
+  std::optional<coordinator::DefinitionStore> store = OpenDefinitions();
+  if (!store) return;
+  const coordinator::DefinitionRecord stored = store->Load();
+  if (stored.revisions.contains(coordinator::DigestOf(destination::DefinitionOf(files_)))) {
+    settings_ = destination::WithDefinition(files_, stored.current);
+  }
+} catch (const Error& error) {
+  // Cursors can be shown and moved without it, and PlaceOrder checks for itself.
+  if (error.kind() == ErrorKind::kUnavailable) throw;
+}
 
 const history::Archive& Workspace::archive() {
-  return archive_ ? *archive_ : archive_.emplace(settings_.history, settings_.name);
+  return archive_ ? *archive_
+                  : archive_.emplace(settings_.history, settings_.name,
+                                     destination::InstallationOf(record_));
 }
 
 source::Source& Workspace::source() {
@@ -127,10 +148,35 @@ Position Workspace::Locate(const std::string& text) {
   return *source::LocateStart(source(), place);
 }
 
-void Workspace::HoldOffPruning() { archive().store().ClaimPruning(settings_.name); }
+void Workspace::HoldOffPruning() {
+  if (record_.installation.empty() && !record_.NewestCursor()) {
+    record_.incomplete = has_no_record_ && access_.in_cluster() && archive().NameHasHistory();
+    record_.installation = destination::NewInstallationId();
+    archive_.reset();
+  }
+  archive().Inherit(source().facts());
+  archive().store().ClaimPruning(archive().destination());
+}
 
 void Workspace::Edit(const std::function<void(coordinator::DestinationRecord&)>& change) {
-  cursors_->Edit(change);
+  cursors_->Edit([&](coordinator::DestinationRecord& record) {
+    if (record.installation.empty()) record.installation = record_.installation;
+    if (has_no_record_ && record_.incomplete) record.incomplete = true;
+    change(record);
+  });
+}
+
+void Workspace::EditCursor(std::optional<int16_t> client_id,
+                           const std::function<void(coordinator::DestinationRecord&)>& change) {
+  Edit([&](coordinator::DestinationRecord& record) {
+    if (client_id ? record.WasEditedSince(record_, *client_id) : record.start != record_.start) {
+      Fail(ErrorKind::kRefused,
+           "{} has changed while this command ran, and was left as it is; look at `millrace cursor "
+           "show`, and run the command again if it is still right",
+           client_id ? fmt::format("the cursor of client {}", *client_id) : "the start");
+    }
+    change(record);
+  });
 }
 
 tsdb::TableName ParseTableName(std::string_view text) {

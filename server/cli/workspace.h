@@ -16,7 +16,12 @@ class Workspace {
  public:
   explicit Workspace(const DestinationArguments& arguments);
 
+  // With the cluster's definition, where the files hold an older one.
   const config::DestinationSettings& settings() const { return settings_; }
+  const config::DestinationSettings& files() const { return files_; }
+  std::optional<coordinator::DefinitionStore> OpenDefinitions() {
+    return access_.OpenDefinitions(files_.name);
+  }
   const coordinator::DestinationRecord& record() const { return record_; }  // As at the start.
   const history::Archive& archive();
   // The server in use; if that cannot be reached, the first of the others that can.
@@ -28,17 +33,26 @@ class Workspace {
   Cursor NewestCursor() const;
   // The boundary that "now", "FILE:OFFSET", a time or a GTID set stands for.
   Position Locate(const std::string& text);
-  // To be called before a version is chosen for a cursor, so that it is not pruned meanwhile.
+  // To be called before a version is chosen for a cursor, so that it is not pruned meanwhile. Where
+  // the cursors or their history were lost, it first recovers the versions that it can.
   void HoldOffPruning();
   void Edit(const std::function<void(coordinator::DestinationRecord&)>& change);
+  // The same for a change to one cursor, or to the start, that was worked out from record(). Throws
+  // kRefused if another command has changed that one since.
+  void EditCursor(std::optional<int16_t> client_id,
+                  const std::function<void(coordinator::DestinationRecord&)>& change);
 
  private:
   Workspace(const config::Configuration& configuration, const std::string& destination);
 
+  void FollowStoredDefinition();
+
+  const config::DestinationSettings files_;
   config::DestinationSettings settings_;
   CursorAccess access_;
   std::unique_ptr<coordinator::CursorStore> cursors_;
   coordinator::DestinationRecord record_;
+  bool has_no_record_ = false;
   std::optional<history::Archive> archive_;
   const config::SourceSettings* source_settings_ = nullptr;
   std::optional<source::Source> source_;

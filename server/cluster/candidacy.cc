@@ -4,6 +4,9 @@
 
 #include "coordinator/meta_file.h"
 #include "coordinator/zk_cursor_store.h"
+#include "proto/text.h"
+#include "proto/threads.h"
+#include "server/destination/definition.h"
 #include "server/destination/destination.h"
 #include "server/destination/takeover.h"
 #include "server/stream/journal.h"
@@ -37,29 +40,35 @@ Candidacy::Candidacy(coordinator::ZooKeeper& keeper, Leases& leases, const std::
                      config::DestinationSettings settings, std::shared_ptr<Mailbox> mailbox)
     : keeper_(keeper),
       leases_(leases),
+      address_(address),
       settings_(std::move(settings)),
+      files_(destination::DefinitionOf(settings_)),
       mailbox_(std::move(mailbox)),
       election_(keeper, settings_.name, address),
-      deputies_(keeper, election_.tree(), address, [this] {
-        return destination::FindUnfitness(settings_, *OpenCursors(nullptr), stop_.get_token());
-      }) {
+      definitions_(keeper, election_.tree()),
+      deputies_(keeper, election_.tree(), address, [this] { return FindUnfitness(); }) {
+  stream::Lookout::OfProcess();         // Its thread starts here, where a failure can be reported.
   CreateFolder(settings_.data_folder);  // Large transactions wait there.
   keeper_.Listen(election_.tree().root(), mailbox_->wakeup);
-  thread_ = std::thread([this] { Run(); });
+  thread_ = StartThread([this] { Run(); });
 }
 
-Candidacy::~Candidacy() { Candidacy::Stop(); }
+Candidacy::~Candidacy() { Candidacy::Join(); }
 
 std::shared_ptr<destination::Destination> Candidacy::Current() const {
   const std::lock_guard lock(mutex_);
   return destination_;
 }
 
-bool Candidacy::Stop() {
+bool Candidacy::Close() {
   stop_.request_stop();
   if (thread_.joinable()) thread_.join();
-  retiring_.clear();
   return left_cleanly_;
+}
+
+void Candidacy::Join() {
+  Candidacy::Close();
+  retiring_.clear();
 }
 
 std::unique_ptr<coordinator::CursorStore> Candidacy::OpenCursors(
@@ -90,7 +99,7 @@ void Candidacy::Run() {
     }
     if (!term_) continue;
     if (term_->ended()) {
-      FollowTerm();
+      RetireAfterLoss();
     } else if (const Gate gate = term_->gate(); std::exchange(gate_, gate) != gate) {
       destination_->WakeWaitingGets();
     }
@@ -115,6 +124,7 @@ bool Candidacy::Wait(std::optional<Time> time) {
 
 std::optional<Time> Candidacy::Step() {
   if (!adopted_) AdoptMetaFile();
+  FollowDefinition();
   coordinator::LeaderStatus status;
   if (term_) status = destination_->Status();
   if (!published_ || StatesOf(*published_) != StatesOf(status)) election_.RenewSoon();
@@ -134,6 +144,8 @@ std::optional<Time> Candidacy::Step() {
       Tell(spdlog::level::info, settings_.name, fmt::format("stands by; {} leads", leader));
     }
     if (!election_.address_is_taken()) deputies_.StandBy();
+  } else if (!defined_ && !election_.address_is_taken()) {
+    deputies_.StandBy();  // Its answer tells why the lead stays vacant.
   }
   const bool starting = term_ && status.state == "starting";
   if (starting || deputies_.busy()) return std::min(wait, kBusyLook);
@@ -147,15 +159,63 @@ void Candidacy::AdoptMetaFile() {
   adopted_ = true;
 }
 
-void Candidacy::FollowTerm() {
-  if (term_ && term_->ended()) {
-    Tell(spdlog::level::warn, settings_.name,
-         fmt::format("has lost the lead of term {}", term_->number()));
-    Retire();
+void Candidacy::FollowDefinition() {
+  std::optional<config::DestinationSettings> defined;
+  std::string obstacle;
+  try {
+    const coordinator::DefinitionRecord& record = definitions_.Join(address_, files_);
+    if (const auto stale = record.Staleness(address_); std::exchange(staleness_, stale) != stale) {
+      if (stale) Tell(spdlog::level::warn, settings_.name, *stale);
+    }
+    if (definition_ == record.current) return;
+    if (definition_) {
+      Tell(spdlog::level::info, settings_.name,
+           fmt::format(
+               "goes by revision {} of its definition, which changes {}", record.revision,
+               millrace::Join(coordinator::DifferingKeys(*definition_, record.current), ", ")));
+    }
+    definition_ = record.current;
+    config::DestinationSettings settings = destination::WithDefinition(settings_, record.current);
+    destination::RequireValid(settings);
+    defined = std::move(settings);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kUnavailable) throw;
+    definition_.reset();
+    obstacle = error.what();
+    if (obstacle == obstacle_) return;
+    Tell(spdlog::level::err, settings_.name, "cannot lead: " + obstacle);
   }
+  election_.set_eligible(defined.has_value());
+  {
+    const std::lock_guard lock(mutex_);
+    defined_ = std::move(defined);
+    obstacle_ = std::move(obstacle);
+  }
+  deputies_.Reset();
+  if (term_) HandOver(defined_ ? address_ : "", "its definition has changed");
+}
+
+std::string Candidacy::FindUnfitness() const {
+  std::unique_lock lock(mutex_);
+  if (!defined_) return obstacle_;
+  const config::DestinationSettings settings = *defined_;
+  lock.unlock();
+  return destination::FindUnfitness(settings, *OpenCursors(nullptr), stop_.get_token());
+}
+
+void Candidacy::FollowTerm() {
+  if (term_ && term_->ended()) RetireAfterLoss();
   if (term_ || !election_.term() || election_.term()->ended()) return;
-  auto destination = std::make_shared<destination::Destination>(
-      settings_, OpenCursors(election_.term()), election_.term());
+  FollowDefinition();  // What was read before the claim may have come from a server that lags.
+  std::shared_ptr<destination::Destination> destination;
+  try {
+    if (!defined_) Fail(ErrorKind::kRefused, "cannot lead: {}", obstacle_);
+    destination = std::make_shared<destination::Destination>(
+        *defined_, OpenCursors(election_.term()), election_.term());
+  } catch (const std::exception&) {
+    election_.Release("");
+    throw;
+  }
   term_ = election_.term();
   leases_.Keep(term_);
   published_.reset();
@@ -186,6 +246,12 @@ void Candidacy::HandOver(const std::string& successor, const std::string& reason
   election_.Release(successor);
 }
 
+void Candidacy::RetireAfterLoss() {
+  Tell(spdlog::level::warn, settings_.name,
+       fmt::format("has lost the lead of term {}", term_->number()));
+  Retire();
+}
+
 // False if the cursors could not be written.
 bool Candidacy::Retire() {
   const bool saved = destination_->Close();
@@ -194,9 +260,14 @@ bool Candidacy::Retire() {
   std::erase_if(retiring_, [](const std::future<void>& joining) {
     return joining.wait_for(Time()) == std::future_status::ready;
   });
-  const std::lock_guard lock(mutex_);
-  retiring_.push_back(
-      std::async(std::launch::async, [old = std::move(destination_)] { old->Join(); }));
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<destination::Destination> old = std::move(destination_);
+  lock.unlock();
+  try {
+    retiring_.push_back(RunAsync([old] { old->Join(); }));
+  } catch (const Error&) {
+    old->Join();
+  }
   return saved;
 }
 

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "coordinator/cursor_store.h"
+#include "coordinator/definition.h"
 #include "coordinator/election.h"
 #include "coordinator/status.h"
 #include "coordinator/zookeeper.h"
@@ -32,7 +33,8 @@ class Candidacy : public destination::Seat {
 
   std::shared_ptr<destination::Destination> Current() const override;
   void RequestStop() override { stop_.request_stop(); }
-  bool Stop() override;
+  bool Close() override;
+  void Join() override;
 
  private:
   void Run();
@@ -41,9 +43,12 @@ class Candidacy : public destination::Seat {
   // The time until the next; none if this node leads and has nothing to publish or to attend to.
   std::optional<coordinator::Time> Step();
   void AdoptMetaFile();
+  void FollowDefinition();
+  std::string FindUnfitness() const;
   void FollowTerm();
   void Lead();
   void HandOver(const std::string& successor, const std::string& reason);
+  void RetireAfterLoss();
   bool Retire();
   void Leave();
   std::unique_ptr<coordinator::CursorStore> OpenCursors(
@@ -51,11 +56,15 @@ class Candidacy : public destination::Seat {
 
   coordinator::ZooKeeper& keeper_;
   Leases& leases_;
-  const config::DestinationSettings settings_;
+  const std::string address_;
+  const config::DestinationSettings settings_;  // As this node's files have them.
+  const coordinator::Definition files_;
   const std::shared_ptr<Mailbox> mailbox_;
   std::stop_source stop_;
   coordinator::Election election_;
-  Deputies deputies_;
+  coordinator::DefinitionStore definitions_;
+  std::optional<coordinator::Definition> definition_;  // The current one, as last seen.
+  std::optional<std::string> staleness_;               // As last logged.
   bool adopted_ = false;
   bool left_cleanly_ = true;
   std::string leader_;                       // As last logged.
@@ -65,7 +74,11 @@ class Candidacy : public destination::Seat {
   std::vector<std::future<void>> retiring_;
   mutable std::mutex mutex_;
   std::shared_ptr<destination::Destination> destination_;
-  std::thread thread_;
+  // The settings with the current definition; else why this node cannot deliver by it.
+  std::optional<config::DestinationSettings> defined_;
+  std::string obstacle_;
+  Deputies deputies_;  // Its probe reads the above.
+  std::jthread thread_;
 };
 
 }  // namespace millrace::cluster

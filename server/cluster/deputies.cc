@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "proto/threads.h"
+
 namespace millrace::cluster {
 namespace {
 
@@ -31,7 +33,7 @@ void Deputies::Reset() {
 void Deputies::StartProbe() {
   probe_is_stale_ = false;
   probe_at_.reset();
-  probe_result_ = std::async(std::launch::async, probe_);
+  probe_result_ = RunAsync(probe_);
 }
 
 std::optional<std::string> Deputies::FinishedProbe() {

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "coordinator/term.h"
+#include "proto/threads.h"
 
 namespace millrace::cluster {
 
@@ -12,7 +13,7 @@ namespace millrace::cluster {
 class Leases {
  public:
   explicit Leases(coordinator::Keeper& keeper)
-      : keeper_(keeper), thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+      : keeper_(keeper), thread_(StartThread([this](const std::stop_token& stop) { Run(stop); })) {}
 
   void Keep(std::shared_ptr<coordinator::Term> term);  // Until it has ended.
 

@@ -7,6 +7,7 @@
 
 #include <array>
 
+#include "proto/threads.h"
 #include "server/cluster/candidacy.h"
 #include "server/stream/retry.h"
 
@@ -38,7 +39,7 @@ Node::Node(const config::ClusterSettings& settings, uint16_t port)
       address_(
           fmt::format("{}:{}", settings.host.empty() ? FirstOwnAddress() : settings.host, port)),
       keeper_(settings.ensemble),
-      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+      thread_(StartThread([this](const std::stop_token& stop) { Run(stop); })) {}
 
 std::unique_ptr<destination::Seat> Node::TakeSeat(config::DestinationSettings settings) {
   auto mailbox = std::make_shared<Mailbox>();

@@ -1,34 +1,59 @@
 #include "server/destination/consumers.h"
 
+#include <algorithm>
+
 namespace millrace::destination {
 
 void Consumers::Start(const Recipe& recipe, int16_t id, const coordinator::ConsumerRecord& record,
                       bool active) {
-  stream::FollowerSettings reading = recipe.reading;
-  reading.options.tables.subscription = filter::TablePatterns(record.filter);
-  if (record.exact) reading.options.MakeExact();
+  Recipe own = recipe;
+  own.reading.options.tables.subscription = filter::TablePatterns(record.filter);
+  if (record.exact) own.reading.options.MakeExact();
+  const Cursor& stored = record.cursor.value();
   const std::lock_guard lock(mutex_);
   Consumer& consumer = consumers_[id];
   Retire(consumer);
   retired_moves_ += 1 + (consumer.feed ? consumer.feed->buffer.moves() : 0);
   consumer.subscribed = record.subscribed;
   consumer.feed = std::make_shared<stream::Feed>(
-      settings_, consumer.feed ? consumer.feed->buffer.cursor() : *record.cursor,
-      recipe.next_batch_id, active,
-      consumer.feed ? consumer.feed->buffer.Read().tally : stream::Tally());
+      settings_, consumer.feed ? consumer.feed->buffer.cursor() : stored, recipe.next_batch_id,
+      active, consumer.feed ? consumer.feed->buffer.Read().tally : stream::Tally());
   consumer.feed->mailbox.SetOrder(record.load);
   if (closed_) return consumer.feed->buffer.Close();
+  consumer.pending.emplace(std::move(own));
+  StartPending(id, consumer);
+}
+
+void Consumers::StartPending(int16_t id, Consumer& consumer) try {
+  const Recipe& recipe = *consumer.pending;
   consumer.stream = std::make_unique<stream::Stream>(
-      settings_, std::move(reading), *recipe.archive, consumer.feed,
+      settings_, recipe.reading, *recipe.archive, consumer.feed,
       fmt::format("[{}] client {}", settings_.name, id), recipe.make_sink);
+  consumer.pending.reset();
+} catch (const std::exception& failure) {
+  consumer.failure = failure.what();
+}
+
+bool Consumers::HasMissing() const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(consumers_,
+                             [](const auto& each) { return each.second.pending.has_value(); });
+}
+
+void Consumers::StartMissing() {
+  const std::lock_guard lock(mutex_);
+  for (auto& [id, consumer] : consumers_) {
+    if (consumer.pending) StartPending(id, consumer);
+    if (consumer.pending) Fail(ErrorKind::kUnavailable, "client {}: {}", id, consumer.failure);
+  }
 }
 
 void Consumers::Retire(Consumer& consumer) {
+  consumer.pending.reset();
+  if (consumer.stream) consumer.stream->RequestStop();
+  if (consumer.feed) consumer.feed->buffer.Close();
   std::erase_if(retired_, [](const auto& stream) { return stream->finished(); });
-  if (!consumer.stream) return;
-  consumer.stream->RequestStop();
-  consumer.feed->buffer.Close();
-  retired_.push_back(std::move(consumer.stream));
+  if (consumer.stream) retired_.push_back(std::move(consumer.stream));
 }
 
 void Consumers::End(int16_t id) {
@@ -68,6 +93,7 @@ std::map<int16_t, coordinator::ConsumerStatus> Consumers::Statuses() const {
   const std::lock_guard lock(mutex_);
   for (const auto& [id, consumer] : consumers_) {
     if (consumer.stream) statuses[id] = consumer.stream->Status();
+    if (consumer.pending) statuses[id] = {"interrupted", consumer.failure};
   }
   return statuses;
 }

@@ -24,9 +24,12 @@ class Consumers {
   explicit Consumers(const config::DestinationSettings& settings) : settings_(settings) {}
 
   // Starts a consumer's stream. One that has a stream drops its buffer and open batches, and reads
-  // again from its present cursor in place of the record's.
+  // again from its present cursor in place of the record's. If its thread cannot be started, it is
+  // interrupted until StartMissing succeeds.
   void Start(const Recipe& recipe, int16_t id, const coordinator::ConsumerRecord& record,
              bool active);
+  bool HasMissing() const;
+  void StartMissing();  // Throws kUnavailable if a stream is still missing.
   void End(int16_t id);
   void SetSubscribed(int16_t id, bool subscribed);
 
@@ -47,8 +50,11 @@ class Consumers {
     bool subscribed = true;
     std::shared_ptr<stream::Feed> feed;
     std::unique_ptr<stream::Stream> stream;
+    std::optional<Recipe> pending;  // While its stream is missing.
+    std::string failure;            // Why it is.
   };
 
+  void StartPending(int16_t id, Consumer& consumer);
   void Retire(Consumer& consumer);
 
   const config::DestinationSettings& settings_;

@@ -7,9 +7,12 @@
 
 #include "proto/byte_reader.h"
 #include "proto/crypto.h"
+#include "proto/threads.h"
 #include "server/destination/takeover.h"
 #include "server/history/canal_export.h"
+#include "server/history/rule_check.h"
 #include "server/history/start.h"
+#include "server/load/key_cipher.h"
 #include "server/source/locate.h"
 #include "server/stream/journal.h"
 #include "server/stream/lookout.h"
@@ -24,6 +27,7 @@ using coordinator::DestinationRecord;
 // Clients do not wait for an answer to an ack, so one that is refused would be repeated work.
 constexpr std::chrono::milliseconds kLongestDrain{500};
 constexpr std::chrono::milliseconds kDrainLook{2};
+constexpr std::chrono::milliseconds kLongestExport{1500};  // From the request to stop.
 
 // A batch id is the series and a count. The first series is random, so that not even a new store
 // takes an old id, and small enough for ids to stay exact in JavaScript.
@@ -49,8 +53,14 @@ binlog::DecodeOptions OptionsOf(const config::DestinationSettings& settings) {
   if (!settings.time_zone.empty()) options.zone = rows::TimeZone::Named(settings.time_zone);
   options.statements_as_text = settings.source.statements_as_text;
   options.tables.own = filter::TablePatterns(history::OwnTables(settings.history));
+  if (settings.mq) options.check_route = mq::RouteCheckOf(*settings.mq);
   options.spool_folder = settings.data_folder;
   return options;
+}
+
+void RequireValid(const config::DestinationSettings& settings) {
+  OptionsOf(settings);
+  PublisherOf(settings, 0);
 }
 
 Destination::Destination(config::DestinationSettings settings,
@@ -75,8 +85,13 @@ Destination::Destination(config::DestinationSettings settings,
   } catch (const std::exception& failure) {
     start_failure_.emplace(stream::KindOf(failure), failure.what());  // The supervisor reports it.
   }
-  supervisor_ = std::thread([this] { Supervise(); });
-  if (publisher_) StartPublishing();
+  try {
+    supervisor_ = StartThread([this] { Supervise(); });
+    if (publisher_) StartPublishing();
+  } catch (...) {
+    Join();
+    throw;
+  }
 }
 
 Destination::~Destination() { Join(); }
@@ -85,32 +100,54 @@ void Destination::Supervise() {
   const std::stop_token stop = stop_.get_token();
   stream::Retry retry;
   coordinator::Wakeup wakeup;
+  bool is_prepared = false;
   for (bool running = true; running;) {
+    const char* task = "store its cursors";
     try {
-      if (!IsSaved()) Flush();
-      if (!started_ && !(loaded_ && settings_.lazy)) {
-        const std::lock_guard lock(change_mutex_);
-        EnsureStarted(false);
-      }
+      StoreCursors();
+      task = "start";
+      if (!is_prepared) EnsureStarted(false);
+      is_prepared = true;
+      consumers_.StartMissing();
       retry.Succeed();
-      running = stream::Lookout::OfProcess().Sleep(stop, wakeup, settings_.flush_period,
-                                                   [this] { return !IsSaved(); });
+      running = stream::Lookout::OfProcess().Sleep(stop, wakeup, settings_.flush_period, [this] {
+        return !IsSaved() || consumers_.HasMissing();
+      });
     } catch (const std::exception& failure) {
       if (stop.stop_requested()) return;
       retry.Report(stream::KindOf(failure),
-                   fmt::format("[{}] cannot {}: {}", settings_.name,
-                               started_ ? "store its cursors" : "start", failure.what()));
+                   fmt::format("[{}] cannot {}: {}", settings_.name, task, failure.what()));
       running = retry.Wait(stop);
     }
   }
+}
+
+void Destination::StoreCursors() try {
+  if (!IsSaved()) Flush();
+  const std::lock_guard lock(mutex_);
+  store_failure_.reset();
+} catch (const std::exception& failure) {
+  const std::lock_guard lock(mutex_);
+  store_failure_.emplace(stream::KindOf(failure),
+                         fmt::format("its cursors cannot be stored: {}", failure.what()));
+  throw;
 }
 
 void Destination::Load() {
   const std::optional<DestinationRecord> stored = cursors_->Load();
   DestinationRecord record = stored.value_or(DestinationRecord());
   record.RequireIntact();
-  if (!archive_) archive_.emplace(settings_.history, settings_.name);
+  if (record.installation.empty()) record.installation = NewInstallationId();
+  archive_.emplace(settings_.history, settings_.name, InstallationOf(record), stop_.get_token());
   if (term_ && !stored) RequireFirstRun(*archive_);
+  for (auto& [id, consumer] : record.consumers) {
+    // The first release stored the keys of snapshots as they are.
+    if (!consumer.cursor || !load::HasReadableValues(consumer.load, consumer.cursor->load))
+      continue;
+    load::KeyCipher(archive_->store(), archive_->destination())
+        .Encrypt(consumer.load, consumer.cursor->load);
+  }
+  const std::lock_guard changing(change_mutex_);
   if (!settings_.time_zone.empty()) record.time_zone = settings_.time_zone;
   if (record.time_zone.empty()) record.time_zone = rows::TimeZone::LocalName();
   options_.zone = rows::TimeZone::Named(record.time_zone);
@@ -120,6 +157,7 @@ void Destination::Load() {
   next_batch_id_ = BatchIdsOf(record.series);
   {
     const std::lock_guard lock(save_mutex_);
+    if (!saves_) Fail(ErrorKind::kCancelled, "it is stopping");
     // In a cluster even an empty record counts: it shows that the history to come is its own.
     if ((term_ || IsWorthStoring(record)) && !cursors_->Save(record)) {
       Fail(ErrorKind::kUnavailable, "its cursors were edited just now");
@@ -131,10 +169,6 @@ void Destination::Load() {
     if (consumer.cursor) StartStream(id, consumer, consumer.subscribed && !settings_.lazy);
   }
   loaded_ = true;
-  if (settings_.failover.probes) {
-    Host& host = *this;
-    watch_ = std::make_unique<failover::SourceWatch>(settings_, *archive_, host, stop_.get_token());
-  }
   if (!term_) return;
   for (const std::string& text : drift) spdlog::warn("[{}] {}", settings_.name, text);
   const std::lock_guard lock(mutex_);
@@ -142,9 +176,14 @@ void Destination::Load() {
 }
 
 void Destination::EnsureStarted(bool even_if_lazy) try {
+  const std::lock_guard starting(start_mutex_);
   if (stop_.stop_requested()) Fail(ErrorKind::kCancelled, "it is stopping");
   if (started_) return;
   if (!loaded_) Load();
+  if (settings_.failover.probes && !watch_) {
+    Host& host = *this;
+    watch_ = std::make_unique<failover::SourceWatch>(settings_, *archive_, host, stop_.get_token());
+  }
   if (settings_.lazy && !even_if_lazy) {
     const std::lock_guard lock(mutex_);
     return start_failure_.reset();
@@ -154,41 +193,45 @@ void Destination::EnsureStarted(bool even_if_lazy) try {
     const std::lock_guard lock(mutex_);
     history_id_ = history_id;
   }
-  DestinationRecord record = Save();
-  if (!record.start) {
-    // Beside a cursor of Canal's, the configured position is one that was used long ago.
-    const bool has_cursor = std::ranges::any_of(
-        record.consumers, [](const auto& consumer) { return consumer.second.cursor.has_value(); });
-    source::Source source(*source_, stop_.get_token());
-    const std::optional<Position> past =
-        has_cursor ? std::nullopt : source::LocateStart(source, settings_.start);
-    const Cursor start = past ? history::StartAt(source, *archive_, *past)
-                              : history::StartAtPresent(source, *archive_);
-    ::malloc_trim(0);  // Reading all definitions has left much behind, in this thread's own arena.
-    record = Save([&](DestinationRecord& next) {
-      next.start = start;
-      for (auto& [id, consumer] : next.consumers) {
-        if (consumer.cursor) continue;
-        consumer.cursor = start;
-        consumer.load = settings_.initial_load;
-      }
-    });
-  }
-  for (const auto& [id, consumer] : record.consumers) {
-    if (!consumers_.Find(id) && consumer.cursor) StartStream(id, consumer, consumer.subscribed);
-  }
-  started_ = true;
+  if (const DestinationRecord record = Flush(); !record.start) StoreFirstStart(record);
+  history::CheckRulesAtStart(*source_, stop_.get_token(), *archive_, Flush().NewestCursor(),
+                             options_);
+  const Position start = Flush().start.value().position;  // With the mask rules that have matched.
   {
     const std::lock_guard lock(mutex_);
-    start_failure_.reset();
     upkeep_ = std::make_unique<Upkeep>(settings_, *archive_, options_, [this] { return Flush(); });
+    start_failure_.reset();
   }
-  spdlog::info("[{}] started; its first start was at {}", settings_.name,
-               record.start->position.ToString());
+  started_ = true;
+  spdlog::info("[{}] started; its first start was at {}", settings_.name, start.Brief());
 } catch (const std::exception& failure) {
   const std::lock_guard lock(mutex_);
   start_failure_.emplace(stream::KindOf(failure), failure.what());
   throw;
+}
+
+void Destination::StoreFirstStart(const DestinationRecord& record) {
+  // Beside a cursor of Canal's, the configured position is one that was used long ago.
+  const bool has_cursor = !record.LiveCursors().empty();
+  source::Source source(*source_, stop_.get_token());
+  const std::optional<Position> past =
+      has_cursor ? std::nullopt : source::LocateStart(source, settings_.start);
+  if (past) archive_->Inherit(source.facts());
+  const Cursor start = past ? history::StartAt(source, *archive_, *past)
+                            : history::StartAtPresent(source, *archive_);
+  ::malloc_trim(0);  // Reading all definitions has left much behind, in this thread's own arena.
+  const std::lock_guard lock(change_mutex_);
+  const DestinationRecord saved = Save([&](DestinationRecord& next) {
+    if (!next.start) next.start = start;
+    for (auto& [id, consumer] : next.consumers) {
+      if (consumer.cursor) continue;
+      consumer.cursor = start;
+      consumer.load = settings_.initial_load;
+    }
+  });
+  for (const auto& [id, consumer] : saved.consumers) {
+    if (!consumers_.Find(id)) StartStream(id, consumer, consumer.subscribed);
+  }
 }
 
 void Destination::StartStream(int16_t client_id, const ConsumerRecord& record, bool active) {
@@ -202,6 +245,7 @@ void Destination::StartStream(int16_t client_id, const ConsumerRecord& record, b
 
 std::optional<DestinationRecord> Destination::TrySave(const Change& change) {
   const std::lock_guard lock(save_mutex_);
+  if (!saves_) Fail(ErrorKind::kCancelled, "destination:{} is stopping", settings_.name);
   saved_revision_.reset();
   const uint64_t revision = consumers_.Revision();
   DestinationRecord next = saved_;
@@ -246,6 +290,7 @@ void Destination::NoteSaved(DestinationRecord record) {
     feed->mailbox.SetOrder(saved_.consumers.at(id).load);
   const std::lock_guard lock(mutex_);
   stored_ = saved_.consumers;
+  incomplete_ = saved_.incomplete;
 }
 
 void Destination::TakeEdits() {
@@ -262,6 +307,9 @@ void Destination::TakeEdits() {
     consumers_.End(id);
   }
   edited.RequireIntact();
+  // A command that has made the record knew nothing of this run.
+  edited.settings = saved_.settings;
+  edited.installation = saved_.installation;
   NoteSaved(edited);
   consumers_.RetryNow();
   for (const auto& [id, consumer] : edited.consumers) {
@@ -328,24 +376,27 @@ bool Destination::Close() {
   consumers_.Close();
   closed_cleanly_ = false;
   try {
-    if (is_over()) return false;
-    Flush();
-    closed_cleanly_ = true;
+    if (!is_over()) {
+      Flush();
+      closed_cleanly_ = true;
+    }
   } catch (const std::exception& failure) {
     spdlog::error("[{}] cannot store its cursors: {}", settings_.name, failure.what());
   }
+  const std::lock_guard lock(save_mutex_);
+  saves_ = false;
   return *closed_cleanly_;
 }
 
 void Destination::Join() {
   const bool closed_cleanly = Close();
-  if (!supervisor_.joinable()) return;
-  supervisor_.join();
+  if (std::exchange(joined_, true)) return;
+  if (supervisor_.joinable()) supervisor_.join();
   if (publisher_) publisher_->Join();
   std::unique_ptr<Upkeep> upkeep;
   std::unique_ptr<failover::SourceWatch> watch;
   {
-    const std::scoped_lock lock(change_mutex_, mutex_);
+    const std::scoped_lock lock(start_mutex_, mutex_);
     upkeep = std::move(upkeep_);
     watch = std::move(watch_);
   }
@@ -358,11 +409,17 @@ void Destination::Join() {
 
 // Canal's own history has missed all DDL since it last ran, and it may be started next.
 void Destination::LeaveDefinitionsForCanal() try {
-  tsdb::SqlDatabase* database = archive_->shared_database();
-  if (database == nullptr || tsdb::CanalTables(*database, settings_.name).snapshots().empty())
-    return;
+  if (!settings_.history.shared) return;
+  std::stop_source deadline;
+  const std::jthread timer = StartThread([&](const std::stop_token& done) {
+    const auto left = *stop_requested_at_ + kLongestExport - std::chrono::steady_clock::now();
+    if (coordinator::Wakeup().WaitFor(done, left)) deadline.request_stop();
+  });
   const std::lock_guard lock(save_mutex_);
-  history::ExportToCanal(*archive_, saved_.LiveCursors());
+  const history::Archive archive(settings_.history, settings_.name, InstallationOf(saved_),
+                                 deadline.get_token());
+  if (tsdb::CanalTables(*archive.shared_database(), settings_.name).snapshots().empty()) return;
+  history::ExportToCanal(archive, saved_.LiveCursors());
 } catch (const std::exception& failure) {
   spdlog::warn(
       "[{}] cannot update Canal's meta_snapshot: {}; before Canal runs again, use `millrace schema "

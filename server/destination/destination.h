@@ -24,6 +24,7 @@ binlog::DecodeOptions OptionsOf(const config::DestinationSettings& settings);
 // Null in the mode tcp. Throws kInvalid for a broker's bad settings.
 std::unique_ptr<mq::Publisher> PublisherOf(const config::DestinationSettings& settings,
                                            int32_t term);
+void RequireValid(const config::DestinationSettings& settings);  // Throws as those two do.
 void ProbeBroker(const config::MqSettings& settings, const std::stop_token& stop);
 
 // One named source with its consumers, for as long as this node has the right to run it. It starts
@@ -57,7 +58,7 @@ class Destination : private failover::SourceWatch::Host {
   // Waits briefly for the open batches' acks, and writes the cursors a last time. False if that
   // failed. Nothing is served from then on.
   bool Close();
-  // Waits for all threads, which a hung source can hold for a minute.
+  // Waits for all threads.
   void Join();
 
  private:
@@ -67,6 +68,8 @@ class Destination : private failover::SourceWatch::Host {
   void Supervise();
   void Load();
   void EnsureStarted(bool even_if_lazy);
+  void StoreFirstStart(const coordinator::DestinationRecord& record);
+  void StoreCursors();
   void StartStream(int16_t client_id, const coordinator::ConsumerRecord& record, bool active);
   // Stores the current cursors together with a change. If that fails, the change is not made.
   // Gives nothing if an operator's edit has to be taken in first.
@@ -87,8 +90,8 @@ class Destination : private failover::SourceWatch::Host {
 
   // In requests.cc: what consumers ask for.
   void RefuseUselessFilter(const std::string& filter);
-  Cursor FirstCursorOf(int16_t client_id);
-  void SetSubscribed(int16_t client_id, bool subscribed);
+  void RequireAdmission(const coordinator::DestinationRecord& record, int16_t client_id) const;
+  Cursor FirstCursorOf(const coordinator::DestinationRecord& record, int16_t client_id);
   coordinator::Gate RequireLease() const;
   bool MayDeliver() const;  // False for a pause; throws if gets are to fail.
   std::shared_ptr<stream::Feed> RequireFeed(int16_t client_id);  // Counts as a sign of life.
@@ -103,8 +106,12 @@ class Destination : private failover::SourceWatch::Host {
   std::stop_source stop_;
   std::optional<std::chrono::steady_clock::time_point> stop_requested_at_;
   std::optional<bool> closed_cleanly_;
+  bool joined_ = false;
 
-  // Held for a whole start, subscribe or switch. Taken first.
+  // Held for a whole start, which only those that need it wait for. Taken first.
+  std::mutex start_mutex_;
+  // Held while the record and the streams are changed together, and never across a call to the
+  // source or the TSDB. Taken second.
   std::mutex change_mutex_;
   binlog::DecodeOptions options_;
   std::optional<history::Archive> archive_;
@@ -113,7 +120,8 @@ class Destination : private failover::SourceWatch::Host {
   std::atomic<bool> started_ = false;
   std::unique_ptr<failover::SourceWatch> watch_;
 
-  std::mutex save_mutex_;  // Taken second.
+  std::mutex save_mutex_;  // Taken third.
+  bool saves_ = true;      // Until it is closed; a successor may own the record from then on.
   const std::unique_ptr<coordinator::CursorStore> cursors_;
   coordinator::DestinationRecord saved_;
   std::optional<uint64_t> saved_revision_;
@@ -125,13 +133,15 @@ class Destination : private failover::SourceWatch::Host {
 
   mutable std::mutex mutex_;  // Never held for long.
   std::optional<Error> start_failure_;
+  std::optional<Error> store_failure_;
+  bool incomplete_ = false;
   std::string history_id_;
   std::map<int16_t, coordinator::ConsumerRecord> stored_;
   std::vector<std::string> drift_;
   failover::SourceWatch::Findings findings_;
   std::unique_ptr<Upkeep> upkeep_;
 
-  std::thread supervisor_;
+  std::jthread supervisor_;
 };
 
 }  // namespace millrace::destination

@@ -76,9 +76,7 @@ void Registry::Scan() {
 
 void Registry::Start(const std::string& name) {
   config::Loaded<config::DestinationSettings> loaded = configuration_.LoadDestination(name);
-  // Bad settings leave the old ones running.
-  OptionsOf(loaded.settings);
-  PublisherOf(loaded.settings, 0);
+  RequireValid(loaded.settings);  // Bad settings leave the old ones running.
   for (const std::string& warning : loaded.warnings) spdlog::warn("[{}] {}", name, warning);
   std::shared_ptr<Seat> old;
   {
@@ -86,7 +84,7 @@ void Registry::Start(const std::string& name) {
     old = slots_[name].seat;
   }
   // Until the new one is there, clients find the old one's buffers closed and empty.
-  if (old) old->Stop();
+  if (old) old->Join();
   try {
     std::shared_ptr<Seat> seat = take_seat_(std::move(loaded.settings));
     const std::lock_guard lock(mutex_);
@@ -112,18 +110,26 @@ void Registry::Remove(const std::string& name) {
   const std::shared_ptr<Seat> seat = slots_[name].seat;
   slots_.erase(name);
   lock.unlock();
-  if (seat) seat->Stop();
+  if (seat) seat->Join();
 }
 
-bool Registry::Stop() {
+bool Registry::Stop(const Progress& on_progress) {
   for (const auto& [name, slot] : slots_) {
     if (slot.seat) slot.seat->RequestStop();
   }
   bool saved = true;
   for (const auto& [name, slot] : slots_) {
-    if (slot.seat) saved &= slot.seat->Stop();
+    if (slot.seat) saved &= slot.seat->Close();
+    on_progress();
   }
   return saved;
+}
+
+void Registry::Join(const Progress& on_progress) {
+  for (const auto& [name, slot] : slots_) {
+    if (slot.seat) slot.seat->Join();
+    on_progress();
+  }
 }
 
 std::vector<Report> Registry::Describe() const {

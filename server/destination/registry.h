@@ -13,10 +13,12 @@
 
 namespace millrace::destination {
 
-// The destinations of one process, kept in step with the conf folder. Open, Scan and Stop are
+// The destinations of one process, kept in step with the conf folder. Open, Scan, Stop and Join are
 // for the thread that made it.
 class Registry : public tcp::ConsumerService {
  public:
+  using Progress = std::function<void()>;  // Called after each destination.
+
   explicit Registry(config::Configuration configuration);
   ~Registry() override;
 
@@ -25,8 +27,10 @@ class Registry : public tcp::ConsumerService {
   void Open(SeatFactory take_seat);
   // Starts, restarts and stops the destinations whose files were added, changed or removed.
   void Scan();
-  bool Stop();                           // False if a cursor could not be written.
-  std::vector<Report> Describe() const;  // Any thread may call.
+  // Writes all cursors and gives up all leads. False if a cursor could not be written.
+  bool Stop(const Progress& on_progress = [] {});
+  void Join(const Progress& on_progress);  // After Stop: waits for the destinations' threads.
+  std::vector<Report> Describe() const;    // Any thread may call.
 
   void Subscribe(const tcp::ConsumerId& consumer, const Subscription& subscription) override;
   void Unsubscribe(const tcp::ConsumerId& consumer) override;

@@ -12,55 +12,71 @@ using coordinator::Gate;
 
 void Destination::Subscribe(int16_t client_id, const Subscription& subscription) {
   RequireLease();
-  const std::lock_guard lock(change_mutex_);
   try {
     EnsureStarted(true);
   } catch (const std::exception& failure) {
     Fail(stream::KindOf(failure), "destination:{} should start first: {}", settings_.name,
          failure.what());
   }
-  const DestinationRecord record = Save();
-  const auto known = record.consumers.find(client_id);
-  const bool is_new = known == record.consumers.end();
-  const std::string filter =
-      is_new || !subscription.filter.empty() ? subscription.filter : known->second.filter;
-  if (!is_new && filter == known->second.filter && subscription.exact == known->second.exact) {
-    SetSubscribed(client_id, true);
-    const std::shared_ptr<stream::Feed> feed = consumers_.Find(client_id);
-    feed->activity.Touch();
-    if (subscription.whole_transactions && feed->buffer.IsAckedInsideTransaction()) {
-      StartStream(client_id, Save().consumers.at(client_id), true);
-    }
-    return;
+  // What needs the source or the TSDB comes before the lock, so that it holds up nobody else.
+  const DestinationRecord before = Flush();
+  RequireAdmission(before, client_id);
+  if (const auto known = before.consumers.find(client_id);
+      known == before.consumers.end() || known->second.filter != subscription.filter) {
+    RefuseUselessFilter(subscription.filter);
   }
-  if (is_new && record.consumers.size() >= settings_.max_consumers) {
+  std::optional<Cursor> first;
+  if (!before.HasCursor(client_id)) first = FirstCursorOf(before, client_id);
+
+  const std::lock_guard lock(change_mutex_);
+  bool restarts = false;
+  const DestinationRecord saved = Save([&](DestinationRecord& next) {
+    RequireAdmission(next, client_id);
+    ConsumerRecord& consumer = next.consumers[client_id];
+    const std::string filter = subscription.filter.empty() ? consumer.filter : subscription.filter;
+    restarts =
+        !consumer.cursor || consumer.filter != filter || consumer.exact != subscription.exact;
+    consumer.filter = filter;
+    consumer.exact = subscription.exact;
+    consumer.subscribed = true;
+    if (consumer.cursor) return;
+    if (!first) Fail(ErrorKind::kUnavailable, "client {} was removed just now", client_id);
+    consumer.cursor = first;
+    consumer.load = settings_.initial_load;
+  });
+  const std::shared_ptr<stream::Feed> feed = consumers_.Find(client_id);
+  if (restarts || !feed ||
+      (subscription.whole_transactions && feed->buffer.IsAckedInsideTransaction())) {
+    StartStream(client_id, saved.consumers.at(client_id), true);
+  } else {
+    consumers_.SetSubscribed(client_id, true);
+    feed->activity.Touch();
+  }
+  consumers_.StartMissing();
+}
+
+void Destination::RequireAdmission(const DestinationRecord& record, int16_t client_id) const {
+  if (record.incomplete && !record.HasCursor(client_id)) {
+    Fail(ErrorKind::kRefused,
+         "ZooKeeper has no cursor of client {0} since it lost those of destination:{1}, so a fresh "
+         "start could skip changes; give it one with `millrace cursor set POSITION --client-id "
+         "{0}`, "
+         "or run `millrace cursor admit` once every consumer has its cursor back",
+         client_id, settings_.name);
+  }
+  if (!record.consumers.contains(client_id) && record.consumers.size() >= settings_.max_consumers) {
     Fail(ErrorKind::kRefused,
          "destination:{} has {} consumers, which is millrace.instance.consumer.limit",
          settings_.name, record.consumers.size());
   }
-  RefuseUselessFilter(filter);
-  const std::optional<Cursor> first =
-      is_new ? std::optional(FirstCursorOf(client_id)) : std::nullopt;
-  const DestinationRecord saved = Save([&](DestinationRecord& next) {
-    ConsumerRecord& consumer = next.consumers[client_id];
-    consumer.filter = filter;
-    consumer.exact = subscription.exact;
-    consumer.subscribed = true;
-    if (!first) return;
-    consumer.cursor = first;
-    consumer.load = settings_.initial_load;
-  });
-  StartStream(client_id, saved.consumers.at(client_id), true);
 }
 
 void Destination::Unsubscribe(int16_t client_id) {
   const std::lock_guard lock(change_mutex_);
-  if (consumers_.Find(client_id)) SetSubscribed(client_id, false);
-}
-
-void Destination::SetSubscribed(int16_t client_id, bool subscribed) {
-  Save([&](DestinationRecord& next) { next.consumers.at(client_id).subscribed = subscribed; });
-  consumers_.SetSubscribed(client_id, subscribed);
+  Save([&](DestinationRecord& next) {
+    if (next.HasCursor(client_id)) next.consumers.at(client_id).subscribed = false;
+  });
+  if (consumers_.Find(client_id)) consumers_.SetSubscribed(client_id, false);
 }
 
 void Destination::RefuseUselessFilter(const std::string& filter) {
@@ -88,8 +104,7 @@ void Destination::RefuseUselessFilter(const std::string& filter) {
        matched.front().ToString(), settings_.name);
 }
 
-Cursor Destination::FirstCursorOf(int16_t client_id) {
-  const DestinationRecord record = Save();
+Cursor Destination::FirstCursorOf(const DestinationRecord& record, int16_t client_id) {
   if (record.BeginsAtStart(client_id)) return *record.start;
   source::Source source(*source_, stop_.get_token());
   Cursor present = history::StartAtPresent(source, *archive_);
@@ -177,9 +192,9 @@ coordinator::LeaderStatus Destination::Status() const {
     status.reason = fmt::format("client {}: {}", id, consumer.reason);
   }
   const std::lock_guard lock(mutex_);
-  if (start_failure_) {
-    status.state = start_failure_->kind() == ErrorKind::kUnavailable ? "interrupted" : "blocked";
-    status.reason = start_failure_->what();
+  if (const std::optional<Error>& failure = start_failure_ ? start_failure_ : store_failure_) {
+    status.state = failure->kind() == ErrorKind::kUnavailable ? "interrupted" : "blocked";
+    status.reason = failure->what();
   }
   if (const std::string reason = findings_.block + findings_.stall; !reason.empty()) {
     status.state = "blocked";
@@ -187,6 +202,11 @@ coordinator::LeaderStatus Destination::Status() const {
   }
   status.history = history_id_;
   status.warnings = drift_;
+  if (incomplete_) {
+    status.warnings.emplace_back(
+        "its cursors were lost, so it refuses consumers that have none; set theirs, and then run "
+        "`millrace cursor admit`");
+  }
   for (const auto& [id, stored] : stored_) {
     if (const auto load = coordinator::LoadSummary::Of(stored); load && load->state == "held")
       status.warnings.push_back(

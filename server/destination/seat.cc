@@ -17,10 +17,10 @@ class LocalSeat : public Seat {
 
   std::shared_ptr<Destination> Current() const override { return destination_; }
   void RequestStop() override { destination_->RequestStop(); }
-  bool Stop() override {
+  bool Close() override { return destination_->Close(); }
+  void Join() override {
     destination_->Join();
     lock_.reset();
-    return destination_->Close();
   }
 
  private:

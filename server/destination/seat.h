@@ -16,8 +16,10 @@ class Seat {
 
   // Null while this node stands by. Any thread may call, and it never blocks.
   virtual std::shared_ptr<Destination> Current() const = 0;
+  // The three steps of stopping. Each makes the earlier ones if need be.
   virtual void RequestStop() = 0;
-  virtual bool Stop() = 0;  // False if the cursors could not be written.
+  virtual bool Close() = 0;  // Writes the cursors and gives up the lead. False if that failed.
+  virtual void Join() = 0;
 };
 
 using SeatFactory = std::function<std::unique_ptr<Seat>(config::DestinationSettings)>;

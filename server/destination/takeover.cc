@@ -3,6 +3,7 @@
 #include "proto/crypto.h"
 #include "proto/error.h"
 #include "proto/text.h"
+#include "server/destination/definition.h"
 #include "server/destination/destination.h"
 #include "server/history/rewind.h"
 #include "server/source/source.h"
@@ -19,51 +20,21 @@ std::string Abridged(const std::string& value) {
   return fmt::format("{} bytes with the SHA-1 {}", value.size(), ToHex(Sha1(value)));
 }
 
-}  // namespace
-
-std::map<std::string, std::string> DecisiveSettings(const config::DestinationSettings& settings) {
+std::map<std::string, std::string> AddressesOf(const config::DestinationSettings& settings) {
   std::vector<std::string> standbys;
   standbys.reserve(settings.failover.standbys.size());
   for (const config::SourceSettings& standby : settings.failover.standbys) {
     standbys.push_back(standby.address().ToString());
   }
-  const auto flag = [](bool on) { return on ? "true" : "false"; };
-  const config::FilterSettings& filter = settings.filter;
-  std::map<std::string, std::string> values = {
-      {kMasterKey, settings.source.address().ToString()},
-      {"canal.instance.standby.address", Join(standbys, ",")},
-      {"canal.instance.filter.regex", Abridged(filter.tables)},
-      {"canal.instance.filter.black.regex", Abridged(filter.black_tables)},
-      {"canal.instance.filter.field", Abridged(filter.columns)},
-      {"canal.instance.filter.black.field", Abridged(filter.black_columns)},
-      {"millrace.instance.mask", Abridged(filter.masks)},
-      {"canal.instance.filter.query.dml", flag(filter.drop_query_dml)},
-      {"canal.instance.filter.query.ddl", flag(filter.drop_query_ddl)},
-      {"canal.instance.filter.query.dcl", flag(filter.drop_query_dcl)},
-      {"canal.instance.filter.dml.insert", flag(filter.drop_inserts)},
-      {"canal.instance.filter.dml.update", flag(filter.drop_updates)},
-      {"canal.instance.filter.dml.delete", flag(filter.drop_deletes)},
-      {"canal.instance.filter.transaction.entry", flag(filter.drop_transaction_markers)},
-      {"canal.instance.gtidon", flag(settings.show_gtids)},
-      {"millrace.instance.statement.text", flag(settings.source.statements_as_text)},
-      {"millrace.instance.timezone", settings.time_zone}};
-  if (!settings.mq) return values;
-  const config::RoutingSettings& routing = settings.mq->routing;
-  values.insert({{"canal.mq.flatMessage", flag(settings.mq->flat)},
-                 {"canal.mq.topic", Abridged(routing.topic.text)},
-                 {"canal.mq.dynamicTopic", Abridged(routing.dynamic_topic.text)},
-                 {"canal.mq.partition", std::to_string(routing.partition)},
-                 {"canal.mq.partitionsNum", std::to_string(routing.partitions)},
-                 {"canal.mq.partitionHash", Abridged(routing.partition_hash.text)},
-                 {"canal.mq.dynamicTopicPartitionNum", Abridged(routing.partition_counts.text)},
-                 {"canal.mq.database.hash", flag(routing.hashes_database)}});
-  return values;
+  return {{kMasterKey, settings.source.address().ToString()},
+          {"canal.instance.standby.address", Join(standbys, ",")}};
 }
+
+}  // namespace
 
 std::vector<std::string> AdoptSettings(const config::DestinationSettings& settings,
                                        coordinator::DestinationRecord& record) {
-  const std::map<std::string, std::string> last =
-      std::exchange(record.settings, DecisiveSettings(settings));
+  const auto last = std::exchange(record.settings, AddressesOf(settings));
   std::vector<std::string> drift;
   for (const auto& [key, value] : record.settings) {
     const auto old = last.find(key);
@@ -72,26 +43,44 @@ std::vector<std::string> AdoptSettings(const config::DestinationSettings& settin
         fmt::format("{} is '{}' here, and was '{}' in the last run", key, value, old->second));
     if (key == kMasterKey) record.standby.reset();  // The operator has chosen a source since.
   }
+  for (const auto& [key, value] : DefiningValues(settings)) record.settings[key] = Abridged(value);
   if (&settings.SourceAt(record.standby) == &settings.source) record.standby.reset();
   return drift;
 }
 
+std::vector<std::string> KeysNotYetRun(const config::DestinationSettings& settings,
+                                       const coordinator::DestinationRecord& record) {
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : DefiningValues(settings)) {
+    const auto run = record.settings.find(key);
+    if (run != record.settings.end() && run->second != Abridged(value)) keys.push_back(key);
+  }
+  return keys;
+}
+
+std::string NewInstallationId() { return ToHex(RandomBytes(8)); }
+
+history::Installation InstallationOf(const coordinator::DestinationRecord& record) {
+  return {record.installation, record.NewestCursor().value_or(Cursor()).schema_version};
+}
+
 void RequireFirstRun(const history::Archive& archive) {
-  if (archive.store().ListVersions(archive.destination(), std::nullopt).empty()) return;
+  if (!archive.NameHasHistory()) return;
   Fail(ErrorKind::kRefused,
        "ZooKeeper has no cursor of it, yet its schema history shows that it has run before, so a "
        "fresh start would skip changes; check canal.zkServers, start the node that has its "
-       "meta.dat, or choose a position with `millrace cursor set`");
+       "meta.dat, or choose a position with `millrace cursor set`. If that history is another "
+       "installation's, run `millrace cursor admit`");
 }
 
 std::string FindUnfitness(const config::DestinationSettings& settings,
                           coordinator::CursorStore& cursors, const std::stop_token& stop) try {
   const auto record = cursors.Load().value_or(coordinator::DestinationRecord());
   record.RequireIntact();
-  const history::Archive archive(settings.history, settings.name);
+  const history::Archive archive(settings.history, settings.name, InstallationOf(record), stop);
   archive.store().Id();
   const std::optional<Cursor> newest = record.NewestCursor();
-  if (newest && !archive.store().FindVersion(settings.name, newest->schema_version)) {
+  if (newest && !archive.store().FindVersion(archive.destination(), newest->schema_version)) {
     archive.Open(newest->schema_version);
   }
   source::Source source(settings.SourceAt(record.standby), stop);

@@ -11,12 +11,17 @@
 
 namespace millrace::destination {
 
-// The settings that decide what is delivered, by key.
-std::map<std::string, std::string> DecisiveSettings(const config::DestinationSettings& settings);
-
-// A sentence for each that differs from the record's, which it then replaces.
+// Makes the record say what this node runs. Gives a sentence for each address of the source that
+// differs from the last run's.
 std::vector<std::string> AdoptSettings(const config::DestinationSettings& settings,
                                        coordinator::DestinationRecord& record);
+
+// The keys of the definition in which `settings` differ from those of the last run.
+std::vector<std::string> KeysNotYetRun(const config::DestinationSettings& settings,
+                                       const coordinator::DestinationRecord& record);
+
+std::string NewInstallationId();
+history::Installation InstallationOf(const coordinator::DestinationRecord& record);
 
 // For a destination that ZooKeeper knows nothing of. Throws kRefused if the shared history shows
 // that it has run before, since a fresh start would skip changes.

@@ -2,45 +2,111 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "proto/error.h"
 #include "server/history/mysql_database.h"
+#include "server/load/key_cipher.h"
 #include "tsdb/sql_store.h"
 #include "tsdb/sqlite_store.h"
 
 namespace millrace::history {
 namespace {
 
-// The version that was asked for comes last, so that a copy which is cut off is made again.
-void CopyVersions(tsdb::HistoryStore& from, tsdb::HistoryStore& to, const std::string& destination,
-                  const std::string& wanted) {
-  const std::optional<tsdb::VersionRecord> last = from.FindVersion(destination, wanted);
-  if (!last) return;
-  for (const tsdb::VersionRecord& head : from.ListVersions(destination, std::nullopt)) {
-    if (const auto checkpoint = from.FindCheckpoint(destination, head.id)) {
-      to.AddCheckpoint(destination, head.id, *checkpoint);
-    }
-    if (const auto record = from.FindVersion(destination, head.id); record && head.id != wanted) {
-      to.AddVersion(destination, *record);
-    }
-  }
-  to.AddVersion(destination, *last);
+// The checkpoint of this id, which no version has, holds the id of the name's first installation.
+constexpr const char* kOwnerMark = "owner";
+
+bool IsOf(const source::ServerFacts& source, const Position& position) {
+  return position.server_uuid == source.uuid || (position.gtids && !position.gtids->empty() &&
+                                                 position.gtids->IsSubsetOf(source.executed));
 }
 
 }  // namespace
 
-Archive::Archive(const config::HistorySettings& settings, std::string destination)
-    : destination_(std::move(destination)),
+Archive::Archive(const config::HistorySettings& settings, std::string name,
+                 Installation installation, std::stop_token stop)
+    : name_(std::move(name)),
+      installation_(std::move(installation)),
       file_(settings.file),
-      shared_(settings.shared ? OpenMysqlDatabase(*settings.shared) : nullptr),
+      shared_(settings.shared ? OpenMysqlDatabase(*settings.shared, std::move(stop)) : nullptr),
       store_(shared_ ? tsdb::MakeSqlStore(shared_, tsdb::SqlDialect::kMysql)
                      : tsdb::OpenSqliteStore(file_)) {}
 
-tsdb::History Archive::Open(const std::string& version) const {
-  if (std::error_code absent; shared_ && std::filesystem::exists(file_, absent) &&
-                              !store_->FindVersion(destination_, version)) {
-    CopyVersions(*tsdb::OpenSqliteStore(file_), *store_, destination_, version);
-  }
-  return tsdb::History::Open(*store_, destination_, version);
+const std::string& Archive::destination() const {
+  std::unique_lock lock(mutex_);
+  if (!key_.empty()) return key_;
+  lock.unlock();
+  std::string key = ChooseKey();
+  lock.lock();
+  if (key_.empty()) key_ = std::move(key);
+  return key_;
 }
+
+std::string Archive::ChooseKey() const {
+  if (!shared_ || installation_.id.empty()) return name_;
+  const std::string apart = name_ + "#" + installation_.id;
+  std::optional<std::string> owner = store_->FindCheckpoint(name_, kOwnerMark);
+  if (!owner && !store_->LastVersion(apart) &&
+      (!store_->LastVersion(name_) || store_->FindVersion(name_, installation_.version))) {
+    store_->AddCheckpoint(name_, kOwnerMark, installation_.id);  // The first one stays.
+    owner = store_->FindCheckpoint(name_, kOwnerMark);
+  }
+  return owner == installation_.id ? name_ : apart;
+}
+
+tsdb::History Archive::Open(const std::string& version) const {
+  try {
+    return tsdb::History::Open(*store_, destination(), version);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kRefused || !CopyHistoryWith(version)) throw;
+  }
+  return tsdb::History::Open(*store_, destination(), version);
+}
+
+// An id is a hash of all that led to the version, so it means the same wherever it is found.
+bool Archive::CopyHistoryWith(const std::string& version) const {
+  if (!shared_ || store_->FindVersion(destination(), version)) return false;
+  const auto copies = [&](tsdb::HistoryStore& from, const std::string& key) {
+    if (!from.FindVersion(key, version)) return false;
+    CopyHistory(from, key, version);
+    return true;
+  };
+  if (std::error_code absent;
+      std::filesystem::exists(file_, absent) && copies(*tsdb::OpenSqliteStore(file_), name_)) {
+    return true;
+  }
+  return std::ranges::any_of(store_->ListHistories(name_),
+                             [&](const std::string& key) { return copies(*store_, key); });
+}
+
+// The version `last` comes last, so that a copy which is cut off is made again.
+void Archive::CopyHistory(tsdb::HistoryStore& from, const std::string& key,
+                          const std::string& last) const {
+  const auto copy = [&](const std::string& id) {
+    if (const auto checkpoint = from.FindCheckpoint(key, id)) {
+      store_->AddCheckpoint(destination(), id, *checkpoint);
+    }
+    if (const auto record = from.FindVersion(key, id)) store_->AddVersion(destination(), *record);
+  };
+  load::KeyCipher::CopySecret(from, *store_, key, destination());
+  from.VisitVersions(key, {.with_origins = false}, [&](const tsdb::VersionRecord& head) {
+    if (head.id != last) copy(head.id);
+  });
+  copy(last);
+}
+
+void Archive::Inherit(const source::ServerFacts& source) const {
+  if (!shared_ || store_->FindVersion(destination(), installation_.version)) return;
+  for (const std::string& key : store_->ListHistories(name_)) {
+    if (key == destination()) continue;
+    const std::optional<tsdb::VersionRecord> last = store_->LastVersion(key);
+    if (last && IsOf(source, tsdb::OriginOf(*last).after)) {
+      return CopyHistory(*store_, key, last->id);
+    }
+  }
+}
+
+bool Archive::NameHasHistory() const { return !store_->ListHistories(name_).empty(); }
 
 std::string OwnTables(const config::HistorySettings& settings) {
   if (!settings.shared) return "";

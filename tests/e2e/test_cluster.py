@@ -236,12 +236,16 @@ def test_a_leader_with_a_foreign_tsdb_yields(cluster, mysql):
     assert ids(first.subscribe().read_to_id(1)) == [1]
 
 
-def test_other_settings_than_the_last_leaders_are_reported(cluster):
-    first = cluster.start_leader(instance={"filter.regex": r"a\..*"})
-    second = cluster.start_standby(instance={"filter.regex": r"b\..*"})
+def test_another_address_than_the_last_leaders_is_reported(cluster, mysql, new_proxy):
+    proxy = new_proxy(mysql.port)
+    first = cluster.start_leader()
+    second = cluster.start_standby(instance={"master.address": proxy.address})
     assert cluster.wait_for_leader(first)["warnings"] == []
     first.stop()
-    warning = r"canal.instance.filter.regex is 'b\..*' here, and was 'a\..*' in the last run"
+    warning = (
+        f"canal.instance.master.address is '{proxy.address}' here,"
+        f" and was '{mysql.address}' in the last run"
+    )
     assert cluster.wait_for_leader(second)["warnings"] == [warning]
     assert warning in second.log
     assert f"example: warning: {warning}" in second.succeed("status")

@@ -83,6 +83,37 @@ class ZkCursorStoreTest : public ::testing::Test {
   ZkCursorStore editor_{shell_, "example", {"localhost", 21306}};
 };
 
+TEST_F(ZkCursorStoreTest, ALargeSaveIsSplitAndYieldsToAnEditInBetween) {
+  constexpr size_t kCursorBytes = 200'000;
+  DestinationRecord record;
+  const auto move_all_to = [&record](uint64_t offset) {
+    for (int16_t id = 1001; id <= 1008; ++id) {
+      record.consumers[id].cursor =
+          Cursor{CursorAt(offset).position, std::string(kCursorBytes, 'v')};
+    }
+  };
+  move_all_to(4);
+  ASSERT_TRUE(store_.Save(record));
+
+  std::vector<std::vector<Op>> writes;
+  leader_.keeper.on_commit = [&writes](const std::vector<Op>& ops) { writes.push_back(ops); };
+  move_all_to(5);
+  record.masks["a.b:new"] = {"a.b:old"};
+  ASSERT_TRUE(store_.Save(record));
+  EXPECT_EQ(editor_.Load(), record);
+  EXPECT_EQ(writes.size(), 4);
+  EXPECT_EQ(std::ranges::find(writes[0], tree_.state(), &Op::path)->kind, Op::Kind::kSet);
+
+  leader_.keeper.on_commit = [this](const std::vector<Op>&) {
+    editor_.Edit([](DestinationRecord& stored) {
+      stored.consumers[1008] = {.cursor = CursorAt(7), .edit = stored.edits};
+    });
+  };
+  move_all_to(6);
+  EXPECT_FALSE(store_.Save(record));
+  EXPECT_EQ(editor_.Load()->consumers.at(1008).cursor, CursorAt(7));
+}
+
 TEST_F(ZkCursorStoreTest, AClientsOwnFolderIsNoConsumer) {
   ensemble_.Put(tree_.consumer(1001) + "/running", "{}");
   EXPECT_FALSE(store_.Load());

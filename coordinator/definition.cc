@@ -1,0 +1,147 @@
+#include "coordinator/definition.h"
+
+#include <algorithm>
+#include <set>
+
+#include "coordinator/record_json.h"
+#include "proto/crypto.h"
+#include "proto/error.h"
+#include "proto/text.h"
+
+namespace millrace::coordinator {
+namespace {
+
+constexpr int kDefinitionFormat = 1;
+constexpr size_t kDigestBytes = 12;
+constexpr size_t kMostRevisions = 1000;
+constexpr size_t kMostNodes = 256;
+
+std::string ValueOf(const Definition& definition, const std::string& key) {
+  const auto found = definition.find(key);
+  return found != definition.end() ? found->second : "";
+}
+
+}  // namespace
+
+std::string DigestOf(const Definition& definition) {
+  return ToHex(Sha256(JsonText(definition)).substr(0, kDigestBytes));
+}
+
+std::vector<std::string> DifferingKeys(const Definition& a, const Definition& b) {
+  Definition unequal;
+  std::ranges::set_symmetric_difference(a, b, std::inserter(unequal, unequal.end()));
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : unequal) keys.push_back(key);
+  return keys;
+}
+
+void DefinitionRecord::Join(const std::string& address, const Definition& files) {
+  const std::string digest = DigestOf(files);
+  const std::string mode = ValueOf(files, kModeKey);
+  const std::string current_mode = ValueOf(current, kModeKey);
+  const auto before = nodes.find(address);
+  const bool is_member = before != nodes.end();
+  if (is_member && before->second.digest == digest) return;
+
+  // A node that moves up to a revision which has been replaced since is only catching up.
+  const auto known = revisions.find(digest);
+  const bool is_change =
+      known == revisions.end() || (is_member && known->second < before->second.revision);
+  // Another mode uses up the same cursor, so a stray node must not bring one.
+  const bool may_change =
+      revision == 0 || mode == current_mode || (is_member && before->second.mode == current_mode);
+  if (is_change && may_change) Set(files);
+
+  if (!is_member && nodes.size() >= kMostNodes) {
+    nodes.erase(
+        std::ranges::min_element(nodes, {}, [](const auto& node) { return node.second.revision; }));
+  }
+  nodes[address] = {digest, mode, revisions.contains(digest) ? revisions.at(digest) : 0};
+}
+
+void DefinitionRecord::Set(const Definition& definition) {
+  const std::string digest = DigestOf(definition);
+  if (revision != 0 && digest == DigestOf(current)) return;
+  current = definition;
+  revisions[digest] = ++revision;
+  for (auto& [address, node] : nodes) {
+    if (node.digest == digest) node.revision = revision;
+  }
+  if (revisions.size() > kMostRevisions) {
+    revisions.erase(
+        std::ranges::min_element(revisions, {}, [](const auto& each) { return each.second; }));
+  }
+}
+
+std::optional<std::string> DefinitionRecord::Staleness(const std::string& address) const {
+  const auto node = nodes.find(address);
+  if (node == nodes.end() || node->second.revision == revision) return std::nullopt;
+  return fmt::format("the files of {} are stale: they hold {}, and the cluster goes by revision {}",
+                     address,
+                     node->second.revision != 0
+                         ? fmt::format("revision {} of the definition", node->second.revision)
+                         : fmt::format("another {}", kModeKey),
+                     revision);
+}
+
+DefinitionRecord DefinitionStore::Parse(const std::optional<Znode>& node) const try {
+  if (!node) return {};
+  const Json json = Json::parse(node->data);
+  CheckFormatVersion(json, kDefinitionFormat);
+  DefinitionRecord record{json.at("revision"), json.at("values"), json.at("revisions")};
+  for (const auto& [address, each] : json.at("nodes").items()) {
+    record.nodes[address] = {each.at("digest"), each.at("mode"), each.at("revision")};
+  }
+  return record;
+} catch (const std::exception&) {
+  FailToRead(tree_.definition(),
+             "Restore it, or run `millrace definition set` with the files that are right");
+}
+
+bool DefinitionStore::Replace(const std::optional<Znode>& node, const DefinitionRecord& record) {
+  Json json = {{"version", kDefinitionFormat},
+               {"revision", record.revision},
+               {"values", record.current},
+               {"revisions", record.revisions},
+               {"nodes", Json::object()}};
+  for (const auto& [address, each] : record.nodes) {
+    json["nodes"][address] = {
+        {"digest", each.digest}, {"mode", each.mode}, {"revision", each.revision}};
+  }
+  if (!node) tree_.Create(keeper_);
+  return !keeper_.Commit(
+      {node ? Op{Op::Kind::kSet, tree_.definition(), JsonText(json), node->version}
+            : Op{Op::Kind::kCreate, tree_.definition(), JsonText(json)}});
+}
+
+DefinitionRecord DefinitionStore::Load() {
+  return Parse(keeper_.Get(tree_.definition(), Watch::kNo));
+}
+
+// A conflict means that another node's write has succeeded, so these loops end.
+const DefinitionRecord& DefinitionStore::Join(const std::string& address, const Definition& files) {
+  while (true) {
+    const std::optional<Znode> node = keeper_.Get(tree_.definition(), Watch::kYes);
+    const DefinitionRecord stored = Parse(node);
+    DefinitionRecord record = node ? stored : joined_;
+    record.Join(address, files);
+    if (record == stored) return joined_ = std::move(record);
+    Replace(node, record);  // The next turn sets the watch that this has used up.
+  }
+}
+
+DefinitionRecord DefinitionStore::Set(const Definition& definition) {
+  while (true) {
+    const std::optional<Znode> node = keeper_.Get(tree_.definition(), Watch::kNo);
+    DefinitionRecord record;
+    try {
+      record = Parse(node);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kCorrupt) throw;
+    }
+    record.Set(definition);
+    if (Replace(node, record)) return record;
+  }
+}
+
+}  // namespace millrace::coordinator

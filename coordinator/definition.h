@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "coordinator/tree.h"
+
+namespace millrace::coordinator {
+
+// The settings that decide what a destination delivers, by key. Defaults are left out, so that a
+// release which adds a key does not change a definition. It holds no secrets.
+using Definition = std::map<std::string, std::string>;
+
+inline constexpr const char* kModeKey = "canal.serverMode";
+
+std::string DigestOf(const Definition& definition);
+std::vector<std::string> DifferingKeys(const Definition& a, const Definition& b);
+
+// A cluster's one definition of a destination, with all that is needed to tell a node that brings a
+// change from one that has missed it.
+struct DefinitionRecord {
+  // What a node's files held when it last joined.
+  struct Node {
+    std::string digest;
+    std::string mode;
+    uint32_t revision = 0;  // 0 if the cluster has never had that definition.
+
+    bool operator==(const Node&) const = default;
+  };
+
+  uint32_t revision = 0;  // 0 before the first.
+  Definition current;
+  std::map<std::string, uint32_t> revisions;  // The latest number of each, by digest.
+  std::map<std::string, Node> nodes;          // By address.
+
+  // Notes a node's files, and makes them current if they are a change or a rollback. It is safe to
+  // repeat.
+  void Join(const std::string& address, const Definition& files);
+  // Makes `definition` a new revision, unless it is the current one.
+  void Set(const Definition& definition);
+  // A sentence if that node's files are not the current revision.
+  std::optional<std::string> Staleness(const std::string& address) const;
+
+  bool operator==(const DefinitionRecord&) const = default;
+};
+
+// Keeps a DefinitionRecord in a ZooKeeper node of its own, apart from the cursors: a definition
+// alone must not look like a destination that has run. For one thread.
+class DefinitionStore {
+ public:
+  DefinitionStore(Keeper& keeper, Tree tree) : keeper_(keeper), tree_(std::move(tree)) {}
+
+  // Throws kCorrupt for a damaged node, and kRefused for one of a later format.
+  DefinitionRecord Load();
+  // DefinitionRecord::Join, stored. It watches the node, and restores it if it has been lost since
+  // the last call. Throws as Load does.
+  const DefinitionRecord& Join(const std::string& address, const Definition& files);
+  // DefinitionRecord::Set, stored. It writes over a damaged node.
+  DefinitionRecord Set(const Definition& definition);
+
+ private:
+  DefinitionRecord Parse(const std::optional<Znode>& node) const;
+  bool Replace(const std::optional<Znode>& node, const DefinitionRecord& record);
+
+  Keeper& keeper_;
+  const Tree tree_;
+  DefinitionRecord joined_;
+};
+
+}  // namespace millrace::coordinator

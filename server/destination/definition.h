@@ -1,0 +1,20 @@
+#pragma once
+
+#include "coordinator/definition.h"
+#include "server/config/settings.h"
+
+// Between a destination's settings and the part of them that decides what is delivered.
+
+namespace millrace::destination {
+
+// Every key of the definition, also those that have their default.
+std::map<std::string, std::string> DefiningValues(const config::DestinationSettings& settings);
+
+coordinator::Definition DefinitionOf(const config::DestinationSettings& settings);
+
+// A node's settings with another definition in place of their own. Throws kRefused if the node
+// cannot deliver by it: it has another mode or mask secret, or does not know one of the keys.
+config::DestinationSettings WithDefinition(config::DestinationSettings settings,
+                                           const coordinator::Definition& definition);
+
+}  // namespace millrace::destination

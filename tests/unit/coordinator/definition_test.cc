@@ -1,0 +1,129 @@
+#include "coordinator/definition.h"
+
+#include "coordinator/zk_cursor_store.h"
+#include "tests/support/contender.h"
+#include "tests/support/expect_error.h"
+
+namespace millrace::coordinator {
+namespace {
+
+Definition Filtering(const std::string& tables) { return {{"filter", tables}}; }
+
+class Definitions : public ::testing::Test {
+ protected:
+  // As a node that has just started. Gives the current definition.
+  Definition Start(const std::string& address, const Definition& files) {
+    return DefinitionStore(keeper_, tree_).Join(address, files).current;
+  }
+  DefinitionRecord Stored() { return DefinitionStore(keeper_, tree_).Load(); }
+
+  const Definition first_ = Filtering("first");
+  const Definition second_ = Filtering("second");
+  const Definition third_ = Filtering("third");
+  const Definition publishing_ = {{kModeKey, "kafka"}};
+  testing::FakeEnsemble ensemble_;
+  testing::FakeKeeper keeper_{ensemble_};
+  const Tree tree_{"example"};
+};
+
+TEST_F(Definitions, AChangeRollsThroughTheNodes) {
+  Start("a", first_);
+  Start("b", first_);
+  EXPECT_EQ(Start("a", second_), second_);
+  EXPECT_EQ(Start("b", first_), second_);
+  EXPECT_EQ(Stored().Staleness("b"),
+            "the files of b are stale: they hold revision 1 of the definition, and the cluster "
+            "goes by revision 2");
+  EXPECT_EQ(Start("b", second_), second_);
+  EXPECT_EQ(Stored().revision, 2);
+  EXPECT_FALSE(Stored().Staleness("a") || Stored().Staleness("b"));
+}
+
+TEST_F(Definitions, ANewNodeWithOldFilesIsStale) {
+  Start("a", first_);
+  Start("a", second_);
+  EXPECT_EQ(Start("b", first_), second_);
+  EXPECT_EQ(Start("b", first_), second_);
+}
+
+TEST_F(Definitions, FilesThatGoBackAreARollback) {
+  for (const Definition& files : {first_, second_}) {
+    Start("a", files);
+    Start("b", files);
+  }
+  EXPECT_EQ(Start("a", first_), first_);
+  EXPECT_EQ(Stored().revision, 3);
+  EXPECT_EQ(Start("b", second_), first_);
+  EXPECT_EQ(Start("a", second_), second_);
+  EXPECT_FALSE(Stored().Staleness("b"));
+}
+
+TEST_F(Definitions, ANodeThatCatchesUpRollsNothingBack) {
+  Start("b", first_);
+  for (const Definition& files : {first_, second_, first_, third_}) Start("a", files);
+  EXPECT_EQ(Start("b", second_), third_);
+  EXPECT_EQ(Start("b", first_), third_);
+}
+
+TEST_F(Definitions, OnlyANodeOfThePresentModeChangesIt) {
+  Start("a", first_);
+  EXPECT_EQ(Start("stray", publishing_), first_);
+  EXPECT_EQ(Start("stray", {{kModeKey, "kafka"}, {"filter", "other"}}), first_);
+  EXPECT_EQ(Stored().Staleness("stray"),
+            "the files of stray are stale: they hold another canal.serverMode, and the cluster "
+            "goes by revision 1");
+  EXPECT_EQ(Start("a", publishing_), publishing_);
+  EXPECT_EQ(Start("tcp", second_), publishing_);
+}
+
+TEST_F(Definitions, TwoNodesThatJoinAtOnceAreBothNoted) {
+  testing::FakeKeeper other(ensemble_);
+  Start("a", first_);
+  other.in_transit = [this, came = false](auto, const std::vector<Op>& ops) mutable {
+    if (!ops.empty() && !std::exchange(came, true)) Start("a", second_);
+    return true;
+  };
+  EXPECT_EQ(DefinitionStore(other, tree_).Join("b", first_).current, second_);
+  EXPECT_EQ(Stored().nodes.size(), 2);
+}
+
+TEST_F(Definitions, ARunningStaleNodeRestoresALostDefinition) {
+  DefinitionStore stale(keeper_, tree_);
+  stale.Join("b", first_);
+  Start("a", second_);
+  const DefinitionRecord before = stale.Join("b", first_);
+  keeper_.Commit({{Op::Kind::kDelete, tree_.definition()}});
+  stale.Join("b", first_);
+  EXPECT_EQ(Stored(), before);
+}
+
+TEST_F(Definitions, ADefinitionAloneIsNoRecordOfARun) {
+  Start("a", first_);
+  ensemble_.Put(tree_.installation(), "0123456789abcdef");
+  EXPECT_FALSE(ZkCursorStore(keeper_, "example", {}).Load());
+}
+
+TEST_F(Definitions, OnlyAnOperatorWritesOverADamagedOne) {
+  ensemble_.Put(tree_.definition(), "{");
+  EXPECT_THAT([&] { Start("a", first_); }, testing::Fails(ErrorKind::kCorrupt, "definition set"));
+  DefinitionStore(keeper_, tree_).Set(second_);
+  EXPECT_EQ(Stored().current, second_);
+
+  ensemble_.Put(tree_.definition(), R"({"version":2})");
+  EXPECT_THAT([&] { DefinitionStore(keeper_, tree_).Set(first_); },
+              testing::Fails(ErrorKind::kRefused, "run the release that wrote it"));
+}
+
+// Every later release has to read this text, and to give the same digest.
+TEST_F(Definitions, ReadsFormat1) {
+  const std::string digest = "fce7b753f0eda32d6e6c3a3c";
+  ensemble_.Put(tree_.definition(), R"({"nodes":{"a":{"digest":")" + digest +
+                                        R"(","mode":"","revision":4}},)" +
+                                        R"("revision":4,"revisions":{")" + digest +
+                                        R"(":4},"values":{"filter":"first"},"version":1})");
+  EXPECT_EQ(Stored(), (DefinitionRecord{4, first_, {{digest, 4}}, {{"a", {digest, "", 4}}}}));
+  EXPECT_EQ(DigestOf(first_), digest);
+}
+
+}  // namespace
+}  // namespace millrace::coordinator
