@@ -133,6 +133,20 @@ std::optional<std::string> LoadCheckpoint(HistoryStore& store, const std::string
   return schema;
 }
 
+// Nothing if the version is not a table's definition, or was pruned since it was listed.
+std::optional<Replacement> LoadDefinition(HistoryStore& store, const std::string& destination,
+                                          const VersionRecord& head) {
+  const std::optional<VersionRecord> record = store.FindVersion(destination, head.id);
+  if (!record) return std::nullopt;
+  if (IdOf(*record) != head.id) FailDamaged("record", destination, head.id);
+  Change change = ChangeOf(*record);
+  if (!change.defined) return std::nullopt;
+  Replacement found{*change.defined, std::move(change.statement), OriginOf(head)};
+  found.time = std::max(found.origin.after.timestamp, found.origin.after.file_created);
+  if (found.time == 0) found.time = head.stored_at;
+  return found;
+}
+
 }  // namespace
 
 Change ChangeOf(const VersionRecord& record) { return DecodeChange(record.content); }
@@ -215,6 +229,19 @@ std::optional<Statement> History::FindDefinition(const TableName& name,
   return std::nullopt;
 }
 
+std::vector<Replacement> History::DefinitionsAfter(const Position& position) const {
+  std::vector<Replacement> found;
+  // The identity of a definition has an at sign, and that of logged DDL has none.
+  store_->VisitVersions(destination_, {.first_or_containing = "@"}, [&](const VersionRecord& head) {
+    if (head.parent.empty() || head.identity.starts_with(kReplacementPrefix) ||
+        !LeadsTo(position, OriginOf(head).after)) {
+      return;
+    }
+    if (auto each = LoadDefinition(*store_, destination_, head)) found.push_back(*std::move(each));
+  });
+  return found;
+}
+
 void History::Replace(const TableName& name, const Statement& create, const Position& position) {
   DefineTable(name, create, {std::string(kReplacementPrefix) + ToHex(RandomBytes(8)), position});
 }
@@ -223,7 +250,7 @@ const std::vector<Replacement>& History::Replacements() {
   if (replacements_) return *replacements_;
   std::vector<Replacement> found;
   std::set<std::string> seen;  // A reader with another parent records the same one again.
-  const VersionSelection selection{.first_or_prefixed = std::string(kReplacementPrefix)};
+  const VersionSelection selection{.first_or_containing = std::string(kReplacementPrefix)};
   store_->VisitVersions(destination_, selection, [&](const VersionRecord& head) {
     if (head.parent.empty()) {
       std::erase_if(found, [place = OriginOf(head).after](const Replacement& earlier) {
@@ -232,18 +259,12 @@ const std::vector<Replacement>& History::Replacements() {
       return;
     }
     if (!seen.insert(head.identity).second) return;
-    const std::optional<VersionRecord> record = store_->FindVersion(destination_, head.id);
-    if (!record) return;
-    if (IdOf(*record) != head.id) FailDamaged("record", destination_, head.id);
-    Change change = ChangeOf(*record);
-    if (!change.defined) return;
-    Replacement next{*change.defined, std::move(change.statement), OriginOf(head)};
-    next.time = std::max(next.origin.after.timestamp, next.origin.after.file_created);
-    if (next.time == 0) next.time = head.stored_at;
+    std::optional<Replacement> next = LoadDefinition(*store_, destination_, head);
+    if (!next) return;
     std::erase_if(found, [&next](const Replacement& earlier) {
-      return earlier.table == next.table && LeadsTo(next.origin.after, earlier.origin.after);
+      return earlier.table == next->table && LeadsTo(next->origin.after, earlier.origin.after);
     });
-    found.push_back(std::move(next));
+    found.push_back(*std::move(next));
   });
   return replacements_.emplace(std::move(found));
 }

@@ -29,7 +29,7 @@ struct Change {
   std::optional<TableName> defined;  // Set if it is a table's definition, not logged DDL.
 };
 
-// An operator's word that a table was changed behind the binlog's back.
+// A table's definition from some place on, where no logged DDL gives it.
 struct Replacement {
   TableName table;
   Statement create;
@@ -63,6 +63,8 @@ class History {
   void DefineTable(const TableName& name, const Statement& create, const Origin& origin);
   // The latest definition that any reader of the destination has recorded with that identity.
   std::optional<Statement> FindDefinition(const TableName& name, const std::string& identity) const;
+  // The definitions that readers have recorded beyond `position`, less the operators' replacements.
+  std::vector<Replacement> DefinitionsAfter(const Position& position) const;
   // DefineTable for every reader that passes `position`.
   void Replace(const TableName& name, const Statement& create, const Position& position);
   // Those of the destination at the first call, oldest first, less any that was overruled by a

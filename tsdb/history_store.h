@@ -23,8 +23,8 @@ struct VersionRecord {
 // Which of a destination's versions to go through; by default all.
 struct VersionSelection {
   std::optional<std::string> identity;
-  // If set, only first checkpoints and the versions whose identity begins so.
-  std::optional<std::string> first_or_prefixed;
+  // If set, only first checkpoints and the versions whose identity has this in it.
+  std::optional<std::string> first_or_containing;
   bool with_origins = true;  // Else `identity` and `position` stay empty.
 };
 

@@ -29,10 +29,6 @@ std::string Insert(SqlDialect dialect, std::string_view table, std::string_view 
                      keep_first);
 }
 
-std::string BeginsWith(std::string_view column, std::string_view prefix) {
-  return fmt::format("SUBSTR({}, 1, {}) = {}", column, prefix.size(), SqlBytes(prefix));
-}
-
 std::string SelectVersions(bool with_origins, std::string_view clauses) {
   return fmt::format("SELECT id, parent, {}, stored_at, serial FROM millrace_history_versions {}",
                      with_origins ? "identity, position" : "'', ''", clauses);
@@ -105,8 +101,9 @@ class SqlStore : public HistoryStore {
     // The plus keeps SQLite from taking the index of destinations, and sorting them for each page.
     std::string condition = "+destination = " + SqlBytes(destination);
     if (selection.identity) condition += " AND identity = " + SqlBytes(*selection.identity);
-    if (const auto& prefix = selection.first_or_prefixed) {
-      condition += fmt::format(" AND (LENGTH(parent) = 0 OR {})", BeginsWith("identity", *prefix));
+    if (const auto& part = selection.first_or_containing) {
+      condition +=
+          fmt::format(" AND (LENGTH(parent) = 0 OR INSTR(identity, {}) > 0)", SqlBytes(*part));
     }
     for (std::string last = "0";;) {
       std::vector<SqlSession::Row> page = Select(SelectVersions(

@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace millrace::binlog {
+namespace {
+
+// After a change of log_bin, the times of two files tell their order, and their names do not.
+bool HasReached(const Position& position, const Position& goal) {
+  const bool comparable =
+      (position.gtids && goal.gtids) || BinlogBaseName(position.file) == BinlogBaseName(goal.file);
+  return comparable ? position.Covers(goal) : position.file_created > goal.file_created;
+}
+
+}  // namespace
 
 Decoder::Decoder(const Cursor& from, ReadMode mode, tsdb::History& history,
                  const DecodeOptions& options, ChangeSink& sink, Lookups& lookups)
@@ -30,10 +40,9 @@ void Decoder::OnStart(const GroupReader& reader) {
   if (!acknowledged_) return;
   const GtidEvent* gtid = reader.group().gtid;
   const Position& before = reader.position();
-  const bool covered =
-      gtid != nullptr && acknowledged_->gtids
-          ? acknowledged_->gtids->Contains(gtid->gtid())
-          : IsBefore(before.file, before.offset, acknowledged_->file, acknowledged_->offset);
+  const bool covered = gtid != nullptr && acknowledged_->gtids
+                           ? acknowledged_->gtids->Contains(gtid->gtid())
+                           : IsAhead(*acknowledged_, before);
   if (covered) collector_.MarkAcknowledged();
 }
 
@@ -144,7 +153,7 @@ Boundary Decoder::ReadBoundary() const {
 // The boundary while XA transactions are open, or what was acknowledged is being read again.
 Boundary Decoder::HeldBackBoundary() {
   const Position& position = reader_.position();
-  if (acknowledged_ && position.Covers(*acknowledged_)) acknowledged_.reset();
+  if (acknowledged_ && HasReached(position, *acknowledged_)) acknowledged_.reset();
   if (!acknowledged_ && prepared_.empty()) return read_;
   // Another server may order the transactions differently.
   if (acknowledged_ && acknowledged_->gtids && position.gtids) {

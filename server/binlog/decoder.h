@@ -17,7 +17,11 @@ class Decoder : private GroupVisitor {
           ChangeSink& sink, Lookups& lookups);
 
   // After an Error, go on with a new decoder at reached().
-  Event Feed(std::string_view bytes) { return reader_.Feed(bytes); }
+  Event Feed(std::string_view bytes) {
+    const Event event = reader_.Feed(bytes);
+    catalog_.Pass(event);
+    return event;
+  }
   void StartFile(const std::string& name) { reader_.StartFile(name); }
 
   // What all later boundaries say of a snapshot.

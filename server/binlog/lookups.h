@@ -1,17 +1,32 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "proto/text.h"
 #include "server/binlog/group_reader.h"
-#include "tsdb/statement.h"
+#include "tsdb/schema.h"
 
 namespace millrace::binlog {
+
+// Whether `place` is certain to lie further on than `position` in the files of one server.
+inline bool IsAhead(const Position& place, const Position& position) {
+  return IsBefore(position.file, position.offset, place.file, place.offset) &&
+         BinlogBaseName(place.file) == BinlogBaseName(position.file);
+}
+
+// A table that the source has otherwise than its binlog says.
+struct LiveDifference {
+  std::shared_ptr<const tsdb::Table> expected;  // The model, after all DDL that was logged since.
+  std::shared_ptr<const tsdb::Table> live;
+};
 
 // What a decoder asks for when the events before it are not enough. Each call throws kRefused,
 // with the reason and the way out, if there is no answer that is certain.
 class Lookups {
  public:
+  using Model = std::shared_ptr<const tsdb::Table>;
+
   virtual ~Lookups() = default;
 
   // The CREATE TABLE of a table as it was at `position`.
@@ -22,6 +37,19 @@ class Lookups {
                                                   const Position& /*position*/) {
     return std::nullopt;
   }
+
+  // Compares `model`, a known table of `schema` at `position`, with the live table. Gives nothing
+  // if they agree, or if there is nothing to compare with.
+  virtual std::optional<LiveDifference> Compare(const tsdb::Schema& /*schema*/,
+                                                const Model& /*model*/,
+                                                const Position& /*position*/) {
+    return std::nullopt;
+  }
+  // Ends the connection that Compare may keep. False if it is too early for that.
+  virtual bool ReleaseIfIdle() { return true; }
+
+  // Whether the source is Aliyun RDS, which adds a hidden column to tables without a key.
+  virtual bool HidesRowIds(const Position& /*position*/) { return false; }
 
   // What an operator can do about a table for which there is no definition.
   virtual std::string WayOut(const tsdb::TableName& table) const {

@@ -1,11 +1,19 @@
 #include "server/binlog/table_catalog.h"
 
+#include <fmt/chrono.h>
+
+#include <algorithm>
+
 #include "proto/error.h"
+#include "server/binlog/aliyun_tables.h"
+#include "server/binlog/table_difference.h"
+#include "server/rows/mapped_column.h"
+#include "tsdb/fold_case.h"
 
 namespace millrace::binlog {
 namespace {
 
-constexpr size_t kMaxEntries = 16384;
+constexpr size_t kLeastDdlBetweenTrims = 1024;
 
 std::string IdentityOf(const GroupReader& reader) {
   const Group& group = reader.group();
@@ -21,6 +29,33 @@ rows::TableMapHead MapOf(const TableCatalog::Entry& entry) {
 std::string NotKnown(const tsdb::TableName& table, std::string_view reason) {
   return fmt::format("the definition of {} at this point is not known ({})", table.ToString(),
                      reason);
+}
+
+bool HasLabels(const tsdb::Table& table) {
+  return std::ranges::any_of(table.columns, [](const tsdb::Column& column) {
+    return column.type == tsdb::ColumnType::kEnum || column.type == tsdb::ColumnType::kSet;
+  });
+}
+
+// Whether the group was in the binlog already when the first checkpoint was read from the source.
+// The time rules out a binlog that was reset since.
+bool PrecedesReading(const GroupReader& reader, const tsdb::Origin& origin) {
+  const Position& position = reader.position();
+  const std::optional<Position>& end = origin.read_at;
+  return end && end->server_uuid == position.server_uuid && IsAhead(*end, position) &&
+         reader.group().start.timestamp <= end->timestamp;
+}
+
+[[noreturn]] void FailDiffering(const tsdb::TableName& table, const LiveDifference& difference,
+                                const GroupReader& reader) {
+  const Position& position = reader.position();
+  Fail(ErrorKind::kRefused,
+       "DDL that bypassed the binlog has changed {} on this server: {}; if it ran before these "
+       "rows of {:%F %T} UTC, give the CREATE TABLE that it left to `millrace schema set {} --at "
+       "{}`, and if it ran later, give its own position or time to --at",
+       table.ToString(), FindDifference(*difference.expected, *difference.live).value_or(""),
+       fmt::gmtime(std::time_t{reader.group().start.timestamp}), ShellWord(table.ToString()),
+       ShellWord(fmt::format("{}:{}", position.file, position.offset)));
 }
 
 }  // namespace
@@ -40,7 +75,7 @@ TableCatalog::TableCatalog(tsdb::History& history, const DecodeOptions& options,
 
 void TableCatalog::StartAt(const Position& from) {
   for (const tsdb::Replacement& replacement : history_.Replacements()) {
-    if (replacement.origin.after.ProvablyCovers(from)) ahead_.push_back(replacement);
+    if (tsdb::LeadsTo(from, replacement.origin.after)) ahead_.push_back(replacement);
   }
   first_file_created_ = from.file_created;
 }
@@ -54,15 +89,22 @@ void TableCatalog::ApplyReplacements(const Position& position) {
       ++each;
       continue;
     }
-    tsdb::Schema trial = history_.schema();
-    trial.DefineTable(each->table, each->create);
     const auto model = history_.schema().Find(each->table);
-    const auto replaced = trial.Find(each->table);
+    const auto replaced = Defined(each->table, each->create);
     if (!model || !replaced || *model != *replaced) {
       history_.DefineTable(each->table, each->create, each->origin);
       ++generation_;
     }
     each = ahead_.erase(each);
+  }
+}
+
+// A source that restarts gives out the same table ids again.
+void TableCatalog::WatchForRestart(const Event& event) {
+  if (event.type == EventType::kRotate) {
+    rotated_ |= event.in_file;
+  } else if (!std::exchange(rotated_, false)) {
+    for (auto& [key, entry] : entries_) entry.confirmed = false;
   }
 }
 
@@ -76,7 +118,9 @@ TableCatalog::Entry& TableCatalog::Note(const rows::TableMapHead& map) {
     found = entries_.emplace(key, std::move(entry)).first;
   }
   Entry& entry = found->second;
-  if (entry.allowed && (entry.columns != map.columns || entry.of_mariadb != map.of_mariadb)) {
+  if (!entry.allowed) return entry;
+  if (std::exchange(entry.table_id, map.table_id) != map.table_id) entry.confirmed = false;
+  if (entry.columns != map.columns || entry.of_mariadb != map.of_mariadb) {
     entry.columns = map.columns;
     entry.of_mariadb = map.of_mariadb;
     entry.prepared.reset();
@@ -93,17 +137,23 @@ void TableCatalog::Apply(const tsdb::Statement& statement, const Event& event,
   ++generation_;
 }
 
-void TableCatalog::Trim() {
-  if (entries_.size() > kMaxEntries) entries_.clear();
+// The other entries are no more than the schema's tables, and a limit on those would make a stream
+// that meets them in turn prepare each one anew every time.
+void TableCatalog::ForgetDropped() {
+  std::erase_if(entries_, [this](const auto& each) { return !schema().Find(each.second.name); });
+  next_trim_ = generation_ + std::max(kLeastDdlBetweenTrims, entries_.size());
 }
 
 void TableCatalog::Refresh(Entry& entry, const GroupReader& reader) {
   const std::shared_ptr<const tsdb::Table> model = history_.schema().Find(entry.name);
+  const bool has_changed = !entry.prepared || model != entry.model;
+  if (has_changed) entry.confirmed = false;
   // EXCHANGE PARTITION passes masks on to a table whose definition stays.
-  if (!entry.prepared || model != entry.model || options_.masks->Concerns(entry.name)) {
+  if (has_changed || options_.masks->Concerns(entry.name)) {
     entry.model = model;
     const std::optional<std::string> obstacle =
-        model ? Build(entry, *model) : NotKnown(entry.name, "it was never seen");
+        model ? Build(entry, *model, reader.position()) : NotKnown(entry.name, "it was never seen");
+    entry.follows_model = !obstacle;
     if (obstacle) FindDefinition(entry, reader, *obstacle);
   }
   entry.checked_in = generation_;
@@ -120,18 +170,29 @@ void TableCatalog::FindDefinition(Entry& entry, const GroupReader& reader,
   if (const auto recorded = history_.FindDefinition(entry.name, origin.identity)) {
     if (!Adopt(entry, *recorded, origin)) return;
   }
-  if (const auto logged = rows::TableFromMetadata(MapOf(entry))) {
-    return require(Build(entry, *logged));
+  // A map shows neither which columns are computed from a masked one, nor what it is called now.
+  if (const auto logged = rows::TableFromMetadata(MapOf(entry));
+      logged && !options_.masks->Concerns(entry.name)) {
+    return require(Build(entry, *logged, reader.position()));
+  }
+  if (const auto built_in = HealthCheckTable(MapOf(entry));
+      built_in && !Build(entry, *built_in, reader.position())) {
+    return;
   }
   if (const auto supplied = lookups_.Supplied(entry.name, reader.position())) {
     return require(Adopt(entry, *supplied, origin));
   }
   try {
     // The binlog proves nothing about a table that was changed behind its back.
-    if (entry.model && entry.model->known()) {
-      Fail(ErrorKind::kRefused, "DDL may have bypassed the binlog");
+    const char* const bypassed = "DDL may have bypassed the binlog";
+    const bool is_known = entry.model && entry.model->known();
+    if (is_known && !options_.masks->LacksInputs(entry.name, *entry.model)) require(bypassed);
+    const tsdb::Statement create = lookups_.Definition(entry.name, reader.position());
+    if (const auto live = Defined(entry.name, create);
+        is_known && live && live->known() && FindDifference(*entry.model, *live)) {
+      require(bypassed);
     }
-    require(Adopt(entry, lookups_.Definition(entry.name, reader.position()), origin));
+    require(Adopt(entry, create, origin));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kRefused) throw;
     Fail(ErrorKind::kRefused, "{}, and {}; {}", obstacle, error.what(),
@@ -139,31 +200,110 @@ void TableCatalog::FindDefinition(Entry& entry, const GroupReader& reader,
   }
 }
 
+std::shared_ptr<const tsdb::Table> TableCatalog::Defined(const tsdb::TableName& name,
+                                                         const tsdb::Statement& create) const {
+  tsdb::Schema trial = schema();
+  trial.DefineTable(name, create);
+  return trial.Find(name);
+}
+
 std::optional<std::string> TableCatalog::Adopt(Entry& entry, const tsdb::Statement& create,
                                                const tsdb::Origin& origin) {
-  tsdb::Schema trial = history_.schema();
-  trial.DefineTable(entry.name, create);
-  const std::shared_ptr<const tsdb::Table> table = trial.Find(entry.name);
-  std::optional<std::string> misfit = table ? Build(entry, *table) : "that defines a view";
+  const std::shared_ptr<const tsdb::Table> table = Defined(entry.name, create);
+  std::optional<std::string> misfit =
+      table ? Build(entry, *table, origin.after) : "that defines a view";
   if (!misfit) {
     history_.DefineTable(entry.name, create, origin);
     entry.model = history_.schema().Find(entry.name);
+    entry.follows_model = true;
+    entry.confirmed = true;
   }
   return misfit;
 }
 
-std::optional<std::string> TableCatalog::Build(Entry& entry, const tsdb::Table& table) {
+std::optional<std::string> TableCatalog::Build(Entry& entry, const tsdb::Table& table,
+                                               const Position& position) {
   if (!table.known()) return NotKnown(entry.name, table.unknown_reason);
+  if (options_.masks->LacksInputs(entry.name, table)) {
+    return fmt::format(
+        "{} has masks, and it is not known which of its columns are computed from them",
+        entry.name.ToString());
+  }
+  // Exact values go to a copy of the table, which has no such column.
+  std::optional<tsdb::Table> longer;
+  if (HasRowId(entry, table, position)) longer = WithRowId(table, !options_.exact);
+  const tsdb::Table& logged = longer ? *longer : table;
   try {
     entry.prepared = sink_.Prepare(
-        options_.Shape(entry.name, table, entry.hides_columns, [&](const auto& wanted) {
-          return rows::RowLayout(MapOf(entry), table, options_.zone, wanted, options_.exact);
+        options_.Shape(entry.name, logged, entry.hides_columns, [&](const auto& allowed) {
+          const auto wanted = [&](std::string_view column) {
+            return !(longer && options_.exact && column == kAliyunRowId) && allowed(column);
+          };
+          return rows::RowLayout(MapOf(entry), logged, options_.zone, wanted, options_.exact);
         }));
     return std::nullopt;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kRefused) throw;
     return error.what();
   }
+}
+
+bool TableCatalog::HasRowId(const Entry& entry, const tsdb::Table& table,
+                            const Position& position) {
+  return MayEndInRowId(MapOf(entry), table) && lookups_.HidesRowIds(position);
+}
+
+void TableCatalog::Confirm(Entry& entry, const GroupReader& reader) {
+  const Position& position = reader.position();
+  // A map with names was held against the model in all but the labels.
+  const bool is_certain = !entry.follows_model || PrecedesReading(reader, history_.origin()) ||
+                          IsDefinedIn(ahead_, *entry.model, position) ||
+                          (rows::ParseColumns(MapOf(entry)).has_names && !HasLabels(*entry.model));
+  if (!is_certain) {
+    comparing_ = true;
+    const auto difference = lookups_.Compare(schema(), entry.model, position);
+    if (difference && MayConcernRows(entry, *difference, position)) {
+      FailDiffering(entry.name, *difference, reader);
+    }
+  }
+  entry.confirmed = true;
+}
+
+// False if the change is known to lie further on, where the stream will come upon it.
+bool TableCatalog::MayConcernRows(const Entry& entry, const LiveDifference& difference,
+                                  const Position& position) {
+  const tsdb::Table& live = *difference.live;
+  if (!recorded_ahead_) recorded_ahead_ = history_.DefinitionsAfter(position);
+  for (const tsdb::Table* table : {entry.model.get(), &live}) {
+    if (IsDefinedIn(ahead_, *table, position) || IsDefinedIn(*recorded_ahead_, *table, position)) {
+      return false;
+    }
+  }
+  // One change that table maps show may hide an earlier one that they do not.
+  const bool has_names = rows::ParseColumns(MapOf(entry)).has_names;
+  if (!has_names && (difference.expected->columns != entry.model->columns ||
+                     !KeepsNamesInOrder(*entry.model, live))) {
+    return true;
+  }
+  try {
+    const rows::RowLayout fits(MapOf(entry),
+                               HasRowId(entry, live, position) ? WithRowId(live, false) : live,
+                               options_.zone, [](std::string_view /*column*/) { return false; });
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kRefused) throw;
+    return false;
+  }
+}
+
+bool TableCatalog::IsDefinedIn(const std::vector<tsdb::Replacement>& definitions,
+                               const tsdb::Table& table, const Position& after) const {
+  return std::ranges::any_of(definitions, [&](const tsdb::Replacement& each) {
+    tsdb::TableName name = each.table;
+    if (schema().fold_names()) name = {tsdb::FoldCase(name.database), tsdb::FoldCase(name.table)};
+    return name == table.name && each.time >= first_file_created_ &&
+           !after.ProvablyCovers(each.origin.after);
+  });
 }
 
 }  // namespace millrace::binlog

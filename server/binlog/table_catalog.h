@@ -17,17 +17,23 @@ namespace millrace::binlog {
 tsdb::Origin OriginOf(const Event& event, const GroupReader& reader);
 
 // Pairs table maps with the definitions of their time, and keeps the result until either changes.
+//
+// DDL that bypasses the binlog leaves one trace there: the table gets a new id. So the model is
+// compared with the live table at the first rows of each id.
 class TableCatalog {
  public:
   struct Entry {
     tsdb::TableName name;
     bool allowed = false;
-    std::string columns;  // Of its latest table map.
+    uint64_t table_id = 0;  // This and the next two are of its latest table map.
+    std::string columns;
     bool of_mariadb = false;
     std::shared_ptr<const PreparedTable> prepared;
     bool hides_columns = false;
     std::shared_ptr<const tsdb::Table> model;  // What the schema held when it was prepared.
     uint64_t checked_in = 0;                   // The generation in which `model` was current.
+    bool follows_model = false;  // `prepared` was made from `model`, and not from the map.
+    bool confirmed = false;      // The rows of `table_id` need no further comparison.
   };
 
   // All arguments must outlive it.
@@ -40,6 +46,13 @@ class TableCatalog {
   void Reach(const Position& position) {
     if (!ahead_.empty()) ApplyReplacements(position);
   }
+  // Takes every event, once the reader has.
+  void Pass(const Event& event) {
+    if (event.type == EventType::kRotate || event.type == EventType::kFormatDescription) {
+      WatchForRestart(event);
+    }
+    if (comparing_) comparing_ = !lookups_.ReleaseIfIdle();
+  }
 
   // The entry stays valid until Trim.
   Entry& Note(const rows::TableMapHead& map);
@@ -47,13 +60,16 @@ class TableCatalog {
   // is in is certain.
   void Prepare(Entry& entry, const GroupReader& reader) {
     if (!entry.prepared || entry.checked_in != generation_) Refresh(entry, reader);
+    if (!entry.confirmed) Confirm(entry, reader);
   }
   // Applies DDL of the group that `reader` is in to the history.
   void Apply(const tsdb::Statement& statement, const Event& event, const GroupReader& reader);
   const tsdb::Schema& schema() const { return history_.schema(); }
   ChangeSink& sink() const { return sink_; }
-  // Forgets all entries if there are many.
-  void Trim();
+  // Now and then, forgets the entries of tables that DDL may have dropped.
+  void Trim() {
+    if (generation_ >= next_trim_) ForgetDropped();
+  }
 
  private:
   struct NameHash : std::hash<std::string_view> {
@@ -61,12 +77,25 @@ class TableCatalog {
   };
 
   void ApplyReplacements(const Position& position);
+  void WatchForRestart(const Event& event);
+  void ForgetDropped();
   void Refresh(Entry& entry, const GroupReader& reader);
   void FindDefinition(Entry& entry, const GroupReader& reader, const std::string& obstacle);
+  // What `create` would make of the table; null for a view.
+  std::shared_ptr<const tsdb::Table> Defined(const tsdb::TableName& name,
+                                             const tsdb::Statement& create) const;
   // These return why the definition does not fit the entry's table map, if it does not.
   std::optional<std::string> Adopt(Entry& entry, const tsdb::Statement& create,
                                    const tsdb::Origin& origin);
-  std::optional<std::string> Build(Entry& entry, const tsdb::Table& table);
+  std::optional<std::string> Build(Entry& entry, const tsdb::Table& table,
+                                   const Position& position);
+  bool HasRowId(const Entry& entry, const tsdb::Table& table, const Position& position);
+
+  void Confirm(Entry& entry, const GroupReader& reader);
+  bool MayConcernRows(const Entry& entry, const LiveDifference& difference,
+                      const Position& position);
+  bool IsDefinedIn(const std::vector<tsdb::Replacement>& definitions, const tsdb::Table& table,
+                   const Position& after) const;
 
   tsdb::History& history_;
   const DecodeOptions& options_;
@@ -74,7 +103,11 @@ class TableCatalog {
   Lookups& lookups_;
   std::unordered_map<std::string, Entry, NameHash, std::equal_to<>> entries_;
   uint64_t generation_ = 1;
+  uint64_t next_trim_ = 0;  // A generation.
+  bool rotated_ = false;    // The last file ended by naming the next.
+  bool comparing_ = false;  // The lookups may hold a connection.
   std::vector<tsdb::Replacement> ahead_;
+  std::optional<std::vector<tsdb::Replacement>> recorded_ahead_;  // Read at the first difference.
   uint32_t first_file_created_ = 0;
 };
 

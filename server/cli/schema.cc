@@ -9,6 +9,7 @@
 #include "server/history/canal_export.h"
 #include "server/history/drift.h"
 #include "server/history/start.h"
+#include "tsdb/mentions.h"
 #include "tsdb/table_text.h"
 
 namespace millrace::cli {
@@ -19,8 +20,9 @@ constexpr size_t kShortId = 12;
 bool Concerns(const tsdb::Change& change, const tsdb::TableName& table) {
   if (change.defined) return change.defined == table;
   const tsdb::StatementSummary summary = tsdb::Summarize(change.statement);
-  return summary.kind == tsdb::StatementKind::kUnknown || summary.database == table.database ||
-         std::ranges::count(summary.tables, table) > 0;
+  return (summary.kind == tsdb::StatementKind::kUnknown &&
+          tsdb::Mentions(change.statement).MayConcern(table)) ||
+         summary.database == table.database || std::ranges::count(summary.tables, table) > 0;
 }
 
 bool Opens(const history::Archive& archive, const std::string& version) {
@@ -48,7 +50,7 @@ ExitCode ShowSchema(const SchemaArguments& arguments) {
                                     workspace.record().LiveCursors());
   const auto table = schema.Find(name);
   if (!table || !table->known()) {
-    Fail(ErrorKind::kRefused, "{} is not known at {}: {}", name.ToString(), position.ToString(),
+    Fail(ErrorKind::kRefused, "{} is not known at {}: {}", name.ToString(), position.Brief(),
          table ? table->unknown_reason : "there was no such table, or the account cannot see it");
   }
   PrintLine(fmt::format("-- {} at {}", name.ToString(), position.ToString()));

@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include "proto/error.h"
+#include "server/binlog/table_difference.h"
 #include "server/cli/holders.h"
 #include "server/cli/schema_script.h"
 #include "server/destination/destination.h"
 #include "server/history/start.h"
 #include "server/history/supply.h"
-#include "tsdb/table_text.h"
 
 namespace millrace::cli {
 namespace {
@@ -18,26 +18,56 @@ binlog::DecodeOptions OptionsFor(const Workspace& workspace, const Holder& holde
   return options;
 }
 
-void DescribeReplacement(tsdb::Schema schema, const history::Supply& supply) {
+// Throws kRefused if the file takes a mask off a column of `schema`. Returns how the two differ.
+std::optional<std::string> Compare(const Workspace& workspace, tsdb::Schema schema,
+                                   const history::Supply& supply) {
   const auto old = schema.Find(supply.table);
+  if (!old || !old->known()) return "the model does not know the table";
   schema.DefineTable(supply.table, supply.create);
-  if (!old || !old->known()) return;
+  const binlog::DecodeOptions options = destination::OptionsOf(workspace.settings());
+  options.masks->Adopt(workspace.record().masks);
+  history::RequireMasksKept(*options.masks, *old, *schema.Find(supply.table));
+  return binlog::FindDifference(*old, *schema.Find(supply.table));
+}
+
+tsdb::Schema SchemaOf(Workspace& workspace, const Cursor& cursor) {
+  return workspace.archive().Open(cursor.schema_version).schema();
+}
+
+void DescribeReplacement(const Workspace& workspace, tsdb::Schema schema,
+                         const history::Supply& supply) {
   PrintLine("Taking the file for the source: " +
-            tsdb::FirstDifference(*old, *schema.Find(supply.table)).value_or("no column differs"));
+            Compare(workspace, std::move(schema), supply).value_or("no column differs"));
+}
+
+void ReplaceAtCursor(Workspace& workspace, const history::Supply& supply, Holder& holder) {
+  holder.cursor =
+      history::SupplyAtCursor(workspace.source(), workspace.archive(), holder.cursor, supply);
 }
 
 ExitCode ReplaceAt(Workspace& workspace, const history::Supply& supply, const Position& position,
                    bool confirmed) {
-  const std::vector<Holder> holders = HoldersOf(workspace.record());
-  for (const Holder& holder : holders) {
-    if (position.ProvablyCovers(holder.cursor.position)) continue;
-    Fail(ErrorKind::kRefused,
-         "{} is past that position, at {}; take it back with `millrace cursor set`, or choose a "
-         "later position",
-         holder.label, holder.cursor.position.ToString());
+  std::vector<Holder> holders = HoldersOf(workspace.record());
+  std::vector<Holder*> passed;  // They do not get the table, so its change has not stopped them.
+  for (Holder& holder : holders) {
+    const Position& place = holder.cursor.position;
+    if (position.ProvablyCovers(place)) continue;
+    const bool may_be_misled =
+        OptionsFor(workspace, holder).tables.Allows(supply.table.database, supply.table.table);
+    if (!Compare(workspace, SchemaOf(workspace, holder.cursor), supply)) continue;
+    if (may_be_misled) {
+      Fail(ErrorKind::kRefused,
+           "{} is past that position, at {}; take it back with `millrace cursor set`, or choose a "
+           "later position",
+           holder.label, place.Brief());
+    }
+    if (!history::FindDdlAfter(workspace.source(), position, supply.table)) {
+      passed.push_back(&holder);
+    }
   }
   const std::vector<Cursor> known = workspace.record().LiveCursors();
-  DescribeReplacement(history::SchemaAt(workspace.source(), workspace.archive(), position, known),
+  DescribeReplacement(workspace,
+                      history::SchemaAt(workspace.source(), workspace.archive(), position, known),
                       supply);
   PrintLine("Rows are read with this definition from " + position.ToString());
   if (!confirmed) return AskForConfirmation();
@@ -45,6 +75,7 @@ ExitCode ReplaceAt(Workspace& workspace, const history::Supply& supply, const Po
   history::SupplyAtCursor(
       workspace.source(), workspace.archive(),
       history::StartAt(workspace.source(), workspace.archive(), position, known), supply);
+  for (Holder* holder : passed) ReplaceAtCursor(workspace, supply, *holder);
   StoreCursors(workspace, holders);
   PrintLine("The definition was replaced.");
   return kSuccess;
@@ -56,23 +87,23 @@ ExitCode ReplaceAtCursors(Workspace& workspace, const history::Supply& supply, b
   if (holders.size() > 1)
     std::erase_if(holders, [](const Holder& each) { return !each.client_id; });
   for (const Holder& holder : holders) {
-    history::RequireNoDdlAfter(workspace.source(), holder.cursor.position, supply.table);
+    if (const std::optional<std::string> place =
+            history::FindDdlAfter(workspace.source(), holder.cursor.position, supply.table)) {
+      Fail(ErrorKind::kRefused,
+           "no stream lacks a definition of {}, and the DDL at {} lies ahead of a cursor; say with "
+           "--at from which position the definition holds",
+           supply.table.ToString(), *place);
+    }
   }
   PrintLine("No stream lacks a definition of this table.");
-  DescribeReplacement(workspace.archive().Open(workspace.NewestCursor().schema_version).schema(),
-                      supply);
+  DescribeReplacement(workspace, SchemaOf(workspace, workspace.NewestCursor()), supply);
   for (const Holder& holder : holders) {
     PrintLine(fmt::format("It is replaced for {} from {}", holder.label,
                           holder.cursor.position.ToString()));
   }
   PrintLine("If rows from before the table changed lie ahead of a cursor, use --at instead.");
   if (!confirmed) return AskForConfirmation();
-  for (Holder& holder : holders) {
-    const std::optional<LoadProgress> progress = holder.cursor.load;
-    holder.cursor =
-        history::SupplyAtCursor(workspace.source(), workspace.archive(), holder.cursor, supply);
-    holder.cursor.load = progress;
-  }
+  for (Holder& holder : holders) ReplaceAtCursor(workspace, supply, holder);
   StoreCursors(workspace, holders);
   PrintLine("The definition was replaced.");
   return kSuccess;
@@ -87,7 +118,7 @@ ExitCode SetSchema(const SchemaArguments& arguments) {
                    .database = supply.table.database,
                    .server_version = workspace.source().facts().version,
                    .server_charset = workspace.source().facts().charset};
-  tsdb::Schema trial = workspace.archive().Open(workspace.NewestCursor().schema_version).schema();
+  tsdb::Schema trial = SchemaOf(workspace, workspace.NewestCursor());
   trial.DefineTable(supply.table, supply.create);
   if (const auto table = trial.Find(supply.table); !table->known()) {
     Fail(ErrorKind::kInvalid, "{} is not understood: {}", arguments.file.string(),
@@ -124,6 +155,7 @@ ExitCode SetSchema(const SchemaArguments& arguments) {
     PrintLine("Nothing was changed. Say with --client-id whose rows the file is for.");
     return kFailure;
   }
+  Compare(workspace, SchemaOf(workspace, first.cursor), supply);
   history::SupplyWhereNeeded(workspace.source_settings(), workspace.archive(), first.cursor,
                              OptionsFor(workspace, first), supply);
   StoreCursors(workspace, {});

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "proto/text.h"
+#include "proto/threads.h"
 #include "server/stream/retry.h"
 #include "tsdb/pruning.h"
 
@@ -31,9 +32,8 @@ Upkeep::Upkeep(const config::DestinationSettings& settings, const history::Archi
     : settings_(settings),
       archive_(archive),
       tables_(options.tables),
-      masks_(options.masks),
       flush_(std::move(flush)),
-      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+      thread_(StartThread([this](const std::stop_token& stop) { Run(stop); })) {}
 
 std::optional<size_t> Upkeep::drifted_tables() const {
   const int64_t count = drifted_;
@@ -44,8 +44,6 @@ void Upkeep::Run(const std::stop_token& stop) {
   const config::HistorySettings& history = settings_.history;
   std::vector<Chore> chores = {
       {"prune its schema history", history.prune_period, Clock::now(), [this] { Prune(); }},
-      {"check its masks", masks_->empty() ? milliseconds() : std::chrono::hours(1), Clock::now(),
-       [this] { CheckMasks(); }},
       {"compare its model with the source", history.drift_period,
        Clock::now() + history.drift_period, [&] { Compare(stop); }}};
   std::erase_if(chores, [](const Chore& chore) { return chore.period == milliseconds::zero(); });
@@ -76,20 +74,6 @@ void Upkeep::Prune() {
   if (const size_t count =
           tsdb::Prune(archive_.store(), archive_.destination(), claim, needed, horizon)) {
     spdlog::info("[{}] pruned {} schema versions", settings_.name, count);
-  }
-}
-
-void Upkeep::CheckMasks() {
-  const std::optional<Cursor> cursor = flush_().NewestCursor();
-  if (!cursor) return;
-  std::set<std::string> names;
-  for (const auto& table : archive_.Open(cursor->schema_version).schema().Tables()) {
-    for (const tsdb::Column& column : table->columns)
-      names.insert(binlog::Masks::NameOf(table->name, column.name));
-  }
-  if (const std::vector<std::string> unmatched = masks_->Unmatched(names); !unmatched.empty()) {
-    spdlog::warn("[{}] millrace.instance.mask names {}, and there is no such column",
-                 settings_.name, Join(unmatched, ", "));
   }
 }
 

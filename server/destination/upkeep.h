@@ -13,7 +13,7 @@
 namespace millrace::destination {
 
 // The thread that prunes a destination's schema history, at once and then periodically, and that
-// compares the model with the live source and with the masks.
+// compares the model with the live source.
 class Upkeep {
  public:
   // Stores the destination's record and returns it; throws unless this server may still do that.
@@ -29,13 +29,11 @@ class Upkeep {
  private:
   void Run(const std::stop_token& stop);
   void Prune();
-  void CheckMasks();
   void Compare(const std::stop_token& stop);
 
   const config::DestinationSettings& settings_;
   const history::Archive& archive_;
   const filter::TableFilter tables_;
-  const std::shared_ptr<const binlog::Masks> masks_;
   const Flush flush_;
   // The last comparison's model, kept while all consumers lag, so that no binlog is scanned twice.
   std::optional<source::Checkpoint> ahead_;

@@ -84,7 +84,7 @@ std::optional<std::string> VersionAt(source::Source& source, const Archive& arch
       Fail(ErrorKind::kRefused,
            "the source lacks the DDL that was read at {}; a replica that is behind only needs "
            "time, otherwise give the consumer a new cursor with `millrace cursor set`",
-           origin.after.ToString());
+           origin.after.Brief());
     }
     again.erase(same);
     version = record->parent;
@@ -105,7 +105,7 @@ Cursor Rewind(source::Source& source, const Archive& archive, const Cursor& curs
   if (time == 0) source.Check(cursor);  // Refuses, as there is no time to go by.
   const Position present = source.Present();
   if (const Position next = LocateTime(source, time);
-      !IsBefore(next.file, next.offset, present.file, present.offset)) {
+      !source::ComesBefore(source.facts().files, next, present)) {
     Fail(ErrorKind::kRefused,
          "the source has no transaction as recent as the cursor's time {}000; a replica that is "
          "behind only needs time",

@@ -6,14 +6,14 @@
 namespace millrace::history {
 namespace {
 
-tsdb::Schema SchemaWithoutHistory(source::Source& source, const Archive& archive,
-                                  const Position& boundary, Provenance provenance) {
-  tsdb::Schema schema = source::CaptureAt(source, boundary).schema;
+source::Checkpoint CaptureWithoutHistory(source::Source& source, const Archive& archive,
+                                         const Position& boundary, Provenance provenance) {
+  source::Checkpoint past = source::CaptureAt(source, boundary);
   if (archive.shared_database() != nullptr) {
     AddCanalDefinitions(source, {*archive.shared_database(), archive.name()}, boundary, provenance,
-                        schema);
+                        past.schema);
   }
-  return schema;
+  return past;
 }
 
 void NoteCreationTime(source::Source& source, Position& position) {
@@ -23,27 +23,27 @@ void NoteCreationTime(source::Source& source, Position& position) {
   }
 }
 
-Cursor Begin(const Archive& archive, const Position& position, tsdb::Schema schema) {
+Cursor Begin(source::Source& source, const Archive& archive, source::Checkpoint first) {
+  Position& position = first.position;
+  NoteCreationTime(source, position);
   const tsdb::Origin origin{position.gtids ? position.gtids->ToString()
                                            : position.server_uuid + "/" + position.ToString(),
-                            position};
-  return {position,
-          tsdb::History::Begin(archive.store(), archive.destination(), std::move(schema), origin)
-              .version()};
+                            position, first.read_at};
+  return {position, tsdb::History::Begin(archive.store(), archive.destination(),
+                                         std::move(first.schema), origin)
+                        .version()};
 }
 
 }  // namespace
 
 Cursor StartAtPresent(source::Source& source, const Archive& archive) {
-  source::Checkpoint now = source::CapturePresent(source);
-  NoteCreationTime(source, now.position);
-  return Begin(archive, now.position, std::move(now.schema));
+  return Begin(source, archive, source::CapturePresent(source));
 }
 
 tsdb::Schema SchemaAt(source::Source& source, const Archive& archive, const Position& boundary,
                       std::span<const Cursor> known) {
   const std::optional<Route> route = FindRoute(source, archive, boundary, known);
-  if (!route) return SchemaWithoutHistory(source, archive, boundary, Provenance::kChosen);
+  if (!route) return CaptureWithoutHistory(source, archive, boundary, Provenance::kChosen).schema;
   tsdb::Schema schema = route->from.schema();
   for (const source::LoggedDdl& ddl : route->steps) schema.Apply(ddl.statement);
   return schema;
@@ -60,12 +60,10 @@ Cursor StartAt(source::Source& source, const Archive& archive, Position boundary
                std::span<const Cursor> known, Provenance provenance) {
   std::optional<Route> route = FindRoute(source, archive, boundary, known);
   if (!route) {
-    tsdb::Schema schema = SchemaWithoutHistory(source, archive, boundary, provenance);
-    NoteCreationTime(source, boundary);
-    return Begin(archive, boundary, std::move(schema));
+    return Begin(source, archive, CaptureWithoutHistory(source, archive, boundary, provenance));
   }
   for (const source::LoggedDdl& ddl : route->steps) route->from.Apply(ddl.statement, ddl.origin);
-  return {boundary, route->from.version()};
+  return {std::move(boundary), route->from.version()};
 }
 
 }  // namespace millrace::history

@@ -1,5 +1,7 @@
 #include "server/history/supply.h"
 
+#include <algorithm>
+
 #include "proto/error.h"
 #include "server/binlog/decoder.h"
 #include "server/source/live_schema.h"
@@ -66,6 +68,12 @@ std::optional<Position> ReadToNeed(const config::SourceSettings& settings, const
   return lookups.needed_at;
 }
 
+bool Has(const tsdb::Table& table, const tsdb::Column& wanted) {
+  return std::ranges::any_of(table.columns, [name = tsdb::FoldCase(wanted.name)](const auto& each) {
+    return tsdb::FoldCase(each.name) == name;
+  });
+}
+
 }  // namespace
 
 void RequireOwnName(const Supply& supply) {
@@ -75,6 +83,24 @@ void RequireOwnName(const Supply& supply) {
          "the file defines {}, not {}; if it is the right one, change the name in it", named.table,
          supply.table.table);
   }
+}
+
+void RequireMasksKept(const binlog::Masks& masks, const tsdb::Table& before,
+                      const tsdb::Table& after) {
+  if (!masks.Concerns(before.name)) return;
+  const auto gone = std::ranges::find_if(before.columns, [&](const tsdb::Column& column) {
+    return masks.Of(before.name, column.name) && !Has(after, column);
+  });
+  const auto is_new = [&](const tsdb::Column& column) { return !Has(before, column); };
+  const auto bare = std::ranges::find_if(after.columns, [&](const tsdb::Column& column) {
+    return is_new(column) && !masks.Of(before.name, column.name);
+  });
+  if (gone == before.columns.end() || bare == after.columns.end()) return;
+  Fail(ErrorKind::kRefused,
+       "the file takes the masked column {0} from {1} and gives it {2}, which "
+       "may hold the same values; add a mask for {2} to millrace.instance.mask, or remove that of "
+       "{0} if it was dropped",
+       gone->name, before.name.ToString(), bare->name);
 }
 
 std::optional<Position> FindNeed(const config::SourceSettings& settings, const Archive& archive,
@@ -89,16 +115,11 @@ void SupplyWhereNeeded(const config::SourceSettings& settings, const Archive& ar
   ReadToNeed(settings, archive, cursor, options, supply.table, &supply.create);
 }
 
-void RequireNoDdlAfter(source::Source& source, const Position& position,
-                       const tsdb::TableName& table) {
+std::optional<std::string> FindDdlAfter(source::Source& source, const Position& position,
+                                        const tsdb::TableName& table) {
   source::DdlWatch changed(source.facts().fold_names);
   source::Scan(source, position, changed).ReadThrough(source.Present());
-  if (const std::optional<std::string> place = changed.ChangeOf(table)) {
-    Fail(ErrorKind::kRefused,
-         "no stream lacks a definition of {}, and the DDL at {} lies ahead of a cursor; say with "
-         "--at from which position the definition holds",
-         table.ToString(), *place);
-  }
+  return changed.ChangeOf(table);
 }
 
 Cursor SupplyAtCursor(source::Source& source, const Archive& archive, Cursor cursor,

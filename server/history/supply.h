@@ -18,6 +18,10 @@ struct Supply {
 // Throws kInvalid if it is another table's, whose columns may well fit the rows.
 void RequireOwnName(const Supply& supply);
 
+// Throws kRefused if a masked column may have got a name that no mask covers.
+void RequireMasksKept(const binlog::Masks& masks, const tsdb::Table& before,
+                      const tsdb::Table& after);
+
 // Reads on from `cursor` to the first rows of the table for which a stream has no fitting
 // definition. Returns that place, or nothing if there is none yet.
 std::optional<Position> FindNeed(const config::SourceSettings& settings, const Archive& archive,
@@ -29,10 +33,10 @@ void SupplyWhereNeeded(const config::SourceSettings& settings, const Archive& ar
                        const Cursor& cursor, const binlog::DecodeOptions& options,
                        const Supply& supply);
 
-// Throws kRefused if DDL for the table follows `position`, since it is then not clear which time
+// The place of DDL for the table that follows `position`. With such DDL, it is not clear which time
 // a definition is of.
-void RequireNoDdlAfter(source::Source& source, const Position& position,
-                       const tsdb::TableName& table);
+std::optional<std::string> FindDdlAfter(source::Source& source, const Position& position,
+                                        const tsdb::TableName& table);
 
 // The cursor with the table replaced in its schema. Every stream that passes there does the same.
 Cursor SupplyAtCursor(source::Source& source, const Archive& archive, Cursor cursor,

@@ -67,9 +67,11 @@ function cureOf(name, { cause, reason, clientId }) {
   ];
   const lacking = /(?:purged|lacks) the transactions ([\w:,-]+), which/.exec(reason)?.[1];
   // Quotes would disarm neither a control character nor a leading dash.
-  const table = /`millrace schema set (?!'?-)'?(\P{C}+?)'?`, or leave/u
-    .exec(reason)?.[1]
-    .replaceAll("'\\''", "'");
+  const [, named, at] =
+    /`millrace schema set (?!'?-)'?(\P{C}+?)'?(?:`, or leave| --at '([\w.:-]+)'`, and if)/u.exec(
+      reason,
+    ) ?? [];
+  const table = named?.replaceAll("'\\''", "'");
   const accept = (advice, gtids) =>
     reason.includes("millrace cursor accept")
       ? [[advice, on(`cursor accept --gtids ${gtids}`)]]
@@ -112,10 +114,12 @@ function cureOf(name, { cause, reason, clientId }) {
       ];
     case "unknown_table":
       return [
-        "A table's definition is unknown",
+        at ? "A table was changed behind the binlog's back" : "A table's definition is unknown",
         [
-          `Write the CREATE TABLE of that time${table ? "" : " for TABLE"} into table.sql, then:`,
-          on(`schema set ${table ? quote(table) : '"$TABLE"'} --file table.sql`),
+          `Write the CREATE TABLE of that time${table ? "" : " for TABLE"} into table.sql, then` +
+            (at ? " run this. Correct --at if the change came later, and add --yes to do it." : ":"),
+          on(`schema set ${table ? quote(table) : '"$TABLE"'} --file table.sql`) +
+            (at ? ` --at=${quote(at)}` : ""),
         ],
       ];
     case "damaged":

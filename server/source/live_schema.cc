@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "proto/text.h"
 #include "server/rows/charset_decoder.h"
 #include "server/source/scan.h"
 #include "server/source/server_error.h"
@@ -124,6 +125,38 @@ tsdb::Statement CreateStatement(const Source& source, const tsdb::TableName& nam
           .server_charset = source.facts().charset};
 }
 
+std::map<std::string, tsdb::Statement> ReadColumns(Source& source, const std::string& database,
+                                                   const std::vector<std::string>& tables) {
+  struct Parts {
+    std::vector<std::string> lines;
+    std::vector<std::string> key;
+  };
+  std::vector<std::string> literals;
+  literals.reserve(tables.size());
+  for (const std::string& table : tables) literals.push_back(QuoteText(table));
+  std::map<std::string, Parts> found;
+  for (const SqlConnection::Row& row : source.sql().Query(fmt::format(
+           "SELECT table_name, column_name, column_type, character_set_name, column_key "
+           "FROM information_schema.columns WHERE table_schema = {} AND table_name IN ({}) "
+           "ORDER BY ordinal_position",
+           QuoteText(database), Join(literals, ",")))) {
+    Parts& parts = found[row.at(0)];
+    const std::string column = QuoteName(row.at(1));
+    parts.lines.push_back(fmt::format("{} {}{}{}", column, rows::ToUtf8(row.at(2), "utf8mb4"),
+                                      row.at(3).empty() ? "" : " CHARACTER SET ", row.at(3)));
+    if (row.at(4) == "PRI") parts.key.push_back(column);
+  }
+  std::map<std::string, tsdb::Statement> statements;
+  for (auto& [table, parts] : found) {
+    if (!parts.key.empty()) parts.lines.push_back("PRIMARY KEY (" + Join(parts.key, ",") + ")");
+    const std::string text =
+        fmt::format("CREATE TABLE {} ({})", QuoteName(table), Join(parts.lines, ","));
+    statements[table] =
+        CreateStatement(source, {database, table}, {LiveTable::State::kTable, text});
+  }
+  return statements;
+}
+
 std::vector<tsdb::TableName> ListTables(Source& source) {
   std::vector<tsdb::TableName> names;
   for (const SqlConnection::Row& row : source.sql().Query(
@@ -177,7 +210,7 @@ Checkpoint CaptureAt(Source& source, const Position& position) {
   const Reading reading(source);
   DdlWatch changed(source.facts().fold_names);
   Scan(source, position, changed).ReadThrough(source.Present());
-  return {position, reading.ToSchema(changed, committed)};
+  return {position, reading.ToSchema(changed, committed), now};
 }
 
 }  // namespace millrace::source

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,12 @@ LiveTable ReadLiveTable(Source& source, const tsdb::TableName& name);
 tsdb::Statement CreateStatement(const Source& source, const tsdb::TableName& name,
                                 const LiveTable& table);
 
+// For many tables of a database in one query: a CREATE TABLE with the columns that
+// information_schema lists, by the table's name. It may show a unique key as the primary one and
+// lack hidden columns, and it does not wait for DDL that is committing.
+std::map<std::string, tsdb::Statement> ReadColumns(Source& source, const std::string& database,
+                                                   const std::vector<std::string>& tables);
+
 // The base tables that the account can see, in databases that can have binlog events.
 std::vector<tsdb::TableName> ListTables(Source& source);
 // Whether the account has SELECT on every table, future ones included.
@@ -29,6 +36,7 @@ bool SeesEverything(Source& source);
 struct Checkpoint {
   Position position;
   tsdb::Schema schema;
+  std::optional<Position> read_at;  // See tsdb::Origin.
 };
 
 // Both take no lock, and are right while DDL runs: the binlog shows which definitions changed

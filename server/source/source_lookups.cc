@@ -27,17 +27,28 @@ class OpenPrepares : public ScanVisitor {
   const binlog::GroupReader* reader_ = nullptr;
 };
 
-void RequireSameServer(const Source& source, const Position& position) {
-  if (source.facts().uuid != position.server_uuid) {
-    Fail(ErrorKind::kUnavailable, "another server now answers at the source's address");
-  }
-}
-
 }  // namespace
 
+std::unique_ptr<Source> SourceLookups::Connect(const Position& position) const {
+  auto source = std::make_unique<Source>(settings_, stop_);
+  if (source->facts().uuid != position.server_uuid) {
+    Fail(ErrorKind::kUnavailable, "another server now answers at the source's address");
+  }
+  return source;
+}
+
+// Canal's TableMetaCache tells Aliyun RDS by the same variables.
+bool SourceLookups::HidesRowIds(const Position& position) {
+  if (!hides_row_ids_) {
+    hides_row_ids_ =
+        !Connect(position)->sql().Query(R"(SHOW GLOBAL VARIABLES LIKE 'rds\_%')").empty();
+  }
+  return *hides_row_ids_;
+}
+
 tsdb::Statement SourceLookups::Definition(const tsdb::TableName& table, const Position& position) {
-  Source source(settings_, stop_);
-  RequireSameServer(source, position);
+  const std::unique_ptr<Source> connected = Connect(position);
+  Source& source = *connected;
   const LiveTable live = ReadLiveTable(source, table);
   if (live.state == LiveTable::State::kUnreadable) {
     Fail(ErrorKind::kRefused, "the source does not show it: {}", live.text);
@@ -57,8 +68,8 @@ tsdb::Statement SourceLookups::Definition(const tsdb::TableName& table, const Po
 
 binlog::Group SourceLookups::VisitPrepare(const std::string& xa_id, const Position& position,
                                           binlog::GroupVisitor& visitor) {
-  Source source(settings_, stop_);
-  RequireSameServer(source, position);
+  const std::unique_ptr<Source> connected = Connect(position);
+  Source& source = *connected;
   source.Refresh();
   while (!prepares_.contains(xa_id)) {
     if (!SearchOneMoreFile(source, position)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -20,6 +21,11 @@ class SourceLookups : public binlog::Lookups {
   tsdb::Statement Definition(const tsdb::TableName& table, const Position& position) override;
   binlog::Group VisitPrepare(const std::string& xa_id, const Position& position,
                              binlog::GroupVisitor& visitor) override;
+  bool HidesRowIds(const Position& position) override;
+
+ protected:
+  // Throws kUnavailable unless it reaches the server of `position`.
+  std::unique_ptr<Source> Connect(const Position& position) const;
 
  private:
   bool SearchOneMoreFile(Source& source, const Position& position);
@@ -30,6 +36,7 @@ class SourceLookups : public binlog::Lookups {
   // that a decoder asks for were open when it began, so one search serves them all.
   std::map<std::string, Position> prepares_;
   std::string oldest_searched_;
+  std::optional<bool> hides_row_ids_;
 };
 
 }  // namespace millrace::source

@@ -25,14 +25,21 @@ def skip_rows(scene, record):
 
 
 def swap_columns_secretly(scene, record):
-    """two columns change places, and the binlog does not say so"""
-    table = scene.writer.table
+    """two columns change places and back while the leader is frozen, and nothing shows it"""
+
+    def put_c1_after(column):
+        alter = f"ALTER TABLE {scene.writer.table} MODIFY c1 VARCHAR(30) AFTER {column}"
+        scene.rig.primary.sql(f"SET sql_log_bin = 0; {alter}; SET sql_log_bin = 1")
+
+    leader = scene.leader()
     with scene.writer.paused():
-        scene.rig.primary.sql(
-            f"SET sql_log_bin = 0; ALTER TABLE {table} MODIFY c1 VARCHAR(30) AFTER id;"
-            "SET sql_log_bin = 1"
-        )
         scene.wait_for_row(scene.writer.transact())
+        put_c1_after("id")
+        leader.freeze()
+        last_id = scene.writer.transact()
+        put_c1_after("kept")
+        leader.thaw()
+        scene.wait_for_row(last_id)
 
 
 def rewind(scene, record):

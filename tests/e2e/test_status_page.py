@@ -144,6 +144,21 @@ def test_the_command_shown_cures_a_block(mysql, new_server, new_page, tmp_path):
     assert ids(server.subscribe(name=name).read_to_id(2)) == [2]
 
 
+def test_the_cure_for_unlogged_ddl_names_its_place(mysql, new_server, new_page, tmp_path):
+    port = free_port()
+    server = new_server({PORT: port}).configure(mysql).start()
+    mysql.sql("SET sql_log_bin = 0; ALTER TABLE t RENAME COLUMN v TO w; SET sql_log_bin = 1")
+    mysql.sql("INSERT INTO t VALUES (1, 'a')")
+    server.read_to_refusal()
+    page = new_page(port)
+    page.goto("/status")
+    expect(page.locator(".command")).to_contain_text("--at=")
+    (tmp_path / "table.sql").write_text(mysql.sql("SHOW CREATE TABLE t")[0][1])
+    cure = paste(page.locator(".command").inner_text() + " --yes", server, tmp_path)
+    assert cure.returncode == 0, cure.stderr
+    expect(page.locator(".problem.bad")).to_have_count(0)
+
+
 def test_a_table_name_in_a_reason_stays_text(mysql, new_server, new_page, tmp_path):
     port = free_port()
     server = new_server({PORT: port}).configure(mysql).start()

@@ -74,6 +74,8 @@ class Proxy:
         self.on_connect: Callable[[], object] = lambda: None
         # Bytes from the server that are replaced, if they come in one piece, and their stand-in.
         self.damage: tuple[bytes, bytes] | None = None
+        # The same for bytes from the client.
+        self.rewrite_requests: tuple[bytes, bytes] | None = None
         self._budget: int | None = None
         self._listener = socket.create_server((host, 0))
         self.address = f"{host}:{self._listener.getsockname()[1]}"
@@ -131,6 +133,8 @@ class Proxy:
                     if self._records:
                         link.sent += data
                     self.valve.admit(data)
+                    if rewrite := self.rewrite_requests:
+                        data = data.replace(*rewrite)
                     if not link.silent:
                         link.server.sendall(data)
             self._pass_close(link)

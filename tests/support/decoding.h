@@ -23,15 +23,16 @@ inline Events ReadEvents(const std::filesystem::path& path) {
 // What a decoder needs around it. Its lookups refuse, unless a test sets them.
 class Decoding : private binlog::Lookups {
  public:
-  explicit Decoding(const config::FilterSettings& filter = {})
+  explicit Decoding(const config::FilterSettings& filter = {},
+                    const tsdb::Schema& schema = tsdb::Schema())
       : options(filter),
         store_(tsdb::OpenSqliteStore(":memory:")),
-        history_(tsdb::History::Begin(*store_, "test", tsdb::Schema(), {})),
+        history_(tsdb::History::Begin(*store_, "test", schema, {})),
         first_version_(history_.version()) {
     options.spool_folder = std::filesystem::temp_directory_path();
   }
 
-  // The top of kBinlogName, with no tables.
+  // The top of kBinlogName, with the first schema.
   Cursor top() const {
     return {.position = {.file = kBinlogName, .offset = binlog::kFirstEventOffset},
             .schema_version = first_version_};
@@ -57,8 +58,16 @@ class Decoding : private binlog::Lookups {
   binlog::DecodeOptions options;
   std::function<tsdb::Statement(const tsdb::TableName&, const Position&)> definition;
   std::function<binlog::Group(const std::string&, const Position&, binlog::GroupVisitor&)> prepare;
+  int comparisons = 0;  // With a live table, which always agrees.
 
  private:
+  std::optional<binlog::LiveDifference> Compare(const tsdb::Schema& /*schema*/,
+                                                const Model& /*model*/,
+                                                const Position& /*position*/) override {
+    ++comparisons;
+    return std::nullopt;
+  }
+
   tsdb::Statement Definition(const tsdb::TableName& table, const Position& position) override {
     if (!definition) Fail(ErrorKind::kRefused, "there is no source to ask");
     return definition(table, position);

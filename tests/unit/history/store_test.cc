@@ -68,12 +68,12 @@ TEST_F(Store, VersionsComeInTheirOrderAcrossPages) {
     ids.push_back(std::to_string(number));
     store().AddVersion(a_, {.id = ids.back(),
                             .parent = number == 300 ? "" : "parent",
-                            .identity = number == 7 ? "by@7" : "7by@"});
+                            .identity = number == 7 ? "7@7" : "7"});
   }
   EXPECT_EQ(Ids(), ids);
   EXPECT_EQ(store().LastVersion(a_).value_or(record_).id, "1");
   ids.clear();
-  store().VisitVersions(a_, {.first_or_prefixed = "by@"},
+  store().VisitVersions(a_, {.first_or_containing = "@"},
                         [&ids](const VersionRecord& record) { ids.push_back(record.id); });
   EXPECT_THAT(ids, ::testing::ElementsAre("300", "7"));
 }
