@@ -102,8 +102,10 @@ ExitCode Serve(const ConfArguments& arguments) {
   spdlog::info("stopping");
   if (monitor) monitor->SetStopping();
   // The port stays open for the last acks.
-  const ExitCode code = registry.Stop() ? kSuccess : kFailure;
+  const auto on_progress = [&stop] { stop.NoteProgress(); };
+  const ExitCode code = registry.Stop(on_progress) ? kSuccess : kFailure;
   stop.SetExitCode(code);
+  registry.Join(on_progress);
   return code;
 }
 

@@ -70,7 +70,7 @@ source::Dump Follower::Connect(const std::stop_token& stop) {
     history_ = archive_.Open(cursor_.schema_version);
   }
   history::CheckRulesAt(source, cursor_, history_->schema(), settings_.options);
-  source::Dump dump = source.StartDump(cursor_);
+  source::Dump dump = source.StartDump(cursor_, &identity_);
   const source::ServerFacts& facts = source.facts();
   const Position& read = cursor_.acknowledged ? *cursor_.acknowledged : cursor_.position;
   backlog_ = Backlog::kUnknown;

@@ -63,6 +63,7 @@ class Follower {
   const history::Archive& archive_;
   binlog::ChangeSink& sink_;
   Observer& observer_;
+  const source::DumpIdentity identity_ = source::DumpIdentity::New();
   Cursor cursor_;
   load::Mailbox* mailbox_ = nullptr;
   std::optional<load::Loader> loader_;

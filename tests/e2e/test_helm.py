@@ -190,7 +190,7 @@ def test_a_password_that_would_change_at_each_rendering_is_refused():
     assert "Set zookeeper.password" in helm("template", CHART, "-f", values_file(values)).stderr
     values["zookeeper"] = {"password": SECRET}
     rendered = helm("template", CHART, "-f", values_file(values)).stdout
-    assert "millrace.zookeeper.user = millrace" in rendered
+    assert "millrace.zookeeper.password" in rendered
     assert "zookeeper-secret.yaml" not in rendered
 
 

@@ -45,7 +45,7 @@ def test_a_long_gtid_set_does_not_swell_the_buffer(source, many_origins, new_ser
     if case == "two origins":  # They share one copy of the set, so all of them fit.
         scrape_until(port, lambda seen: seen.value("canal_instance_transactions") == TRANSACTIONS)
     else:
-        scrape_until(port, lambda seen: seen.value("canal_instance_publish_blocking_time") > 1000)
+        scrape_until(port, lambda seen: seen.value("canal_instance_sink_blocking_time") > 1000)
     assert server.process.peak_memory() - before < MOST_GROWTH
     assert ids(client.read_to_id(TRANSACTIONS - 1)) == list(range(TRANSACTIONS))
     server.wait_for_cursor(mysql.position())

@@ -127,4 +127,4 @@ def test_a_long_gtid_set_leaves_room_for_the_cause_and_the_cure(source, server, 
     for text in (client.read_to_refusal()[1], status_of(port)["reason"]):
         assert re.search(r"has purged .*:1-1000000 and more, .*`millrace cursor set`$", text)
     assert max(map(len, server.log.splitlines())) < 2000
-    assert str(uuid.UUID(int=200)) in server.succeed("cursor", "show", "example")
+    assert str(uuid.UUID(int=200)) in server.succeed("cursor", "show")

@@ -1,4 +1,4 @@
-"""SIGTERM ends the process while a broker, a client or the log hangs."""
+"""SIGTERM ends the process while a broker, ZooKeeper, a client or the log hangs."""
 
 import contextlib
 import os
@@ -61,6 +61,22 @@ def test_silent_clients_and_a_silent_standby(mysql, new_server, silent):
     with silent.accept()[0], socket.create_connection(("127.0.0.1", port)):
         assert stop(server.process) == 0
     assert "exits without waiting" not in server.log
+
+
+def test_a_frozen_zookeeper(mysql, cluster, zookeeper):
+    node = cluster.configure({"millrace.zookeeper.session.timeout": 60_000})
+    for name in ("second", "third"):
+        node.configure(mysql, cluster.tsdb.settings(), name)
+    client = node.start().subscribe()
+    frozen = zookeeper.members[0].process.pid
+    os.kill(frozen, signal.SIGSTOP)
+    try:
+        mysql.sql("INSERT INTO t VALUES (1, 'a')")
+        client.read_to_id(1)
+        assert stop(node.process) == 1
+    finally:
+        os.kill(frozen, signal.SIGCONT)
+    assert "acknowledgements may not be stored" in node.log
 
 
 def test_a_log_that_nobody_reads(mysql, server):
