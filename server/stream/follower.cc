@@ -1,10 +1,10 @@
 #include "server/stream/follower.h"
 
+#include "server/history/comparing_lookups.h"
 #include "server/history/rewind.h"
 #include "server/history/rule_check.h"
 #include "server/history/start.h"
 #include "server/source/locate.h"
-#include "server/source/source_lookups.h"
 
 namespace millrace::stream {
 
@@ -25,7 +25,7 @@ void Follower::Follow(const std::stop_token& stop) {
   source::Dump dump = Connect(stop);
   Cursor from = cursor_;
   from.position = dump.from;
-  source::SourceLookups lookups(settings_.source, stop);
+  history::ComparingLookups lookups(settings_.source, stop, ddl_ahead_);
   binlog::Decoder decoder(from, dump.mode, *history_, settings_.options, loader_ ? *loader_ : sink_,
                           lookups);
   link_ = std::move(dump.link);
