@@ -15,7 +15,8 @@ using ColumnRenames = std::vector<std::pair<std::string, std::string>>;
 ColumnRenames RenamedColumns(const tsdb::Statement& statement,
                              const tsdb::ParsedStatement& parsed) {
   const tsdb::StatementKind kind = parsed.summary.kind;
-  if (kind == tsdb::StatementKind::kCreateTable || kind == tsdb::StatementKind::kDropTable)
+  if (kind == tsdb::StatementKind::kCreateTable || kind == tsdb::StatementKind::kDropTable ||
+      parsed.summary.tables.empty())
     return {};
   std::vector<tsdb::Token> tokens;
   const auto is = [](const tsdb::Token& token, std::string_view word) {

@@ -6,12 +6,14 @@
 #include "proto/error.h"
 #include "proto/text.h"
 #include "tsdb/fold_case.h"
+#include "tsdb/lexer.h"
 #include "tsdb/parsed_statement.h"
 
 namespace millrace::binlog {
 namespace {
 
 constexpr size_t kShortestSecret = 16;
+constexpr uint32_t kLatestVersion = 999'999;
 
 // Two kinds of facts are kept among the heirs, which every release stores and merges as a whole.
 // No column has this name. Its entry lists the rules that have matched a column at some time.
@@ -147,16 +149,33 @@ bool Masks::Concerns(const tsdb::TableName& table) const {
   return false;
 }
 
-std::vector<std::string> Masks::Unmatched(const std::set<std::string>& names) const {
-  std::set<std::string> matched;
-  for (const auto& [name, origins] : heirs()) {
-    if (names.contains(name)) matched.insert(origins.begin(), origins.end());
+std::set<std::string> Masks::TableNames() const {
+  std::set<std::string> names;
+  for (const auto& [name, origins] : heirs_) {
+    if (name == kMatched || RulesOf(name).empty()) continue;
+    const size_t start = name.find('.') + 1;
+    names.insert(name.substr(start, name.find(':', start) - start));
   }
-  std::vector<std::string> unmatched;
-  for (const auto& [name, mask] : rules_) {
-    if (!matched.contains(name)) unmatched.push_back(name);
+  return names;
+}
+
+bool Masks::IsNamedIn(const std::string& sql) const try {
+  if (empty()) return false;
+  std::unique_lock lock(mutex_);
+  if (!table_names_) table_names_ = std::make_shared<std::set<std::string>>(TableNames());
+  const std::shared_ptr<const std::set<std::string>> names = table_names_;
+  lock.unlock();
+  // Versioned comments count as code, and strings as names, since the session may have ANSI_QUOTES.
+  const tsdb::Statement statement{.sql = sql, .server_version = kLatestVersion};
+  tsdb::Lexer lexer(statement);
+  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
+       token = lexer.Next()) {
+    if (token.kind != tsdb::TokenKind::kSymbol && names->contains(tsdb::FoldCase(token.text)))
+      return true;
   }
-  return unmatched;
+  return false;
+} catch (const Error&) {
+  return true;  // The text is cut off, or was written under another sql_mode.
 }
 
 void Masks::Note(const tsdb::TableName& table, std::span<const tsdb::Column> columns) {
@@ -225,6 +244,7 @@ void Masks::Follow(const tsdb::Statement& statement) {
   const tsdb::ParsedStatement parsed = tsdb::Parse(statement);
   const std::lock_guard lock(mutex_);
   AddLaterNames(heirs_, statement, parsed);
+  table_names_.reset();
   if (!parsed.problem.empty()) return;
   // A column may be dropped again, or lose its expression, before a row shows it.
   std::vector<tsdb::Column> defined;
@@ -252,6 +272,7 @@ Masks::Heirs Masks::heirs() const {
 void Masks::Adopt(const Heirs& heirs) {
   const std::lock_guard lock(mutex_);
   MergeHeirs(heirs_, heirs);
+  table_names_.reset();
 }
 
 }  // namespace millrace::binlog

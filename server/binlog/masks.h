@@ -28,17 +28,14 @@ class Masks {
   Masks(std::string_view rules, const std::string& secret, std::string_view future_tables = "");
 
   bool empty() const { return rules_.empty(); }
-  static std::string NameOf(const tsdb::TableName& table, std::string_view column) {
-    return MaskedName(table, column);
-  }
   std::optional<rows::Mask> Of(const tsdb::TableName& table, std::string_view column) const;
   bool Concerns(const tsdb::TableName& table) const;
+  // Whether the SQL has the name of a table with masks, be it only to read that.
+  bool IsNamedIn(const std::string& sql) const;
   // The table has masks, and its definition does not tell which columns are computed from them.
   bool LacksInputs(const tsdb::TableName& name, const tsdb::Table& table) const {
     return !table.inputs_known && Concerns(name);
   }
-  // The configured names that are none of `names`, and that no heir among those stands for.
-  std::vector<std::string> Unmatched(const std::set<std::string>& names) const;
 
   // Takes in columns that a table has at some time: their rules have matched, and those that are
   // computed from a masked one are masked from now on.
@@ -68,12 +65,15 @@ class Masks {
   Rules RulesOf(const std::string& name) const;
   Rules RulesOf(const tsdb::TableName& table) const;
   Rules NeverMatched(Rules rules) const;
+  std::set<std::string> TableNames() const;
   void NoteColumns(const tsdb::TableName& table, std::span<const tsdb::Column> columns);
 
   std::map<std::string, rows::Mask> rules_;
   Rules required_;  // Those that are not for a future table.
   mutable std::mutex mutex_;
   Heirs heirs_;  // Each configured name is its own too.
+  // For IsNamedIn: the masked tables without their schemas. Dropped when more may be masked.
+  mutable std::shared_ptr<const std::set<std::string>> table_names_;
 };
 
 }  // namespace millrace::binlog

@@ -128,6 +128,7 @@ def test_rows_query_text_is_withheld(mysql, masked, excluded):
         f"SET binlog_rows_query_log_events = ON; INSERT INTO m VALUES (1, '{SECRET}');"
         f"UPDATE t STRAIGHT_JOIN m USING (id) SET t.v = 'a', m.v = '{SECRET}!';"
         f"UPDATE m STRAIGHT_JOIN t USING (id) SET t.v = 'b', m.v = '{SECRET}?';"
+        f"UPDATE t SET v = 'c' WHERE id IN (SELECT id FROM m WHERE v = '{SECRET}?');"
         "INSERT INTO t VALUES (2, 'open'); SET binlog_rows_query_log_events = OFF"
     )
     texts = [entry.change.sql for entry in client.read_to_id(2) if entry.kind == "QUERY"]
@@ -350,3 +351,13 @@ def test_computed_columns_are_null_in_snapshots_and_changes(request, server, fla
         "ALTER TABLE m CHANGE late kept VARCHAR(30); UPDATE m SET id = 2"
     )
     assert rows(client.read_to_id(2)) == [computed_row(2) | {"kept": None}]
+
+
+def test_a_table_map_is_not_trusted_to_tell_computed_columns(mysql, masked):
+    with mysql.settings(binlog_row_metadata="FULL"):
+        client = masked("m:v=prefix(3)", keys=future(mysql, "m"))
+        mysql.sql("INSERT INTO t VALUES (7, '')")
+        client.read_to_id(7)
+        mysql.sql(f"SET sql_log_bin = 0; {COMPUTED}; SET sql_log_bin = 1")
+        mysql.sql(f"INSERT INTO m (id, v) VALUES (1, '{SECRET}')")
+        assert rows(client.read_to_id(1)) == [computed_row(1)]

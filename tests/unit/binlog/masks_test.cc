@@ -112,6 +112,18 @@ TEST(Masks, StoredNamesCountOnlyWhileTheirRuleIsConfigured) {
   EXPECT_EQ(after.AbsentFrom(TablesOf("CREATE TABLE y (a INT)")), Masks::Rules{"d.t:a"});
 }
 
+TEST(Masks, FindsItsTablesInSqlUnderTheirLaterNamesToo) {
+  Masks masks("d.users:a=null", "");
+  for (const char* sql : {"DELETE FROM t WHERE id IN (SELECT id FROM d.USERS WHERE a = 'x')",
+                          "UPDATE t JOIN `users` USING (id)", R"(UPDATE t, "users" SET a = 1)",
+                          "UPDATE t SET a = 'cut"})
+    EXPECT_TRUE(masks.IsNamedIn(sql)) << sql;
+  const std::string other = "INSERT INTO users_log SELECT 'all users' FROM people";
+  EXPECT_FALSE(masks.IsNamedIn(other));
+  FollowSql(masks, "RENAME TABLE users TO people");
+  EXPECT_TRUE(masks.IsNamedIn(other));
+}
+
 TEST(Masks, ARuleMustHaveMatchedOnceAndThatIsStored) {
   Masks masks("d.t:a=null/b=null", "");
   NoteSql(masks, "CREATE TABLE t (A INT, c INT)");
