@@ -5,11 +5,14 @@ namespace {
 
 // Bounds the work of ToCursor, and the runs that one boundary keeps alive.
 constexpr size_t kMostRuns = 256;
+// No more than the rest of a cursor takes, which a buffer's limit on entries covers.
+constexpr size_t kMostBytesOfShortSets = 512;
 
 size_t GtidMemoryOf(const Cursor& cursor) {
   const auto of = [](const std::optional<GtidSet>& set) { return set ? set->memory() : 0; };
-  return of(cursor.position.gtids) + of(cursor.delivered) +
-         (cursor.acknowledged ? of(cursor.acknowledged->gtids) : 0);
+  const size_t bytes = of(cursor.position.gtids) + of(cursor.delivered) +
+                       (cursor.acknowledged ? of(cursor.acknowledged->gtids) : 0);
+  return bytes > kMostBytesOfShortSets ? bytes : 0;
 }
 
 }  // namespace

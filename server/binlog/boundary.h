@@ -25,7 +25,7 @@ class Boundary {
     const std::optional<Position>& acknowledged = base().cursor.acknowledged;
     return acknowledged ? acknowledged->timestamp : timestamp_;
   }
-  // The bytes of the GTID sets that it does not share with `other`.
+  // The bytes of the GTID sets that it does not share with `other`; 0 if those are short.
   size_t MemoryBeyond(const Boundary& other) const {
     return run_->base == other.run_->base ? 0 : base().memory;
   }

@@ -11,6 +11,7 @@ import pytest
 from harness.client import ids
 from harness.process import free_port, wait_until
 from harness.prometheus import Scrape, fetch
+from harness.tsdb import Tsdb
 
 # An abandoned dump thread would outlast the test.
 RARE_HEARTBEATS = {"millrace.instance.heartbeat.period": 600_000}
@@ -98,6 +99,22 @@ def test_a_link_that_breaks_at_one_place_stays_interrupted(mysql, server, port, 
     assert ids(client.read_to_id(1)) == [1]
     assert status_of(port)["state"] == "serving"
     assert server.log.count("has resumed") == 1
+
+
+def test_a_dump_that_gets_no_decoder_is_closed(mysql, server, new_proxy, sever):
+    mysql.end_dumps()
+    source, store = new_proxy(mysql.port), new_proxy(mysql.port)
+    keys = {"master.address": source.address, "millrace.instance.heartbeat.period": 200}
+    server.configure(mysql, {**keys, **Tsdb(mysql).settings(store.address)})
+    client = server.start().subscribe()
+    server.wait_for_log("client 1001 reads from")
+    mend = sever(store)
+    source.cut()
+    server.wait_for_log("client 1001 is interrupted.*schema history")
+    mysql.sql("INSERT INTO t VALUES (1, 'a')")
+    wait_until(lambda: not mysql.dump_threads(), "a time without a dump")
+    mend()
+    assert ids(client.read_to_id(1)) == [1]
 
 
 def test_a_stream_resumes_on_a_source_that_has_nothing_new(either_mysql, server, port, new_proxy):
