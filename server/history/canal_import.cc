@@ -157,6 +157,7 @@ void AddCanalDefinitions(source::Source& source, const tsdb::CanalTables& canal,
   for (const auto& table : offered) {
     if (doubtful.contains(table->name)) continue;
     tsdb::Table taken = *table;
+    taken.inputs_known = false;  // A snapshot that we exported has no expressions.
     if (const auto proved = schema.Find(table->name); proved && proved->known()) {
       taken = *proved;
       for (size_t i = 0; i < taken.columns.size(); ++i) {

@@ -165,6 +165,14 @@ def test_other_changes_that_table_maps_hide_are_found(mysql, server, column, cha
     refusal(client)
 
 
+def test_an_added_column_that_looks_like_mariadbs_hash_is_found(mariadb, server):
+    mariadb.sql("CREATE TABLE p (id INT, code VARCHAR(700) UNIQUE)")
+    client = server.configure(mariadb).start().subscribe()
+    added = unlogged("ALTER TABLE p ADD n BIGINT UNSIGNED")
+    mariadb.sql(f"{added}; INSERT INTO p VALUES (1, 'a', 2)")
+    refusal(client)
+
+
 def test_full_metadata_gives_the_new_names_without_a_question(mysql, server):
     with mysql.settings(binlog_row_metadata="FULL"):
         client = follow(server, mysql)
