@@ -96,7 +96,7 @@ void Socket::StartTls(const TlsSettings& tls, const std::string& host) {
          "host name",
          host, X509_verify_cert_error_string(verdict));
   }
-  Fail(ErrorKind::kUnavailable, "the TLS handshake with {} failed: {}", host, error.message());
+  throw HandshakeError(fmt::format("the TLS handshake with {} failed: {}", host, error.message()));
 }
 
 size_t Socket::ReadSome(char* out, size_t size, std::chrono::milliseconds timeout) {

@@ -7,9 +7,16 @@
 #include <string>
 #include <string_view>
 
+#include "proto/error.h"
 #include "proto/net/tls_settings.h"
 
 namespace millrace::net {
+
+// A TLS handshake that the server broke off, or that found nothing in common. It is kUnavailable.
+class HandshakeError : public Error {
+ public:
+  explicit HandshakeError(const std::string& message) : Error(ErrorKind::kUnavailable, message) {}
+};
 
 // A TCP connection for one thread, whose calls block up to a deadline. They throw kUnavailable,
 // or kCancelled as soon as `stop` is requested.
@@ -18,7 +25,8 @@ class Socket {
   Socket(const std::string& host, uint16_t port, std::stop_token stop);
   ~Socket();
 
-  // Throws kRefused if the certificate does not pass the checks of the mode.
+  // Throws kRefused if the certificate does not pass the checks of the mode, and
+  // HandshakeError for any other failure but silence.
   void StartTls(const TlsSettings& tls, const std::string& host);
   size_t ReadSome(char* out, size_t size, std::chrono::milliseconds timeout);
   // Gives 0, and stays usable, if nothing comes in that time or before `nudge` is requested.

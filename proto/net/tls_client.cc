@@ -18,15 +18,15 @@ asio::ssl::context ClientContext(const TlsSettings& tls) try {
   SSL_CTX_set_max_proto_version(handle, allows("TLSv1.3") ? TLS1_3_VERSION : TLS1_2_VERSION);
   if (tls.mode >= TlsMode::kVerifyCa) {
     context.set_verify_mode(asio::ssl::verify_peer);
-    if (tls.trusted_certificates.empty()) {
+    if (const std::string trusted = tls.trusted_certificates.Get(); trusted.empty()) {
       context.set_default_verify_paths();
     } else {
-      context.add_certificate_authority(asio::buffer(tls.trusted_certificates));
+      context.add_certificate_authority(asio::buffer(trusted));
     }
   }
-  if (!tls.client_certificates.empty()) {
-    context.use_certificate_chain(asio::buffer(tls.client_certificates));
-    context.use_private_key(asio::buffer(tls.client_key), asio::ssl::context::pem);
+  if (const KeyAndCertificates own = tls.identity.Get(); !own.certificates.empty()) {
+    context.use_certificate_chain(asio::buffer(own.certificates));
+    context.use_private_key(asio::buffer(own.key), asio::ssl::context::pem);
   }
   return context;
 } catch (const boost::system::system_error& error) {

@@ -22,11 +22,9 @@ std::unique_ptr<BIO, decltype(&BIO_free)> Reading(const std::string& text) {
   return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), &BIO_free};
 }
 
-}  // namespace
-
-TlsContext::TlsContext(const TlsIdentity& identity)
-    : context_(SSL_CTX_new(TLS_server_method()), &SSL_CTX_free) {
-  SSL_CTX* context = context_.get();
+std::shared_ptr<SSL_CTX> ServerContext(const KeyAndCertificates& identity) {
+  std::shared_ptr<SSL_CTX> owner(SSL_CTX_new(TLS_server_method()), &SSL_CTX_free);
+  SSL_CTX* context = owner.get();
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
   const auto chain = Reading(identity.certificates);
@@ -44,10 +42,25 @@ TlsContext::TlsContext(const TlsIdentity& identity)
       &EVP_PKEY_free);
   if (SSL_CTX_use_PrivateKey(context, key.get()) != 1)
     FailTls(ErrorKind::kInvalid, "cannot use the server's key");
+  return owner;
+}
+
+}  // namespace
+
+TlsContext::TlsContext(TlsIdentity identity)
+    : identity_(std::move(identity)), loaded_(identity_.Get()), context_(ServerContext(loaded_)) {}
+
+std::shared_ptr<SSL_CTX> TlsContext::Current() const {
+  const std::lock_guard lock(mutex_);
+  if (KeyAndCertificates present = identity_.Get(); present != loaded_) {
+    context_ = ServerContext(present);
+    loaded_ = std::move(present);
+  }
+  return context_;
 }
 
 TlsFilter::TlsFilter(const TlsContext& context)
-    : link_(SSL_new(context.context_.get()), &SSL_free) {
+    : link_(SSL_new(context.Current().get()), &SSL_free) {
   SSL_set_bio(link_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
   SSL_set_accept_state(link_.get());
 }

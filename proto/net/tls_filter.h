@@ -1,28 +1,31 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
+
+#include "proto/net/tls_settings.h"
 
 struct ssl_st;
 struct ssl_ctx_st;
 
 namespace millrace::net {
 
-// A server's certificates, leaf first, and its key, as PEM.
-struct TlsIdentity {
-  std::string certificates;
-  std::string key;
-};
-
-// What the connections of one port share. TLS 1.2 and 1.3.
+// What the connections of one port share. TLS 1.2 and 1.3. Each new connection gets the identity
+// as it is then.
 class TlsContext {
  public:
-  explicit TlsContext(const TlsIdentity& identity);  // Throws kInvalid.
+  explicit TlsContext(TlsIdentity identity);  // Throws kInvalid.
 
  private:
   friend class TlsFilter;
-  std::shared_ptr<ssl_ctx_st> context_;
+  std::shared_ptr<ssl_ctx_st> Current() const;
+
+  const TlsIdentity identity_;
+  mutable std::mutex mutex_;
+  mutable KeyAndCertificates loaded_;
+  mutable std::shared_ptr<ssl_ctx_st> context_;
 };
 
 // The server's side of one TLS connection, with no socket. Throws kCorrupt.

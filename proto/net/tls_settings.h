@@ -3,17 +3,27 @@
 #include <string>
 #include <vector>
 
+#include "proto/net/reloadable.h"
+
 namespace millrace::net {
 
 enum class TlsMode { kDisabled, kPreferred, kRequired, kVerifyCa, kVerifyIdentity };
 
-// Key stores are already read, and held as PEM text.
+// As PEM text.
+struct KeyAndCertificates {
+  std::string certificates;  // The chain, leaf first.
+  std::string key;           // Not encrypted.
+
+  bool operator==(const KeyAndCertificates&) const = default;
+};
+
+using TlsIdentity = Reloadable<KeyAndCertificates>;
+
 struct TlsSettings {
   TlsMode mode = TlsMode::kDisabled;
   std::vector<std::string> versions = {"TLSv1.2", "TLSv1.3"};
-  std::string trusted_certificates;  // Empty means the system's.
-  std::string client_certificates;   // The chain, leaf first; may be empty.
-  std::string client_key;            // Not encrypted.
+  Reloadable<std::string> trusted_certificates;  // PEM; empty means the system's.
+  TlsIdentity identity;                          // May be empty.
 
   bool operator==(const TlsSettings&) const = default;
 };

@@ -70,7 +70,7 @@ std::string CreateTopic(const Settings& settings, const mq::ProducerContext& con
     set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     set(CURLOPT_XOAUTH2_BEARER, settings.token.c_str());
   }
-  if (std::string trusted = settings.tls.trusted_certificates; !trusted.empty()) {
+  if (std::string trusted = settings.tls.trusted_certificates.Get(); !trusted.empty()) {
     curl_blob blob{trusted.data(), trusted.size(), CURL_BLOB_COPY};
     set(CURLOPT_CAINFO_BLOB, &blob);
     set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));

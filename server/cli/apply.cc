@@ -8,7 +8,7 @@
 #include "proto/threads.h"
 #include "server/apply/applier.h"
 #include "server/cli/workspace.h"
-#include "server/config/key_store.h"
+#include "server/config/reloading.h"
 #include "server/http/http_server.h"
 #include "server/stream/retry.h"
 
@@ -34,7 +34,7 @@ client::Options ConsumerOptionsOf(const ApplyArguments& arguments) {
   client::Options options{
       .servers = arguments.servers,
       .user = arguments.user,
-      .password = PasswordFrom(arguments.password_file, "MILLRACE_SERVER_PASSWORD"),
+      .password = config::PasswordFrom(arguments.password_file, "MILLRACE_SERVER_PASSWORD"),
       .filter = arguments.filter,
       .most_units_per_call = arguments.group,
       .spill_folder = arguments.spill_folder,
@@ -42,11 +42,11 @@ client::Options ConsumerOptionsOf(const ApplyArguments& arguments) {
   if (arguments.server_tls || !arguments.server_ca.empty())
     options.tls.mode = net::TlsMode::kVerifyIdentity;
   if (!arguments.server_ca.empty())
-    options.tls.trusted_certificates = config::ReadTrustStore(arguments.server_ca, "");
+    options.tls.trusted_certificates = config::TrustStoreFile(arguments.server_ca, "");
   if (!arguments.zookeeper.empty()) {
     options.zookeeper = coordinator::Ensemble::Parse(arguments.zookeeper);
     options.zookeeper->user = arguments.zookeeper_user;
-    options.zookeeper->password = PasswordFrom({}, "MILLRACE_ZOOKEEPER_PASSWORD");
+    options.zookeeper->password = config::PasswordFrom({}, "MILLRACE_ZOOKEEPER_PASSWORD").Get();
   }
   if (options.servers.empty() && !options.zookeeper)
     Fail(ErrorKind::kInvalid, "--server or --zk is required");

@@ -6,11 +6,14 @@
 #include "proto/text.h"
 #include "server/cli/commands.h"
 #include "server/cli/cursor_access.h"
+#include "server/destination/definition.h"
 #include "server/destination/destination.h"
+#include "server/destination/takeover.h"
 #include "server/history/rule_check.h"
 #include "server/load/keyed_table.h"
 #include "server/source/live_schema.h"
 #include "server/source/locate.h"
+#include "server/source/retention.h"
 #include "server/source/scan.h"
 
 namespace millrace::cli {
@@ -72,25 +75,20 @@ class SourceChecks {
   }
 
  private:
-  std::string Variable(const std::string& name) const {
-    const auto found = source_.variables().find(name);
-    return found != source_.variables().end() ? found->second : "";
-  }
-
   void BinlogSettings() {
     const source::ServerFacts& facts = source_.facts();
     source::CheckSettings(facts, settings_.source);
     const char* gtid_setting = facts.mariadb() ? "gtid_strict_mode" : "gtid_mode";
     report_.Ok(fmt::format("binlog settings: binlog_format {}, binlog_row_image {}, {} {}",
                            facts.binlog_format, facts.row_image, gtid_setting,
-                           Variable(gtid_setting)));
+                           source_.Variable(gtid_setting)));
     if (!facts.gtid_mode) {
       report_.Warn("without gtid_mode=ON, a cursor holds for this one server only");
     }
     if (facts.row_image != "FULL") {
       report_.Warn("entries will lack columns; binlog_row_image=FULL logs them all");
     }
-    if (Variable("binlog_checksum") == "NONE") {
+    if (source_.Variable("binlog_checksum") == "NONE") {
       report_.Warn("damaged events cannot be told; set binlog_checksum=CRC32");
     }
   }
@@ -135,14 +133,25 @@ class SourceChecks {
   }
 
   void Retention() {
-    const uint64_t seconds = source::RetentionSeconds(source_.variables());
-    if (seconds == 0) {
+    using Origin = source::Retention::Origin;
+    const auto [seconds, origin] = source::ReadRetention(source_);
+    const std::string_view cure =
+        origin == Origin::kVariables
+            ? "raise binlog_expire_logs_seconds"
+            : "run CALL mysql.rds_set_configuration('binlog retention hours', 168)";
+    if (origin == Origin::kRdsUnreadable) {
+      report_.Warn(
+          "retention: it is not known, and RDS purges within minutes by default; grant the account "
+          "SELECT on mysql.rds_configuration");
+    } else if (origin == Origin::kRdsUnset) {
+      report_.Warn(fmt::format(
+          "retention: it is not set, so RDS may purge a file within minutes; {}", cure));
+    } else if (seconds == 0) {
       report_.Ok("retention: the source does not purge its binlog by itself");
     } else if (seconds < kSecondsPerDay) {
       report_.Warn(
-          fmt::format("retention: a consumer that is away for over {} seconds cannot go "
-                      "on; raise binlog_expire_logs_seconds",
-                      seconds));
+          fmt::format("retention: a consumer that is away for over {} seconds cannot go on; {}",
+                      seconds, cure));
     } else {
       report_.Ok(fmt::format("retention: {} days", seconds / kSecondsPerDay));
     }
@@ -277,13 +286,27 @@ void CheckHistory(const config::DestinationSettings& settings,
   const std::optional<config::SharedHistorySettings>& shared = settings.history.shared;
   const std::vector<Cursor> cursors = record.LiveCursors();
   if (!shared && cursors.empty()) return report.Ok("schema history: embedded");
-  const history::Archive archive(settings.history, settings.name);
+  const history::Archive archive(settings.history, settings.name,
+                                 destination::InstallationOf(record));
   const std::string id = archive.store().Id();
   for (const Cursor& cursor : cursors) {
     if (!cursor.foreign()) archive.Open(cursor.schema_version);
   }
   report.Ok(fmt::format("schema history: {}, id {}, with the version of each cursor",
                         shared ? shared->ToString() : "embedded", id));
+}
+
+void CheckDefinition(const config::DestinationSettings& settings, CursorAccess& cursors,
+                     Report& report) {
+  auto store = cursors.OpenDefinitions(settings.name);
+  if (!store) return;
+  const auto record = store->Load();
+  if (record.revision == 0) return;
+  const auto keys = coordinator::DifferingKeys(record.current, destination::DefinitionOf(settings));
+  if (keys.empty()) return;
+  report.Warn(fmt::format(
+      "the cluster's definition (revision {}) differs in {}; see `millrace definition show`",
+      record.revision, Join(keys, ", ")));
 }
 
 // The destination that has each replica id on each server.
@@ -322,6 +345,9 @@ void CheckDestination(const config::DestinationSettings& settings,
                         source->facts().mariadb() ? "MariaDB" : "MySQL",
                         source->facts().version_text, in_use.host, in_use.port,
                         source->uses_tls() ? "with" : "without"));
+  if (!source->uses_tls() && in_use.tls.mode == config::TlsMode::kPreferred) {
+    report.Warn("the source offers no TLS 1.2 or later, so its rows travel in plaintext");
+  }
   SourceChecks(settings, record, *source, report).Run();
   const uint32_t id = settings.source.replica_id;
   const auto [holder, is_new] = ids.try_emplace({source->facts().uuid, id}, settings.name);
@@ -356,6 +382,7 @@ ExitCode Check(const ConfArguments& arguments) {
         record = cursors.Open(loaded.settings)->Load().value_or(record);
         record.RequireIntact();
       });
+      report.Run("definition", [&] { CheckDefinition(loaded.settings, cursors, report); });
       report.Run("schema history", [&] { CheckHistory(loaded.settings, record, report); });
       if (loaded.settings.mq) {
         report.Run("broker", [&] {

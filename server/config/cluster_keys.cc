@@ -48,6 +48,7 @@ std::optional<ClusterSettings> ReadClusterSettings(ValueReader& reader,
   ReadZooKeeperLogin(reader, cluster.ensemble);
   cluster.balance_period =
       std::chrono::milliseconds(reader.Number("millrace.balance.period", 0, INT32_MAX));
+  cluster.node_name = reader.Read("millrace.node.name").text;
   return cluster;
 }
 

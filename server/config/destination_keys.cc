@@ -8,6 +8,7 @@
 #include "server/config/history_keys.h"
 #include "server/config/key_store.h"
 #include "server/config/locations.h"
+#include "server/config/reloading.h"
 
 namespace millrace::config {
 namespace {
@@ -42,16 +43,21 @@ void WarnOfLossySwitches(ValueReader& reader) {
   }
 }
 
-std::string ReadPassword(ValueReader& reader, const fs::path& folder) {
+net::Reloadable<std::string> ReadPassword(ValueReader& reader, const fs::path& folder) {
   const Value file = reader.Read("millrace.instance.dbPasswordFile");
   const Value given = file.text.empty() ? reader.Read("canal.instance.dbPassword") : file;
-  std::string password = given.As([&](const std::string& text) {
-    return file.text.empty() ? text : ReadPasswordFile(ResolvePath(folder, text));
-  });
-  if (!reader.Flag("canal.instance.enableDruid")) return password;
-  const Value key = reader.Read("canal.instance.pwdPublicKey");
+  std::optional<std::string> druid_key;
+  if (reader.Flag("canal.instance.enableDruid"))
+    druid_key = reader.Read("canal.instance.pwdPublicKey").text;
+  const auto decrypt = [druid_key](const std::string& password) {
+    return druid_key ? DecryptDruidPassword(password, *druid_key) : password;
+  };
+  if (!file.text.empty()) {
+    return file.As(
+        [&](const std::string& path) { return PasswordFile(ResolvePath(folder, path), decrypt); });
+  }
   try {
-    return DecryptDruidPassword(password, key.text);
+    return decrypt(given.text);
   } catch (const Error& error) {
     given.Refuse(error.what());
   }
@@ -67,21 +73,25 @@ std::vector<std::string> ToChoices(const Value& value,
   return items;
 }
 
-TlsSettings ReadTls(ValueReader& reader, const fs::path& folder, const std::string& prefix) {
-  TlsSettings tls;
-  tls.mode = reader.ReadOrDefault(prefix + "sslMode").As(ParseTlsMode);
-  if (tls.mode == TlsMode::kDisabled) {
+// Without a mode of its own, it follows the host. The key stores then stay unread, as in Canal.
+TlsSettings ReadTls(ValueReader& reader, const fs::path& folder, const std::string& prefix,
+                    const std::string& host) {
+  const Value mode = reader.Read(prefix + "sslMode");
+  TlsSettings tls{.mode = mode.text.empty() ? DefaultTlsMode(host) : mode.As(ParseTlsMode)};
+  if (mode.text.empty() || tls.mode != TlsMode::kDisabled) {
+    const Value versions = reader.ReadOrDefault(prefix + "tlsVersions");
+    tls.versions = ToChoices(versions, {"TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"});
+    if (tls.versions.empty()) versions.Refuse("it must name a version, such as TLSv1.3");
+  }
+  if (mode.text.empty() || tls.mode == TlsMode::kDisabled) {
     for (const char* key : {"trustCertificateKeyStoreUrl", "clientCertificateKeyStoreUrl"}) {
       if (const Value store = reader.Peek(prefix + key); !store.text.empty()) {
-        reader.Warn(store, "it has no effect while " + prefix + "sslMode is DISABLED");
+        reader.Warn(store, fmt::format("it has no effect while {}sslMode is {}", prefix,
+                                       mode.text.empty() ? "not set" : "DISABLED"));
       }
     }
     return tls;
   }
-  const Value versions = reader.ReadOrDefault(prefix + "tlsVersions");
-  tls.versions = ToChoices(versions, {"TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"});
-  if (tls.versions.empty()) versions.Refuse("it must name a version, such as TLSv1.3");
-
   const auto read_store = [&](const std::string& name, const auto& read) {
     const Value url = reader.Read(prefix + name + "CertificateKeyStoreUrl");
     const Value password = reader.Read(prefix + name + "CertificateKeyStorePassword");
@@ -90,10 +100,8 @@ TlsSettings ReadTls(ValueReader& reader, const fs::path& folder, const std::stri
                           : read(ResolveFileUrl(folder, text), password.text);
     });
   };
-  tls.trusted_certificates = read_store("trust", ReadTrustStore);
-  ClientIdentity identity = read_store("client", ReadClientStore);
-  tls.client_certificates = std::move(identity.certificates);
-  tls.client_key = std::move(identity.key);
+  tls.trusted_certificates = read_store("trust", TrustStoreFile);
+  tls.identity = read_store("client", KeyStoreFile);
   return tls;
 }
 
@@ -104,7 +112,7 @@ SourceSettings ReadSource(ValueReader& reader, const fs::path& folder) {
   });
   source.user = reader.Read("canal.instance.dbUsername").text;
   source.password = ReadPassword(reader, folder);
-  source.tls = ReadTls(reader, folder, "canal.instance.master.");
+  source.tls = ReadTls(reader, folder, "canal.instance.master.", source.host);
   source.replica_id = static_cast<uint32_t>(
       std::max<int64_t>(0, reader.Number("canal.instance.mysql.slaveId", INT32_MIN, UINT32_MAX)));
   source.heartbeat =
@@ -122,11 +130,15 @@ std::vector<SourceSettings> ReadStandbys(ValueReader& reader, const fs::path& fo
   if (list.text.empty()) return {};
   SourceSettings standby = master;
   // Without a mode of its own, a switch must not give up the master's TLS.
-  if (!reader.Peek(prefix + "sslMode").text.empty()) standby.tls = ReadTls(reader, folder, prefix);
+  const bool has_own_mode = !reader.Peek(prefix + "sslMode").text.empty();
+  if (has_own_mode) standby.tls = ReadTls(reader, folder, prefix, "");
+  const bool follows_host =
+      !has_own_mode && reader.Peek("canal.instance.master.sslMode").text.empty();
   std::vector<SourceSettings> standbys;
   for (const std::string_view address : SplitList(list.text, ',')) {
     standby.port = SourceSettings().port;
     list.As([&](const std::string&) { ParseAddress(address, standby); });
+    if (follows_host) standby.tls.mode = DefaultTlsMode(standby.host);
     if (standby.address() == master.address() || std::ranges::count(standbys, standby) > 0) {
       list.Refuse("it names a server twice, or the one of canal.instance.master.address");
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/config/locations.h"
+#include "server/config/reloading.h"
 
 namespace millrace::config {
 namespace {
@@ -32,7 +33,10 @@ SharedHistorySettings ReadShared(ValueReader& reader, const Value& url, const fs
     if (user.text.empty()) user.Refuse("a schema history in MySQL needs an account");
     shared.server.user = user.text;
   }
-  if (shared.server.password.empty()) {
+  if (const Value file = reader.Read("millrace.instance.tsdb.dbPasswordFile"); !file.text.empty()) {
+    shared.server.password =
+        file.As([&](const std::string& path) { return PasswordFile(ResolvePath(folder, path)); });
+  } else if (shared.server.password.empty()) {
     shared.server.password = reader.Read("canal.instance.tsdb.dbPassword").text;
   }
   return shared;

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "proto/net/tls_settings.h"
+
 namespace millrace::config {
 
 // A key store is PKCS12 or PEM, whatever its name and declared type, as Java too opens PKCS12 under
@@ -12,10 +14,7 @@ namespace millrace::config {
 // The store's certificates, as PEM.
 std::string ReadTrustStore(const std::filesystem::path& path, const std::string& password);
 
-struct ClientIdentity {
-  std::string certificates;  // PEM, leaf first.
-  std::string key;           // PEM, not encrypted.
-};
+using ClientIdentity = net::KeyAndCertificates;
 
 ClientIdentity ReadClientStore(const std::filesystem::path& path, const std::string& password);
 

@@ -1,5 +1,7 @@
 #include "server/config/locations.h"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -8,7 +10,7 @@
 #include "proto/error.h"
 #include "proto/text.h"
 #include "server/config/configuration.h"
-#include "server/config/key_store.h"
+#include "server/config/reloading.h"
 
 namespace millrace::config {
 namespace {
@@ -41,7 +43,7 @@ TlsSettings ParseUrlOptions(std::string_view query) {
     if (ConsumePrefix(option, "ssl-mode=")) {
       mode = ParseTlsMode(PercentDecode(option));
     } else if (ConsumePrefix(option, "ssl-ca=")) {
-      tls.trusted_certificates = ReadTrustStore(PercentDecode(option), "");
+      tls.trusted_certificates = TrustStoreFile(PercentDecode(option), "");
     } else {
       Fail(ErrorKind::kInvalid, "the only options of a source URL are ssl-mode= and ssl-ca=");
     }
@@ -69,13 +71,11 @@ TlsSettings JdbcTls(const std::filesystem::path& folder, JdbcOptions& options) {
   TlsSettings tls{.mode = JdbcTlsMode(options)};
   if (const std::string& url = options["trustcertificatekeystoreurl"]; !url.empty()) {
     tls.trusted_certificates =
-        ReadTrustStore(ResolveFileUrl(folder, url), options["trustcertificatekeystorepassword"]);
+        TrustStoreFile(ResolveFileUrl(folder, url), options["trustcertificatekeystorepassword"]);
   }
   if (const std::string& url = options["clientcertificatekeystoreurl"]; !url.empty()) {
-    ClientIdentity identity =
-        ReadClientStore(ResolveFileUrl(folder, url), options["clientcertificatekeystorepassword"]);
-    tls.client_certificates = std::move(identity.certificates);
-    tls.client_key = std::move(identity.key);
+    tls.identity =
+        KeyStoreFile(ResolveFileUrl(folder, url), options["clientcertificatekeystorepassword"]);
   }
   return tls;
 }
@@ -129,6 +129,16 @@ TlsMode ParseTlsMode(std::string_view name) {
   }
   Fail(ErrorKind::kInvalid,
        "the TLS mode must be one of DISABLED, PREFERRED, REQUIRED, VERIFY_CA, VERIFY_IDENTITY");
+}
+
+TlsMode DefaultTlsMode(const std::string& host) {
+  in_addr v4{};
+  in6_addr v6{};
+  const bool is_loopback =
+      EqualsIgnoringCase(host, "localhost") ||
+      (::inet_pton(AF_INET, host.c_str(), &v4) == 1 && host.starts_with("127.")) ||
+      (::inet_pton(AF_INET6, host.c_str(), &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6));
+  return is_loopback ? TlsMode::kDisabled : TlsMode::kPreferred;
 }
 
 SharedHistorySettings ParseJdbcUrl(const std::filesystem::path& folder, std::string_view url) {

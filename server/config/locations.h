@@ -23,6 +23,8 @@ void ParseAddress(std::string_view address, SourceSettings& source);
 SharedHistorySettings ParseJdbcUrl(const std::filesystem::path& folder, std::string_view url);
 
 TlsMode ParseTlsMode(std::string_view name);
+// Of a source whose mode is not set: PREFERRED, unless the host is written as a loopback address.
+TlsMode DefaultTlsMode(const std::string& host);
 
 std::string_view WithoutBrackets(std::string_view host);
 

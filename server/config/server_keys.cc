@@ -5,8 +5,8 @@
 #include "proto/crypto.h"
 #include "proto/text.h"
 #include "server/config/cluster_keys.h"
-#include "server/config/key_store.h"
 #include "server/config/locations.h"
+#include "server/config/reloading.h"
 
 namespace millrace::config {
 namespace {
@@ -58,14 +58,20 @@ void ReadServerTls(ValueReader& reader, const std::filesystem::path& folder,
   const Value store = reader.Read("millrace.tls.keyStore");
   if (store.text.empty()) return;
   const std::string password = reader.Read("millrace.tls.keyStorePassword").text;
-  const ClientIdentity identity = store.As([&](const std::string& url) {
-    return ReadClientStore(ResolveFileUrl(folder, url), password);
+  const net::TlsIdentity identity = store.As([&](const std::string& url) {
+    return ServerKeyStoreFile(ResolveFileUrl(folder, url), password);
   });
   const Value ports = reader.ReadOrDefault("millrace.tls.ports");
   for (const std::string_view port : SplitList(ports.text, ',')) {
-    (ToChoice(ports, port, {"client", "http"}) == 0 ? settings.client_tls : settings.http_tls) = {
-        identity.certificates, identity.key};
+    (ToChoice(ports, port, {"client", "http"}) == 0 ? settings.client_tls : settings.http_tls) =
+        identity;
   }
+}
+
+// An empty hash would admit anyone.
+std::string HashOf(const std::string& password) {
+  if (password.empty()) Fail(ErrorKind::kInvalid, "it holds no password");
+  return Sha1(Sha1(password));
 }
 
 void ReadLogin(ValueReader& reader, const std::filesystem::path& folder, ServerSettings& settings) {
@@ -73,10 +79,8 @@ void ReadLogin(ValueReader& reader, const std::filesystem::path& folder, ServerS
   const Value password = reader.Read("canal.passwd");
   settings.user = user.text;
   if (const Value file = reader.Read("millrace.passwordFile"); !file.text.empty()) {
-    const std::string plain = file.As(
-        [&](const std::string& path) { return ReadPasswordFile(ResolvePath(folder, path)); });
-    if (plain.empty()) file.Refuse("it holds no password");
-    settings.password_hash = Sha1(Sha1(plain));
+    settings.password_hash = file.As(
+        [&](const std::string& path) { return PasswordFile(ResolvePath(folder, path), HashOf); });
     return;
   }
   std::string_view hex = Trim(password.text);
@@ -85,8 +89,9 @@ void ReadLogin(ValueReader& reader, const std::filesystem::path& folder, ServerS
     return;
   }
   if (hex.starts_with('*')) hex.remove_prefix(1);  // As MySQL prints it.
-  settings.password_hash = FromHex(hex).value_or("");
-  if (settings.password_hash.size() != 20) {
+  const std::string hash = FromHex(hex).value_or("");
+  settings.password_hash = hash;
+  if (hash.size() != 20) {
     password.Refuse(
         "it must be the 40 hex digits of SHA1(SHA1(password)), as `millrace passwd` prints them");
   }

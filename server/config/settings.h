@@ -24,7 +24,7 @@ struct SourceSettings {
   std::string host = "127.0.0.1";
   uint16_t port = 3306;
   std::string user;
-  std::string password;
+  net::Reloadable<std::string> password;
   TlsSettings tls;
   uint32_t replica_id = 0;  // 0 picks one for each connection.
   // Asked of the source. A link that is silent for three periods is dead.
@@ -117,6 +117,7 @@ struct ClusterSettings {
   coordinator::Ensemble ensemble;
   std::string host;  // That clients are sent to; empty for this machine's first address.
   std::chrono::milliseconds balance_period{30'000};  // 0 never moves a leader.
+  std::string node_name;  // Lasts across restarts; empty for the node's address.
 };
 
 struct ServerSettings {
@@ -126,7 +127,8 @@ struct ServerSettings {
   uint16_t port = 11111;
   uint16_t metrics_port = 11112;  // 0 is none.
   std::string user;
-  std::string password_hash;  // The 20 bytes of SHA1(SHA1(password)); empty admits anyone.
+  // The 20 bytes of SHA1(SHA1(password)); empty admits anyone.
+  net::Reloadable<std::string> password_hash;
   bool auto_scan = false;
   std::chrono::seconds scan_interval{5};
   size_t max_connections = 1024;

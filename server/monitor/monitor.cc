@@ -73,14 +73,14 @@ http::Response Monitor::Answer(const http::Request& request) {
 }
 
 bool Monitor::Admits(const http::Request& request) {
-  if (settings_.password_hash.empty()) return true;
+  const std::string password_hash = settings_.password_hash.Get();
+  if (password_hash.empty()) return true;
   if (request.authorization.empty()) return false;
   const std::string login = BasicLogin(request.authorization);
   const size_t colon = login.find(':');
-  const bool admitted =
-      colon != std::string::npos &&
-      EqualSecrets(Sha1(Sha1(login.substr(colon + 1))), settings_.password_hash) &&
-      (settings_.user.empty() || login.substr(0, colon) == settings_.user);
+  const bool admitted = colon != std::string::npos &&
+                        EqualSecrets(Sha1(Sha1(login.substr(colon + 1))), password_hash) &&
+                        (settings_.user.empty() || login.substr(0, colon) == settings_.user);
   std::this_thread::sleep_for(
       logins_.Delay(request.peer, !admitted, net::LoginBrake::Clock::now()));
   return admitted;

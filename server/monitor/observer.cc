@@ -13,9 +13,11 @@ constexpr size_t kMostPoints = 120;
 // Destinations share a gauge only if they connect in the same way.
 std::string KeyOf(const config::SourceSettings& source) {
   const net::TlsSettings& tls = source.tls;
+  const std::string& password_file = source.password.path();
   return fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", source.address().ToString(), source.user,
-                     source.password, static_cast<int>(tls.mode), Join(tls.versions, ","),
-                     tls.trusted_certificates, tls.client_certificates);
+                     password_file.empty() ? source.password.Get() : password_file,
+                     static_cast<int>(tls.mode), Join(tls.versions, ","),
+                     tls.trusted_certificates.path(), tls.identity.path());
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "server/monitor/source_gauge.h"
 
 #include "proto/threads.h"
+#include "server/source/retention.h"
 #include "server/stream/retry.h"
 
 namespace millrace::monitor {
@@ -24,8 +25,9 @@ void SourceGauge::Run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     try {
       source::Source source(settings_, stop);
+      const uint64_t retention_seconds = source::ReadRetention(source).seconds;
       for (int look = 0; look < kLooksPerConnection; ++look) {
-        Look(source);
+        Look(source, retention_seconds);
         if (!stream::SleepFor(stop, kLookPeriod)) return;
       }
     } catch (const std::exception&) {  // The streams report what is wrong with a source.
@@ -38,7 +40,7 @@ void SourceGauge::Run(const std::stop_token& stop) {
   }
 }
 
-void SourceGauge::Look(source::Source& source) {
+void SourceGauge::Look(source::Source& source, uint64_t retention_seconds) {
   source.Refresh();
   std::unique_lock lock(mutex_);
   const std::set<std::string> wanted = std::exchange(wanted_, {});
@@ -54,7 +56,7 @@ void SourceGauge::Look(source::Source& source) {
   }
   lock.lock();
   ruler_.Observe(source.facts().uuid, files, std::time(nullptr));
-  retention_seconds_ = source::RetentionSeconds(source.variables());
+  retention_seconds_ = retention_seconds;
   created_ = std::move(created);
   is_up_ = true;
 }

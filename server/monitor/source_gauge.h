@@ -28,7 +28,7 @@ class SourceGauge {
 
  private:
   void Run(const std::stop_token& stop);
-  void Look(source::Source& source);
+  void Look(source::Source& source, uint64_t retention_seconds);
 
   config::SourceSettings settings_;
   mutable std::mutex mutex_;

@@ -2,6 +2,10 @@
 
 #include <openssl/pem.h>
 #include <openssl/rsa.h>
+#include <spdlog/spdlog.h>
+
+#include <map>
+#include <mutex>
 
 #include "proto/byte_reader.h"
 #include "proto/crypto.h"
@@ -105,7 +109,8 @@ void Authenticate(PacketChannel& channel, Challenge challenge,
                   const config::SourceSettings& settings, bool tls) {
   enum : uint8_t { kOk = 0, kMoreData = 1, kFullLogin = 4, kSwitchPlugin = 0xfe };
   constexpr int kMostSteps = 6;
-  const std::string proof = Proof(challenge, settings.password);
+  const std::string password = settings.password.Get();
+  const std::string proof = Proof(challenge, password);
   channel.Reply(ResponseHead(tls) + settings.user + '\0' + static_cast<char>(proof.size()) + proof +
                 challenge.plugin + '\0');
   for (int step = 0; step < kMostSteps; ++step) {
@@ -115,19 +120,43 @@ void Authenticate(PacketChannel& channel, Challenge challenge,
     if (type == kSwitchPlugin) {
       challenge.plugin = in.UntilNul();
       challenge.seed = in.rest().substr(0, kSeedSize);
-      channel.Reply(Proof(challenge, settings.password));
+      channel.Reply(Proof(challenge, password));
     } else if (type == kMoreData && in.U8() == kFullLogin) {
-      SendPassword(channel, challenge, settings.password, tls);
+      SendPassword(channel, challenge, password, tls);
     }
   }
   Fail(ErrorKind::kCorrupt, "the login does not end");
 }
 
-}  // namespace
+// The servers whose TLS has lately not matched ours, as that of early MySQL 5.7 never does. A
+// server counts each failed handshake, and blocks a host after max_connect_errors of them with no
+// login in between. So a wrong password must not bring a new handshake with each retry.
+class TlsMismatches {
+ public:
+  void Add(const config::SourceSettings& settings) {
+    const std::lock_guard lock(mutex_);
+    until_[KeyOf(settings)] = Clock::now() + std::chrono::minutes(10);
+  }
+  bool Has(const config::SourceSettings& settings) {
+    const std::lock_guard lock(mutex_);
+    const auto found = until_.find(KeyOf(settings));
+    return found != until_.end() && Clock::now() < found->second;
+  }
 
-std::unique_ptr<PacketChannel> LogIn(const config::SourceSettings& settings,
-                                     const std::stop_token& stop) {
-  const TlsMode mode = settings.tls.mode;
+ private:
+  using Clock = std::chrono::steady_clock;
+  using Key = std::pair<std::string, std::vector<std::string>>;
+
+  static Key KeyOf(const config::SourceSettings& settings) {
+    return {settings.address().ToString(), settings.tls.versions};
+  }
+
+  std::mutex mutex_;
+  std::map<Key, Clock::time_point> until_;
+};
+
+std::unique_ptr<PacketChannel> LogInWith(TlsMode mode, const config::SourceSettings& settings,
+                                         const std::stop_token& stop) {
   auto channel = std::make_unique<PacketChannel>(settings.host, settings.port, stop);
   const Greeting greeting = ParseGreeting(channel->Read());
   // Bytes that came before TLS must not be read as if it had carried them.
@@ -140,18 +169,29 @@ std::unique_ptr<PacketChannel> LogIn(const config::SourceSettings& settings,
   const bool tls = mode != TlsMode::kDisabled && greeting.offers_tls;
   if (tls) {
     channel->Reply(ResponseHead(tls));
-    try {
-      channel->socket().StartTls(settings.tls, settings.host);
-    } catch (const Error& error) {
-      // Early MySQL 5.7 offers TLS, but in no version that is still safe.
-      if (mode != TlsMode::kPreferred || error.kind() != ErrorKind::kUnavailable) throw;
-      config::SourceSettings plain = settings;
-      plain.tls.mode = TlsMode::kDisabled;
-      return LogIn(plain, stop);
-    }
+    channel->socket().StartTls(settings.tls, settings.host);
   }
   Authenticate(*channel, greeting.challenge, settings, tls);
   return channel;
+}
+
+}  // namespace
+
+std::unique_ptr<PacketChannel> LogIn(const config::SourceSettings& settings,
+                                     const std::stop_token& stop) {
+  if (settings.tls.mode != TlsMode::kPreferred) return LogInWith(settings.tls.mode, settings, stop);
+  static TlsMismatches mismatches;
+  // One failure may be a cut connection, which is no reason to give up TLS.
+  for (int attempt = 1; !mismatches.Has(settings); ++attempt) {
+    try {
+      return LogInWith(TlsMode::kPreferred, settings, stop);
+    } catch (const net::HandshakeError& error) {
+      if (attempt == 1) continue;
+      spdlog::warn("{}; going on in plaintext, which the SSL mode PREFERRED allows", error.what());
+      mismatches.Add(settings);
+    }
+  }
+  return LogInWith(TlsMode::kDisabled, settings, stop);
 }
 
 }  // namespace millrace::source

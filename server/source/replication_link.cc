@@ -9,6 +9,7 @@
 #include "proto/sql_text.h"
 #include "server/binlog/event_checker.h"
 #include "server/source/login.h"
+#include "server/source/server_error.h"
 #include "server/source/session.h"
 #include "tsdb/statement.h"
 
@@ -110,10 +111,17 @@ void ReplicationLink::RequestDump(const std::string& request) {
   channel_->set_timeout(kMissedHeartbeats * heartbeat_);
 }
 
-std::string_view ReplicationLink::NextEvent() {
+std::string_view ReplicationLink::NextEvent() try {
   const std::string_view packet = channel_->Read();
   if (packet[0] != 0) Fail(ErrorKind::kUnavailable, "the source has ended the dump");
   return packet.substr(1);
+} catch (const ServerError& error) {
+  const bool is_cut = error.reason().find("truncated in the middle") != std::string_view::npos;
+  const std::unique_ptr<ReplicationLink> next =
+      is_cut && resume_ ? resume_(error.reason()) : nullptr;
+  if (!next) throw;
+  channel_ = std::move(next->channel_);
+  return NextEvent();
 }
 
 void ReplicationLink::Query(const std::string& sql) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -33,6 +34,10 @@ class ReplicationLink {
   // Without an identity it gets one of its own, and ends on the source soon after it is closed.
   void StartDump(const Position& from, bool by_gtid, const DumpIdentity* identity = nullptr);
   void Quit() { channel_->Quit(); }  // Only before a dump.
+  // A crash of MariaDB can leave half an event at the end of a file, which ends the dump. This then
+  // gets the server's message, and returns a dump of what follows that file, or null.
+  using Resume = std::function<std::unique_ptr<ReplicationLink>(std::string_view message)>;
+  void OnCutEvent(Resume resume) { resume_ = std::move(resume); }
   // When a binlog file was begun. This uses up the link.
   uint32_t CreationTime(const std::string& file);
   // Waits for one whole event, which is valid until the next call. Three missed heartbeats throw
@@ -54,6 +59,7 @@ class ReplicationLink {
   std::chrono::milliseconds heartbeat_;
   bool mariadb_ = false;
   std::string server_uuid_;
+  Resume resume_;
 };
 
 }  // namespace millrace::source

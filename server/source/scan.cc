@@ -49,8 +49,8 @@ Position TopOf(const Source& source, const std::string& file) {
 
 void DdlWatch::OnStatement(const binlog::Event& event, const binlog::QueryEvent& query) {
   using Kind = tsdb::StatementKind;
-  const tsdb::StatementSummary summary =
-      tsdb::Summarize(binlog::ToStatement(query, reader_->server_version()));
+  const tsdb::Statement statement = binlog::ToStatement(query, reader_->server_version());
+  const tsdb::StatementSummary summary = tsdb::Summarize(statement);
   if (!summary.shapes_schema()) return;
   const std::string place = fmt::format("{}:{}", reader_->position().file, event.place.offset);
   for (const tsdb::TableName& table : summary.tables) tables.emplace(Fold(table), place);
@@ -58,7 +58,9 @@ void DdlWatch::OnStatement(const binlog::Event& event, const binlog::QueryEvent&
   if (summary.kind == Kind::kDropDatabase || summary.replaces_database) {
     dropped_databases.emplace(Fold(summary.database), place);
   }
-  if (summary.kind == Kind::kUnknown && !everything) everything = place;
+  if (summary.kind != Kind::kUnknown) return;
+  if (!everything) everything = place;
+  unrecognised_.emplace_back(tsdb::Mentions(statement), place);
 }
 
 std::string DdlWatch::Fold(const std::string& name) const {
@@ -69,7 +71,11 @@ std::optional<std::string> DdlWatch::ChangeOf(const tsdb::TableName& table) cons
   const tsdb::TableName name = Fold(table);
   if (const auto found = tables.find(name); found != tables.end()) return found->second;
   const auto dropped = dropped_databases.find(name.database);
-  return dropped != dropped_databases.end() ? dropped->second : everything;
+  if (dropped != dropped_databases.end()) return dropped->second;
+  for (const auto& [mentions, place] : unrecognised_) {
+    if (mentions.MayConcern(table)) return place;
+  }
+  return std::nullopt;
 }
 
 }  // namespace millrace::source

@@ -7,6 +7,7 @@
 #include "server/binlog/group_reader.h"
 #include "server/source/source.h"
 #include "tsdb/history.h"
+#include "tsdb/mentions.h"
 
 namespace millrace::source {
 
@@ -74,6 +75,7 @@ class DdlWatch : public ScanVisitor {
 
  private:
   bool fold_names_;
+  std::vector<std::pair<tsdb::Mentions, std::string>> unrecognised_;
   const binlog::GroupReader* reader_ = nullptr;
 };
 

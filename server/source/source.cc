@@ -13,7 +13,7 @@ constexpr const char* kVariablesQuery =
     "'character_set_server', 'lower_case_table_names', 'log_bin', 'binlog_format', "
     "'binlog_row_image', 'binlog_row_metadata', 'binlog_checksum', 'gtid_mode', "
     "'log_slave_updates', 'log_replica_updates', 'binlog_expire_logs_seconds', "
-    "'binlog_expire_logs_auto_purge', 'expire_logs_days', 'gtid_strict_mode')";
+    "'binlog_expire_logs_auto_purge', 'expire_logs_days', 'gtid_strict_mode', 'basedir')";
 
 uint64_t Number(const std::string& text) {
   const std::optional<uint64_t> number = ParseInteger<uint64_t>(text);
@@ -49,23 +49,24 @@ void Source::ThrowIfStopped() const {
   if (stop_.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
 }
 
+std::string Source::Variable(const std::string& name) const {
+  const auto found = variables_.find(name);
+  return found == variables_.end() ? "" : found->second;
+}
+
 void Source::ReadFacts() {
   for (SqlConnection::Row& row : sql_.Query(kVariablesQuery)) variables_[row.at(0)] = row.at(1);
-  const auto value = [this](const char* name) {
-    const auto found = variables_.find(name);
-    return found == variables_.end() ? std::string() : found->second;
-  };
-  facts_.version_text = value("version");
+  facts_.version_text = Variable("version");
   facts_.version = binlog::ParseServerVersion(facts_.version_text);
-  facts_.uuid = facts_.mariadb() ? MariaDbIdentity(value("server_id")) : value("server_uuid");
-  facts_.server_id = static_cast<uint32_t>(Number(value("server_id")));
-  facts_.charset = value("character_set_server");
-  facts_.fold_names = value("lower_case_table_names") != "0";
-  facts_.log_bin = value("log_bin") == "ON";
-  facts_.binlog_format = value("binlog_format");
-  facts_.row_image = value("binlog_row_image");
-  facts_.gtid_mode = facts_.mariadb() || value("gtid_mode") == "ON";
-  if (value("log_slave_updates") == "ON" || value("log_replica_updates") == "ON") return;
+  facts_.uuid = facts_.mariadb() ? MariaDbIdentity(Variable("server_id")) : Variable("server_uuid");
+  facts_.server_id = static_cast<uint32_t>(Number(Variable("server_id")));
+  facts_.charset = Variable("character_set_server");
+  facts_.fold_names = Variable("lower_case_table_names") != "0";
+  facts_.log_bin = Variable("log_bin") == "ON";
+  facts_.binlog_format = Variable("binlog_format");
+  facts_.row_image = Variable("binlog_row_image");
+  facts_.gtid_mode = facts_.mariadb() || Variable("gtid_mode") == "ON";
+  if (Variable("log_slave_updates") == "ON" || Variable("log_replica_updates") == "ON") return;
   if (facts_.mariadb()) {
     // Its SHOW SLAVE STATUS takes a privilege that Canal's account does not have.
     unlogged_ = AllUpTo(MariaDbGtids("@@gtid_slave_pos"));
@@ -193,7 +194,33 @@ Dump Source::StartDump(const Cursor& from, const DumpIdentity* identity) {
     dump.mode.by_gtid = AllUpTo(MariaDbGtids(GtidsAt(place.file, place.offset))) != *place.gtids;
   }
   dump.link->StartDump(dump.from, dump.mode.by_gtid, identity);
+  if (facts_.mariadb()) {
+    dump.link->OnCutEvent([settings = settings_, stop = stop_, from = dump.from,
+                           by_gtid = dump.mode.by_gtid,
+                           own = identity != nullptr ? std::optional(*identity)
+                                                     : std::nullopt](std::string_view message) {
+      return Source(settings, stop).DumpAfterCutFile(message, from, by_gtid, own ? &*own : nullptr);
+    });
+  }
   return dump;
+}
+
+// GroupReader checks at the head of the next file that nothing committed was left out.
+std::unique_ptr<ReplicationLink> Source::DumpAfterCutFile(std::string_view message, Position from,
+                                                          bool by_gtid,
+                                                          const DumpIdentity* identity) {
+  if (facts_.uuid != from.server_uuid) return nullptr;
+  Refresh();
+  const auto cut = std::ranges::find_if(facts_.files, [message](const BinlogFile& file) {
+    return message.find("read from '" + file.name + "'") != std::string_view::npos;
+  });
+  if (facts_.files.end() - cut < 2) return nullptr;
+  from.file = cut[1].name;
+  from.offset = binlog::kFirstEventOffset;
+  if (by_gtid) from.gtids->Add(AllUpTo(MariaDbGtids(GtidsAt(from.file, from.offset))));
+  std::unique_ptr<ReplicationLink> link = TakeLink();
+  link->StartDump(from, by_gtid, identity);
+  return link;
 }
 
 void Source::DropSpareLink() {

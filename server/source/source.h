@@ -28,6 +28,8 @@ class Source {
 
   const ServerFacts& facts() const { return facts_; }
   const std::map<std::string, std::string>& variables() const { return variables_; }
+  // One of the global variables that were read at the start; empty if the server lacks it.
+  std::string Variable(const std::string& name) const;
   SqlConnection& sql() { return sql_; }
   bool uses_tls() const { return uses_tls_; }
   void ThrowIfStopped() const;
@@ -52,6 +54,8 @@ class Source {
   std::vector<Gtid> MariaDbGtids(const std::string& expression);
   void RefuseAnonymousTransactions(const Position& position);
   std::string FirstGtidEvent(const BinlogFile& file, uint64_t offset);
+  std::unique_ptr<ReplicationLink> DumpAfterCutFile(std::string_view message, Position from,
+                                                    bool by_gtid, const DumpIdentity* identity);
   std::unique_ptr<ReplicationLink> TakeLink();
 
   const config::SourceSettings& settings_;

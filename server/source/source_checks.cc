@@ -105,16 +105,6 @@ bool ComesBefore(const std::vector<BinlogFile>& files, const Position& one, cons
   return age(one) > age(other);
 }
 
-uint64_t RetentionSeconds(const std::map<std::string, std::string>& variables) {
-  const auto value = [&variables](const char* name) {
-    return variables.contains(name) ? variables.at(name) : "";
-  };
-  if (value("binlog_expire_logs_auto_purge") == "OFF") return 0;
-  const uint64_t seconds = ParseInteger<uint64_t>(value("binlog_expire_logs_seconds")).value_or(0);
-  return seconds != 0 ? seconds
-                      : ParseInteger<uint64_t>(value("expire_logs_days")).value_or(0) * 86400;
-}
-
 void CheckNotReset(const Position& position, uint32_t created) {
   if (position.file_created != created) {
     Fail(ErrorKind::kRefused,

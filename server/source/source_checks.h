@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -45,9 +44,6 @@ struct ServerFacts {
 // Whether `one` lies before `other` in the binlog of a server that lists `files`. After a change of
 // log_bin, the names alone do not tell.
 bool ComesBefore(const std::vector<BinlogFile>& files, const Position& one, const Position& other);
-
-// How long after its last write the server purges a binlog file; 0 for never.
-uint64_t RetentionSeconds(const std::map<std::string, std::string>& variables);
 
 // These throw kRefused with the cause and the way out.
 

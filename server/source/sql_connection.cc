@@ -51,7 +51,7 @@ std::shared_ptr<sql::Connection> Connect(sql::Driver& driver,
   options["hostName"] = sql::SQLString(
       fmt::format("tcp://{}:{}", ipv6 ? "[" + peer.address + "]" : peer.address, settings.port));
   options["userName"] = sql::SQLString(settings.user);
-  options["password"] = sql::SQLString(settings.password);
+  options["password"] = sql::SQLString(settings.password.Get());
   options["OPT_CHARSET_NAME"] = sql::SQLString("utf8mb4");
   options["OPT_CONNECT_TIMEOUT"] = kConnectSeconds;
   options["OPT_READ_TIMEOUT"] = static_cast<int>(settings.reply_timeout.count());
@@ -66,12 +66,13 @@ std::shared_ptr<sql::Connection> Connect(sql::Driver& driver,
 
   const MemoryFile pin(fmt::format("[client]\nssl-fp={}\ntls-version={}\n", peer.fingerprint,
                                    Join(settings.tls.versions, ",")));
-  const MemoryFile certificates(settings.tls.client_certificates);
-  const MemoryFile key(settings.tls.client_key);
+  const net::KeyAndCertificates identity = settings.tls.identity.Get();
+  const MemoryFile certificates(identity.certificates);
+  const MemoryFile key(identity.key);
   if (!peer.fingerprint.empty()) {
     options["sslEnforce"] = true;
     options["readDefaultFile"] = sql::SQLString(pin.path());
-    if (!settings.tls.client_certificates.empty()) {
+    if (!identity.certificates.empty()) {
       options["sslCert"] = sql::SQLString(certificates.path());
       options["sslKey"] = sql::SQLString(key.path());
     }

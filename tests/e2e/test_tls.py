@@ -2,9 +2,10 @@
 
 import pytest
 
-from harness.certificates import STORE_PASSWORD, Authority
+from harness.certificates import STORE_PASSWORD, Authority, rsa_identity
 from harness.client import ids
 from harness.mysql import DEFAULT_VERSION, PASSWORD, USER
+from harness.process import wait_until
 from harness.server import millrace
 
 SSL_REQUEST_SIZE = 36
@@ -148,6 +149,54 @@ def test_only_the_listed_tls_versions_are_used(source, server, configure):
     server.stop()
     configure(mysql, "REQUIRED", {"master.tlsVersions": "TLSv1.2"})
     assert_streams(mysql, server)
+
+
+# It leads to 127.0.0.1, but is not written as a loopback address, so it gets a remote host's mode.
+REMOTE_LOOKING = "127.1"
+
+
+def by_default(server, mysql, proxy, properties=None):
+    address = proxy.address.replace("127.0.0.1", REMOTE_LOOKING)
+    server.configure(mysql, {"master.address": address} | (properties or {}))
+
+
+def test_the_default_beyond_loopback_is_tls(mysql, server, new_proxy):
+    proxy = new_proxy(mysql.port)
+    by_default(server, mysql, proxy, {"millrace.instance.snapshot": "initial"})
+    mysql.sql("INSERT INTO t VALUES (1, 'a')")
+    assert ids(server.start().subscribe(rf"{mysql.database}\.t").read_to_id(1)) == [1]
+    assert "with TLS" in server.succeed("check")
+    assert plaintext_links(proxy) == []
+
+
+def test_one_cut_handshake_does_not_give_up_tls(mysql, server, new_proxy):
+    proxy = new_proxy(mysql.port)
+    proxy.cut_after(200)  # Behind the greeting.
+    by_default(server, mysql, proxy)
+    assert_streams(mysql, server)
+    assert not proxy.cut_is_pending
+    assert plaintext_links(proxy) == []
+
+
+def test_the_default_bears_the_old_tls_of_early_5_7(source, server, new_proxy):
+    certificate, key = rsa_identity("early 5.7")
+    mysql = source("5.7.20", f"--ssl-cert={certificate}", f"--ssl-key={key}")
+    assert mysql.value("SELECT @@have_ssl") == "YES"
+    proxy = new_proxy(mysql.port)
+    password = server.conf / "password"
+    password.write_text("wrong")
+    by_default(server, mysql, proxy, {"millrace.instance.dbPasswordFile": password})
+    server.launch()
+    wait_until(lambda: len(plaintext_links(proxy) if proxy.links else []) >= 2, "a second login")
+    password.write_text(PASSWORD)
+    server.wait_for_start()
+    client = server.subscribe()
+    mysql.sql("INSERT INTO t VALUES (1, 'a')")
+    assert ids(client.read_to_id(1)) == [1]
+    # Each failed handshake counts towards max_connect_errors.
+    assert sum(link.sent[:1] == bytes([SSL_REQUEST_SIZE - 4]) for link in proxy.links) == 2
+    assert server.log.count("going on in plaintext") == 1
+    assert "rows travel in plaintext" in server.succeed("check")
 
 
 def test_preferred_bears_a_source_without_tls(plain_mysql, server, configure):

@@ -38,6 +38,16 @@ def _create(name: str, *options: str | Path) -> Identity:
     return identity
 
 
+def rsa_identity(name: str) -> Identity:
+    """Self-signed, in the one form that the TLS library of early MySQL 5.7 reads."""
+    folder = scratch_folder("certificate")
+    identity = Identity(folder / "certificate.pem", folder / "key.pem")
+    run(["openssl", "genrsa", "-traditional", "-out", identity.key, "2048"])
+    files: list[str | Path] = ["-key", identity.key, "-out", identity.certificate]
+    run(["openssl", "req", "-x509", "-days", "2", "-subj", f"/CN={name}", *files])
+    return identity
+
+
 class Authority:
     def __init__(self, name: str) -> None:
         self.certificate, self._key = _create(name)

@@ -6,6 +6,7 @@
 
 #include "proto/text.h"
 #include "server/config/keys.h"
+#include "server/config/reloading.h"
 #include "tests/support/expect_error.h"
 #include "tests/support/temp_folder.h"
 
@@ -56,7 +57,7 @@ class ConfFolder : public ::testing::Test {
 
 TEST_F(ConfFolder, TakesAPasswordFromAVariableLiterally) {
   environment_["DB"] = "a${b}c \n";
-  EXPECT_EQ(Example("canal.instance.dbPassword=${DB}").settings.source.password, "a${b}c ");
+  EXPECT_EQ(Example("canal.instance.dbPassword=${DB}").settings.source.password.Get(), "a${b}c ");
 }
 
 TEST(ShippedFiles, LoadWithoutWarnings) {
@@ -68,7 +69,7 @@ TEST(ShippedFiles, LoadWithoutWarnings) {
   const auto [settings, values, warnings] = configuration.LoadDestination("example");
   EXPECT_THAT(warnings, IsEmpty());
   EXPECT_EQ(settings.source.user, "canal");
-  EXPECT_EQ(settings.source.password, "canal");
+  EXPECT_EQ(settings.source.password.Get(), "canal");
   EXPECT_THAT(settings.source.allowed_row_images, ElementsAre("FULL", "MINIMAL", "NOBLOB"));
   EXPECT_EQ(settings.filter.tables, R"(.*\..*)");
   EXPECT_EQ(settings.filter.black_tables, R"(mysql\.slave_.*)");
@@ -148,7 +149,7 @@ TEST_F(ConfFolder, ListensOnLoopbackUnlessToldOtherwise) {
       Server(fmt::format("canal.user=me\ncanal.passwd=*{}", kHash)).server().settings;
   EXPECT_EQ(guarded.bind_address, "");
   EXPECT_EQ(guarded.user, "me");
-  EXPECT_EQ(ToHex(guarded.password_hash), kHash);
+  EXPECT_EQ(ToHex(guarded.password_hash.Get()), kHash);
 }
 
 TEST_F(ConfFolder, EachDestinationKeyReachesItsSetting) {
@@ -301,8 +302,8 @@ TEST_F(ConfFolder, AJdbcUrlChoosesTheSharedHistory) {
                 .settings.history.shared;
   };
   EXPECT_EQ(shared("").ToString(), "db:3307/canal tsdb");
-  EXPECT_EQ(shared("?useUnicode=true").server.password, "p");
-  EXPECT_EQ(shared("?user=v&password=a%26b").server.password, "a&b");
+  EXPECT_EQ(shared("?useUnicode=true").server.password.Get(), "p");
+  EXPECT_EQ(shared("?user=v&password=a%26b").server.password.Get(), "a&b");
   for (const auto& [options, mode] : std::map<std::string, TlsMode>{
            {"", TlsMode::kPreferred},
            {"?useUnicode=true&amp;useSSL=false", TlsMode::kDisabled},
@@ -352,7 +353,7 @@ TEST_F(ConfFolder, SecretsAreNeverShown) {
       "canal.instance.dbPassword=${X}\ncanal.instance.tsdb.dbPassword=hunter2\nhunter2\n"
       "canal.instance.dbPassword：hunter2\ncanal.instance.dbPasswordhunter2\n"
       "canal.instance.tsdb.url=jdbc:h2:mem:x;PASSWORD=hunter2");
-  EXPECT_EQ(loaded.settings.source.password, "hunter2");
+  EXPECT_EQ(loaded.settings.source.password.Get(), "hunter2");
   EXPECT_EQ(Shown(loaded, "canal.instance.dbPassword"), "****** from instance.properties:1");
   EXPECT_THAT(loaded.warnings,
               AllOf(::testing::SizeIs(4), ::testing::Each(Not(HasSubstr("hunter2")))));
@@ -375,17 +376,92 @@ TEST_F(ConfFolder, APasswordFileIsTakenLiterally) {
   EXPECT_EQ(
       Example(
           "canal.instance.dbPassword=${UNSET}\nmillrace.instance.dbPasswordFile=../conf/password")
-          .settings.source.password,
+          .settings.source.password.Get(),
       " p\\${w} ");
   EXPECT_THAT([&] { ReadPasswordFile(folder_ / "none"); }, Fails(kInvalid, "none: No such file"));
 }
 
+TEST_F(ConfFolder, TlsIsPreferredUnlessTheHostIsLoopback) {
+  const auto mode = [this](const std::string& keys) {
+    return Example("canal.instance.master.address=" + keys).settings.source.tls.mode;
+  };
+  for (const char* host : {"127.0.0.1", "127.8.9.1:3307", "LocalHost", "[::1]:3306"}) {
+    EXPECT_EQ(mode(host), TlsMode::kDisabled) << host;
+  }
+  for (const char* host : {"db", "192.0.2.1", "127.0.0.1.example.com", "[2001:db8::1]:3306"}) {
+    EXPECT_EQ(mode(host), TlsMode::kPreferred) << host;
+  }
+  EXPECT_EQ(mode("db\ncanal.instance.master.sslMode="), TlsMode::kPreferred);
+  EXPECT_EQ(mode("db\ncanal.instance.master.sslMode=DISABLED"), TlsMode::kDisabled);
+}
+
+TEST_F(ConfFolder, AStandbyFollowsItsOwnHostUnlessAModeIsSet) {
+  const auto modes = [this](const std::string& keys) {
+    const DestinationSettings settings =
+        Example("canal.instance.standby.address=db,127.0.0.2\n" + keys).settings;
+    return std::pair(settings.failover.standbys.at(0).tls.mode,
+                     settings.failover.standbys.at(1).tls.mode);
+  };
+  using enum TlsMode;
+  EXPECT_EQ(modes(""), std::pair(kPreferred, kDisabled));
+  EXPECT_EQ(modes("canal.instance.master.sslMode=REQUIRED"), std::pair(kRequired, kRequired));
+  EXPECT_EQ(modes("canal.instance.standby.sslMode=DISABLED"), std::pair(kDisabled, kDisabled));
+}
+
+TEST_F(ConfFolder, KeyStoresStayUnreadWithoutAMode) {
+  const auto loaded = Example(
+      "canal.instance.master.address=db\n"
+      "canal.instance.master.trustCertificateKeyStoreUrl=file:/left/over.jks");
+  EXPECT_EQ(loaded.settings.source.tls.mode, TlsMode::kPreferred);
+  EXPECT_THAT(loaded.warnings, ElementsAre(HasSubstr("sslMode is not set")));
+}
+
+TEST_F(ConfFolder, APasswordFollowsItsFileAndKeepsTheLastGoodValue) {
+  Write("password", "first");
+  const DestinationSettings settings =
+      Example(
+          "millrace.instance.dbPasswordFile=../conf/password\n"
+          "millrace.instance.tsdb.dbPasswordFile=../conf/password\n"
+          "canal.instance.tsdb.url=jdbc:mysql://db/history?user=u&password=other")
+          .settings;
+  const auto passwords = [&settings] {
+    return settings.source.password.Get() + " " + settings.history.shared->server.password.Get();
+  };
+  EXPECT_EQ(passwords(), "first first");
+  Write("password", "again");
+  EXPECT_EQ(passwords(), "again again");
+  Write("password", "two\nlines");
+  EXPECT_EQ(passwords(), "again again");
+  fs::remove(folder_ / "password");
+  EXPECT_EQ(passwords(), "again again");
+  Write("password", "third");
+  EXPECT_EQ(passwords(), "third third");
+}
+
+TEST_F(ConfFolder, AnEmptiedPasswordFileDoesNotOpenThePorts) {
+  Write("password", "first");
+  const ServerSettings settings =
+      Server("millrace.passwordFile=../conf/password").server().settings;
+  const std::string hash = settings.password_hash.Get();
+  Write("password", "");
+  EXPECT_EQ(settings.password_hash.Get(), hash);
+}
+
+TEST(PasswordFile, APipeIsReadOnce) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(::pipe(ends.data()), 0);
+  const FileDescriptor output(ends[0]);
+  WriteAll(FileDescriptor(ends[1]), "piped\n", "a pipe");
+  const auto password = PasswordFile("/proc/self/fd/" + std::to_string(output.get()));
+  EXPECT_EQ(password.Get(), "piped");
+}
+
 TEST(SourceUrl, HasDefaultsAndEscapes) {
   const SourceSettings plain = ParseSourceUrl("mysql://root@db");
-  EXPECT_EQ(std::tie(plain.user, plain.password, plain.host, plain.port, plain.tls.mode),
+  EXPECT_EQ(std::tuple(plain.user, plain.password.Get(), plain.host, plain.port, plain.tls.mode),
             std::tuple("root", "", "db", 3306, TlsMode::kPreferred));
   const SourceSettings full = ParseSourceUrl("mysql://m%3Ae:p@ss:%2F+@[::1]:1/?ssl-mode=disabled");
-  EXPECT_EQ(std::tie(full.user, full.password, full.host, full.port, full.tls.mode),
+  EXPECT_EQ(std::tuple(full.user, full.password.Get(), full.host, full.port, full.tls.mode),
             std::tuple("m:e", "p@ss:/+", "::1", 1, TlsMode::kDisabled));
 }
 

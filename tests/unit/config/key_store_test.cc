@@ -111,9 +111,10 @@ TEST_F(KeyStore, Pkcs12BecomesPem) {
                                (folder_.path() / "client.p12").string())
                               .tls;
   EXPECT_EQ(tls.mode, TlsMode::kVerifyIdentity);
-  EXPECT_EQ(tls.trusted_certificates, authority_.CertificatePem());
-  EXPECT_EQ(tls.client_certificates, client_.CertificatePem() + authority_.CertificatePem());
-  EXPECT_EQ(tls.client_key, client_.KeyPem());
+  EXPECT_EQ(tls.trusted_certificates.Get(), authority_.CertificatePem());
+  EXPECT_EQ(tls.identity.Get().certificates,
+            client_.CertificatePem() + authority_.CertificatePem());
+  EXPECT_EQ(tls.identity.Get().key, client_.KeyPem());
 }
 
 TEST_F(KeyStore, PemMayComeInAnyOrder) {
@@ -129,7 +130,7 @@ TEST_F(KeyStore, ACaInASourceUrlIsVerified) {
   const std::string pem = authority_.CertificatePem();
   const TlsSettings tls = ParseSourceUrl("mysql://me@db?ssl-ca=" + Save("ca", pem).string()).tls;
   EXPECT_EQ(tls.mode, TlsMode::kVerifyCa);
-  EXPECT_EQ(tls.trusted_certificates, pem);
+  EXPECT_EQ(tls.trusted_certificates.Get(), pem);
 }
 
 TEST_F(KeyStore, EachFaultIsNamed) {
@@ -157,7 +158,7 @@ TEST_F(KeyStore, DruidPasswordsAreDecrypted) {
   const std::string encrypted =
       "canal.instance.enableDruid=true\ncanal.instance.dbPassword=" + client_.Encrypt("密码 1") +
       "\ncanal.instance.pwdPublicKey=";
-  EXPECT_EQ(Load(encrypted + client_.PublicKey()).password, "密码 1");
+  EXPECT_EQ(Load(encrypted + client_.PublicKey()).password.Get(), "密码 1");
   EXPECT_THAT([&] { Load(encrypted + authority_.PublicKey()); },
               Fails(ErrorKind::kInvalid, "does not decrypt"));
   EXPECT_THAT([&] { Load(encrypted + "retl"); },

@@ -15,7 +15,7 @@ std::string Drain(BIO* bio) {
   return bytes;
 }
 
-TlsIdentity SelfSigned() {
+KeyAndCertificates SelfSigned() {
   const std::shared_ptr<EVP_PKEY> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"),
                                       &EVP_PKEY_free);
   const std::shared_ptr<X509> certificate(X509_new(), &X509_free);
@@ -25,7 +25,7 @@ TlsIdentity SelfSigned() {
   X509_sign(certificate.get(), key.get(), EVP_sha256());
   const std::shared_ptr<BIO> text(BIO_new(BIO_s_mem()), &BIO_free);
   PEM_write_bio_X509(text.get(), certificate.get());
-  TlsIdentity identity{.certificates = Drain(text.get())};
+  KeyAndCertificates identity{.certificates = Drain(text.get())};
   PEM_write_bio_PrivateKey(text.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr);
   identity.key = Drain(text.get());
   return identity;
@@ -93,7 +93,7 @@ TEST_F(TlsFilterTest, RefusesADamagedRecord) {
 }
 
 TEST(TlsContext, RefusesTheKeyOfAnotherCertificate) {
-  EXPECT_THROW(TlsContext({SelfSigned().certificates, SelfSigned().key}), Error);
+  EXPECT_THROW(TlsContext(KeyAndCertificates{SelfSigned().certificates, SelfSigned().key}), Error);
 }
 
 }  // namespace
