@@ -12,6 +12,7 @@ Mentions::Mentions(const Statement& statement)
     // Strings count too, since double quotes make a name under another sql_mode.
     for (Tokens in(statement); !in.AtEnd(); names_.insert(FoldCase(in.Take().text))) {
       is_about_databases_ |= in.IsAny({"DATABASE", "DATABASES", "SCHEMA", "TABLES"});
+      renames_table_ |= in.Is("RENAME") && !in.IsAny({"COLUMN", "INDEX", "KEY"}, 1);
     }
   } catch (const Error&) {
     is_readable_ = false;

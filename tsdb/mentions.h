@@ -7,7 +7,7 @@
 
 namespace millrace::tsdb {
 
-// What a statement that is not recognised can have changed, going by the names in its text. Case
+// What a statement that is not understood can have changed, going by the names in its text. Case
 // does not count. A text that cannot be split into names may concern everything.
 class Mentions {
  public:
@@ -16,6 +16,7 @@ class Mentions {
   // Whether it may have changed the database itself, or any of its tables.
   bool MayConcernDatabase(const std::string& name) const;
   bool MayConcern(const TableName& name) const;
+  bool may_rename_table() const { return !is_readable_ || renames_table_; }
 
  private:
   bool Has(const std::string& name) const;
@@ -23,6 +24,7 @@ class Mentions {
   std::set<std::string> names_;  // Folded, with the default database.
   bool is_readable_;
   bool is_about_databases_ = false;
+  bool renames_table_ = false;
 };
 
 }  // namespace millrace::tsdb

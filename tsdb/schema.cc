@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "proto/error.h"
-#include "proto/text.h"
 #include "tsdb/charset.h"
 #include "tsdb/fold_case.h"
 #include "tsdb/mentions.h"
@@ -276,7 +275,7 @@ void Schema::ApplyAlterTable(const ParsedStatement& parsed, const Statement& sta
       MarkUnknown(each, "ALTER TABLE: " + obstacle);
     }
     // The table may now bear a name that was not read.
-    if (ToLower(statement.sql).find("rename") != std::string::npos) ForgetCompleteness();
+    if (Mentions(statement).may_rename_table()) ForgetCompleteness();
     return;
   }
   if (parsed.only_inspects || (parsed.if_exists && IsAbsent(name))) return;

@@ -143,6 +143,16 @@ TEST_F(SchemaTest, AnUnrecognisedStatementMakesUnknownWhatItNames) {
   EXPECT_EQ(Shape("t", "f"), "a");
 }
 
+TEST_F(SchemaTest, OnlyAnUnreadRenameOfATableMayHaveMadeAnother) {
+  schema_.MarkComplete();
+  Run("ALTER TABLE t FROB, RENAME COLUMN a TO b");
+  Run("CREATE TABLE IF NOT EXISTS u (a INT)");
+  Run("ALTER TABLE t FROB, RENAME v");
+  Run("CREATE TABLE IF NOT EXISTS v (a INT)");
+  EXPECT_EQ(Shape("u"), "a");
+  EXPECT_EQ(Shape("v"), "unknown");
+}
+
 TEST_F(SchemaTest, AStatementThatCannotBeSplitLeavesNothingKnown) {
   schema_.MarkComplete();
   Run("CREATE TABLE t (a INT)");
