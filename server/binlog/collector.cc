@@ -117,7 +117,7 @@ void Collector::OnRows(const Event& event, rows::RowsFormat format) {
 void Collector::AddRowsQuery() {
   PlacedText text = *std::exchange(rows_query_, std::nullopt);
   const TableCatalog::Entry& named = *tables_.front().second;
-  if (!named.allowed) return;
+  if (!named.allowed || options_.masks->IsNamedIn(text.sql)) return;
   for (const auto& [id, table] : tables_) {
     if (!table->allowed && (!text.names_table || options_.masks->Concerns(table->name))) return;
     if (!table->allowed) continue;
