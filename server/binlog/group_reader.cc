@@ -43,7 +43,7 @@ void GroupVisitor::OnIncident(const Event& event) {
        rows::ToUtf8(in.Bytes(in.empty() ? 0 : in.U8()), "utf8mb4"));
 }
 
-GroupReader::GroupReader(Position from, ReadMode mode, GroupVisitor& visitor)
+GroupReader::GroupReader(Position from, const ReadMode& mode, GroupVisitor& visitor)
     : position_(std::move(from)),
       mode_(mode),
       visitor_(visitor),
@@ -105,7 +105,7 @@ void GroupReader::Dispatch(const Event& event) {
 // in the file. MySQL removes it.
 void GroupReader::NoteRestart() {
   if (restart_) return;
-  restart_.emplace();
+  restart_ = Restart{};
   if (!in_group_) return;
   restart_->unfinished = gtid_.gtid();
   if (!create_) return;

@@ -74,7 +74,7 @@ struct ReadMode {
 class GroupReader {
  public:
   // Events before `from` in its file are checked and passed over.
-  GroupReader(Position from, ReadMode mode, GroupVisitor& visitor);
+  GroupReader(Position from, const ReadMode& mode, GroupVisitor& visitor);
 
   // Takes one whole event. An Error, the visitor's too, comes out with the event's place in its
   // text; this object is then of no further use.
@@ -109,7 +109,7 @@ class GroupReader {
   void Move();
 
   Position position_;
-  ReadMode mode_;
+  const ReadMode& mode_;
   GroupVisitor& visitor_;
   EventChecker checker_;
   PayloadReader payload_;

@@ -26,7 +26,7 @@ GtidSet Gtids(const std::string& numbers) {
 }
 
 // What a source with the one file `events` sends for a dump from a position.
-Events Dump(const Events& events, const Position& from, ReadMode mode) {
+Events Dump(const Events& events, const Position& from, const ReadMode& mode) {
   const uint64_t start = mode.by_gtid ? kFirstEventOffset : from.offset;
   Events dump = {RotateTo(kBinlogName, start), events.front()};
   if (start > kFirstEventOffset) {
@@ -46,18 +46,19 @@ Events Dump(const Events& events, const Position& from, ReadMode mode) {
   return dump;
 }
 
-Recorder Feed(Decoding& decoding, const Cursor& from, ReadMode mode, const Events& dump) {
+Recorder Feed(Decoding& decoding, const Cursor& from, const ReadMode& mode, const Events& dump) {
   Recorder recorder;
   Decoder& decoder = decoding.Start(recorder, from, mode);
   for (const std::string& event : dump) decoder.Feed(event);
   return recorder;
 }
 
-Recorder Resume(Decoding& decoding, const Cursor& from, ReadMode mode, const Events& events) {
+Recorder Resume(Decoding& decoding, const Cursor& from, const ReadMode& mode,
+                const Events& events) {
   return Feed(decoding, from, mode, Dump(events, from.position, mode));
 }
 
-Cursor Top(const Decoding& decoding, ReadMode mode, const Events& events) {
+Cursor Top(const Decoding& decoding, const ReadMode& mode, const Events& events) {
   Cursor top = decoding.top();
   if (mode.by_gtid) top.position.gtids = GtidSet::Decode(events[1].substr(kHeaderSize));
   return top;
@@ -341,7 +342,7 @@ TEST(Property, RestartsAmongOpenXaTransactionsGiveEachCommittedRowOnce) {
   for (uint32_t seed = 0; seed < 60; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
-    const ReadMode mode = seed % 2 == 0 ? kByGtid : kByFile;
+    const ReadMode& mode = seed % 2 == 0 ? kByGtid : kByFile;
     BinlogBuilder log(mode.has_gtids);
     log.Create().Create("other");
     std::map<std::string, uint32_t> open;

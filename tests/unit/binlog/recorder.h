@@ -79,7 +79,7 @@ class Recorder : public ChangeSink {
 };
 
 inline Recorder Record(const testing::Events& events, const config::FilterSettings& filter = {},
-                       ReadMode mode = {}) {
+                       const ReadMode& mode = {}) {
   Recorder recorder;
   testing::Decoding(filter).Run(events, recorder, mode);
   return recorder;
