@@ -35,18 +35,26 @@ std::vector<std::string> DifferingKeys(const Definition& a, const Definition& b)
   return keys;
 }
 
-void DefinitionRecord::Join(const std::string& address, const Definition& files) {
+void DefinitionRecord::Join(const Member& member, const Definition& files) {
+  for (auto& [name, node] : nodes) {
+    if (name == member.name) {
+      node.address = member.address;
+    } else if (node.address == member.address) {
+      node.address.clear();
+    }
+  }
   const std::string digest = DigestOf(files);
   const std::string mode = ValueOf(files, kModeKey);
   const std::string current_mode = ValueOf(current, kModeKey);
-  const auto before = nodes.find(address);
+  const auto before = nodes.find(member.name);
   const bool is_member = before != nodes.end();
   if (is_member && before->second.digest == digest) return;
 
-  // A node that moves up to a revision which has been replaced since is only catching up.
+  // A stale node that moves up to a revision which has been replaced since is only catching up.
   const auto known = revisions.find(digest);
   const bool is_change =
-      known == revisions.end() || (is_member && known->second < before->second.revision);
+      known == revisions.end() || (is_member && (before->second.digest == DigestOf(current) ||
+                                                 known->second < before->second.revision));
   // Another mode uses up the same cursor, so a stray node must not bring one.
   const bool may_change =
       revision == 0 || mode == current_mode || (is_member && before->second.mode == current_mode);
@@ -56,7 +64,8 @@ void DefinitionRecord::Join(const std::string& address, const Definition& files)
     nodes.erase(
         std::ranges::min_element(nodes, {}, [](const auto& node) { return node.second.revision; }));
   }
-  nodes[address] = {digest, mode, revisions.contains(digest) ? revisions.at(digest) : 0};
+  nodes[member.name] = {member.address, digest, mode,
+                        revisions.contains(digest) ? revisions.at(digest) : 0};
 }
 
 void DefinitionRecord::Set(const Definition& definition) {
@@ -64,9 +73,6 @@ void DefinitionRecord::Set(const Definition& definition) {
   if (revision != 0 && digest == DigestOf(current)) return;
   current = definition;
   revisions[digest] = ++revision;
-  for (auto& [address, node] : nodes) {
-    if (node.digest == digest) node.revision = revision;
-  }
   if (revisions.size() > kMostRevisions) {
     revisions.erase(
         std::ranges::min_element(revisions, {}, [](const auto& each) { return each.second; }));
@@ -74,8 +80,9 @@ void DefinitionRecord::Set(const Definition& definition) {
 }
 
 std::optional<std::string> DefinitionRecord::Staleness(const std::string& address) const {
-  const auto node = nodes.find(address);
-  if (node == nodes.end() || node->second.revision == revision) return std::nullopt;
+  const auto node =
+      std::ranges::find_if(nodes, [&](const auto& each) { return each.second.address == address; });
+  if (node == nodes.end() || node->second.digest == DigestOf(current)) return std::nullopt;
   return fmt::format("the files of {} are stale: they hold {}, and the cluster goes by revision {}",
                      address,
                      node->second.revision != 0
@@ -89,8 +96,9 @@ DefinitionRecord DefinitionStore::Parse(const std::optional<Znode>& node) const 
   const Json json = Json::parse(node->data);
   CheckFormatVersion(json, kDefinitionFormat);
   DefinitionRecord record{json.at("revision"), json.at("values"), json.at("revisions")};
-  for (const auto& [address, each] : json.at("nodes").items()) {
-    record.nodes[address] = {each.at("digest"), each.at("mode"), each.at("revision")};
+  for (const auto& [name, each] : json.at("nodes").items()) {
+    record.nodes[name] = {each.at("address"), each.at("digest"), each.at("mode"),
+                          each.at("revision")};
   }
   return record;
 } catch (const std::exception&) {
@@ -104,9 +112,11 @@ bool DefinitionStore::Replace(const std::optional<Znode>& node, const Definition
                {"values", record.current},
                {"revisions", record.revisions},
                {"nodes", Json::object()}};
-  for (const auto& [address, each] : record.nodes) {
-    json["nodes"][address] = {
-        {"digest", each.digest}, {"mode", each.mode}, {"revision", each.revision}};
+  for (const auto& [name, each] : record.nodes) {
+    json["nodes"][name] = {{"address", each.address},
+                           {"digest", each.digest},
+                           {"mode", each.mode},
+                           {"revision", each.revision}};
   }
   if (!node) tree_.Create(keeper_);
   return !keeper_.Commit(
@@ -119,12 +129,12 @@ DefinitionRecord DefinitionStore::Load() {
 }
 
 // A conflict means that another node's write has succeeded, so these loops end.
-const DefinitionRecord& DefinitionStore::Join(const std::string& address, const Definition& files) {
+const DefinitionRecord& DefinitionStore::Join(const Member& member, const Definition& files) {
   while (true) {
     const std::optional<Znode> node = keeper_.Get(tree_.definition(), Watch::kYes);
     const DefinitionRecord stored = Parse(node);
     DefinitionRecord record = node ? stored : joined_;
-    record.Join(address, files);
+    record.Join(member, files);
     if (record == stored) return joined_ = std::move(record);
     Replace(node, record);  // The next turn sets the watch that this has used up.
   }

@@ -18,14 +18,20 @@ inline constexpr const char* kModeKey = "canal.serverMode";
 std::string DigestOf(const Definition& definition);
 std::vector<std::string> DifferingKeys(const Definition& a, const Definition& b);
 
+struct Member {
+  std::string name;  // It lasts across restarts.
+  std::string address;
+};
+
 // A cluster's one definition of a destination, with all that is needed to tell a node that brings a
 // change from one that has missed it.
 struct DefinitionRecord {
   // What a node's files held when it last joined.
   struct Node {
+    std::string address;
     std::string digest;
     std::string mode;
-    uint32_t revision = 0;  // 0 if the cluster has never had that definition.
+    uint32_t revision = 0;  // Its number then; 0 if the cluster had never had it.
 
     bool operator==(const Node&) const = default;
   };
@@ -33,14 +39,14 @@ struct DefinitionRecord {
   uint32_t revision = 0;  // 0 before the first.
   Definition current;
   std::map<std::string, uint32_t> revisions;  // The latest number of each, by digest.
-  std::map<std::string, Node> nodes;          // By address.
+  std::map<std::string, Node> nodes;          // By name.
 
   // Notes a node's files, and makes them current if they are a change or a rollback. It is safe to
   // repeat.
-  void Join(const std::string& address, const Definition& files);
+  void Join(const Member& member, const Definition& files);
   // Makes `definition` a new revision, unless it is the current one.
   void Set(const Definition& definition);
-  // A sentence if that node's files are not the current revision.
+  // A sentence if the files of the node at that address are not the current revision.
   std::optional<std::string> Staleness(const std::string& address) const;
 
   bool operator==(const DefinitionRecord&) const = default;
@@ -56,7 +62,7 @@ class DefinitionStore {
   DefinitionRecord Load();
   // DefinitionRecord::Join, stored. It watches the node, and restores it if it has been lost since
   // the last call. Throws as Load does.
-  const DefinitionRecord& Join(const std::string& address, const Definition& files);
+  const DefinitionRecord& Join(const Member& member, const Definition& files);
   // DefinitionRecord::Set, stored. It writes over a damaged node.
   DefinitionRecord Set(const Definition& definition);
 

@@ -49,7 +49,7 @@ struct DestinationRecord {
   std::optional<SourceAddress> standby;  // The source, if it is not master.address.
   GtidSet accepted;                      // What operators have waived.
   std::map<std::string, std::set<std::string>> masks;  // The configured names, by each masked one.
-  // The definition and the source's addresses, as the last leader ran them, by key.
+  // The definition and the servers' addresses, as the last leader ran them, by key.
   std::map<std::string, std::string> settings;
   // Random. It tells this destination from others of its name in a shared schema history.
   std::string installation;

@@ -36,17 +36,17 @@ std::string StatesOf(const coordinator::LeaderStatus& status) {
 
 }  // namespace
 
-Candidacy::Candidacy(coordinator::ZooKeeper& keeper, Leases& leases, const std::string& address,
+Candidacy::Candidacy(coordinator::ZooKeeper& keeper, Leases& leases, coordinator::Member member,
                      config::DestinationSettings settings, std::shared_ptr<Mailbox> mailbox)
     : keeper_(keeper),
       leases_(leases),
-      address_(address),
+      member_(std::move(member)),
       settings_(std::move(settings)),
       files_(destination::DefinitionOf(settings_)),
       mailbox_(std::move(mailbox)),
-      election_(keeper, settings_.name, address),
+      election_(keeper, settings_.name, member_.address),
       definitions_(keeper, election_.tree()),
-      deputies_(keeper, election_.tree(), address, [this] { return FindUnfitness(); }) {
+      deputies_(keeper, election_.tree(), member_.address, [this] { return FindUnfitness(); }) {
   stream::Lookout::OfProcess();         // Its thread starts here, where a failure can be reported.
   CreateFolder(settings_.data_folder);  // Large transactions wait there.
   keeper_.Listen(election_.tree().root(), mailbox_->wakeup);
@@ -163,8 +163,9 @@ void Candidacy::FollowDefinition() {
   std::optional<config::DestinationSettings> defined;
   std::string obstacle;
   try {
-    const coordinator::DefinitionRecord& record = definitions_.Join(address_, files_);
-    if (const auto stale = record.Staleness(address_); std::exchange(staleness_, stale) != stale) {
+    const coordinator::DefinitionRecord& record = definitions_.Join(member_, files_);
+    if (const auto stale = record.Staleness(member_.address);
+        std::exchange(staleness_, stale) != stale) {
       if (stale) Tell(spdlog::level::warn, settings_.name, *stale);
     }
     if (definition_ == record.current) return;
@@ -192,7 +193,7 @@ void Candidacy::FollowDefinition() {
     obstacle_ = std::move(obstacle);
   }
   deputies_.Reset();
-  if (term_) HandOver(defined_ ? address_ : "", "its definition has changed");
+  if (term_) HandOver(defined_ ? member_.address : "", "its definition has changed");
 }
 
 std::string Candidacy::FindUnfitness() const {

@@ -27,7 +27,7 @@ struct Mailbox {
 class Candidacy : public destination::Seat {
  public:
   // `keeper` and `leases` must outlive it. Throws kUnavailable if the data folder cannot be had.
-  Candidacy(coordinator::ZooKeeper& keeper, Leases& leases, const std::string& address,
+  Candidacy(coordinator::ZooKeeper& keeper, Leases& leases, coordinator::Member member,
             config::DestinationSettings settings, std::shared_ptr<Mailbox> mailbox);
   ~Candidacy() override;
 
@@ -56,7 +56,7 @@ class Candidacy : public destination::Seat {
 
   coordinator::ZooKeeper& keeper_;
   Leases& leases_;
-  const std::string address_;
+  const coordinator::Member member_;
   const config::DestinationSettings settings_;  // As this node's files have them.
   const coordinator::Definition files_;
   const std::shared_ptr<Mailbox> mailbox_;

@@ -38,6 +38,7 @@ Node::Node(const config::ClusterSettings& settings, uint16_t port)
     : balance_period_(settings.balance_period),
       address_(
           fmt::format("{}:{}", settings.host.empty() ? FirstOwnAddress() : settings.host, port)),
+      name_(settings.node_name.empty() ? address_ : settings.node_name),
       keeper_(settings.ensemble),
       thread_(StartThread([this](const std::stop_token& stop) { Run(stop); })) {}
 
@@ -47,8 +48,8 @@ std::unique_ptr<destination::Seat> Node::TakeSeat(config::DestinationSettings se
     const std::lock_guard lock(mutex_);
     mailboxes_[settings.name] = mailbox;
   }
-  return std::make_unique<Candidacy>(keeper_, leases_, address_, std::move(settings),
-                                     std::move(mailbox));
+  return std::make_unique<Candidacy>(keeper_, leases_, coordinator::Member{name_, address_},
+                                     std::move(settings), std::move(mailbox));
 }
 
 void Node::Run(const std::stop_token& stop) {

@@ -30,6 +30,7 @@ class Node {
 
   const std::chrono::milliseconds balance_period_;
   const std::string address_;
+  const std::string name_;
   coordinator::ZooKeeper keeper_;
   Leases leases_{keeper_};
   std::mutex mutex_;

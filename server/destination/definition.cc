@@ -12,7 +12,7 @@ namespace {
 
 using Values = std::map<std::string, std::string>;
 
-constexpr const char* kSecretKey = "millrace.instance.mask.secret";
+constexpr const char* kDigestKey = "millrace.instance.mask.digest";  // Stands for the secret.
 constexpr const char* kSnapshotKey = "millrace.instance.snapshot";
 constexpr const char* kStoredOrigin = "the cluster's definition";
 constexpr std::array kModeNames = {"tcp", "kafka", "rabbitMQ", "pulsarMQ"};  // By ServerMode.
@@ -97,7 +97,7 @@ Values DefiningValues(const config::DestinationSettings& settings) {
   const config::ServerMode mode = settings.mq ? settings.mq->mode : config::ServerMode::kTcp;
   const std::string& secret = settings.filter.mask_secret;
   Values values = {{coordinator::kModeKey, kModeNames.at(static_cast<size_t>(mode))},
-                   {kSecretKey, secret.empty() ? "" : ToHex(HmacSha256(secret, kSecretKey))},
+                   {kDigestKey, secret.empty() ? "" : ToHex(HmacSha256(secret, kDigestKey))},
                    {kSnapshotKey, settings.initial_load ? "initial" : "never"}};
   ForEachMember(settings,
                 [&](const char* key, const auto& member) { values[key] = TextOf(member); });
@@ -122,10 +122,10 @@ config::DestinationSettings WithDefinition(config::DestinationSettings settings,
     Fail(ErrorKind::kRefused, "{} is {} here, and {} in {}", key, own.at(key), wanted.at(key),
          kStoredOrigin);
   }
-  if (wanted.at(kSecretKey).empty()) {
+  if (wanted.at(kDigestKey).empty()) {
     settings.filter.mask_secret.clear();
-  } else if (wanted.at(kSecretKey) != own.at(kSecretKey)) {
-    Fail(ErrorKind::kRefused, "{} is not that of {}", kSecretKey, kStoredOrigin);
+  } else if (wanted.at(kDigestKey) != own.at(kDigestKey)) {
+    Fail(ErrorKind::kRefused, "millrace.instance.mask.secret is not that of {}", kStoredOrigin);
   }
   for (const auto& [key, value] : wanted) {
     if (!own.contains(key)) {

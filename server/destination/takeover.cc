@@ -26,8 +26,15 @@ std::map<std::string, std::string> AddressesOf(const config::DestinationSettings
   for (const config::SourceSettings& standby : settings.failover.standbys) {
     standbys.push_back(standby.address().ToString());
   }
-  return {{kMasterKey, settings.source.address().ToString()},
-          {"canal.instance.standby.address", Join(standbys, ",")}};
+  std::map<std::string, std::string> addresses = {
+      {kMasterKey, settings.source.address().ToString()},
+      {"canal.instance.standby.address", Join(standbys, ",")}};
+  if (!settings.mq) return addresses;
+  for (const char* key : {"kafka.bootstrap.servers", "rabbitmq.host", "pulsarmq.serverUrl"}) {
+    const std::string text = settings.mq->keys[key].text;
+    if (!text.empty()) addresses[key] = text.substr(text.rfind('@') + 1);  // Without a URI's login.
+  }
+  return addresses;
 }
 
 }  // namespace

@@ -11,8 +11,8 @@
 
 namespace millrace::destination {
 
-// Makes the record say what this node runs. Gives a sentence for each address of the source that
-// differs from the last run's.
+// Makes the record say what this node runs. Gives a sentence for each address of the source or
+// the broker that differs from the last run's.
 std::vector<std::string> AdoptSettings(const config::DestinationSettings& settings,
                                        coordinator::DestinationRecord& record);
 

@@ -9,8 +9,11 @@ SECRET = "millrace.instance.mask.secret"
 
 
 def add_node(cluster, instance=None, keys=None):
-    """One that keeps its address across restarts."""
-    own = {"canal.port": free_port(), "millrace.zookeeper.session.timeout": 2000}
+    """Its address differs at each start, and its name does not."""
+    own = {
+        "millrace.node.name": f"node-{len(cluster.servers)}",
+        "millrace.zookeeper.session.timeout": 2000,
+    }
     return cluster.configure(own | (keys or {}), instance)
 
 
@@ -93,7 +96,7 @@ def test_a_node_without_the_current_mask_secret_does_not_lead(cluster, mysql):
 
     refusal = old.command("definition", "set")
     assert refusal.returncode == 1
-    assert f"{SECRET} is '" in refusal.stdout
+    assert "millrace.instance.mask.digest is '" in refusal.stdout
     assert "revision 3" in old.succeed("definition", "set", "--yes")
     cluster.wait_for_leader(old)
     assert old.succeed("definition", "show").endswith("These files hold the same.\n")
@@ -103,7 +106,11 @@ def test_a_node_without_the_current_mask_secret_does_not_lead(cluster, mysql):
 def test_a_node_of_another_mode_does_not_lead(cluster, mysql, new_proxy, sever, first_mode):
     no_broker = new_proxy(mysql.port)
     sever(no_broker)
-    kafka = {"canal.serverMode": "kafka", "kafka.bootstrap.servers": no_broker.address}
+    kafka = {
+        "canal.serverMode": "kafka",
+        "canal.port": free_port(),
+        "kafka.bootstrap.servers": no_broker.address,
+    }
     nodes = {
         "tcp": add_node(cluster),
         "kafka": add_node(cluster, {"canal.mq.topic": "changes"}, kafka),
@@ -115,6 +122,18 @@ def test_a_node_of_another_mode_does_not_lead(cluster, mysql, new_proxy, sever, 
     wait_for_refusal_to_lead(cluster, stray, f"is {other_mode} here, and {first_mode} in")
     status = cluster.status()
     assert (status["state"], status["term"], status["revision"]) == ("vacant", 1, 1)
+
+
+def test_another_broker_is_reported_without_its_login(cluster, mysql, new_proxy, sever):
+    nobody = new_proxy(mysql.port)
+    sever(nobody)
+    keys = {"canal.serverMode": "rabbitMQ", "rabbitmq.exchange": "changes", "canal.mq.topic": "t"}
+    for host in ("old", "new"):
+        uri = f"amqp://ann:private@{nobody.address}/{host}"
+        node = add_node(cluster, keys=keys | {"rabbitmq.host": uri}).start()
+        node.stop()
+    assert f"is '{nobody.address}/new' here, and was '{nobody.address}/old'" in node.log
+    assert "private" not in node.log + str(cluster.read("millrace/state"))
 
 
 @pytest.mark.parametrize("where", ["cluster", "single"])

@@ -31,7 +31,7 @@ TEST(WithDefinition, TakesEveryKeyAndDropsTheNodesOwn) {
         {"true", "false"}, {"false", "true"}, {"0", "3"}, {"1", "4"}, {"never", "initial"}};
     if (key != coordinator::kModeKey) value = others.contains(value) ? others.at(value) : key;
   }
-  all.erase("millrace.instance.mask.secret");
+  all.erase("millrace.instance.mask.digest");
   const DestinationSettings changed = WithDefinition(plain, all);
   EXPECT_EQ(DefinitionOf(changed), all);
   EXPECT_EQ(changed.filter.masks, "millrace.instance.mask");

@@ -13,7 +13,7 @@ class Definitions : public ::testing::Test {
  protected:
   // As a node that has just started. Gives the current definition.
   Definition Start(const std::string& address, const Definition& files) {
-    return DefinitionStore(keeper_, tree_).Join(address, files).current;
+    return DefinitionStore(keeper_, tree_).Join({address, address}, files).current;
   }
   DefinitionRecord Stored() { return DefinitionStore(keeper_, tree_).Load(); }
 
@@ -58,6 +58,24 @@ TEST_F(Definitions, FilesThatGoBackAreARollback) {
   EXPECT_FALSE(Stored().Staleness("b"));
 }
 
+TEST_F(Definitions, ANodeIsKnownByItsNameWhateverItsAddress) {
+  DefinitionStore store(keeper_, tree_);
+  store.Join({"stale", "1"}, first_);
+  store.Join({"pod", "2"}, first_);
+  EXPECT_TRUE(store.Join({"pod", "3"}, second_).Staleness("1"));
+  EXPECT_FALSE(store.Join({"stale", "4"}, first_).Staleness("1"));
+  EXPECT_EQ(store.Join({"new", "3"}, first_).current, second_);
+  EXPECT_TRUE(Stored().Staleness("3"));
+  EXPECT_EQ(store.Join({"pod", "5"}, first_).current, first_);
+}
+
+TEST_F(Definitions, AChangeThatWasRolledBackCanComeAgainThroughAnyNode) {
+  Start("b", first_);
+  for (const Definition& files : {first_, second_, first_}) Start("a", files);
+  EXPECT_FALSE(Stored().Staleness("b"));
+  EXPECT_EQ(Start("b", second_), second_);
+}
+
 TEST_F(Definitions, ANodeThatCatchesUpRollsNothingBack) {
   Start("b", first_);
   for (const Definition& files : {first_, second_, first_, third_}) Start("a", files);
@@ -83,17 +101,17 @@ TEST_F(Definitions, TwoNodesThatJoinAtOnceAreBothNoted) {
     if (!ops.empty() && !std::exchange(came, true)) Start("a", second_);
     return true;
   };
-  EXPECT_EQ(DefinitionStore(other, tree_).Join("b", first_).current, second_);
+  EXPECT_EQ(DefinitionStore(other, tree_).Join({"b", "b"}, first_).current, second_);
   EXPECT_EQ(Stored().nodes.size(), 2);
 }
 
 TEST_F(Definitions, ARunningStaleNodeRestoresALostDefinition) {
   DefinitionStore stale(keeper_, tree_);
-  stale.Join("b", first_);
+  stale.Join({"b", "b"}, first_);
   Start("a", second_);
-  const DefinitionRecord before = stale.Join("b", first_);
+  const DefinitionRecord before = stale.Join({"b", "b"}, first_);
   keeper_.Commit({{Op::Kind::kDelete, tree_.definition()}});
-  stale.Join("b", first_);
+  stale.Join({"b", "b"}, first_);
   EXPECT_EQ(Stored(), before);
 }
 
@@ -117,11 +135,12 @@ TEST_F(Definitions, OnlyAnOperatorWritesOverADamagedOne) {
 // Every later release has to read this text, and to give the same digest.
 TEST_F(Definitions, ReadsFormat1) {
   const std::string digest = "fce7b753f0eda32d6e6c3a3c";
-  ensemble_.Put(tree_.definition(), R"({"nodes":{"a":{"digest":")" + digest +
+  ensemble_.Put(tree_.definition(), R"({"nodes":{"a":{"address":"a:1","digest":")" + digest +
                                         R"(","mode":"","revision":4}},)" +
                                         R"("revision":4,"revisions":{")" + digest +
                                         R"(":4},"values":{"filter":"first"},"version":1})");
-  EXPECT_EQ(Stored(), (DefinitionRecord{4, first_, {{digest, 4}}, {{"a", {digest, "", 4}}}}));
+  EXPECT_EQ(Stored(),
+            (DefinitionRecord{4, first_, {{digest, 4}}, {{"a", {"a:1", digest, "", 4}}}}));
   EXPECT_EQ(DigestOf(first_), digest);
 }
 

@@ -64,6 +64,7 @@ TEST_F(OverviewTest, ShowsNodesLeadersAndAcknowledgedPositions) {
     "nodes": [{"address": "a:1", "leads": 1}, {"address": "b:1", "leads": 0}],
     "destinations": [{
       "name": "example", "state": "serving", "reason": "", "leader": "a:1", "term": 1,
+      "revision": 0,
       "source": "db:3306", "tsdb": "tsdb-1", "warnings": ["drift"], "accepted": "",
       "standbys": [{"address": "b:1", "unfit": "no route"}],
       "consumers": [
