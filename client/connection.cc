@@ -73,8 +73,8 @@ void Connection::LogIn() {
     Fail(ErrorKind::kCorrupt, "the greeting cannot be decoded");
   wire::ClientAuth login;
   login.set_username(options_.user);
-  if (!options_.password.empty()) {
-    login.set_password(ToHex(NativePasswordToken(options_.password, handshake.seeds())));
+  if (const std::string password = options_.password.Get(); !password.empty()) {
+    login.set_password(ToHex(NativePasswordToken(password, handshake.seeds())));
   }
   Queue(Packet::CLIENTAUTHENTICATION, login.SerializeAsString());
   Flush();

@@ -11,6 +11,7 @@
 
 #include "client/unit.h"
 #include "coordinator/ensemble.h"
+#include "proto/net/reloadable.h"
 #include "proto/net/tls_settings.h"
 
 namespace millrace::client {
@@ -42,7 +43,7 @@ struct Options {
   std::optional<coordinator::Ensemble> zookeeper;
   net::TlsSettings tls;
   std::string user;
-  std::string password;
+  net::Reloadable<std::string> password;  // A string, or a way to read it at each connection.
   std::string destination = "example";
   int16_t client_id = 1001;
   std::string filter;  // Empty keeps the one in force.

@@ -11,6 +11,7 @@
 #include "proto/text.h"
 #include "proto/threads.h"
 #include "server/cli/workspace.h"
+#include "server/config/reloading.h"
 
 namespace millrace::cli {
 namespace {
@@ -129,7 +130,7 @@ ExitCode Compare(const CompareArguments& arguments) {
     return client::Options{
         .servers = {server},
         .user = arguments.user,
-        .password = PasswordFrom(arguments.password_file, "MILLRACE_SERVER_PASSWORD"),
+        .password = config::PasswordFrom(arguments.password_file, "MILLRACE_SERVER_PASSWORD"),
         .destination = arguments.destination,
         .log = [](std::string_view line) { spdlog::info(line); }};
   };

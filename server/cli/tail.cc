@@ -5,6 +5,7 @@
 
 #include "server/cli/commands.h"
 #include "server/cli/printer.h"
+#include "server/config/reloading.h"
 #include "server/history/start.h"
 #include "server/stream/follower.h"
 #include "server/stream/retry.h"
@@ -54,17 +55,11 @@ Cursor PresentOf(const stream::FollowerSettings& settings, const history::Archiv
 
 }  // namespace
 
-std::string PasswordFrom(const std::filesystem::path& file, const char* variable) {
-  if (!file.empty()) return config::ReadPasswordFile(file);
-  const char* password = std::getenv(variable);
-  return password != nullptr ? password : "";
-}
-
 config::SourceSettings ServerAt(const std::string& url,
                                 const std::filesystem::path& password_file) {
   config::SourceSettings server = config::ParseSourceUrl(url);
   if (!password_file.empty() || server.password.empty()) {
-    server.password = PasswordFrom(password_file, "MILLRACE_PASSWORD");
+    server.password = config::PasswordFrom(password_file, "MILLRACE_PASSWORD");
   }
   return server;
 }

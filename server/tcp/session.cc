@@ -196,7 +196,7 @@ Step Session::Login(const std::string& body) {
 }
 
 bool Session::Proves(std::string_view token) const {
-  const std::string& stored = settings_.password_hash;
+  const std::string stored = settings_.password_hash.Get();
   return EqualSecrets(Sha1(Xor(token, Sha1(seed_ + stored))), stored);
 }
 

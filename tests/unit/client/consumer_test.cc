@@ -64,7 +64,8 @@ class AgainstCanal : public ::testing::Test {
 };
 
 TEST_F(AgainstCanal, LogsInAsTheRecordedClientDidAndStopsAtARefusal) {
-  options_.user = options_.password = "canal";
+  options_.user = "canal";
+  options_.password = "canal";
   Start();
   EXPECT_EQ(server_.AcceptLogin().password(), "887b15ee0bfa2caf0acb1a513addd8559fc119c6");
   server_.Answer("auth failed for user:canal");
