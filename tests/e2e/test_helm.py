@@ -84,6 +84,7 @@ def test_the_default_values_give_four_admitted_pods(release):
     ):
         assert f"{key} = {port['containerPort']}\n" in settings
     assert "canal.ip = 0.0.0.0\n" in settings
+    assert "millrace.node.name = ${POD_NAME}\n" in settings
     assert container["resources"]["requests"].keys() == {"cpu", "memory"}
     (apart,) = spec["affinity"]["podAntiAffinity"][
         "preferredDuringSchedulingIgnoredDuringExecution"

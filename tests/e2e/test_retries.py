@@ -106,10 +106,12 @@ def test_a_dump_that_gets_no_decoder_is_closed(mysql, server, new_proxy, sever):
     source, store = new_proxy(mysql.port), new_proxy(mysql.port)
     keys = {"master.address": source.address, "millrace.instance.heartbeat.period": 200}
     server.configure(mysql, {**keys, **Tsdb(mysql).settings(store.address)})
-    client = server.start().subscribe()
-    server.wait_for_log("client 1001 reads from")
+    server.start()
+    source.valve.shut_at(b"heartbeat_period")  # The history is open by then.
+    client = server.subscribe()
+    wait_until(lambda: source.valve.is_shut, "the request for a dump")
     mend = sever(store)
-    source.cut()
+    source.valve.open()
     server.wait_for_log("client 1001 is interrupted.*schema history")
     mysql.sql("INSERT INTO t VALUES (1, 'a')")
     wait_until(lambda: not mysql.dump_threads(), "a time without a dump")

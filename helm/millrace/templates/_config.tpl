@@ -55,6 +55,7 @@ SECRET_{{ join "/" . | sha256sum | trunc 12 | upper }}
 {{- with (include "millrace.zookeeperLogin" . | fromJson).user }}{{ $_ := set $keys "millrace.zookeeper.user" . }}{{ end -}}
 {{- range $key, $value := .Values.properties }}{{ $_ := set $keys $key $value }}{{ end -}}
 canal.register.ip = {{ eq .Values.register "podIP" | ternary "${POD_IP}" (printf "${POD_NAME}.%s.%s" $name $domain) }}
+millrace.node.name = ${POD_NAME}
 {{ include "millrace.properties" (list "" $keys (include "millrace.secretKeys" . | fromJson)) }}
 {{- end }}
 
