@@ -109,7 +109,7 @@ class GroupReader {
   void Move();
 
   Position position_;
-  const ReadMode& mode_;
+  ReadMode mode_;
   GroupVisitor& visitor_;
   EventChecker checker_;
   PayloadReader payload_;
