@@ -12,8 +12,8 @@ namespace {
 constexpr const char* kSecretId = "snapshot-secret";
 // No table has this column, and MySQL's error quotes only its name. The rest is hex and a quote.
 constexpr std::string_view kEncryptedCondition = "`this snapshot needs a newer Millrace` = x'";
-// A packed key that starts with NULL, which no row's does.
-constexpr char kEncryptedKeys = '\xfb';
+// No packed key can start so. It sorts after all that can, so no progress has passed it.
+constexpr char kEncryptedKeys = '\xff';
 
 bool HasEncryptedKeys(const LoadOrder& order) {
   return order.keys.size() == 1 && order.keys[0].starts_with(kEncryptedKeys);

@@ -47,7 +47,7 @@ TEST_F(KeyCipherTest, AnOlderReleaseFindsAKeyAndAConditionThatFail) {
   LoadOrder order = order_;
   cipher_.Encrypt(order);
   ASSERT_EQ(order.keys.size(), 1);
-  EXPECT_EQ(ValuesOf(order.keys[0].substr(0, 1)).at(0), std::nullopt);
+  EXPECT_THROW(ValuesOf(order.keys[0]), Error);
   EXPECT_TRUE(order.where.starts_with("`this snapshot needs a newer Millrace`"));
 }
 
