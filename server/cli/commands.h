@@ -143,8 +143,6 @@ struct CompareArguments {
 
 // To be called before any thread starts, so that only a wait for the set sees SIGINT and SIGTERM.
 sigset_t BlockStopSignals();
-// From the file if one is named, else from the environment.
-std::string PasswordFrom(const std::filesystem::path& file, const char* variable);
 // A mysql:// URL, with the password from the file, else the URL, else MILLRACE_PASSWORD.
 config::SourceSettings ServerAt(const std::string& url, const std::filesystem::path& password_file);
 
