@@ -14,7 +14,7 @@ bool HasReached(const Position& position, const Position& goal) {
 
 }  // namespace
 
-Decoder::Decoder(const Cursor& from, ReadMode mode, tsdb::History& history,
+Decoder::Decoder(const Cursor& from, const ReadMode& mode, tsdb::History& history,
                  const DecodeOptions& options, ChangeSink& sink, Lookups& lookups)
     : history_(history),
       options_(options),

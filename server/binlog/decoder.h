@@ -13,8 +13,8 @@ namespace millrace::binlog {
 class Decoder : private GroupVisitor {
  public:
   // `history` stands at the cursor's version. All references must outlive the decoder.
-  Decoder(const Cursor& from, ReadMode mode, tsdb::History& history, const DecodeOptions& options,
-          ChangeSink& sink, Lookups& lookups);
+  Decoder(const Cursor& from, const ReadMode& mode, tsdb::History& history,
+          const DecodeOptions& options, ChangeSink& sink, Lookups& lookups);
 
   // After an Error, go on with a new decoder at reached().
   Event Feed(std::string_view bytes) {

@@ -134,7 +134,7 @@ std::optional<binlog::LiveDifference> ComparingLookups::CompareAlone(const Model
       continue;
     }
     const DdlAhead::Ddl& ddl = ahead_.list()[next++];
-    const Model after = ddl.Follow(expected, source_->facts().fold_names);
+    Model after = ddl.Follow(expected, source_->facts().fold_names);
     if (after == expected) continue;
     if (after && after->name != expected->name) {
       if (!renamed_at) renamed_at = ddl.place;
@@ -145,7 +145,7 @@ std::optional<binlog::LiveDifference> ComparingLookups::CompareAlone(const Model
       explained_[model->name] = renamed_at.value_or(ddl.place);
       return std::nullopt;
     }
-    expected = after;
+    expected = std::move(after);
   }
   if (live.table) return binlog::LiveDifference{expected, live.table};
   vouched_for = model;  // It was dropped behind the binlog's back, which misnames nothing.

@@ -25,7 +25,7 @@ std::shared_ptr<const tsdb::Table> DdlAhead::Ddl::Follow(std::shared_ptr<const t
   schema.Put(table->name, *table);
   const auto before = schema.Find(table->name);
   schema.Apply(statement);
-  const auto after = schema.Find(table->name);
+  auto after = schema.Find(table->name);
   if (after == before) return table;
   if (summary.kind == Kind::kCreateTable) return nullptr;
   if (after && after->known()) return after;

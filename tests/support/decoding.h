@@ -39,7 +39,8 @@ class Decoding : private binlog::Lookups {
   }
 
   // Replaces the decoder. The schema history stays, as it does across a restart.
-  binlog::Decoder& Start(binlog::ChangeSink& sink, const Cursor& from, binlog::ReadMode mode = {}) {
+  binlog::Decoder& Start(binlog::ChangeSink& sink, const Cursor& from,
+                         const binlog::ReadMode& mode = {}) {
     decoder_.reset();
     history_ = tsdb::History::Open(*store_, "test", from.schema_version);
     binlog::Lookups& lookups = *this;
@@ -48,7 +49,7 @@ class Decoding : private binlog::Lookups {
   }
 
   // Decodes a whole file.
-  void Run(const Events& events, binlog::ChangeSink& sink, binlog::ReadMode mode = {}) {
+  void Run(const Events& events, binlog::ChangeSink& sink, const binlog::ReadMode& mode = {}) {
     Start(sink, top(), mode);
     for (const std::string& event : events) decoder_->Feed(event);
   }
