@@ -1,5 +1,6 @@
 """SIGTERM does not wait for a source or a schema history that has stopped answering."""
 
+import contextlib
 import os
 import signal
 
@@ -31,6 +32,20 @@ def test_a_source_that_hangs_during_the_start(mysql, server, new_proxy, request_
     server.configure(mysql, {"master.address": proxy.address}).launch()
     wait_for_hang()
     assert_stops(server)
+
+
+def test_a_name_lookup_that_hangs(mysql, server):
+    # glibc reads this file before it asks DNS for a name without a dot, and so never gets that far.
+    aliases = server.conf / "aliases"
+    os.mkfifo(aliases)
+
+    def open_once_it_is_read():
+        with contextlib.suppress(OSError):
+            return os.fdopen(os.open(aliases, os.O_WRONLY | os.O_NONBLOCK), "w")
+
+    server.configure(mysql, {"master.address": "db"}).launch(env={"HOSTALIASES": str(aliases)})
+    with wait_until(open_once_it_is_read, "the lookup"):
+        assert_stops(server)
 
 
 def test_a_source_that_hangs_under_the_monitor(mysql, new_server, new_proxy):
