@@ -14,13 +14,12 @@ class Reloadable {
  public:
   Reloadable() = default;
   template <std::convertible_to<T> Value>
-  Reloadable(const Value& value) : fixed_(value) {}  // NOLINT(google-explicit-constructor)
+  Reloadable(const Value& value) : fixed_(value) {}
   // `read` gives the file's present value, and does not fail.
   Reloadable(std::string path, std::function<T()> read)
       : path_(std::move(path)), read_(std::move(read)) {}
 
   T Get() const { return read_ ? read_() : fixed_; }
-  operator T() const { return Get(); }  // NOLINT(google-explicit-constructor)
   bool empty() const { return Get() == T(); }
   const std::string& path() const { return path_; }  // Empty for a fixed value.
 

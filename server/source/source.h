@@ -27,7 +27,6 @@ class Source {
   Source(const config::SourceSettings& settings, std::stop_token stop);
 
   const ServerFacts& facts() const { return facts_; }
-  const std::map<std::string, std::string>& variables() const { return variables_; }
   // One of the global variables that were read at the start; empty if the server lacks it.
   std::string Variable(const std::string& name) const;
   SqlConnection& sql() { return sql_; }
