@@ -1,7 +1,7 @@
 #include "server/history/drift.h"
 
+#include "server/binlog/table_difference.h"
 #include "server/source/scan.h"
-#include "tsdb/table_text.h"
 
 namespace millrace::history {
 
@@ -22,7 +22,7 @@ Drift FindDrift(source::Source& source, source::Checkpoint& model,
       drift.unknown[name] = "the model has not seen it";
     } else if (!ours->known() || !table->known()) {
       drift.unknown[name] = (ours->known() ? table : ours)->unknown_reason;
-    } else if (const auto difference = tsdb::FirstDifference(*ours, *table)) {
+    } else if (const auto difference = binlog::FindDifference(*ours, *table)) {
       drift.differing[name] = *difference;
     } else {
       ++drift.agreeing;
