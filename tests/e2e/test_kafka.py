@@ -1,6 +1,8 @@
 """Publishing to a real Kafka."""
 
 import ctypes
+import os
+import signal
 from pathlib import Path
 
 import confluent_kafka
@@ -138,6 +140,21 @@ class TestKafka(Contract):
         insert(mysql, [0])
         read_ids(broker, topic, range(1))
         assert (broker.first_producer_id(topic) == -1) == bool(keys)
+
+    def test_sigterm_does_not_wait_for_a_frozen_broker(self, broker, mysql, publish, topic):
+        server = publish(topic)
+        insert(mysql, [1])
+        read_ids(broker, topic, range(1, 2))
+        os.kill(broker.process.pid, signal.SIGSTOP)
+        try:
+            insert(mysql, [2])
+            wait_for_state(server, "blocked")
+            os.kill(server.process.pid, signal.SIGTERM)
+            assert server.process.wait(10) == 0
+        finally:
+            os.kill(broker.process.pid, signal.SIGCONT)
+        server.start()
+        read_ids(broker, topic, range(1, 3))
 
     def test_the_leader_alone_may_confirm(self, broker, mysql, publish, topic):
         publish(topic, {"kafka.acks": 1})
