@@ -192,7 +192,8 @@ class KafkaProducer : public mq::Producer {
     }
     // librdkafka aborts if it cannot start its first threads: its main one, an internal one, the
     // transaction coordinator's, and one for each address that it is given.
-    RequireSpareThreads(4 + std::ranges::count(properties["bootstrap.servers"], ','));
+    const ThreadTurn turn =
+        RequireSpareThreads(4 + std::ranges::count(properties["bootstrap.servers"], ','));
     const auto chain = InMemoryFile(settings.client_certificates);
     if (!settings.client_certificates.empty())
       properties["ssl.certificate.location"] = fmt::format("/proc/self/fd/{}", fileno(chain.get()));
