@@ -117,7 +117,7 @@ function cureOf(name, { cause, reason, clientId }) {
         at ? "A table was changed behind the binlog's back" : "A table's definition is unknown",
         [
           `Write the CREATE TABLE of that time${table ? "" : " for TABLE"} into table.sql, then` +
-            (at ? " run this. Correct --at if the change came later, and add --yes to do it." : ":"),
+            (at ? " run this with --yes. Correct --at if the change came later." : ":"),
           on(`schema set ${table ? quote(table) : '"$TABLE"'} --file table.sql`) +
             (at ? ` --at=${quote(at)}` : ""),
         ],
