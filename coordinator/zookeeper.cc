@@ -68,7 +68,8 @@ class ZooKeeper::Handle {
  public:
   explicit Handle(ZooKeeper& owner) : owner_(owner), changed_at_(owner.Now()) {
     const Ensemble& ensemble = owner.ensemble_;
-    RequireSpareThreads(2);  // The client aborts the process if it cannot start its own.
+    // The client aborts the process if it cannot start its own.
+    const ThreadTurn turn = RequireSpareThreads(2);
     client_ = zookeeper_init(ensemble.hosts.c_str(), &OnEvent,
                              static_cast<int>(ensemble.session_timeout.count()), nullptr, this, 0);
     if (client_ == nullptr) {
