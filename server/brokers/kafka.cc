@@ -66,7 +66,8 @@ auto InMemoryFile(std::string_view content) {
 class KafkaProducer : public mq::Producer {
  public:
   KafkaProducer(const Settings& settings, const mq::ProducerContext& context)
-      : context_(context),
+      : settings_(settings),
+        context_(context),
         is_fenced_(!context.fence_name.empty()),
         batch_bytes_(
             std::min({settings.batch_bytes, settings.request_bytes, context.batch_bytes})) {
@@ -194,8 +195,10 @@ class KafkaProducer : public mq::Producer {
     // transaction coordinator's, and one for each address that it is given.
     const ThreadTurn turn =
         RequireSpareThreads(4 + std::ranges::count(properties["bootstrap.servers"], ','));
-    const auto chain = InMemoryFile(settings.client_certificates);
-    if (!settings.client_certificates.empty())
+    if (!trusted_.empty()) properties["ssl.ca.pem"] = trusted_;
+    if (!identity_.key.empty()) properties["ssl.key.pem"] = identity_.key;
+    const auto chain = InMemoryFile(identity_.certificates);
+    if (!identity_.certificates.empty())
       properties["ssl.certificate.location"] = fmt::format("/proc/self/fd/{}", fileno(chain.get()));
     std::array<char, 512> problem{};
     rd_kafka_conf_t* conf = rd_kafka_conf_new();
@@ -340,6 +343,11 @@ class KafkaProducer : public mq::Producer {
     // It does not try again to start a broker's thread, so only a new producer can.
     if (lacks_thread_)
       FailToStartThread(std::make_error_code(std::errc::resource_unavailable_try_again));
+    // It also keeps the certificates that it was made with.
+    if (!problem_.empty() && (settings_.trusted_certificates.Get() != trusted_ ||
+                              settings_.identity.Get() != identity_)) {
+      Fail(ErrorKind::kUnavailable, "Kafka: {}; connecting with the renewed key store", problem_);
+    }
     std::array<char, 512> fatal{};
     const rd_kafka_resp_err_t end = rd_kafka_fatal_error(handle_.get(), fatal.data(), fatal.size());
     if (end == RD_KAFKA_RESP_ERR_NO_ERROR && !refusal_ && last_word == nullptr) return;
@@ -371,6 +379,9 @@ class KafkaProducer : public mq::Producer {
     }
   }
 
+  const Settings& settings_;
+  const std::string trusted_ = settings_.trusted_certificates.Get();
+  const net::KeyAndCertificates identity_ = settings_.identity.Get();
   const mq::ProducerContext& context_;
   const bool is_fenced_;
   const size_t batch_bytes_;

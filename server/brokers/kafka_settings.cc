@@ -7,8 +7,8 @@
 #include <memory>
 
 #include "server/brokers/kafka_jaas.h"
-#include "server/config/key_store.h"
 #include "server/config/locations.h"
+#include "server/config/reloading.h"
 
 namespace millrace::brokers::kafka {
 namespace {
@@ -157,24 +157,22 @@ void ReadLogin(Settings& settings, const config::BrokerKeys& keys) {
 }
 
 void ReadStores(Settings& settings, const config::BrokerKeys& keys) {
-  auto& properties = settings.properties;
+  if (!settings.properties.contains("ssl.ca.location") &&
+      !settings.properties.contains("ssl.ca.pem"))
+    settings.trusted_certificates = keys.trusted_certificates;
   keys["kafka.ssl.truststore.location"].As([&](const std::string& path) {
     if (path.empty()) return;
-    properties["ssl.ca.pem"] = config::ReadTrustStore(config::ResolvePath(keys.folder, path),
-                                                      keys["kafka.ssl.truststore.password"].text);
+    settings.trusted_certificates = config::TrustStoreFile(
+        config::ResolvePath(keys.folder, path), keys["kafka.ssl.truststore.password"].text);
   });
-  if (!keys.trusted_certificates.empty() && !properties.contains("ssl.ca.location"))
-    properties.try_emplace("ssl.ca.pem", keys.trusted_certificates);
-  settings.client_certificates = WithLineBreaks(keys["kafka.ssl.keystore.certificate.chain"].text);
+  settings.identity =
+      net::KeyAndCertificates{WithLineBreaks(keys["kafka.ssl.keystore.certificate.chain"].text)};
   keys["kafka.ssl.keystore.location"].As([&](const std::string& path) {
     if (path.empty()) return;
     // Java opens the key of a PEM store with ssl.key.password.
     std::string password = keys["kafka.ssl.keystore.password"].text;
     if (password.empty()) password = keys["kafka.ssl.key.password"].text;
-    config::ClientIdentity identity =
-        config::ReadClientStore(config::ResolvePath(keys.folder, path), password);
-    settings.client_certificates = std::move(identity.certificates);
-    properties["ssl.key.pem"] = std::move(identity.key);
+    settings.identity = config::KeyStoreFile(config::ResolvePath(keys.folder, path), password);
   });
 }
 

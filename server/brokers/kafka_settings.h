@@ -3,13 +3,15 @@
 #include <map>
 #include <string>
 
+#include "proto/net/tls_settings.h"
 #include "server/config/mq_settings.h"
 
 namespace millrace::brokers::kafka {
 
 struct Settings {
-  std::map<std::string, std::string> properties;  // By librdkafka's names.
-  std::string client_certificates;                // PEM, leaf first.
+  std::map<std::string, std::string> properties;      // By librdkafka's names.
+  net::Reloadable<std::string> trusted_certificates;  // PEM; if not empty, it replaces ssl.ca.pem.
+  net::TlsIdentity identity;                          // Without a key if `properties` has one.
   size_t request_bytes = size_t{1} << 20;
   size_t batch_bytes = request_bytes;
   bool is_idempotent = true;

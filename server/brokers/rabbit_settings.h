@@ -10,7 +10,7 @@ struct Settings {
   std::string host;
   uint16_t port = 0;
   bool uses_tls = false;
-  std::string trusted_certificates;  // PEM; empty means the system's.
+  net::Reloadable<std::string> trusted_certificates;  // PEM; empty means the system's.
   std::string virtual_host;
   std::string user;
   std::string password;

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "server/config/filter_keys.h"
-#include "server/config/key_store.h"
 #include "server/config/locations.h"
+#include "server/config/reloading.h"
 
 namespace millrace::config {
 namespace {
@@ -42,8 +42,8 @@ BrokerKeys ReadBrokerKeys(ValueReader& reader, ServerMode mode,
     take(name, name);
   }
   keys.trusted_certificates = keys["millrace.mq.trustStore"].As([&](const std::string& url) {
-    return url.empty() ? ""
-                       : ReadTrustStore(ResolveFileUrl(folder, url),
+    return url.empty() ? net::Reloadable<std::string>()
+                       : TrustStoreFile(ResolveFileUrl(folder, url),
                                         reader.Read("millrace.mq.trustStorePassword").text);
   });
   return keys;

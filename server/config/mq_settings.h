@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "proto/net/reloadable.h"
 #include "server/config/value.h"
 
 namespace millrace::config {
@@ -26,9 +27,9 @@ struct RoutingSettings {
 
 // The keys of one kind of broker, for its adapter to judge.
 struct BrokerKeys {
-  std::map<std::string, Value> values;  // Those that are not empty.
-  std::filesystem::path folder;         // The conf folder.
-  std::string trusted_certificates;     // PEM; empty means the system's.
+  std::map<std::string, Value> values;                // Those that are not empty.
+  std::filesystem::path folder;                       // The conf folder.
+  net::Reloadable<std::string> trusted_certificates;  // PEM; empty means the system's.
 
   Value operator[](const std::string& key) const {
     const auto found = values.find(key);

@@ -285,6 +285,24 @@ def test_a_client_certificate_with_its_chain(configure, expect_delivery, authori
     expect_delivery(configure("MUTUAL", keys))
 
 
+def test_a_renewed_store_is_used_without_a_restart(
+    broker, mysql, configure, expect_delivery, authority
+):
+    store = scratch_folder("store") / "trusted.pem"
+    store.write_text(authority.certificate.read_text())
+    keys = {"kafka.sasl.jaas.config": jaas(PLAIN), "kafka.ssl.truststore.location": store}
+    server = configure("LOGIN", keys)
+    expect_delivery(server)
+
+    store.write_text(Authority("another").certificate.read_text())
+    broker.kill()
+    insert(mysql, [1])
+    broker.start()
+    server.wait_for_log("certificate verify failed")
+    store.write_text(authority.certificate.read_text())
+    read_ids(broker, mysql.database, range(2))
+
+
 def test_a_wrong_password_is_named(configure):
     server = configure("LOGIN", {"kafka.sasl.jaas.config": jaas(PLAIN, SECRET + "x")})
     assert "Invalid username or password" in refusal_of(server)

@@ -69,6 +69,15 @@ class TestSettings(Publishing):
         assert flat_rows(read_ids(broker, topic, range(1)))[0]["v"] == "xyz" * 1000000
         assert SECRET not in server.log + server.succeed("check")
 
+    def test_a_renewed_store_is_used_without_a_restart(self, broker, mysql, publish, topic):
+        store = Authority("other").certificate
+        uri = f"amqps://127.0.0.1:{broker.tls_port}"
+        server = publish(topic, {"rabbitmq.host": uri, "millrace.mq.trustStore": store})
+        insert(mysql, [0])
+        server.wait_for_log("local issuer")
+        store.write_text(broker.authority.certificate.read_text())
+        assert landed(broker, topic, range(1)) == [0]
+
     def test_certificates_are_verified(self, broker, refusal):
         for host, store, cause in [
             ("127.0.0.1", Authority("other").certificate, "local issuer"),
