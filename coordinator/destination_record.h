@@ -56,6 +56,7 @@ struct DestinationRecord {
   // The record was lost and is being made again, so a consumer without a cursor may not be new.
   bool incomplete = false;
 
+  bool IsWorthStoring() const { return start || !consumers.empty(); }
   bool HasCursor(int16_t client_id) const {
     const auto found = consumers.find(client_id);
     return found != consumers.end() && found->second.cursor;

@@ -204,7 +204,7 @@ ExitCode RemoveCursor(const CursorArguments& arguments) {
 ExitCode AdmitConsumers(const CursorArguments& arguments) {
   Workspace workspace(arguments.target);
   const DestinationRecord& record = workspace.record();
-  if (!record.incomplete && (record.start || !record.consumers.empty())) {
+  if (!record.incomplete && record.IsWorthStoring()) {
     PrintLine("Consumers without a cursor are admitted already.");
     return kSuccess;
   }

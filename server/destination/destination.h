@@ -64,11 +64,13 @@ class Destination : private failover::SourceWatch::Host {
  private:
   using Change = std::function<void(coordinator::DestinationRecord&)>;
 
-  // In destination.cc: starting, storing and stopping.
-  void Supervise();
+  // In starting.cc.
   void Load();
   void EnsureStarted(bool even_if_lazy);
   void StoreFirstStart(const coordinator::DestinationRecord& record);
+
+  // In destination.cc: storing and stopping.
+  void Supervise();
   void StoreCursors();
   void StartStream(int16_t client_id, const coordinator::ConsumerRecord& record, bool active);
   // Stores the current cursors together with a change. If that fails, the change is not made.

@@ -173,17 +173,10 @@ def test_leaders_spread_evenly(cluster, mysql):
         assert ids(client.read_to_id(1)) == [1]
 
 
-def reaching(what, proxy, cluster):
-    """The keys of a destination that reaches the source or the TSDB through the proxy."""
-    if what == "source":
-        return {"master.address": proxy.address}
-    return cluster.tsdb.settings(proxy.address)
-
-
 @pytest.mark.parametrize("what", ["source", "tsdb"])
 def test_a_leader_that_alone_cannot_serve_yields(cluster, mysql, new_proxy, sever, what):
     proxy = new_proxy(mysql.port)
-    first = cluster.start_leader(instance=reaching(what, proxy, cluster))
+    first = cluster.start_leader(instance=cluster.reaching(what, proxy.address))
     second = cluster.start_standby()
     client = first.subscribe()
     mysql.sql("INSERT INTO t VALUES (1, 'a')")
@@ -204,8 +197,8 @@ def test_a_leader_that_alone_cannot_serve_yields(cluster, mysql, new_proxy, seve
 @pytest.mark.parametrize("what", ["source", "tsdb"])
 def test_the_lead_stays_when_no_node_can_serve(cluster, mysql, new_proxy, sever, what):
     proxy = new_proxy(mysql.port)
-    leader = cluster.start_leader(instance=reaching(what, proxy, cluster))
-    cluster.start_standby(instance=reaching(what, proxy, cluster))
+    leader = cluster.start_leader(instance=cluster.reaching(what, proxy.address))
+    cluster.start_standby(instance=cluster.reaching(what, proxy.address))
     client = leader.subscribe()
     mysql.sql("INSERT INTO t VALUES (1, 'a')")
     client.read_to_id(1)

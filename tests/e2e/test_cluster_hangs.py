@@ -20,17 +20,11 @@ def promptly():
     assert time.monotonic() - began < PROMPT_SECONDS
 
 
-def reaching(what, proxy, cluster):
-    if what == "source":
-        return {"master.address": proxy.address}
-    return cluster.tsdb.settings(proxy.address)
-
-
 @pytest.mark.parametrize("what", ["source", "tsdb"])
 @pytest.mark.parametrize("how", ["SIGTERM", "switchover"])
 def test_a_hung_subscription_holds_up_no_handover(cluster, mysql, new_proxy, what, how):
     proxy = new_proxy(mysql.port)
-    first = cluster.start_leader(instance=reaching(what, proxy, cluster))
+    first = cluster.start_leader(instance=cluster.reaching(what, proxy.address))
     second = cluster.start_standby()
     client = first.subscribe()
     mysql.sql("INSERT INTO t VALUES (1, 'a')")
@@ -54,7 +48,7 @@ def test_a_hung_subscription_holds_up_no_handover(cluster, mysql, new_proxy, wha
 def test_a_hung_start_does_not_hold_up_sigterm(cluster, mysql, new_proxy, what):
     proxy = new_proxy(mysql.port)
     proxy.valve.shut_at(b"SHOW CREATE" if what == "source" else b"millrace_history")
-    node = cluster.configure(instance=reaching(what, proxy, cluster)).launch()
+    node = cluster.configure(instance=cluster.reaching(what, proxy.address)).launch()
     wait_until(lambda: proxy.valve.is_shut, "the start to hang")
     with promptly():
         node.stop()

@@ -48,6 +48,10 @@ class Nodes:
         server.wait_for_log("stands by")
         return server
 
+    def reaching(self, what: str, address: str) -> Properties:
+        """The keys of a destination that reaches its "source" or "tsdb" at another address."""
+        return {"master.address": address} if what == "source" else self.tsdb.settings(address)
+
     def path(self, below: str = "", name: str = DESTINATION) -> str:
         return f"{self.chroot}/otter/canal/destinations/{name}/{below}".rstrip("/")
 
