@@ -301,6 +301,19 @@ void Schema::ApplyAlterTable(const ParsedStatement& parsed, const Statement& sta
   ApplyPartitionMove(parsed);
 }
 
+bool Schema::Contradicts(const Statement& statement) const try {
+  const ParsedStatement parsed = Parse(statement);
+  if (parsed.summary.kind == StatementKind::kAlterTable && !statement.thread_specific &&
+      Obstacle(parsed, statement).empty()) {
+    ApplyChange(*FindKnown(parsed.table), parsed.change, statement, "");
+  }
+  return false;
+} catch (const ColumnMisfit&) {
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
 void Schema::ApplyPartitionMove(const ParsedStatement& parsed) {
   if (parsed.absorbed) Remove(*parsed.absorbed);
   if (const auto whole = Find(parsed.table); whole && parsed.split_off) {

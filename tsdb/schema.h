@@ -30,6 +30,9 @@ class Schema {
   // Applies a statement that the source has executed. Never throws: what is not understood, or
   // does not fit the model, leaves the tables that it may have shaped unknown.
   void Apply(const Statement& statement);
+  // Whether it is an ALTER TABLE that no server could have executed on the columns that it has
+  // here.
+  bool Contradicts(const Statement& statement) const;
 
   // Sets a database's default character set; empty means unknown.
   void DefineDatabase(const std::string& name, const std::string& charset);

@@ -32,7 +32,7 @@ struct Slot {
 using Slots = std::list<Slot>;
 
 [[noreturn]] void FailMissing(std::string_view column) {
-  Fail(ErrorKind::kInvalid, "the model has no column `{}`", column);
+  throw ColumnMisfit(fmt::format("the model has no column `{}`", column));
 }
 
 Slot KeptSlot(const Column& column) {
@@ -259,7 +259,8 @@ Table Reshape(const Table& table, const TableChange& change, const Statement& st
   std::set<std::string_view> names;
   for (const Slot& slot : slots) {
     if (!names.insert(slot.name).second) {
-      Fail(ErrorKind::kInvalid, "the model has a column `{}` already", slot.definition.column.name);
+      throw ColumnMisfit(
+          fmt::format("the model has a column `{}` already", slot.definition.column.name));
     }
     Column& column = result.columns.emplace_back(Resolve(
         slot, result.charset, change.converts, IsBefore80(statement) || IsMariaDb(statement)));

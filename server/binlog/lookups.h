@@ -19,6 +19,8 @@ inline bool IsAhead(const Position& place, const Position& position) {
 struct LiveDifference {
   std::shared_ptr<const tsdb::Table> expected;  // The model, after all DDL that was logged since.
   std::shared_ptr<const tsdb::Table> live;
+  // `expected` is only up to a statement that does not fit it, so the two do not show what changed.
+  bool is_partial = false;
 };
 
 // What a decoder asks for when the events before it are not enough. Each call throws kRefused,
@@ -45,7 +47,11 @@ class Lookups {
                                                 const Position& /*position*/) {
     return std::nullopt;
   }
-  // Ends the connection that Compare may keep. False if it is too early for that.
+  // The table of that name as the source has it now; null if that cannot be had.
+  virtual Model ReadLive(const tsdb::Table& /*model*/, const Position& /*position*/) {
+    return nullptr;
+  }
+  // Ends the connection that those two may keep. False if it is too early for that.
   virtual bool ReleaseIfIdle() { return true; }
 
   // Whether the source is Aliyun RDS, which adds a hidden column to tables without a key.

@@ -255,6 +255,7 @@ bool TableCatalog::HasRowId(const Entry& entry, const tsdb::Table& table,
 
 void TableCatalog::Confirm(Entry& entry, const GroupReader& reader) {
   const Position& position = reader.position();
+  if (entry.follows_model && options_.masks->Concerns(entry.name)) MaskAsLive(entry, position);
   // A map with names was held against the model in all but the labels.
   const bool is_certain = !entry.follows_model || PrecedesReading(reader, history_.origin()) ||
                           IsDefinedIn(ahead_, *entry.model, position) ||
@@ -269,6 +270,17 @@ void TableCatalog::Confirm(Entry& entry, const GroupReader& reader) {
   entry.confirmed = true;
 }
 
+// DDL that makes a column read a masked one changes neither its name nor its type.
+void TableCatalog::MaskAsLive(Entry& entry, const Position& position) {
+  comparing_ = true;
+  const std::shared_ptr<const tsdb::Table> live = lookups_.ReadLive(*entry.model, position);
+  if (!live) return;
+  options_.masks->Note(entry.name, live->columns);
+  if (const auto misfit = Build(entry, *entry.model, position)) {
+    Fail(ErrorKind::kRefused, "{}", *misfit);
+  }
+}
+
 // False if the change is known to lie further on, where the stream will come upon it.
 bool TableCatalog::MayConcernRows(const Entry& entry, const LiveDifference& difference,
                                   const Position& position) {
@@ -281,8 +293,9 @@ bool TableCatalog::MayConcernRows(const Entry& entry, const LiveDifference& diff
   }
   // One change that table maps show may hide an earlier one that they do not.
   const bool has_names = rows::ParseColumns(MapOf(entry)).has_names;
-  if (!has_names && (difference.expected->columns != entry.model->columns ||
-                     !KeepsNamesInOrder(*entry.model, live))) {
+  if (!has_names &&
+      (difference.is_partial || difference.expected->columns != entry.model->columns ||
+       !KeepsNamesInOrder(*entry.model, live))) {
     return true;
   }
   try {

@@ -92,6 +92,7 @@ class TableCatalog {
   bool HasRowId(const Entry& entry, const tsdb::Table& table, const Position& position);
 
   void Confirm(Entry& entry, const GroupReader& reader);
+  void MaskAsLive(Entry& entry, const Position& position);
   bool MayConcernRows(const Entry& entry, const LiveDifference& difference,
                       const Position& position);
   bool IsDefinedIn(const std::vector<tsdb::Replacement>& definitions, const tsdb::Table& table,

@@ -68,8 +68,7 @@ std::optional<binlog::LiveDifference> ComparingLookups::Compare(const tsdb::Sche
   }
 
   const bool comes_often = last_used_ && Clock::now() - *last_used_ < kLinger;
-  if (!source_) source_ = Connect(position);
-  source_->DropSpareLink();
+  Open(position);
   if (!in_round) StartRound(position);
   if (batch_size_ >= kSmallestBatch && !read_.contains(model->name)) ReadBatch(schema, model);
   batch_size_ = std::min(2 * batch_size_, kLargestBatch);
@@ -78,6 +77,16 @@ std::optional<binlog::LiveDifference> ComparingLookups::Compare(const tsdb::Sche
   last_used_ = Clock::now();
   if (!comes_often) source_.reset();
   return difference;
+}
+
+Model ComparingLookups::ReadLive(const tsdb::Table& model, const Position& position) {
+  Open(position);
+  return Read(*source_, model).table;
+}
+
+void ComparingLookups::Open(const Position& position) {
+  if (!source_) source_ = Connect(position);
+  source_->DropSpareLink();
 }
 
 bool ComparingLookups::ReleaseIfIdle() {
@@ -136,6 +145,9 @@ std::optional<binlog::LiveDifference> ComparingLookups::CompareAlone(const Model
     const DdlAhead::Ddl& ddl = ahead_.list()[next++];
     Model after = ddl.Follow(expected, source_->facts().fold_names);
     if (after == expected) continue;
+    if (!after && live.table && ddl.Contradicts(*expected, source_->facts().fold_names)) {
+      return binlog::LiveDifference{expected, live.table, true};
+    }
     if (after && after->name != expected->name) {
       if (!renamed_at) renamed_at = ddl.place;
       live = Read(*source_, *after);

@@ -24,11 +24,13 @@ class ComparingLookups : public source::SourceLookups {
 
   std::optional<binlog::LiveDifference> Compare(const tsdb::Schema& schema, const Model& model,
                                                 const Position& position) override;
+  Model ReadLive(const tsdb::Table& model, const Position& position) override;
   bool ReleaseIfIdle() override;
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  void Open(const Position& position);
   void StartRound(const Position& position);
   void ReadBatch(const tsdb::Schema& schema, const Model& first);
   std::optional<binlog::LiveDifference> CompareAlone(const Model& model, const Position& position);

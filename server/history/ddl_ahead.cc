@@ -35,6 +35,12 @@ std::shared_ptr<const tsdb::Table> DdlAhead::Ddl::Follow(std::shared_ptr<const t
   return nullptr;
 }
 
+bool DdlAhead::Ddl::Contradicts(const tsdb::Table& table, bool fold_names) const {
+  tsdb::Schema schema(fold_names);
+  schema.Put(table.name, table);
+  return schema.Contradicts(statement);
+}
+
 void DdlAhead::MoveTo(const Position& position) {
   Position here = WithoutGtids(position);
   if (!here.ProvablyCovers(from_) || !to_.ProvablyCovers(here)) {

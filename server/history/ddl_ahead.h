@@ -17,6 +17,8 @@ class DdlAhead {
     // replaces the table, or is not understood.
     std::shared_ptr<const tsdb::Table> Follow(std::shared_ptr<const tsdb::Table> table,
                                               bool fold_names) const;
+    // Whether the source cannot have had that table when it executed this.
+    bool Contradicts(const tsdb::Table& table, bool fold_names) const;
 
     tsdb::Statement statement;
     tsdb::StatementSummary summary;  // With folded names if the source folds them.

@@ -149,6 +149,30 @@ def test_later_ddl_does_not_hide_the_change(mysql, server, later):
     refusal(server.start().subscribe())
 
 
+@pytest.mark.parametrize("later", ["MODIFY c BIGINT", "ADD b INT"])
+def test_later_ddl_that_does_not_fit_the_model_shows_the_change(mysql, server, cure, later):
+    follow(server, mysql)
+    server.stop()
+    mysql.sql(unlogged("ALTER TABLE p CHANGE b c INT AFTER id"))
+    mysql.sql(f"INSERT INTO p VALUES (2, 21, 20); ALTER TABLE p {later}")
+    reason = refusal(server.start().subscribe())
+    assert cure(reason, SWAPPED.replace("b INT", "c INT")).returncode == 0
+    assert read_anew(server, 2) == [{"id": "2", "c": "21", "a": "20"}]
+
+
+@pytest.mark.parametrize("metadata", ["MINIMAL", "FULL"])
+def test_a_column_that_comes_to_read_a_masked_one_is_masked(mysql, server, metadata):
+    mysql.sql(TABLE)
+    keys = {"millrace.instance.mask": f"{mysql.database}.p:a=null"}
+    client = server.configure(mysql, keys).start().subscribe()
+    with mysql.settings(binlog_row_metadata=metadata):
+        mysql.sql(insert(1))
+        assert rows(client.read_to_id(1)) == [{"id": "1", "a": None, "b": "11"}]
+        computed = unlogged("ALTER TABLE p MODIFY b INT AS (a) STORED")
+        mysql.sql(f"{computed}; INSERT INTO p (id, a) VALUES (2, 20)")
+    assert rows(client.read_to_id(2)) == [{"id": "2", "a": None, "b": None}]
+
+
 @pytest.mark.parametrize(
     ("column", "change", "metadata"),
     [
