@@ -68,6 +68,15 @@ void DefinitionRecord::Join(const Member& member, const Definition& files) {
                         revisions.contains(digest) ? revisions.at(digest) : 0};
 }
 
+void DefinitionRecord::Merge(const DefinitionRecord& other) {
+  revision = std::max(revision, other.revision);
+  if (other.revision != 0 && !revisions.contains(DigestOf(other.current))) Set(other.current);
+  for (auto [name, node] : other.nodes) {
+    node.revision = revisions.contains(node.digest) ? revisions.at(node.digest) : 0;
+    nodes[name] = std::move(node);
+  }
+}
+
 void DefinitionRecord::Set(const Definition& definition) {
   const std::string digest = DigestOf(definition);
   if (revision != 0 && digest == DigestOf(current)) return;
@@ -128,14 +137,35 @@ DefinitionRecord DefinitionStore::Load() {
   return Parse(keeper_.Get(tree_.definition(), Watch::kNo));
 }
 
+// Two nodes of one name would each take the other's files for their own earlier ones.
+void DefinitionStore::RequireNameIsFree(const DefinitionRecord& record, const Member& member,
+                                        const Definition& files) {
+  const auto known = record.nodes.find(member.name);
+  if (known == record.nodes.end() || known->second.address.empty()) return;
+  const std::string& address = known->second.address;
+  if (address == member.address && known->second.digest == DigestOf(files)) return;
+  const std::optional<Znode> candidate = keeper_.Get(tree_.candidate(address), Watch::kNo);
+  if (!candidate || candidate->owner == keeper_.session().id) return;
+  Fail(ErrorKind::kUnavailable,
+       "another session, at {}, has this node's name {}; an earlier process is waited out, but two "
+       "nodes need their own millrace.node.name",
+       address, member.name);
+}
+
 // A conflict means that another node's write has succeeded, so these loops end.
 const DefinitionRecord& DefinitionStore::Join(const Member& member, const Definition& files) {
   while (true) {
     const std::optional<Znode> node = keeper_.Get(tree_.definition(), Watch::kYes);
     const DefinitionRecord stored = Parse(node);
-    DefinitionRecord record = node ? stored : joined_;
-    record.Join(member, files);
-    if (record == stored) return joined_ = std::move(record);
+    DefinitionRecord record = stored;
+    if (!joined_) {
+      RequireNameIsFree(stored, member, files);
+      record.Join(member, files);
+    } else if (stored.revision < joined_->revision || !stored.nodes.contains(member.name)) {
+      record = *joined_;
+      record.Merge(stored);
+    }
+    if (record == stored) return joined_.emplace(std::move(record));
     Replace(node, record);  // The next turn sets the watch that this has used up.
   }
 }

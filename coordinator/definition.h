@@ -44,6 +44,8 @@ struct DefinitionRecord {
   // Notes a node's files, and makes them current if they are a change or a rollback. It is safe to
   // repeat.
   void Join(const Member& member, const Definition& files);
+  // Takes in a record that was begun without knowledge of this one.
+  void Merge(const DefinitionRecord& other);
   // Makes `definition` a new revision, unless it is the current one.
   void Set(const Definition& definition);
   // A sentence if the files of the node at that address are not the current revision.
@@ -60,19 +62,22 @@ class DefinitionStore {
 
   // Throws kCorrupt for a damaged node, and kRefused for one of a later format.
   DefinitionRecord Load();
-  // DefinitionRecord::Join, stored. It watches the node, and restores it if it has been lost since
-  // the last call. Throws as Load does.
+  // The first call that succeeds is DefinitionRecord::Join, stored. Later ones read the record, and
+  // restore what ZooKeeper has lost of it. Each sets a watch. Throws as Load does, and kUnavailable
+  // while another session has the member's name.
   const DefinitionRecord& Join(const Member& member, const Definition& files);
   // DefinitionRecord::Set, stored. It writes over a damaged node.
   DefinitionRecord Set(const Definition& definition);
 
  private:
   DefinitionRecord Parse(const std::optional<Znode>& node) const;
+  void RequireNameIsFree(const DefinitionRecord& record, const Member& member,
+                         const Definition& files);
   bool Replace(const std::optional<Znode>& node, const DefinitionRecord& record);
 
   Keeper& keeper_;
   const Tree tree_;
-  DefinitionRecord joined_;
+  std::optional<DefinitionRecord> joined_;  // As of the last call.
 };
 
 }  // namespace millrace::coordinator

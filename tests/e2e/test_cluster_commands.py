@@ -28,6 +28,7 @@ def test_status_shows_nodes_leaders_and_consumers(cluster, mysql):
         "reason": "",
         "leader": leader.address,
         "term": 1,
+        "revision": 1,
         "source": mysql.address,
         "warnings": [],
         "accepted": "",

@@ -59,14 +59,36 @@ TEST_F(Definitions, FilesThatGoBackAreARollback) {
 }
 
 TEST_F(Definitions, ANodeIsKnownByItsNameWhateverItsAddress) {
-  DefinitionStore store(keeper_, tree_);
-  store.Join({"stale", "1"}, first_);
-  store.Join({"pod", "2"}, first_);
-  EXPECT_TRUE(store.Join({"pod", "3"}, second_).Staleness("1"));
-  EXPECT_FALSE(store.Join({"stale", "4"}, first_).Staleness("1"));
-  EXPECT_EQ(store.Join({"new", "3"}, first_).current, second_);
+  const auto start = [this](const Member& member, const Definition& files) {
+    return DefinitionRecord(DefinitionStore(keeper_, tree_).Join(member, files));
+  };
+  start({"stale", "1"}, first_);
+  start({"pod", "2"}, first_);
+  EXPECT_TRUE(start({"pod", "3"}, second_).Staleness("1"));
+  EXPECT_FALSE(start({"stale", "4"}, first_).Staleness("1"));
+  EXPECT_EQ(start({"new", "3"}, first_).current, second_);
   EXPECT_TRUE(Stored().Staleness("3"));
-  EXPECT_EQ(store.Join({"pod", "5"}, first_).current, first_);
+  EXPECT_EQ(start({"pod", "5"}, first_).current, first_);
+}
+
+TEST_F(Definitions, ANodeWaitsWhileItsNameIsInUse) {
+  testing::FakeKeeper other(ensemble_);
+  DefinitionStore(other, tree_).Join({"pod", "1"}, second_);
+  Register(other, tree_.candidate("1"));
+  DefinitionStore twin(keeper_, tree_);
+  const auto join = [&] { twin.Join({"pod", "2"}, first_); };
+  EXPECT_THAT(join, testing::Fails(ErrorKind::kUnavailable, "need their own millrace.node.name"));
+  EXPECT_EQ(Stored().current, second_);
+  other.Commit({{Op::Kind::kDelete, tree_.candidate("1")}});
+  join();
+  EXPECT_EQ(Stored().current, first_);
+}
+
+TEST_F(Definitions, FilesAreOfferedOnlyAtTheStart) {
+  DefinitionStore running(keeper_, tree_);
+  running.Join({"a", "a"}, first_);
+  Start("a", second_);
+  EXPECT_EQ(running.Join({"a", "a"}, first_).current, second_);
 }
 
 TEST_F(Definitions, AChangeThatWasRolledBackCanComeAgainThroughAnyNode) {
@@ -113,6 +135,22 @@ TEST_F(Definitions, ARunningStaleNodeRestoresALostDefinition) {
   keeper_.Commit({{Op::Kind::kDelete, tree_.definition()}});
   stale.Join({"b", "b"}, first_);
   EXPECT_EQ(Stored(), before);
+}
+
+TEST_F(Definitions, ARunningNodeMendsARecordThatWasBegunAnew) {
+  DefinitionStore stale(keeper_, tree_);
+  const auto after_restart_with = [&](const Definition& files) {
+    keeper_.Commit({{Op::Kind::kDelete, tree_.definition()}});
+    Start("a", files);
+    return stale.Join({"b", "b"}, first_).current;
+  };
+  stale.Join({"b", "b"}, first_);
+  Start("a", second_);
+  stale.Join({"b", "b"}, first_);
+  EXPECT_EQ(after_restart_with(second_), second_);
+  EXPECT_EQ(after_restart_with(first_), second_);
+  EXPECT_EQ(after_restart_with(third_), third_);
+  EXPECT_EQ(Stored().revision, 3);
 }
 
 TEST_F(Definitions, ADefinitionAloneIsNoRecordOfARun) {
