@@ -27,8 +27,8 @@ class WatchedFile {
     const std::lock_guard lock(mutex_);
     try {
       if (std::string digest = Digest(); digest != digest_) {
-        digest_ = std::move(digest);
         value_ = read_();
+        digest_ = std::move(digest);
         spdlog::info("{} has changed, and counts for new connections", path_.string());
       }
       failure_.clear();
