@@ -154,7 +154,7 @@ void Workspace::HoldOffPruning() {
     record_.installation = destination::NewInstallationId();
     archive_.reset();
   }
-  archive().Inherit(source().facts());
+  archive().Inherit(source());
   archive().store().ClaimPruning(archive().destination());
 }
 

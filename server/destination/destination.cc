@@ -20,7 +20,7 @@ using coordinator::DestinationRecord;
 // Clients do not wait for an answer to an ack, so one that is refused would be repeated work.
 constexpr std::chrono::milliseconds kLongestDrain{500};
 constexpr std::chrono::milliseconds kDrainLook{2};
-constexpr std::chrono::milliseconds kLongestExport{1500};  // From the request to stop.
+constexpr std::chrono::milliseconds kLongestExport{1500};
 
 }  // namespace
 
@@ -287,8 +287,7 @@ void Destination::LeaveDefinitionsForCanal() try {
   if (!settings_.history.shared) return;
   std::stop_source deadline;
   const std::jthread timer = StartThread([&](const std::stop_token& done) {
-    const auto left = *stop_requested_at_ + kLongestExport - std::chrono::steady_clock::now();
-    if (coordinator::Wakeup().WaitFor(done, left)) deadline.request_stop();
+    if (stream::SleepFor(done, kLongestExport)) deadline.request_stop();
   });
   const std::lock_guard lock(save_mutex_);
   const history::Archive archive(settings_.history, settings_.name, InstallationOf(saved_),

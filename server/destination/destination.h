@@ -138,6 +138,7 @@ class Destination : private failover::SourceWatch::Host {
   std::optional<Error> store_failure_;
   bool incomplete_ = false;
   std::string history_id_;
+  std::string fence_name_;
   std::map<int16_t, coordinator::ConsumerRecord> stored_;
   std::vector<std::string> drift_;
   failover::SourceWatch::Findings findings_;

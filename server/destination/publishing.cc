@@ -28,12 +28,9 @@ class Destination::Outlet : public mq::Publisher::Host {
     return repeated;
   }
   void RequireLease() const override { owner_.RequireLease(); }
-  // The history's id keeps apart two clusters that have a destination of one name.
   std::string FenceName() const override {
-    constexpr size_t kIdDigits = 8;
     const std::lock_guard lock(owner_.mutex_);
-    return owner_.term_ ? owner_.settings_.name + "-" + owner_.history_id_.substr(0, kIdDigits)
-                        : "";
+    return owner_.term_ ? owner_.fence_name_ : "";
   }
   void Resign() override { owner_.term_->End(); }
 

@@ -28,6 +28,14 @@ stream::EntryBuffer::NextBatchId BatchIdsOf(uint32_t series) {
   };
 }
 
+// It keeps apart any two installations that have a destination of one name.
+std::string FenceNameOf(const history::Archive& archive, const std::string& history_id) {
+  constexpr size_t kIdDigits = 8;
+  const std::string& key = archive.destination();
+  const std::string id = key == archive.name() ? history_id : key.substr(archive.name().size() + 1);
+  return archive.name() + "-" + id.substr(0, kIdDigits);
+}
+
 }  // namespace
 
 void Destination::Load() {
@@ -86,9 +94,11 @@ void Destination::EnsureStarted(bool even_if_lazy) try {
     return start_failure_.reset();
   }
   const std::string history_id = archive_->store().Id();
+  std::string fence_name = FenceNameOf(*archive_, history_id);
   {
     const std::lock_guard lock(mutex_);
     history_id_ = history_id;
+    fence_name_ = std::move(fence_name);
   }
   if (const DestinationRecord record = Flush(); !record.start) StoreFirstStart(record);
   history::CheckRulesAtStart(*source_, stop_.get_token(), *archive_, Flush().NewestCursor(),
@@ -113,7 +123,7 @@ void Destination::StoreFirstStart(const DestinationRecord& record) {
   source::Source source(*source_, stop_.get_token());
   const std::optional<Position> past =
       has_cursor ? std::nullopt : source::LocateStart(source, settings_.start);
-  if (past) archive_->Inherit(source.facts());
+  if (past) archive_->Inherit(source);
   const Cursor start = past ? history::StartAt(source, *archive_, *past)
                             : history::StartAtPresent(source, *archive_);
   ::malloc_trim(0);  // Reading all definitions has left much behind, in this thread's own arena.

@@ -55,7 +55,7 @@ void Upkeep::Run(const std::stop_token& stop) {
       next.run();
       next.due = Clock::now() + next.period;
     } catch (const std::exception& failure) {
-      if (stop.stop_requested()) return;
+      if (stop.stop_requested() || stream::KindOf(failure) == ErrorKind::kCancelled) return;
       log.Report(ErrorKind::kUnavailable,
                  fmt::format("[{}] cannot {}: {}", settings_.name, next.name, failure.what()));
       next.due = Clock::now() + std::min(next.period, kDelayAfterFailure);

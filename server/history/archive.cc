@@ -16,9 +16,17 @@ namespace {
 // The checkpoint of this id, which no version has, holds the id of the name's first installation.
 constexpr const char* kOwnerMark = "owner";
 
-bool IsOf(const source::ServerFacts& source, const Position& position) {
-  return position.server_uuid == source.uuid || (position.gtids && !position.gtids->empty() &&
-                                                 position.gtids->IsSubsetOf(source.executed));
+bool IsOf(source::Source& source, const Position& position) {
+  const source::ServerFacts& facts = source.facts();
+  const bool is_same_server = position.server_uuid == facts.uuid;
+  // MariaDB names servers and transactions by numbers that any two servers may share.
+  if (facts.mariadb()) {
+    return is_same_server &&
+           std::ranges::count(facts.files, position.file, &source::BinlogFile::name) > 0 &&
+           source.CreationTime(position.file) == position.file_created;
+  }
+  return is_same_server ||
+         (position.gtids && !position.gtids->empty() && position.gtids->IsSubsetOf(facts.executed));
 }
 
 }  // namespace
@@ -95,10 +103,11 @@ void Archive::CopyHistory(tsdb::HistoryStore& from, const std::string& key,
   copy(last);
 }
 
-void Archive::Inherit(const source::ServerFacts& source) const {
+void Archive::Inherit(source::Source& source) const {
   if (!shared_ || store_->FindVersion(destination(), installation_.version)) return;
   for (const std::string& key : store_->ListHistories(name_)) {
     if (key == destination()) continue;
+    source.Refresh();
     const std::optional<tsdb::VersionRecord> last = store_->LastVersion(key);
     if (last && IsOf(source, tsdb::OriginOf(*last).after)) {
       return CopyHistory(*store_, key, last->id);

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "server/config/settings.h"
-#include "server/source/source_checks.h"
+#include "server/source/source.h"
 #include "tsdb/history.h"
 #include "tsdb/sql_database.h"
 
@@ -38,7 +38,7 @@ class Archive {
   tsdb::History Open(const std::string& version) const;
   // For an installation that has lost its cursors or its history: copies the latest history of this
   // name that was read from that source, if there is one.
-  void Inherit(const source::ServerFacts& source) const;
+  void Inherit(source::Source& source) const;
   bool NameHasHistory() const;  // That of any installation.
 
  private:

@@ -44,6 +44,25 @@ def test_a_start_in_the_past_takes_nothing_from_another_source(mysql, other, new
     assert len(histories(tsdb)) == 2
 
 
+def test_mariadb_servers_with_one_id_are_told_apart(mysql, new_mariadb, new_server):
+    tsdb = Tsdb(mysql)
+    sources = []
+    for columns in ("price INT, stock INT", "stock INT, price INT"):
+        mysql.next_second()  # Only the times of their binlog files differ.
+        sources.append(each := new_mariadb("--server-id=1"))
+        each.sql(f"CREATE DATABASE shop; CREATE TABLE shop.item (id INT PRIMARY KEY, {columns})")
+    one, two = sources
+    first = new_server().configure(one, tsdb.settings()).start()
+    for each in sources:
+        each.sql("CREATE TABLE shop.t (id INT PRIMARY KEY); INSERT INTO shop.t VALUES (1)")
+    first.subscribe().read_to_id(1)
+    start = start_at(two.position())
+    two.sql("INSERT INTO shop.item (id, price, stock) VALUES (2, 999, 5)")
+    second = new_server().configure(two, tsdb.settings() | start).start()
+    assert rows(second.subscribe().read_to_id(2)) == [{"id": "2", "price": "999", "stock": "5"}]
+    assert not set.intersection(*histories(tsdb).values())
+
+
 def forget_installation(server):
     """Leaves meta.dat as the first release wrote it."""
     record = json.loads(server.meta_file().read_text())
@@ -85,8 +104,10 @@ def test_one_does_not_prune_the_other(mysql, other, new_server, upgraded):
     assert rows(entries) == [{"id": "1", "v": "a"}, {"v": "b", "id": "2"}]
 
 
-def test_a_node_without_its_meta_dat_finds_the_history_of_its_source(mysql, server):
-    tsdb = Tsdb(mysql)
+@pytest.mark.parametrize("kind", ["mysql", "mariadb"])
+def test_a_node_without_its_meta_dat_finds_the_history_of_its_source(request, other, server, kind):
+    tsdb = Tsdb(other)
+    mysql = request.getfixturevalue(kind)
     server.configure(mysql, tsdb.settings()).start()
     start = start_at(mysql.position())
     mysql.sql(f"INSERT INTO t VALUES (1, 'a'); {SWAP}; INSERT INTO t VALUES ('b', 2)")

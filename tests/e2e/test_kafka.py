@@ -103,6 +103,22 @@ class TestKafka(Contract):
         for committed in (False, True):
             assert numbers_in(broker.read_to_end(topic, committed)) == list(range(110))
 
+    def test_installations_with_one_tsdb_do_not_fence_each_other(
+        self, broker, mysql, new_cluster, new_topic
+    ):
+        clusters = {new_topic(): new_cluster(mysql) for _ in range(2)}
+        first, second = clusters.values()
+        second.tsdb = first.tsdb
+        for topic, cluster in clusters.items():
+            node = cluster.configure(broker.settings() | {"canal.mq.topic": topic})
+            node.succeed("cursor", "admit", "--yes")
+            node.start()
+        for number in range(2):
+            insert(mysql, [number])
+            for topic in clusters:
+                read_ids(broker, topic, range(number + 1))
+        assert [cluster.status()["term"] for cluster in clusters.values()] == [1, 1]
+
     @pytest.mark.parametrize("is_killed", [False, True], ids=["resumed", "killed"])
     def test_an_aborted_transaction_longer_than_the_buffer_loses_nothing(
         self, broker, mysql, cluster, new_topic, is_killed
