@@ -21,6 +21,22 @@ std::string ValueOf(const Definition& definition, const std::string& key) {
   return found != definition.end() ? found->second : "";
 }
 
+Definition MarksOf(Definition definition) {
+  constexpr size_t kMarkBytes = 6;
+  for (auto& [key, value] : definition) value = ToHex(Sha256(value).substr(0, kMarkBytes));
+  return definition;
+}
+
+// Whether a node's files may replace the current definition. All three are marks.
+bool MayReplace(const Definition* before, const Definition& files, const Definition& current) {
+  return std::ranges::all_of(DifferingKeys(files, current), [&](const std::string& key) {
+    // Another mode uses up the same cursor, so a stray node must not bring one.
+    if (key == kModeKey) return before != nullptr && ValueOf(*before, key) == ValueOf(current, key);
+    // A value that the node has kept from its stale files would undo a change that it has missed.
+    return before == nullptr || ValueOf(*before, key) != ValueOf(files, key);
+  });
+}
+
 }  // namespace
 
 std::string DigestOf(const Definition& definition) {
@@ -44,8 +60,6 @@ void DefinitionRecord::Join(const Member& member, const Definition& files) {
     }
   }
   const std::string digest = DigestOf(files);
-  const std::string mode = ValueOf(files, kModeKey);
-  const std::string current_mode = ValueOf(current, kModeKey);
   const auto before = nodes.find(member.name);
   const bool is_member = before != nodes.end();
   if (is_member && before->second.digest == digest) return;
@@ -55,16 +69,17 @@ void DefinitionRecord::Join(const Member& member, const Definition& files) {
   const bool is_change =
       known == revisions.end() || (is_member && (before->second.digest == DigestOf(current) ||
                                                  known->second < before->second.revision));
-  // Another mode uses up the same cursor, so a stray node must not bring one.
-  const bool may_change =
-      revision == 0 || mode == current_mode || (is_member && before->second.mode == current_mode);
-  if (is_change && may_change) Set(files);
+  const Definition marks = MarksOf(files);
+  if (revision == 0 || (is_change && MayReplace(is_member ? &before->second.marks : nullptr, marks,
+                                                MarksOf(current)))) {
+    Set(files);
+  }
 
   if (!is_member && nodes.size() >= kMostNodes) {
     nodes.erase(
         std::ranges::min_element(nodes, {}, [](const auto& node) { return node.second.revision; }));
   }
-  nodes[member.name] = {member.address, digest, mode,
+  nodes[member.name] = {member.address, digest, marks,
                         revisions.contains(digest) ? revisions.at(digest) : 0};
 }
 
@@ -92,12 +107,14 @@ std::optional<std::string> DefinitionRecord::Staleness(const std::string& addres
   const auto node =
       std::ranges::find_if(nodes, [&](const auto& each) { return each.second.address == address; });
   if (node == nodes.end() || node->second.digest == DigestOf(current)) return std::nullopt;
-  return fmt::format("the files of {} are stale: they hold {}, and the cluster goes by revision {}",
-                     address,
-                     node->second.revision != 0
-                         ? fmt::format("revision {} of the definition", node->second.revision)
-                         : fmt::format("another {}", kModeKey),
-                     revision);
+  const uint32_t held = node->second.revision;
+  return fmt::format(
+      "the files of {} are stale: they hold {}, and the cluster goes by revision {}, which differs "
+      "in {}",
+      address,
+      held != 0 ? fmt::format("revision {} of the definition", held)
+                : "a definition that was not taken",
+      revision, millrace::Join(DifferingKeys(node->second.marks, MarksOf(current)), ", "));
 }
 
 DefinitionRecord DefinitionStore::Parse(const std::optional<Znode>& node) const try {
@@ -106,7 +123,7 @@ DefinitionRecord DefinitionStore::Parse(const std::optional<Znode>& node) const 
   CheckFormatVersion(json, kDefinitionFormat);
   DefinitionRecord record{json.at("revision"), json.at("values"), json.at("revisions")};
   for (const auto& [name, each] : json.at("nodes").items()) {
-    record.nodes[name] = {each.at("address"), each.at("digest"), each.at("mode"),
+    record.nodes[name] = {each.at("address"), each.at("digest"), each.at("marks"),
                           each.at("revision")};
   }
   return record;
@@ -124,7 +141,7 @@ bool DefinitionStore::Replace(const std::optional<Znode>& node, const Definition
   for (const auto& [name, each] : record.nodes) {
     json["nodes"][name] = {{"address", each.address},
                            {"digest", each.digest},
-                           {"mode", each.mode},
+                           {"marks", each.marks},
                            {"revision", each.revision}};
   }
   if (!node) tree_.Create(keeper_);

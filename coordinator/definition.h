@@ -30,7 +30,7 @@ struct DefinitionRecord {
   struct Node {
     std::string address;
     std::string digest;
-    std::string mode;
+    Definition marks;       // A digest of each value.
     uint32_t revision = 0;  // Its number then; 0 if the cluster had never had it.
 
     bool operator==(const Node&) const = default;

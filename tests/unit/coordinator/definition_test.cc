@@ -33,7 +33,7 @@ TEST_F(Definitions, AChangeRollsThroughTheNodes) {
   EXPECT_EQ(Start("b", first_), second_);
   EXPECT_EQ(Stored().Staleness("b"),
             "the files of b are stale: they hold revision 1 of the definition, and the cluster "
-            "goes by revision 2");
+            "goes by revision 2, which differs in filter");
   EXPECT_EQ(Start("b", second_), second_);
   EXPECT_EQ(Stored().revision, 2);
   EXPECT_FALSE(Stored().Staleness("a") || Stored().Staleness("b"));
@@ -105,13 +105,24 @@ TEST_F(Definitions, ANodeThatCatchesUpRollsNothingBack) {
   EXPECT_EQ(Start("b", first_), third_);
 }
 
+TEST_F(Definitions, AnEditOfStaleFilesUndoesNothingThatTheyHaveMissed) {
+  Start("a", first_);
+  Start("b", first_);
+  const Definition masked = {{"filter", "first"}, {"mask", "ssn"}};
+  Start("a", masked);
+  EXPECT_EQ(Start("b", second_), masked);
+  EXPECT_EQ(Start("b", third_), masked);
+  const Definition both = {{"filter", "second"}, {"mask", "ssn"}};
+  EXPECT_EQ(Start("b", both), both);
+}
+
 TEST_F(Definitions, OnlyANodeOfThePresentModeChangesIt) {
   Start("a", first_);
   EXPECT_EQ(Start("stray", publishing_), first_);
   EXPECT_EQ(Start("stray", {{kModeKey, "kafka"}, {"filter", "other"}}), first_);
   EXPECT_EQ(Stored().Staleness("stray"),
-            "the files of stray are stale: they hold another canal.serverMode, and the cluster "
-            "goes by revision 1");
+            "the files of stray are stale: they hold a definition that was not taken, and the "
+            "cluster goes by revision 1, which differs in canal.serverMode, filter");
   EXPECT_EQ(Start("a", publishing_), publishing_);
   EXPECT_EQ(Start("tcp", second_), publishing_);
 }
@@ -174,11 +185,12 @@ TEST_F(Definitions, OnlyAnOperatorWritesOverADamagedOne) {
 TEST_F(Definitions, ReadsFormat1) {
   const std::string digest = "fce7b753f0eda32d6e6c3a3c";
   ensemble_.Put(tree_.definition(), R"({"nodes":{"a":{"address":"a:1","digest":")" + digest +
-                                        R"(","mode":"","revision":4}},)" +
+                                        R"(","marks":{"filter":"m"},"revision":4}},)" +
                                         R"("revision":4,"revisions":{")" + digest +
                                         R"(":4},"values":{"filter":"first"},"version":1})");
-  EXPECT_EQ(Stored(),
-            (DefinitionRecord{4, first_, {{digest, 4}}, {{"a", {"a:1", digest, "", 4}}}}));
+  EXPECT_EQ(
+      Stored(),
+      (DefinitionRecord{4, first_, {{digest, 4}}, {{"a", {"a:1", digest, {{"filter", "m"}}, 4}}}}));
   EXPECT_EQ(DigestOf(first_), digest);
 }
 
