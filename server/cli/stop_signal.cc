@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kTimeToStop{1800};
 constexpr std::chrono::milliseconds kTimePerStep{1000};
+constexpr std::chrono::milliseconds kSlowStep{800};
 constexpr useconds_t kMicrosecondsToLog = 100'000;
 
 }  // namespace
@@ -27,9 +28,16 @@ StopSignal::~StopSignal() {
   if (!requested_.stop_requested()) pthread_kill(thread_.native_handle(), SIGTERM);
 }
 
+void StopSignal::NoteProgress() {
+  const Clock::time_point now = Clock::now();
+  has_stalled_ |= now - progress_at_.load() > kSlowStep;
+  if (!has_stalled_) progress_at_ = now;
+}
+
 void StopSignal::Run(const sigset_t& signals, const std::stop_token& finished) {
   int signal = 0;
   sigwait(&signals, &signal);
+  progress_at_ = Clock::now();
   requested_.request_stop();
   for (Clock::duration left = kTimeToStop; left > Clock::duration();
        left = progress_at_.load() + kTimePerStep - Clock::now()) {

@@ -19,8 +19,9 @@ class StopSignal {
   ~StopSignal();
 
   std::stop_token token() const { return requested_.get_token(); }
-  // Stopping has finished a step, and gets time for the next.
-  void NoteProgress() { progress_at_ = Clock::now(); }
+  // Stopping has finished a step. It gets time for the next unless one has been slow, since what
+  // has held up one destination will hold up the others. For one thread.
+  void NoteProgress();
   // All that matters is done, so ending the process from now on gives `code`.
   void SetExitCode(ExitCode code) { exit_code_ = code; }
 
@@ -31,6 +32,7 @@ class StopSignal {
 
   std::stop_source requested_;
   std::atomic<Clock::time_point> progress_at_;
+  bool has_stalled_ = false;
   std::atomic<ExitCode> exit_code_ = kFailure;
   std::jthread thread_;
 };
