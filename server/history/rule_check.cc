@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "server/binlog/table_difference.h"
+#include "server/history/supply.h"
 #include "server/source/live_schema.h"
 #include "server/source/scan.h"
 
@@ -94,6 +96,31 @@ void CheckRulesAt(source::Source& source, const Cursor& cursor, const tsdb::Sche
   // This also gives the expressions that a definition from Canal or from an operator may lack.
   NoteAll(live, masks);
   masks.RequireAllMatched(live);
+}
+
+Cursor WithExpressions(source::Source& source, const Archive& archive, Cursor cursor,
+                       const tsdb::Schema& schema, const binlog::Masks& masks) {
+  if (masks.empty()) return cursor;
+  std::vector<Supply> supplies;
+  for (const auto& table : MaskedIn(schema, masks)) {
+    if (!table->known() || table->inputs_known) continue;
+    const source::LiveTable text = source::ReadLiveTable(source, table->name);
+    if (text.state != source::LiveTable::State::kTable) continue;
+    Supply supply{table->name, source::CreateStatement(source, table->name, text)};
+    tsdb::Schema live(schema.fold_names());
+    live.DefineTable(supply.table, supply.create);
+    if (const auto now = live.Find(supply.table);
+        now->known() && !binlog::FindDifference(*table, *now))
+      supplies.push_back(std::move(supply));
+  }
+  if (supplies.empty()) return cursor;
+  source.Check(cursor);
+  source::DdlWatch changed(schema.fold_names());
+  source::Scan(source, cursor.position, changed).ReadThrough(source.Present());
+  for (const Supply& supply : supplies) {
+    if (!changed.ChangeOf(supply.table)) cursor = SupplyAtCursor(source, archive, cursor, supply);
+  }
+  return cursor;
 }
 
 }  // namespace millrace::history

@@ -29,4 +29,10 @@ void CheckRulesAtStart(const config::SourceSettings& source, const std::stop_tok
 void CheckRulesAt(source::Source& source, const Cursor& cursor, const tsdb::Schema& schema,
                   const binlog::DecodeOptions& options);
 
+// A definition from Canal or the first release does not tell which columns are computed from masked
+// ones. Gives the cursor with the live definitions of such tables, as far as no DDL for them lies
+// ahead. At a table's first rows that may no longer hold.
+Cursor WithExpressions(source::Source& source, const Archive& archive, Cursor cursor,
+                       const tsdb::Schema& schema, const binlog::Masks& masks);
+
 }  // namespace millrace::history

@@ -69,6 +69,13 @@ source::Dump Follower::Connect(const std::stop_token& stop) {
   if (!history_ || history_->version() != cursor_.schema_version) {
     history_ = archive_.Open(cursor_.schema_version);
   }
+  if (Cursor mended = history::WithExpressions(source, archive_, cursor_, history_->schema(),
+                                               *settings_.options.masks);
+      mended.schema_version != cursor_.schema_version) {
+    cursor_ = std::move(mended);
+    sink_.Reach(binlog::Boundary(cursor_));
+    history_ = archive_.Open(cursor_.schema_version);
+  }
   history::CheckRulesAt(source, cursor_, history_->schema(), settings_.options);
   source::Dump dump = source.StartDump(cursor_, &identity_);
   const source::ServerFacts& facts = source.facts();

@@ -223,6 +223,24 @@ def test_canals_cursor_is_resumed_from(new_cluster, source, gtids, gtidon):
     assert rows(cluster.start_leader().subscribe().read_to_id(4)) == written(4)
 
 
+def test_a_masked_tables_expressions_are_read_before_its_first_rows(cluster, mysql):
+    mysql.sql(TABLE)
+    cluster.tsdb.leave_canal_snapshot(mysql.database, TABLE)
+    leave_canal_cursor(cluster, mysql, True)
+    mysql.sql(f"{SWAP}; INSERT INTO t VALUES (1, 'a')")
+    masks = {"millrace.instance.mask": f"{mysql.database}.p:a=null"}
+    node = cluster.start_leader(instance=masks)
+    client = node.subscribe(rf"{mysql.database}\..*")
+    client.read_until(lambda entry: entry.table == "t")
+    cluster.wait_for_cursor(mysql.position())
+    without = cluster.status()["consumers"][0]["schemaVersion"]
+    node.restart()
+    wait_until(lambda: cluster.status()["consumers"][0]["schemaVersion"] != without, "the reading")
+    node.stop()
+    mysql.sql(f"{insert(2)}; ALTER TABLE p ADD INDEX (b)")
+    assert rows(node.start().subscribe().read_to_id(2)) == [{"id": "2", "b": "21", "a": None}]
+
+
 def columns_for_canal(cluster, mysql, client_id=1001):
     """Of the table p, as Canal would have them at that cursor."""
     milliseconds = cluster.read(f"{client_id}/cursor")["postion"]["timestamp"]
