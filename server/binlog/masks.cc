@@ -54,7 +54,7 @@ bool IsExactName(std::string_view name) {
 [[noreturn]] void FailOnUnmatched(const Masks::Rules& rules) {
   Fail(ErrorKind::kInvalid,
        "the source has no column {}; a misspelt rule would let values out unmasked, so correct or "
-       "remove it in millrace.instance.mask. If its table is yet to be created, list that in "
+       "remove it in millrace.instance.mask. If the whole table is yet to be created, list it in "
        "millrace.instance.mask.future; if the account cannot see the table, grant it SELECT",
        Join({rules.begin(), rules.end()}, ", "));
 }

@@ -9,6 +9,7 @@
 #include "server/destination/definition.h"
 #include "server/destination/destination.h"
 #include "server/destination/takeover.h"
+#include "server/filter/regex.h"
 #include "server/history/rule_check.h"
 #include "server/load/keyed_table.h"
 #include "server/source/live_schema.h"
@@ -69,6 +70,7 @@ class SourceChecks {
       report_.Run("position", [this] { Positions(); });
     }
     if (!report_.Run("filter", [this] { Filters(); })) return;
+    report_.Run("hidden columns", [this] { HiddenColumns(); });
     report_.Run("foreign keys", [this] { Cascades(); });
     if (settings_.initial_load) report_.Run("snapshot", [this] { InitialLoad(); });
     report_.Run("masks and routes", [this] { Rules(); });
@@ -217,6 +219,24 @@ class SourceChecks {
     if (!unreadable.empty()) {
       Fail(ErrorKind::kRefused, "the account cannot read the definition of {}; grant it SELECT",
            Listing(std::move(unreadable)));
+    }
+  }
+
+  void HiddenColumns() {
+    filter::ColumnFilter::Columns absent = destination::OptionsOf(settings_).columns.dropped();
+    if (absent.empty()) return;
+    for (const auto& row : source_.sql().Query(
+             "SELECT table_schema, table_name, column_name FROM information_schema.columns")) {
+      const auto table = absent.find(filter::FoldCase(row.at(0) + "." + row.at(1)));
+      if (table != absent.end()) table->second.erase(filter::FoldCase(row.at(2)));
+    }
+    for (const auto& [table, columns] : absent) {
+      for (const std::string& column : columns) {
+        report_.Warn(fmt::format(
+            "canal.instance.filter.black.field names {}:{}, which the source lacks; if it is "
+            "misspelt, the column that it means is delivered",
+            ToLower(table), ToLower(column)));
+      }
     }
   }
 

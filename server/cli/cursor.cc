@@ -125,6 +125,9 @@ ExitCode ShowCursors(const CursorArguments& arguments) {
     PrintLine(fmt::format("previous of client {}: {}", id, position.ToString()));
   }
   if (!record.accepted.empty()) PrintLine("accepted: " + record.accepted.ToString());
+  if (!record.installation.empty() && workspace.settings().history.shared) {
+    PrintLine("installation: " + record.installation);
+  }
   if (record.incomplete) PrintLine(kIncompleteNote);
   return kSuccess;
 }

@@ -235,6 +235,17 @@ size_t EditDistance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+// Ignoring it would deliver the values that it is meant to hide.
+void RefuseMisspeltMask(std::string_view name, const Property& property) {
+  constexpr std::string_view kMaskKey = "millrace.instance.mask";
+  const std::string lower = ToLower(name.substr(0, kMaxShownKeyBytes));
+  if (property.value.empty()) return;
+  if (lower == "canal.instance.mask" || lower == "millrace.mask" ||
+      EditDistance(lower, kMaskKey) <= 2) {
+    Fail(ErrorKind::kInvalid, "{}: this key masks nothing; write {}", property.origin, kMaskKey);
+  }
+}
+
 std::string DescribeUnknown(std::string_view name, const Property& property) {
   constexpr std::string_view kKeyLetters =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
@@ -315,7 +326,9 @@ std::vector<std::string> AuditKeys(const Properties& properties, Scope scope,
   for (const auto& [name, property] : properties) {
     const Key* key = FindKeyOf(name, destinations);
     if (key == nullptr) {
-      if (!placeholders.contains(name)) warnings.push_back(DescribeUnknown(name, property));
+      if (placeholders.contains(name)) continue;
+      RefuseMisspeltMask(name, property);
+      warnings.push_back(DescribeUnknown(name, property));
     } else if (key->use == kIgnored && !IsHarmless(*key, property.value)) {
       warnings.push_back(fmt::format("{}: {} has no effect in Millrace", property.origin, name));
     } else if (key->use == kRead && key->scope == kServer && scope == kDestination) {

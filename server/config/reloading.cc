@@ -62,7 +62,13 @@ net::Reloadable<T> Watch(const std::filesystem::path& path, const std::function<
 
 net::Reloadable<std::string> PasswordFile(const std::filesystem::path& path,
                                           const std::function<std::string(std::string)>& convert) {
-  return Watch<std::string>(path, [path, convert] { return convert(ReadPasswordFile(path)); });
+  // A file is empty for a moment while it is rewritten, and for longer if that fails.
+  return Watch<std::string>(path, [path, convert, had_one = false]() mutable {
+    std::string password = ReadPasswordFile(path);
+    if (had_one && password.empty()) Fail(ErrorKind::kInvalid, "it is empty now");
+    had_one = !password.empty();
+    return convert(std::move(password));
+  });
 }
 
 net::Reloadable<std::string> TrustStoreFile(const std::filesystem::path& path,

@@ -1,6 +1,7 @@
 """Masked columns: what each mask gives, where else a value could show, and renames."""
 
 import hmac
+import re
 
 import pytest
 
@@ -298,6 +299,19 @@ def test_a_dropped_column_blocks_neither_a_restart_nor_a_takeover(mysql, cluster
     client = second.restart().subscribe()
     mysql.sql(f"INSERT INTO t VALUES (3, '{SECRET}')")
     assert rows(client.read_to_id(3)) == [{"id": "3", "v": hashed(SECRET)}]
+
+
+@pytest.mark.parametrize("key", ["millrace.instance.masks", "canal.instance.mask"])
+def test_a_misspelt_key_is_an_error(mysql, server, key):
+    result = server.configure(mysql, {key: f"{mysql.database}.t:v=null"}).command("serve")
+    assert result.returncode == 2
+    assert "masks nothing; write millrace.instance.mask" in result.stderr
+
+
+def test_check_names_a_hidden_column_that_the_source_lacks(mysql, server):
+    hidden = {"filter.black.field": f"{mysql.database}.T:V/vv"}
+    output = server.configure(mysql, hidden).succeed("check")
+    assert re.findall(r"black.field names (\S+),", output) == [f"{mysql.database}.t:vv"]
 
 
 def test_a_future_table_is_masked_when_it_comes(mysql, server, masked):

@@ -432,6 +432,8 @@ TEST_F(ConfFolder, APasswordFollowsItsFileAndKeepsTheLastGoodValue) {
   EXPECT_EQ(passwords(), "again again");
   Write("password", "two\nlines");
   EXPECT_EQ(passwords(), "again again");
+  Write("password", "");
+  EXPECT_EQ(passwords(), "again again");
   fs::remove(folder_ / "password");
   EXPECT_EQ(passwords(), "again again");
   Write("password", "third");
