@@ -132,7 +132,8 @@ DefinitionRecord DefinitionStore::Parse(const std::optional<Znode>& node) const 
              "Restore it, or run `millrace definition set` with the files that are right");
 }
 
-bool DefinitionStore::Replace(const std::optional<Znode>& node, const DefinitionRecord& record) {
+bool DefinitionStore::Replace(const std::optional<Znode>& node, const DefinitionRecord& record,
+                              std::vector<Op> ops) {
   Json json = {{"version", kDefinitionFormat},
                {"revision", record.revision},
                {"values", record.current},
@@ -144,10 +145,10 @@ bool DefinitionStore::Replace(const std::optional<Znode>& node, const Definition
                            {"marks", each.marks},
                            {"revision", each.revision}};
   }
-  if (!node) tree_.Create(keeper_);
-  return !keeper_.Commit(
-      {node ? Op{Op::Kind::kSet, tree_.definition(), JsonText(json), node->version}
-            : Op{Op::Kind::kCreate, tree_.definition(), JsonText(json)}});
+  tree_.Create(keeper_);
+  ops.push_back(node ? Op{Op::Kind::kSet, tree_.definition(), JsonText(json), node->version}
+                     : Op{Op::Kind::kCreate, tree_.definition(), JsonText(json)});
+  return !keeper_.Commit(ops);
 }
 
 DefinitionRecord DefinitionStore::Load() {
@@ -183,7 +184,12 @@ const DefinitionRecord& DefinitionStore::Join(const Member& member, const Defini
       record.Merge(stored);
     }
     if (record == stored) return joined_.emplace(std::move(record));
-    Replace(node, record);  // The next turn sets the watch that this has used up.
+    // It registers in the same write, so that a twin finds the name in use from this moment.
+    std::vector<Op> ops;
+    if (const std::string path = tree_.candidate(member.address); !keeper_.Get(path, Watch::kNo)) {
+      ops.push_back({Op::Kind::kCreateEphemeral, path});
+    }
+    Replace(node, record, std::move(ops));  // The next turn sets the watch that this has used up.
   }
 }
 

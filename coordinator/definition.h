@@ -73,7 +73,8 @@ class DefinitionStore {
   DefinitionRecord Parse(const std::optional<Znode>& node) const;
   void RequireNameIsFree(const DefinitionRecord& record, const Member& member,
                          const Definition& files);
-  bool Replace(const std::optional<Znode>& node, const DefinitionRecord& record);
+  bool Replace(const std::optional<Znode>& node, const DefinitionRecord& record,
+               std::vector<Op> ops = {});
 
   Keeper& keeper_;
   const Tree tree_;

@@ -74,7 +74,6 @@ TEST_F(Definitions, ANodeIsKnownByItsNameWhateverItsAddress) {
 TEST_F(Definitions, ANodeWaitsWhileItsNameIsInUse) {
   testing::FakeKeeper other(ensemble_);
   DefinitionStore(other, tree_).Join({"pod", "1"}, second_);
-  Register(other, tree_.candidate("1"));
   DefinitionStore twin(keeper_, tree_);
   const auto join = [&] { twin.Join({"pod", "2"}, first_); };
   EXPECT_THAT(join, testing::Fails(ErrorKind::kUnavailable, "need their own millrace.node.name"));
