@@ -31,7 +31,7 @@ bool IsMove(const Op& op) { return op.kind == Op::Kind::kSet && op.path.ends_wit
 // fit: a cursor may lag behind the state, but must not pass a rename that the state's masks lack.
 std::vector<std::vector<Op>> SplitIntoWrites(std::vector<Op> ops) {
   constexpr size_t kMostBytes = size_t{512} * 1024;
-  std::ranges::stable_partition(ops, std::not_fn(IsMove));
+  std::ranges::partition(ops, std::not_fn(IsMove));
   std::vector<std::vector<Op>> writes;
   size_t bytes = 0;
   for (Op& op : ops) {
