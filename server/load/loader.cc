@@ -43,7 +43,8 @@ std::string ShowCreate(RowSession& session, const KeyedTable& table) {
                       "utf8mb4");
 }
 
-// So that the masks learn which columns are computed from theirs.
+// So that the masks learn which columns are computed from theirs, also by DDL that bypassed the
+// binlog.
 void NoteLiveColumns(RowSession& session, const KeyedTable& table, binlog::Masks& masks) {
   const tsdb::TableName& name = table.model().name;
   tsdb::Schema schema;
@@ -51,13 +52,13 @@ void NoteLiveColumns(RowSession& session, const KeyedTable& table, binlog::Masks
                             .database = name.database,
                             .server_version = session.version()});
   const std::shared_ptr<const tsdb::Table> live = schema.Find(name);
-  if (!live || !live->known()) {
+  if (live && live->known()) return masks.Note(name, live->columns);
+  if (masks.LacksInputs(name, table.model())) {
     Fail(ErrorKind::kRefused,
          "{} has masks, and its definition on the source is not understood; give it to `millrace "
          "schema set`",
          name.ToString());
   }
-  masks.Note(name, live->columns);
 }
 
 }  // namespace
@@ -184,8 +185,7 @@ bool Loader::StartTable() {
     RowSession& session = Session();
     KeyedTable table(session, model);
     if (options.exact) create_statement_ = ShowCreate(session, table);
-    if (options.masks->LacksInputs(model->name, *model))
-      NoteLiveColumns(session, table, *options.masks);
+    if (options.masks->Concerns(model->name)) NoteLiveColumns(session, table, *options.masks);
     bool hides_columns = false;
     prepared_ =
         sink_.Prepare(options.Shape(model->name, *model, hides_columns, [&](const auto& wanted) {

@@ -173,6 +173,16 @@ def test_a_column_that_comes_to_read_a_masked_one_is_masked(mysql, server, metad
     assert rows(client.read_to_id(2)) == [{"id": "2", "a": None, "b": None}]
 
 
+def test_a_snapshot_masks_a_column_that_has_come_to_read_a_masked_one(mysql, server):
+    mysql.sql(f"{TABLE}; {insert(1)}")
+    keys = {"millrace.instance.mask": f"{mysql.database}.p:a=null"}
+    client = server.configure(mysql, keys).start().subscribe()
+    server.wait_for_log("client 1001 reads from")
+    mysql.sql(unlogged("ALTER TABLE p MODIFY b INT AS (a) STORED"))
+    server.succeed("snapshot", "--tables", rf"{mysql.database}\.p")
+    assert rows(client.read_to_id(1)) == [{"id": "1", "a": None, "b": None}]
+
+
 @pytest.mark.parametrize(
     ("column", "change", "metadata"),
     [
