@@ -47,7 +47,6 @@ Candidacy::Candidacy(coordinator::ZooKeeper& keeper, Leases& leases, coordinator
       election_(keeper, settings_.name, member_.address),
       definitions_(keeper, election_.tree()),
       deputies_(keeper, election_.tree(), member_.address, [this] { return FindUnfitness(); }) {
-  stream::Lookout::OfProcess();         // Its thread starts here, where a failure can be reported.
   CreateFolder(settings_.data_folder);  // Large transactions wait there.
   keeper_.Listen(election_.tree().root(), mailbox_->wakeup);
   thread_ = StartThread([this] { Run(); });
@@ -175,10 +174,10 @@ void Candidacy::FollowDefinition() {
                "goes by revision {} of its definition, which changes {}", record.revision,
                millrace::Join(coordinator::DifferingKeys(*definition_, record.current), ", ")));
     }
-    definition_ = record.current;
     config::DestinationSettings settings = destination::WithDefinition(settings_, record.current);
     destination::RequireValid(settings);
     defined = std::move(settings);
+    definition_ = record.current;
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kUnavailable) throw;
     definition_.reset();

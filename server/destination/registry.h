@@ -28,7 +28,7 @@ class Registry : public tcp::ConsumerService {
   // Starts, restarts and stops the destinations whose files were added, changed or removed.
   void Scan();
   // Writes all cursors and gives up all leads. False if a cursor could not be written.
-  bool Stop(const Progress& on_progress = [] {});
+  bool Stop(const Progress& on_progress);
   void Join(const Progress& on_progress);  // After Stop: waits for the destinations' threads.
   std::vector<Report> Describe() const;    // Any thread may call.
 
