@@ -8,6 +8,8 @@ include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
 
+add_subdirectory(base)
+add_subdirectory(net)
 add_subdirectory(proto)
 add_subdirectory(tsdb)
 add_subdirectory(coordinator)

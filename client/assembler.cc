@@ -1,9 +1,9 @@
 #include "client/assembler.h"
 
+#include "base/text.h"
 #include "client/spill_file.h"
 #include "proto/exact.h"
 #include "proto/fields.h"
-#include "proto/text.h"
 
 namespace millrace::client {
 

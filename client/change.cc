@@ -1,7 +1,7 @@
 #include "client/change.h"
 
+#include "base/text.h"
 #include "proto/fields.h"
-#include "proto/text.h"
 
 // proto/entry.proto has the field numbers.
 

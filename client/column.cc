@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace millrace::client {
 namespace {

@@ -1,9 +1,9 @@
 #include "client/connection.h"
 
-#include "proto/crypto.h"
+#include "base/crypto.h"
+#include "base/text.h"
 #include "proto/fields.h"
 #include "proto/packet.pb.h"
-#include "proto/text.h"
 
 namespace millrace::client {
 namespace {

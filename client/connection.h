@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "client/assembler.h"
-#include "proto/net/socket.h"
+#include "net/socket.h"
 
 namespace millrace::client {
 

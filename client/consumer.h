@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "base/error.h"
 #include "client/options.h"
-#include "proto/error.h"
 
 namespace millrace::client {
 

@@ -6,10 +6,10 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "base/error.h"
+#include "base/threads.h"
 #include "coordinator/tree.h"
 #include "coordinator/zookeeper.h"
-#include "proto/error.h"
-#include "proto/threads.h"
 
 namespace millrace::client {
 namespace {
@@ -24,7 +24,7 @@ class ServerList : public Discovery {
 
   Choice Choose() override { return {servers_[tries_++ % servers_.size()]}; }
   bool Pause(const std::stop_token& stop, std::chrono::milliseconds time) override {
-    return coordinator::Wakeup().WaitFor(stop, time / servers_.size());
+    return Wakeup().WaitFor(stop, time / servers_.size());
   }
 
  private:
@@ -104,9 +104,9 @@ class ClusterWatch : public Discovery {
     const Error released(ErrorKind::kUnavailable, "it was asked to stand by");
     Publish({}, released);
     // Time for the calls under way to end, and then for another instance to take the turn.
-    coordinator::Wakeup().WaitFor(stop, kLook);
+    Wakeup().WaitFor(stop, kLook);
     keeper_.Commit({{Op::Kind::kDelete, path, "", holder->version}});
-    coordinator::Wakeup().WaitFor(stop, kLook);
+    Wakeup().WaitFor(stop, kLook);
     throw Error(released);
   }
 
@@ -122,8 +122,8 @@ class ClusterWatch : public Discovery {
 
   const Options& options_;
   const coordinator::Tree tree_;
-  const std::shared_ptr<coordinator::Wakeup> changed_ = std::make_shared<coordinator::Wakeup>();
-  coordinator::Wakeup news_;
+  const std::shared_ptr<Wakeup> changed_ = std::make_shared<Wakeup>();
+  Wakeup news_;
   coordinator::ZooKeeper keeper_;
   std::mutex mutex_;
   Leader leader_;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "coordinator/wakeup.h"
-#include "proto/threads.h"
+#include "base/threads.h"
+#include "base/wakeup.h"
 
 namespace millrace::client {
 namespace {
@@ -176,7 +176,7 @@ bool Dispatcher::Call(Work work) {
     const bool is_news = std::exchange(figures_.problem, problem) != problem;
     lock.unlock();
     if (is_news && options_.log) options_.log(problem + "; trying again");
-    if (!coordinator::Wakeup().WaitFor(work.stop, options_.retry_delay * factor)) return false;
+    if (!Wakeup().WaitFor(work.stop, options_.retry_delay * factor)) return false;
   }
 }
 

@@ -12,8 +12,8 @@
 
 #include "client/unit.h"
 #include "coordinator/ensemble.h"
-#include "proto/net/reloadable.h"
-#include "proto/net/tls_settings.h"
+#include "net/reloadable.h"
+#include "net/tls_settings.h"
 #include "proto/requests.h"
 
 namespace millrace::client {

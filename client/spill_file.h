@@ -4,7 +4,7 @@
 #include <functional>
 #include <string_view>
 
-#include "proto/files.h"
+#include "base/files.h"
 
 namespace millrace::client {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "client/spill_file.h"
 #include "proto/fields.h"
-#include "proto/text.h"
 
 namespace millrace::client {
 namespace {

@@ -1,12 +1,13 @@
-# Makes the library millrace_<name> from the .cc files of the current folder. The remaining
-# arguments are all that it may link, so a dependency in the wrong direction fails to build.
+# Makes the library millrace_<name> from the .cc files of the current folder and its subfolders.
+# The remaining arguments are what it links.
 function(millrace_library name)
-  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "/client/examples/")
   add_library(millrace_${name} STATIC ${sources})
   target_include_directories(millrace_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(millrace_${name} PUBLIC ${ARGN})
   # Every row passes through these. In a unity build, g++ would use up its inlining budget on the rest.
-  if(name MATCHES "^(rows|binlog|encode|stream|mq)$" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  if(name MATCHES "^(rows|binlog|format|stream|output)$" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     target_compile_options(millrace_${name} PRIVATE --param=inline-unit-growth=200
                                                     --param=max-inline-insns-auto=30)
   endif()

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/crypto.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "coordinator/record_json.h"
-#include "proto/crypto.h"
-#include "proto/error.h"
-#include "proto/text.h"
 
 namespace millrace::coordinator {
 namespace {

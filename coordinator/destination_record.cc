@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 namespace millrace::coordinator {
 

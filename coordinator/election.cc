@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/crypto.h"
 #include "coordinator/succession.h"
-#include "proto/crypto.h"
 
 namespace millrace::coordinator {
 namespace {

@@ -4,8 +4,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/error.h"
 #include "coordinator/record_json.h"
-#include "proto/error.h"
 
 namespace millrace::coordinator {
 namespace {

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "base/files.h"
 #include "coordinator/cursor_store.h"
 #include "proto/cursor_json.h"
-#include "proto/files.h"
 
 namespace millrace::coordinator {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
 #include "coordinator/definition.h"
 #include "coordinator/record_json.h"
 #include "coordinator/status.h"
 #include "coordinator/succession.h"
 #include "coordinator/zk_cursor_store.h"
-#include "proto/error.h"
 
 namespace millrace::coordinator {
 namespace {

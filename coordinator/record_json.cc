@@ -1,6 +1,6 @@
 #include "coordinator/record_json.h"
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "proto/load_json.h"
 #include "proto/position_json.h"
 

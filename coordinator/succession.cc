@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "coordinator/record_json.h"
-#include "proto/error.h"
-#include "proto/text.h"
 
 namespace millrace::coordinator {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 namespace millrace::coordinator {
 

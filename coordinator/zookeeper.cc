@@ -6,8 +6,8 @@
 #include <array>
 #include <ctime>
 
-#include "proto/error.h"
-#include "proto/threads.h"
+#include "base/error.h"
+#include "base/threads.h"
 
 namespace millrace::coordinator {
 namespace {

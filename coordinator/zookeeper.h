@@ -4,9 +4,9 @@
 #include <mutex>
 #include <vector>
 
+#include "base/wakeup.h"
 #include "coordinator/ensemble.h"
 #include "coordinator/keeper.h"
-#include "coordinator/wakeup.h"
 
 namespace millrace::coordinator {
 

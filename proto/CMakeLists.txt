@@ -1,4 +1,4 @@
-millrace_library(proto fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto)
+millrace_library(proto millrace_base nlohmann_json::nlohmann_json)
 
 # The generated classes, as "proto/packet.pb.h" and "proto/entry.pb.h".
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -13,5 +13,3 @@ foreach(name packet entry)
 endforeach()
 target_link_libraries(millrace_packet_pb PUBLIC protobuf::libprotobuf)
 target_link_libraries(millrace_entry_pb PUBLIC protobuf::libprotobuf)
-
-add_subdirectory(net)

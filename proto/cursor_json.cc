@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "proto/error.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "proto/load_json.h"
 #include "proto/position_json.h"
-#include "proto/text.h"
 
 namespace millrace {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 
 namespace millrace {
 

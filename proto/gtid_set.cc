@@ -5,8 +5,8 @@
 #include <iterator>
 #include <limits>
 
-#include "proto/byte_reader.h"
-#include "proto/text.h"
+#include "base/byte_reader.h"
+#include "base/text.h"
 
 namespace millrace {
 namespace {

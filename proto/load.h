@@ -12,7 +12,7 @@ namespace millrace {
 using QualifiedName = std::pair<std::string, std::string>;  // A schema and a table.
 
 // A request to send a consumer the rows that tables already hold. Its `where` and `keys` hold row
-// values, so load::KeyCipher encrypts them in place before it is stored.
+// values, so history::KeyCipher encrypts them in place before it is stored.
 struct LoadOrder {
   static constexpr uint64_t kInitial = 0;
   static constexpr uint64_t kNone = UINT64_MAX;  // In the progress of a consumer that had no order.
@@ -20,7 +20,7 @@ struct LoadOrder {
   uint64_t number = kInitial;  // Else the operator's edit that made it.
   std::string tables;          // Patterns; empty for all that the consumer gets.
   std::string where;
-  // In place of those two: only these rows, by keys as load::KeyedTable packs them.
+  // In place of those two: only these rows, by keys as snapshot::KeyedTable packs them.
   std::optional<QualifiedName> repaired;
   std::vector<std::string> keys;
   uint64_t expected_rows = 0;  // 0 if not known.
@@ -72,8 +72,8 @@ struct LoadProgress {
   uint64_t expected_rows = 0;
   uint64_t rows_per_second = 0;
   std::string problem;  // Why it is held up.
-  // The key to go on after, from load::KeyCipher; empty before the first chunk. A release that does
-  // not know it starts the table over.
+  // The key to go on after, from history::KeyCipher; empty before the first chunk. A release that
+  // does not know it starts the table over.
   std::string encrypted_key;
   // Beyond `passed`, and taken before their children. A release that does not know this loads them
   // again.

@@ -1,4 +1,5 @@
-foreach(stage config filter rows binlog source history load encode stream mq brokers failover tcp destination cluster http monitor apply verify cli)
+foreach(stage filter rows binlog config mysql source history failover snapshot format stream apply
+              verify output tcp destination cluster http monitor cli)
   add_subdirectory(${stage})
 endforeach()
 

@@ -4,7 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "server/cli/commands.h"
 #include "server/cli/log_format.h"
 

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "proto/sql_text.h"
+#include "base/sql_text.h"
 #include "tsdb/table_text.h"
 
 namespace millrace::tsdb {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "proto/position.h"
 
 namespace millrace::tsdb {

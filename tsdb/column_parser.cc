@@ -4,8 +4,8 @@
 #include <iterator>
 #include <vector>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "tsdb/charset.h"
 #include "tsdb/sql_mode.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 
 // The pieces of the stored formats; ByteReader's Packed and PackedBytes read them back.
 namespace millrace::tsdb {

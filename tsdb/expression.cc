@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "proto/sql_text.h"
-#include "proto/text.h"
+#include "base/sql_text.h"
+#include "base/text.h"
 #include "tsdb/fold_case.h"
 
 namespace millrace::tsdb {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <locale>
 
-#include "proto/text.h"
+#include "base/text.h"
 
 namespace millrace::tsdb {
 

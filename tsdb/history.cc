@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "proto/crypto.h"
-#include "proto/error.h"
+#include "base/crypto.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "proto/position_json.h"
-#include "proto/text.h"
 #include "tsdb/encoding.h"
 
 namespace millrace::tsdb {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "tsdb/sql_mode.h"
 
 namespace millrace::tsdb {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "tsdb/fold_case.h"
 
 namespace millrace::tsdb {

@@ -1,6 +1,6 @@
 #include "tsdb/mentions.h"
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "tsdb/fold_case.h"
 #include "tsdb/tokens.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "tsdb/charset.h"
 #include "tsdb/fold_case.h"
 #include "tsdb/mentions.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "tsdb/charset.h"
 #include "tsdb/encoding.h"
 #include "tsdb/schema.h"

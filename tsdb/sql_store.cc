@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "proto/crypto.h"
-#include "proto/error.h"
+#include "base/crypto.h"
+#include "base/error.h"
 
 namespace millrace::tsdb {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "tsdb/sql_store.h"
 
 namespace millrace::tsdb {

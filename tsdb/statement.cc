@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "tsdb/parsed_statement.h"
 #include "tsdb/sql_mode.h"
 #include "tsdb/table_parser.h"

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "tsdb/charset.h"
 #include "tsdb/fold_case.h"
 #include "tsdb/mariadb_change.h"

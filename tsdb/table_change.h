@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "tsdb/parsed_statement.h"
 #include "tsdb/table.h"
 

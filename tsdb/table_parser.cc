@@ -1,7 +1,7 @@
 #include "tsdb/table_parser.h"
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "tsdb/charset.h"
 #include "tsdb/column_parser.h"
 #include "tsdb/fold_case.h"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "proto/sql_text.h"
-#include "proto/text.h"
+#include "base/sql_text.h"
+#include "base/text.h"
 #include "tsdb/charset.h"
 
 namespace millrace::tsdb {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace millrace::tsdb {
 

@@ -1,1 +1,1 @@
-millrace_library(apply millrace_client millrace_source spdlog::spdlog)
+millrace_library(apply millrace_client millrace_source)

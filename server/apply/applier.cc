@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "proto/error.h"
-#include "server/apply/empty_target.h"
+#include "base/error.h"
+#include "server/apply/target/empty_target.h"
 
 namespace millrace::apply {
 namespace {
@@ -33,7 +33,7 @@ Applier::Applier(ApplySettings settings)
       staging_(settings_.target, mapping_, records_, governor_),
       memory_(settings_.target, catalog_) {
   // A new connection may have reached another server, or one that has crashed.
-  const auto check = [this](source::SqlConnection& sql) { records_.receipts().RequireKept(sql); };
+  const auto check = [this](mysql::SqlConnection& sql) { records_.receipts().RequireKept(sql); };
   for (size_t worker = 0; worker < settings_.workers; ++worker)
     sessions_.push_back({TargetSession(settings_.target, check), TargetSession(settings_.target)});
 }
@@ -171,7 +171,7 @@ uint64_t Applier::Commit(const client::Work& work, const std::vector<const Unit*
                          RowWriter::Manner manner) {
   uint64_t rows = 0;
   Sessions& sessions = sessions_[work.worker];
-  sessions.transactions.Use([&](source::SqlConnection& sql) {
+  sessions.transactions.Use([&](mysql::SqlConnection& sql) {
     if (!records_.Begin(sql, ranges)) return;
     RowWriter row_writer(sql, sessions.transactions.packet_bytes(), zones_, manner);
     TransactionWriter writer({.mapping = mapping_,

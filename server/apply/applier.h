@@ -4,11 +4,11 @@
 
 #include "client/options.h"
 #include "server/apply/conflicts.h"
-#include "server/apply/governor.h"
+#include "server/apply/ddl/governor.h"
+#include "server/apply/ddl/staging.h"
 #include "server/apply/idle_options.h"
-#include "server/apply/memory_tables.h"
-#include "server/apply/staging.h"
-#include "server/apply/transaction_writer.h"
+#include "server/apply/rows/transaction_writer.h"
+#include "server/apply/target/memory_tables.h"
 
 namespace millrace::apply {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
-#include "server/apply/cascades.h"
-#include "server/apply/literals.h"
+#include "base/error.h"
+#include "server/apply/rows/cascades.h"
+#include "server/apply/rows/literals.h"
 
 namespace millrace::apply {
 namespace {
@@ -132,7 +132,7 @@ std::vector<std::string> Conflicts::Weigh() {
   constexpr size_t kMostQueryBytes = size_t{512} << 10;
   std::vector<std::string> weights(texts_.size());
   for (auto next = texts_.begin(); next != texts_.end();) {
-    session_.Use([&](source::SqlConnection& sql) {
+    session_.Use([&](mysql::SqlConnection& sql) {
       const Text& first = next->first;
       const auto weight_of = [&](std::string_view literal, size_t prefix, std::string_view trim) {
         return fmt::format("HEX(WEIGHT_STRING({}(LEFT(CONVERT({} USING {}), {})) COLLATE {}))",
@@ -149,7 +149,7 @@ std::vector<std::string> Conflicts::Weigh() {
                                   "RTRIM");
         asked.push_back(next->second);
       }
-      source::SqlConnection::Row answer = sql.Query(query).at(0);
+      mysql::SqlConnection::Row answer = sql.Query(query).at(0);
       const std::string& blank = answer.at(0);
       for (size_t i = 0; i < asked.size(); ++i) {
         std::string& weight = weights[asked[i]] = std::move(answer.at(i + 1));

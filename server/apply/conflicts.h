@@ -3,7 +3,7 @@
 #include <set>
 
 #include "client/unit.h"
-#include "server/apply/binder.h"
+#include "server/apply/rows/binder.h"
 
 namespace millrace::apply {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "tsdb/fold_case.h"
 
 namespace millrace::apply {

@@ -1,1 +1,1 @@
-millrace_library(binlog millrace_rows millrace_filter millrace_config PkgConfig::DEFLATE PkgConfig::ZSTD)
+millrace_library(binlog millrace_rows millrace_filter PkgConfig::DEFLATE PkgConfig::ZSTD)

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "server/binlog/event_checker.h"
 #include "tsdb/statement.h"
 

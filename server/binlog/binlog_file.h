@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/files.h"
+#include "base/files.h"
 
 namespace millrace::binlog {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 #include "server/binlog/statement_change.h"
 
 namespace millrace::binlog {

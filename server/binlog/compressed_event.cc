@@ -1,6 +1,6 @@
 #include "server/binlog/compressed_event.h"
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 #include "server/binlog/query_event.h"
 #include "server/rows/compressed.h"
 

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "server/binlog/masks.h"
-#include "server/config/settings.h"
 #include "server/filter/column_filter.h"
+#include "server/filter/filter_settings.h"
 #include "server/filter/table_filter.h"
 #include "server/rows/row_layout.h"
 #include "server/rows/time_zone.h"
@@ -17,7 +17,7 @@ namespace millrace::binlog {
 // What one consumer is to get, and in which form.
 struct DecodeOptions {
   // Throws kInvalid for a malformed filter.
-  explicit DecodeOptions(const config::FilterSettings& settings)
+  explicit DecodeOptions(const filter::FilterSettings& settings)
       : drop(settings),
         tables{filter::TablePatterns(settings.tables),
                filter::TablePatterns(settings.black_tables)},
@@ -56,7 +56,7 @@ struct DecodeOptions {
     drop.drop_transaction_markers = false;
   }
 
-  config::FilterSettings drop;
+  filter::FilterSettings drop;
   filter::TableFilter tables;
   std::string subscription;  // The text of tables.subscription.
   filter::ColumnFilter columns;

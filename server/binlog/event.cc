@@ -1,6 +1,6 @@
 #include "server/binlog/event.h"
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 
 namespace millrace::binlog {
 

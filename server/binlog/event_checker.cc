@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 #include "tsdb/statement.h"
 
 namespace millrace::binlog {

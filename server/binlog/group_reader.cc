@@ -1,7 +1,7 @@
 #include "server/binlog/group_reader.h"
 
-#include "proto/byte_reader.h"
-#include "proto/text.h"
+#include "base/byte_reader.h"
+#include "base/text.h"
 #include "server/binlog/compressed_event.h"
 #include "server/rows/charset_decoder.h"
 

@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "proto/byte_reader.h"
-#include "proto/text.h"
+#include "base/byte_reader.h"
+#include "base/text.h"
 
 namespace millrace::binlog {
 namespace {

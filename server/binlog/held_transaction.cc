@@ -1,6 +1,6 @@
 #include "server/binlog/held_transaction.h"
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 
 namespace millrace::binlog {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "server/binlog/group_reader.h"
 #include "tsdb/schema.h"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "tsdb/fold_case.h"
 #include "tsdb/lexer.h"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 
 namespace millrace::binlog {
 namespace {

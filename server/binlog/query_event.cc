@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "proto/byte_reader.h"
-#include "proto/text.h"
+#include "base/byte_reader.h"
+#include "base/text.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/number_text.h"
 #include "tsdb/charset.h"

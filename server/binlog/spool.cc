@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 namespace millrace::binlog {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "server/binlog/housekeeping.h"
 #include "server/binlog/scope_marks.h"
 
@@ -72,7 +72,7 @@ std::optional<TextChange> ChangeOf(const tsdb::Statement& statement,
   }
 
   const ChangeType type = TypeOf(kind);
-  const config::FilterSettings& drop = options.drop;
+  const filter::FilterSettings& drop = options.drop;
   if (drop.drop_query_ddl || (is_dml && drop.drop_query_dml) ||
       (!is_dml && type == ChangeType::kQuery && drop.drop_query_dcl)) {
     return std::nullopt;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "server/binlog/aliyun_tables.h"
 #include "server/binlog/table_difference.h"
 #include "server/rows/mapped_column.h"

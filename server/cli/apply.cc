@@ -4,14 +4,14 @@
 #include <future>
 #include <thread>
 
+#include "base/retry.h"
+#include "base/threads.h"
 #include "client/consumer.h"
-#include "proto/threads.h"
 #include "server/apply/applier.h"
-#include "server/apply/record_admin.h"
+#include "server/apply/records/record_admin.h"
 #include "server/cli/workspace.h"
 #include "server/config/reloading.h"
 #include "server/http/http_server.h"
-#include "server/stream/retry.h"
 
 namespace millrace::cli {
 namespace {
@@ -124,8 +124,8 @@ class ProgressLine {
 // Logs the task's failures, and spaces them out.
 std::jthread EverySecond(const char* purpose, std::function<void()> task) {
   return StartThread([purpose, task = std::move(task)](const std::stop_token& stop) {
-    stream::Retry log;
-    while (stream::SleepFor(stop, std::chrono::seconds(1))) {
+    Retry log;
+    while (SleepFor(stop, std::chrono::seconds(1))) {
       try {
         task();
         log.Succeed();

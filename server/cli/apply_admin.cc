@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "proto/exact.h"
-#include "server/apply/record_admin.h"
+#include "server/apply/records/record_admin.h"
 #include "server/cli/workspace.h"
 
 namespace millrace::cli {

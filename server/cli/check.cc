@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "server/cli/commands.h"
 #include "server/cli/cursor_access.h"
 #include "server/destination/definition.h"
@@ -11,7 +11,7 @@
 #include "server/destination/takeover.h"
 #include "server/filter/regex.h"
 #include "server/history/rule_check.h"
-#include "server/load/keyed_table.h"
+#include "server/snapshot/keyed_table.h"
 #include "server/source/foreign_key.h"
 #include "server/source/live_schema.h"
 #include "server/source/locate.h"
@@ -100,7 +100,7 @@ class SourceChecks {
     source::ScanVisitor nothing;
     source::Scan(source_, source::TopOf(source_, source_.Present().file), nothing).Step();
     report_.Ok("privileges: REPLICATION SLAVE and REPLICATION CLIENT");
-    const source::SqlConnection::Row status = source_.BinlogStatus();
+    const mysql::SqlConnection::Row status = source_.BinlogStatus();
     if (!status.at(2).empty() || !status.at(3).empty()) {
       report_.Warn(fmt::format(
           "the source leaves databases out of its binlog: binlog-do-db '{}', binlog-ignore-db '{}'",
@@ -123,7 +123,7 @@ class SourceChecks {
     if (id == 0 || source_.facts().mariadb()) {
       return report_.Ok("replica id: a random one for each connection");
     }
-    const std::vector<source::SqlConnection::Row> replicas = source_.sql().Query(
+    const std::vector<mysql::SqlConnection::Row> replicas = source_.sql().Query(
         source_.facts().version >= 80022 ? "SHOW REPLICAS" : "SHOW SLAVE HOSTS");
     const bool of_replica = std::ranges::any_of(
         replicas, [id](const auto& replica) { return replica.at(0) == std::to_string(id); });
@@ -265,10 +265,11 @@ class SourceChecks {
 
   void InitialLoad() {
     const filter::TableFilter tables = destination::OptionsOf(settings_).tables;
-    load::RowSession session(settings_.SourceAt(record_.standby), {});
-    const load::Survey survey = load::Survey::Of(session, [&tables](const tsdb::TableName& name) {
-      return tables.Allows(name.database, name.table);
-    });
+    mysql::RowSession session(settings_.SourceAt(record_.standby), {});
+    const snapshot::Survey survey =
+        snapshot::Survey::Of(session, [&tables](const tsdb::TableName& name) {
+          return tables.Allows(name.database, name.table);
+        });
     report_.Ok(fmt::format("snapshot: {}, with about {}",
                            Counted(survey.tables.size() + survey.sequences.size(), "table"),
                            Counted(survey.rows, "row")));

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "coordinator/overview.h"
 #include "coordinator/record_json.h"
 #include "coordinator/succession.h"
-#include "proto/error.h"
-#include "proto/text.h"
 #include "server/cli/workspace.h"
 
 namespace millrace::cli {

@@ -6,10 +6,10 @@
 #include <map>
 #include <set>
 
+#include "base/error.h"
+#include "base/text.h"
+#include "base/threads.h"
 #include "client/consumer.h"
-#include "proto/error.h"
-#include "proto/text.h"
-#include "proto/threads.h"
 #include "server/cli/workspace.h"
 #include "server/config/reloading.h"
 

@@ -1,5 +1,5 @@
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "server/cli/workspace.h"
 #include "server/destination/destination.h"
 #include "server/failover/waiver.h"

@@ -1,5 +1,5 @@
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "server/binlog/binlog_file.h"
 #include "server/binlog/decoder.h"
 #include "server/cli/commands.h"

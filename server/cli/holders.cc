@@ -1,6 +1,6 @@
 #include "server/cli/holders.h"
 
-#include "proto/error.h"
+#include "base/error.h"
 
 namespace millrace::cli {
 

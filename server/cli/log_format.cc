@@ -5,7 +5,7 @@
 #include <spdlog/spdlog.h>
 
 #include "coordinator/record_json.h"
-#include "server/encode/text_encoder.h"
+#include "server/format/text_encoder.h"
 
 namespace millrace::cli {
 namespace {
@@ -23,7 +23,7 @@ class LineFormatter : public spdlog::formatter {
             ? JsonLine(event.time, level, text)
             : fmt::format("{} {} {}",
                           cctz::format("%Y-%m-%d %H:%M:%E3S", event.time, cctz::local_time_zone()),
-                          level, encode::Printable(text));
+                          level, format::Printable(text));
     out.append(line.data(), line.data() + line.size());
     out.push_back('\n');
   }

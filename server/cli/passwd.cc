@@ -3,9 +3,9 @@
 #include <iostream>
 #include <iterator>
 
-#include "proto/crypto.h"
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/crypto.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "server/cli/commands.h"
 
 namespace millrace::cli {

@@ -4,9 +4,9 @@
 #include <cstdio>
 #include <system_error>
 
-#include "proto/error.h"
-#include "server/encode/flat_encoder.h"
-#include "server/encode/text_encoder.h"
+#include "base/error.h"
+#include "server/format/flat_encoder.h"
+#include "server/format/text_encoder.h"
 
 namespace millrace::cli {
 namespace {
@@ -22,9 +22,9 @@ Printer::Printer(const PrintArguments& arguments) : options_({.tables = argument
   options_.spool_folder = std::filesystem::temp_directory_path();
   const auto output = [this](std::string_view line) { AddLine(line); };
   if (arguments.json) {
-    sink_ = std::make_unique<encode::FlatEncoder>(output, encode::NowInMilliseconds);
+    sink_ = std::make_unique<format::FlatEncoder>(output, format::NowInMilliseconds);
   } else {
-    sink_ = std::make_unique<encode::TextEncoder>(output, options_.zone);
+    sink_ = std::make_unique<format::TextEncoder>(output, options_.zone);
   }
 }
 

@@ -1,8 +1,8 @@
 #include <set>
 
-#include "proto/crypto.h"
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/crypto.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "server/cli/holders.h"
 #include "server/cli/workspace.h"
 #include "server/destination/destination.h"

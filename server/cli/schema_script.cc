@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
-#include "proto/files.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "server/cli/script_mode.h"
 #include "server/rows/charset_decoder.h"
 #include "tsdb/lexer.h"

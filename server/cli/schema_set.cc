@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "server/binlog/table_difference.h"
 #include "server/cli/holders.h"
 #include "server/cli/schema_script.h"

@@ -1,6 +1,6 @@
 #include "server/cli/script_mode.h"
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "tsdb/sql_mode.h"
 #include "tsdb/tokens.h"
 

@@ -4,15 +4,15 @@
 
 #include <csignal>
 
-#include "proto/error.h"
+#include "base/error.h"
+#include "base/lookout.h"
+#include "base/retry.h"
 #include "server/cli/commands.h"
 #include "server/cli/log_format.h"
 #include "server/cli/stop_signal.h"
 #include "server/cluster/node.h"
 #include "server/destination/registry.h"
 #include "server/monitor/monitor.h"
-#include "server/stream/lookout.h"
-#include "server/stream/retry.h"
 #include "server/tcp/tcp_server.h"
 
 namespace millrace::cli {
@@ -57,7 +57,7 @@ sigset_t BlockStopSignals() {
 ExitCode Serve(const ConfArguments& arguments) {
   PrepareProcess();
   StopSignal stop(BlockStopSignals());
-  stream::Lookout::OfProcess();  // Its thread is started while threads are surely to be had.
+  Lookout::OfProcess();  // Its thread is started while threads are surely to be had.
 
   const config::Configuration configuration = arguments.Load();
   const config::ServerSettings& settings = configuration.server().settings;
@@ -91,8 +91,8 @@ ExitCode Serve(const ConfArguments& arguments) {
                settings.loopback_by_default
                    ? " (loopback only; set canal.ip or canal.passwd to serve other hosts)"
                    : "");
-  stream::Retry scans;
-  while (stream::SleepFor(stop.token(), settings.scan_interval)) {
+  Retry scans;
+  while (SleepFor(stop.token(), settings.scan_interval)) {
     try {
       if (settings.auto_scan) registry.Scan();
     } catch (const std::exception& failure) {

@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <array>
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "server/cli/workspace.h"
 #include "server/destination/destination.h"
 #include "server/destination/takeover.h"
-#include "server/load/key_cipher.h"
-#include "server/load/keyed_table.h"
+#include "server/history/key_cipher.h"
+#include "server/snapshot/keyed_table.h"
 
 namespace millrace::cli {
 namespace {
@@ -39,14 +39,14 @@ void StartSnapshot(Workspace& workspace, int16_t client_id, const SnapshotArgume
   const filter::TablePatterns patterns(arguments.tables);
   if (patterns.empty())
     Fail(ErrorKind::kInvalid, "--tables is required, or one of status, pause, resume and cancel");
-  load::CheckCondition(arguments.where);
+  snapshot::CheckCondition(arguments.where);
   RequireInForce(workspace.settings(), workspace.record());
   filter::TableFilter delivered = destination::OptionsOf(workspace.settings()).tables;
   delivered.subscription = filter::TablePatterns(ConsumerIn(workspace.record(), client_id).filter);
   filter::TableFilter by_files = destination::OptionsOf(workspace.files()).tables;
   by_files.subscription = delivered.subscription;
-  load::RowSession session(workspace.source_settings(), {});
-  const load::Survey survey = load::Survey::Of(session, [&](const tsdb::TableName& name) {
+  mysql::RowSession session(workspace.source_settings(), {});
+  const snapshot::Survey survey = snapshot::Survey::Of(session, [&](const tsdb::TableName& name) {
     if (!patterns.Matches(name.database, name.table)) return false;
     if (delivered.Allows(name.database, name.table)) return true;
     if (!by_files.Allows(name.database, name.table)) return false;
@@ -60,7 +60,7 @@ void StartSnapshot(Workspace& workspace, int16_t client_id, const SnapshotArgume
     Fail(ErrorKind::kRefused, "--tables matches no table that client {} gets", client_id);
   if (!arguments.where.empty()) {
     for (const tsdb::TableName& name : survey.tables)
-      load::CheckCondition(session, name, arguments.where);
+      snapshot::CheckCondition(session, name, arguments.where);
   }
   PlaceOrder(workspace, client_id,
              {.tables = arguments.tables,
@@ -75,8 +75,9 @@ void StartSnapshot(Workspace& workspace, int16_t client_id, const SnapshotArgume
 
 uint64_t PlaceOrder(Workspace& workspace, int16_t client_id, LoadOrder order) {
   std::ranges::sort(order.keys);
-  if (load::HasReadableValues(order, std::nullopt)) {
-    load::KeyCipher(workspace.archive().store(), workspace.archive().destination()).Encrypt(order);
+  if (history::HasReadableValues(order, std::nullopt)) {
+    history::KeyCipher(workspace.archive().store(), workspace.archive().destination())
+        .Encrypt(order);
   }
   workspace.Edit([&](coordinator::DestinationRecord& record) {
     coordinator::ConsumerRecord& consumer = ConsumerIn(record, client_id);

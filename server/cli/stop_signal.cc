@@ -5,8 +5,8 @@
 
 #include <cstdlib>
 
-#include "proto/threads.h"
-#include "server/stream/retry.h"
+#include "base/retry.h"
+#include "base/threads.h"
 
 namespace millrace::cli {
 namespace {
@@ -41,7 +41,7 @@ void StopSignal::Run(const sigset_t& signals, const std::stop_token& finished) {
   requested_.request_stop();
   for (Clock::duration left = kTimeToStop; left > Clock::duration();
        left = progress_at_.load() + kTimePerStep - Clock::now()) {
-    if (!stream::SleepFor(finished, std::chrono::ceil<std::chrono::milliseconds>(left))) return;
+    if (!SleepFor(finished, std::chrono::ceil<std::chrono::milliseconds>(left))) return;
   }
   const ExitCode code = exit_code_;
   // The log may be what hangs.

@@ -3,12 +3,12 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/retry.h"
 #include "server/cli/commands.h"
 #include "server/cli/printer.h"
 #include "server/config/reloading.h"
 #include "server/history/start.h"
 #include "server/stream/follower.h"
-#include "server/stream/retry.h"
 
 namespace millrace::cli {
 namespace {
@@ -37,7 +37,7 @@ class TailObserver : public stream::Follower::Observer {
 
  private:
   Printer& printer_;
-  stream::Retry retry_;
+  Retry retry_;
   bool is_announced_ = false;
   bool is_failing_ = false;
 };

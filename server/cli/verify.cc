@@ -2,10 +2,10 @@
 
 #include <thread>
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "server/cli/workspace.h"
 #include "server/destination/destination.h"
-#include "server/encode/text_encoder.h"
+#include "server/format/text_encoder.h"
 #include "server/verify/verifier.h"
 
 namespace millrace::cli {
@@ -28,7 +28,7 @@ class ProgressBar {
     total = std::max<uint64_t>(total, 1);
     fmt::print(stderr, "\r[{:<{}}] {:3}% {} rows, {:.30}\033[K",
                std::string(kWidth * rows / total, '#'), kWidth, 100 * rows / total, rows,
-               encode::Printable(table.ToString()));
+               format::Printable(table.ToString()));
   }
 
  private:
@@ -49,7 +49,7 @@ class Repairer {
 
   void Send(const verify::TableReport& table) {
     if (table.differences.empty() && !(table.is_repaired_whole && table.is_cut_short)) return;
-    const std::string name = encode::Printable(table.source.ToString());
+    const std::string name = format::Printable(table.source.ToString());
     if (!delivered_.Allows(table.source.database, table.source.table)) {
       fmt::print(stderr, "{} is not repaired: client {} does not get it.\n", name, client_id_);
       return;

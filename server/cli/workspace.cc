@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "server/destination/definition.h"
 #include "server/destination/takeover.h"
-#include "server/encode/text_encoder.h"
+#include "server/format/text_encoder.h"
 #include "server/source/locate.h"
 
 namespace millrace::cli {
@@ -190,7 +190,7 @@ tsdb::TableName ParseTableName(std::string_view text) {
   return {std::string(text.substr(0, at)), std::string(text.substr(at + separator.size()))};
 }
 
-void PrintLine(std::string_view line) { fmt::print("{}\n", encode::Printable(line)); }
+void PrintLine(std::string_view line) { fmt::print("{}\n", format::Printable(line)); }
 
 std::string FormatTime(int64_t seconds) {
   return cctz::format("%Y-%m-%d %H:%M:%S%Ez", std::chrono::system_clock::from_time_t(seconds),

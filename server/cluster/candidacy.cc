@@ -2,15 +2,15 @@
 
 #include <spdlog/spdlog.h>
 
+#include "base/journal.h"
+#include "base/lookout.h"
+#include "base/text.h"
+#include "base/threads.h"
 #include "coordinator/meta_file.h"
 #include "coordinator/zk_cursor_store.h"
-#include "proto/text.h"
-#include "proto/threads.h"
 #include "server/destination/definition.h"
 #include "server/destination/destination.h"
 #include "server/destination/takeover.h"
-#include "server/stream/journal.h"
-#include "server/stream/lookout.h"
 
 namespace millrace::cluster {
 namespace {
@@ -25,7 +25,7 @@ constexpr Time kAfterFailure = std::chrono::milliseconds(250);
 void Tell(spdlog::level::level_enum level, const std::string& destination,
           const std::string& text) {
   spdlog::log(level, "[{}] {}", destination, text);
-  stream::Journal::OfProcess().Add({destination, "lead", text});
+  Journal::OfProcess().Add({destination, "lead", text});
 }
 
 std::string StatesOf(const coordinator::LeaderStatus& status) {
@@ -77,7 +77,7 @@ std::unique_ptr<coordinator::CursorStore> Candidacy::OpenCursors(
 }
 
 void Candidacy::Run() {
-  stream::Retry log;
+  Retry log;
   for (std::optional<Time> wait = Time(); Wait(wait);) {
     try {
       wait = Step();
@@ -92,7 +92,7 @@ void Candidacy::Run() {
     } catch (const std::exception& failure) {
       // The node reports a lost connection once for all destinations.
       if (keeper_.session().connected) {
-        log.Report(stream::KindOf(failure), fmt::format("[{}] {}", settings_.name, failure.what()));
+        log.Report(KindOf(failure), fmt::format("[{}] {}", settings_.name, failure.what()));
       }
       wait = kAfterFailure;
     }
@@ -115,7 +115,7 @@ bool Candidacy::Wait(std::optional<Time> time) {
   const Time period = coordinator::Term::RenewalPeriod(keeper_);
   if (time || !term_ || period == Time())
     return mailbox_->wakeup->WaitFor(stop, time.value_or(Time()));
-  return stream::Lookout::OfProcess().Sleep(stop, *mailbox_->wakeup, period, [this] {
+  return Lookout::OfProcess().Sleep(stop, *mailbox_->wakeup, period, [this] {
     return term_->gate() != Gate::kOpen || term_->is_overdue() ||
            !IsPublished(destination_->Status());
   });

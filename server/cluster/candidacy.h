@@ -19,7 +19,7 @@ namespace millrace::cluster {
 struct Mailbox {
   std::mutex mutex;
   std::string successor;
-  std::shared_ptr<coordinator::Wakeup> wakeup = std::make_shared<coordinator::Wakeup>();
+  std::shared_ptr<Wakeup> wakeup = std::make_shared<Wakeup>();
 };
 
 // The thread that stands for one destination's election, and runs the destination for each term

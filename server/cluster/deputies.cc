@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "proto/threads.h"
+#include "base/threads.h"
 
 namespace millrace::cluster {
 namespace {

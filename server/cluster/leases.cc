@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "coordinator/wakeup.h"
+#include "base/wakeup.h"
 
 namespace millrace::cluster {
 
@@ -15,7 +15,7 @@ void Leases::Keep(std::shared_ptr<Term> term) {
 
 void Leases::Run(const std::stop_token& stop) {
   constexpr coordinator::Time kWithoutSession = std::chrono::milliseconds(250);
-  coordinator::Wakeup pause;
+  Wakeup pause;
   for (coordinator::Time due{}; pause.WaitFor(stop, due - keeper_.Now());) {
     const coordinator::Time period = Term::RenewalPeriod(keeper_);
     due = keeper_.Now() + (period > coordinator::Time() ? period : kWithoutSession);

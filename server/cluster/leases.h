@@ -3,8 +3,8 @@
 #include <mutex>
 #include <thread>
 
+#include "base/threads.h"
 #include "coordinator/term.h"
-#include "proto/threads.h"
 
 namespace millrace::cluster {
 

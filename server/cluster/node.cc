@@ -7,9 +7,9 @@
 
 #include <array>
 
-#include "proto/threads.h"
+#include "base/retry.h"
+#include "base/threads.h"
 #include "server/cluster/candidacy.h"
-#include "server/stream/retry.h"
 
 namespace millrace::cluster {
 namespace {
@@ -53,9 +53,9 @@ std::unique_ptr<destination::Seat> Node::TakeSeat(config::DestinationSettings se
 }
 
 void Node::Run(const std::stop_token& stop) {
-  const auto wakeup = std::make_shared<coordinator::Wakeup>();
+  const auto wakeup = std::make_shared<Wakeup>();
   keeper_.Listen(coordinator::kServersPath, wakeup);
-  stream::Retry log;
+  Retry log;
   bool connected = false;
   coordinator::Time balance_at = keeper_.Now() + balance_period_;
   do {
@@ -75,7 +75,7 @@ void Node::Run(const std::stop_token& stop) {
       }
     } catch (const std::exception& failure) {
       connected = false;
-      log.Report(stream::KindOf(failure), failure.what());
+      log.Report(KindOf(failure), failure.what());
     }
   } while (wakeup->WaitFor(stop, kRegistrationLook));
 }

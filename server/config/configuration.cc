@@ -7,8 +7,8 @@
 #include <system_error>
 #include <utility>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "server/config/destination_keys.h"
 #include "server/config/keys.h"
 #include "server/config/locations.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "server/config/filter_keys.h"
 #include "server/config/history_keys.h"
 #include "server/config/key_store.h"

@@ -44,7 +44,7 @@ Value ReadNameList(ValueReader& reader, const std::string& key) {
   return value;
 }
 
-FilterSettings ReadFilter(ValueReader& reader) {
+filter::FilterSettings ReadFilter(ValueReader& reader) {
   const std::string prefix = "canal.instance.filter.";
   const bool drop_rows = reader.Flag(prefix + "rows");
   return {.tables = ReadNameList(reader, prefix + "regex").text,

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "server/config/filter_settings.h"
 #include "server/config/value_reader.h"
+#include "server/filter/filter_settings.h"
 
 namespace millrace::config {
 
@@ -9,6 +9,6 @@ namespace millrace::config {
 Value ReadNameList(ValueReader& reader, const std::string& key);
 
 // Reads the keys that choose tables, columns, events and masks.
-FilterSettings ReadFilter(ValueReader& reader);
+filter::FilterSettings ReadFilter(ValueReader& reader);
 
 }  // namespace millrace::config

@@ -10,7 +10,7 @@
 #include <memory>
 #include <vector>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "server/config/properties.h"
 
 namespace millrace::config {

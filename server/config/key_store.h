@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/net/tls_settings.h"
+#include "net/tls_settings.h"
 
 namespace millrace::config {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <numeric>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace millrace::config {
 namespace {

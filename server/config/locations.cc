@@ -7,8 +7,8 @@
 #include <map>
 #include <optional>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "server/config/configuration.h"
 #include "server/config/reloading.h"
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "proto/net/reloadable.h"
+#include "net/reloadable.h"
 #include "server/config/value.h"
 
 namespace millrace::config {

@@ -8,9 +8,9 @@
 #include <cctype>
 #include <optional>
 
-#include "proto/error.h"
-#include "proto/files.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
 
 namespace millrace::config {
 namespace {

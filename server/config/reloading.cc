@@ -6,9 +6,9 @@
 #include <memory>
 #include <mutex>
 
-#include "proto/crypto.h"
-#include "proto/error.h"
-#include "proto/net/tls_filter.h"
+#include "base/crypto.h"
+#include "base/error.h"
+#include "net/tls_filter.h"
 #include "server/config/configuration.h"
 #include "server/config/key_store.h"
 #include "server/config/properties.h"

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "proto/net/tls_settings.h"
+#include "net/tls_settings.h"
 
 namespace millrace::config {
 

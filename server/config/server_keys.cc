@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "proto/crypto.h"
-#include "proto/text.h"
+#include "base/crypto.h"
+#include "base/text.h"
 #include "server/config/cluster_keys.h"
 #include "server/config/locations.h"
 #include "server/config/reloading.h"

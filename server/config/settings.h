@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "coordinator/ensemble.h"
+#include "net/tls_filter.h"
+#include "net/tls_settings.h"
 #include "proto/cursor_json.h"
-#include "proto/net/tls_filter.h"
-#include "proto/net/tls_settings.h"
-#include "server/config/filter_settings.h"
 #include "server/config/mq_settings.h"
+#include "server/filter/filter_settings.h"
 
 namespace millrace::config {
 
@@ -89,7 +89,7 @@ struct DestinationSettings {
   SourceSettings source;
   FailoverSettings failover;
   StartSettings start;
-  FilterSettings filter;
+  filter::FilterSettings filter;
   BufferSettings buffer;
   bool lazy = false;
   bool show_gtids = false;

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 namespace millrace::config {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "proto/text.h"
+#include "base/text.h"
 
 namespace millrace::config {
 namespace {

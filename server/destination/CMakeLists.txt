@@ -1,1 +1,1 @@
-millrace_library(destination millrace_brokers millrace_failover millrace_tcp)
+millrace_library(destination millrace_output millrace_failover millrace_tcp)

@@ -3,9 +3,9 @@
 #include <array>
 #include <concepts>
 
-#include "proto/crypto.h"
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/crypto.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace millrace::destination {
 namespace {

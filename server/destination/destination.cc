@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "proto/threads.h"
+#include "base/journal.h"
+#include "base/lookout.h"
+#include "base/threads.h"
 #include "server/destination/takeover.h"
 #include "server/history/canal_export.h"
-#include "server/stream/journal.h"
-#include "server/stream/lookout.h"
 #include "tsdb/canal_tables.h"
 
 namespace millrace::destination {
@@ -29,7 +29,7 @@ binlog::DecodeOptions OptionsOf(const config::DestinationSettings& settings) {
   if (!settings.time_zone.empty()) options.zone = rows::TimeZone::Named(settings.time_zone);
   options.statements_as_text = settings.source.statements_as_text;
   options.tables.own = filter::TablePatterns(history::OwnTables(settings.history));
-  if (settings.mq) options.check_route = mq::RouteCheckOf(*settings.mq);
+  if (settings.mq) options.check_route = output::RouteCheckOf(*settings.mq);
   options.spool_folder = settings.data_folder;
   return options;
 }
@@ -52,14 +52,14 @@ Destination::Destination(config::DestinationSettings settings,
       return options_.tables.Allows(name.database, name.table);
     };
     if (!tables.empty() && std::ranges::none_of(tables, is_allowed)) return;
-    stream::Journal::OfProcess().Add(
+    Journal::OfProcess().Add(
         {settings_.name, "ddl", statement.sql, origin.after.timestamp, origin.identity});
   };
   try {
     // A connection that outlives a change of the settings then finds its subscription.
     if (!term_) Load();
   } catch (const std::exception& failure) {
-    start_failure_.emplace(stream::KindOf(failure), failure.what());  // The supervisor reports it.
+    start_failure_.emplace(KindOf(failure), failure.what());  // The supervisor reports it.
   }
   try {
     supervisor_ = StartThread([this] { Supervise(); });
@@ -74,8 +74,8 @@ Destination::~Destination() { Join(); }
 
 void Destination::Supervise() {
   const std::stop_token stop = stop_.get_token();
-  stream::Retry retry;
-  coordinator::Wakeup wakeup;
+  Retry retry;
+  Wakeup wakeup;
   bool is_prepared = false;
   for (bool running = true; running;) {
     const char* task = "store its cursors";
@@ -86,12 +86,12 @@ void Destination::Supervise() {
       is_prepared = true;
       consumers_.StartMissing();
       retry.Succeed();
-      running = stream::Lookout::OfProcess().Sleep(stop, wakeup, settings_.flush_period, [this] {
+      running = Lookout::OfProcess().Sleep(stop, wakeup, settings_.flush_period, [this] {
         return !IsSaved() || consumers_.HasMissing();
       });
     } catch (const std::exception& failure) {
       if (stop.stop_requested()) return;
-      retry.Report(stream::KindOf(failure),
+      retry.Report(KindOf(failure),
                    fmt::format("[{}] cannot {}: {}", settings_.name, task, failure.what()));
       running = retry.Wait(stop);
     }
@@ -104,7 +104,7 @@ void Destination::StoreCursors() try {
   store_failure_.reset();
 } catch (const std::exception& failure) {
   const std::lock_guard lock(mutex_);
-  store_failure_.emplace(stream::KindOf(failure),
+  store_failure_.emplace(KindOf(failure),
                          fmt::format("its cursors cannot be stored: {}", failure.what()));
   throw;
 }
@@ -287,7 +287,7 @@ void Destination::LeaveDefinitionsForCanal() try {
   if (!settings_.history.shared) return;
   std::stop_source deadline;
   const std::jthread timer = StartThread([&](const std::stop_token& done) {
-    if (stream::SleepFor(done, kLongestExport)) deadline.request_stop();
+    if (SleepFor(done, kLongestExport)) deadline.request_stop();
   });
   const std::lock_guard lock(save_mutex_);
   const history::Archive archive(settings_.history, settings_.name, InstallationOf(saved_),

@@ -14,7 +14,7 @@
 #include "server/destination/report.h"
 #include "server/destination/upkeep.h"
 #include "server/failover/source_watch.h"
-#include "server/mq/publisher.h"
+#include "server/output/publisher.h"
 
 namespace millrace::destination {
 
@@ -22,8 +22,8 @@ namespace millrace::destination {
 binlog::DecodeOptions OptionsOf(const config::DestinationSettings& settings);
 
 // Null in the mode tcp. Throws kInvalid for a broker's bad settings.
-std::unique_ptr<mq::Publisher> PublisherOf(const config::DestinationSettings& settings,
-                                           int32_t term);
+std::unique_ptr<output::Publisher> PublisherOf(const config::DestinationSettings& settings,
+                                               int32_t term);
 void RequireValid(const config::DestinationSettings& settings);  // Throws as those two do.
 void ProbeBroker(const config::MqSettings& settings, const std::stop_token& stop);
 
@@ -129,8 +129,8 @@ class Destination : private failover::SourceWatch::Host {
   coordinator::DestinationRecord saved_;
   std::optional<uint64_t> saved_revision_;
 
-  std::unique_ptr<mq::Publisher::Host> outlet_;
-  const std::unique_ptr<mq::Publisher> publisher_ =
+  std::unique_ptr<output::Publisher::Host> outlet_;
+  const std::unique_ptr<output::Publisher> publisher_ =
       PublisherOf(settings_, term_ ? term_->number() : 0);
   Consumers consumers_{settings_};
 

@@ -1,10 +1,10 @@
-#include "server/brokers/brokers.h"
 #include "server/destination/destination.h"
+#include "server/output/brokers.h"
 
 namespace millrace::destination {
 
 // A broker is client 1001, as in Canal, so the two modes share a cursor.
-class Destination::Outlet : public mq::Publisher::Host {
+class Destination::Outlet : public output::Publisher::Host {
  public:
   explicit Outlet(Destination& destination) : owner_(destination) {}
 
@@ -40,14 +40,14 @@ class Destination::Outlet : public mq::Publisher::Host {
   Destination& owner_;
 };
 
-std::unique_ptr<mq::Publisher> PublisherOf(const config::DestinationSettings& settings,
-                                           int32_t term) {
+std::unique_ptr<output::Publisher> PublisherOf(const config::DestinationSettings& settings,
+                                               int32_t term) {
   if (!settings.mq) return nullptr;
-  return std::make_unique<mq::Publisher>(settings, brokers::Open(*settings.mq), term);
+  return std::make_unique<output::Publisher>(settings, output::Open(*settings.mq), term);
 }
 
 void ProbeBroker(const config::MqSettings& settings, const std::stop_token& stop) {
-  mq::Probe(*brokers::Open(settings), stop);
+  output::Probe(*output::Open(settings), stop);
 }
 
 void Destination::StartPublishing() {

@@ -69,7 +69,7 @@ void Registry::Scan() {
     } catch (const std::exception& failure) {
       NoteFailure(name, failure);
       // What may heal is tried again by the next scan.
-      if (stream::KindOf(failure) == ErrorKind::kUnavailable) stamps_[name] = {};
+      if (KindOf(failure) == ErrorKind::kUnavailable) stamps_[name] = {};
     }
   }
 }

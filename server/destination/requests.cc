@@ -15,8 +15,7 @@ Subscribed Destination::Subscribe(int16_t client_id, const Subscription& subscri
   try {
     EnsureStarted(true);
   } catch (const std::exception& failure) {
-    Fail(stream::KindOf(failure), "destination:{} should start first: {}", settings_.name,
-         failure.what());
+    Fail(KindOf(failure), "destination:{} should start first: {}", settings_.name, failure.what());
   }
   // What needs the source or the TSDB comes before the lock, so that it holds up nobody else.
   const DestinationRecord before = Flush();

@@ -1,13 +1,13 @@
 #include <malloc.h>
 #include <spdlog/spdlog.h>
 
-#include "proto/byte_reader.h"
-#include "proto/crypto.h"
+#include "base/byte_reader.h"
+#include "base/crypto.h"
 #include "server/destination/destination.h"
 #include "server/destination/takeover.h"
+#include "server/history/key_cipher.h"
 #include "server/history/rule_check.h"
 #include "server/history/start.h"
-#include "server/load/key_cipher.h"
 #include "server/source/locate.h"
 
 namespace millrace::destination {
@@ -47,9 +47,9 @@ void Destination::Load() {
   if (term_ && !stored) RequireFirstRun(*archive_);
   for (auto& [id, consumer] : record.consumers) {
     // The first release stored the keys of snapshots as they are.
-    if (!consumer.cursor || !load::HasReadableValues(consumer.load, consumer.cursor->load))
+    if (!consumer.cursor || !history::HasReadableValues(consumer.load, consumer.cursor->load))
       continue;
-    load::KeyCipher(archive_->store(), archive_->destination())
+    history::KeyCipher(archive_->store(), archive_->destination())
         .Encrypt(consumer.load, consumer.cursor->load);
   }
   const std::lock_guard changing(change_mutex_);
@@ -113,7 +113,7 @@ void Destination::EnsureStarted(bool even_if_lazy) try {
   spdlog::info("[{}] started; its first start was at {}", settings_.name, start.Brief());
 } catch (const std::exception& failure) {
   const std::lock_guard lock(mutex_);
-  start_failure_.emplace(stream::KindOf(failure), failure.what());
+  start_failure_.emplace(KindOf(failure), failure.what());
   throw;
 }
 

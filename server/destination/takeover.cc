@@ -1,8 +1,8 @@
 #include "server/destination/takeover.h"
 
-#include "proto/crypto.h"
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/crypto.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "server/destination/definition.h"
 #include "server/destination/destination.h"
 #include "server/history/rewind.h"

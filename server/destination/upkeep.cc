@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "proto/text.h"
-#include "proto/threads.h"
-#include "server/stream/retry.h"
+#include "base/retry.h"
+#include "base/text.h"
+#include "base/threads.h"
 #include "tsdb/pruning.h"
 
 namespace millrace::destination {
@@ -47,15 +47,15 @@ void Upkeep::Run(const std::stop_token& stop) {
       {"compare its model with the source", history.drift_period,
        Clock::now() + history.drift_period, [&] { Compare(stop); }}};
   std::erase_if(chores, [](const Chore& chore) { return chore.period == milliseconds::zero(); });
-  stream::Retry log;
+  Retry log;
   while (!chores.empty()) {
     Chore& next = *std::ranges::min_element(chores, {}, &Chore::due);
-    if (!stream::SleepFor(stop, std::chrono::ceil<milliseconds>(next.due - Clock::now()))) return;
+    if (!SleepFor(stop, std::chrono::ceil<milliseconds>(next.due - Clock::now()))) return;
     try {
       next.run();
       next.due = Clock::now() + next.period;
     } catch (const std::exception& failure) {
-      if (stop.stop_requested() || stream::KindOf(failure) == ErrorKind::kCancelled) return;
+      if (stop.stop_requested() || KindOf(failure) == ErrorKind::kCancelled) return;
       log.Report(ErrorKind::kUnavailable,
                  fmt::format("[{}] cannot {}: {}", settings_.name, next.name, failure.what()));
       next.due = Clock::now() + std::min(next.period, kDelayAfterFailure);

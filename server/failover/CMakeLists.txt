@@ -1,1 +1,1 @@
-millrace_library(failover millrace_stream)
+millrace_library(failover millrace_history)

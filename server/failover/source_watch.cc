@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "proto/text.h"
-#include "proto/threads.h"
+#include "base/journal.h"
+#include "base/text.h"
+#include "base/threads.h"
 #include "server/history/rewind.h"
-#include "server/stream/journal.h"
 
 namespace millrace::failover {
 namespace {
@@ -43,7 +43,7 @@ SourceWatch::SourceWatch(const config::DestinationSettings& settings,
 }
 
 void SourceWatch::Run() {
-  stream::Retry log;
+  Retry log;
   do {
     try {
       findings_ = Round();
@@ -59,10 +59,10 @@ void SourceWatch::Run() {
       host_.OnFindings(findings_);
     } catch (const std::exception& failure) {
       if (stop_.stop_requested()) return;
-      log.Report(stream::KindOf(failure),
+      log.Report(KindOf(failure),
                  fmt::format("[{}] cannot switch its source: {}", settings_.name, failure.what()));
     }
-  } while (stream::SleepFor(stop_, settings_.failover.probe_period));
+  } while (SleepFor(stop_, settings_.failover.probe_period));
 }
 
 SourceWatch::Findings SourceWatch::Round() {
@@ -173,9 +173,8 @@ void SourceWatch::SwitchTo(const Server& server, const std::string& why) {
   host_.SwitchSource(*server.settings);
   spdlog::warn("[{}] has switched to the source {}, since {}", settings_.name, server.look->address,
                why);
-  stream::Journal::OfProcess().Add(
-      {settings_.name, "source",
-       fmt::format("switched to {}, since {}", server.look->address, why)});
+  Journal::OfProcess().Add({settings_.name, "source",
+                            fmt::format("switched to {}, since {}", server.look->address, why)});
   failures_ = 0;
   for (Server& each : servers_) each.rivalry = NewRivalry(settings_.failover);
 }

@@ -4,10 +4,10 @@
 #include <thread>
 #include <vector>
 
+#include "base/retry.h"
 #include "server/failover/rivalry.h"
 #include "server/history/archive.h"
 #include "server/source/source.h"
-#include "server/stream/retry.h"
 
 namespace millrace::failover {
 

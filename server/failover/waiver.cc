@@ -1,6 +1,6 @@
 #include "server/failover/waiver.h"
 
-#include "proto/error.h"
+#include "base/error.h"
 
 namespace millrace::failover {
 

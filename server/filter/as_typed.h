@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 // A properties file drops a single backslash, so a pattern that has one can be read in two ways: as
 // Java and Canal do, and as it was typed. Neither is safe to assume where they differ.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "server/filter/regex.h"
 
 namespace millrace::filter {

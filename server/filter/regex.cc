@@ -6,7 +6,7 @@
 #include <array>
 #include <new>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 namespace millrace::filter {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "server/filter/as_typed.h"
 #include "server/filter/regex.h"
 

@@ -1,1 +1,1 @@
-millrace_library(history millrace_load)
+millrace_library(history millrace_source)

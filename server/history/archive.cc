@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
+#include "base/error.h"
+#include "server/history/key_cipher.h"
 #include "server/history/mysql_database.h"
-#include "server/load/key_cipher.h"
 #include "tsdb/sql_store.h"
 #include "tsdb/sqlite_store.h"
 
@@ -96,7 +96,7 @@ void Archive::CopyHistory(tsdb::HistoryStore& from, const std::string& key,
     }
     if (const auto record = from.FindVersion(key, id)) store_->AddVersion(destination(), *record);
   };
-  load::KeyCipher::CopySecret(from, *store_, key, destination());
+  KeyCipher::CopySecret(from, *store_, key, destination());
   from.VisitVersions(key, {.with_origins = false}, [&](const tsdb::VersionRecord& head) {
     if (head.id != last) copy(head.id);
   });

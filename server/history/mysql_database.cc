@@ -4,8 +4,8 @@
 #include <mutex>
 #include <vector>
 
-#include "server/source/server_error.h"
-#include "server/source/sql_connection.h"
+#include "server/mysql/server_error.h"
+#include "server/mysql/sql_connection.h"
 #include "tsdb/sql_store.h"
 
 namespace millrace::history {
@@ -33,7 +33,7 @@ class Pool {
         // `work` may have caught the error of a cancelled call, which still uses the connection.
         if (stop.stop_requested()) connection.reset();
         return GiveBack(std::move(connection));
-      } catch (const source::ServerError& error) {
+      } catch (const mysql::ServerError& error) {
         GiveBack(nullptr);
         // The server may have closed an idle connection long ago.
         if (attempt < kMostAttempts && (was_idle || error.code() == kDeadlock)) continue;
@@ -49,10 +49,10 @@ class Pool {
   }
 
  private:
-  using Connection = std::unique_ptr<source::SqlConnection>;
+  using Connection = std::unique_ptr<mysql::SqlConnection>;
 
   Connection Connect(const std::stop_token& stop) const {
-    Connection connection = source::SqlConnection::Open(
+    Connection connection = mysql::SqlConnection::Open(
         settings_.server,
         {.sql_mode = "STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION", .writes_innodb = true}, stop);
     connection->Query("USE " + QuoteName(settings_.database));
@@ -88,7 +88,7 @@ class Pool {
     return fmt::format("cannot use the schema history in {}", settings_.ToString());
   }
 
-  [[noreturn]] void Explain(const source::ServerError& error) const {
+  [[noreturn]] void Explain(const mysql::ServerError& error) const {
     if (error.code() != kUnknownDatabase && error.kind() == ErrorKind::kUnavailable) {
       Fail(error.kind(), "{}: {}", Title(), error.reason());
     }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "server/binlog/table_catalog.h"
 #include "server/history/start.h"
 #include "server/source/locate.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "server/binlog/decoder.h"
 #include "server/source/live_schema.h"
 #include "server/source/scan.h"

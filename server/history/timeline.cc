@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 namespace millrace::history {
 namespace {

@@ -1,1 +1,1 @@
-millrace_library(http millrace_net prometheus-cpp::core spdlog::spdlog)
+millrace_library(http millrace_net prometheus-cpp::core)

@@ -12,8 +12,8 @@
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 
-#include "proto/error.h"
-#include "proto/threads.h"
+#include "base/error.h"
+#include "base/threads.h"
 
 namespace millrace::http {
 namespace {

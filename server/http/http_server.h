@@ -10,8 +10,8 @@
 #include <thread>
 #include <vector>
 
-#include "proto/net/listen.h"
-#include "proto/net/tls_filter.h"
+#include "net/listen.h"
+#include "net/tls_filter.h"
 
 namespace millrace::http {
 

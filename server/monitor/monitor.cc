@@ -2,8 +2,8 @@
 
 #include <openssl/evp.h>
 
-#include "proto/crypto.h"
-#include "proto/text.h"
+#include "base/crypto.h"
+#include "base/text.h"
 #include "server/monitor/series.h"
 #include "server/monitor/status_json.h"
 

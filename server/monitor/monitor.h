@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "coordinator/keeper.h"
-#include "proto/net/login_brake.h"
+#include "net/login_brake.h"
 #include "server/http/http_server.h"
 #include "server/monitor/observer.h"
 

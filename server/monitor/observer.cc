@@ -1,8 +1,8 @@
 #include "server/monitor/observer.h"
 
-#include "proto/text.h"
-#include "proto/threads.h"
-#include "server/stream/retry.h"
+#include "base/retry.h"
+#include "base/text.h"
+#include "base/threads.h"
 
 namespace millrace::monitor {
 namespace {
@@ -26,7 +26,7 @@ Observer::Observer(Describe describe)
     : describe_(std::move(describe)), thread_(StartThread([this](const std::stop_token& stop) {
         do {
           Sample();
-        } while (stream::SleepFor(stop, kSamplePeriod));
+        } while (SleepFor(stop, kSamplePeriod));
       })) {}
 
 SourceGauge& Observer::GaugeOf(const config::SourceSettings& source) {

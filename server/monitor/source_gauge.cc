@@ -1,8 +1,8 @@
 #include "server/monitor/source_gauge.h"
 
-#include "proto/threads.h"
+#include "base/retry.h"
+#include "base/threads.h"
 #include "server/source/retention.h"
-#include "server/stream/retry.h"
 
 namespace millrace::monitor {
 namespace {
@@ -28,14 +28,14 @@ void SourceGauge::Run(const std::stop_token& stop) {
       const uint64_t retention_seconds = source::ReadRetention(source).seconds;
       for (int look = 0; look < kLooksPerConnection; ++look) {
         Look(source, retention_seconds);
-        if (!stream::SleepFor(stop, kLookPeriod)) return;
+        if (!SleepFor(stop, kLookPeriod)) return;
       }
     } catch (const std::exception&) {  // The streams report what is wrong with a source.
       std::unique_lock lock(mutex_);
       is_up_ = false;
       created_.clear();
       lock.unlock();
-      stream::SleepFor(stop, kLookPeriod);
+      SleepFor(stop, kLookPeriod);
     }
   }
 }

@@ -1,9 +1,9 @@
 #include "server/monitor/status_json.h"
 
+#include "base/error.h"
+#include "base/journal.h"
 #include "coordinator/overview.h"
 #include "coordinator/record_json.h"
-#include "proto/error.h"
-#include "server/stream/journal.h"
 
 namespace millrace::monitor {
 namespace {
@@ -94,7 +94,7 @@ std::string StatusJson(const std::string& node, const std::vector<DestinationVie
                {"time", std::time(nullptr)},    {"cluster", nullptr},
                {"destinations", Json::array()}, {"events", Json::array()}};
   for (const DestinationView& view : views) json["destinations"].push_back(DestinationJson(view));
-  for (const stream::Journal::Event& event : stream::Journal::OfProcess().events()) {
+  for (const Journal::Event& event : Journal::OfProcess().events()) {
     json["events"].push_back({{"time", event.time},
                               {"destination", event.destination},
                               {"kind", event.kind},

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 namespace millrace::rows {
 namespace {

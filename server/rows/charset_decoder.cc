@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "server/rows/charset_tables.h"
 #include "tsdb/charset.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 asm(".pushsection .rodata\n"
     "/* " CHARSET_TABLES_HASH

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 
 namespace millrace::rows {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/json_path.h"
 

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "server/rows/charset_decoder.h"
 
 namespace millrace::rows {

@@ -5,7 +5,7 @@
 #include <array>
 #include <bit>
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 #include "proto/exact.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/field_type.h"

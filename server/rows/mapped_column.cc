@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 #include "server/rows/field_type.h"
 #include "server/rows/number_text.h"
 

@@ -1,7 +1,7 @@
 #include "server/rows/mask.h"
 
-#include "proto/crypto.h"
-#include "proto/text.h"
+#include "base/crypto.h"
+#include "base/text.h"
 
 namespace millrace::rows {
 

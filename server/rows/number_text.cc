@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 namespace millrace::rows {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "proto/exact.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/mapped_column.h"

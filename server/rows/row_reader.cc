@@ -3,7 +3,7 @@
 #include <bit>
 #include <utility>
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 #include "server/rows/address_text.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/compressed.h"

@@ -3,9 +3,9 @@
 #include <charconv>
 #include <chrono>
 
-#include "proto/error.h"
-#include "proto/sql_text.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/sql_text.h"
+#include "base/text.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/number_text.h"
 #include "server/rows/temporal_text.h"

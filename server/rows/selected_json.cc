@@ -3,9 +3,9 @@
 #include <charconv>
 #include <vector>
 
-#include "proto/error.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "proto/exact.h"
-#include "proto/text.h"
 #include "server/rows/json_value.h"
 #include "server/rows/number_text.h"
 #include "server/rows/selected.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/mapped_column.h"
 

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "server/rows/number_text.h"
 
 namespace millrace::rows {

@@ -8,8 +8,8 @@
 #include <optional>
 #include <string_view>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace millrace::rows {
 namespace {

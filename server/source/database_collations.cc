@@ -51,7 +51,7 @@ std::string NewCollation(const tsdb::Statement& statement, const tsdb::ParsedSta
 }  // namespace
 
 DatabaseCollations::DatabaseCollations(Source& source) : fold_names_(source.facts().fold_names) {
-  for (const SqlConnection::Row& row : source.sql().Query(
+  for (const mysql::SqlConnection::Row& row : source.sql().Query(
            "SELECT schema_name, default_collation_name FROM information_schema.schemata")) {
     collations_[Fold(row.at(0))] = row.at(1);
   }

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "tsdb/tokens.h"
 
 namespace millrace::source {

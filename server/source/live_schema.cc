@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "proto/text.h"
+#include "base/text.h"
+#include "server/mysql/server_error.h"
 #include "server/rows/charset_decoder.h"
 #include "server/source/scan.h"
-#include "server/source/server_error.h"
 
 namespace millrace::source {
 namespace {
@@ -69,7 +69,7 @@ class Reading {
   void ReadDatabases(const Predicate& wanted) {
     std::erase_if(databases_, [&](const auto& item) { return wanted(item.first); });
     std::erase_if(tables_, [&](const auto& item) { return wanted(item.first.database); });
-    for (const SqlConnection::Row& row :
+    for (const mysql::SqlConnection::Row& row :
          source_.sql().Query(fmt::format("SELECT schema_name, default_character_set_name "
                                          "FROM information_schema.schemata WHERE schema_name {}",
                                          kLoggedSchemas))) {
@@ -77,7 +77,7 @@ class Reading {
         databases_[name] = row.at(1);
       }
     }
-    for (const SqlConnection::Row& row :
+    for (const mysql::SqlConnection::Row& row :
          source_.sql().Query(fmt::format("SELECT table_schema, table_name, table_type "
                                          "FROM information_schema.tables WHERE table_schema {}",
                                          kLoggedSchemas))) {
@@ -101,14 +101,14 @@ LiveTable ReadLiveTable(Source& source, const tsdb::TableName& name) {
   constexpr int kNoSuchTable = 1146;
   source.ThrowIfStopped();
   try {
-    const SqlConnection::Row row =
+    const mysql::SqlConnection::Row row =
         source.sql()
             .Query("SHOW CREATE TABLE " + QuoteName(name.database) + "." + QuoteName(name.table))
             .at(0);
     if (row.size() > 2) return {LiveTable::State::kView};
     // The default of a binary column is printed as it is.
     return {LiveTable::State::kTable, rows::ToUtf8(row.at(1), "utf8mb4")};
-  } catch (const ServerError& error) {
+  } catch (const mysql::ServerError& error) {
     if (error.transient()) throw;
     if (error.code() == kNoSuchDatabase || error.code() == kNoSuchTable) {
       return {LiveTable::State::kAbsent};
@@ -135,7 +135,7 @@ std::map<std::string, tsdb::Statement> ReadColumns(Source& source, const std::st
   literals.reserve(tables.size());
   for (const std::string& table : tables) literals.push_back(QuoteText(table));
   std::map<std::string, Parts> found;
-  for (const SqlConnection::Row& row : source.sql().Query(fmt::format(
+  for (const mysql::SqlConnection::Row& row : source.sql().Query(fmt::format(
            "SELECT table_name, column_name, column_type, character_set_name, column_key "
            "FROM information_schema.columns WHERE table_schema = {} AND table_name IN ({}) "
            "ORDER BY ordinal_position",
@@ -159,7 +159,7 @@ std::map<std::string, tsdb::Statement> ReadColumns(Source& source, const std::st
 
 std::vector<tsdb::TableName> ListTables(Source& source) {
   std::vector<tsdb::TableName> names;
-  for (const SqlConnection::Row& row : source.sql().Query(
+  for (const mysql::SqlConnection::Row& row : source.sql().Query(
            fmt::format("SELECT table_schema, table_name FROM information_schema.tables "
                        "WHERE table_type <> 'VIEW' AND table_schema {}",
                        kLoggedSchemas))) {
@@ -171,7 +171,7 @@ std::vector<tsdb::TableName> ListTables(Source& source) {
 
 bool SeesEverything(Source& source) {
   bool global_select = false;
-  for (const SqlConnection::Row& row : source.sql().Query("SHOW GRANTS")) {
+  for (const mysql::SqlConnection::Row& row : source.sql().Query("SHOW GRANTS")) {
     const std::string& grant = row.at(0);
     if (grant.starts_with("REVOKE ")) return false;
     const size_t on = grant.find(" ON ");

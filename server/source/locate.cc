@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "server/source/scan.h"
 
 namespace millrace::source {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proto/sql_text.h"
+#include "base/sql_text.h"
 #include "server/source/scan.h"
 #include "tsdb/parsed_statement.h"
 
@@ -16,7 +16,7 @@ std::string WhereTable(const tsdb::TableName& name) {
 
 // Empty if there is no such table.
 std::string ReadEngine(Source& source, const tsdb::TableName& name) {
-  const std::vector<SqlConnection::Row> rows =
+  const std::vector<mysql::SqlConnection::Row> rows =
       source.sql().Query("SELECT engine FROM information_schema.tables" + WhereTable(name));
   return rows.empty() ? "" : rows[0].at(0);
 }
@@ -66,7 +66,7 @@ bool PresentTables::StillExists(const binlog::LoggedStatement& logged) {
 }
 
 std::string PresentTables::SelfUpdatingColumn(const tsdb::TableName& table) {
-  const std::vector<SqlConnection::Row> rows = connect_()->sql().Query(
+  const std::vector<mysql::SqlConnection::Row> rows = connect_()->sql().Query(
       "SELECT IF(extra LIKE '%on update%', column_name, '') FROM information_schema.columns" +
       WhereTable(table) + " AND data_type = 'timestamp' ORDER BY ordinal_position LIMIT 1");
   return rows.empty() ? "" : rows[0].at(0);

@@ -4,13 +4,13 @@
 #include <atomic>
 #include <limits>
 
-#include "proto/byte_reader.h"
-#include "proto/crypto.h"
-#include "proto/sql_text.h"
+#include "base/byte_reader.h"
+#include "base/crypto.h"
+#include "base/sql_text.h"
 #include "server/binlog/event_checker.h"
-#include "server/source/login.h"
-#include "server/source/server_error.h"
-#include "server/source/session.h"
+#include "server/mysql/login.h"
+#include "server/mysql/server_error.h"
+#include "server/mysql/session.h"
 #include "tsdb/statement.h"
 
 namespace millrace::source {
@@ -55,10 +55,10 @@ DumpIdentity DumpIdentity::New() {
 
 ReplicationLink::ReplicationLink(const config::SourceSettings& settings,
                                  const std::stop_token& stop)
-    : channel_(LogIn(settings, stop)),
+    : channel_(mysql::LogIn(settings, stop)),
       configured_id_(settings.replica_id),
       heartbeat_(settings.heartbeat) {
-  for (const std::string& statement : SessionSetUp({})) Query(statement);
+  for (const std::string& statement : mysql::SessionSetUp({})) Query(statement);
   mariadb_ = tsdb::IsMariaDb(binlog::ParseServerVersion(Select("version")));
   server_uuid_ = mariadb_ ? MariaDbIdentity(Select("server_id")) : Select("server_uuid");
   if (mariadb_) Query("SET @mariadb_slave_capability = 4");  // It may send GTID events.
@@ -115,7 +115,7 @@ std::string_view ReplicationLink::NextEvent() try {
   const std::string_view packet = channel_->Read();
   if (packet[0] != 0) Fail(ErrorKind::kUnavailable, "the source has ended the dump");
   return packet.substr(1);
-} catch (const ServerError& error) {
+} catch (const mysql::ServerError& error) {
   const bool is_cut = error.reason().find("truncated in the middle") != std::string_view::npos;
   const std::unique_ptr<ReplicationLink> next =
       is_cut && resume_ ? resume_(error.reason()) : nullptr;

@@ -7,7 +7,7 @@
 
 #include "proto/position.h"
 #include "server/config/settings.h"
-#include "server/source/packet_channel.h"
+#include "server/mysql/packet_channel.h"
 
 namespace millrace::source {
 
@@ -28,7 +28,7 @@ class ReplicationLink {
  public:
   ReplicationLink(const config::SourceSettings& settings, const std::stop_token& stop);
 
-  Socket& socket() { return channel_->socket(); }
+  net::Socket& socket() { return channel_->socket(); }
   const std::string& server_uuid() const { return server_uuid_; }
 
   // Without an identity it gets one of its own, and ends on the source soon after it is closed.
@@ -54,7 +54,7 @@ class ReplicationLink {
   uint32_t PrepareDump(const DumpIdentity* identity);
   void RequestDump(const std::string& request);
 
-  std::unique_ptr<PacketChannel> channel_;
+  std::unique_ptr<mysql::PacketChannel> channel_;
   uint32_t configured_id_;
   std::chrono::milliseconds heartbeat_;
   bool mariadb_ = false;

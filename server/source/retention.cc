@@ -1,7 +1,7 @@
 #include "server/source/retention.h"
 
-#include "proto/text.h"
-#include "server/source/server_error.h"
+#include "base/text.h"
+#include "server/mysql/server_error.h"
 
 namespace millrace::source {
 namespace {
@@ -12,12 +12,12 @@ uint64_t NumberOrZero(const std::string& text) { return ParseInteger<uint64_t>(t
 
 // RDS purges from outside the server, whatever the server's own variables say.
 Retention RdsRetention(Source& source) try {
-  const std::vector<SqlConnection::Row> rows = source.sql().Query(
+  const std::vector<mysql::SqlConnection::Row> rows = source.sql().Query(
       "SELECT value FROM mysql.rds_configuration WHERE name = 'binlog retention hours'");
   const uint64_t hours = rows.empty() ? 0 : NumberOrZero(rows.front().at(0));
   return hours == 0 ? Retention{kRdsUnsetSeconds, Retention::Origin::kRdsUnset}
                     : Retention{hours * 3600, Retention::Origin::kRds};
-} catch (const ServerError& error) {
+} catch (const mysql::ServerError& error) {
   if (error.transient()) throw;
   return Retention{kRdsUnsetSeconds, Retention::Origin::kRdsUnreadable};
 }

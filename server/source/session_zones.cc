@@ -61,7 +61,7 @@ std::optional<SessionZones::Offset> SessionZones::OffsetFor(const std::string& z
   if (zone.empty() || zone[0] == '+' || zone[0] == '-') return std::nullopt;
   if (const auto found = constant_.find(zone); found != constant_.end()) return found->second;
   const std::unique_ptr<Source> source = connect();
-  const SqlConnection::Row row =
+  const mysql::SqlConnection::Row row =
       source->sql()
           .Query(fmt::format("SELECT {}, ({})", OffsetSql(zone, std::to_string(time)),
                              CountOffsetsSql(zone)))

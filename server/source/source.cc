@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace millrace::source {
 namespace {
@@ -55,7 +55,8 @@ std::string Source::Variable(const std::string& name) const {
 }
 
 void Source::ReadFacts() {
-  for (SqlConnection::Row& row : sql_.Query(kVariablesQuery)) variables_[row.at(0)] = row.at(1);
+  for (mysql::SqlConnection::Row& row : sql_.Query(kVariablesQuery))
+    variables_[row.at(0)] = row.at(1);
   facts_.version_text = Variable("version");
   facts_.version = binlog::ParseServerVersion(facts_.version_text);
   facts_.uuid = facts_.mariadb() ? MariaDbIdentity(Variable("server_id")) : Variable("server_uuid");
@@ -83,12 +84,12 @@ void Source::ReadFacts() {
 void Source::Refresh() {
   CheckSettings(facts_, settings_);
   facts_.files.clear();
-  for (const SqlConnection::Row& row : sql_.Query("SHOW BINARY LOGS")) {
+  for (const mysql::SqlConnection::Row& row : sql_.Query("SHOW BINARY LOGS")) {
     facts_.files.push_back({row.at(0), Number(row.at(1))});
   }
   if (facts_.files.empty()) Fail(ErrorKind::kUnavailable, "the source lists no binlog file");
   if (facts_.mariadb()) return ReadMariaDbGtids();
-  const SqlConnection::Row sets =
+  const mysql::SqlConnection::Row sets =
       sql_.Query("SELECT @@GLOBAL.gtid_executed, @@GLOBAL.gtid_purged").at(0);
   facts_.executed = GtidSet::Parse(sets.at(0));
   facts_.purged = GtidSet::Parse(sets.at(1));
@@ -106,9 +107,9 @@ std::vector<Gtid> Source::MariaDbGtids(const std::string& expression) {
   return ParseMariaDbGtids(sql_.Query("SELECT " + expression).at(0).at(0));
 }
 
-SqlConnection::Row Source::BinlogStatus() {
+mysql::SqlConnection::Row Source::BinlogStatus() {
   CheckSettings(facts_, settings_);
-  const std::vector<SqlConnection::Row> status =
+  const std::vector<mysql::SqlConnection::Row> status =
       sql_.Query(facts_.IsMySqlSince(80200) ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS");
   if (status.empty()) Fail(ErrorKind::kUnavailable, "the source has closed its binlog");
   return status[0];
@@ -118,7 +119,7 @@ Position Source::Present() {
   // Before the offset, which must not be behind it.
   std::optional<GtidSet> gtids;
   if (facts_.mariadb()) gtids = GtidSet::After(MariaDbGtids("@@gtid_binlog_state"));
-  const SqlConnection::Row status = BinlogStatus();
+  const mysql::SqlConnection::Row status = BinlogStatus();
   if (facts_.gtid_mode && !facts_.mariadb()) gtids = GtidSet::Parse(status.at(4));
   return {
       .gtids = std::move(gtids),
@@ -164,10 +165,10 @@ void Source::RefuseAnonymousTransactions(const Position& position) {
 std::string Source::FirstGtidEvent(const BinlogFile& file, uint64_t offset) {
   constexpr int kEventsAtTheTop = 3;  // Format_desc, Previous_gtids, and the wanted one.
   for (int count = 0; count < kEventsAtTheTop && offset < file.size; ++count) {
-    const std::vector<SqlConnection::Row> events = sql_.Query(
+    const std::vector<mysql::SqlConnection::Row> events = sql_.Query(
         fmt::format("SHOW BINLOG EVENTS IN {} FROM {} LIMIT 1", QuoteText(file.name), offset));
     if (events.empty()) break;
-    const SqlConnection::Row& event = events.front();
+    const mysql::SqlConnection::Row& event = events.front();
     if (event.at(2).find("Gtid") != std::string::npos) return event.at(2);
     // The offset of an event's end wraps at 4 GiB, and its own does not.
     offset = Number(event.at(1));

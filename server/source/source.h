@@ -6,9 +6,9 @@
 #include <string>
 
 #include "server/binlog/group_reader.h"
+#include "server/mysql/sql_connection.h"
 #include "server/source/replication_link.h"
 #include "server/source/source_checks.h"
-#include "server/source/sql_connection.h"
 
 namespace millrace::source {
 
@@ -29,14 +29,14 @@ class Source {
   const ServerFacts& facts() const { return facts_; }
   // One of the global variables that were read at the start; empty if the server lacks it.
   std::string Variable(const std::string& name) const;
-  SqlConnection& sql() { return sql_; }
+  mysql::SqlConnection& sql() { return sql_; }
   bool uses_tls() const { return uses_tls_; }
   void ThrowIfStopped() const;
 
   // Reads the files and GTID sets of facts() again.
   void Refresh();
   // File, offset, binlog-do-db, binlog-ignore-db and MySQL's GTID set.
-  SqlConnection::Row BinlogStatus();
+  mysql::SqlConnection::Row BinlogStatus();
   // The end of the binlog. Its offset may be ahead of its GTID set by commits under way.
   Position Present();
   uint32_t CreationTime(const std::string& file);
@@ -61,7 +61,7 @@ class Source {
   std::stop_token stop_;
   std::unique_ptr<ReplicationLink> spare_link_;
   bool uses_tls_;
-  SqlConnection sql_;
+  mysql::SqlConnection sql_;
   std::map<std::string, std::string> variables_;
   ServerFacts facts_;
   GtidSet unlogged_;  // What MariaDB has replicated without log_slave_updates.

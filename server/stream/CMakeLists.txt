@@ -1,1 +1,1 @@
-millrace_library(stream millrace_history millrace_encode millrace_load spdlog::spdlog)
+millrace_library(stream millrace_format millrace_snapshot)

@@ -16,7 +16,7 @@ BlockWriter::BlockWriter(const config::BufferSettings& settings, Publish publish
       publish_(std::move(publish)) {}
 
 char* BlockWriter::Allocate(size_t entry_size, bool is_table_ddl) {
-  const size_t size = encode::FieldSize(entry_size);
+  const size_t size = format::FieldSize(entry_size);
   if (used_ + size > capacity_ || block_.entries.size() >= max_entries_ ||
       gtid_bytes_ > block_size_) {
     if (used_ > 0) {
@@ -62,7 +62,7 @@ void BlockWriter::Flush() {
 void BlockWriter::Abandon() {
   const size_t whole = block_.marks.empty() ? 0 : block_.marks.back().entries_before;
   for (; block_.entries.size() > whole; block_.entries.pop_back()) {
-    used_ -= encode::FieldSize(block_.entries.back().size);
+    used_ -= format::FieldSize(block_.entries.back().size);
   }
 }
 

@@ -3,13 +3,13 @@
 #include <functional>
 #include <memory>
 
-#include "server/encode/entry_encoder.h"
+#include "server/format/entry_encoder.h"
 #include "server/stream/entry_buffer.h"
 
 namespace millrace::stream {
 
 // Gathers entries into blocks, so that the buffer is locked once for many.
-class BlockWriter : public encode::EntryOutput {
+class BlockWriter : public format::EntryOutput {
  public:
   using Publish = std::function<void(Block block)>;
 

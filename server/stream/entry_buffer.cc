@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "proto/error.h"
-#include "server/encode/wire_buffer.h"
+#include "base/error.h"
+#include "server/format/wire_buffer.h"
 
 namespace millrace::stream {
 namespace {
@@ -57,7 +57,7 @@ void EntryBuffer::Append(Block block) {
     slots_.push_back({field, total_bytes_, entry.size, entry.rows, entry.is_table_ddl});
     Add(tally_.put, {1, entry.size, entry.rows});
     total_bytes_ += entry.size;
-    field += encode::FieldSize(entry.size);
+    field += format::FieldSize(entry.size);
   }
   if (!block.entries.empty()) owners_.push_back({end(), std::move(block.bytes)});
   for (Block::Mark& mark : block.marks) {
@@ -317,7 +317,7 @@ Batch EntryBuffer::Take(int32_t fetch_size) {
     const char* first = slots_[read_ - dropped_].field;
     read_ = std::min(batch_end, owner->end);
     const Slot& last = slots_[read_ - 1 - dropped_];
-    batch.pieces.emplace_back(first, last.field + encode::FieldSize(last.size));
+    batch.pieces.emplace_back(first, last.field + format::FieldSize(last.size));
     batch.owners.emplace_back(owner->bytes, first);
   }
   open_.push_back({batch.id, batch_end, content});

@@ -10,7 +10,7 @@ namespace millrace::stream {
 
 Follower::Follower(const FollowerSettings& settings, Cursor from, const history::Archive& archive,
                    binlog::ChangeSink& sink, Observer& observer,
-                   const std::optional<load::Loader::Setup>& loading)
+                   const std::optional<snapshot::Loader::Setup>& loading)
     : settings_(settings),
       archive_(archive),
       sink_(sink),
@@ -39,7 +39,7 @@ void Follower::Follow(const std::stop_token& stop) {
   };
   try {
     if (loader_)
-      loader_->Attach(decoder, stop, load::KeyCipher(archive_.store(), archive_.destination()));
+      loader_->Attach(decoder, stop, history::KeyCipher(archive_.store(), archive_.destination()));
     observer_.OnConnected(cursor_.acknowledged.value_or(cursor_.position));
     Read(decoder);
   } catch (...) {

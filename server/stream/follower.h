@@ -6,7 +6,7 @@
 
 #include "server/binlog/decoder.h"
 #include "server/history/archive.h"
-#include "server/load/loader.h"
+#include "server/snapshot/loader.h"
 #include "server/source/ddl_ahead.h"
 #include "server/source/source.h"
 
@@ -38,7 +38,7 @@ class Follower {
   // All references must outlive it. With `loading`, it also takes snapshots.
   Follower(const FollowerSettings& settings, Cursor from, const history::Archive& archive,
            binlog::ChangeSink& sink, Observer& observer,
-           const std::optional<load::Loader::Setup>& loading = {});
+           const std::optional<snapshot::Loader::Setup>& loading = {});
 
   // One connection, until it fails or the observer ends it. It may be called again unless broken().
   void Follow(const std::stop_token& stop);
@@ -66,8 +66,8 @@ class Follower {
   Observer& observer_;
   const source::DumpIdentity identity_ = source::DumpIdentity::New();
   Cursor cursor_;
-  load::Mailbox* mailbox_ = nullptr;
-  std::optional<load::Loader> loader_;
+  snapshot::Mailbox* mailbox_ = nullptr;
+  std::optional<snapshot::Loader> loader_;
   std::optional<tsdb::History> history_;
   source::DdlAhead ddl_ahead_;
   std::unique_ptr<source::ReplicationLink> link_;

@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "proto/threads.h"
+#include "base/threads.h"
 
 namespace millrace::stream {
 namespace {
@@ -19,12 +19,12 @@ Stream::Stream(const config::DestinationSettings& settings, FollowerSettings rea
       label_(std::move(label)),
       writer_(settings.buffer, [this](Block block) { Publish(std::move(block)); }),
       encoder_(make_sink ? make_sink(writer_)
-                         : std::make_unique<encode::EntryEncoder>(writer_, settings.show_gtids,
+                         : std::make_unique<format::EntryEncoder>(writer_, settings.show_gtids,
                                                                   settings_.options.exact)),
       follower_(settings_, feed_->buffer.cursor(), archive, *encoder_, *this,
-                load::Loader::Setup{settings_.source, settings_.options, feed_->mailbox,
-                                    [this] { return feed_->buffer.IsRunningLow(); }, label_,
-                                    settings.initial_load.has_value(), settings.load_rate}),
+                snapshot::Loader::Setup{settings_.source, settings_.options, feed_->mailbox,
+                                        [this] { return feed_->buffer.IsRunningLow(); }, label_,
+                                        settings.initial_load.has_value(), settings.load_rate}),
       thread_(StartThread([this](std::stop_token stop) {
         stop_ = std::move(stop);
         Run();

@@ -6,12 +6,12 @@
 #include <string>
 #include <thread>
 
+#include "base/retry.h"
 #include "coordinator/status.h"
-#include "server/encode/entry_encoder.h"
+#include "server/format/entry_encoder.h"
 #include "server/stream/activity.h"
 #include "server/stream/block_writer.h"
 #include "server/stream/follower.h"
-#include "server/stream/retry.h"
 
 namespace millrace::stream {
 
@@ -24,10 +24,10 @@ struct Feed {
 
   EntryBuffer buffer;
   Activity activity;
-  load::Mailbox mailbox;
+  snapshot::Mailbox mailbox;
 };
 
-using SinkMaker = std::function<std::unique_ptr<binlog::ChangeSink>(encode::EntryOutput&)>;
+using SinkMaker = std::function<std::unique_ptr<binlog::ChangeSink>(format::EntryOutput&)>;
 
 // The thread that fills one consumer's buffer from its cursor. It holds a binlog connection only
 // while the consumer is there. It tries again after any failure, and shows that failure until an

@@ -1,1 +1,1 @@
-millrace_library(tcp millrace_net millrace_packet_pb Boost::headers spdlog::spdlog Threads::Threads)
+millrace_library(tcp millrace_net millrace_packet_pb Boost::headers Threads::Threads)

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "proto/packet.pb.h"
 
 namespace millrace::tcp {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "proto/threads.h"
+#include "base/threads.h"
 
 namespace millrace::tcp {
 

@@ -4,10 +4,10 @@
 #include <array>
 #include <utility>
 
-#include "proto/crypto.h"
-#include "proto/error.h"
+#include "base/crypto.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "proto/packet.pb.h"
-#include "proto/text.h"
 
 namespace millrace::tcp {
 namespace {

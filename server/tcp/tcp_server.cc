@@ -26,11 +26,11 @@
 #include <span>
 #include <thread>
 
-#include "proto/crypto.h"
-#include "proto/error.h"
-#include "proto/net/listen.h"
-#include "proto/net/login_brake.h"
-#include "proto/threads.h"
+#include "base/crypto.h"
+#include "base/error.h"
+#include "base/threads.h"
+#include "net/listen.h"
+#include "net/login_brake.h"
 #include "server/tcp/keyed_workers.h"
 #include "server/tcp/log_throttle.h"
 #include "server/tcp/session.h"

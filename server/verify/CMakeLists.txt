@@ -1,1 +1,1 @@
-millrace_library(verify millrace_load millrace_apply)
+millrace_library(verify millrace_snapshot millrace_apply)

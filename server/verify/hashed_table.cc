@@ -4,10 +4,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "proto/byte_reader.h"
-#include "proto/crypto.h"
-#include "proto/sql_text.h"
-#include "proto/text.h"
+#include "base/byte_reader.h"
+#include "base/crypto.h"
+#include "base/sql_text.h"
+#include "base/text.h"
 
 namespace millrace::verify {
 namespace {
@@ -119,7 +119,7 @@ std::pair<ComparedColumn, ComparedColumn> CompareAs(const tsdb::Column& source,
           {ComparableValue(target, source), is_long, is_json, is_respelt}};
 }
 
-RowDigests::RowDigests(load::RowSession& session, const std::vector<ComparedColumn>& columns,
+RowDigests::RowDigests(mysql::RowSession& session, const std::vector<ComparedColumn>& columns,
                        const std::string& from)
     : session_(session) {
   std::string joined = "''";
@@ -152,7 +152,7 @@ void RowDigests::ForEach(const std::function<void(std::string_view digest)>& vis
   });
 }
 
-HashedTable::HashedTable(load::RowSession& session, load::KeyedTable table,
+HashedTable::HashedTable(mysql::RowSession& session, snapshot::KeyedTable table,
                          std::vector<ComparedColumn> columns)
     : session_(session), table_(std::move(table)), columns_(std::move(columns)) {
   std::vector<std::string> parts(columns_.size());
@@ -174,7 +174,7 @@ std::string HashedTable::KeyAfter(const std::string& key, size_t rows) const {
 
 // Each row's hash covers its key, so no two cancel out.
 HashedTable::Checksum HashedTable::Sum(const KeyRange& range, size_t most_rows) const {
-  const load::RowSession::Row sums =
+  const mysql::RowSession::Row sums =
       session_
           .Query(fmt::format(
               "SELECT COUNT(*), BIT_XOR(CAST(CONV(LEFT(`millrace hash`, 16), 16, 10) AS "
@@ -190,7 +190,7 @@ std::vector<HashedTable::Row> HashedTable::List(const KeyRange& range, size_t mo
   session_.Scan(
       fmt::format("{}, {} {} LIMIT {}", table_.SelectKey(), row_hash_, Within(range), most_rows),
       [&](std::string_view row) {
-        auto values = load::ValuesOf(row);
+        auto values = mysql::ValuesOf(row);
         std::string key = TakeKey(values, table_.key().size());
         rows.push_back({std::move(key), std::string(values.at(0).value())});
         return true;
@@ -206,7 +206,7 @@ HashedTable::ColumnHashes HashedTable::Look(std::span<const std::string> keys) c
   }
   ColumnHashes rows;
   const auto keep = [&](std::string_view row) {
-    auto values = load::ValuesOf(row);
+    auto values = mysql::ValuesOf(row);
     std::vector<std::string>& hashes = rows[TakeKey(values, table_.key().size())];
     hashes.resize(columns_.size());
     for (size_t column = 0; column < columns_.size(); ++column) {

@@ -3,7 +3,7 @@
 #include <map>
 #include <span>
 
-#include "server/load/keyed_table.h"
+#include "server/snapshot/keyed_table.h"
 
 namespace millrace::verify {
 
@@ -23,13 +23,13 @@ std::pair<ComparedColumn, ComparedColumn> CompareAs(const tsdb::Column& source,
 class RowDigests {
  public:
   // `from` is all that follows the select list.
-  RowDigests(load::RowSession& session, const std::vector<ComparedColumn>& columns,
+  RowDigests(mysql::RowSession& session, const std::vector<ComparedColumn>& columns,
              const std::string& from);
 
   void ForEach(const std::function<void(std::string_view digest)>& visit) const;
 
  private:
-  load::RowSession& session_;
+  mysql::RowSession& session_;
   std::vector<ComparedColumn> documents_;  // Their text is fetched, and hashed here.
   std::string query_;
 };
@@ -54,10 +54,10 @@ class HashedTable {
   };
   using ColumnHashes = std::map<std::string, std::vector<std::string>>;  // By packed key.
 
-  HashedTable(load::RowSession& session, load::KeyedTable table,
+  HashedTable(mysql::RowSession& session, snapshot::KeyedTable table,
               std::vector<ComparedColumn> columns);
 
-  const load::KeyedTable& table() const { return table_; }
+  const snapshot::KeyedTable& table() const { return table_; }
 
   RowDigests Digests() const { return {session_, columns_, table_.From()}; }
 
@@ -70,8 +70,8 @@ class HashedTable {
  private:
   std::string Within(const KeyRange& range) const;
 
-  load::RowSession& session_;
-  load::KeyedTable table_;
+  mysql::RowSession& session_;
+  snapshot::KeyedTable table_;
   std::vector<ComparedColumn> columns_;
   std::string row_hash_;
 };

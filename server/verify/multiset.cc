@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "proto/byte_reader.h"
-#include "proto/threads.h"
+#include "base/byte_reader.h"
+#include "base/threads.h"
 
 namespace millrace::verify {
 namespace {

@@ -6,7 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "proto/text.h"
+#include "base/text.h"
 
 namespace millrace::verify {
 namespace {

@@ -2,28 +2,28 @@
 
 #include <algorithm>
 
-#include "proto/sql_text.h"
-#include "proto/text.h"
+#include "base/sql_text.h"
+#include "base/text.h"
+#include "server/mysql/server_error.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/selected.h"
-#include "server/source/server_error.h"
 #include "tsdb/fold_case.h"
 #include "tsdb/schema.h"
 
 namespace millrace::verify {
 namespace {
 
-load::KeyedTable ReadKeyedTable(load::RowSession& session, const tsdb::TableName& name,
-                                std::string_view side) {
+snapshot::KeyedTable ReadKeyedTable(mysql::RowSession& session, const tsdb::TableName& name,
+                                    std::string_view side) {
   constexpr int kNoSuchDatabase = 1049;
   constexpr int kNoSuchTable = 1146;
-  load::RowSession::Row shown;
+  mysql::RowSession::Row shown;
   try {
     shown = session
                 .Query(fmt::format("SHOW CREATE TABLE {}.{}", QuoteName(name.database),
                                    QuoteName(name.table)))
                 .at(0);
-  } catch (const source::ServerError& error) {
+  } catch (const mysql::ServerError& error) {
     if (error.code() != kNoSuchDatabase && error.code() != kNoSuchTable) throw;
   }
   if (shown.size() != 2)  // A view has more.
@@ -36,19 +36,20 @@ load::KeyedTable ReadKeyedTable(load::RowSession& session, const tsdb::TableName
   if (!model.known())
     Fail(ErrorKind::kRefused, "the {}'s definition of {} is not understood: {}", side,
          name.ToString(), model.unknown_reason);
-  return {session, std::make_shared<const tsdb::Table>(std::move(model)), load::Versions::kCurrent};
+  return {session, std::make_shared<const tsdb::Table>(std::move(model)),
+          snapshot::Versions::kCurrent};
 }
 
 // Before 10.11, MariaDB cannot be given a row's period, so a copy has it by its own clock.
-bool KeepsPeriods(const load::RowSession& session, const tsdb::Table& table) {
-  const tsdb::Column* end = load::RowEndOf(table);
+bool KeepsPeriods(const mysql::RowSession& session, const tsdb::Table& table) {
+  const tsdb::Column* end = snapshot::RowEndOf(table);
   return end != nullptr && end->type == tsdb::ColumnType::kTimestamp && session.version() >= 101100;
 }
 
 // A current row ends at the highest TIMESTAMP, which depends on the version.
-RowDigests HistoryOf(load::RowSession& session, const load::KeyedTable& table,
+RowDigests HistoryOf(mysql::RowSession& session, const snapshot::KeyedTable& table,
                      std::vector<ComparedColumn> columns) {
-  const std::string end = QuoteName(load::RowEndOf(table.model())->name);
+  const std::string end = QuoteName(snapshot::RowEndOf(table.model())->name);
   columns.push_back({end});
   return {session, columns,
           fmt::format("FROM {} FOR SYSTEM_TIME ALL WHERE CAST({} AS CHAR) NOT IN "
@@ -57,7 +58,7 @@ RowDigests HistoryOf(load::RowSession& session, const load::KeyedTable& table,
 }
 
 // Equal for two parts of keys that pack alike and run the same way. Their collations may differ.
-std::string KeyPartForm(const load::KeyedTable& table, size_t part) {
+std::string KeyPartForm(const snapshot::KeyedTable& table, size_t part) {
   using enum tsdb::ColumnType;
   const tsdb::Column& column = table.model().columns[table.key()[part]];
   const bool shows_definition = column.type == kEnum || column.type == kSet ||
@@ -69,10 +70,10 @@ std::string KeyPartForm(const load::KeyedTable& table, size_t part) {
 
 }  // namespace
 
-TablePair TablePair::Of(load::RowSession& source, load::RowSession& target,
+TablePair TablePair::Of(mysql::RowSession& source, mysql::RowSession& target,
                         const tsdb::TableName& name, const apply::Mapping& mapping) {
-  load::KeyedTable original = ReadKeyedTable(source, name, "source");
-  load::KeyedTable copy = ReadKeyedTable(target, mapping.Table(name), "target");
+  snapshot::KeyedTable original = ReadKeyedTable(source, name, "source");
+  snapshot::KeyedTable copy = ReadKeyedTable(target, mapping.Table(name), "target");
   const std::vector<tsdb::Column>& offered = copy.model().columns;
   const auto copy_of = [&](const tsdb::Column& column) {
     return std::ranges::find(offered, tsdb::FoldCase(mapping.Column(name, column.name)),
@@ -95,7 +96,7 @@ TablePair TablePair::Of(load::RowSession& source, load::RowSession& target,
     }
   }
   const bool has_periods =
-      load::RowEndOf(original.model()) != nullptr && KeepsPeriods(target, copy.model());
+      snapshot::RowEndOf(original.model()) != nullptr && KeepsPeriods(target, copy.model());
   std::vector<ComparedColumn> of_source;
   std::vector<ComparedColumn> of_target;
   std::vector<std::string> names;
@@ -132,7 +133,7 @@ std::vector<std::string> TablePair::KeyColumns() const {
 
 std::vector<std::string> TablePair::KeyText(std::string_view packed_key) const {
   std::vector<std::string> parts;
-  for (const std::optional<std::string_view>& value : load::ValuesOf(packed_key)) {
+  for (const std::optional<std::string_view>& value : mysql::ValuesOf(packed_key)) {
     const tsdb::Column& column = source.table().model().columns[source.table().key()[parts.size()]];
     if (rows::SelectedFormat(column).encoding != rows::Encoding::kString) {
       parts.emplace_back(value.value());

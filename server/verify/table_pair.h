@@ -15,7 +15,7 @@ struct TablePair {
   std::optional<std::pair<RowDigests, RowDigests>> history;
 
   // Throws kRefused, with the reason, if the two cannot be compared.
-  static TablePair Of(load::RowSession& source, load::RowSession& target,
+  static TablePair Of(mysql::RowSession& source, mysql::RowSession& target,
                       const tsdb::TableName& name, const apply::Mapping& mapping);
 
   std::vector<std::string> KeyColumns() const;

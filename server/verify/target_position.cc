@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <thread>
 
-#include "proto/error.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "proto/exact.h"
-#include "proto/text.h"
-#include "server/load/watermarks.h"
+#include "server/snapshot/watermarks.h"
 
 namespace millrace::verify {
 namespace {
@@ -36,9 +36,9 @@ std::map<std::string, uint64_t> EndsOf(const GtidSet& gtids) {
 // A record is named DESTINATION/CLIENT-ID, but in format 1 by its destination alone if it chose
 // its own id. Later formats keep that as a second name. A destination that has no such record
 // stands for all of its records.
-std::set<std::string> RecordsNamed(load::RowSession& target, const std::string& applier) {
+std::set<std::string> RecordsNamed(mysql::RowSession& target, const std::string& applier) {
   std::set<std::string> names;
-  for (const load::RowSession::Row& row :
+  for (const mysql::RowSession::Row& row :
        target.Query("SELECT name, client_id, format FROM millrace_apply.appliers")) {
     const std::string& name = row.at(0);
     const std::string id = "/" + row.at(1);
@@ -52,8 +52,9 @@ std::set<std::string> RecordsNamed(load::RowSession& target, const std::string& 
 
 }  // namespace
 
-TargetPosition::TargetPosition(load::RowSession& source, load::RowSession& target, bool same_server,
-                               const std::string& applier, std::chrono::seconds patience)
+TargetPosition::TargetPosition(mysql::RowSession& source, mysql::RowSession& target,
+                               bool same_server, const std::string& applier,
+                               std::chrono::seconds patience)
     : source_(source), target_(target), patience_(patience), first_(Present()) {
   const bool has_records = !target_
                                 .Query(
@@ -86,7 +87,7 @@ TargetPosition::Mark TargetPosition::Present() {
     mark.gtids = source_.Value("@@GLOBAL.gtid_executed");
     mark.ends = EndsOf(GtidSet::Parse(mark.gtids));
   } else if (source_.Value("@@log_bin") == "1") {
-    const Position end = load::HighMark::Take(source_).end;
+    const Position end = snapshot::HighMark::Take(source_).end;
     mark.ends[fmt::format("{}{}/{}", exact::kFileOrigin, source_.server_uuid(), end.file)] =
         end.offset;
   }
@@ -104,7 +105,7 @@ TargetPosition::Standing TargetPosition::ReadReplica(const Mark& mark) {
 
 TargetPosition::Standing TargetPosition::ReadRecords(const Mark& mark) {
   std::map<std::string, apply::AppliedSet> appliers;
-  for (const load::RowSession::Row& row :
+  for (const mysql::RowSession::Row& row :
        target_.Query("SELECT applier, origin, first, last FROM millrace_apply.applied")) {
     if (!appliers_.empty() && !appliers_.contains(row.at(0))) continue;
     const std::string& origin = row.at(1);

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "server/apply/applied_set.h"
-#include "server/load/row_session.h"
+#include "server/apply/records/applied_set.h"
+#include "server/mysql/row_session.h"
 
 namespace millrace::verify {
 
@@ -13,7 +13,7 @@ namespace millrace::verify {
 class TargetPosition {
  public:
   // `applier` names the records to go by; if it is empty, all that are of this source count.
-  TargetPosition(load::RowSession& source, load::RowSession& target, bool same_server,
+  TargetPosition(mysql::RowSession& source, mysql::RowSession& target, bool same_server,
                  const std::string& applier, std::chrono::seconds patience);
 
   const std::string& method() const { return method_; }  // "apply", "replica" or "none".
@@ -41,8 +41,8 @@ class TargetPosition {
   void Judge(const std::string& applier, const apply::AppliedSet& applied, const Mark& mark,
              Standing& standing) const;
 
-  load::RowSession& source_;
-  load::RowSession& target_;
+  mysql::RowSession& source_;
+  mysql::RowSession& target_;
   const std::chrono::seconds patience_;
   const Mark first_;
   std::set<std::string> appliers_;  // The names of the records to go by; empty for all.

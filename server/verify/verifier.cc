@@ -1,11 +1,11 @@
 #include "server/verify/verifier.h"
-#include "proto/threads.h"
+#include "base/threads.h"
 
 #include <algorithm>
 #include <future>
 
-#include "proto/text.h"
-#include "server/source/server_error.h"
+#include "base/text.h"
+#include "server/mysql/server_error.h"
 #include "server/verify/multiset.h"
 
 namespace millrace::verify {
@@ -154,10 +154,10 @@ class TableWalk {
 };
 
 // With their estimated rows.
-std::map<tsdb::TableName, uint64_t> TablesMatching(load::RowSession& session,
+std::map<tsdb::TableName, uint64_t> TablesMatching(mysql::RowSession& session,
                                                    const filter::TablePatterns& patterns) {
   std::map<tsdb::TableName, uint64_t> tables;
-  for (const load::RowSession::Row& row :
+  for (const mysql::RowSession::Row& row :
        session.Query("SELECT table_schema, table_name, table_rows FROM information_schema.tables "
                      "WHERE table_type <> 'VIEW' AND table_schema NOT IN "
                      "('mysql', 'sys', 'information_schema', 'performance_schema', "
@@ -171,7 +171,7 @@ std::map<tsdb::TableName, uint64_t> TablesMatching(load::RowSession& session,
 }
 
 // MariaDB has no UUID, and a server that was cloned may have kept one.
-bool IsSameServer(load::RowSession& one, load::RowSession& other) {
+bool IsSameServer(mysql::RowSession& one, mysql::RowSession& other) {
   const std::string place = "SELECT @@hostname, @@port, @@datadir";
   return one.server_uuid() == other.server_uuid() && one.Query(place) == other.Query(place);
 }
@@ -179,8 +179,8 @@ bool IsSameServer(load::RowSession& one, load::RowSession& other) {
 }  // namespace
 
 Report Verify(const Plan& plan) {
-  load::RowSession source(plan.source, {});
-  load::RowSession target(plan.target, {});
+  mysql::RowSession source(plan.source, {});
+  mysql::RowSession target(plan.target, {});
   const bool same_server = IsSameServer(source, target);
   const std::map<tsdb::TableName, uint64_t> tables = TablesMatching(source, plan.tables);
   TargetPosition position(source, target, same_server, plan.applier, plan.patience);
@@ -207,9 +207,9 @@ Report Verify(const Plan& plan) {
         table.problems.push_back("the target has no column " + column);
       table.key_columns = pair.KeyColumns();
       table.is_repaired_whole =
-          table.key_columns.empty() || load::RowEndOf(pair.source.table().model()) != nullptr;
+          table.key_columns.empty() || snapshot::RowEndOf(pair.source.table().model()) != nullptr;
       TableWalk(pair, position, keys_left, table, report.lag_doubt).Run(show_progress);
-    } catch (const source::ServerError& error) {
+    } catch (const mysql::ServerError& error) {
       constexpr int kLockTimeout = 1205;  // DDL holds the table.
       if (error.transient() && error.code() != kLockTimeout) throw;
       table.problems.emplace_back(error.reason());

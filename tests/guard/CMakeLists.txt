@@ -1,3 +1,3 @@
 add_executable(bench_hot_path hot_path.cc)
-target_link_libraries(bench_hot_path PRIVATE millrace_mq millrace_test_support)
+target_link_libraries(bench_hot_path PRIVATE millrace_output millrace_test_support)
 set_target_properties(bench_hot_path PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -3,7 +3,8 @@
 
 #include <cstdio>
 
-#include "server/mq/flat_sink.h"
+#include "server/format/flat_sink.h"
+#include "server/output/router.h"
 #include "server/stream/block_writer.h"
 #include "tests/support/decoding.h"
 
@@ -19,10 +20,11 @@ void Measure(std::string_view form, const char* binlog) {
   stream::BlockWriter writer({}, [&rows](const stream::Block& block) {
     for (const stream::Block::Entry& entry : block.entries) rows += entry.rows;
   });
-  encode::EntryEncoder entries(writer, true);
+  format::EntryEncoder entries(writer, true);
   const config::RoutingSettings routing{.topic = {.text = "changes"}};
-  mq::FlatSink flat(
-      {std::make_shared<mq::Router>(routing, true), mq::SizeLimits({size_t{1} << 20}), true},
+  format::FlatSink flat(
+      {std::bind_front(&output::Router::Of, std::make_shared<output::Router>(routing, true)),
+       format::SizeLimits(size_t{1} << 20, ""), true},
       writer);
   testing::Decoding decoding;
   binlog::Decoder& decoder = decoding.Start(

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 #include "server/binlog/event.h"
 
 namespace millrace::testing {

@@ -23,7 +23,7 @@ inline Events ReadEvents(const std::filesystem::path& path) {
 // What a decoder needs around it. Its lookups refuse, unless a test sets them.
 class Decoding : private binlog::Lookups {
  public:
-  explicit Decoding(const config::FilterSettings& filter = {},
+  explicit Decoding(const filter::FilterSettings& filter = {},
                     const tsdb::Schema& schema = tsdb::Schema())
       : options(filter),
         store_(tsdb::OpenSqliteStore(":memory:")),

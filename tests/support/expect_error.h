@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 namespace millrace::testing {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <utility>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "tests/support/fake_ensemble.h"
 
 namespace millrace::testing {

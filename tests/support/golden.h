@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/files.h"
+#include "base/files.h"
 
 namespace millrace::testing {
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "proto/files.h"
+#include "base/files.h"
 
 namespace millrace::testing {
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "server/filter/table_filter.h"
 
 // The first line is a filter, and the rest a table's name.

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/json_diff.h"
 

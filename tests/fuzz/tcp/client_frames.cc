@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "proto/packet.pb.h"
 #include "server/tcp/session.h"
 

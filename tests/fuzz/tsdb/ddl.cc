@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "tsdb/charset.h"
 #include "tsdb/schema.h"
 #include "tsdb/sql_mode.h"

@@ -1,4 +1,4 @@
-#include "server/apply/applied_set.h"
+#include "server/apply/records/applied_set.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "server/apply/data_loss.h"
+#include "server/apply/ddl/data_loss.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "server/apply/ddl_collations.h"
-#include "server/apply/ddl_dialect.h"
-#include "server/apply/ddl_literals.h"
+#include "server/apply/ddl/ddl_collations.h"
+#include "server/apply/ddl/ddl_dialect.h"
+#include "server/apply/ddl/ddl_literals.h"
 
 namespace millrace::apply {
 namespace {

@@ -1,4 +1,4 @@
-#include "server/apply/ddl_plan.h"
+#include "server/apply/ddl/ddl_plan.h"
 
 #include <gtest/gtest.h>
 

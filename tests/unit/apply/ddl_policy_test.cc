@@ -1,4 +1,4 @@
-#include "server/apply/ddl_policy.h"
+#include "server/apply/ddl/ddl_policy.h"
 
 #include <gtest/gtest.h>
 

@@ -1,10 +1,10 @@
-#include "server/apply/ddl_scope.h"
+#include "server/apply/ddl/ddl_scope.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "server/binlog/scope_marks.h"
-#include "server/encode/wire_buffer.h"
+#include "server/format/wire_buffer.h"
 
 namespace millrace::apply {
 namespace {
@@ -20,7 +20,7 @@ std::vector<std::string> PartsOf(const std::string& sql,
   tsdb::Schema schema;
   schema.DefineDatabase("d", "latin1");
   for (const std::string& each : earlier) schema.Apply({each, "d"});
-  encode::WireBuffer header;
+  format::WireBuffer header;
   for (const auto& [key, value] :
        binlog::ScopeMarks({sql, "d"}, schema, {filter::TablePatterns(R"(d\.in.*,mysql\..*)")}))
     header.Pair(kHeaderProps, key, value);

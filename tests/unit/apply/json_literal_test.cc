@@ -1,8 +1,8 @@
-#include "server/apply/json_literal.h"
+#include "server/apply/rows/json_literal.h"
 
 #include <gmock/gmock.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 namespace millrace::apply {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 namespace millrace::apply {
 namespace {

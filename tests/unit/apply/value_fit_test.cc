@@ -1,4 +1,4 @@
-#include "server/apply/value_fit.h"
+#include "server/apply/rows/value_fit.h"
 
 #include <gtest/gtest.h>
 

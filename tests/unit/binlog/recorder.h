@@ -78,7 +78,7 @@ class Recorder : public ChangeSink {
   std::string origin_;
 };
 
-inline Recorder Record(const testing::Events& events, const config::FilterSettings& filter = {},
+inline Recorder Record(const testing::Events& events, const filter::FilterSettings& filter = {},
                        const ReadMode& mode = {}) {
   Recorder recorder;
   testing::Decoding(filter).Run(events, recorder, mode);

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "proto/byte_reader.h"
-#include "proto/text.h"
+#include "base/byte_reader.h"
+#include "base/text.h"
 #include "tests/support/golden.h"
 #include "tests/unit/client/entries.h"
 

@@ -3,8 +3,8 @@
 #include <arpa/inet.h>
 #include <sys/socket.h>
 
-#include "proto/byte_reader.h"
-#include "proto/files.h"
+#include "base/byte_reader.h"
+#include "base/files.h"
 #include "proto/packet.pb.h"
 #include "tests/unit/client/entries.h"
 #include "tests/unit/client/eventually.h"

@@ -5,7 +5,7 @@
 namespace millrace::config {
 namespace {
 
-FilterSettings FilterIn(const std::string& file) {
+filter::FilterSettings FilterIn(const std::string& file) {
   const Properties properties = ParseProperties(file, "f");
   ValueReader reader({&properties}, "d");
   return ReadFilter(reader);

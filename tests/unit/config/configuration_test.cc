@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "server/config/keys.h"
 #include "server/config/reloading.h"
 #include "tests/support/expect_error.h"
@@ -206,7 +206,8 @@ TEST_F(ConfFolder, EachEventFilterDropsOnlyItsOwn) {
                            {"dml.update", "0000100"}, {"dml.delete", "0000010"},
                            {"rows", "0001110"},       {"transaction.entry", "0000001"}};
   for (const auto& [key, expected] : cases) {
-    const FilterSettings f = Example("canal.instance.filter." + key + "=true").settings.filter;
+    const filter::FilterSettings f =
+        Example("canal.instance.filter." + key + "=true").settings.filter;
     EXPECT_EQ(fmt::format("{:d}{:d}{:d}{:d}{:d}{:d}{:d}", f.drop_query_dml, f.drop_query_ddl,
                           f.drop_query_dcl, f.drop_inserts, f.drop_updates, f.drop_deletes,
                           f.drop_transaction_markers),

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "tests/support/contender.h"
 #include "tests/support/expect_error.h"
 #include "tests/support/golden.h"

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "proto/crypto.h"
-#include "proto/text.h"
+#include "base/crypto.h"
+#include "base/text.h"
 #include "server/config/locations.h"
 #include "server/history/archive.h"
 #include "tests/support/temp_folder.h"

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "server/monitor/observer.h"
-#include "server/source/server_error.h"
+#include "server/mysql/server_error.h"
 
 namespace millrace::monitor {
 namespace {
@@ -31,9 +31,9 @@ TEST(CauseOf, NamesEachCause) {
 
 TEST(CauseOf, NamesTheSourcesErrors) {
   for (const int code : {1045, 1130, 1227, 1524, 1862, 3118})
-    EXPECT_EQ(CauseOf(source::ServerError(code, "no").what()), "access") << code;
+    EXPECT_EQ(CauseOf(mysql::ServerError(code, "no").what()), "access") << code;
   for (const int code : {1040, 1053, 2003, 2006, 2013})
-    EXPECT_EQ(CauseOf(source::ServerError(code, "no").what()), "source_unreachable") << code;
+    EXPECT_EQ(CauseOf(mysql::ServerError(code, "no").what()), "source_unreachable") << code;
 }
 
 TEST(CauseOf, IsNotMisledByNames) {

@@ -1,4 +1,4 @@
-#include "proto/net/login_brake.h"
+#include "net/login_brake.h"
 
 #include <gtest/gtest.h>
 

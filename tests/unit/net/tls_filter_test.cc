@@ -1,10 +1,10 @@
-#include "proto/net/tls_filter.h"
+#include "net/tls_filter.h"
 
 #include <gtest/gtest.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 
 namespace millrace::net {
 namespace {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "proto/error.h"
+#include "base/error.h"
 #include "proto/position.h"
 
 namespace millrace {

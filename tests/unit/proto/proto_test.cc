@@ -1,16 +1,12 @@
-#include <fcntl.h>
-
 #include <nlohmann/json.hpp>
 #include <random>
 #include <set>
 
-#include "proto/byte_reader.h"
-#include "proto/crypto.h"
+#include "base/byte_reader.h"
+#include "base/text.h"
 #include "proto/cursor_json.h"
-#include "proto/text.h"
 #include "tests/support/expect_error.h"
 #include "tests/support/golden.h"
-#include "tests/support/temp_folder.h"
 
 namespace millrace {
 namespace {
@@ -232,98 +228,6 @@ TEST(CursorJson, ALaterFormatIsRefused) {
   Json json = FullJson();
   json["millrace"] = {{"version", 2}};
   EXPECT_THAT([&] { CursorFromJson(json); }, Fails(ErrorKind::kRefused, "version 2"));
-}
-
-TEST(Files, AReplacementIsWholeOrNotAtAll) {
-  const testing::TempFolder folder;
-  const std::filesystem::path path = folder.path() / "file";
-  const std::filesystem::path next = folder.path() / "file.new";
-  const std::string large = "\0\r\n"s + std::string(100'000, 'x');
-  ReplaceFile(path, large);
-  EXPECT_TRUE(ReadFile(path) == large);
-
-  WriteAll(OpenFile(next, O_WRONLY | O_CREAT), "left by a crash", next);
-  ReplaceFile(path, "short");
-  EXPECT_EQ(ReadFile(path), "short");
-  EXPECT_FALSE(std::filesystem::exists(next));
-
-  std::filesystem::create_directory(next);
-  EXPECT_THAT([&] { ReplaceFile(path, "lost"); }, Fails(ErrorKind::kUnavailable, next));
-  EXPECT_EQ(ReadFile(path), "short");
-}
-
-TEST(Files, AFailureNamesThePathAndTheReason) {
-  const testing::TempFolder folder;
-  const std::string missing = folder.path() / "missing";
-  EXPECT_THAT([&] { ReadFile(missing); },
-              Fails(ErrorKind::kUnavailable, "cannot open " + missing + ": No such file"));
-  EXPECT_THAT([&] { ReadFile(folder.path()); }, Fails(ErrorKind::kUnavailable, "Is a directory"));
-  EXPECT_THAT([&] { WriteAll(OpenFile(missing, O_RDONLY | O_CREAT), "x", missing); },
-              Fails(ErrorKind::kUnavailable, "cannot write to " + missing));
-}
-
-TEST(Crypto, DigestsAreThePublishedOnes) {
-  EXPECT_EQ(ToHex(Sha1("abc")), "a9993e364706816aba3e25717850c26c9cd0d89d");
-  EXPECT_EQ(ToHex(Sha256("abc")),
-            "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
-  EXPECT_EQ(Xor("abc", "\1\0"s), "`bb");
-  EXPECT_EQ(RandomBytes(20).size(), 20);
-  EXPECT_NE(RandomBytes(20), RandomBytes(20));
-}
-
-TEST(Crypto, AServerCanVerifyTheTokenWithItsStoredHash) {
-  // MySQL's PASSWORD('canal').
-  const std::string stored = FromHex("E3619321C1A937C46A0D8BD1DAC39F93B27D4458").value();
-  const std::string seed = "\0seed\xff"s;
-  EXPECT_EQ(Sha1(Xor(NativePasswordToken("canal", seed), Sha1(seed + stored))), stored);
-}
-
-TEST(Text, CaseAndBlanksAreThoseOfAscii) {
-  EXPECT_EQ(ToLower("@AZ[É"), "@az[É");
-  EXPECT_TRUE(EqualsIgnoringCase("Té", "té"));
-  EXPECT_FALSE(EqualsIgnoringCase("É", "é"));
-  EXPECT_FALSE(EqualsIgnoringCase("a", "ab"));
-  EXPECT_EQ(Trim("\t a b\u00a0\r\n"), "a b\u00a0");
-  EXPECT_EQ(Trim("  "), "");
-  EXPECT_EQ(SplitList(", a ,, b c, ", ','), (std::vector<std::string_view>{"a", "b c"}));
-  EXPECT_EQ(Join({"", "a", "a"}, ", "), ", a, a");
-}
-
-TEST(Text, HexAndNumbersAreTakenWholeOrNotAtAll) {
-  EXPECT_EQ(ToHex("\0\x7f\xab"s), "007fab");
-  EXPECT_EQ(FromHex("007fAB"), "\0\x7f\xab"s);
-  for (const char* bad : {"0", "0g", "g0", "-1", "+1", " 1", "0x"}) EXPECT_FALSE(FromHex(bad));
-  EXPECT_EQ(ParseInteger<int16_t>("-32768"), -32768);
-  for (const char* bad : {"", "65536", "-1", "1 ", " 1", "1.0", "0x1"}) {
-    EXPECT_FALSE(ParseInteger<uint16_t>(bad)) << bad;
-  }
-}
-
-TEST(Text, OnlyOneIsSingular) {
-  EXPECT_EQ(Counted(0, "row"), "0 rows");
-  EXPECT_EQ(Counted(1, "row"), "1 row");
-  EXPECT_EQ(Counted(21, "row"), "21 rows");
-}
-
-TEST(Text, QuotesOnlyWhatAShellWouldRead) {
-  EXPECT_EQ(ShellWord("shop.order_2"), "shop.order_2");
-  EXPECT_EQ(ShellWord("a.$(b)'c"), R"('a.$(b)'\''c')");
-}
-
-TEST(ByteReader, ReadsMySqlsFormsAndNeverPastTheEnd) {
-  const std::string bytes = FromHex("fafc0102fd010203fe01000000000000800102610001").value();
-  ByteReader in(bytes);
-  EXPECT_EQ(in.Packed(), 250);
-  EXPECT_EQ(in.Packed(), 0x0201);
-  EXPECT_EQ(in.Packed(), 0x030201);
-  EXPECT_EQ(in.Packed(), 0x8000000000000001);
-  EXPECT_EQ(in.BigEndian(2), 0x0102);
-  EXPECT_EQ(in.UntilNul(), "a");
-  EXPECT_THAT([&] { in.U16(); }, Fails(ErrorKind::kCorrupt, "expected 2 more bytes, found 1"));
-  EXPECT_THROW(in.Skip(UINT64_MAX), Error);
-  EXPECT_THROW(in.UntilNul(), Error);
-  EXPECT_THROW(in.PackedBytes(), Error);
-  EXPECT_THROW(ByteReader("\xfb").Packed(), Error);
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "proto/crypto.h"
-#include "proto/text.h"
+#include "base/crypto.h"
+#include "base/text.h"
 #include "server/rows/charset_decoder.h"
 #include "tests/unit/rows/replay.h"
 

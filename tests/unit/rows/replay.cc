@@ -1,8 +1,8 @@
 #include "tests/unit/rows/replay.h"
 
-#include "proto/byte_reader.h"
-#include "proto/files.h"
-#include "proto/text.h"
+#include "base/byte_reader.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "tsdb/schema.h"
 
 namespace millrace::rows::testing {

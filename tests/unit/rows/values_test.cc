@@ -7,7 +7,7 @@
 #include <cmath>
 #include <random>
 
-#include "proto/byte_reader.h"
+#include "base/byte_reader.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/json_diff.h"
 #include "server/rows/number_text.h"

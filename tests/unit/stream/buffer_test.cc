@@ -45,7 +45,7 @@ struct Pipe {
 
   // Returns the field, whose bytes tell it from its neighbours.
   std::string Write(size_t size, bool is_ddl = false) {
-    std::string field(encode::FieldSize(size), static_cast<char>('a' + entries++ % 26));
+    std::string field(format::FieldSize(size), static_cast<char>('a' + entries++ % 26));
     field.copy(writer.Allocate(size, is_ddl), field.size());
     return field;
   }

@@ -5,9 +5,9 @@
 #include <functional>
 #include <string>
 
-#include "proto/error.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "proto/packet.pb.h"
-#include "proto/text.h"
 #include "server/tcp/consumer_service.h"
 
 namespace millrace::tcp {

@@ -5,7 +5,7 @@
 #include <deque>
 #include <random>
 
-#include "proto/files.h"
+#include "base/files.h"
 #include "server/tcp/log_throttle.h"
 #include "tests/unit/tcp/script.h"
 

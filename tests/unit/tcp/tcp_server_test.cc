@@ -11,7 +11,7 @@
 #include <mutex>
 #include <thread>
 
-#include "proto/files.h"
+#include "base/files.h"
 #include "tests/support/expect_error.h"
 #include "tests/unit/tcp/script.h"
 

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "tsdb/schema.h"
 
 namespace millrace::tsdb {

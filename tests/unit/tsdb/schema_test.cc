@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "tests/support/expect_error.h"
 #include "tsdb/sql_mode.h"
 #include "tsdb/table_text.h"

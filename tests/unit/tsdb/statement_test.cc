@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "tsdb/charset.h"
 
 namespace millrace::tsdb {

@@ -1,0 +1,68 @@
+#include "base/cancellable.h"
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+
+#include "base/error.h"
+#include "base/threads.h"
+
+namespace millrace {
+namespace {
+
+std::atomic<int> abandoned_calls = 0;
+
+struct Outcome {
+  std::mutex mutex;
+  std::condition_variable_any ended;
+  bool has_ended = false;
+  bool is_abandoned = false;
+  std::exception_ptr failure;
+};
+
+// The libraries free their global state at exit, which an abandoned call may still be using.
+void SkipCleanupIfCallsRemain(int status, void* /*unused*/) {
+  if (abandoned_calls == 0) return;
+  std::fflush(nullptr);
+  std::_Exit(status);
+}
+
+void Run(std::function<void()>& call, Outcome& outcome) {
+  std::exception_ptr failure;
+  try {
+    call();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  call = nullptr;  // What it owns, such as a connection, is closed while it still counts.
+  const std::lock_guard lock(outcome.mutex);
+  outcome.failure = std::move(failure);
+  outcome.has_ended = true;
+  if (outcome.is_abandoned) --abandoned_calls;
+  outcome.ended.notify_one();
+}
+
+}  // namespace
+
+void RunCancellable(const std::stop_token& stop, std::function<void()> call) {
+  if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+  if (!stop.stop_possible()) return call();
+  const auto outcome = std::make_shared<Outcome>();
+  std::jthread thread =
+      StartThread([call = std::move(call), outcome]() mutable { Run(call, *outcome); });
+  std::unique_lock lock(outcome->mutex);
+  if (!outcome->ended.wait(lock, stop, [&outcome] { return outcome->has_ended; })) {
+    outcome->is_abandoned = true;
+    // Exit handlers run in reverse order, so this one precedes those of the libraries in use.
+    if (abandoned_calls++ == 0) ::on_exit(SkipCleanupIfCallsRemain, nullptr);
+    thread.detach();
+    Fail(ErrorKind::kCancelled, "stopped");
+  }
+  lock.unlock();
+  thread.join();
+  if (outcome->failure) std::rethrow_exception(outcome->failure);
+}
+
+}  // namespace millrace

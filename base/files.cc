@@ -1,0 +1,75 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <system_error>
+
+#include "base/error.h"
+
+namespace millrace {
+
+FileDescriptor::~FileDescriptor() {
+  if (fd_ >= 0) ::close(fd_);
+}
+
+void FailOnFile(std::string_view action, const std::filesystem::path& path) {
+  const std::string reason = std::generic_category().message(errno);
+  Fail(ErrorKind::kUnavailable, "cannot {} {}: {}", action, path.string(), reason);
+}
+
+FileDescriptor OpenFile(const std::filesystem::path& path, int flags) {
+  FileDescriptor file(::open(path.c_str(), flags | O_CLOEXEC, 0644));
+  if (!file) FailOnFile("open", path);
+  return file;
+}
+
+void WriteAll(const FileDescriptor& file, std::string_view bytes,
+              const std::filesystem::path& path) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(::write(file.get(), bytes.data(), bytes.size()));
+    if (written < 0) FailOnFile("write to", path);
+    bytes.remove_prefix(written);
+  }
+}
+
+size_t ReadUpTo(const FileDescriptor& file, char* out, size_t size,
+                const std::filesystem::path& path) {
+  size_t total = 0;
+  while (total < size) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(file.get(), out + total, size - total));
+    if (count < 0) FailOnFile("read", path);
+    if (count == 0) break;
+    total += count;
+  }
+  return total;
+}
+
+void CreateFolder(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) Fail(ErrorKind::kUnavailable, "cannot create {}: {}", path.string(), error.message());
+}
+
+std::string ReadFile(const std::filesystem::path& path) {
+  const FileDescriptor file = OpenFile(path, O_RDONLY);
+  std::string content;
+  std::array<char, 16384> block{};
+  while (const size_t count = ReadUpTo(file, block.data(), block.size(), path)) {
+    content.append(block.data(), count);
+  }
+  return content;
+}
+
+void ReplaceFile(const std::filesystem::path& path, std::string_view content) {
+  const std::filesystem::path next = path.string() + ".new";
+  const FileDescriptor file = OpenFile(next, O_WRONLY | O_CREAT | O_TRUNC);
+  WriteAll(file, content, next);
+  if (::fsync(file.get()) != 0) FailOnFile("sync", next);
+  if (::rename(next.c_str(), path.c_str()) != 0) FailOnFile("replace", path);
+  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
+  if (::fsync(OpenFile(folder, O_RDONLY | O_DIRECTORY).get()) != 0) FailOnFile("sync", folder);
+}
+
+}  // namespace millrace

@@ -1,0 +1,34 @@
+#include "base/journal.h"
+
+#include <algorithm>
+
+namespace millrace {
+
+Journal& Journal::OfProcess() {
+  static Journal journal;
+  return journal;
+}
+
+void Journal::Add(Event event) {
+  constexpr ptrdiff_t kMostOfAKind = 50;
+  constexpr size_t kMostTextBytes = 500;
+  const std::lock_guard lock(mutex_);
+  if (!event.identity.empty() && std::ranges::any_of(events_, [&event](const Event& each) {
+        return each.identity == event.identity && each.destination == event.destination;
+      })) {
+    return;
+  }
+  if (event.text.size() > kMostTextBytes) event.text = event.text.substr(0, kMostTextBytes) + "...";
+  if (std::ranges::count(events_, event.kind, &Event::kind) >= kMostOfAKind) {
+    events_.erase(
+        std::ranges::find(events_.rbegin(), events_.rend(), event.kind, &Event::kind).base() - 1);
+  }
+  events_.push_front(std::move(event));
+}
+
+std::deque<Journal::Event> Journal::events() const {
+  const std::lock_guard lock(mutex_);
+  return events_;
+}
+
+}  // namespace millrace

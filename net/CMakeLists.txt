@@ -1,0 +1,1 @@
+millrace_library(net millrace_base OpenSSL::SSL)

@@ -1,1 +1,0 @@
-millrace_library(net millrace_proto OpenSSL::SSL Threads::Threads)

@@ -1,0 +1,201 @@
+#include "server/apply/ddl/ddl_session.h"
+
+#include "base/crypto.h"
+#include "server/apply/ddl/ddl_dialect.h"
+#include "server/apply/ddl/ddl_translation.h"
+#include "server/apply/target/target_table.h"
+#include "server/mysql/server_error.h"
+#include "tsdb/parsed_statement.h"
+
+namespace millrace::apply {
+namespace {
+
+// Each turns off a default that would change or refuse what the source took. A target lacks some,
+// and some take a privilege; see CureFor.
+constexpr std::pair<std::string_view, std::string_view> kLenientSettings[] = {
+    {"sql_generate_invisible_primary_key", "OFF"},
+    {"sql_require_primary_key", "OFF"},
+    {"innodb_strict_mode", "OFF"},
+    {"restrict_fk_on_non_standard_key", "OFF"},
+    {"check_constraint_checks", "OFF"},
+    {"system_versioning_alter_history", "KEEP"},
+    {"alter_algorithm", "'DEFAULT'"},
+    {"old_mode", "'UTF8_IS_UTF8MB3'"},
+    {"character_set_collations", "''"},
+    {"default_week_format", "0"},
+    {"default_storage_engine", "InnoDB"},
+};
+
+// The setting of the target that may lie behind one of its errors.
+std::string CureFor(int code, const TargetDefaults& target) {
+  constexpr int kRowTooLarge = 1118;
+  constexpr int kNotSupported = 1235;
+  constexpr int kNoPrimaryKey = 3750;
+  std::string_view setting;
+  if (code == kRowTooLarge) setting = "innodb_strict_mode";
+  if (code == kNotSupported && target.generates_keys)
+    setting = "sql_generate_invisible_primary_key";
+  if (code == kNoPrimaryKey) setting = "sql_require_primary_key";
+  if (setting.empty()) return "";
+  return fmt::format("; turn the target's {} off, or grant the account SESSION_VARIABLES_ADMIN",
+                     setting);
+}
+
+// Whether the source's session has lacked explicit_defaults_for_timestamp, as far as that matters.
+bool PromotesTimestamp(mysql::SqlConnection& sql, const DdlPlan& plan) {
+  if (plan.self_updating.empty()) return false;
+  const std::optional<TargetTable> table = ReadTable(sql, tsdb::Parse(plan.statement).table);
+  if (!table) return false;
+  const std::optional<size_t> column = table->Find(plan.self_updating);
+  return column && !table->columns[*column].updates_itself && !table->columns[*column].nullable;
+}
+
+void SetVariables(mysql::SqlConnection& sql, const DdlPlan& plan) {
+  const uint32_t version = plan.statement.server_version;
+  // For the expressions in a definition; the text names all other collations.
+  if (version != 0 && (version < 80000 || tsdb::IsMariaDb(version)))
+    TrySet(sql, "default_collation_for_utf8mb4", "utf8mb4_general_ci");
+  if (!tsdb::IsMariaDb(version))
+    TrySet(sql, "explicit_defaults_for_timestamp", PromotesTimestamp(sql, plan) ? "OFF" : "ON");
+  for (const char* name :
+       {"timestamp", "foreign_key_checks", "auto_increment_increment", "auto_increment_offset",
+        "collation_server", "explicit_defaults_for_timestamp", "default_collation_for_utf8mb4",
+        "lc_time_names", "sql_if_exists"}) {
+    const std::string value = plan.Variable(name);
+    if (!value.empty() && value.find_first_not_of("0123456789.") == std::string::npos)
+      TrySet(sql, name, value);
+  }
+  if (const std::string engine = plan.Variable("default_storage_engine"); !engine.empty())
+    TrySet(sql, "default_storage_engine", sql.Quote(engine));
+  // The binlog has the zone only if the statement used it.
+  const std::string zone = plan.Variable("time_zone");
+  sql.Query("SET SESSION time_zone = " + sql.Quote(zone.empty() ? "+00:00" : zone));
+}
+
+// These change how all later text is read.
+void SetSyntax(mysql::SqlConnection& sql, const DdlPlan& plan, const TargetDefaults& target) {
+  const uint32_t id = ParseInteger<uint32_t>(plan.Variable("collation_connection")).value_or(0);
+  if (const tsdb::Charset* charset = tsdb::CharsetOfCollation(id);
+      charset != nullptr && !TrySet(sql, "collation_connection", std::to_string(id)))
+    sql.Query(fmt::format("SET SESSION character_set_connection = {}", charset->name));
+  sql.Query(fmt::format("SET SESSION sql_mode = {}", SqlModeFor(plan.statement, target.version)));
+}
+
+void UseDatabase(mysql::SqlConnection& sql, const std::string& name) try {
+  if (!name.empty()) sql.Query("USE " + QuoteName(name));
+} catch (const mysql::ServerError& error) {
+  // It may not be copied, and the statement then names its own.
+  if (error.transient()) throw;
+}
+
+bool HasTables(mysql::SqlConnection& sql, const std::string& database) {
+  return !sql.Query("SELECT 1 FROM information_schema.tables WHERE table_schema = " +
+                    sql.Quote(database) + " LIMIT 1")
+              .empty();
+}
+
+// One that is there and holds tables keeps its defaults, as those may not be the source's. Only a
+// missing one, or an empty one with other defaults, needs a privilege.
+void ProvideDatabase(mysql::SqlConnection& sql, const std::string& name,
+                     const std::string& collation_name) {
+  const std::optional<Collation> collation = FindCollation(sql, collation_name);
+  const std::string options = collation ? collation->ToSql() : "";
+  const std::optional<std::string> own = DatabaseCollation(sql, name);
+  if (!own) {
+    sql.Query("CREATE DATABASE IF NOT EXISTS " + QuoteName(name) + options);
+  } else if (collation && !collation->name.empty() && collation->name != *own &&
+             !HasTables(sql, name)) {
+    sql.Query("ALTER DATABASE " + QuoteName(name) + options);
+  }
+}
+
+// A database that had no tables at a snapshot is not on the target yet.
+void ProvideDatabases(mysql::SqlConnection& sql, const DdlPlan& plan) {
+  using enum tsdb::StatementKind;
+  const tsdb::StatementSummary& summary = plan.summary;
+  if (summary.kind != kCreateTable && summary.kind != kRenameTable) return;
+  ProvideDatabase(sql, summary.tables.at(0).database, plan.Variable("collation_database"));
+  for (const tsdb::TableName& table : summary.tables) {
+    if (table.database != summary.tables[0].database) ProvideDatabase(sql, table.database, "");
+  }
+}
+
+// A target that generates keys does so only in CREATE TABLE. So an ALTER turns a stub into the
+// table, and gives it its name in the same step.
+class StubTable {
+ public:
+  StubTable(mysql::SqlConnection& sql, const tsdb::TableName& table) : sql_(sql), table_(table) {
+    constexpr size_t kDigestBytes = 8;
+    quoted_ = QuoteTable(
+        {table.database, "millrace_" + ToHex(Sha256(table.table).substr(0, kDigestBytes))});
+    Drop();
+    sql.Query("CREATE TABLE " + quoted_ + " (millrace_stub INT) ENGINE = MEMORY");
+  }
+
+  static bool IsNeededFor(const tsdb::Statement& create) {
+    const std::vector<Piece> pieces = PiecesOf(create);
+    const std::optional<TableLayout> layout = LayoutOf(pieces);
+    return layout && layout->list_end &&
+           std::ranges::none_of(pieces, [](const Piece& piece) { return piece.Is("PRIMARY"); });
+  }
+
+  std::string AlterFor(const tsdb::Statement& create, const std::string& default_engine) const {
+    DdlEdits edits(create);
+    const TableLayout layout = LayoutOf(edits.pieces()).value();
+    edits.Replace(0, AfterName(edits.pieces(), layout.name),
+                  "ALTER TABLE " + quoted_ + " DROP millrace_stub, ADD ");
+    // The statement's own ENGINE comes later, and wins.
+    edits.InsertAfter(layout.list_end.value(),
+                      fmt::format(", RENAME TO {}, ENGINE = {} ", QuoteTable(table_),
+                                  QuoteName(default_engine.empty() ? "InnoDB" : default_engine)));
+    return edits.Text();
+  }
+
+  void Drop() const { sql_.Query("DROP TABLE IF EXISTS " + quoted_); }
+
+ private:
+  mysql::SqlConnection& sql_;
+  tsdb::TableName table_;
+  std::string quoted_;
+};
+
+}  // namespace
+
+bool HasDatabase(mysql::SqlConnection& sql, const std::string& name) {
+  return DatabaseCollation(sql, name).has_value();
+}
+
+std::optional<std::string> RunDdl(const DdlPlan& plan, mysql::SqlConnection& sql) {
+  for (const auto& [variable, value] : kLenientSettings) TrySet(sql, variable, value);
+  const TargetDefaults target = TargetDefaults::Read(sql);
+  std::optional<StubTable> stub;
+  std::optional<std::string> refusal;
+  try {
+    ProvideDatabases(sql, plan);
+    UseDatabase(sql, plan.statement.database);
+    tsdb::Statement statement = plan.statement;
+    if (plan.is_readable) {
+      statement = Translate(plan, target, sql).statement;
+      if (target.generates_keys && StubTable::IsNeededFor(statement) &&
+          !HasTable(sql, plan.summary.tables.at(0)))
+        statement.sql = stub.emplace(sql, plan.summary.tables[0])
+                            .AlterFor(statement, plan.Variable("default_storage_engine"));
+    }
+    SetVariables(sql, plan);
+    SetSyntax(sql, plan, target);
+    sql.Query(statement.sql);
+  } catch (const mysql::ServerError& refused) {
+    try {
+      FailOnTarget("the target refuses it");
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kUnavailable) throw;
+      refusal = error.what() + CureFor(refused.code(), target);
+    }
+  }
+  sql.Query("SET NAMES utf8mb4");
+  sql.Query(mysql::SessionSetUp(kDdlSession)[0]);
+  if (stub && refusal) stub->Drop();
+  return refusal;
+}
+
+}  // namespace millrace::apply

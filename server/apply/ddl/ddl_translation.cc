@@ -1,0 +1,197 @@
+#include "server/apply/ddl/ddl_translation.h"
+
+#include "server/apply/ddl/ddl_dialect.h"
+#include "server/apply/ddl/ddl_indexes.h"
+#include "server/apply/ddl/ddl_literals.h"
+#include "server/apply/target/target_table.h"
+#include "server/binlog/event_checker.h"
+#include "server/mysql/server_error.h"
+#include "tsdb/fold_case.h"
+
+namespace millrace::apply {
+namespace {
+
+class Translator {
+ public:
+  Translator(const DdlPlan& plan, const TargetDefaults& target, mysql::SqlConnection& sql)
+      : plan_(plan), target_(target), sql_(sql), edits_(plan.statement) {}
+
+  Translation Run() {
+    FitIndexes();
+    EditForAnyVersion(edits_, plan_.statement);
+    ShiftLocalTimes(edits_, plan_.local_times,
+                    [this](const std::string& column) { return IsTimestamp(column); });
+    NameCollations(
+        edits_, plan_.summary.kind,
+        {[this](const tsdb::Charset& charset) { return OfCharset(charset); },
+         [this] { return OfDatabase(); }, tsdb::IsMariaDb(plan_.statement.server_version)});
+    if (const std::optional<TableLayout> layout = LayoutOf(edits_.pieces())) {
+      NameRowFormat(*layout);
+      CopyForNewKeys(*layout);
+      CheckTimestamps(*layout);
+      if (const auto mode = MissingSqlMode(plan_.statement, target_.version); !mode.empty())
+        shortfall_ = fmt::format("it ran with the sql_mode {}, which the target lacks", mode);
+    }
+    Translation translation{plan_.statement, std::move(shortfall_)};
+    translation.statement.sql = edits_.Text();
+    return translation;
+  }
+
+ private:
+  void FitIndexes() {
+    using enum tsdb::StatementKind;
+    const tsdb::StatementKind kind = plan_.summary.kind;
+    if ((kind != kAlterTable && kind != kCreateIndex && kind != kDropIndex) ||
+        plan_.summary.tables.size() != 1)
+      return;
+    const tsdb::TableName& table = plan_.summary.tables[0];
+    std::map<std::string, bool> indexes;
+    for (const mysql::SqlConnection::Row& row :
+         sql_.Query(fmt::format("SELECT index_name, non_unique FROM information_schema.statistics "
+                                "WHERE table_schema = {} AND table_name = {}",
+                                sql_.Quote(table.database), sql_.Quote(table.table))))
+      indexes[tsdb::FoldCase(row.at(0))] = row.at(1) == "0";
+    FitToIndexes(edits_, indexes);
+  }
+
+  bool IsTimestamp(const std::string& column) {
+    const std::vector<Piece>& pieces = edits_.pieces();
+    const std::optional<TargetTable> table =
+        ReadTable(sql_, NameAt(pieces, LayoutOf(pieces).value().name, plan_.statement.database));
+    const std::optional<size_t> found = table ? table->Find(column) : std::nullopt;
+    return table && found && table->columns[*found].type == "timestamp";
+  }
+
+  std::optional<Collation> Required(const std::string& name_or_id) {
+    auto [known, is_new] = collations_.try_emplace(name_or_id);
+    if (is_new) known->second = FindCollation(sql_, name_or_id);
+    if (const std::optional<Collation>& found = known->second; !found || found->name.empty()) {
+      shortfall_ = fmt::format(
+          "the target lacks the source's default collation {}; if approved, it takes its own",
+          name_or_id);
+    }
+    return known->second;
+  }
+
+  Collation OfCharset(const tsdb::Charset& charset) {
+    return Required(tsdb::DefaultCollation(charset, plan_.Variable("character_set_collations")))
+        .value_or(Collation{&charset});
+  }
+
+  std::optional<Collation> OfDatabase() {
+    if (const std::string known = plan_.Variable("collation_database"); !known.empty())
+      return Required(known);
+    const tsdb::Charset* charset = tsdb::FindCharset(plan_.Variable("character_set_database"));
+    if (charset == nullptr || plan_.summary.tables.empty()) return std::nullopt;
+    // The source has changed the database since. Its copy is still as it was, if that follows it.
+    const std::string& database = plan_.summary.tables[0].database;
+    const std::string own = DatabaseCollation(sql_, database).value_or("");
+    if (tsdb::CharsetOfCollation(own) == charset) return Collation{charset, own};
+    shortfall_ = fmt::format(
+        "the source's database has changed since, and only its character set of then, {}, is "
+        "known; give the target's {} that set with the right collation",
+        charset->name, database);
+    return Collation{charset};
+  }
+
+  // Without foreign key checks, MariaDB rebuilds a table in place, and then gives an unnamed key
+  // the name of the table's first one.
+  void CopyForNewKeys(const TableLayout& layout) {
+    if (!tsdb::IsMariaDb(target_.version) || layout.list_end) return;
+    const std::vector<Piece>& pieces = edits_.pieces();
+    const bool rebuilds =
+        layout.clauses.size() > 1 || (layout.clauses.size() == 1 && layout.clauses[0].column);
+    const auto is_reference = [](const Piece& piece) { return piece.Is("REFERENCES"); };
+    if (rebuilds && std::ranges::any_of(pieces, is_reference) &&
+        !edits_.Has(AfterName(pieces, layout.name), {"WAIT"}) &&
+        !edits_.Has(AfterName(pieces, layout.name), {"NOWAIT"}))
+      edits_.InsertAfter(AfterName(pieces, layout.name) - 1, " ALGORITHM = COPY, ");
+  }
+
+  void NameRowFormat(const TableLayout& layout) {
+    if (!target_.has_small_rows || !layout.list_end ||
+        FindWord(edits_.pieces(), layout.options, {"ROW_FORMAT", "KEY_BLOCK_SIZE"}))
+      return;
+    std::string engine = plan_.Variable("default_storage_engine");
+    if (const auto word = FindWord(edits_.pieces(), layout.options, {"ENGINE"}))
+      engine = edits_.pieces().at(*word + (edits_.Has(*word + 1, {"="}) ? 2 : 1)).token.text;
+    if (engine.empty() || EqualsIgnoringCase(engine, "InnoDB"))
+      edits_.InsertAfter(*layout.list_end, " ROW_FORMAT = DYNAMIC ");
+  }
+
+  // The setting decides about a TIMESTAMP that does not spell out its NULLs and its default.
+  void CheckTimestamps(const TableLayout& layout) {
+    const std::string wanted = plan_.Variable("explicit_defaults_for_timestamp");
+    if (wanted.empty() || (wanted == "1") == target_.explicit_timestamps) return;
+    const std::vector<Piece>& pieces = edits_.pieces();
+    const auto relies_on_it = [&](const TableLayout::Clause& clause) {
+      const std::vector<size_t> attributes = AttributesOf(pieces, clause);
+      if (attributes.empty() || !pieces[attributes[0]].Is("TIMESTAMP")) return false;
+      const std::optional<size_t> null = FindWord(pieces, attributes, {"NULL"});
+      return !null || (pieces[*null - 1].Is("NOT") && !FindWord(pieces, attributes, {"DEFAULT"}));
+    };
+    if (std::ranges::any_of(layout.clauses, relies_on_it) &&
+        !TrySet(sql_, "explicit_defaults_for_timestamp", wanted)) {
+      shortfall_ = fmt::format(
+          "it ran with explicit_defaults_for_timestamp = {}, which this account cannot set on the "
+          "target; change the target's own setting",
+          wanted);
+    }
+  }
+
+  const DdlPlan& plan_;
+  const TargetDefaults& target_;
+  mysql::SqlConnection& sql_;
+  DdlEdits edits_;
+  std::map<std::string, std::optional<Collation>> collations_;
+  std::string shortfall_;
+};
+
+}  // namespace
+
+TargetDefaults TargetDefaults::Read(mysql::SqlConnection& sql) {
+  std::map<std::string, std::string> values;
+  for (const mysql::SqlConnection::Row& row : sql.Query(
+           "SHOW SESSION VARIABLES WHERE Variable_name IN ('version', 'lower_case_table_names', "
+           "'sql_generate_invisible_primary_key', 'innodb_default_row_format', "
+           "'explicit_defaults_for_timestamp')")) {
+    values[row.at(0)] = row.at(1);
+  }
+  const std::string& rows = values["innodb_default_row_format"];
+  return {.version = binlog::ParseServerVersion(values["version"]),
+          .folds_names = values["lower_case_table_names"] != "0",
+          .generates_keys = values["sql_generate_invisible_primary_key"] == "ON",
+          .has_small_rows = rows == "compact" || rows == "redundant",
+          .explicit_timestamps = values["explicit_defaults_for_timestamp"] == "ON"};
+}
+
+Translation Translate(const DdlPlan& plan, const TargetDefaults& target,
+                      mysql::SqlConnection& sql) {
+  return Translator(plan, target, sql).Run();
+}
+
+std::optional<Collation> FindCollation(mysql::SqlConnection& sql, const std::string& name_or_id) {
+  const std::optional<uint32_t> id = ParseInteger<uint32_t>(name_or_id);
+  Collation collation{id ? tsdb::CharsetOfCollation(*id) : tsdb::CharsetOfCollation(name_or_id)};
+  if (collation.charset == nullptr) return std::nullopt;
+  if (TrySet(sql, "collation_server", id ? name_or_id : sql.Quote(name_or_id)))
+    collation.name = sql.Query("SELECT @@collation_server").at(0).at(0);
+  return collation;
+}
+
+std::optional<std::string> DatabaseCollation(mysql::SqlConnection& sql, const std::string& name) {
+  const std::vector<mysql::SqlConnection::Row> rows = sql.Query(
+      "SELECT default_collation_name FROM information_schema.schemata WHERE schema_name = " +
+      sql.Quote(name));
+  return rows.empty() ? std::nullopt : std::optional(rows[0].at(0));
+}
+
+bool TrySet(mysql::SqlConnection& sql, std::string_view variable, std::string_view value) try {
+  sql.Query(fmt::format("SET SESSION {} = {}", variable, value));
+  return true;
+} catch (const mysql::ServerError& error) {
+  if (error.transient()) throw;
+  return false;
+}
+
+}  // namespace millrace::apply

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <ctime>
+
+#include "server/apply/ddl/governor.h"
+#include "server/apply/target/catalog.h"
+
+namespace millrace::apply {
+
+// Where a table's replacement is built.
+tsdb::TableName StagingNameOf(const tsdb::TableName& table);
+
+// The target's table for the rows of `entry`: their own, or its replacement. Null if it is missing,
+// or if their effect comes with a replacement that has not started.
+std::shared_ptr<const TargetTable> TableFor(const client::Entry& entry, const Mapping& mapping,
+                                            Catalog& catalog);
+
+// A CREATE TABLE as SHOW CREATE TABLE prints it, for the staging name of `table`.
+std::string StagingDefinition(const tsdb::Statement& create, const tsdb::TableName& table);
+
+// Builds a table that the server replaces beside the target's, and swaps it in once it is whole, so
+// that readers never see a part of it. Each step can be repeated after a crash. A table that the
+// target lacks, or that several of the source's share, is loaded in place.
+class Staging {
+ public:
+  // The references must outlive it.
+  Staging(config::SourceSettings target, const Mapping& mapping, const Records& records,
+          Governor& governor);
+
+  // False if the statement is the governor's to apply. `id` and `stop` are as for that. Throws
+  // kRefused if the server is stuck on a load.
+  bool Take(const client::Entry& entry, const std::string& id, const std::stop_token& stop);
+
+ private:
+  bool Start(const client::Entry& entry, const tsdb::TableName& table, bool takes_definition,
+             const std::string& id, const std::stop_token& stop);
+  void AskToLoadOver(const client::Entry& entry, const tsdb::TableName& table,
+                     const std::string& id, const std::stop_token& stop);
+  void Create(DdlPlan plan, const tsdb::TableName& table) const;
+  void Swap(const tsdb::TableName& table) const;
+  // Runs `work` on a new connection, while no other run can take over.
+  void Fenced(const std::function<void(mysql::SqlConnection&)>& work) const;
+
+  config::SourceSettings target_;
+  const Mapping& mapping_;
+  const Records& records_;
+  Governor& governor_;
+  const std::time_t started_ = std::time(nullptr);
+};
+
+}  // namespace millrace::apply

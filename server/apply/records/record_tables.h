@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+
+#include "server/apply/records/applied_set.h"
+#include "server/mysql/sql_connection.h"
+
+// The tables that hold the appliers' records on a target.
+//
+// A consumer has one record, named DESTINATION/CLIENT_ID. An applier that chose its own client id
+// is also listed under DESTINATION alone, so that it finds that id again. In format 1, that second
+// name had a record of its own.
+namespace millrace::apply {
+
+inline constexpr std::string_view kRecordsDatabase = "millrace_apply";
+inline constexpr std::string_view kLoadOrigin = "snapshot:";
+
+// A row of millrace_apply.appliers.
+struct ApplierName {
+  std::string name;
+  std::string destination;
+  int16_t client_id = 0;
+  int format = 0;
+
+  std::string record() const;
+};
+
+std::string RecordName(std::string_view destination, int16_t client_id);
+bool HasRecordTable(tsdb::SqlSession& sql, std::string_view table);
+// Empty if the target has no records.
+std::vector<ApplierName> ReadApplierNames(tsdb::SqlSession& sql);
+void RequireKnownFormat(const ApplierName& applier);  // Throws kRefused for a later one.
+
+// `names` is a list of SQL literals.
+std::vector<Range> ReadRanges(tsdb::SqlSession& sql, const std::string& names);
+
+// Creates what the consumer's record lacks, or migrates it from format 1, and returns the client
+// id. Without `client_id`, that is the one chosen at the destination's first such call.
+int16_t OpenRecord(mysql::SqlConnection& sql, const std::string& destination,
+                   std::optional<int16_t> client_id);
+
+}  // namespace millrace::apply

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "server/apply/rows/row_statements.h"
+#include "server/apply/target/time_zones.h"
+
+namespace millrace::apply {
+
+// What a row's values ask of the writer.
+struct RowNeeds {
+  bool leniency = false;
+  bool read_back = false;
+
+  // Throws kRefused for a value that its column would round, cut or pad.
+  static RowNeeds Of(const BoundRow& row);
+};
+
+// Writes single rows, also those that a strict session in UTC would refuse or store otherwise. It
+// relaxes the session or changes its time zone, and then checks what the target has stored.
+class CheckedWriter {
+ public:
+  // The references must outlive it.
+  CheckedWriter(StatementQueue& queue, TimeZones& zones) : queue_(queue), zones_(zones) {}
+
+  // Queues the likeliest way to write the row. If that is wrong, the queue's Send throws.
+  void Queue(const BoundRow& row, RowNeeds needs, bool overwrites);
+  // Tries one way after another, and throws the first one's error if none gives the source's row.
+  void Write(const BoundRow& row, RowNeeds needs, bool overwrites);
+  // Whether the target has the after image.
+  bool Holds(const BoundRow& row);
+
+ private:
+  struct Attempt {
+    std::string zone;
+    std::optional<std::string_view> lax_mode;  // None for strict mode.
+    bool reads_all = false;  // Otherwise it reads back only what depends on the session.
+    bool rewrites = false;   // An earlier attempt has written the row, and cannot be undone.
+  };
+  struct Search;
+
+  Attempt FirstAttempt(const BoundRow& row, RowNeeds needs);
+  void QueueAttempt(const BoundRow& row, const Attempt& attempt, bool overwrites);
+  bool Try(Search& search, Attempt attempt);
+
+  StatementQueue& queue_;
+  TimeZones& zones_;
+};
+
+}  // namespace millrace::apply

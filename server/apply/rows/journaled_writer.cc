@@ -1,0 +1,155 @@
+#include "server/apply/rows/journaled_writer.h"
+
+#include <spdlog/spdlog.h>
+
+#include <utility>
+
+#include "base/error.h"
+
+namespace millrace::apply {
+namespace {
+
+using client::Operation;
+
+constexpr int kNoSuchTable = 1146;
+
+constexpr const char* kCreateJournal =
+    "CREATE TABLE IF NOT EXISTS millrace_apply.journal (applier VARBINARY(300), "
+    "origin VARBINARY(600), number BIGINT UNSIGNED, first_row BIGINT UNSIGNED NOT NULL, "
+    "row_count BIGINT UNSIGNED, PRIMARY KEY (applier, origin, number)) ENGINE = InnoDB";
+
+std::string WhereKey(const std::string& key) {
+  return fmt::format(" WHERE (applier, origin, number) = ({})", key);
+}
+
+std::vector<mysql::SqlConnection::Row> ReadJournal(mysql::SqlConnection& sql,
+                                                   const std::string& key) try {
+  return sql.Query("SELECT first_row, row_count FROM millrace_apply.journal" + WhereKey(key));
+} catch (const mysql::ServerError& error) {
+  if (error.code() != kNoSuchTable) throw;
+  sql.Query(kCreateJournal);
+  return {};
+}
+
+bool ChangesUniqueKey(const BoundRow& row) {
+  const TargetTable& table = *row.table;
+  return table.has_functional_key || std::ranges::any_of(table.ties, [&](const Tie& tie) {
+           return std::ranges::any_of(tie.parts, [&](const Tie::Part& part) {
+             return row.Changes(part.column) || table.columns[part.column].generated;
+           });
+         });
+}
+
+[[noreturn]] void FailInDoubt(const BoundRow& row) {
+  Fail(ErrorKind::kRefused,
+       "an earlier try at {} has not left the source's row, and that table has no transactions to "
+       "undo it; give its columns the source's definitions, and load it with `millrace snapshot`",
+       row.Describe());
+}
+
+}  // namespace
+
+JournaledWriter::JournaledWriter(TargetSession& session, const std::string& applier,
+                                 const client::Unit& unit, TimeZones& zones,
+                                 const std::stop_token& stop)
+    : session_(session),
+      key_(fmt::format("{}, {}, {}", applier, tsdb::SqlBytes(unit.identity().origin),
+                       unit.identity().number)),
+      lock_(fmt::format("'millrace_apply.journal.{}'", client::HashOn(0, applier))) {
+  session_.Use([&](mysql::SqlConnection& sql) {
+    // A run that was killed may have left a statement running, and holds this until that ends.
+    while (sql.Query(fmt::format("SELECT GET_LOCK({}, 1)", lock_)).at(0).at(0) != "1") {
+      if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+    }
+    for (const mysql::SqlConnection::Row& row : ReadJournal(sql, key_)) {
+      interrupted_ = {ParseInteger<uint64_t>(row.at(0)).value_or(0),
+                      ParseInteger<uint64_t>(row.at(1))};
+    }
+    writer_.emplace(sql, session_.packet_bytes(), zones, RowWriter::Manner::kRowByRow);
+  });
+}
+
+JournaledWriter::~JournaledWriter() {
+  if (!is_finished_) session_.Close();  // That frees the lock.
+}
+
+JournaledWriter::Kind JournaledWriter::KindOf(const BoundRow& row) const {
+  if (MayBeOutdated(row)) return Kind::kRepeatable;
+  if (row.operation() == Operation::kInsert) return Kind::kInserts;
+  if (row.operation() == Operation::kDelete) return Kind::kDeletes;
+  return KeepsKey(row) && !ChangesUniqueKey(row) ? Kind::kRepeatable : Kind::kSingle;
+}
+
+uint64_t JournaledWriter::Count(mysql::SqlConnection& sql, const BoundRow& row) {
+  const Kind kind = KindOf(row);
+  if (kind == Kind::kRepeatable) return 0;
+  if (kind == Kind::kSingle) return writer_->CountBefore(row);
+  return std::stoull(sql.Query("SELECT COUNT(*) FROM " + row.table->quoted).at(0).at(0));
+}
+
+uint64_t JournaledWriter::RowsDone(mysql::SqlConnection& sql, const BoundRow& row,
+                                   const Step& step) {
+  if (!step.count || KindOf(row) == Kind::kRepeatable) return 0;
+  const uint64_t now = Count(sql, row);
+  // An operator may have made room for an insert, or brought a missing row.
+  if (KindOf(row) == Kind::kInserts) return now - std::min(now, *step.count);
+  return *step.count - std::min(now, *step.count);
+}
+
+void JournaledWriter::Store(mysql::SqlConnection& sql, const Step& step) const {
+  sql.Query(fmt::format("REPLACE INTO millrace_apply.journal VALUES ({}, {}, {})", key_,
+                        step.first_row, step.count ? std::to_string(*step.count) : "NULL"));
+}
+
+void JournaledWriter::WriteOrSkip(mysql::SqlConnection& sql, const BoundRow& row) {
+  const Kind kind = KindOf(row);
+  // A load's rows come again if it is interrupted, and bear being there already.
+  const bool is_loading = MayBeOutdated(row);
+  if (interrupted_ && !is_loading && row.table->period) FailInDoubt(row);
+  if (interrupted_ && interrupted_->first_row == row_)
+    first_undone_ = row_ + RowsDone(sql, row, *std::exchange(interrupted_, std::nullopt));
+  if (!is_loading && (interrupted_ || row_ < first_undone_)) {
+    // The last row that was written may not have been checked.
+    if (row_ + 1 == first_undone_ && !writer_->Holds(row)) FailInDoubt(row);
+    return;
+  }
+  const bool goes_on = step_ && step_->kind == kind && kind != Kind::kSingle &&
+                       (kind == Kind::kRepeatable || step_->table_id == row.table->id);
+  if (!goes_on && !interrupted_ && row.role != LoadRole::kLoaded) {
+    step_ = {row_, Count(sql, row), kind, row.table->id};
+    Store(sql, *step_);
+  }
+  try {
+    writer_->Write(row);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kRefused && step_) NoteRefusal(sql, row, error);
+    throw;
+  }
+}
+
+// An operator's repair may change the count, so the journal says outright where to go on.
+void JournaledWriter::NoteRefusal(mysql::SqlConnection& sql, const BoundRow& row,
+                                  const Error& error) {
+  if (RowsDone(sql, row, *step_) <= row_ - step_->first_row) return Store(sql, {.first_row = row_});
+  spdlog::warn("{}", error.what());  // Later tries find only that the row is wrong.
+}
+
+void JournaledWriter::Write(const BoundRow& row) {
+  session_.Use([&](mysql::SqlConnection& sql) { WriteOrSkip(sql, row); });
+  ++row_;
+}
+
+void JournaledWriter::Clear(const TargetTable& table) {
+  session_.Use([&](mysql::SqlConnection&) { writer_->Clear(table); });
+}
+
+std::string JournaledWriter::Finish() {
+  session_.Use([this](mysql::SqlConnection& sql) {
+    writer_->Flush();
+    sql.Query(fmt::format("DO RELEASE_LOCK({})", lock_));
+  });
+  is_finished_ = true;
+  return "DELETE FROM millrace_apply.journal" + WhereKey(key_);
+}
+
+}  // namespace millrace::apply

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "server/apply/rows/checked_writer.h"
+#include "server/apply/rows/folded_rows.h"
+#include "server/apply/rows/generated_checks.h"
+#include "server/apply/rows/versioned_rows.h"
+
+namespace millrace::apply {
+
+// Writes rows to the target, each in the cheapest way that is exact. A row that does not fit throws
+// kRefused. For tables with transactions, the connection must have one open.
+class RowWriter {
+ public:
+  enum class Manner {
+    kBulk,      // In few statements and round trips. A failure does not tell which row it was.
+    kRowByRow,  // A failure names the row. Only this writes every row that a lax source can have.
+  };
+
+  // `sql` and `zones` must outlive it. `packet_bytes` is the connection's max_allowed_packet.
+  RowWriter(mysql::SqlConnection& sql, size_t packet_bytes, TimeZones& zones, Manner manner);
+
+  void Write(const BoundRow& row);
+  void Write(std::string_view statement);  // Behind the rows so far.
+  // Deletes all rows. The loaded rows that follow are inserted, so they need no key.
+  void Clear(const TargetTable& table);
+  void Flush();
+
+  // Whether writing the row takes the place of whatever has its keys, and bears a missing row.
+  bool Overwrites(const BoundRow& row) const { return MayBeOutdated(row) && !Refills(row); }
+  // Whether it is a loaded row of the table that was cleared last.
+  bool Refills(const BoundRow& row) const;
+
+  // These read the target, once all that was written so far is there.
+  std::vector<mysql::SqlConnection::Row> Read(const std::string& query);
+  // COUNT(`counted`) over the rows that its before image finds.
+  uint64_t CountBefore(const BoundRow& row, std::string_view counted = "*");
+  bool Holds(const BoundRow& row) { return checked_.Holds(row); }
+
+  const Quoter& quoter() const { return queue_.quoter(); }
+
+ private:
+  // Whole rows of a load, in one INSERT or REPLACE.
+  struct Batch {
+    std::shared_ptr<const TargetTable> table;
+    std::vector<size_t> columns;
+    bool overwrites = false;
+    std::string statement;
+  };
+
+  void WriteRow(const BoundRow& row);
+  void RequireUnambiguousDelete(const BoundRow& row);
+  void DeleteAfterCascade(const BoundRow& row, RowNeeds needs, bool overwrites);
+  void AddToBatch(const BoundRow& row);
+  void EndBatch();
+
+  const Manner manner_;
+  StatementQueue queue_;
+  FoldedRows folded_;
+  HistoryChanges history_;
+  CheckedWriter checked_;
+  GeneratedChecks generated_;
+  Batch batch_;
+  std::optional<tsdb::TableName> cleared_;
+  // Of the last row, if it is system-versioned. Its cascades date their children's history by it.
+  std::optional<std::string> update_time_;
+};
+
+}  // namespace millrace::apply

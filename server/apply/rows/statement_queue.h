@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+
+#include "server/apply/rows/literals.h"
+
+namespace millrace::apply {
+
+// What the checks among some statements have found.
+struct Findings {
+  bool lacks_row = false;
+  bool differs = false;
+
+  // Throws kRefused for either.
+  void RequireNone() const;
+};
+
+// Sends statements to the target in few round trips, in packets that it takes.
+class StatementQueue {
+ public:
+  // `sql` must outlive it. `packet_bytes` is its max_allowed_packet.
+  StatementQueue(mysql::SqlConnection& sql, size_t packet_bytes);
+
+  // The statement must find so many `rows`, and raise so many `warnings`. Adding may send what was
+  // added before, but only Send and TrySend tell the findings.
+  void Add(std::string_view statement, std::optional<uint64_t> rows = std::nullopt,
+           std::optional<size_t> warnings = std::nullopt);
+  // A value differs unless `condition` holds at this point. @misfits is not 0 after any finding.
+  void Check(std::string_view condition);
+
+  Findings TrySend();
+  void Send() { TrySend().RequireNone(); }
+
+  // These put a value that is too long for a statement into a user variable, piece by piece, and
+  // return its name. The variable holds bytes; text is converted to `charset` first. They throw
+  // kRefused for a value above max_allowed_packet.
+  std::string UploadBytes(std::string_view bytes);
+  std::string UploadText(std::string_view text, const std::string& charset);
+  // Frees those variables, once the statements so far have run.
+  void DropUploads();
+
+  mysql::SqlConnection& sql() const { return sql_; }
+  const Quoter& quoter() const { return quote_; }
+  size_t packet_bytes() const { return packet_bytes_; }
+  size_t batch_bytes() const;  // How long a statement of several rows should get.
+
+ private:
+  void Transmit();
+  std::string NewVariable();
+  void Append(const std::string& variable, const std::string& piece);
+
+  mysql::SqlConnection& sql_;
+  const size_t packet_bytes_;
+  const Quoter quote_;
+  std::string queued_;
+  int64_t misfits_ = 0;  // Found by what was sent, and not yet told.
+  size_t uploads_ = 0;
+};
+
+}  // namespace millrace::apply

@@ -1,0 +1,82 @@
+#include "server/apply/rows/transaction_writer.h"
+
+#include "base/error.h"
+#include "server/apply/ddl/staging.h"
+
+namespace millrace::apply {
+
+TransactionWriter::TransactionWriter(const Context& context, RowWriter& writer,
+                                     TargetSession& journaled, std::stop_token stop)
+    : context_(context),
+      writer_(writer),
+      journaled_session_(journaled),
+      stop_(std::move(stop)),
+      binder_(context.mapping, context.catalog, context.refills_memory),
+      cascades_(context.mapping, context.catalog,
+                {.write = [&writer](std::string_view statement) { writer.Write(statement); },
+                 .read = [&writer](const std::string& query) { return writer.Read(query); },
+                 .quote = writer.quoter(),
+                 .allows_triggers = context.allows_triggers}) {}
+
+uint64_t TransactionWriter::Write(const client::Unit& unit) {
+  uint64_t rows = 0;
+  bool has_deleted = false;
+  unit.ForEachChange([&](const client::Change& change) {
+    if (IsPassedOver(change.database())) return;
+    if (unit.is_spilled() && stop_.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+    if (change.is_row()) {
+      cascades_.Prepare(change);
+      if (!IsOutsideCascade(change) && WriteRow(change, unit, has_deleted)) ++rows;
+      cascades_.Finish();
+      has_deleted |= change.operation() == client::Operation::kDelete;
+    } else if (change.entry().Prop(exact::kReplaces)) {
+      Clear(change, unit);
+    }
+  });
+  if (journaled_) {
+    writer_.Write(journaled_->Finish());
+    journaled_.reset();
+  }
+  return rows;
+}
+
+// False if the row is left out.
+bool TransactionWriter::WriteRow(const client::Change& change, const client::Unit& unit,
+                                 bool follows_delete) {
+  const BoundRow& row = binder_.Bind(change, follows_delete);
+  if (!row.table || (row.table->is_union && row.role == LoadRole::kLoaded)) return false;
+  RequireNoTriggers(*row.table);
+  row.table->is_transactional ? writer_.Write(row) : Journaled(unit).Write(row);
+  return true;
+}
+
+void TransactionWriter::Clear(const client::Change& change, const client::Unit& unit) {
+  const tsdb::TableName source{std::string(change.database()), std::string(change.table())};
+  const tsdb::TableName name = context_.mapping.Table(source);
+  if (context_.mapping.IsShared(source)) {
+    Fail(ErrorKind::kRefused,
+         "a snapshot replaces all rows of {}, but --map sends other tables to {} too; give it a "
+         "primary key, or a table of its own",
+         source.ToString(), name.ToString());
+  }
+  const auto table = TableFor(change.entry(), context_.mapping, context_.catalog);
+  if (!table) FailWithoutTable(name, change);
+  RequireNoTriggers(*table);
+  table->is_transactional ? writer_.Clear(*table) : Journaled(unit).Clear(*table);
+}
+
+void TransactionWriter::RequireNoTriggers(const TargetTable& table) const {
+  if (!table.has_triggers || context_.allows_triggers) return;
+  Fail(ErrorKind::kRefused,
+       "{} has triggers on the target, and what the source's triggers wrote arrives as rows "
+       "already; drop them, or pass --allow-triggers",
+       table.name.ToString());
+}
+
+JournaledWriter& TransactionWriter::Journaled(const client::Unit& unit) {
+  if (!journaled_)
+    journaled_.emplace(journaled_session_, context_.applier, unit, context_.zones, stop_);
+  return *journaled_;
+}
+
+}  // namespace millrace::apply

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "server/apply/rows/cascades.h"
+#include "server/apply/rows/journaled_writer.h"
+
+namespace millrace::apply {
+
+// Brings the changes of source transactions to their tables, within one transaction of the target.
+class TransactionWriter {
+ public:
+  struct Context {
+    const Mapping& mapping;
+    Catalog& catalog;
+    TimeZones& zones;
+    const std::string& applier;  // Its name, as SQL.
+    bool allows_triggers;
+    bool refills_memory;
+  };
+
+  // `writer` has the target's transaction, and needs a Flush at the end. `journaled` is a session
+  // for tables without transactions. The references must outlive it.
+  TransactionWriter(const Context& context, RowWriter& writer, TargetSession& journaled,
+                    std::stop_token stop);
+
+  // Leaves out its DDL. Returns how many rows it wrote.
+  uint64_t Write(const client::Unit& unit);
+
+ private:
+  bool WriteRow(const client::Change& change, const client::Unit& unit, bool follows_delete);
+  void Clear(const client::Change& change, const client::Unit& unit);
+  void RequireNoTriggers(const TargetTable& table) const;
+  JournaledWriter& Journaled(const client::Unit& unit);
+
+  const Context context_;
+  RowWriter& writer_;
+  TargetSession& journaled_session_;
+  const std::stop_token stop_;
+  Binder binder_;
+  Cascades cascades_;
+  std::optional<JournaledWriter> journaled_;  // From a unit's first row that needs it.
+};
+
+}  // namespace millrace::apply

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "proto/load.h"
+#include "server/apply/mapping.h"
+#include "server/apply/target/target_table.h"
+#include "server/filter/table_filter.h"
+#include "server/source/foreign_key.h"
+
+namespace millrace::apply {
+
+using source::ForeignKey;
+
+// The target's tables, each read when it is first needed. Any thread may call.
+class Catalog {
+ public:
+  // The references must outlive it.
+  Catalog(const config::SourceSettings& target, const Mapping& mapping)
+      : mapping_(mapping), session_(target) {}
+
+  std::shared_ptr<const TargetTable> Find(const tsdb::TableName& name);  // Null if there is none.
+  // The keys that pass on some change of `parent`, which need not exist.
+  std::vector<ForeignKey> CascadingFrom(const tsdb::TableName& parent);
+  void Forget();
+  // The source's tables that are copied to this one, as far as their names tell.
+  std::vector<tsdb::TableName> SourcesOf(const tsdb::TableName& name);
+  // The keys of tables that the filter leaves out do not count.
+  void SetFilter(const FilterText& filter);
+
+ private:
+  // These are for the holder of `mutex_`.
+  std::vector<tsdb::TableName> FilteredSourcesOf(const tsdb::TableName& name) const;
+  void ReadForeignKeys(mysql::SqlConnection& sql);
+  bool IsSame(const tsdb::TableName& a, const tsdb::TableName& b) const;
+  void AddForeignKeys(TargetTable& table) const;
+
+  const Mapping& mapping_;
+  filter::TableFilter filter_;
+  std::mutex mutex_;
+  bool folds_names_ = false;
+  TargetSession session_;
+  std::optional<std::vector<ForeignKey>> foreign_keys_;
+  std::map<tsdb::TableName, std::shared_ptr<const TargetTable>> tables_;
+};
+
+}  // namespace millrace::apply

@@ -1,0 +1,142 @@
+#include "server/apply/target/empty_target.h"
+
+#include <spdlog/spdlog.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/error.h"
+#include "proto/exact.h"
+#include "server/apply/ddl/missing_cascade.h"
+#include "server/apply/rows/binder.h"
+#include "tsdb/fold_case.h"
+
+namespace millrace::apply {
+namespace {
+
+constexpr size_t kMostTablesNamed = 10;
+
+std::string Escaped(std::string_view name) {
+  std::string pattern;
+  for (const char c : name) {
+    if (c == ',') {
+      pattern += "\\x2c";  // It would end the pattern.
+      continue;
+    }
+    if (std::string_view("\\.^$|?*+()[]{}").find(c) != std::string_view::npos) pattern += '\\';
+    pattern += c;
+  }
+  return pattern;
+}
+
+// Such as "shop.a, shop.b", and the value of --tables for them. Many go by their databases.
+std::pair<std::string, std::string> NamesAndPatterns(const std::vector<tsdb::TableName>& tables) {
+  std::vector<std::string> names;
+  std::vector<std::string> patterns;
+  for (const tsdb::TableName& name : tables) {
+    if (names.size() < kMostTablesNamed) names.push_back(name.ToString());
+    std::string pattern = Escaped(name.database) + "\\." +
+                          (tables.size() > kMostTablesNamed ? ".*" : Escaped(name.table));
+    if (patterns.empty() || patterns.back() != pattern) patterns.push_back(std::move(pattern));
+  }
+  if (tables.size() > names.size())
+    names.back() += fmt::format(" and {} more", tables.size() - names.size());
+  return {Join(names, ", "), ShellWord(Join(patterns, ","))};
+}
+
+std::vector<source::ForeignKey> KeysIn(const nlohmann::json& list, const tsdb::TableName& child,
+                                       const Mapping& mapping) {
+  std::vector<source::ForeignKey> keys;
+  for (const nlohmann::json& item : list) {
+    source::ForeignKey key{.on_update = item.at(1), .on_delete = item.at(2)};
+    for (const nlohmann::json& column : item.at(0))
+      key.child_columns.push_back(mapping.Column(child, column.get<std::string>()));
+    keys.push_back(std::move(key));
+  }
+  return keys;
+}
+
+}  // namespace
+
+void RequireFilledTarget(const config::SourceSettings& target, const Mapping& mapping,
+                         const client::Entry& unloaded, const std::string& order) {
+  std::vector<tsdb::TableName> unproven;  // Not seen to have rows on the target.
+  std::vector<tsdb::TableName> lacking;   // Missing, or empty where the source's is not.
+  std::vector<tsdb::TableName> outdated;  // Added by the filter, with rows of an unknown age.
+  std::string misfit;
+  bool has_table = false;
+  bool lacks_rows = false;
+  TargetSession(target).Use([&](mysql::SqlConnection& sql) {
+    const bool folds = sql.Query("SELECT @@lower_case_table_names").at(0).at(0) != "0";
+    const auto key = [folds](const tsdb::TableName& name) {
+      return folds ? tsdb::FoldCase(QuoteTable(name)) : QuoteTable(name);
+    };
+    std::set<std::string> present;
+    for (const auto& row :
+         sql.Query("SELECT table_schema, table_name FROM information_schema.tables"))
+      present.insert(key({row.at(0), row.at(1)}));
+    for (const nlohmann::json& item :
+         nlohmann::json::parse(unloaded.Prop(exact::kUnloaded).value_or("[]"))) {
+      const tsdb::TableName name{item.at(0), item.at(1)};
+      if (IsPassedOver(name.database)) continue;
+      const tsdb::TableName copy = mapping.Table(name);
+      const bool is_there = present.contains(key(copy));
+      const bool needs_rows = item.at(2);
+      has_table |= is_there;
+      if (is_there && misfit.empty())
+        misfit = FindMissingCascade(sql, copy, KeysIn(item.at(3), name, mapping));
+      const bool is_added = unloaded.Prop(exact::kAdded) && !mapping.IsShared(name);
+      if (is_there && (needs_rows || is_added) && HasRows(sql, copy)) {
+        if (is_added) outdated.push_back(name);
+        continue;
+      }
+      lacks_rows |= is_there && needs_rows;
+      unproven.push_back(name);
+      if (!is_there || needs_rows) lacking.push_back(name);
+    }
+  });
+  if (!misfit.empty()) Fail(ErrorKind::kRefused, "{}, or pass --allow-empty-target", misfit);
+  if (!outdated.empty()) {
+    unproven.insert(unproven.begin(), outdated.begin(), outdated.end());
+    Fail(ErrorKind::kRefused,
+         "the filter now also passes {}, whose rows on the target may be out of date, and no "
+         "snapshot is coming; run `{} {}` with the server's conf folder and "
+         "start again, or pass --allow-empty-target if they are up to date",
+         NamesAndPatterns(outdated).first, order, NamesAndPatterns(unproven).second);
+  }
+  if (lacking.empty()) return;
+  const std::string names = NamesAndPatterns(lacking).first;
+  const std::string command = order + " " + NamesAndPatterns(unproven).second;
+  // No part of a missing table can be copied, and a filter that passes all may well pass too much.
+  if (!lacks_rows && (has_table || unloaded.Prop(exact::kUnfiltered))) {
+    return spdlog::error(
+        "the target lacks {}, and no snapshot is coming, so the first change there will stop this "
+        "applier; run `{}` with the server's conf folder, or narrow --filter",
+        names, command);
+  }
+  Fail(ErrorKind::kRefused,
+       "the target {} {}, and no snapshot is coming, so only a part would be copied; run `{}` with "
+       "the server's conf folder and start again, or pass --allow-empty-target if later changes "
+       "are all that you want",
+       lacks_rows ? "has no rows of" : "lacks", names, command);
+}
+
+void LogIfCopyIsGone(const config::SourceSettings& target, Catalog& catalog,
+                     const std::string& order) {
+  std::vector<mysql::SqlConnection::Row> tables;
+  TargetSession(target).Use([&tables](mysql::SqlConnection& sql) {
+    tables = sql.Query(
+        "SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema NOT IN "
+        "('information_schema', 'performance_schema')");
+  });
+  if (std::ranges::any_of(tables, [&catalog](const mysql::SqlConnection::Row& row) {
+        return !IsPassedOver(row.at(0)) && !catalog.SourcesOf({row.at(0), row.at(1)}).empty();
+      }))
+    return;
+  spdlog::error(
+      "the target has no table that the filters pass; if the source has some, check --map, or run "
+      "`{} '.*'` with the server's conf folder",
+      order);
+}
+
+}  // namespace millrace::apply

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "server/apply/target/catalog.h"
+
+namespace millrace::apply {
+
+// The table that MemoryTables keeps for the applier with this record.
+tsdb::TableName RestartMarkerOf(std::string_view record);
+
+// A restart of the target empties its MEMORY tables. So a copy that has some also keeps a MEMORY
+// table of its own with one row, and asks the server for their rows when that one is gone. Any
+// thread may call.
+class MemoryTables {
+ public:
+  // The references must outlive it.
+  MemoryTables(const config::SourceSettings& target, Catalog& catalog)
+      : catalog_(catalog), session_(target) {}
+
+  void Open(std::string_view record);          // At each connection to the server.
+  void NoteDdl(const tsdb::TableName& table);  // After a statement that has shaped it.
+  void CheckForRestart();
+
+  Refill refill() const;
+  void FinishRefill(std::string_view id);
+  // Until then, these tables may lack any row.
+  bool are_refilling() const { return are_refilling_; }
+
+ private:
+  // These are for the holder of `session_mutex_`.
+  std::vector<QualifiedName> List(mysql::SqlConnection& sql, const std::string& condition);
+  void CreateMarker(mysql::SqlConnection& sql);
+  void Request(std::vector<QualifiedName> tables);
+
+  Catalog& catalog_;
+  std::mutex session_mutex_;  // Taken first.
+  TargetSession session_;
+  tsdb::TableName marker_;
+  bool has_marker_ = false;
+  mutable std::mutex refill_mutex_;
+  Refill refill_;
+  std::atomic<bool> are_refilling_ = false;
+};
+
+}  // namespace millrace::apply

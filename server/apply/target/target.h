@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "server/mysql/server_error.h"
+#include "server/mysql/sql_connection.h"
+
+namespace millrace::apply {
+
+inline constexpr std::string_view kRowsSqlMode =
+    "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION";
+// A connection to the target for one thread at a time, in UTC and without foreign key checks.
+// It connects when it is used.
+class TargetSession {
+ public:
+  using Work = std::function<void(mysql::SqlConnection&)>;
+
+  // `settings` must outlive it. `on_connect` runs first on each new connection.
+  explicit TargetSession(const config::SourceSettings& settings, Work on_connect = {})
+      : settings_(settings), on_connect_(std::move(on_connect)) {}
+
+  // Runs `work`. Any failure closes the connection, which rolls back. MySQL's errors come out
+  // without the values that their texts hold: as kUnavailable if waiting may help, else kRefused.
+  void Use(const Work& work);
+  // The connection's max_allowed_packet, within Use.
+  size_t packet_bytes() const { return packet_bytes_; }
+  void Close() { connection_.reset(); }
+
+ private:
+  const config::SourceSettings& settings_;
+  Work on_connect_;
+  std::unique_ptr<mysql::SqlConnection> connection_;
+  size_t packet_bytes_ = 0;
+};
+
+// Whether the error speaks of the target's state, not of the statement, so that waiting may help.
+bool MayHeal(const mysql::ServerError& error);
+
+// Within a handler for a ServerError: throws it as TargetSession::Use does, after `context`.
+[[noreturn]] void FailOnTarget(std::string_view context);
+
+}  // namespace millrace::apply

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "server/apply/target/target.h"
+#include "tsdb/table.h"
+
+namespace millrace::apply {
+
+// Groups the types by how a server fits a value to them.
+enum class TypeFamily {
+  kOther,
+  kExactNumber,
+  kYear,
+  kFloat,
+  kDouble,
+  kDate,
+  kTime,
+  kDateTime,
+  kTimestamp,
+  kChar,
+  kText,
+  kBinary,
+  kGeometry,
+};
+
+struct TargetColumn {
+  std::string name;
+  std::string quoted;
+  std::string type;     // Such as "varchar".
+  std::string charset;  // Of text.
+  std::string collation;
+  std::string definition;  // Such as "varchar(9)".
+  std::vector<std::string> labels;
+  bool nullable = false;
+  bool generated = false;
+  bool updates_itself = false;  // ON UPDATE CURRENT_TIMESTAMP.
+  bool is_virtual = false;
+  bool has_json_table = false;  // Its server has that function.
+  TypeFamily family = TypeFamily::kOther;
+  size_t size = 0;             // Digits, or bytes, or the characters that are sure to fit.
+  size_t scale = 0;            // Digits after the point. FLOAT and DOUBLE without a size have any.
+  std::string expression;      // Of a generated one.
+  std::vector<size_t> inputs;  // The columns that the expression reads, also through others.
+
+  bool is_temporal() const {
+    return family >= TypeFamily::kDate && family <= TypeFamily::kTimestamp;
+  }
+  bool is_numeric() const {
+    return family >= TypeFamily::kExactNumber && family <= TypeFamily::kDouble;
+  }
+};
+
+// Columns whose values tie rows together: a unique key, or either end of a foreign key.
+struct Tie {
+  struct Part {
+    size_t column;
+    size_t prefix = 0;  // Only so many characters count; 0 for all.
+  };
+
+  uint64_t id = 0;        // The same at both ends of a foreign key.
+  uint64_t table_id = 0;  // Of the table that holds the values.
+  std::vector<Part> parts;
+  bool refers = false;  // It is the child's end.
+  bool cascades_on_update = false;
+};
+
+// The columns that date the versions of a row in a system-versioned table.
+struct Period {
+  size_t start;
+  size_t end;
+};
+
+struct TargetTable {
+  tsdb::TableName name;
+  std::string quoted;
+  uint64_t id = 0;
+  std::vector<TargetColumn> columns;
+  std::vector<size_t> locator;  // The primary key, else a unique one without NULLs, else none.
+  std::vector<Tie> ties;        // The locator's comes first.
+  size_t unique_keys = 0;       // So many of the first ties.
+  // Generated columns that are stored or indexed, and whose values depend on the writing session.
+  std::vector<size_t> session_columns;
+  // The other stored ones, if rows can be found by a key. Another version may compute them
+  // otherwise.
+  std::vector<size_t> checked_columns;
+  std::optional<Period> period;
+  bool is_sequence = false;
+  bool has_functional_key = false;  // Or anything else that ties rows in ways that no image shows.
+  bool has_float_key = false;
+  bool cascades_on_delete = false;
+  // Of its own foreign keys: whether one has ON DELETE CASCADE, and the columns of each that has ON
+  // DELETE SET NULL.
+  bool is_deleted_by_cascade = false;
+  std::vector<std::vector<Tie::Part>> nulled_keys;
+  bool is_transactional = true;
+  bool is_union = false;  // A MERGE table, whose rows are those of others.
+  bool is_mariadb = false;
+  bool lacks_replace = false;  // MariaDB refuses REPLACE with a key WITHOUT OVERLAPS.
+  bool is_in_memory = false;   // A restart of the target empties it.
+  bool has_triggers = false;
+  bool has_foreign_keys = false;  // At either end.
+
+  std::optional<size_t> Find(std::string_view column) const;
+  // Only its rows' last states matter, and nothing orders them but the locator.
+  bool is_plain() const {
+    return !locator.empty() && ties.size() == 1 && !has_functional_key && !has_foreign_keys &&
+           !has_triggers && is_transactional && !has_float_key;
+  }
+};
+
+// Names a table, or some of its columns, whatever the case.
+uint64_t IdOf(const tsdb::TableName& table, const std::vector<std::string>& columns = {});
+
+// Without its foreign keys. None if the target has no such table.
+std::optional<TargetTable> ReadTable(mysql::SqlConnection& sql, const tsdb::TableName& name);
+bool HasTable(mysql::SqlConnection& sql, const tsdb::TableName& name);  // Or such a view.
+bool HasRows(mysql::SqlConnection& sql, const tsdb::TableName& name);
+std::string ShowCreateTable(mysql::SqlConnection& sql, const tsdb::TableName& name);
+
+inline std::string QuoteTable(const tsdb::TableName& name) {
+  return QuoteName(name.database) + "." + QuoteName(name.table);
+}
+
+}  // namespace millrace::apply

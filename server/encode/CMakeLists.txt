@@ -1,1 +1,0 @@
-millrace_library(encode millrace_binlog)

@@ -1,0 +1,1 @@
+millrace_library(format millrace_binlog)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/error.h"
+
+namespace millrace::format {
+
+// The broker has refused a record for its size.
+struct TooLarge : Error {
+  TooLarge(std::string of_topic, size_t body_bytes, bool alone, std::string setting)
+      : Error(ErrorKind::kRefused, fmt::format("a message is over {}", setting)),
+        topic(std::move(of_topic)),
+        bytes(body_bytes),
+        was_alone(alone),
+        limit_name(std::move(setting)) {}
+
+  std::string topic;
+  size_t bytes;
+  bool was_alone;          // If not, the batch that held it may be to blame.
+  std::string limit_name;  // Such as "the topic's max.message.bytes".
+};
+
+// How large the messages of each topic may be.
+class SizeLimits {
+ public:
+  struct OfTopic {
+    size_t split_at;  // Only a single row goes beyond it.
+    size_t most;
+    std::string name;
+  };
+
+  SizeLimits(size_t body_bytes, std::string setting)
+      : usual_{body_bytes, body_bytes, std::move(setting)} {}
+
+  const OfTopic& Of(std::string_view topic) const;
+  void Learn(const TooLarge& refusal);
+
+ private:
+  OfTopic usual_;
+  std::map<std::string, OfTopic, std::less<>> learnt_;
+};
+
+}  // namespace millrace::format

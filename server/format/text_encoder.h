@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "server/binlog/change_sink.h"
+
+namespace millrace::format {
+
+// `text` with its control characters escaped.
+std::string Printable(std::string_view text);
+
+// Writes changes for people to read: a heading for each transaction, then a line for each row.
+// Control characters are escaped, so that no value can drive a terminal or forge a line.
+class TextEncoder : public binlog::ChangeSink {
+ public:
+  using Output = std::function<void(std::string_view line)>;
+
+  TextEncoder(Output output, rows::TimeZone zone)
+      : output_(std::move(output)), zone_(std::move(zone)) {}
+
+  void Open(const binlog::TransactionInfo& transaction, const binlog::Boundary& after) override;
+  void Begin(const binlog::EventPlace& /*place*/, uint32_t /*thread_id*/) override {}
+  void Rows(const binlog::EventPlace& place, const binlog::PreparedTable& table,
+            rows::RowReader& rows) override;
+  void Text(const binlog::EventPlace& place, const binlog::TextChange& change) override;
+  void End(const binlog::EventPlace& /*place*/, uint64_t /*xid*/) override {}
+  void Reach(const binlog::Boundary& /*boundary*/) override {}
+
+ private:
+  Output output_;
+  rows::TimeZone zone_;
+  std::string line_;
+};
+
+}  // namespace millrace::format

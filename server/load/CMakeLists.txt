@@ -1,1 +1,0 @@
-millrace_library(load millrace_source spdlog::spdlog)

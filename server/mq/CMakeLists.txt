@@ -1,1 +1,0 @@
-millrace_library(mq millrace_stream)

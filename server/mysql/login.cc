@@ -1,0 +1,197 @@
+#include "server/mysql/login.h"
+
+#include <openssl/pem.h>
+#include <openssl/rsa.h>
+#include <spdlog/spdlog.h>
+
+#include <map>
+#include <mutex>
+
+#include "base/byte_reader.h"
+#include "base/crypto.h"
+
+namespace millrace::mysql {
+namespace {
+
+using config::TlsMode;
+
+constexpr std::string_view kNative = "mysql_native_password";
+constexpr std::string_view kCachingSha2 = "caching_sha2_password";
+constexpr size_t kSeedSize = 20;
+constexpr uint8_t kUtf8mb4 = 45;
+
+enum Capability : uint32_t {
+  kLongPassword = 1,
+  kProtocol41 = 1 << 9,
+  kTls = 1 << 11,
+  kSecureConnection = 1 << 15,
+  kPluginAuth = 1 << 19,
+};
+
+struct Challenge {
+  std::string plugin;
+  std::string seed;
+};
+
+struct Greeting {
+  bool offers_tls;
+  Challenge challenge;
+};
+
+Greeting ParseGreeting(std::string_view packet) {
+  ByteReader in(packet);
+  if (in.U8() != 10) Fail(ErrorKind::kRefused, "the server does not speak MySQL's protocol");
+  in.UntilNul();  // Version.
+  in.Skip(4);     // Connection id.
+  std::string seed(in.Bytes(8));
+  in.Skip(1);
+  const uint16_t capabilities = in.U16();
+  in.Skip(16);  // Character set, status, further capabilities, seed length, reserved.
+  seed += in.Bytes(kSeedSize - 8);
+  in.Skip(1);
+  // With any other default, the server asks for the account's plugin afterwards.
+  const std::string_view plugin = in.rest().starts_with(kCachingSha2) ? kCachingSha2 : kNative;
+  return {(capabilities & kTls) != 0, {std::string(plugin), seed}};
+}
+
+std::string Proof(const Challenge& challenge, const std::string& password) {
+  if (challenge.plugin != kNative && challenge.plugin != kCachingSha2) {
+    Fail(ErrorKind::kRefused,
+         "the account does not exist, or logs in with {}; check the account's name, and give it {} "
+         "or {}",
+         challenge.plugin, kCachingSha2, kNative);
+  }
+  if (challenge.seed.size() != kSeedSize) Fail(ErrorKind::kCorrupt, "the login seed is too short");
+  if (password.empty()) return {};
+  if (challenge.plugin == kNative) return NativePasswordToken(password, challenge.seed);
+  const std::string hash = Sha256(password);
+  return Xor(hash, Sha256(Sha256(hash) + challenge.seed));
+}
+
+std::string Encrypt(std::string_view public_key_pem, std::string_view text) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> pem(
+      BIO_new_mem_buf(public_key_pem.data(), static_cast<int>(public_key_pem.size())), BIO_free);
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
+      PEM_read_bio_PUBKEY(pem.get(), nullptr, nullptr, nullptr), EVP_PKEY_free);
+  if (!key) Fail(ErrorKind::kRefused, "the source has no RSA key for logins; connect with TLS");
+  const std::unique_ptr<EVP_PKEY_CTX, decltype(&EVP_PKEY_CTX_free)> context(
+      EVP_PKEY_CTX_new(key.get(), nullptr), EVP_PKEY_CTX_free);
+  size_t size = EVP_PKEY_get_size(key.get());
+  std::string encrypted(size, '\0');
+  if (EVP_PKEY_encrypt_init(context.get()) != 1 ||
+      EVP_PKEY_CTX_set_rsa_padding(context.get(), RSA_PKCS1_OAEP_PADDING) != 1 ||
+      EVP_PKEY_encrypt(context.get(), reinterpret_cast<unsigned char*>(encrypted.data()), &size,
+                       reinterpret_cast<const unsigned char*>(text.data()), text.size()) != 1) {
+    Fail(ErrorKind::kRefused, "the source's RSA key cannot carry the password; connect with TLS");
+  }
+  return encrypted;
+}
+
+// The server has no cached hash yet, and needs the password itself.
+void SendPassword(PacketChannel& channel, const Challenge& challenge, const std::string& password,
+                  bool tls) {
+  const std::string terminated = password + '\0';
+  if (tls) return channel.Reply(terminated);
+  channel.Reply("\x02");  // Asks for the public key.
+  channel.Reply(Encrypt(channel.Read().substr(1), Xor(terminated, challenge.seed)));
+}
+
+std::string ResponseHead(bool tls) {
+  constexpr uint32_t kAlways = kLongPassword | kProtocol41 | kSecureConnection | kPluginAuth;
+  std::string head;
+  AppendLittleEndian(head, tls ? kAlways | kTls : kAlways, 4);
+  AppendLittleEndian(head, 1 << 30, 4);  // Largest packet.
+  AppendLittleEndian(head, kUtf8mb4, 1);
+  return head.append(23, '\0');
+}
+
+void Authenticate(PacketChannel& channel, Challenge challenge,
+                  const config::SourceSettings& settings, bool tls) {
+  enum : uint8_t { kOk = 0, kMoreData = 1, kFullLogin = 4, kSwitchPlugin = 0xfe };
+  constexpr int kMostSteps = 6;
+  const std::string password = settings.password.Get();
+  const std::string proof = Proof(challenge, password);
+  channel.Reply(ResponseHead(tls) + settings.user + '\0' + static_cast<char>(proof.size()) + proof +
+                challenge.plugin + '\0');
+  for (int step = 0; step < kMostSteps; ++step) {
+    ByteReader in(channel.Read());
+    const uint8_t type = in.U8();
+    if (type == kOk) return;
+    if (type == kSwitchPlugin) {
+      challenge.plugin = in.UntilNul();
+      challenge.seed = in.rest().substr(0, kSeedSize);
+      channel.Reply(Proof(challenge, password));
+    } else if (type == kMoreData && in.U8() == kFullLogin) {
+      SendPassword(channel, challenge, password, tls);
+    }
+  }
+  Fail(ErrorKind::kCorrupt, "the login does not end");
+}
+
+// The servers whose TLS has lately not matched ours, as that of early MySQL 5.7 never does. A
+// server counts each failed handshake, and blocks a host after max_connect_errors of them with no
+// login in between. So a wrong password must not bring a new handshake with each retry.
+class TlsMismatches {
+ public:
+  void Add(const config::SourceSettings& settings) {
+    const std::lock_guard lock(mutex_);
+    until_[KeyOf(settings)] = Clock::now() + std::chrono::minutes(10);
+  }
+  bool Has(const config::SourceSettings& settings) {
+    const std::lock_guard lock(mutex_);
+    const auto found = until_.find(KeyOf(settings));
+    return found != until_.end() && Clock::now() < found->second;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  using Key = std::pair<std::string, std::vector<std::string>>;
+
+  static Key KeyOf(const config::SourceSettings& settings) {
+    return {settings.address().ToString(), settings.tls.versions};
+  }
+
+  std::mutex mutex_;
+  std::map<Key, Clock::time_point> until_;
+};
+
+std::unique_ptr<PacketChannel> LogInWith(TlsMode mode, const config::SourceSettings& settings,
+                                         const std::stop_token& stop) {
+  auto channel = std::make_unique<PacketChannel>(settings.host, settings.port, stop);
+  const Greeting greeting = ParseGreeting(channel->Read());
+  // Bytes that came before TLS must not be read as if it had carried them.
+  if (channel->HasBufferedBytes()) Fail(ErrorKind::kCorrupt, "bytes follow the server's greeting");
+  if (mode >= TlsMode::kRequired && !greeting.offers_tls) {
+    Fail(ErrorKind::kRefused,
+         "{}:{} does not offer TLS, which the SSL mode requires; give the server a certificate",
+         settings.host, settings.port);
+  }
+  const bool tls = mode != TlsMode::kDisabled && greeting.offers_tls;
+  if (tls) {
+    channel->Reply(ResponseHead(tls));
+    channel->socket().StartTls(settings.tls, settings.host);
+  }
+  Authenticate(*channel, greeting.challenge, settings, tls);
+  return channel;
+}
+
+}  // namespace
+
+std::unique_ptr<PacketChannel> LogIn(const config::SourceSettings& settings,
+                                     const std::stop_token& stop) {
+  if (settings.tls.mode != TlsMode::kPreferred) return LogInWith(settings.tls.mode, settings, stop);
+  static TlsMismatches mismatches;
+  // One failure may be a cut connection, which is no reason to give up TLS.
+  for (int attempt = 1; !mismatches.Has(settings); ++attempt) {
+    try {
+      return LogInWith(TlsMode::kPreferred, settings, stop);
+    } catch (const net::HandshakeError& error) {
+      if (attempt == 1) continue;
+      spdlog::warn("{}; going on in plaintext, which the SSL mode PREFERRED allows", error.what());
+      mismatches.Add(settings);
+    }
+  }
+  return LogInWith(TlsMode::kDisabled, settings, stop);
+}
+
+}  // namespace millrace::mysql

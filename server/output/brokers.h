@@ -1,0 +1,18 @@
+#pragma once
+
+#include "server/output/broker.h"
+
+namespace millrace::output {
+
+// These check the keys, and connect to nothing. They throw kInvalid.
+std::shared_ptr<const Broker> OpenKafka(const config::BrokerKeys& keys);
+std::shared_ptr<const Broker> OpenRabbitMq(const config::BrokerKeys& keys);
+std::shared_ptr<const Broker> OpenPulsar(const config::BrokerKeys& keys);
+
+inline std::shared_ptr<const Broker> Open(const config::MqSettings& settings) {
+  using enum config::ServerMode;
+  if (settings.mode == kKafka) return OpenKafka(settings.keys);
+  return settings.mode == kRabbitMq ? OpenRabbitMq(settings.keys) : OpenPulsar(settings.keys);
+}
+
+}  // namespace millrace::output

@@ -1,0 +1,256 @@
+#include "server/output/publisher.h"
+
+#include <spdlog/spdlog.h>
+
+#include "base/threads.h"
+#include "proto/fields.h"
+#include "server/format/flat_sink.h"
+
+namespace millrace::output {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::chrono::milliseconds kLook = 100ms;
+constexpr std::chrono::milliseconds kConfirmationWait = 20ms;
+// A first transaction or a new topic takes a healthy broker a few seconds.
+constexpr std::chrono::seconds kPatience{5};
+
+// The destination's own trouble, which it reports itself.
+struct NotServing : std::exception {};
+
+void TellHost(const std::invocable auto& call) try { call(); } catch (const Error& error) {
+  // A stream that has started anew knows no earlier batch.
+  if (error.kind() != ErrorKind::kInvalid) throw NotServing();
+}
+
+}  // namespace
+
+Publisher::Publisher(const config::DestinationSettings& settings,
+                     std::shared_ptr<const Broker> broker, int32_t term)
+    : settings_(settings),
+      broker_(std::move(broker)),
+      router_(std::make_shared<Router>(settings.mq->routing, broker_->has_partitions())),
+      term_(term),
+      headers_{{"millrace.term", std::to_string(term)}, {"millrace.snapshot", "true"}},
+      limits_(broker_->limit().body_bytes, broker_->limit().name) {}
+
+void Publisher::Start(Host& host) {
+  host_ = &host;
+  thread_ = StartThread([this] { Run(); });
+}
+
+void Publisher::Join() {
+  RequestStop();
+  if (thread_.joinable()) thread_.join();
+}
+
+stream::SinkMaker Publisher::SinkMaker() const {
+  const std::lock_guard lock(mutex_);
+  return [setup = format::RecordSink::Setup{std::bind_front(&Router::Of, router_), limits_,
+                                            settings_.show_gtids},
+          flat = settings_.mq->flat, markers = settings_.mq->keeps_markers](
+             format::EntryOutput& output) -> std::unique_ptr<binlog::ChangeSink> {
+    if (flat) return std::make_unique<format::FlatSink>(setup, output);
+    return std::make_unique<format::EntrySink>(setup, output, markers);
+  };
+}
+
+std::string Publisher::trouble() const {
+  const std::lock_guard lock(mutex_);
+  return trouble_;
+}
+
+void Publisher::Run() {
+  const std::stop_token stop = stop_.get_token();
+  while (!stop.stop_requested()) {
+    std::string fence_name;
+    try {
+      Rewind();
+      if (settings_.mq->fenced) fence_name = host_->FenceName();
+      Publish({fence_name, term_, batch_bytes_, stop,
+               [this](std::string_view problem) { OnWait(problem); }});
+    } catch (const format::TooLarge& refusal) {
+      Shrink(refusal);
+    } catch (const Fenced& fenced) {
+      if (fence_name.empty()) {  // Then the other producer is no successor.
+        WaitAfter(fenced);
+        continue;
+      }
+      // Taking the fence back could shut out a successor. A new term settles who may.
+      SetTrouble(fmt::format("{}; this node gives up its term", fenced.what()));
+      return host_->Resign();
+    } catch (const NotServing&) {
+      retry_.Wait(stop);
+    } catch (const std::exception& failure) {
+      WaitAfter(failure);
+    }
+  }
+}
+
+void Publisher::Rewind() try {
+  host_->Subscribe();
+  if (needs_restart_ || released_end_) {
+    const uint64_t repeated = host_->Restart();
+    if (released_end_) doubted_entries_ += repeated;
+  }
+  needs_restart_ = false;
+  released_end_.reset();
+  host_->Rollback();
+} catch (const std::exception&) {
+  throw NotServing();
+}
+
+void Publisher::WaitAfter(const std::exception& failure) {
+  if (stop_.stop_requested()) return;
+  size_t unconfirmed = 0;
+  for (const OpenBatch& open : open_) unconfirmed += open.entries;
+  doubted_entries_ = std::max(doubted_entries_, unconfirmed);
+  SetTrouble(failure.what());
+  retry_.Wait(stop_.get_token());
+}
+
+void Publisher::Publish(const ProducerContext& context) {
+  open_.clear();
+  sent_ = confirmed_ = 0;
+  progress_at_ = Clock::now();
+  const std::unique_ptr<Producer> producer = broker_->Connect(context);
+  const Clock::time_point connected_at = Clock::now();
+  for (bool is_first = true;; is_first = false) {
+    const bool has_room = HasRoom();
+    std::optional<Batch> batch = has_room ? NextBatch() : std::nullopt;
+    if (is_all_confirmed()) progress_at_ = Clock::now();
+    OnWait("");
+    const bool has_batch = batch.has_value();
+    if (has_batch) Send(*producer, *std::move(batch));
+    // Even with nothing open, a connection has its heartbeats to answer.
+    Acknowledge(producer->Confirmed(has_batch || is_all_confirmed() ? 0ms : kConfirmationWait));
+    Release(producer->received());
+    // Only a get that found nothing brings a wakeup.
+    if (has_batch || !has_room || !is_all_confirmed()) continue;
+    // Doubted entries may still be on their way from the source, or skipped by an operator.
+    if (!is_first && (doubted_entries_ == 0 || Clock::now() - connected_at >= kPatience))
+      SetTrouble("");
+    wakeup_->WaitFor(context.stop, kLook);
+  }
+}
+
+bool Publisher::HasRoom() const {
+  // While one topic is denied, each attempt repeats what it sends to the others.
+  if (doubted_entries_ > 0) return open_.empty();
+  constexpr size_t kMostOpenBatches = 256;
+  return open_.size() < kMostOpenBatches;
+}
+
+std::optional<Batch> Publisher::NextBatch() try {
+  const auto units = static_cast<int32_t>(std::max<size_t>(1, settings_.buffer.entries / 16));
+  // The buffer keeps each get that found nothing for as long as its Wake lives.
+  wake_ =
+      std::make_shared<stream::EntryBuffer::Wake>([wakeup = wakeup_](bool) { wakeup->Notify(); });
+  std::optional<Batch> batch = host_->Get({.fetch_size = units, .eager = true}, wake_);
+  return batch && batch->id != Batch::kEmpty ? std::move(batch) : std::nullopt;
+} catch (const Error& error) {
+  // What was read before a stream stopped is still to be confirmed.
+  if (error.kind() == ErrorKind::kRefused) return std::nullopt;
+  throw NotServing();
+}
+
+void Publisher::Send(Producer& producer, Batch batch) {
+  const config::MqSettings& mq = *settings_.mq;
+  OpenBatch& open = open_.emplace_back(OpenBatch{std::move(batch)});
+  if (!mq.flat) open.packets.emplace(mq.raw_entries ? std::optional(open.batch.id) : std::nullopt);
+  const auto send = [&](const format::BufferedRecord& record) {
+    producer.Send({record.topic, record.partition, record.body,
+                   std::span(headers_).first(record.is_loaded ? 2 : 1), record.partitions});
+    ++sent_;
+  };
+  for (const std::string_view piece : open.batch.pieces) {
+    for (Fields entries(piece); entries.Next();) {
+      ++open.entries;
+      // The next one is seldom in this core's cache, and can arrive while this one is sent.
+      __builtin_prefetch(entries.bytes().data() + entries.bytes().size());
+      const format::BufferedRecord record = format::BufferedRecord::Parse(entries.bytes());
+      if (mq.flat) {
+        send(record);
+      } else {
+        open.packets->Add(record, std::min(mq.packet_bytes, limits_.Of(record.topic).split_at));
+      }
+    }
+  }
+  if (!mq.flat) std::ranges::for_each(open.packets->Finish(), send);
+  open.end = sent_;
+}
+
+void Publisher::Acknowledge(uint64_t confirmed) {
+  if (std::exchange(confirmed_, confirmed) != confirmed) progress_at_ = Clock::now();
+  if (released_end_ && *released_end_ <= confirmed) {
+    TellHost([this] { host_->AckReleased(); });
+    released_end_.reset();
+  }
+  for (; !open_.empty() && open_.front().end <= confirmed; open_.pop_front()) {
+    TellHost([this] { host_->Ack(open_.front().batch.id); });
+    doubted_entries_ -= std::min(doubted_entries_, open_.front().entries);
+    if (doubted_entries_ == 0) SetTrouble("");
+  }
+}
+
+// Lets the reader go on while the broker's transaction is open. In doubt, the batches are kept.
+void Publisher::Release(uint64_t received) {
+  for (; doubted_entries_ == 0 && !open_.empty() && open_.front().end <= received;
+       open_.pop_front()) {
+    bool is_released = false;
+    TellHost([&] { is_released = host_->Release(open_.front().batch.id); });
+    if (!is_released) return;
+    released_end_ = open_.front().end;
+  }
+}
+
+void Publisher::OnWait(std::string_view problem) {
+  if (stop_.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+  try {
+    host_->RequireLease();
+  } catch (const Error&) {
+    throw NotServing();
+  }
+  if (Clock::now() - progress_at_ < kPatience) return;
+  if (!problem.empty() || trouble().empty())
+    SetTrouble(problem.empty() ? "it confirms nothing" : problem);
+}
+
+void Publisher::Shrink(const format::TooLarge& refusal) {
+  spdlog::warn("[{}] {} for the topic {}; smaller ones are tried", settings_.name, refusal.what(),
+               refusal.topic);
+  const bool was_alone = refusal.was_alone || batch_bytes_ == 1;
+  batch_bytes_ =
+      std::max<size_t>(1, (was_alone ? std::min(batch_bytes_, refusal.bytes) : batch_bytes_) / 2);
+  if (!was_alone) return;
+  needs_restart_ = true;
+  const std::lock_guard lock(mutex_);
+  limits_.Learn(refusal);
+}
+
+void Publisher::SetTrouble(std::string_view problem) {
+  const std::string text =
+      problem.empty() ? "" : fmt::format("the broker takes nothing: {}", problem);
+  {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(trouble_, text) == text) return;
+  }
+  if (!text.empty())
+    return retry_.Report(ErrorKind::kUnavailable, fmt::format("[{}] {}", settings_.name, text));
+  retry_.Succeed();
+  spdlog::info("[{}] publishing has resumed", settings_.name);
+}
+
+void Probe(const Broker& broker, const std::stop_token& stop) {
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  const ProducerContext context{.stop = stop, .on_wait = [&](std::string_view problem) {
+                                  if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+                                  if (std::chrono::steady_clock::now() > deadline)
+                                    Fail(ErrorKind::kUnavailable, "{}",
+                                         problem.empty() ? "it does not answer" : problem);
+                                }};
+  broker.Connect(context);
+}
+
+}  // namespace millrace::output

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <thread>
+
+#include "server/format/entry_sink.h"
+#include "server/output/broker.h"
+#include "server/output/router.h"
+#include "server/stream/stream.h"
+
+namespace millrace::output {
+
+// The thread that carries one consumer's records to a broker, and acknowledges what that has
+// confirmed. After any failure it connects anew, and sends all from the first unconfirmed batch, or
+// from the cursor if that batch has left the buffer.
+class Publisher {
+ public:
+  // The consumer's side of a destination. The calls throw as those of a client's requests do.
+  class Host {
+   public:
+    virtual ~Host() = default;
+
+    virtual void Subscribe() = 0;
+    virtual std::optional<Batch> Get(Demand demand, std::weak_ptr<stream::EntryBuffer::Wake>) = 0;
+    virtual void Ack(int64_t batch_id) = 0;
+    virtual void Rollback() = 0;
+    // These two are those of stream::EntryBuffer.
+    virtual bool Release(int64_t batch_id) = 0;
+    virtual void AckReleased() = 0;
+    // Reads again from the cursor, with a new sink. Returns the old buffer's DroppedPastCursor.
+    virtual uint64_t Restart() = 0;
+    virtual void RequireLease() const = 0;
+    virtual std::string FenceName() const = 0;  // Empty on a single node.
+    virtual void Resign() = 0;
+  };
+
+  // `settings` has `mq`, and must outlive it. Throws kInvalid for bad rules.
+  Publisher(const config::DestinationSettings& settings, std::shared_ptr<const Broker> broker,
+            int32_t term);
+
+  // `host` must last until Join. Throws kUnavailable if the thread cannot be started.
+  void Start(Host& host);
+  void RequestStop() { stop_.request_stop(); }
+  void Join();
+  ~Publisher() { Join(); }
+
+  // Any thread may call these.
+  stream::SinkMaker SinkMaker() const;
+  std::string trouble() const;  // Why the broker takes nothing; empty if it does.
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct OpenBatch {
+    Batch batch;
+    std::optional<format::Packets> packets;
+    uint64_t end = 0;  // The number of the first record after it.
+    size_t entries = 0;
+  };
+
+  void Run();
+  void Rewind();
+  void WaitAfter(const std::exception& failure);
+  void Publish(const ProducerContext& context);
+  std::optional<Batch> NextBatch();
+  bool HasRoom() const;
+  bool is_all_confirmed() const { return open_.empty() && !released_end_; }
+  void Send(Producer& producer, Batch batch);
+  void Acknowledge(uint64_t confirmed);
+  void Release(uint64_t received);
+  void OnWait(std::string_view problem);
+  void Shrink(const format::TooLarge& refusal);
+  void SetTrouble(std::string_view problem);
+
+  const config::DestinationSettings& settings_;
+  const std::shared_ptr<const Broker> broker_;
+  const std::shared_ptr<const Router> router_;
+  const int32_t term_;
+  const std::vector<Header> headers_;
+  Host* host_ = nullptr;
+
+  const std::shared_ptr<Wakeup> wakeup_ = std::make_shared<Wakeup>();
+  std::shared_ptr<stream::EntryBuffer::Wake> wake_;
+  std::deque<OpenBatch> open_;
+  std::optional<uint64_t> released_end_;  // That of the last batch released and not confirmed.
+  uint64_t sent_ = 0;
+  uint64_t confirmed_ = 0;
+  // Those that a failure has sent again. Until they are through, one batch is sent at a time.
+  size_t doubted_entries_ = 0;
+  size_t batch_bytes_ = ProducerContext().batch_bytes;
+  bool needs_restart_ = false;
+  Clock::time_point progress_at_;
+  Retry retry_;
+
+  mutable std::mutex mutex_;
+  format::SizeLimits limits_;
+  std::string trouble_;
+
+  std::stop_source stop_;
+  std::jthread thread_;
+};
+
+// Logs in without a fence. Throws what is in the way.
+void Probe(const Broker& broker, const std::stop_token& stop);
+
+}  // namespace millrace::output

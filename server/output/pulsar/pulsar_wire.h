@@ -1,0 +1,82 @@
+#pragma once
+
+#include "server/output/pulsar/pulsar_settings.h"
+
+// Pulsar's binary protocol. Field numbers are those of its PulsarApi.proto.
+namespace millrace::output::pulsar {
+
+// Each is also the field of BaseCommand that holds the command.
+enum class Type : uint8_t {
+  kConnect = 2,
+  kConnected = 3,
+  kProducer = 5,
+  kSend = 6,
+  kSendReceipt = 7,
+  kSendError = 8,
+  kError = 14,
+  kCloseProducer = 15,
+  kProducerSuccess = 17,
+  kPing = 18,
+  kPong = 19,
+  kPartitions = 21,
+  kPartitionsResponse = 22,
+  kLookup = 23,
+  kLookupResponse = 24,
+};
+
+// A protobuf message that is being written.
+class Message {
+ public:
+  Message& Number(uint64_t field, uint64_t value);
+  Message& Text(uint64_t field, std::string_view text);
+
+  const std::string& bytes() const { return bytes_; }
+
+ private:
+  void Varint(uint64_t value);
+
+  std::string bytes_;
+};
+
+// The last value of a field. They throw kCorrupt.
+uint64_t NumberIn(std::string_view message, uint64_t field, uint64_t otherwise = 0);
+std::string_view TextIn(std::string_view message, uint64_t field);
+
+struct Command {
+  Type type;
+  std::string fields;
+
+  uint64_t Number(uint64_t field, uint64_t otherwise = 0) const {
+    return NumberIn(fields, field, otherwise);
+  }
+  std::string_view Text(uint64_t field) const { return TextIn(fields, field); }
+};
+
+// `rest` is what follows the command.
+std::string Frame(Type type, const Message& command, std::string_view rest = {});
+
+// Records of one partition that are stored as one entry.
+class Batch {
+ public:
+  struct Sender {
+    uint64_t id;
+    std::string_view name;
+    Codec codec;
+  };
+
+  // What a record and its properties add, at most.
+  static size_t SizeOf(const Record& record);
+
+  void Add(const Record& record, uint64_t sequence);
+  // The SEND frame. The batch is empty afterwards.
+  std::string Seal(const Sender& sender);
+
+  size_t size() const { return payload_.size(); }
+
+ private:
+  std::string payload_;
+  uint64_t first_sequence_ = 0;
+  uint64_t count_ = 0;
+};
+
+}  // namespace millrace::output::pulsar

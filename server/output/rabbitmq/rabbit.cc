@@ -1,0 +1,175 @@
+#include <algorithm>
+#include <set>
+
+#include "server/output/brokers.h"
+#include "server/output/rabbitmq/rabbit_channel.h"
+
+namespace millrace::output::rabbit {
+namespace {
+
+constexpr size_t kUsualLimit = size_t{16} << 20;  // The max_message_size of RabbitMQ 4.
+constexpr std::chrono::milliseconds kRestAfterRefusal{500};
+
+// RabbitMQ may return or reject one record and take the next. So nothing follows the first record
+// of a routing key until it is confirmed; and after a refusal, all from the refused one on is sent
+// again, one at a time. That happens on the same connection, so as not to repeat earlier records.
+class RabbitProducer : public Producer {
+ public:
+  RabbitProducer(const Settings& settings, const ProducerContext& context)
+      : settings_(settings), context_(context), channel_(settings, context) {}
+
+  void Send(const Record& record) override {
+    if (record.topic.size() > kLongestName) {
+      Fail(ErrorKind::kRefused, "the topic {} is over the {} bytes of a routing key", record.topic,
+           kLongestName);
+    }
+    waiting_.push_back(record);
+  }
+
+  uint64_t Confirmed(std::chrono::milliseconds wait) override {
+    const uint64_t before = confirmed_;
+    const Clock::time_point deadline = Clock::now() + wait;
+    do {
+      PublishWaiting();
+      Listen(std::chrono::ceil<std::chrono::milliseconds>(
+          std::max(deadline - Clock::now(), Clock::duration::zero())));
+      Settle();
+    } while (confirmed_ == before && Clock::now() < deadline);
+    if (!flying_.empty() || !waiting_.empty())
+      context_.on_wait(channel_.alarm().empty() ? refusal_ : channel_.alarm());
+    return confirmed_;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Flight {
+    Record record;
+    bool goes_alone;
+    bool is_answered = false;
+    bool is_refused = false;
+  };
+
+  void PublishWaiting() {
+    if (is_recalling_ || Clock::now() < rest_until_) return;
+    while (!waiting_.empty() && channel_.has_room() &&
+           (flying_.empty() || !flying_.back().goes_alone)) {
+      const Record& record = waiting_.front();
+      channel_.Publish(record);
+      flying_.push_back({record, confirmed_ + flying_.size() < careful_until_ ||
+                                     !routed_keys_.contains(record.topic)});
+      waiting_.pop_front();
+    }
+  }
+
+  void Listen(std::chrono::milliseconds wait) try {
+    channel_.Poll(wait, [this](const amqp_method_t& method) { OnMethod(method); });
+  } catch (const Closed& closed) {
+    const std::string_view reason = closed.what();
+    if (reason.find(" is larger than ") == std::string_view::npos) throw;
+    for (const Flight& flight : flying_) {
+      const size_t bytes = flight.record.body.size();
+      if (reason.find(fmt::format("message size {} ", bytes)) != std::string_view::npos)
+        throw format::TooLarge(std::string(flight.record.topic), bytes, true,
+                               "the broker's max_message_size");
+    }
+    throw;
+  }
+
+  void OnMethod(const amqp_method_t& method) {
+    if (method.id == AMQP_BASIC_ACK_METHOD) {
+      const auto& ack = *static_cast<const amqp_basic_ack_t*>(method.decoded);
+      OnAnswer(ack.delivery_tag, ack.multiple != 0, true);
+    } else if (method.id == AMQP_BASIC_NACK_METHOD) {
+      const auto& nack = *static_cast<const amqp_basic_nack_t*>(method.decoded);
+      OnAnswer(nack.delivery_tag, nack.multiple != 0, false);
+    } else if (method.id == AMQP_BASIC_RETURN_METHOD) {
+      OnReturn(ViewOf(static_cast<const amqp_basic_return_t*>(method.decoded)->routing_key));
+    }
+  }
+
+  void OnAnswer(uint64_t tag, bool with_earlier, bool is_taken) {
+    if (tag >= first_tag_ + flying_.size())
+      Fail(ErrorKind::kUnavailable, "RabbitMQ has confirmed a message that was not sent");
+    for (uint64_t each = with_earlier ? first_tag_ : std::max(tag, first_tag_); each <= tag;
+         ++each) {
+      Flight& flight = flying_[each - first_tag_];
+      if (std::exchange(flight.is_answered, true) || is_taken) continue;
+      Recall(flight, fmt::format("RabbitMQ rejects a message with the routing key '{}'; a queue "
+                                 "may be full or down",
+                                 flight.record.topic));
+    }
+  }
+
+  // A return has no tag, but it comes before its message's ack. So that message is the first
+  // unanswered one with its routing key, or a later one, which is sent again too.
+  void OnReturn(std::string_view routing_key) {
+    const auto first = std::ranges::find_if(flying_, [&](const Flight& flight) {
+      return !flight.is_answered && flight.record.topic == routing_key;
+    });
+    if (first == flying_.end())
+      Fail(ErrorKind::kUnavailable, "RabbitMQ has returned a message that was not sent");
+    Recall(*first, fmt::format("RabbitMQ has no queue for the routing key '{}' on the exchange "
+                               "'{}'; bind one, or correct canal.mq.topic",
+                               routing_key, settings_.exchange));
+  }
+
+  void Recall(Flight& flight, std::string reason) {
+    flight.is_refused = true;
+    is_recalling_ = true;
+    refusal_ = std::move(reason);
+  }
+
+  void Settle() {
+    for (; !flying_.empty(); flying_.pop_front(), ++first_tag_, ++confirmed_) {
+      const Flight& first = flying_.front();
+      if (!first.is_answered || first.is_refused) break;
+      if (first.goes_alone) routed_keys_.emplace(first.record.topic);
+      if (!is_recalling_) refusal_.clear();
+    }
+    if (!is_recalling_ || !std::ranges::all_of(flying_, &Flight::is_answered)) return;
+    careful_until_ = std::max(careful_until_, confirmed_ + flying_.size() + waiting_.size());
+    first_tag_ += flying_.size();
+    for (; !flying_.empty(); flying_.pop_back()) waiting_.push_front(flying_.back().record);
+    is_recalling_ = false;
+    rest_until_ = Clock::now() + kRestAfterRefusal;
+  }
+
+  const Settings& settings_;
+  const ProducerContext& context_;
+  Channel channel_;
+  // The records in their order: confirmed, flying, waiting.
+  uint64_t confirmed_ = 0;
+  std::deque<Flight> flying_;
+  std::deque<Record> waiting_;
+  uint64_t first_tag_ = 1;  // Of the first that is flying.
+  std::set<std::string, std::less<>> routed_keys_;
+  bool is_recalling_ = false;   // One that is flying is refused.
+  uint64_t careful_until_ = 0;  // Records below this number go alone.
+  Clock::time_point rest_until_;
+  std::string refusal_;
+};
+
+class Rabbit : public Broker {
+ public:
+  explicit Rabbit(const config::BrokerKeys& keys)
+      : settings_(ReadSettings(keys)), limit_(ConfiguredLimit(keys, kUsualLimit)) {}
+
+  std::unique_ptr<Producer> Connect(const ProducerContext& context) const override {
+    return std::make_unique<RabbitProducer>(settings_, context);
+  }
+  Limit limit() const override { return limit_; }
+  bool has_partitions() const override { return false; }
+
+ private:
+  const Settings settings_;
+  const Limit limit_;
+};
+
+}  // namespace
+}  // namespace millrace::output::rabbit
+
+std::shared_ptr<const millrace::output::Broker> millrace::output::OpenRabbitMq(
+    const config::BrokerKeys& keys) {
+  return std::make_shared<rabbit::Rabbit>(keys);
+}

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "server/config/mq_settings.h"
+
+namespace millrace::output::rabbit {
+
+constexpr size_t kLongestName = 255;  // AMQP's short string.
+
+struct Settings {
+  std::string host;
+  uint16_t port = 0;
+  bool uses_tls = false;
+  net::Reloadable<std::string> trusted_certificates;  // PEM; empty means the system's.
+  std::string virtual_host;
+  std::string user;
+  std::string password;
+  std::string exchange;  // Empty for the default one.
+  // Only for declarations.
+  std::string queue;
+  std::string exchange_type;
+  std::string binding_key;
+};
+
+Settings ReadSettings(const config::BrokerKeys& keys);
+
+}  // namespace millrace::output::rabbit

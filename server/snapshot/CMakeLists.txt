@@ -1,0 +1,1 @@
+millrace_library(snapshot millrace_history)

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "proto/load.h"
+#include "server/rows/row_layout.h"
+#include "server/snapshot/keyed_table.h"
+#include "server/snapshot/watermarks.h"
+
+namespace millrace::snapshot {
+
+// Rows as they were at some moment between two places of the binlog.
+struct Chunk {
+  std::string rows;  // As RowReader::StartSelected takes them.
+  std::vector<size_t> ends;
+  std::vector<std::string> absent;  // Of a repair's keys, as rows that have only those.
+  std::string last_key;
+  bool is_last = false;
+  uint64_t low = 0;  // The read has seen the window's changes up to this count.
+  HighMark high;
+  std::string failure;  // If set, DDL before `high` may explain it.
+
+  std::string_view Row(size_t index) const {
+    const size_t start = index == 0 ? 0 : ends[index - 1];
+    return std::string_view(rows).substr(start, ends[index] - start);
+  }
+};
+
+// The thread that reads one table in key order, a little ahead of the stream. Each read is one
+// short statement that takes no lock.
+class ChunkReader {
+ public:
+  struct Task {
+    KeyedTable table;
+    rows::RowLayout layout;
+    LoadOrder order;
+    std::string after_key;
+    std::function<void()> on_chunk;
+  };
+
+  // `session` must outlive it. Stop the session first to cut a read short. The stream stands at
+  // `low`.
+  ChunkReader(mysql::RowSession& session, Task task, Position low);
+
+  const KeyedTable& table() const { return task_.table; }
+  // The stream has got to `position`, with `changes` in its window.
+  void RaiseLow(Position position, uint64_t changes);
+  const Chunk* Front() const;  // Null if none is ready. It stays until Pop.
+  void Pop();
+
+ private:
+  void Run(const std::stop_token& stop);
+  Chunk Read(const std::stop_token& stop);
+  void ConfirmKey();
+  void ReadRange(Chunk& chunk);
+  void ReadKeys(Chunk& chunk);
+  bool Fetch(const std::string& clauses, Chunk& chunk);
+
+  mysql::RowSession& session_;
+  const Task task_;
+  const std::string select_;
+  std::string last_key_;
+  size_t limit_ = 16;
+  std::optional<uint64_t> visible_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any room_;
+  Position low_;
+  uint64_t low_changes_ = 0;
+  std::deque<Chunk> chunks_;
+  std::jthread thread_;
+};
+
+// Gives the JSON values of a chunk the binlog path's text. It may ask the source for their types.
+void RewriteJsonColumns(mysql::RowSession& session, const KeyedTable& table,
+                        const rows::RowLayout& layout, Chunk& chunk);
+
+}  // namespace millrace::snapshot

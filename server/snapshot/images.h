@@ -1,0 +1,22 @@
+#pragma once
+
+#include "server/rows/row_reader.h"
+
+namespace millrace::snapshot {
+
+// As RowReader::StartKept takes it.
+inline std::string KeptImage(std::span<const rows::Cell> image) {
+  std::string kept;
+  rows::RowReader::AppendImage(kept, image);
+  return kept;
+}
+
+// How many cells a whole image has.
+inline size_t WidthOf(const rows::RowLayout& layout) {
+  size_t count = 0;
+  for (size_t column = 0; column < layout.columns().size(); ++column)
+    count += layout.Wants(column) ? 1 : 0;
+  return count;
+}
+
+}  // namespace millrace::snapshot

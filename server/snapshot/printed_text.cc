@@ -1,0 +1,59 @@
+#include "server/snapshot/printed_text.h"
+
+#include <utility>
+
+#include "base/text.h"
+#include "server/rows/charset_decoder.h"
+#include "tsdb/lexer.h"
+
+namespace millrace::snapshot {
+namespace {
+
+// The hex for a string, by the token before it and the name that its line starts with; or empty.
+using Respell = std::function<std::string(const tsdb::Token& string, const tsdb::Token& before,
+                                          const std::string& column)>;
+
+std::string WithHexStrings(std::string sql, const Respell& respell) {
+  const tsdb::Statement create{std::move(sql)};
+  std::string text;
+  const char* copied = create.sql.data();
+  tsdb::Lexer lexer(create);
+  tsdb::Token before;
+  std::string column;
+  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
+       before = std::exchange(token, lexer.Next())) {
+    const std::string_view spelling = lexer.spelling();
+    if (std::string_view(create.sql.data(), spelling.data()).ends_with("\n  ")) column = token.text;
+    if (token.kind != tsdb::TokenKind::kString || before.kind != tsdb::TokenKind::kWord) continue;
+    if (const std::string hex = respell(token, before, column); !hex.empty()) {
+      text.append(copied, spelling.data()).append(" X'" + hex + "'");
+      copied = spelling.data() + spelling.size();
+    }
+  }
+  return text.append(copied, create.sql.data() + create.sql.size());
+}
+
+}  // namespace
+
+std::string PrintedAsUtf8(std::string bytes) {
+  if (rows::IsUtf8(bytes)) return bytes;
+  const auto respell = [](const tsdb::Token& string, const tsdb::Token& before,
+                          const std::string&) {
+    const bool has_bytes = before.text.starts_with('_') || before.text == "DEFAULT";
+    return has_bytes && !rows::IsUtf8(string.text) ? ToHex(string.text) : "";
+  };
+  return rows::ToUtf8(WithHexStrings(std::move(bytes), respell), "utf8mb4");
+}
+
+std::string WithExactDefaults(std::string text,
+                              const std::function<std::string(const std::string&)>& hex_of) {
+  if (text.find('?') == std::string::npos) return text;
+  return WithHexStrings(std::move(text), [&hex_of](const tsdb::Token& string,
+                                                   const tsdb::Token& before,
+                                                   const std::string& column) {
+    const bool is_doubtful = before.text == "DEFAULT" && string.text.find('?') != std::string::npos;
+    return is_doubtful ? hex_of(column) : "";
+  });
+}
+
+}  // namespace millrace::snapshot

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "tsdb/statement.h"
+
+namespace millrace::snapshot {
+
+// What a statement does that its text does not tell, so that running it on a copy is not enough.
+struct UnloggedEffect {
+  bool fills_rows = false;  // It makes up values, or picks the rows that stay.
+  bool advances_sequences = false;
+  bool imports_rows = false;
+  bool exchanges_rows = false;          // With another table, and no definition changes.
+  std::optional<tsdb::TableName> like;  // A new table takes its definition from this one.
+};
+
+// Never throws: an ALTER that cannot be read may have filled rows.
+UnloggedEffect EffectOf(const tsdb::Statement& statement, const tsdb::StatementSummary& summary);
+
+}  // namespace millrace::snapshot
