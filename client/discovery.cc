@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/threads.h"
-#include "coordinator/tree.h"
+#include "coordinator/zk_paths.h"
 #include "coordinator/zookeeper.h"
 
 namespace millrace::client {
@@ -36,8 +36,8 @@ class ServerList : public Discovery {
 class ClusterWatch : public Discovery {
  public:
   explicit ClusterWatch(const Options& options)
-      : options_(options), tree_(options.destination), keeper_(*options.zookeeper) {
-    keeper_.Listen(tree_.root(), changed_);
+      : options_(options), paths_(options.destination), zk_(*options.zookeeper) {
+    zk_.Listen(paths_.root(), changed_);
     thread_ = StartThread([this](const std::stop_token& stop) { Run(stop); });
   }
 
@@ -59,7 +59,7 @@ class ClusterWatch : public Discovery {
     do {
       try {
         RequireTurn(stop);
-        const std::optional<Znode> running = keeper_.Get(tree_.running(), Watch::kYes);
+        const std::optional<Znode> running = zk_.Get(paths_.running(), Watch::kYes);
         const std::string address =
             running ? coordinator::Running::Parse(running->data).address : "";
         if (address.empty()) {
@@ -84,20 +84,20 @@ class ClusterWatch : public Discovery {
   }
 
   void RequireTurn(const std::stop_token& stop) {
-    const std::string folder = tree_.consumer(options_.client_id);
+    const std::string folder = paths_.consumer(options_.client_id);
     const std::string path = folder + "/running";
-    std::optional<Znode> holder = keeper_.Get(path, Watch::kYes);
+    std::optional<Znode> holder = zk_.Get(path, Watch::kYes);
     if (!holder) {
       Publish({}, Error(ErrorKind::kUnavailable, "it waits for its turn"));
-      if (!keeper_.Get(tree_.root(), Watch::kNo)) {
+      if (!zk_.Get(paths_.root(), Watch::kNo)) {
         Fail(ErrorKind::kUnavailable, "ZooKeeper has no destination {}", options_.destination);
       }
-      coordinator::CreatePath(keeper_, folder, coordinator::Others::kAddAndDeleteChildren);
-      keeper_.Commit({{Op::Kind::kCreateEphemeral, path, OwnText()}});
-      holder = keeper_.Get(path, Watch::kYes);
+      coordinator::CreatePath(zk_, folder, coordinator::Others::kAddAndDeleteChildren);
+      zk_.Commit({{Op::Kind::kCreateEphemeral, path, OwnText()}});
+      holder = zk_.Get(path, Watch::kYes);
     }
     const auto running = coordinator::Running::Parse(holder.value_or(Znode()).data);
-    if (!holder || holder->owner != keeper_.session().id) {
+    if (!holder || holder->owner != zk_.session().id) {
       Fail(ErrorKind::kUnavailable, "it stands by; {} consumes", running.address);
     }
     if (running.active) return;
@@ -105,7 +105,7 @@ class ClusterWatch : public Discovery {
     Publish({}, released);
     // Time for the calls under way to end, and then for another instance to take the turn.
     Wakeup().WaitFor(stop, kLook);
-    keeper_.Commit({{Op::Kind::kDelete, path, "", holder->version}});
+    zk_.Commit({{Op::Kind::kDelete, path, "", holder->version}});
     Wakeup().WaitFor(stop, kLook);
     throw Error(released);
   }
@@ -121,10 +121,10 @@ class ClusterWatch : public Discovery {
   }
 
   const Options& options_;
-  const coordinator::Tree tree_;
+  const coordinator::ZkPaths paths_;
   const std::shared_ptr<Wakeup> changed_ = std::make_shared<Wakeup>();
   Wakeup news_;
-  coordinator::ZooKeeper keeper_;
+  coordinator::ZooKeeper zk_;
   std::mutex mutex_;
   Leader leader_;
   std::optional<Error> obstacle_ = Error(ErrorKind::kUnavailable, "it is connecting to ZooKeeper");

@@ -53,9 +53,8 @@ std::vector<uint64_t> Schedule::Take(size_t share, size_t most) {
     Node& node = At(group.emplace_back(next.extract(next.begin()).value()));
     node.taken = true;
     if (node.set.runs_alone) break;
-    for (const uint64_t follower : node.followers) {
-      if (++met[follower] == At(follower).waits_for && !At(follower).set.runs_alone)
-        next.insert(follower);
+    for (const uint64_t reader : node.followers) {
+      if (++met[reader] == At(reader).waits_for && !At(reader).set.runs_alone) next.insert(reader);
     }
   }
   for (const uint64_t left : next) {
@@ -67,8 +66,8 @@ std::vector<uint64_t> Schedule::Take(size_t share, size_t most) {
 void Schedule::Finish(uint64_t unit) {
   Node& node = At(unit);
   node.finished = true;
-  for (const uint64_t follower : node.followers) {
-    if (--At(follower).waits_for == 0 && !At(follower).taken) free_.insert(follower);
+  for (const uint64_t reader : node.followers) {
+    if (--At(reader).waits_for == 0 && !At(reader).taken) free_.insert(reader);
   }
   for (const Lock& lock : node.set.locks) {
     const auto holders = holders_.find(lock.key);

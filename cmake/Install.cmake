@@ -14,7 +14,7 @@ install(TARGETS millrace_client millrace_coordinator millrace_net millrace_proto
         EXPORT millrace ARCHIVE COMPONENT client
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${include_folder})
 foreach(header client/consumer.h client/options.h client/unit.h client/change.h client/column.h
-               coordinator/ensemble.h base/error.h proto/load.h proto/requests.h
+               coordinator/ensemble.h base/error.h proto/snapshot.h proto/requests.h
                net/reloadable.h net/tls_settings.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION ${include_folder}/${folder} COMPONENT client)

@@ -128,7 +128,7 @@ DefinitionRecord DefinitionStore::Parse(const std::optional<Znode>& node) const 
   }
   return record;
 } catch (const std::exception&) {
-  FailToRead(tree_.definition(),
+  FailToRead(paths_.definition(),
              "Restore it, or run `millrace definition set` with the files that are right");
 }
 
@@ -145,15 +145,13 @@ bool DefinitionStore::Replace(const std::optional<Znode>& node, const Definition
                            {"marks", each.marks},
                            {"revision", each.revision}};
   }
-  tree_.Create(keeper_);
-  ops.push_back(node ? Op{Op::Kind::kSet, tree_.definition(), JsonText(json), node->version}
-                     : Op{Op::Kind::kCreate, tree_.definition(), JsonText(json)});
-  return !keeper_.Commit(ops);
+  paths_.Create(zk_);
+  ops.push_back(node ? Op{Op::Kind::kSet, paths_.definition(), JsonText(json), node->version}
+                     : Op{Op::Kind::kCreate, paths_.definition(), JsonText(json)});
+  return !zk_.Commit(ops);
 }
 
-DefinitionRecord DefinitionStore::Load() {
-  return Parse(keeper_.Get(tree_.definition(), Watch::kNo));
-}
+DefinitionRecord DefinitionStore::Load() { return Parse(zk_.Get(paths_.definition(), Watch::kNo)); }
 
 // Two nodes of one name would each take the other's files for their own earlier ones.
 void DefinitionStore::RequireNameIsFree(const DefinitionRecord& record, const Member& member,
@@ -162,8 +160,8 @@ void DefinitionStore::RequireNameIsFree(const DefinitionRecord& record, const Me
   if (known == record.nodes.end() || known->second.address.empty()) return;
   const std::string& address = known->second.address;
   if (address == member.address && known->second.digest == DigestOf(files)) return;
-  const std::optional<Znode> candidate = keeper_.Get(tree_.candidate(address), Watch::kNo);
-  if (!candidate || candidate->owner == keeper_.session().id) return;
+  const std::optional<Znode> candidate = zk_.Get(paths_.candidate(address), Watch::kNo);
+  if (!candidate || candidate->owner == zk_.session().id) return;
   Fail(ErrorKind::kUnavailable,
        "another session, at {}, has this node's name {}; an earlier process is waited out, but two "
        "nodes need their own millrace.node.name",
@@ -173,7 +171,7 @@ void DefinitionStore::RequireNameIsFree(const DefinitionRecord& record, const Me
 // A conflict means that another node's write has succeeded, so these loops end.
 const DefinitionRecord& DefinitionStore::Join(const Member& member, const Definition& files) {
   while (true) {
-    const std::optional<Znode> node = keeper_.Get(tree_.definition(), Watch::kYes);
+    const std::optional<Znode> node = zk_.Get(paths_.definition(), Watch::kYes);
     const DefinitionRecord stored = Parse(node);
     DefinitionRecord record = stored;
     if (!joined_) {
@@ -186,7 +184,7 @@ const DefinitionRecord& DefinitionStore::Join(const Member& member, const Defini
     if (record == stored) return joined_.emplace(std::move(record));
     // It registers in the same write, so that a twin finds the name in use from this moment.
     std::vector<Op> ops;
-    if (const std::string path = tree_.candidate(member.address); !keeper_.Get(path, Watch::kNo)) {
+    if (const std::string path = paths_.candidate(member.address); !zk_.Get(path, Watch::kNo)) {
       ops.push_back({Op::Kind::kCreateEphemeral, path});
     }
     Replace(node, record, std::move(ops));  // The next turn sets the watch that this has used up.
@@ -195,7 +193,7 @@ const DefinitionRecord& DefinitionStore::Join(const Member& member, const Defini
 
 DefinitionRecord DefinitionStore::Set(const Definition& definition) {
   while (true) {
-    const std::optional<Znode> node = keeper_.Get(tree_.definition(), Watch::kNo);
+    const std::optional<Znode> node = zk_.Get(paths_.definition(), Watch::kNo);
     DefinitionRecord record;
     try {
       record = Parse(node);

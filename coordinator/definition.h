@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "coordinator/tree.h"
+#include "coordinator/zk_paths.h"
 
 namespace millrace::coordinator {
 
@@ -58,7 +58,7 @@ struct DefinitionRecord {
 // alone must not look like a destination that has run. For one thread.
 class DefinitionStore {
  public:
-  DefinitionStore(Keeper& keeper, Tree tree) : keeper_(keeper), tree_(std::move(tree)) {}
+  DefinitionStore(ZkClient& zk, ZkPaths paths) : zk_(zk), paths_(std::move(paths)) {}
 
   // Throws kCorrupt for a damaged node, and kRefused for one of a later format.
   DefinitionRecord Load();
@@ -76,8 +76,8 @@ class DefinitionStore {
   bool Replace(const std::optional<Znode>& node, const DefinitionRecord& record,
                std::vector<Op> ops = {});
 
-  Keeper& keeper_;
-  const Tree tree_;
+  ZkClient& zk_;
+  const ZkPaths paths_;
   std::optional<DefinitionRecord> joined_;  // As of the last call.
 };
 

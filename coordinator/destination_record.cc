@@ -47,17 +47,17 @@ std::optional<Cursor> DestinationRecord::NewestCursor() const {
   return newest;
 }
 
-std::optional<LoadSummary> LoadSummary::Of(const ConsumerRecord& consumer) {
-  const std::optional<LoadOrder>& order = consumer.load;
-  const std::optional<LoadProgress> progress =
-      consumer.cursor ? consumer.cursor->load : std::nullopt;
+std::optional<SnapshotSummary> SnapshotSummary::Of(const ConsumerRecord& consumer) {
+  const std::optional<SnapshotRequest>& order = consumer.snapshot;
+  const std::optional<SnapshotProgress> progress =
+      consumer.cursor ? consumer.cursor->snapshot : std::nullopt;
   if (order && (!progress || progress->order != order->number))
-    return LoadSummary{.state = order->paused ? "paused" : "waiting",
-                       .expected_rows = order->expected_rows};
-  if (!progress ||
-      (progress->order == LoadOrder::kNone && progress->rows == 0 && !progress->has_reloads()))
+    return SnapshotSummary{.state = order->paused ? "paused" : "waiting",
+                           .expected_rows = order->expected_rows};
+  if (!progress || (progress->order == SnapshotRequest::kNone && progress->rows == 0 &&
+                    !progress->has_reloads()))
     return std::nullopt;
-  LoadSummary summary{.rows = progress->rows, .expected_rows = progress->expected_rows};
+  SnapshotSummary summary{.rows = progress->rows, .expected_rows = progress->expected_rows};
   if ((!order || progress->done) && !progress->has_reloads()) {
     summary.state = progress->done ? "done" : "cancelled";
     return summary;
@@ -71,7 +71,7 @@ std::optional<LoadSummary> LoadSummary::Of(const ConsumerRecord& consumer) {
   return summary;
 }
 
-std::string LoadSummary::ToString() const {
+std::string SnapshotSummary::ToString() const {
   std::string text = fmt::format("{}: {} rows", state, rows);
   if (expected_rows > rows && state != "done") text += fmt::format(" of about {}", expected_rows);
   if (seconds_left) text += fmt::format(", {} s left", *seconds_left);

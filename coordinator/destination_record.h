@@ -16,18 +16,18 @@ inline constexpr int16_t kCanalClientId = 1001;
 struct ConsumerRecord {
   std::string filter;
   bool subscribed = true;
-  std::optional<Cursor> cursor;   // Missing only where Canal had stored none yet.
-  uint64_t edit = 0;              // The last of DestinationRecord::edits that changed it.
-  std::string damage;             // Why its stored cursor cannot be read. Not stored itself.
-  bool exact = false;             // As of its last subscription.
-  std::optional<LoadOrder> load;  // Until it is done or cancelled.
-  bool copy = false;              // As of its last subscription.
+  std::optional<Cursor> cursor;  // Missing only where Canal had stored none yet.
+  uint64_t edit = 0;             // The last of DestinationRecord::edits that changed it.
+  std::string damage;            // Why its stored cursor cannot be read. Not stored itself.
+  bool exact = false;            // As of its last subscription.
+  std::optional<SnapshotRequest> snapshot;  // Until it is done or cancelled.
+  bool copy = false;                        // As of its last subscription.
 
   bool operator==(const ConsumerRecord&) const = default;
 };
 
 // A consumer's latest snapshot, for people. It holds no row values.
-struct LoadSummary {
+struct SnapshotSummary {
   std::string state;  // "waiting", "loading", "held", "paused", "cancelled" or "done".
   std::string table;
   std::string problem;
@@ -35,7 +35,7 @@ struct LoadSummary {
   uint64_t expected_rows = 0;
   std::optional<uint64_t> seconds_left;
 
-  static std::optional<LoadSummary> Of(const ConsumerRecord& consumer);
+  static std::optional<SnapshotSummary> Of(const ConsumerRecord& consumer);
   std::string ToString() const;
 };
 

@@ -18,24 +18,21 @@ constexpr Time kWatchingLook = 30s;  // Watches do the work; this is for one tha
 
 }  // namespace
 
-Election::Election(Keeper& keeper, const std::string& destination, std::string address)
-    : keeper_(keeper),
-      tree_(destination),
-      destination_(destination),
-      address_(std::move(address)) {}
+Election::Election(ZkClient& zk, const std::string& destination, std::string address)
+    : zk_(zk), paths_(destination), destination_(destination), address_(std::move(address)) {}
 
 Time Election::Step(const std::function<std::string()>& status) {
   if (term_ && term_->ended()) term_.reset();
   if (term_) term_->NoteNews();
-  const std::optional<Znode> running = keeper_.Get(tree_.running(), Watch::kYes);
+  const std::optional<Znode> running = zk_.Get(paths_.running(), Watch::kYes);
   running_ = running ? Running::Parse(running->data) : Running();
   if (term_) {
-    if (running && running->owner == keeper_.session().id) return Lead(status);
+    if (running && running->owner == zk_.session().id) return Lead(status);
     std::exchange(term_, nullptr)->End();
   }
-  if (!running || !keeper_.Get(tree_.epoch(), Watch::kNo)) tree_.Create(keeper_);
-  address_is_taken_ = !Register(keeper_, tree_.candidate(address_));
-  if (running && running->owner != keeper_.session().id) {
+  if (!running || !zk_.Get(paths_.epoch(), Watch::kNo)) paths_.Create(zk_);
+  address_is_taken_ = !Register(zk_, paths_.candidate(address_));
+  if (running && running->owner != zk_.session().id) {
     vacant_since_.reset();
     Vacate("");
     return address_is_taken_ ? kStandbyLook : kWatchingLook;
@@ -44,10 +41,10 @@ Time Election::Step(const std::function<std::string()>& status) {
 }
 
 Time Election::Lead(const std::function<std::string()>& status) {
-  const Time now = keeper_.Now();
+  const Time now = zk_.Now();
   if (now >= renew_at_) {
-    term_->Write({{Op::Kind::kSet, tree_.leader(), status()}});
-    renew_at_ = now + Term::RenewalPeriod(keeper_);
+    term_->Write({{Op::Kind::kSet, paths_.leader(), status()}});
+    renew_at_ = now + Term::RenewalPeriod(zk_);
   }
   return renew_at_ - now;
 }
@@ -55,12 +52,12 @@ Time Election::Lead(const std::function<std::string()>& status) {
 Time Election::StandBy() {
   // A claim or a release whose answer was lost has left nodes without a term.
   if (Vacate(running_.successor)) return {};
-  if (address_is_taken_ || !eligible_ || keeper_.Get(tree_.leader(), Watch::kYes)) {
+  if (address_is_taken_ || !eligible_ || zk_.Get(paths_.leader(), Watch::kYes)) {
     vacant_since_.reset();
     return kStandbyLook;
   }
-  if (!vacant_since_) vacant_since_ = keeper_.Now();
-  const Time wait = *vacant_since_ + TurnAfter() - keeper_.Now();
+  if (!vacant_since_) vacant_since_ = zk_.Now();
+  const Time wait = *vacant_since_ + TurnAfter() - zk_.Now();
   if (wait > Time()) return std::min(wait, kTurn);
   Claim();
   return {};
@@ -68,9 +65,9 @@ Time Election::StandBy() {
 
 // All nodes work out the same order. It differs by destination, which spreads the leaders.
 Time Election::TurnAfter() {
-  const std::string note = keeper_.Get(tree_.handover(), Watch::kNo).value_or(Znode()).data;
+  const std::string note = zk_.Get(paths_.handover(), Watch::kNo).value_or(Znode()).data;
   const Running last = Running::Parse(note);
-  const Candidates candidates = ReadCandidates(keeper_, tree_);
+  const Candidates candidates = ReadCandidates(zk_, paths_);
   const auto rank = [&](const std::string& address) {
     const auto found = candidates.find(address);
     const bool unfit = found != candidates.end() && !found->second.unfit.empty();
@@ -85,20 +82,20 @@ Time Election::TurnAfter() {
 }
 
 void Election::Claim() {
-  const std::optional<Znode> epoch = keeper_.Get(tree_.epoch(), Watch::kNo);
+  const std::optional<Znode> epoch = zk_.Get(paths_.epoch(), Watch::kNo);
   if (!epoch) return;
-  const int64_t session = keeper_.session().id;
-  const Time sent_at = keeper_.Now();
+  const int64_t session = zk_.session().id;
+  const Time sent_at = zk_.Now();
   const Running ours{address_};
   vacant_since_.reset();
-  if (keeper_.Commit({{Op::Kind::kSet, tree_.epoch(), address_, epoch->version},
-                      {Op::Kind::kCreateEphemeral, tree_.running(), ours.ToText()},
-                      {Op::Kind::kCreateEphemeral, tree_.leader()},
-                      {Op::Kind::kCreateEphemeral, tree_.holder(session)},
-                      {Op::Kind::kSet, tree_.handover()}})) {
+  if (zk_.Commit({{Op::Kind::kSet, paths_.epoch(), address_, epoch->version},
+                  {Op::Kind::kCreateEphemeral, paths_.running(), ours.ToText()},
+                  {Op::Kind::kCreateEphemeral, paths_.leader()},
+                  {Op::Kind::kCreateEphemeral, paths_.holder(session)},
+                  {Op::Kind::kSet, paths_.handover()}})) {
     return;
   }
-  term_ = std::make_shared<Term>(keeper_, tree_, epoch->version + 1, session, sent_at);
+  term_ = std::make_shared<Term>(zk_, paths_, epoch->version + 1, session, sent_at);
   running_ = ours;
   RenewSoon();
 }
@@ -106,18 +103,18 @@ void Election::Claim() {
 // Deletes this session's nodes of the lead, and tells whether it had any. The epoch is read first
 // and checked, so that a successor's nodes are never taken for them.
 bool Election::Vacate(const std::string& successor) {
-  const std::optional<Znode> epoch = keeper_.Get(tree_.epoch(), Watch::kNo);
+  const std::optional<Znode> epoch = zk_.Get(paths_.epoch(), Watch::kNo);
   if (!epoch) return false;
   std::vector<Op> ops;
   for (const std::string& path :
-       {tree_.leader(), tree_.running(), tree_.holder(keeper_.session().id)}) {
-    const std::optional<Znode> node = keeper_.Get(path, Watch::kNo);
-    if (node && node->owner == keeper_.session().id) ops.push_back({Op::Kind::kDelete, path});
+       {paths_.leader(), paths_.running(), paths_.holder(zk_.session().id)}) {
+    const std::optional<Znode> node = zk_.Get(path, Watch::kNo);
+    if (node && node->owner == zk_.session().id) ops.push_back({Op::Kind::kDelete, path});
   }
   if (ops.empty()) return false;
-  ops.push_back({.kind = Op::Kind::kCheck, .path = tree_.epoch(), .version = epoch->version});
-  ops.push_back({Op::Kind::kSet, tree_.handover(), Running{address_, false, successor}.ToText()});
-  keeper_.Commit(ops);
+  ops.push_back({.kind = Op::Kind::kCheck, .path = paths_.epoch(), .version = epoch->version});
+  ops.push_back({Op::Kind::kSet, paths_.handover(), Running{address_, false, successor}.ToText()});
+  zk_.Commit(ops);
   return true;
 }
 
@@ -128,9 +125,9 @@ void Election::Release(const std::string& successor) {
 }
 
 void Election::Withdraw() {
-  const std::string path = tree_.candidate(address_);
-  const std::optional<Znode> node = keeper_.Get(path, Watch::kNo);
-  if (node && node->owner == keeper_.session().id) keeper_.Commit({{Op::Kind::kDelete, path}});
+  const std::string path = paths_.candidate(address_);
+  const std::optional<Znode> node = zk_.Get(path, Watch::kNo);
+  if (node && node->owner == zk_.session().id) zk_.Commit({{Op::Kind::kDelete, path}});
 }
 
 }  // namespace millrace::coordinator

@@ -12,7 +12,7 @@ namespace millrace::coordinator {
 class Election {
  public:
   // `keeper` must outlive it and its terms.
-  Election(Keeper& keeper, const std::string& destination, std::string address);
+  Election(ZkClient& zk, const std::string& destination, std::string address);
 
   // Registers the node; then renews its term, with `status` for others to read, or claims a vacant
   // lead in its turn. Call again when a watch fires, or after the time that is returned.
@@ -27,7 +27,7 @@ class Election {
   // A node that is not eligible stays registered, and claims nothing.
   void set_eligible(bool eligible) { eligible_ = eligible; }
 
-  const Tree& tree() const { return tree_; }
+  const ZkPaths& paths() const { return paths_; }
   // Null unless this node has won; it may have ended since.
   const std::shared_ptr<Term>& term() const { return term_; }
   // As last seen; it has no address while the lead is vacant.
@@ -42,8 +42,8 @@ class Election {
   void Claim();
   bool Vacate(const std::string& successor);
 
-  Keeper& keeper_;
-  const Tree tree_;
+  ZkClient& zk_;
+  const ZkPaths paths_;
   const std::string destination_;
   const std::string address_;
   std::shared_ptr<Term> term_;

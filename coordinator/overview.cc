@@ -21,7 +21,7 @@ nlohmann::json DescribeConsumer(int16_t id, const ConsumerRecord& record, Consum
                          {"reason", status.reason},
                          {"lagSeconds", nullptr}};
   if (status.lag_seconds) json["lagSeconds"] = *status.lag_seconds;
-  if (const auto load = LoadSummary::Of(record)) json["snapshot"] = SummaryToJson(*load);
+  if (const auto load = SnapshotSummary::Of(record)) json["snapshot"] = SummaryToJson(*load);
   if (!record.cursor) return json;
   const Position position = record.cursor->acknowledged.value_or(record.cursor->position);
   json.update({{"file", position.file},
@@ -34,18 +34,18 @@ nlohmann::json DescribeConsumer(int16_t id, const ConsumerRecord& record, Consum
 
 }  // namespace
 
-nlohmann::json ReadDestination(Keeper& keeper, const std::string& name) {
-  const Tree tree(name);
-  const std::optional<Znode> running = keeper.Get(tree.running(), Watch::kNo);
-  const std::optional<Znode> leader = keeper.Get(tree.leader(), Watch::kNo);
+nlohmann::json ReadDestination(ZkClient& zk, const std::string& name) {
+  const ZkPaths paths(name);
+  const std::optional<Znode> running = zk.Get(paths.running(), Watch::kNo);
+  const std::optional<Znode> leader = zk.Get(paths.leader(), Watch::kNo);
   LeaderStatus status =
       LeaderStatus::Parse(leader && running && leader->owner == running->owner ? leader->data : "");
   if (!running) status.state = "vacant";
   DestinationRecord record;
   DefinitionRecord definition;
   try {
-    record = ZkCursorStore(keeper, name, {}).Load().value_or(record);
-    definition = DefinitionStore(keeper, tree).Load();
+    record = ZkCursorStore(zk, name, {}).Load().value_or(record);
+    definition = DefinitionStore(zk, paths).Load();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kUnavailable) throw;
     status.reason = error.what();
@@ -54,7 +54,7 @@ nlohmann::json ReadDestination(Keeper& keeper, const std::string& name) {
                          {"state", status.state},
                          {"reason", status.reason},
                          {"leader", nullptr},
-                         {"term", keeper.Get(tree.epoch(), Watch::kNo).value_or(Znode()).version},
+                         {"term", zk.Get(paths.epoch(), Watch::kNo).value_or(Znode()).version},
                          {"revision", definition.revision},
                          {"source", status.source},
                          {"tsdb", status.history},
@@ -63,7 +63,7 @@ nlohmann::json ReadDestination(Keeper& keeper, const std::string& name) {
                          {"standbys", nlohmann::json::array()},
                          {"consumers", nlohmann::json::array()}};
   if (running) json["leader"] = Running::Parse(running->data).address;
-  for (const auto& [address, answer] : ReadCandidates(keeper, tree)) {
+  for (const auto& [address, answer] : ReadCandidates(zk, paths)) {
     if (const auto stale = definition.Staleness(address)) json["warnings"].push_back(*stale);
     if (json["leader"] != address)
       json["standbys"].push_back({{"address", address}, {"unfit", answer.unfit}});
@@ -74,13 +74,13 @@ nlohmann::json ReadDestination(Keeper& keeper, const std::string& name) {
   return json;
 }
 
-nlohmann::json ReadOverview(Keeper& keeper, const std::string& only) {
+nlohmann::json ReadOverview(ZkClient& zk, const std::string& only) {
   nlohmann::json destinations = nlohmann::json::array();
-  for (const std::string& name : keeper.Children(kDestinationsPath)) {
-    if (only.empty() || name == only) destinations.push_back(ReadDestination(keeper, name));
+  for (const std::string& name : zk.Children(kDestinationsPath)) {
+    if (only.empty() || name == only) destinations.push_back(ReadDestination(zk, name));
   }
   nlohmann::json nodes = nlohmann::json::array();
-  for (const std::string& address : keeper.Children(kServersPath)) {
+  for (const std::string& address : zk.Children(kServersPath)) {
     const auto is_led = [&address](const nlohmann::json& each) {
       return each.at("leader") == address;
     };

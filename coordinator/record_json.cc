@@ -1,8 +1,8 @@
 #include "coordinator/record_json.h"
 
 #include "base/error.h"
-#include "proto/load_json.h"
 #include "proto/position_json.h"
+#include "proto/snapshot_json.h"
 
 namespace millrace::coordinator {
 namespace {
@@ -53,7 +53,7 @@ Json SubscriptionToJson(const ConsumerRecord& consumer) {
   if (consumer.edit != 0) json["edit"] = consumer.edit;
   if (consumer.exact) json["exact"] = true;
   if (consumer.copy) json["copy"] = true;
-  if (consumer.load) json["snapshot"] = ToJson(*consumer.load);
+  if (consumer.snapshot) json["snapshot"] = ToJson(*consumer.snapshot);
   return json;
 }
 
@@ -61,12 +61,13 @@ ConsumerRecord SubscriptionFromJson(const Json& json) {
   return {.subscribed = json.at("subscribed"),
           .edit = json.value("edit", uint64_t{0}),
           .exact = json.value("exact", false),
-          .load = json.contains("snapshot") ? std::optional(LoadOrderFromJson(json.at("snapshot")))
-                                            : std::nullopt,
+          .snapshot = json.contains("snapshot")
+                          ? std::optional(SnapshotRequestFromJson(json.at("snapshot")))
+                          : std::nullopt,
           .copy = json.value("copy", false)};
 }
 
-Json SummaryToJson(const LoadSummary& load) {
+Json SummaryToJson(const SnapshotSummary& load) {
   return {{"state", load.state},
           {"table", load.table},
           {"problem", load.problem},

@@ -18,7 +18,7 @@ DestinationRecord StateFromJson(const nlohmann::json& json);
 nlohmann::json SubscriptionToJson(const ConsumerRecord& consumer);
 ConsumerRecord SubscriptionFromJson(const nlohmann::json& json);
 
-nlohmann::json SummaryToJson(const LoadSummary& load);
+nlohmann::json SummaryToJson(const SnapshotSummary& load);
 
 // Compact, and total: bytes that are not UTF-8 are replaced.
 std::string JsonText(const nlohmann::json& json);

@@ -32,53 +32,53 @@ void RequireStandby(const Candidates& standbys, const std::string& successor) {
 
 }  // namespace
 
-Candidates ReadCandidates(Keeper& keeper, const Tree& tree) {
+Candidates ReadCandidates(ZkClient& zk, const ZkPaths& paths) {
   Candidates candidates;
-  for (const std::string& address : keeper.Children(tree.candidates())) {
-    if (const std::optional<Znode> node = keeper.Get(tree.candidate(address), Watch::kNo)) {
+  for (const std::string& address : zk.Children(paths.candidates())) {
+    if (const std::optional<Znode> node = zk.Get(paths.candidate(address), Watch::kNo)) {
       candidates[address] = ParseAnswer(node->data);
     }
   }
   return candidates;
 }
 
-int32_t AskStandbys(Keeper& keeper, const Tree& tree, Term& term) {
-  term.Write({{Op::Kind::kSet, tree.question()}});
-  return keeper.Get(tree.question(), Watch::kNo).value_or(Znode()).version;
+int32_t AskStandbys(ZkClient& zk, const ZkPaths& paths, Term& term) {
+  term.Write({{Op::Kind::kSet, paths.question()}});
+  return zk.Get(paths.question(), Watch::kNo).value_or(Znode()).version;
 }
 
-int32_t LatestQuestion(Keeper& keeper, const Tree& tree) {
-  return keeper.Get(tree.question(), Watch::kYes).value_or(Znode()).version;
+int32_t LatestQuestion(ZkClient& zk, const ZkPaths& paths) {
+  return zk.Get(paths.question(), Watch::kYes).value_or(Znode()).version;
 }
 
-void Reply(Keeper& keeper, const Tree& tree, const std::string& address, const Answer& answer) {
+void Reply(ZkClient& zk, const ZkPaths& paths, const std::string& address, const Answer& answer) {
   const nlohmann::json json = {{"question", answer.question}, {"unfit", answer.unfit}};
-  keeper.Commit({{Op::Kind::kSet, tree.candidate(address), JsonText(json)}});
+  zk.Commit({{Op::Kind::kSet, paths.candidate(address), JsonText(json)}});
 }
 
-std::string RequestSwitchover(Keeper& keeper, const Tree& tree, const std::string& successor) {
-  const std::optional<Znode> epoch = keeper.Get(tree.epoch(), Watch::kNo);
-  const std::optional<Znode> node = keeper.Get(tree.running(), Watch::kNo);
+std::string RequestSwitchover(ZkClient& zk, const ZkPaths& paths, const std::string& successor) {
+  const std::optional<Znode> epoch = zk.Get(paths.epoch(), Watch::kNo);
+  const std::optional<Znode> node = zk.Get(paths.running(), Watch::kNo);
   if (!node) Fail(ErrorKind::kRefused, "it has no leader");
   const std::string leader = Running::Parse(node->data).address;
-  Candidates standbys = ReadCandidates(keeper, tree);
+  Candidates standbys = ReadCandidates(zk, paths);
   standbys.erase(leader);
   RequireStandby(standbys, successor);
   std::vector<Op> ops = {
-      {Op::Kind::kSet, tree.running(), Running{leader, false, successor}.ToText(), node->version}};
-  if (epoch) ops.push_back({Op::Kind::kCheck, tree.epoch(), "", epoch->version});
-  if (keeper.Commit(ops)) Fail(ErrorKind::kRefused, "its leader has changed just now");
+      {Op::Kind::kSet, paths.running(), Running{leader, false, successor}.ToText(), node->version}};
+  if (epoch) ops.push_back({Op::Kind::kCheck, paths.epoch(), "", epoch->version});
+  if (zk.Commit(ops)) Fail(ErrorKind::kRefused, "its leader has changed just now");
   return leader;
 }
 
-std::vector<Lead> ReadLeads(Keeper& keeper) {
+std::vector<Lead> ReadLeads(ZkClient& zk) {
   std::vector<Lead> leads;
-  for (const std::string& destination : keeper.Children(kDestinationsPath)) {
-    const Tree tree(destination);
-    const std::optional<Znode> running = keeper.Get(tree.running(), Watch::kNo);
+  for (const std::string& destination : zk.Children(kDestinationsPath)) {
+    const ZkPaths paths(destination);
+    const std::optional<Znode> running = zk.Get(paths.running(), Watch::kNo);
     if (!running) continue;
     Lead& lead = leads.emplace_back(Lead{destination, Running::Parse(running->data).address});
-    for (const auto& [address, answer] : ReadCandidates(keeper, tree)) {
+    for (const auto& [address, answer] : ReadCandidates(zk, paths)) {
       if (address != lead.leader && answer.IsYesTo(0)) lead.standbys.push_back(address);
     }
   }

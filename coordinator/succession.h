@@ -20,17 +20,17 @@ struct Answer {
 
 using Candidates = std::map<std::string, Answer>;  // By address.
 
-Candidates ReadCandidates(Keeper& keeper, const Tree& tree);
+Candidates ReadCandidates(ZkClient& zk, const ZkPaths& paths);
 
 // Returns the question's number.
-int32_t AskStandbys(Keeper& keeper, const Tree& tree, Term& term);
+int32_t AskStandbys(ZkClient& zk, const ZkPaths& paths, Term& term);
 // Watches for the next one too.
-int32_t LatestQuestion(Keeper& keeper, const Tree& tree);
-void Reply(Keeper& keeper, const Tree& tree, const std::string& address, const Answer& answer);
+int32_t LatestQuestion(ZkClient& zk, const ZkPaths& paths);
+void Reply(ZkClient& zk, const ZkPaths& paths, const std::string& address, const Answer& answer);
 
 // Asks the leader to hand over, to `successor` unless that is empty, and returns its address.
 // Throws kRefused unless there is a leader and such a standby, which has not said that it is unfit.
-std::string RequestSwitchover(Keeper& keeper, const Tree& tree, const std::string& successor);
+std::string RequestSwitchover(ZkClient& zk, const ZkPaths& paths, const std::string& successor);
 
 // Who leads a destination, and who could.
 struct Lead {
@@ -42,7 +42,7 @@ struct Lead {
 };
 
 // Of all destinations that have a leader.
-std::vector<Lead> ReadLeads(Keeper& keeper);
+std::vector<Lead> ReadLeads(ZkClient& zk);
 
 // New leaders by destination, after which no standby leads two fewer than a leader. All nodes get
 // the same plan from the same leads.

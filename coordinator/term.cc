@@ -7,44 +7,42 @@
 
 namespace millrace::coordinator {
 
-Term::Term(Keeper& keeper, Tree tree, int32_t number, int64_t session, Time sent_at)
-    : keeper_(keeper), tree_(std::move(tree)), number_(number), session_(session) {
+Term::Term(ZkClient& zk, ZkPaths paths, int32_t number, int64_t session, Time sent_at)
+    : zk_(zk), paths_(std::move(paths)), number_(number), session_(session) {
   Extend(sent_at);
 }
 
 // The session lasts a whole timeout from when ZooKeeper last heard of it, which was after that.
 void Term::Extend(Time sent_at) {
-  const Time end = sent_at + Time(keeper_.session().timeout) * 2 / 3;
+  const Time end = sent_at + Time(zk_.session().timeout) * 2 / 3;
   for (Time known = lease_end_; known < end && !lease_end_.compare_exchange_weak(known, end);) {
   }
 }
 
 Gate Term::gate() const {
-  const KeeperSession session = keeper_.session();
-  if (ended_ || session.id != session_ || keeper_.Now() >= lease_end_.load()) return Gate::kShut;
+  const ZkSession session = zk_.session();
+  if (ended_ || session.id != session_ || zk_.Now() >= lease_end_.load()) return Gate::kShut;
   return session.connected ? Gate::kOpen : Gate::kPaused;
 }
 
-Time Term::RenewalPeriod(const Keeper& keeper) { return Time(keeper.session().timeout) / 6; }
+Time Term::RenewalPeriod(const ZkClient& zk) { return Time(zk.session().timeout) / 6; }
 
 // A lease lasts four periods.
-bool Term::is_overdue() const {
-  return keeper_.Now() + 2 * RenewalPeriod(keeper_) >= lease_end_.load();
-}
+bool Term::is_overdue() const { return zk_.Now() + 2 * RenewalPeriod(zk_) >= lease_end_.load(); }
 
 std::vector<Op> Term::Fence() const {
-  return {{.kind = Op::Kind::kCheck, .path = tree_.epoch(), .version = number_},
-          {Op::Kind::kCheck, tree_.leader()},
-          {Op::Kind::kCheck, tree_.holder(session_)},
-          {Op::Kind::kCheck, tree_.running()}};
+  return {{.kind = Op::Kind::kCheck, .path = paths_.epoch(), .version = number_},
+          {Op::Kind::kCheck, paths_.leader()},
+          {Op::Kind::kCheck, paths_.holder(session_)},
+          {Op::Kind::kCheck, paths_.running()}};
 }
 
 bool Term::Write(std::vector<Op> ops) {
   if (!ended()) {
     const std::vector<Op> fence = Fence();
     ops.insert(ops.begin(), fence.begin(), fence.end());
-    const Time sent_at = keeper_.Now();
-    const std::optional<size_t> failed = keeper_.Commit(ops);
+    const Time sent_at = zk_.Now();
+    const std::optional<size_t> failed = zk_.Commit(ops);
     if (!failed) Extend(sent_at);
     if (!failed || *failed >= fence.size()) return !failed;
   }
@@ -52,7 +50,7 @@ bool Term::Write(std::vector<Op> ops) {
   Fail(ErrorKind::kUnavailable, "its term {} as leader is over", number_);
 }
 
-void Term::RenewAll(Keeper& keeper, std::vector<std::shared_ptr<Term>> terms) {
+void Term::RenewAll(ZkClient& zk, std::vector<std::shared_ptr<Term>> terms) {
   constexpr size_t kMostPerWrite = 250;  // Far below ZooKeeper's 1 MB, whatever the names.
   while (true) {
     std::erase_if(terms, [](const std::shared_ptr<Term>& term) { return term->ended(); });
@@ -60,8 +58,8 @@ void Term::RenewAll(Keeper& keeper, std::vector<std::shared_ptr<Term>> terms) {
     const auto group = std::span(terms).last(std::min(terms.size(), kMostPerWrite));
     std::vector<Op> ops;
     for (const auto& term : group) std::ranges::move(term->Fence(), std::back_inserter(ops));
-    const Time sent_at = keeper.Now();
-    if (const std::optional<size_t> failed = keeper.Commit(ops)) {
+    const Time sent_at = zk.Now();
+    if (const std::optional<size_t> failed = zk.Commit(ops)) {
       group[*failed / (ops.size() / group.size())]->End();
       continue;
     }

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <memory>
 
-#include "coordinator/tree.h"
+#include "coordinator/zk_paths.h"
 
 namespace millrace::coordinator {
 
@@ -18,11 +18,11 @@ enum class Gate {
 class Term {
  public:
   // For the claim that was sent at `sent_at` in `session` and raised the epoch to `number`.
-  Term(Keeper& keeper, Tree tree, int32_t number, int64_t session, Time sent_at);
+  Term(ZkClient& zk, ZkPaths paths, int32_t number, int64_t session, Time sent_at);
 
   int32_t number() const { return number_; }
   Gate gate() const;
-  bool ended() const { return ended_ || keeper_.session().id != session_; }
+  bool ended() const { return ended_ || zk_.session().id != session_; }
   void End() { ended_ = true; }
 
   // Commits only if this is still the current term, and renews the lease. False if one of `ops`
@@ -30,8 +30,8 @@ class Term {
   bool Write(std::vector<Op> ops);
   // Renews many leases with few writes, each under its own checks. A term that fails them is over.
   // Throws what the keeper throws.
-  static void RenewAll(Keeper& keeper, std::vector<std::shared_ptr<Term>> terms);
-  static Time RenewalPeriod(const Keeper& keeper);
+  static void RenewAll(ZkClient& zk, std::vector<std::shared_ptr<Term>> terms);
+  static Time RenewalPeriod(const ZkClient& zk);
   bool is_overdue() const;  // It has missed a renewal.
 
   // Rises when a watch on the destination's nodes may have fired.
@@ -42,8 +42,8 @@ class Term {
   std::vector<Op> Fence() const;
   void Extend(Time sent_at);
 
-  Keeper& keeper_;
-  const Tree tree_;
+  ZkClient& zk_;
+  const ZkPaths paths_;
   const int32_t number_;
   const int64_t session_;
   std::atomic<Time> lease_end_{};

@@ -12,8 +12,8 @@ namespace {
 constexpr int kMostConflicts = 10;
 constexpr const char* kCanalCursorType = "com.alibaba.otter.canal.protocol.position.LogPosition";
 
-[[noreturn]] void FailOnConflicts(const Tree& tree) {
-  Fail(ErrorKind::kUnavailable, "the nodes below {} keep changing", tree.root());
+[[noreturn]] void FailOnConflicts(const ZkPaths& paths) {
+  Fail(ErrorKind::kUnavailable, "the nodes below {} keep changing", paths.root());
 }
 
 void ReadCursor(const std::string& path, const std::string& text, ConsumerRecord& consumer) try {
@@ -48,53 +48,53 @@ std::vector<std::vector<Op>> SplitIntoWrites(std::vector<Op> ops) {
 
 }  // namespace
 
-ZkCursorStore::ZkCursorStore(Keeper& keeper, const std::string& destination, SourceAddress source,
+ZkCursorStore::ZkCursorStore(ZkClient& zk, const std::string& destination, SourceAddress source,
                              std::shared_ptr<Term> term)
-    : keeper_(keeper), tree_(destination), source_(std::move(source)), term_(std::move(term)) {}
+    : zk_(zk), paths_(destination), source_(std::move(source)), term_(std::move(term)) {}
 
 std::optional<int32_t> ZkCursorStore::StateVersion() {
-  const std::optional<Znode> state = keeper_.Get(tree_.state(), term_ ? Watch::kYes : Watch::kNo);
+  const std::optional<Znode> state = zk_.Get(paths_.state(), term_ ? Watch::kYes : Watch::kNo);
   return state ? std::optional(state->version) : std::nullopt;
 }
 
 ZkCursorStore::Snapshot ZkCursorStore::Read() {
   for (int attempt = 0; attempt < kMostConflicts; ++attempt) {
     Snapshot stored{StateVersion()};
-    std::vector<std::string> paths = {tree_.state(), tree_.installation()};
-    for (const std::string& name : keeper_.Children(tree_.root())) {
+    std::vector<std::string> paths = {paths_.state(), paths_.installation()};
+    for (const std::string& name : zk_.Children(paths_.root())) {
       if (const std::optional<int16_t> id = ParseInteger<int16_t>(name)) {
         stored.folders.push_back(*id);
-        paths.insert(paths.end(), {tree_.cursor(*id), tree_.filter(*id)});
+        paths.insert(paths.end(), {paths_.cursor(*id), paths_.filter(*id)});
       }
     }
     for (const std::string& path : paths) {
-      if (std::optional<Znode> node = keeper_.Get(path, Watch::kNo)) {
+      if (std::optional<Znode> node = zk_.Get(path, Watch::kNo)) {
         stored.texts[path] = std::move(node->data);
       }
     }
     if (StateVersion() == stored.state_version) return stored;
   }
-  FailOnConflicts(tree_);
+  FailOnConflicts(paths_);
 }
 
 std::optional<DestinationRecord> ZkCursorStore::Parse(const Snapshot& stored) const {
   const Texts& texts = stored.texts;
-  const auto installation = texts.find(tree_.installation());
-  if (texts.size() == texts.count(tree_.installation())) return std::nullopt;
+  const auto installation = texts.find(paths_.installation());
+  if (texts.size() == texts.count(paths_.installation())) return std::nullopt;
   DestinationRecord record;
-  if (const auto state = texts.find(tree_.state()); state != texts.end()) {
+  if (const auto state = texts.find(paths_.state()); state != texts.end()) {
     try {
       const auto json = nlohmann::json::parse(state->second);
       record = StateFromJson(json);
       for (const nlohmann::json& item : json.at("consumers")) {
         const int16_t id = item.at("clientId");
         record.consumers[id] = SubscriptionFromJson(item);
-        if (item.at("hasCursor") && !texts.contains(tree_.cursor(id))) {
-          record.consumers[id].damage = tree_.cursor(id) + " is missing";
+        if (item.at("hasCursor") && !texts.contains(paths_.cursor(id))) {
+          record.consumers[id].damage = paths_.cursor(id) + " is missing";
         }
       }
     } catch (const std::exception&) {
-      FailToRead(tree_.state(),
+      FailToRead(paths_.state(),
                  "Restore it, or delete it: the cursors stay, and a consumer that has none starts "
                  "at the present");
     }
@@ -102,10 +102,10 @@ std::optional<DestinationRecord> ZkCursorStore::Parse(const Snapshot& stored) co
   if (installation != texts.end()) record.installation = installation->second;
   // A client makes its own folder before it subscribes, so an empty one is no consumer.
   for (const int16_t id : stored.folders) {
-    if (const auto filter = texts.find(tree_.filter(id)); filter != texts.end()) {
+    if (const auto filter = texts.find(paths_.filter(id)); filter != texts.end()) {
       record.consumers[id].filter = filter->second;
     }
-    if (const auto cursor = texts.find(tree_.cursor(id)); cursor != texts.end()) {
+    if (const auto cursor = texts.find(paths_.cursor(id)); cursor != texts.end()) {
       ReadCursor(cursor->first, cursor->second, record.consumers[id]);
     }
   }
@@ -114,7 +114,7 @@ std::optional<DestinationRecord> ZkCursorStore::Parse(const Snapshot& stored) co
 
 // 0 for a damaged node, which the leader then writes over.
 uint64_t ZkCursorStore::EditsIn(const Snapshot& stored) const try {
-  const auto state = stored.texts.find(tree_.state());
+  const auto state = stored.texts.find(paths_.state());
   return state == stored.texts.end()
              ? 0
              : nlohmann::json::parse(state->second).value("edits", uint64_t{0});
@@ -132,17 +132,18 @@ ZkCursorStore::Texts ZkCursorStore::Render(const DestinationRecord& record) cons
     item["clientId"] = id;
     item["hasCursor"] = consumer.cursor || !consumer.damage.empty();
     state["consumers"].push_back(std::move(item));
-    if (!consumer.filter.empty()) texts[tree_.filter(id)] = consumer.filter;
+    if (!consumer.filter.empty()) texts[paths_.filter(id)] = consumer.filter;
     if (consumer.cursor) {
       nlohmann::json cursor = ToJson(*consumer.cursor, source);
       cursor["@type"] = kCanalCursorType;  // It sorts first, where Canal needs it.
-      texts[tree_.cursor(id)] = JsonText(cursor);
+      texts[paths_.cursor(id)] = JsonText(cursor);
     } else if (!consumer.damage.empty()) {
-      texts[tree_.cursor(id)] = consumer.damage;  // Only ever compared, so the node stays as it is.
+      texts[paths_.cursor(id)] =
+          consumer.damage;  // Only ever compared, so the node stays as it is.
     }
   }
-  texts[tree_.state()] = JsonText(state);
-  if (!record.installation.empty()) texts[tree_.installation()] = record.installation;
+  texts[paths_.state()] = JsonText(state);
+  if (!record.installation.empty()) texts[paths_.installation()] = record.installation;
   return texts;
 }
 
@@ -154,9 +155,9 @@ std::vector<Op> ZkCursorStore::Changes(const Snapshot& stored, const Texts& befo
     const bool exists = stored.texts.contains(path);
     if (!exists) {
       const std::string folder = path.substr(0, path.rfind('/'));
-      CreatePath(keeper_, tree_.root(), Others::kAddChildren);
-      CreatePath(keeper_, folder,
-                 folder == tree_.ours() ? Others::kRead : Others::kAddAndDeleteChildren);
+      CreatePath(zk_, paths_.root(), Others::kAddChildren);
+      CreatePath(zk_, folder,
+                 folder == paths_.ours() ? Others::kRead : Others::kAddAndDeleteChildren);
     }
     ops.push_back({exists ? Op::Kind::kSet : Op::Kind::kCreate, path, text});
   }
@@ -168,9 +169,9 @@ std::vector<Op> ZkCursorStore::Changes(const Snapshot& stored, const Texts& befo
   if (ops.empty() || !stored.state_version) return ops;
   // Anything but a cursor's move raises the state's version, so that an edit begun before it fails.
   const bool only_moves = std::ranges::all_of(ops, IsMove);
-  std::erase_if(ops, [this](const Op& op) { return op.path == tree_.state(); });
-  ops.push_back(only_moves ? Op{Op::Kind::kCheck, tree_.state(), "", *stored.state_version}
-                           : Op{Op::Kind::kSet, tree_.state(), after.at(tree_.state()),
+  std::erase_if(ops, [this](const Op& op) { return op.path == paths_.state(); });
+  ops.push_back(only_moves ? Op{Op::Kind::kCheck, paths_.state(), "", *stored.state_version}
+                           : Op{Op::Kind::kSet, paths_.state(), after.at(paths_.state()),
                                 *stored.state_version});
   return ops;
 }
@@ -179,9 +180,9 @@ std::optional<DestinationRecord> ZkCursorStore::Load() { return Parse(Read()); }
 
 bool ZkCursorStore::Write(std::vector<Op> changes, std::optional<int32_t>& state_version) {
   for (std::vector<Op>& ops : SplitIntoWrites(std::move(changes))) {
-    const auto state = std::ranges::find(ops, tree_.state(), &Op::path);
+    const auto state = std::ranges::find(ops, paths_.state(), &Op::path);
     const bool sets_state = state != ops.end() && state->kind != Op::Kind::kCheck;
-    if (state == ops.end()) ops.push_back({Op::Kind::kCheck, tree_.state(), "", *state_version});
+    if (state == ops.end()) ops.push_back({Op::Kind::kCheck, paths_.state(), "", *state_version});
     if (!term_->Write(std::move(ops))) return false;
     if (sets_state) state_version = state_version.value_or(-1) + 1;
   }
@@ -201,7 +202,7 @@ bool ZkCursorStore::Save(const DestinationRecord& record) {
     known_ = std::move(stored);
     return true;
   }
-  FailOnConflicts(tree_);
+  FailOnConflicts(paths_);
 }
 
 // It writes only what the change has touched, since the leader may be moving the other cursors.
@@ -214,11 +215,11 @@ void ZkCursorStore::Edit(const std::function<void(DestinationRecord&)>& change) 
     change(record);
     // A cursor that is set to where it was read may have moved on since.
     for (const auto& [id, consumer] : record.consumers) {
-      if (consumer.edit == record.edits && consumer.cursor) before.erase(tree_.cursor(id));
+      if (consumer.edit == record.edits && consumer.cursor) before.erase(paths_.cursor(id));
     }
-    if (!keeper_.Commit(Changes(stored, before, Render(record)))) return;
+    if (!zk_.Commit(Changes(stored, before, Render(record)))) return;
   }
-  FailOnConflicts(tree_);
+  FailOnConflicts(paths_);
 }
 
 }  // namespace millrace::coordinator

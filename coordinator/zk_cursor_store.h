@@ -13,7 +13,7 @@ namespace millrace::coordinator {
 class ZkCursorStore : public CursorStore {
  public:
   // Save needs a term, which fences it.
-  ZkCursorStore(Keeper& keeper, const std::string& destination, SourceAddress source,
+  ZkCursorStore(ZkClient& zk, const std::string& destination, SourceAddress source,
                 std::shared_ptr<Term> term = nullptr);
 
   std::optional<DestinationRecord> Load() override;
@@ -40,8 +40,8 @@ class ZkCursorStore : public CursorStore {
   // Makes them in as many writes as it takes. False if one meets a change by another.
   bool Write(std::vector<Op> changes, std::optional<int32_t>& state_version);
 
-  Keeper& keeper_;
-  const Tree tree_;
+  ZkClient& zk_;
+  const ZkPaths paths_;
   const SourceAddress source_;
   const std::shared_ptr<Term> term_;
   std::optional<Snapshot> known_;  // What the last Save left.

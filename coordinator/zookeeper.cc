@@ -84,7 +84,7 @@ class ZooKeeper::Handle {
 
   zhandle_t* get() const { return client_; }
 
-  KeeperSession session() const {
+  ZkSession session() const {
     const std::lock_guard lock(mutex_);
     return session_;
   }
@@ -129,7 +129,7 @@ class ZooKeeper::Handle {
   zhandle_t* client_ = nullptr;
   bool logged_in_ = false;  // For the client's event thread alone.
   mutable std::mutex mutex_;
-  KeeperSession session_;
+  ZkSession session_;
   Time changed_at_;
   bool expired_ = false;
 };
@@ -146,9 +146,9 @@ Time ZooKeeper::Now() const {
   return std::chrono::seconds(now.tv_sec) + Time(now.tv_nsec);
 }
 
-KeeperSession ZooKeeper::session() const {
+ZkSession ZooKeeper::session() const {
   const std::lock_guard lock(mutex_);
-  return handle_ ? handle_->session() : KeeperSession();
+  return handle_ ? handle_->session() : ZkSession();
 }
 
 void ZooKeeper::Listen(const std::string& folder, std::weak_ptr<Wakeup> wakeup) {

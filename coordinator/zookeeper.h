@@ -6,13 +6,13 @@
 
 #include "base/wakeup.h"
 #include "coordinator/ensemble.h"
-#include "coordinator/keeper.h"
+#include "coordinator/zk_client.h"
 
 namespace millrace::coordinator {
 
 // A real ensemble. It connects in the background, and the first call after a session has expired
 // opens a new one. While it is not connected, calls fail at once.
-class ZooKeeper final : public Keeper {
+class ZooKeeper final : public ZkClient {
  public:
   explicit ZooKeeper(Ensemble ensemble);
   ~ZooKeeper() override;  // Ends the session, and so removes its ephemeral nodes.
@@ -23,7 +23,7 @@ class ZooKeeper final : public Keeper {
   void Listen(const std::string& folder, std::weak_ptr<Wakeup> wakeup);
 
   Time Now() const override;
-  KeeperSession session() const override;
+  ZkSession session() const override;
   std::optional<Znode> Get(const std::string& path, Watch watch) override;
   std::vector<std::string> Children(const std::string& path) override;
   std::optional<size_t> Commit(const std::vector<Op>& ops) override;

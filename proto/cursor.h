@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "proto/load.h"
 #include "proto/position.h"
+#include "proto/snapshot.h"
 
 namespace millrace {
 
@@ -17,7 +17,7 @@ struct Cursor {
   std::optional<Position> acknowledged;
   // All that was handed out, acknowledged or not. A source has to have it.
   std::optional<GtidSet> delivered;
-  std::optional<LoadProgress> load;  // Of the latest snapshot.
+  std::optional<SnapshotProgress> snapshot;  // Of the latest snapshot.
   // The bytes that a copy has sent with its latest ack. They tell it whether its target is the one
   // that has had all before the cursor.
   std::string receipt;

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "proto/load_json.h"
 #include "proto/position_json.h"
+#include "proto/snapshot_json.h"
 
 namespace millrace {
 namespace {
@@ -79,7 +79,7 @@ Json ToJson(const Cursor& cursor, const SourceAddress& source) {
                                    {"schemaVersion", cursor.schema_version}};
   if (cursor.acknowledged) ours["acknowledged"] = ToJson(*cursor.acknowledged);
   if (cursor.delivered) ours["delivered"] = cursor.delivered->ToString();
-  if (cursor.load) ours["snapshot"] = ToJson(*cursor.load);
+  if (cursor.snapshot) ours["snapshot"] = ToJson(*cursor.snapshot);
   if (!cursor.receipt.empty()) ours["receipt"] = ToHex(cursor.receipt);
   return json;
 }
@@ -96,7 +96,7 @@ Cursor CursorFromJson(const Json& json) try {
       cursor.acknowledged = PositionFromJson(ours.at("acknowledged"));
     }
     if (ours.contains("delivered")) cursor.delivered = StoredGtids(ours.at("delivered"));
-    if (ours.contains("snapshot")) cursor.load = LoadProgressFromJson(ours.at("snapshot"));
+    if (ours.contains("snapshot")) cursor.snapshot = SnapshotProgressFromJson(ours.at("snapshot"));
     const std::optional<std::string> receipt = FromHex(ours.value("receipt", ""));
     if (!receipt) Fail(ErrorKind::kCorrupt, "a cursor's receipt is malformed");
     cursor.receipt = *receipt;

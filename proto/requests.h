@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "proto/load.h"
+#include "proto/snapshot.h"
 
 namespace millrace {
 

@@ -27,20 +27,22 @@ Applier::Applier(ApplySettings settings)
       mapping_(settings_.mapping),
       idle_columns_(mapping_),
       catalog_(settings_.target, mapping_),
-      records_(settings_.target, settings_.destination, settings_.client_id),
+      applied_log_(settings_.target, settings_.destination, settings_.client_id),
       conflicts_(settings_.target, mapping_, catalog_),
-      governor_(settings_.target, mapping_, records_, settings_.ddl),
-      staging_(settings_.target, mapping_, records_, governor_),
+      ddl_applier_(settings_.target, mapping_, applied_log_, settings_.ddl),
+      staging_(settings_.target, mapping_, applied_log_, ddl_applier_),
       memory_(settings_.target, catalog_) {
   // A new connection may have reached another server, or one that has crashed.
-  const auto check = [this](mysql::SqlConnection& sql) { records_.receipts().RequireKept(sql); };
+  const auto check = [this](mysql::SqlConnection& sql) {
+    applied_log_.receipts().RequireKept(sql);
+  };
   for (size_t worker = 0; worker < settings_.workers; ++worker)
     sessions_.push_back({TargetSession(settings_.target, check), TargetSession(settings_.target)});
 }
 
 void Applier::Prepare(client::Options& options) {
   options.destination = settings_.destination;
-  options.client_id = client_id_ = records_.Open();
+  options.client_id = client_id_ = applied_log_.Open();
   catalog_.SetFilter({"", "", options.filter});  // It refuses a bad pattern at once.
   options.exact = true;
   options.copy = true;
@@ -48,26 +50,26 @@ void Applier::Prepare(client::Options& options) {
   options.workers = settings_.workers;
   options.write_sets = [this](std::span<const Unit> units) {
     for (const Unit& unit : units) {
-      if (IsForTarget(unit)) records_.RequireSameHistory(unit);
+      if (IsForTarget(unit)) applied_log_.RequireSameHistory(unit);
     }
     return conflicts_.Of(units);
   };
   options.on_connect = [this, is_elected = options.zookeeper.has_value()] {
-    records_.TakeOver(is_elected);
+    applied_log_.TakeOver(is_elected);
   };
-  options.copy_hooks = {.resumes = [this] { return records_.receipts().has_applied(); },
+  options.copy_hooks = {.resumes = [this] { return applied_log_.receipts().has_applied(); },
                         .on_subscribed = [this](const Subscribed& answer) { Resume(answer); },
-                        .reached = [this] { return records_.receipts().reached(); },
+                        .reached = [this] { return applied_log_.receipts().reached(); },
                         .refill =
                             [this] {
-                              records_.receipts().RequireNoLoss();  // Also while nothing comes.
+                              applied_log_.receipts().RequireNoLoss();  // Also while nothing comes.
                               return memory_.refill();
                             },
-                        .receipt = [this] { return records_.receipts().latest(); }};
+                        .receipt = [this] { return applied_log_.receipts().latest(); }};
 }
 
 void Applier::Resume(const Subscribed& subscribed) {
-  records_.RequireOwnCursor(subscribed);
+  applied_log_.RequireOwnCursor(subscribed);
   catalog_.SetFilter(subscribed.filter);
   memory_.Open(RecordName(settings_.destination, client_id_));
   if (!std::exchange(has_resumed_, true) && !subscribed.receipt.empty() &&
@@ -91,13 +93,13 @@ void Applier::Handle(const client::Work& work) {
   for (const Unit* unit : work.units) {
     if (unit->has_statement() && TakeNotice(*unit)) continue;
     if (!IsForTarget(*unit)) {
-      records_.PassOver(*unit);
+      applied_log_.PassOver(*unit);
       continue;
     }
     idle_columns_.Check(*unit);
     // The others have passed this in stream order, as their write sets were found.
-    if (unit->has_statement() || unit->is_spilled()) records_.RequireSameHistory(*unit);
-    if (records_.IsRepeat(*unit)) {
+    if (unit->has_statement() || unit->is_spilled()) applied_log_.RequireSameHistory(*unit);
+    if (applied_log_.IsRepeat(*unit)) {
       ++repeats_;
     } else {
       if (unit->has_statement()) last_words = RunStatements(*unit, work.stop);
@@ -113,7 +115,7 @@ void Applier::Handle(const client::Work& work) {
     if (error.kind() == ErrorKind::kUnavailable || error.kind() == ErrorKind::kCancelled) throw;
   }
   if (!rows) rows = Commit(work, units, ranges, last_words, RowWriter::Manner::kRowByRow);
-  records_.Confirm(ranges);
+  applied_log_.Confirm(ranges);
   transactions_ += units.size();
   rows_ += *rows;
 }
@@ -152,15 +154,15 @@ std::vector<std::string> Applier::RunStatements(const Unit& unit, const std::sto
     }
     // A load that starts again has a new origin.
     const std::string place =
-        RoleOf(entry) == LoadRole::kLoaded
+        RoleOf(entry) == SnapshotRole::kLoaded
             ? QuoteTable({std::string(entry.database), std::string(entry.table)})
             : fmt::format("{}/{}/{}", unit.identity().origin, unit.identity().number,
                           last_words.size());
-    const std::string id = records_.StatementId(place);
-    if (!staging_.Take(entry, id, stop)) governor_.Apply(entry, id, stop);
+    const std::string id = applied_log_.StatementId(place);
+    if (!staging_.Take(entry, id, stop)) ddl_applier_.Apply(entry, id, stop);
     catalog_.Forget();
     memory_.NoteDdl(mapping_.Table({std::string(entry.database), std::string(entry.table)}));
-    last_words.push_back(governor_.ForgetSql(id));
+    last_words.push_back(ddl_applier_.ForgetSql(id));
   });
   return last_words;
 }
@@ -172,12 +174,12 @@ uint64_t Applier::Commit(const client::Work& work, const std::vector<const Unit*
   uint64_t rows = 0;
   Sessions& sessions = sessions_[work.worker];
   sessions.transactions.Use([&](mysql::SqlConnection& sql) {
-    if (!records_.Begin(sql, ranges)) return;
+    if (!applied_log_.Begin(sql, ranges)) return;
     RowWriter row_writer(sql, sessions.transactions.packet_bytes(), zones_, manner);
     TransactionWriter writer({.mapping = mapping_,
                               .catalog = catalog_,
                               .zones = zones_,
-                              .applier = records_.name_literal(),
+                              .applier = applied_log_.name_literal(),
                               .allows_triggers = settings_.allows_triggers,
                               .refills_memory = memory_.are_refilling()},
                              row_writer, sessions.journaled, work.stop);

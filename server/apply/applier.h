@@ -4,7 +4,7 @@
 
 #include "client/options.h"
 #include "server/apply/conflicts.h"
-#include "server/apply/ddl/governor.h"
+#include "server/apply/ddl/ddl_applier.h"
 #include "server/apply/ddl/staging.h"
 #include "server/apply/idle_options.h"
 #include "server/apply/rows/transaction_writer.h"
@@ -13,7 +13,7 @@
 namespace millrace::apply {
 
 struct ApplySettings {
-  config::SourceSettings target;
+  config::MysqlSettings target;
   std::string destination;
   std::optional<int16_t> client_id;
   std::vector<std::string> mapping;
@@ -40,8 +40,8 @@ class Applier {
   void Handle(const client::Work& work);
 
   // Any thread may call these.
-  Progress progress() const { return {transactions_, rows_, repeats_, governor_.paused()}; }
-  void Compact() { records_.Compact(); }
+  Progress progress() const { return {transactions_, rows_, repeats_, ddl_applier_.paused()}; }
+  void Compact() { applied_log_.Compact(); }
   void CheckForRestart() { memory_.CheckForRestart(); }
 
  private:
@@ -62,9 +62,9 @@ class Applier {
   const Mapping mapping_;
   IdleColumnRules idle_columns_;
   Catalog catalog_;
-  Records records_;
+  AppliedLog applied_log_;
   Conflicts conflicts_;
-  Governor governor_;
+  DdlApplier ddl_applier_;
   Staging staging_;
   MemoryTables memory_;
   int16_t client_id_ = 0;

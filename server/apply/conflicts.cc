@@ -66,7 +66,7 @@ void Conflicts::AddChange(const BoundRow& row, client::WriteSet& set) {
     return;
   }
   // A load frees the keys of outdated rows, which no image shows. So what follows waits for it all.
-  if (row.role >= LoadRole::kUnfinished) {
+  if (row.role >= SnapshotRole::kUnfinished) {
     loading_.insert(row.table->id);
   } else if (loading_.erase(row.table->id) > 0) {
     set.locks.push_back({row.table->id, true});

@@ -12,7 +12,7 @@ namespace millrace::apply {
 class Conflicts {
  public:
   // The references must outlive it.
-  Conflicts(const config::SourceSettings& target, const Mapping& mapping, Catalog& catalog)
+  Conflicts(const config::MysqlSettings& target, const Mapping& mapping, Catalog& catalog)
       : mapping_(mapping), catalog_(catalog), session_(target) {}
 
   std::vector<client::WriteSet> Of(std::span<const client::Unit> units);

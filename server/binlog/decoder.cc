@@ -24,13 +24,14 @@ Decoder::Decoder(const Cursor& from, const ReadMode& mode, tsdb::History& histor
       catalog_(history, options, sink, lookups),
       collector_(catalog_, options, ddl_context_.get()),
       reader_(from.position, mode, *this),
-      read_(Cursor{
-          .position = from.position, .schema_version = from.schema_version, .load = from.load}),
+      read_(Cursor{.position = from.position,
+                   .schema_version = from.schema_version,
+                   .snapshot = from.snapshot}),
       read_version_(from.schema_version),
-      reached_(
-          Cursor{from.position, from.schema_version, from.acknowledged, std::nullopt, from.load}),
+      reached_(Cursor{from.position, from.schema_version, from.acknowledged, std::nullopt,
+                      from.snapshot}),
       acknowledged_(from.acknowledged),
-      load_(from.load) {
+      load_(from.snapshot) {
   catalog_.StartAt(from.position);
 }
 
@@ -79,14 +80,14 @@ void Decoder::OnEnd() {
 
 void Decoder::OnMove() {
   read_ = Boundary(
-      Cursor{.position = reader_.position(), .schema_version = read_version_, .load = load_});
+      Cursor{.position = reader_.position(), .schema_version = read_version_, .snapshot = load_});
   reached_ = HeldBackBoundary();
   sink_.Reach(reached_);
 }
 
-void Decoder::SetLoad(const LoadProgress& progress) {
+void Decoder::SetLoad(const SnapshotProgress& progress) {
   Cursor cursor = read_.ToCursor();
-  cursor.load = load_ = progress;
+  cursor.snapshot = load_ = progress;
   read_ = Boundary(std::move(cursor));
 }
 
@@ -149,7 +150,8 @@ void Decoder::Deliver(HeldTransaction& changes, const Boundary& after, const Pre
 Boundary Decoder::ReadBoundary() const {
   const GtidEvent* gtid = reader_.group().gtid;
   return Boundary(
-      Cursor{.position = reader_.position(), .schema_version = history_.version(), .load = load_},
+      Cursor{
+          .position = reader_.position(), .schema_version = history_.version(), .snapshot = load_},
       gtid != nullptr ? gtid->gtid() : Gtid{});
 }
 
@@ -164,7 +166,7 @@ Boundary Decoder::HeldBackBoundary() {
   }
   Cursor cursor = prepared_.empty() ? read_.ToCursor() : prepared_.front().before;
   cursor.acknowledged = acknowledged_.value_or(position);
-  cursor.load = load_;
+  cursor.snapshot = load_;
   return Boundary(std::move(cursor));
 }
 

@@ -25,7 +25,7 @@ class Decoder : private GroupVisitor {
   void StartFile(const std::string& name) { reader_.StartFile(name); }
 
   // What all later boundaries say of a snapshot.
-  void SetLoad(const LoadProgress& progress);
+  void SetLoad(const SnapshotProgress& progress);
   // Between transactions: reaches a boundary where it stands, after any changes that `write` makes.
   void Interject(const std::function<void(const Boundary& after)>& write);
 
@@ -82,7 +82,7 @@ class Decoder : private GroupVisitor {
   Boundary reached_;
   std::optional<Position> acknowledged_;  // Set until the reader has caught up with it.
   bool delivering_ = false;
-  std::optional<LoadProgress> load_;
+  std::optional<SnapshotProgress> load_;
   std::list<Prepared> prepared_;  // Oldest first.
 };
 

@@ -9,7 +9,7 @@
 #include "client/consumer.h"
 #include "server/apply/applier.h"
 #include "server/apply/records/record_admin.h"
-#include "server/cli/workspace.h"
+#include "server/cli/admin_context.h"
 #include "server/config/reloading.h"
 #include "server/http/http_server.h"
 

@@ -2,12 +2,12 @@
 
 #include "proto/exact.h"
 #include "server/apply/records/record_admin.h"
-#include "server/cli/workspace.h"
+#include "server/cli/admin_context.h"
 
 namespace millrace::cli {
 namespace {
 
-config::SourceSettings ApplyTarget(const ApplyArguments& arguments) {
+config::MysqlSettings ApplyTarget(const ApplyArguments& arguments) {
   return ServerAt(arguments.target, arguments.target_password_file);
 }
 

@@ -73,7 +73,7 @@ class SourceChecks {
     if (!report_.Run("filter", [this] { Filters(); })) return;
     report_.Run("hidden columns", [this] { HiddenColumns(); });
     report_.Run("foreign keys", [this] { Cascades(); });
-    if (settings_.initial_load) report_.Run("snapshot", [this] { InitialLoad(); });
+    if (settings_.initial_snapshot) report_.Run("snapshot", [this] { InitialLoad(); });
     report_.Run("masks and routes", [this] { Rules(); });
   }
 
@@ -309,11 +309,11 @@ void CheckHistory(const config::DestinationSettings& settings,
   const std::optional<config::SharedHistorySettings>& shared = settings.history.shared;
   const std::vector<Cursor> cursors = record.LiveCursors();
   if (!shared && cursors.empty()) return report.Ok("schema history: embedded");
-  const history::Archive archive(settings.history, settings.name,
-                                 destination::InstallationOf(record));
-  const std::string id = archive.store().Id();
+  const history::SchemaHistory schemas(settings.history, settings.name,
+                                       destination::InstallationOf(record));
+  const std::string id = schemas.store().Id();
   for (const Cursor& cursor : cursors) {
-    if (!cursor.foreign()) archive.Open(cursor.schema_version);
+    if (!cursor.foreign()) schemas.Open(cursor.schema_version);
   }
   report.Ok(fmt::format("schema history: {}, id {}, with the version of each cursor",
                         shared ? shared->ToString() : "embedded", id));
@@ -336,7 +336,7 @@ void CheckDefinition(const config::DestinationSettings& settings, CursorAccess& 
 using ReplicaIds = std::map<std::pair<std::string, uint32_t>, std::string>;
 
 // A replica may well be behind, so only what waiting would not cure is checked.
-void CheckStandby(const config::SourceSettings& standby, Report& report) {
+void CheckStandby(const config::MysqlSettings& standby, Report& report) {
   const std::string topic = "standby " + standby.address().ToString();
   report.Run(topic, [&] {
     source::Source source(standby, std::stop_token());
@@ -348,9 +348,9 @@ void CheckStandby(const config::SourceSettings& standby, Report& report) {
 void CheckDestination(const config::DestinationSettings& settings,
                       const coordinator::DestinationRecord& record, ReplicaIds& ids,
                       Report& report) {
-  const config::SourceSettings& in_use = settings.SourceAt(record.standby);
+  const config::MysqlSettings& in_use = settings.SourceAt(record.standby);
   if (&in_use != &settings.source) CheckStandby(settings.source, report);
-  for (const config::SourceSettings& standby : settings.failover.standbys) {
+  for (const config::MysqlSettings& standby : settings.failover.standbys) {
     if (&standby != &in_use) CheckStandby(standby, report);
   }
   std::optional<source::Source> source;
@@ -373,12 +373,12 @@ void CheckDestination(const config::DestinationSettings& settings,
   }
   SourceChecks(settings, record, *source, report).Run();
   const uint32_t id = settings.source.replica_id;
-  const auto [holder, is_new] = ids.try_emplace({source->facts().uuid, id}, settings.name);
+  const auto [named, is_new] = ids.try_emplace({source->facts().uuid, id}, settings.name);
   if (id != 0 && !is_new && !source->facts().mariadb()) {
     report.Warn(
         fmt::format("replica id: the destination {} has {} too; that evicts neither, but "
                     "tools cannot tell them apart",
-                    holder->second, id));
+                    named->second, id));
   }
 }
 

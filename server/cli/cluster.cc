@@ -6,7 +6,7 @@
 #include "coordinator/overview.h"
 #include "coordinator/record_json.h"
 #include "coordinator/succession.h"
-#include "server/cli/workspace.h"
+#include "server/cli/admin_context.h"
 
 namespace millrace::cli {
 namespace {
@@ -29,8 +29,8 @@ coordinator::Ensemble EnsembleOf(const ClusterArguments& arguments) {
   return cluster->ensemble;
 }
 
-void RequireDestination(coordinator::Keeper& keeper, const std::string& name) {
-  const std::vector<std::string> names = keeper.Children(coordinator::kDestinationsPath);
+void RequireDestination(coordinator::ZkClient& zk, const std::string& name) {
+  const std::vector<std::string> names = zk.Children(coordinator::kDestinationsPath);
   if (std::ranges::count(names, name) == 0) {
     Fail(ErrorKind::kInvalid, "the cluster has no destination {}; it has: {}", name,
          names.empty() ? "none" : Join(names, ", "));
@@ -101,9 +101,9 @@ void PrintOverview(const Json& overview) {
 }  // namespace
 
 ExitCode ShowStatus(const ClusterArguments& arguments) {
-  const std::unique_ptr<coordinator::ZooKeeper> keeper = ConnectTo(EnsembleOf(arguments));
-  if (!arguments.destination.empty()) RequireDestination(*keeper, arguments.destination);
-  const Json overview = coordinator::ReadOverview(*keeper, arguments.destination);
+  const std::unique_ptr<coordinator::ZooKeeper> zk = ConnectTo(EnsembleOf(arguments));
+  if (!arguments.destination.empty()) RequireDestination(*zk, arguments.destination);
+  const Json overview = coordinator::ReadOverview(*zk, arguments.destination);
   if (arguments.json) {
     fmt::print("{}\n", coordinator::JsonText(overview));
   } else {
@@ -113,19 +113,19 @@ ExitCode ShowStatus(const ClusterArguments& arguments) {
 }
 
 ExitCode SwitchOver(const ClusterArguments& arguments) {
-  const std::unique_ptr<coordinator::ZooKeeper> keeper = ConnectTo(EnsembleOf(arguments));
+  const std::unique_ptr<coordinator::ZooKeeper> zk = ConnectTo(EnsembleOf(arguments));
   const std::string& name = arguments.destination;
-  RequireDestination(*keeper, name);
+  RequireDestination(*zk, name);
   if (!arguments.successor.empty() &&
-      coordinator::ReadDestination(*keeper, name).at("leader") == arguments.successor) {
+      coordinator::ReadDestination(*zk, name).at("leader") == arguments.successor) {
     PrintLine(fmt::format("{} already leads {}.", arguments.successor, name));
     return kSuccess;
   }
   const std::string old =
-      coordinator::RequestSwitchover(*keeper, coordinator::Tree(name), arguments.successor);
-  for (const coordinator::Time deadline = keeper->Now() + kSwitchoverPatience;
-       keeper->Now() < deadline; std::this_thread::sleep_for(kSwitchoverLook)) {
-    const Json now = coordinator::ReadDestination(*keeper, name);
+      coordinator::RequestSwitchover(*zk, coordinator::ZkPaths(name), arguments.successor);
+  for (const coordinator::Time deadline = zk->Now() + kSwitchoverPatience; zk->Now() < deadline;
+       std::this_thread::sleep_for(kSwitchoverLook)) {
+    const Json now = coordinator::ReadDestination(*zk, name);
     const std::string state = now.at("state");
     if (now.at("leader").is_null() || now.at("leader") == old || state == "starting") continue;
     const std::string reason = now.at("reason");

@@ -143,7 +143,7 @@ struct CompareArguments {
 // To be called before any thread starts, so that only a wait for the set sees SIGINT and SIGTERM.
 sigset_t BlockStopSignals();
 // A mysql:// URL, with the password from the file, else the URL, else MILLRACE_PASSWORD.
-config::SourceSettings ServerAt(const std::string& url, const std::filesystem::path& password_file);
+config::MysqlSettings ServerAt(const std::string& url, const std::filesystem::path& password_file);
 
 // Each may throw an Error instead of returning.
 ExitCode Serve(const ConfArguments& arguments);

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/threads.h"
 #include "client/consumer.h"
-#include "server/cli/workspace.h"
+#include "server/cli/admin_context.h"
 #include "server/config/reloading.h"
 
 namespace millrace::cli {

@@ -1,6 +1,6 @@
 #include "base/error.h"
 #include "base/text.h"
-#include "server/cli/workspace.h"
+#include "server/cli/admin_context.h"
 #include "server/destination/destination.h"
 #include "server/failover/waiver.h"
 #include "server/history/start.h"
@@ -54,10 +54,10 @@ bool DescribeMove(const Position& from, const Position& to) {
   return true;
 }
 
-void NameUnknownTables(Workspace& workspace, const Cursor& cursor) {
-  const filter::TableFilter tables = destination::OptionsOf(workspace.settings()).tables;
+void NameUnknownTables(AdminContext& context, const Cursor& cursor) {
+  const filter::TableFilter tables = destination::OptionsOf(context.settings()).tables;
   size_t count = 0;
-  for (const auto& table : workspace.archive().Open(cursor.schema_version).schema().Tables()) {
+  for (const auto& table : context.schemas().Open(cursor.schema_version).schema().Tables()) {
     if (table->known() || !tables.Allows(table->name.database, table->name.table)) continue;
     if (++count > kMostTablesNamed) return PrintLine("More tables are not known there.");
     PrintLine(fmt::format("{} is not known there ({}); rows of it may stop the stream.",
@@ -66,11 +66,11 @@ void NameUnknownTables(Workspace& workspace, const Cursor& cursor) {
 }
 
 // The change to the record that keeps renamed columns masked for a cursor that jumps to `to`.
-std::function<void(DestinationRecord&)> MasksAt(Workspace& workspace, const Position& to) {
-  const std::shared_ptr<binlog::Masks> masks = destination::OptionsOf(workspace.settings()).masks;
-  masks->Adopt(workspace.record().masks);
+std::function<void(DestinationRecord&)> MasksAt(AdminContext& context, const Position& to) {
+  const std::shared_ptr<binlog::Masks> masks = destination::OptionsOf(context.settings()).masks;
+  masks->Adopt(context.record().masks);
   try {
-    history::FollowMasks(workspace.source(), workspace.record().NewestCursor(), to, *masks);
+    history::FollowMasks(context.source(), context.record().NewestCursor(), to, *masks);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kRefused) throw;
     PrintLine(
@@ -89,22 +89,22 @@ void KeepPrevious(DestinationRecord& record, int16_t client_id) {
   }
 }
 
-Position TargetOf(const CursorArguments& arguments, Workspace& workspace, int16_t client_id) {
-  if (arguments.position != "previous") return workspace.Locate(arguments.position);
-  const auto found = workspace.record().previous.find(client_id);
-  if (found == workspace.record().previous.end()) {
+Position TargetOf(const CursorArguments& arguments, AdminContext& context, int16_t client_id) {
+  if (arguments.position != "previous") return context.Locate(arguments.position);
+  const auto found = context.record().previous.find(client_id);
+  if (found == context.record().previous.end()) {
     Fail(ErrorKind::kInvalid, "the cursor of client {} was never set or removed", client_id);
   }
   const Position& position = found->second;
   const bool of_canal = position.server_uuid.empty() && !position.file.empty();
-  return of_canal ? source::LocateForeign(workspace.source(), position) : position;
+  return of_canal ? source::LocateForeign(context.source(), position) : position;
 }
 
 }  // namespace
 
 ExitCode ShowCursors(const CursorArguments& arguments) {
-  const Workspace workspace(arguments.target);
-  const DestinationRecord& record = workspace.record();
+  const AdminContext context(arguments.target);
+  const DestinationRecord& record = context.record();
   if (!record.start && record.consumers.empty()) PrintLine("The destination has not started yet.");
   if (record.start && !arguments.client_id) {
     PrintLine("start");
@@ -125,7 +125,7 @@ ExitCode ShowCursors(const CursorArguments& arguments) {
     PrintLine(fmt::format("previous of client {}: {}", id, position.ToString()));
   }
   if (!record.accepted.empty()) PrintLine("accepted: " + record.accepted.ToString());
-  if (!record.installation.empty() && workspace.settings().history.shared) {
+  if (!record.installation.empty() && context.settings().history.shared) {
     PrintLine("installation: " + record.installation);
   }
   if (record.incomplete) PrintLine(kIncompleteNote);
@@ -133,13 +133,13 @@ ExitCode ShowCursors(const CursorArguments& arguments) {
 }
 
 ExitCode SetCursor(const CursorArguments& arguments) {
-  Workspace workspace(arguments.target);
-  const int16_t client_id = workspace.Client(arguments.client_id);
-  const Position target = TargetOf(arguments, workspace, client_id);
-  workspace.source().Check({target});
-  const std::optional<Cursor> old = CursorOf(workspace.record(), client_id);
+  AdminContext context(arguments.target);
+  const int16_t client_id = context.Client(arguments.client_id);
+  const Position target = TargetOf(arguments, context, client_id);
+  context.source().Check({target});
+  const std::optional<Cursor> old = CursorOf(context.record(), client_id);
   const bool to_present = arguments.position == "now";
-  PrintLine(fmt::format("Client {} of {}", client_id, workspace.settings().name));
+  PrintLine(fmt::format("Client {} of {}", client_id, context.settings().name));
   if (old) {
     const Position& from = old->acknowledged ? *old->acknowledged : old->position;
     PrintLine("From:    " + from.ToString());
@@ -148,53 +148,52 @@ ExitCode SetCursor(const CursorArguments& arguments) {
     if ((DescribeMove(from, target) || to_present) && !arguments.confirmed) {
       return AskForConfirmation();
     }
-  } else if (workspace.record().consumers.contains(client_id) && !arguments.confirmed) {
+  } else if (context.record().consumers.contains(client_id) && !arguments.confirmed) {
     PrintLine("Where it stood is not known, so this may skip changes.");
     return AskForConfirmation();
   }
 
-  workspace.HoldOffPruning();
-  const Cursor cursor = to_present
-                            ? history::StartAtPresent(workspace.source(), workspace.archive())
-                            : history::StartAt(workspace.source(), workspace.archive(), target,
-                                               workspace.record().LiveCursors());
-  NameUnknownTables(workspace, cursor);
-  const auto keep_masked = MasksAt(workspace, cursor.position);
-  workspace.EditCursor(client_id, [&](DestinationRecord& record) {
+  context.HoldOffPruning();
+  const Cursor cursor = to_present ? history::StartAtPresent(context.source(), context.schemas())
+                                   : history::StartAt(context.source(), context.schemas(), target,
+                                                      context.record().LiveCursors());
+  NameUnknownTables(context, cursor);
+  const auto keep_masked = MasksAt(context, cursor.position);
+  context.EditCursor(client_id, [&](DestinationRecord& record) {
     keep_masked(record);
     KeepPrevious(record, client_id);
     auto& consumer = record.consumers.try_emplace(client_id, "", false).first->second;
-    const std::optional<LoadProgress> progress =
-        consumer.cursor ? consumer.cursor->load : std::nullopt;
+    const std::optional<SnapshotProgress> progress =
+        consumer.cursor ? consumer.cursor->snapshot : std::nullopt;
     consumer.cursor = cursor;
-    consumer.cursor->load = progress;
+    consumer.cursor->snapshot = progress;
     consumer.damage.clear();
     consumer.edit = record.edits;
   });
   PrintLine("The cursor is now " + cursor.position.ToString());
-  if (workspace.record().incomplete) PrintLine(kIncompleteNote);
+  if (context.record().incomplete) PrintLine(kIncompleteNote);
   return kSuccess;
 }
 
 ExitCode RemoveCursor(const CursorArguments& arguments) {
-  Workspace workspace(arguments.target);
-  const int16_t client_id = workspace.Client(arguments.client_id);
-  const auto found = workspace.record().consumers.find(client_id);
-  if (found == workspace.record().consumers.end()) {
+  AdminContext context(arguments.target);
+  const int16_t client_id = context.Client(arguments.client_id);
+  const auto found = context.record().consumers.find(client_id);
+  if (found == context.record().consumers.end()) {
     Fail(ErrorKind::kRefused, "client {} has no cursor", client_id);
   }
-  PrintLine(fmt::format("Client {} of {}", client_id, workspace.settings().name));
+  PrintLine(fmt::format("Client {} of {}", client_id, context.settings().name));
   if (found->second.cursor) PrintCursor(*found->second.cursor);
   PrintLine("If it subscribes again, it skips all from there to the present.");
   if (!arguments.confirmed) return AskForConfirmation();
 
   // The old start has long been consumed, and may have been pruned.
   std::optional<Cursor> start;
-  if (client_id == coordinator::kCanalClientId || workspace.record().consumers.size() == 1) {
-    start = history::StartAtPresent(workspace.source(), workspace.archive());
+  if (client_id == coordinator::kCanalClientId || context.record().consumers.size() == 1) {
+    start = history::StartAtPresent(context.source(), context.schemas());
   }
-  const auto keep_masked = start ? MasksAt(workspace, start->position) : nullptr;
-  workspace.EditCursor(client_id, [&](DestinationRecord& record) {
+  const auto keep_masked = start ? MasksAt(context, start->position) : nullptr;
+  context.EditCursor(client_id, [&](DestinationRecord& record) {
     if (keep_masked) keep_masked(record);
     KeepPrevious(record, client_id);
     record.consumers.erase(client_id);
@@ -205,8 +204,8 @@ ExitCode RemoveCursor(const CursorArguments& arguments) {
 }
 
 ExitCode AdmitConsumers(const CursorArguments& arguments) {
-  Workspace workspace(arguments.target);
-  const DestinationRecord& record = workspace.record();
+  AdminContext context(arguments.target);
+  const DestinationRecord& record = context.record();
   if (!record.incomplete && record.IsWorthStoring()) {
     PrintLine("Consumers without a cursor are admitted already.");
     return kSuccess;
@@ -214,9 +213,9 @@ ExitCode AdmitConsumers(const CursorArguments& arguments) {
   PrintLine(fmt::format(
       "{} has the cursors of {}. Any other consumer will start as a new one, and skip what it has "
       "not had.",
-      workspace.settings().name, Counted(record.consumers.size(), "consumer")));
+      context.settings().name, Counted(record.consumers.size(), "consumer")));
   if (!arguments.confirmed) return AskForConfirmation();
-  workspace.Edit([](DestinationRecord& stored) { stored.incomplete = false; });
+  context.Edit([](DestinationRecord& stored) { stored.incomplete = false; });
   PrintLine("Consumers without a cursor are admitted.");
   return kSuccess;
 }
@@ -224,12 +223,12 @@ ExitCode AdmitConsumers(const CursorArguments& arguments) {
 ExitCode AcceptGtids(const CursorArguments& arguments) {
   const GtidSet waived = GtidSet::Parse(arguments.gtids);
   if (waived.empty()) Fail(ErrorKind::kInvalid, "--gtids names no transaction");
-  Workspace workspace(arguments.target);
-  workspace.record().RequireIntact();
-  workspace.HoldOffPruning();
-  source::Source& source = workspace.source();
+  AdminContext context(arguments.target);
+  context.record().RequireIntact();
+  context.HoldOffPruning();
+  source::Source& source = context.source();
   source.Refresh();
-  DestinationRecord next = workspace.record();
+  DestinationRecord next = context.record();
   std::vector<std::string> obstacles;
   // Tells whether the cursor has changed. It stays as it is unless the source can then serve it.
   const auto waive = [&](const std::string& label, Cursor& cursor) {
@@ -237,8 +236,8 @@ ExitCode AcceptGtids(const CursorArguments& arguments) {
       Cursor changed = failover::Waive(cursor, source.facts(), waived);
       source.Check(changed);
       if (changed.position != cursor.position && !cursor.foreign()) {
-        changed.schema_version = history::StartAt(source, workspace.archive(), changed.position,
-                                                  workspace.record().LiveCursors())
+        changed.schema_version = history::StartAt(source, context.schemas(), changed.position,
+                                                  context.record().LiveCursors())
                                      .schema_version;
       }
       PrintLine(fmt::format("{} goes on at {}", label, changed.position.ToString()));
@@ -265,7 +264,7 @@ ExitCode AcceptGtids(const CursorArguments& arguments) {
   // One edit each, since all together may be more than ZooKeeper takes in a write.
   for (const auto& [id, consumer] : next.consumers) {
     if (!consumer.cursor) continue;
-    workspace.EditCursor(id, [&](DestinationRecord& record) {
+    context.EditCursor(id, [&](DestinationRecord& record) {
       if (changed.contains(id)) {
         KeepPrevious(record, id);
         record.consumers.at(id).cursor = consumer.cursor;
@@ -274,7 +273,7 @@ ExitCode AcceptGtids(const CursorArguments& arguments) {
       record.consumers.at(id).edit = record.edits;
     });
   }
-  workspace.EditCursor(std::nullopt, [&](DestinationRecord& record) {
+  context.EditCursor(std::nullopt, [&](DestinationRecord& record) {
     record.accepted.Add(waived);
     if (start_changed) record.start = next.start;
   });

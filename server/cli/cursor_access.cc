@@ -6,16 +6,16 @@
 namespace millrace::cli {
 
 std::unique_ptr<coordinator::ZooKeeper> ConnectTo(const coordinator::Ensemble& ensemble) {
-  auto keeper = std::make_unique<coordinator::ZooKeeper>(ensemble);
-  keeper->WaitUntilConnected(std::chrono::seconds(5));
-  return keeper;
+  auto zk = std::make_unique<coordinator::ZooKeeper>(ensemble);
+  zk->WaitUntilConnected(std::chrono::seconds(5));
+  return zk;
 }
 
 std::unique_ptr<coordinator::CursorStore> CursorAccess::Open(
     const config::DestinationSettings& settings) {
   const SourceAddress source = settings.source.address();
   if (cluster_) {
-    auto shared = std::make_unique<coordinator::ZkCursorStore>(keeper(), settings.name, source);
+    auto shared = std::make_unique<coordinator::ZkCursorStore>(zk(), settings.name, source);
     // A meta.dat counts until a node has adopted it.
     if (std::error_code absent;
         !std::filesystem::exists(settings.data_folder / "meta.dat", absent) || shared->Load()) {
@@ -28,12 +28,12 @@ std::unique_ptr<coordinator::CursorStore> CursorAccess::Open(
 std::optional<coordinator::DefinitionStore> CursorAccess::OpenDefinitions(
     const std::string& destination) {
   if (!cluster_) return std::nullopt;
-  return coordinator::DefinitionStore(keeper(), coordinator::Tree(destination));
+  return coordinator::DefinitionStore(zk(), coordinator::ZkPaths(destination));
 }
 
-coordinator::Keeper& CursorAccess::keeper() {
-  if (!keeper_) keeper_ = ConnectTo(cluster_->ensemble);
-  return *keeper_;
+coordinator::ZkClient& CursorAccess::zk() {
+  if (!zk_) zk_ = ConnectTo(cluster_->ensemble);
+  return *zk_;
 }
 
 }  // namespace millrace::cli

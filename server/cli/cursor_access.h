@@ -25,10 +25,10 @@ class CursorAccess {
   bool in_cluster() const { return cluster_.has_value(); }
 
  private:
-  coordinator::Keeper& keeper();
+  coordinator::ZkClient& zk();
 
   const std::optional<config::ClusterSettings> cluster_;
-  std::unique_ptr<coordinator::ZooKeeper> keeper_;
+  std::unique_ptr<coordinator::ZooKeeper> zk_;
 };
 
 }  // namespace millrace::cli

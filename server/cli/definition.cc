@@ -1,13 +1,13 @@
 #include "server/destination/definition.h"
 
-#include "server/cli/workspace.h"
+#include "server/cli/admin_context.h"
 #include "server/destination/destination.h"
 
 namespace millrace::cli {
 namespace {
 
-coordinator::DefinitionStore RequireDefinitions(Workspace& workspace) {
-  std::optional<coordinator::DefinitionStore> store = workspace.OpenDefinitions();
+coordinator::DefinitionStore RequireDefinitions(AdminContext& context) {
+  std::optional<coordinator::DefinitionStore> store = context.OpenDefinitions();
   if (!store) {
     Fail(ErrorKind::kInvalid,
          "canal.zkServers is not set, so this is a single node, which goes by its files; see "
@@ -32,25 +32,25 @@ bool PrintDifferences(const coordinator::Definition& stored, const coordinator::
 }  // namespace
 
 ExitCode ShowDefinition(const DefinitionArguments& arguments) {
-  Workspace workspace(arguments.target);
-  const coordinator::DefinitionRecord record = RequireDefinitions(workspace).Load();
+  AdminContext context(arguments.target);
+  const coordinator::DefinitionRecord record = RequireDefinitions(context).Load();
   if (record.revision == 0) {
     PrintLine("The cluster has no definition of it yet.");
     return kSuccess;
   }
-  PrintLine(fmt::format("Revision {} of {}", record.revision, workspace.settings().name));
+  PrintLine(fmt::format("Revision {} of {}", record.revision, context.settings().name));
   for (const auto& [key, value] : record.current) PrintLine(fmt::format("  {} = {}", key, value));
-  if (!PrintDifferences(record.current, destination::DefinitionOf(workspace.files()))) {
+  if (!PrintDifferences(record.current, destination::DefinitionOf(context.files()))) {
     PrintLine("These files hold the same.");
   }
   return kSuccess;
 }
 
 ExitCode SetDefinition(const DefinitionArguments& arguments) {
-  Workspace workspace(arguments.target);
-  coordinator::DefinitionStore store = RequireDefinitions(workspace);
-  destination::RequireValid(workspace.files());
-  const coordinator::Definition files = destination::DefinitionOf(workspace.files());
+  AdminContext context(arguments.target);
+  coordinator::DefinitionStore store = RequireDefinitions(context);
+  destination::RequireValid(context.files());
+  const coordinator::Definition files = destination::DefinitionOf(context.files());
   bool differs = true;
   try {
     differs = PrintDifferences(store.Load().current, files);

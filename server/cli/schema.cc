@@ -3,8 +3,8 @@
 #include "base/crypto.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "server/cli/holders.h"
-#include "server/cli/workspace.h"
+#include "server/cli/admin_context.h"
+#include "server/cli/named_cursor.h"
 #include "server/destination/destination.h"
 #include "server/history/canal_export.h"
 #include "server/history/drift.h"
@@ -25,10 +25,10 @@ bool Concerns(const tsdb::Change& change, const tsdb::TableName& table) {
          summary.database == table.database || std::ranges::count(summary.tables, table) > 0;
 }
 
-bool Opens(const history::Archive& archive, const std::string& version) {
-  archive.store().Id();  // Being refused by the store is not the lack of a version.
+bool Opens(const history::SchemaHistory& schemas, const std::string& version) {
+  schemas.store().Id();  // Being refused by the store is not the lack of a version.
   try {
-    archive.Open(version);
+    schemas.Open(version);
     return true;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kRefused) throw;
@@ -40,14 +40,14 @@ bool Opens(const history::Archive& archive, const std::string& version) {
 
 ExitCode ShowSchema(const SchemaArguments& arguments) {
   const tsdb::TableName name = ParseTableName(arguments.table);
-  Workspace workspace(arguments.target);
+  AdminContext context(arguments.target);
   const bool at_cursor = arguments.position.empty();
   const Position position =
-      at_cursor ? workspace.NewestCursor().position : workspace.Locate(arguments.position);
+      at_cursor ? context.NewestCursor().position : context.Locate(arguments.position);
   const tsdb::Schema schema =
-      at_cursor ? workspace.archive().Open(workspace.NewestCursor().schema_version).schema()
-                : history::SchemaAt(workspace.source(), workspace.archive(), position,
-                                    workspace.record().LiveCursors());
+      at_cursor ? context.schemas().Open(context.NewestCursor().schema_version).schema()
+                : history::SchemaAt(context.source(), context.schemas(), position,
+                                    context.record().LiveCursors());
   const auto table = schema.Find(name);
   if (!table || !table->known()) {
     Fail(ErrorKind::kRefused, "{} is not known at {}: {}", name.ToString(), position.Brief(),
@@ -65,9 +65,9 @@ ExitCode ShowSchema(const SchemaArguments& arguments) {
 ExitCode LogSchema(const SchemaArguments& arguments) {
   const std::optional<tsdb::TableName> table =
       arguments.table.empty() ? std::nullopt : std::optional(ParseTableName(arguments.table));
-  Workspace workspace(arguments.target);
-  tsdb::HistoryStore& store = workspace.archive().store();
-  const std::string& destination = workspace.archive().destination();
+  AdminContext context(arguments.target);
+  tsdb::HistoryStore& store = context.schemas().store();
+  const std::string& destination = context.schemas().destination();
   std::set<std::string> shown;  // Consumers that began apart each record the same DDL.
   store.VisitVersions(destination, {}, [&](const tsdb::VersionRecord& head) {
     std::string what = "all definitions, as read at a start";
@@ -91,12 +91,11 @@ ExitCode LogSchema(const SchemaArguments& arguments) {
 }
 
 ExitCode DiffSchema(const SchemaArguments& arguments) {
-  Workspace workspace(arguments.target);
-  const Cursor cursor = workspace.NewestCursor();
-  source::Checkpoint model{cursor.position,
-                           workspace.archive().Open(cursor.schema_version).schema()};
+  AdminContext context(arguments.target);
+  const Cursor cursor = context.NewestCursor();
+  source::Checkpoint model{cursor.position, context.schemas().Open(cursor.schema_version).schema()};
   const history::Drift drift = history::FindDrift(
-      workspace.source(), model, destination::OptionsOf(workspace.settings()).tables);
+      context.source(), model, destination::OptionsOf(context.settings()).tables);
   for (const auto& [name, text] : drift.differing) {
     PrintLine(fmt::format("differs  {}: {}", name.ToString(), text));
   }
@@ -111,36 +110,35 @@ ExitCode DiffSchema(const SchemaArguments& arguments) {
 }
 
 ExitCode RebuildSchema(const SchemaArguments& arguments) {
-  Workspace workspace(arguments.target);
-  workspace.HoldOffPruning();
-  std::vector<Holder> changed;
-  const bool all_done = ForEach(HoldersOf(workspace.record()), [&](const Holder& holder) {
-    const Cursor& cursor = holder.cursor;
-    if (Opens(workspace.archive(), cursor.schema_version)) {
-      return PrintLine(holder.label + ": its schema version is there");
+  AdminContext context(arguments.target);
+  context.HoldOffPruning();
+  std::vector<NamedCursor> changed;
+  const bool all_done = ForEach(NamedCursorsOf(context.record()), [&](const NamedCursor& named) {
+    const Cursor& cursor = named.cursor;
+    if (Opens(context.schemas(), cursor.schema_version)) {
+      return PrintLine(named.label + ": its schema version is there");
     }
     const std::string version =
-        history::StartAt(workspace.source(), workspace.archive(), cursor.position).schema_version;
+        history::StartAt(context.source(), context.schemas(), cursor.position).schema_version;
     if (version == cursor.schema_version) {
-      return PrintLine(holder.label + ": its schema version was rebuilt from the binlog");
+      return PrintLine(named.label + ": its schema version was rebuilt from the binlog");
     }
-    changed.push_back(holder);
+    changed.push_back(named);
     changed.back().cursor.schema_version = version;
-    PrintLine(holder.label + ": it was given a new schema version for the same position");
+    PrintLine(named.label + ": it was given a new schema version for the same position");
   });
-  StoreCursors(workspace, changed);
+  StoreCursors(context, changed);
   return all_done ? kSuccess : kFailure;
 }
 
 ExitCode ExportSchemaToCanal(const SchemaArguments& arguments) {
-  Workspace workspace(arguments.target);
-  if (!workspace.settings().history.shared) {
+  AdminContext context(arguments.target);
+  if (!context.settings().history.shared) {
     Fail(ErrorKind::kInvalid,
          "Canal's H2 files cannot be written; give both servers one canal.instance.tsdb.url in "
          "MySQL");
   }
-  const size_t count =
-      history::ExportToCanal(workspace.archive(), workspace.record().LiveCursors());
+  const size_t count = history::ExportToCanal(context.schemas(), context.record().LiveCursors());
   if (count == 0) {
     Fail(ErrorKind::kRefused,
          "no cursor has a time yet, which Canal needs; let a consumer acknowledge a transaction");

@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "base/error.h"
-#include "base/lookout.h"
+#include "base/idle_poller.h"
 #include "base/retry.h"
 #include "server/cli/commands.h"
 #include "server/cli/log_format.h"
@@ -57,7 +57,7 @@ sigset_t BlockStopSignals() {
 ExitCode Serve(const ConfArguments& arguments) {
   PrepareProcess();
   StopSignal stop(BlockStopSignals());
-  Lookout::OfProcess();  // Its thread is started while threads are surely to be had.
+  IdlePoller::OfProcess();  // Its thread is started while threads are surely to be had.
 
   const config::Configuration configuration = arguments.Load();
   const config::ServerSettings& settings = configuration.server().settings;
@@ -65,7 +65,7 @@ ExitCode Serve(const ConfArguments& arguments) {
   for (const std::string& warning : configuration.server().warnings) spdlog::warn(warning);
   std::optional<cluster::Node> node;
   destination::Registry registry(configuration);
-  if (!settings.cluster) registry.Open(destination::TakeLocalSeat);
+  if (!settings.cluster) registry.Open(destination::MakeLocalRunner);
   std::optional<tcp::TcpServer> server;
   if (settings.mode == config::ServerMode::kTcp) server.emplace(settings, registry);
   const uint16_t port = server ? server->port() : settings.port;
@@ -78,13 +78,13 @@ ExitCode Serve(const ConfArguments& arguments) {
   if (settings.cluster) {
     node.emplace(*settings.cluster, port);
     registry.Open(
-        [&node](config::DestinationSettings each) { return node->TakeSeat(std::move(each)); });
+        [&node](config::DestinationSettings each) { return node->MakeRunner(std::move(each)); });
   }
   std::optional<monitor::Monitor> monitor;
   if (http_socket) {
     monitor.emplace(*std::move(http_socket), settings,
                     node ? node->address() : fmt::format("{}:{}", settings.bind_address, port),
-                    node ? &node->keeper() : nullptr, [&registry] { return registry.Describe(); });
+                    node ? &node->zk() : nullptr, [&registry] { return registry.Describe(); });
   }
   spdlog::info("{} {}:{}{}", server ? "listening on" : "publishing, with no client port, as",
                settings.bind_address.empty() ? "*" : settings.bind_address, port,

@@ -2,7 +2,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "server/cli/workspace.h"
+#include "server/cli/admin_context.h"
 #include "server/destination/destination.h"
 #include "server/destination/takeover.h"
 #include "server/history/key_cipher.h"
@@ -14,11 +14,11 @@ namespace {
 constexpr std::array<std::string_view, 4> kSnapshotActions = {"status", "pause", "resume",
                                                               "cancel"};
 
-void ShowSnapshots(const Workspace& workspace, std::optional<int16_t> only) {
-  if (only) ConsumerIn(workspace.record(), *only);
-  if (workspace.record().consumers.empty()) PrintLine("There is no consumer yet.");
-  for (const auto& [id, consumer] : workspace.record().consumers) {
-    const auto load = coordinator::LoadSummary::Of(consumer);
+void ShowSnapshots(const AdminContext& context, std::optional<int16_t> only) {
+  if (only) ConsumerIn(context.record(), *only);
+  if (context.record().consumers.empty()) PrintLine("There is no consumer yet.");
+  for (const auto& [id, consumer] : context.record().consumers) {
+    const auto load = coordinator::SnapshotSummary::Of(consumer);
     if (only.value_or(id) == id)
       PrintLine(fmt::format("client {}: {}", id, load ? load->ToString() : "no snapshot"));
   }
@@ -35,17 +35,17 @@ void RequireInForce(const config::DestinationSettings& settings,
        Join(keys, ", "));
 }
 
-void StartSnapshot(Workspace& workspace, int16_t client_id, const SnapshotArguments& arguments) {
+void StartSnapshot(AdminContext& context, int16_t client_id, const SnapshotArguments& arguments) {
   const filter::TablePatterns patterns(arguments.tables);
   if (patterns.empty())
     Fail(ErrorKind::kInvalid, "--tables is required, or one of status, pause, resume and cancel");
   snapshot::CheckCondition(arguments.where);
-  RequireInForce(workspace.settings(), workspace.record());
-  filter::TableFilter delivered = destination::OptionsOf(workspace.settings()).tables;
-  delivered.subscription = filter::TablePatterns(ConsumerIn(workspace.record(), client_id).filter);
-  filter::TableFilter by_files = destination::OptionsOf(workspace.files()).tables;
+  RequireInForce(context.settings(), context.record());
+  filter::TableFilter delivered = destination::OptionsOf(context.settings()).tables;
+  delivered.subscription = filter::TablePatterns(ConsumerIn(context.record(), client_id).filter);
+  filter::TableFilter by_files = destination::OptionsOf(context.files()).tables;
   by_files.subscription = delivered.subscription;
-  mysql::RowSession session(workspace.source_settings(), {});
+  mysql::RowSession session(context.source_settings(), {});
   const snapshot::Survey survey = snapshot::Survey::Of(session, [&](const tsdb::TableName& name) {
     if (!patterns.Matches(name.database, name.table)) return false;
     if (delivered.Allows(name.database, name.table)) return true;
@@ -62,31 +62,30 @@ void StartSnapshot(Workspace& workspace, int16_t client_id, const SnapshotArgume
     for (const tsdb::TableName& name : survey.tables)
       snapshot::CheckCondition(session, name, arguments.where);
   }
-  PlaceOrder(workspace, client_id,
+  PlaceOrder(context, client_id,
              {.tables = arguments.tables,
               .where = arguments.where,
               .expected_rows = arguments.where.empty() ? survey.rows : 0,
-              .rate = arguments.rate.value_or(workspace.settings().load_rate)});
+              .rate = arguments.rate.value_or(context.settings().snapshot_rate)});
   PrintLine(fmt::format("Client {} gets a snapshot of {}, with about {}.", client_id,
                         Counted(tables, "table"), Counted(survey.rows, "row")));
 }
 
 }  // namespace
 
-uint64_t PlaceOrder(Workspace& workspace, int16_t client_id, LoadOrder order) {
+uint64_t PlaceOrder(AdminContext& context, int16_t client_id, SnapshotRequest order) {
   std::ranges::sort(order.keys);
   if (history::HasReadableValues(order, std::nullopt)) {
-    history::KeyCipher(workspace.archive().store(), workspace.archive().destination())
-        .Encrypt(order);
+    history::KeyCipher(context.schemas().store(), context.schemas().destination()).Encrypt(order);
   }
-  workspace.Edit([&](coordinator::DestinationRecord& record) {
+  context.Edit([&](coordinator::DestinationRecord& record) {
     coordinator::ConsumerRecord& consumer = ConsumerIn(record, client_id);
-    if (consumer.load)
+    if (consumer.snapshot)
       Fail(ErrorKind::kRefused, "client {} has a snapshot under way; wait for it, or cancel it",
            client_id);
-    RequireInForce(workspace.settings(), record);
+    RequireInForce(context.settings(), record);
     order.number = record.edits;
-    consumer.load = order;
+    consumer.snapshot = order;
     // A copy that has stopped at a missing row bears it if that change comes again within a load.
     if (consumer.exact) consumer.edit = record.edits;
   });
@@ -104,19 +103,19 @@ ExitCode Snapshot(const SnapshotArguments& arguments) {
     Fail(ErrorKind::kInvalid,
          "name a destination, and either --tables or one of status, pause, resume and cancel");
   const std::string action = has_action ? words.back() : "";
-  Workspace workspace(
+  AdminContext context(
       {arguments.conf, words.size() > (has_action ? 1 : 0) ? words[0] : arguments.destination});
   if (action == "status") {
-    ShowSnapshots(workspace, arguments.client_id);
+    ShowSnapshots(context, arguments.client_id);
     return kSuccess;
   }
-  const int16_t client_id = workspace.Client(arguments.client_id);
+  const int16_t client_id = context.Client(arguments.client_id);
   if (action.empty()) {
-    StartSnapshot(workspace, client_id, arguments);
+    StartSnapshot(context, client_id, arguments);
     return kSuccess;
   }
-  workspace.Edit([&](coordinator::DestinationRecord& record) {
-    std::optional<LoadOrder>& order = ConsumerIn(record, client_id).load;
+  context.Edit([&](coordinator::DestinationRecord& record) {
+    std::optional<SnapshotRequest>& order = ConsumerIn(record, client_id).snapshot;
     if (!order) Fail(ErrorKind::kRefused, "client {} has no snapshot under way", client_id);
     order->paused = action == "pause";
     order->rate = arguments.rate.value_or(order->rate);

@@ -8,12 +8,12 @@
 #include "server/cli/printer.h"
 #include "server/config/reloading.h"
 #include "server/history/start.h"
-#include "server/stream/follower.h"
+#include "server/stream/binlog_reader.h"
 
 namespace millrace::cli {
 namespace {
 
-class TailObserver : public stream::Follower::Observer {
+class TailObserver : public stream::BinlogReader::Observer {
  public:
   explicit TailObserver(Printer& printer) : printer_(printer) {}
 
@@ -42,22 +42,21 @@ class TailObserver : public stream::Follower::Observer {
   bool is_failing_ = false;
 };
 
-config::SourceSettings SourceOf(const TailArguments& arguments) {
-  config::SourceSettings source = ServerAt(arguments.url, arguments.password_file);
+config::MysqlSettings SourceOf(const TailArguments& arguments) {
+  config::MysqlSettings source = ServerAt(arguments.url, arguments.password_file);
   source.statements_as_text = arguments.print.statements;
   return source;
 }
 
-Cursor PresentOf(const stream::FollowerSettings& settings, const history::Archive& archive) {
+Cursor PresentOf(const stream::ReaderSettings& settings, const history::SchemaHistory& schemas) {
   source::Source source(settings.source, {});
-  return history::StartAtPresent(source, archive);
+  return history::StartAtPresent(source, schemas);
 }
 
 }  // namespace
 
-config::SourceSettings ServerAt(const std::string& url,
-                                const std::filesystem::path& password_file) {
-  config::SourceSettings server = config::ParseSourceUrl(url);
+config::MysqlSettings ServerAt(const std::string& url, const std::filesystem::path& password_file) {
+  config::MysqlSettings server = config::ParseSourceUrl(url);
   if (!password_file.empty() || server.password.empty()) {
     server.password = config::PasswordFrom(password_file, "MILLRACE_PASSWORD");
   }
@@ -69,17 +68,17 @@ ExitCode Tail(const TailArguments& arguments) {
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int) { std::_Exit(kSuccess); });
 
   Printer printer(arguments.print);
-  const stream::FollowerSettings settings{SourceOf(arguments), printer.options()};
-  const history::Archive archive({.file = ":memory:"}, "tail");
+  const stream::ReaderSettings settings{SourceOf(arguments), printer.options()};
+  const history::SchemaHistory schemas({.file = ":memory:"}, "tail");
   TailObserver observer(printer);
-  stream::Follower follower(settings, PresentOf(settings, archive), archive, printer.sink(),
-                            observer);
+  stream::BinlogReader reader(settings, PresentOf(settings, schemas), schemas, printer.sink(),
+                              observer);
   while (true) {
     try {
-      follower.Follow({});
+      reader.Follow({});
     } catch (const Error& error) {
       printer.Flush();
-      if (error.kind() != ErrorKind::kUnavailable || follower.broken()) throw;
+      if (error.kind() != ErrorKind::kUnavailable || reader.broken()) throw;
       observer.WaitAfter(error);
     }
   }

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "base/text.h"
-#include "server/cli/workspace.h"
+#include "server/cli/admin_context.h"
 #include "server/destination/destination.h"
 #include "server/format/text_encoder.h"
 #include "server/verify/verifier.h"
@@ -40,11 +40,11 @@ class Repairer {
  public:
   explicit Repairer(const VerifyArguments& arguments)
       : arguments_(arguments),
-        workspace_(arguments.stream),
-        client_id_(workspace_.Client(arguments.client_id)),
-        delivered_(destination::OptionsOf(workspace_.settings()).tables) {
+        context_(arguments.stream),
+        client_id_(context_.Client(arguments.client_id)),
+        delivered_(destination::OptionsOf(context_.settings()).tables) {
     delivered_.subscription =
-        filter::TablePatterns(ConsumerIn(workspace_.record(), client_id_).filter);
+        filter::TablePatterns(ConsumerIn(context_.record(), client_id_).filter);
   }
 
   void Send(const verify::TableReport& table) {
@@ -56,17 +56,16 @@ class Repairer {
     }
     const QualifiedName repaired(table.source.database, table.source.table);
     if (table.is_repaired_whole) {
-      Await(
-          PlaceOrder(workspace_, client_id_, {.repaired = repaired, .expected_rows = table.rows}));
+      Await(PlaceOrder(context_, client_id_, {.repaired = repaired, .expected_rows = table.rows}));
       fmt::print(stderr, "Client {} has taken all of {} again.\n", client_id_, name);
       return;
     }
     for (auto row = table.differences.begin(); row != table.differences.end();) {
-      LoadOrder order{.repaired = repaired};
+      SnapshotRequest order{.repaired = repaired};
       for (size_t bytes = 0; row != table.differences.end() && bytes < kMostOrderBytes; ++row)
         bytes += order.keys.emplace_back(row->packed_key).size() + kOrderBytesPerKey;
       order.expected_rows = order.keys.size();
-      Await(PlaceOrder(workspace_, client_id_, std::move(order)));
+      Await(PlaceOrder(context_, client_id_, std::move(order)));
     }
     fmt::print(stderr, "Client {} has taken {} of {} again{}.\n", client_id_,
                Counted(table.differences.size(), "key"), name,
@@ -77,10 +76,10 @@ class Repairer {
   void Await(uint64_t number) const {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(arguments_.wait);
     while (true) {
-      const Workspace now(arguments_.stream);
+      const AdminContext now(arguments_.stream);
       const coordinator::ConsumerRecord& consumer = ConsumerIn(now.record(), client_id_);
-      if (!consumer.load || consumer.load->number != number) {
-        const std::optional<LoadProgress>& progress = consumer.cursor->load;
+      if (!consumer.snapshot || consumer.snapshot->number != number) {
+        const std::optional<SnapshotProgress>& progress = consumer.cursor->snapshot;
         if (progress && progress->order == number && progress->done) return;
         Fail(ErrorKind::kRefused, "the repair was cancelled");
       }
@@ -88,14 +87,14 @@ class Repairer {
         Fail(ErrorKind::kUnavailable,
              "client {} has not taken the repair within {} s ({}). That order stays, as `millrace "
              "snapshot status` shows; verify again once it is done",
-             client_id_, arguments_.wait, coordinator::LoadSummary::Of(consumer)->ToString());
+             client_id_, arguments_.wait, coordinator::SnapshotSummary::Of(consumer)->ToString());
       }
       std::this_thread::sleep_for(std::chrono::milliseconds(200));
     }
   }
 
   const VerifyArguments& arguments_;
-  Workspace workspace_;
+  AdminContext context_;
   const int16_t client_id_;
   filter::TableFilter delivered_;
 };

@@ -9,7 +9,7 @@
 
 #include "base/retry.h"
 #include "base/threads.h"
-#include "server/cluster/candidacy.h"
+#include "server/cluster/elected_runner.h"
 
 namespace millrace::cluster {
 namespace {
@@ -39,38 +39,39 @@ Node::Node(const config::ClusterSettings& settings, uint16_t port)
       address_(
           fmt::format("{}:{}", settings.host.empty() ? FirstOwnAddress() : settings.host, port)),
       name_(settings.node_name.empty() ? address_ : settings.node_name),
-      keeper_(settings.ensemble),
+      zk_(settings.ensemble),
       thread_(StartThread([this](const std::stop_token& stop) { Run(stop); })) {}
 
-std::unique_ptr<destination::Seat> Node::TakeSeat(config::DestinationSettings settings) {
-  auto mailbox = std::make_shared<Mailbox>();
+std::unique_ptr<destination::DestinationRunner> Node::MakeRunner(
+    config::DestinationSettings settings) {
+  auto request = std::make_shared<BalanceRequest>();
   {
     const std::lock_guard lock(mutex_);
-    mailboxes_[settings.name] = mailbox;
+    balance_requests_[settings.name] = request;
   }
-  return std::make_unique<Candidacy>(keeper_, leases_, coordinator::Member{name_, address_},
-                                     std::move(settings), std::move(mailbox));
+  return std::make_unique<ElectedRunner>(zk_, leases_, coordinator::Member{name_, address_},
+                                         std::move(settings), std::move(request));
 }
 
 void Node::Run(const std::stop_token& stop) {
   const auto wakeup = std::make_shared<Wakeup>();
-  keeper_.Listen(coordinator::kServersPath, wakeup);
+  zk_.Listen(coordinator::kServersPath, wakeup);
   Retry log;
   bool connected = false;
-  coordinator::Time balance_at = keeper_.Now() + balance_period_;
+  coordinator::Time balance_at = zk_.Now() + balance_period_;
   do {
     try {
-      if (!connected) keeper_.WaitUntilConnected(kRegistrationLook);
-      coordinator::CreatePath(keeper_, coordinator::kServersPath);
-      coordinator::Register(keeper_, std::string(coordinator::kServersPath) + "/" + address_);
+      if (!connected) zk_.WaitUntilConnected(kRegistrationLook);
+      coordinator::CreatePath(zk_, coordinator::kServersPath);
+      coordinator::Register(zk_, std::string(coordinator::kServersPath) + "/" + address_);
       if (!std::exchange(connected, true)) {
-        const coordinator::KeeperSession session = keeper_.session();
+        const coordinator::ZkSession session = zk_.session();
         spdlog::info("is the node {} in ZooKeeper session {:#x}, with a timeout of {} ms", address_,
                      session.id, session.timeout.count());
         log.Succeed();
       }
-      if (balance_period_.count() > 0 && keeper_.Now() >= balance_at) {
-        balance_at = keeper_.Now() + balance_period_;
+      if (balance_period_.count() > 0 && zk_.Now() >= balance_at) {
+        balance_at = zk_.Now() + balance_period_;
         Balance();
       }
     } catch (const std::exception& failure) {
@@ -81,16 +82,17 @@ void Node::Run(const std::stop_token& stop) {
 }
 
 void Node::Balance() {
-  if (keeper_.Children(coordinator::kServersPath).size() < 2) return;
-  const std::vector<coordinator::Lead> leads = coordinator::ReadLeads(keeper_);
+  if (zk_.Children(coordinator::kServersPath).size() < 2) return;
+  const std::vector<coordinator::Lead> leads = coordinator::ReadLeads(zk_);
   const std::map<std::string, std::string> moves = coordinator::PlanBalance(leads);
   const std::lock_guard lock(mutex_);
   for (const coordinator::Lead& lead : leads) {
     if (lead.leader != address_ || !moves.contains(lead.destination)) continue;
-    if (const std::shared_ptr<Mailbox> mailbox = mailboxes_[lead.destination].lock()) {
-      const std::lock_guard mailbox_lock(mailbox->mutex);
-      mailbox->successor = moves.at(lead.destination);
-      mailbox->wakeup->Notify();
+    if (const std::shared_ptr<BalanceRequest> request =
+            balance_requests_[lead.destination].lock()) {
+      const std::lock_guard request_lock(request->mutex);
+      request->successor = moves.at(lead.destination);
+      request->wakeup->Notify();
     }
   }
 }

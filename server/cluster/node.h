@@ -6,12 +6,12 @@
 #include <thread>
 
 #include "coordinator/zookeeper.h"
-#include "server/cluster/leases.h"
-#include "server/destination/seat.h"
+#include "server/cluster/lease_renewer.h"
+#include "server/destination/destination_runner.h"
 
 namespace millrace::cluster {
 
-struct Mailbox;
+struct BalanceRequest;
 
 // This process as a member of the cluster: its session, its registration, and the thread that
 // spreads the leaders evenly. It must outlive its seats.
@@ -20,9 +20,9 @@ class Node {
   // Throws kInvalid if there is no address to register.
   Node(const config::ClusterSettings& settings, uint16_t port);
 
-  std::unique_ptr<destination::Seat> TakeSeat(config::DestinationSettings settings);
+  std::unique_ptr<destination::DestinationRunner> MakeRunner(config::DestinationSettings settings);
   const std::string& address() const { return address_; }
-  coordinator::Keeper& keeper() { return keeper_; }
+  coordinator::ZkClient& zk() { return zk_; }
 
  private:
   void Run(const std::stop_token& stop);
@@ -31,10 +31,10 @@ class Node {
   const std::chrono::milliseconds balance_period_;
   const std::string address_;
   const std::string name_;
-  coordinator::ZooKeeper keeper_;
-  Leases leases_{keeper_};
+  coordinator::ZooKeeper zk_;
+  LeaseRenewer leases_{zk_};
   std::mutex mutex_;
-  std::map<std::string, std::weak_ptr<Mailbox>> mailboxes_;
+  std::map<std::string, std::weak_ptr<BalanceRequest>> balance_requests_;
   std::jthread thread_;
 };
 

@@ -52,7 +52,7 @@ class Configuration {
 
 // Reads mysql://user[:password]@host[:port][?ssl-mode=MODE&ssl-ca=FILE], with percent escapes.
 // The mode defaults to PREFERRED, or to VERIFY_CA if a CA is given. Errors never repeat the URL.
-SourceSettings ParseSourceUrl(std::string_view url);
+MysqlSettings ParseSourceUrl(std::string_view url);
 
 // The password in a file: its one line that is not blank, without a byte order mark.
 std::string ReadPasswordFile(const std::filesystem::path& path);

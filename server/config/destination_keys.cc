@@ -105,8 +105,8 @@ TlsSettings ReadTls(ValueReader& reader, const fs::path& folder, const std::stri
   return tls;
 }
 
-SourceSettings ReadSource(ValueReader& reader, const fs::path& folder) {
-  SourceSettings source;
+MysqlSettings ReadSource(ValueReader& reader, const fs::path& folder) {
+  MysqlSettings source;
   reader.Read("canal.instance.master.address").As([&](const std::string& address) {
     ParseAddress(address, source);
   });
@@ -123,20 +123,20 @@ SourceSettings ReadSource(ValueReader& reader, const fs::path& folder) {
   return source;
 }
 
-std::vector<SourceSettings> ReadStandbys(ValueReader& reader, const fs::path& folder,
-                                         const SourceSettings& master) {
+std::vector<MysqlSettings> ReadStandbys(ValueReader& reader, const fs::path& folder,
+                                        const MysqlSettings& master) {
   const std::string prefix = "canal.instance.standby.";
   const Value list = reader.Read(prefix + "address");
   if (list.text.empty()) return {};
-  SourceSettings standby = master;
+  MysqlSettings standby = master;
   // Without a mode of its own, a switch must not give up the master's TLS.
   const bool has_own_mode = !reader.Peek(prefix + "sslMode").text.empty();
   if (has_own_mode) standby.tls = ReadTls(reader, folder, prefix, "");
   const bool follows_host =
       !has_own_mode && reader.Peek("canal.instance.master.sslMode").text.empty();
-  std::vector<SourceSettings> standbys;
+  std::vector<MysqlSettings> standbys;
   for (const std::string_view address : SplitList(list.text, ',')) {
-    standby.port = SourceSettings().port;
+    standby.port = MysqlSettings().port;
     list.As([&](const std::string&) { ParseAddress(address, standby); });
     if (follows_host) standby.tls.mode = DefaultTlsMode(standby.host);
     if (standby.address() == master.address() || std::ranges::count(standbys, standby) > 0) {
@@ -148,7 +148,7 @@ std::vector<SourceSettings> ReadStandbys(ValueReader& reader, const fs::path& fo
 }
 
 FailoverSettings ReadFailover(ValueReader& reader, const fs::path& folder,
-                              const SourceSettings& master) {
+                              const MysqlSettings& master) {
   const std::string prefix = "canal.instance.detecting.";
   FailoverSettings failover{ReadStandbys(reader, folder, master), reader.Flag(prefix + "enable")};
   if (failover.probes) {
@@ -237,9 +237,9 @@ DestinationSettings ReadDestinationSettings(ValueReader& reader, const std::stri
   settings.consumer_idle =
       milliseconds(reader.Number("millrace.instance.consumer.idle.timeout", 1, INT32_MAX));
   settings.max_consumers = reader.Number("millrace.instance.consumer.limit", 1, 65'536);
-  settings.load_rate = reader.Number("millrace.instance.snapshot.rate", 0, INT32_MAX);
+  settings.snapshot_rate = reader.Number("millrace.instance.snapshot.rate", 0, INT32_MAX);
   if (reader.Choice("millrace.instance.snapshot", {"never", "initial"}) == 1)
-    settings.initial_load = LoadOrder{.rate = settings.load_rate};
+    settings.initial_snapshot = SnapshotRequest{.rate = settings.snapshot_rate};
   return settings;
 }
 

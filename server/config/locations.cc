@@ -107,7 +107,7 @@ std::string_view WithoutBrackets(std::string_view host) {
   return host.starts_with('[') && host.ends_with(']') ? host.substr(1, host.size() - 2) : host;
 }
 
-void ParseAddress(std::string_view address, SourceSettings& source) {
+void ParseAddress(std::string_view address, MysqlSettings& source) {
   const size_t colon = address.ends_with(']') ? kNone : address.rfind(':');
   const std::string_view host = WithoutBrackets(Trim(address.substr(0, colon)));
   const std::optional<uint16_t> port =
@@ -167,7 +167,7 @@ SharedHistorySettings ParseJdbcUrl(const std::filesystem::path& folder, std::str
   return shared;
 }
 
-SourceSettings ParseSourceUrl(std::string_view url) {
+MysqlSettings ParseSourceUrl(std::string_view url) {
   url = Trim(url);
   const bool has_scheme = ConsumePrefix(url, "mysql://");
   const std::string_view authority = url.substr(0, url.find_first_of("/?"));
@@ -183,7 +183,7 @@ SourceSettings ParseSourceUrl(std::string_view url) {
          "a server's URL must be mysql://user[:password]@host[:port][?ssl-mode=MODE&ssl-ca=FILE], "
          "with no database; within a part, write %2F for /, %3F for ? and %40 for @");
   }
-  SourceSettings source;
+  MysqlSettings source;
   source.user = PercentDecode(user);
   source.password = PercentDecode(account.substr(std::min(user.size() + 1, account.size())));
   ParseAddress(authority.substr(at_sign + 1), source);

@@ -16,7 +16,7 @@ std::filesystem::path ResolvePath(const std::filesystem::path& folder, std::stri
 std::filesystem::path ResolveFileUrl(const std::filesystem::path& folder, std::string_view url);
 
 // Sets the host, and the port if there is one, from "host:port" or "[IPv6]:port".
-void ParseAddress(std::string_view address, SourceSettings& source);
+void ParseAddress(std::string_view address, MysqlSettings& source);
 
 // Reads jdbc:mysql://host:port/database?options, with Connector/J's options for the account and
 // TLS.

@@ -20,7 +20,7 @@ using net::TlsMode;
 using net::TlsSettings;
 
 // How to reach a MySQL server.
-struct SourceSettings {
+struct MysqlSettings {
   std::string host = "127.0.0.1";
   uint16_t port = 3306;
   std::string user;
@@ -34,11 +34,11 @@ struct SourceSettings {
   std::chrono::seconds reply_timeout{60};       // Of an SQL statement.
 
   SourceAddress address() const { return {host, port}; }
-  bool operator==(const SourceSettings&) const = default;
+  bool operator==(const MysqlSettings&) const = default;
 };
 
 struct FailoverSettings {
-  std::vector<SourceSettings> standbys;
+  std::vector<MysqlSettings> standbys;
   bool probes = false;
   bool switches = false;  // It probes, may switch, and has a standby.
   std::string probe_sql = "select 1";
@@ -49,7 +49,7 @@ struct FailoverSettings {
 };
 
 struct SharedHistorySettings {
-  SourceSettings server;
+  MysqlSettings server;
   std::string database;
 
   std::string ToString() const {
@@ -86,7 +86,7 @@ struct BufferSettings {
 
 struct DestinationSettings {
   std::string name;
-  SourceSettings source;
+  MysqlSettings source;
   FailoverSettings failover;
   StartSettings start;
   filter::FilterSettings filter;
@@ -101,12 +101,12 @@ struct DestinationSettings {
   std::chrono::milliseconds consumer_idle{600'000};
   size_t max_consumers = 64;
   std::optional<MqSettings> mq;
-  std::optional<LoadOrder> initial_load;  // For a consumer that has no cursor.
-  uint64_t load_rate = 0;
+  std::optional<SnapshotRequest> initial_snapshot;  // For a consumer that has no cursor.
+  uint64_t snapshot_rate = 0;
 
   // The standby at that address, if there is one; else `source`.
-  const SourceSettings& SourceAt(const std::optional<SourceAddress>& address) const {
-    for (const SourceSettings& standby : failover.standbys) {
+  const MysqlSettings& SourceAt(const std::optional<SourceAddress>& address) const {
+    for (const MysqlSettings& standby : failover.standbys) {
       if (standby.address() == address) return standby;
     }
     return source;

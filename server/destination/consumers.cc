@@ -19,8 +19,8 @@ void Consumers::Start(const Recipe& recipe, int16_t id, const coordinator::Consu
   consumer.subscribed = record.subscribed;
   consumer.feed = std::make_shared<stream::Feed>(
       settings_, consumer.feed ? consumer.feed->buffer.cursor() : stored, recipe.next_batch_id,
-      active, consumer.feed ? consumer.feed->buffer.Read().tally : stream::Tally());
-  consumer.feed->mailbox.SetOrder(record.load);
+      active, consumer.feed ? consumer.feed->buffer.Read().stats : stream::StreamStats());
+  consumer.feed->snapshot_requests.SetOrder(record.snapshot);
   if (closed_) return consumer.feed->buffer.Close();
   consumer.pending.emplace(std::move(own));
   StartPending(id, consumer);
@@ -29,7 +29,7 @@ void Consumers::Start(const Recipe& recipe, int16_t id, const coordinator::Consu
 void Consumers::StartPending(int16_t id, Consumer& consumer) try {
   const Recipe& recipe = *consumer.pending;
   consumer.stream = std::make_unique<stream::Stream>(
-      settings_, recipe.reading, *recipe.archive, consumer.feed,
+      settings_, recipe.reading, *recipe.schemas, consumer.feed,
       fmt::format("[{}] client {}", settings_.name, id), recipe.make_sink);
   consumer.pending.reset();
 } catch (const std::exception& failure) {

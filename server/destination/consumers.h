@@ -14,8 +14,8 @@ namespace millrace::destination {
 class Consumers {
  public:
   struct Recipe {
-    stream::FollowerSettings reading;
-    const history::Archive* archive;
+    stream::ReaderSettings reading;
+    const history::SchemaHistory* schemas;
     stream::EntryBuffer::NextBatchId next_batch_id;
     stream::SinkMaker make_sink;
   };

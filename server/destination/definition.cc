@@ -98,7 +98,7 @@ Values DefiningValues(const config::DestinationSettings& settings) {
   const std::string& secret = settings.filter.mask_secret;
   Values values = {{coordinator::kModeKey, kModeNames.at(static_cast<size_t>(mode))},
                    {kDigestKey, secret.empty() ? "" : ToHex(HmacSha256(secret, kDigestKey))},
-                   {kSnapshotKey, settings.initial_load ? "initial" : "never"}};
+                   {kSnapshotKey, settings.initial_snapshot ? "initial" : "never"}};
   ForEachMember(settings,
                 [&](const char* key, const auto& member) { values[key] = TextOf(member); });
   if (!settings.mq) return values;
@@ -135,8 +135,9 @@ config::DestinationSettings WithDefinition(config::DestinationSettings settings,
 
   ForEachMember(settings,
                 [&](const char* key, auto& member) { Assign(member, key, wanted.at(key)); });
-  settings.initial_load.reset();
-  if (wanted.at(kSnapshotKey) == "initial") settings.initial_load = {.rate = settings.load_rate};
+  settings.initial_snapshot.reset();
+  if (wanted.at(kSnapshotKey) == "initial")
+    settings.initial_snapshot = {.rate = settings.snapshot_rate};
   if (!settings.mq) return settings;
   for (const char* key : kBrokerKeys) {
     Assign(settings.mq->keys.values[key], key, wanted.at(key));

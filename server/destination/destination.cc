@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/journal.h"
-#include "base/lookout.h"
+#include "base/event_log.h"
+#include "base/idle_poller.h"
 #include "base/threads.h"
 #include "server/destination/takeover.h"
 #include "server/history/canal_export.h"
@@ -52,7 +52,7 @@ Destination::Destination(config::DestinationSettings settings,
       return options_.tables.Allows(name.database, name.table);
     };
     if (!tables.empty() && std::ranges::none_of(tables, is_allowed)) return;
-    Journal::OfProcess().Add(
+    EventLog::OfProcess().Add(
         {settings_.name, "ddl", statement.sql, origin.after.timestamp, origin.identity});
   };
   try {
@@ -86,7 +86,7 @@ void Destination::Supervise() {
       is_prepared = true;
       consumers_.StartMissing();
       retry.Succeed();
-      running = Lookout::OfProcess().Sleep(stop, wakeup, settings_.flush_period, [this] {
+      running = IdlePoller::OfProcess().Sleep(stop, wakeup, settings_.flush_period, [this] {
         return !IsSaved() || consumers_.HasMissing();
       });
     } catch (const std::exception& failure) {
@@ -112,7 +112,7 @@ void Destination::StoreCursors() try {
 void Destination::StartStream(int16_t client_id, const ConsumerRecord& record, bool active) {
   const bool publishes = publisher_ && client_id == coordinator::kCanalClientId;
   consumers_.Start({{*source_, options_, settings_.failover.rewind},
-                    &*archive_,
+                    &*schemas_,
                     next_batch_id_,
                     publishes ? publisher_->SinkMaker() : nullptr},
                    client_id, record, active && (publishes || !publisher_));
@@ -127,9 +127,10 @@ std::optional<DestinationRecord> Destination::TrySave(const Change& change) {
   for (const auto& [id, feed] : consumers_.Feeds()) {
     ConsumerRecord& consumer = next.consumers.at(id);
     consumer.cursor = feed->buffer.cursor();
-    const std::optional<LoadProgress>& progress = consumer.cursor->load;
-    if (consumer.load && progress && progress->done && progress->order == consumer.load->number)
-      consumer.load.reset();
+    const std::optional<SnapshotProgress>& progress = consumer.cursor->snapshot;
+    if (consumer.snapshot && progress && progress->done &&
+        progress->order == consumer.snapshot->number)
+      consumer.snapshot.reset();
   }
   next.masks = options_.masks->heirs();  // After the cursors, whose renames it must include.
   if (change) change(next);
@@ -162,7 +163,7 @@ void Destination::NoteSaved(DestinationRecord record) {
   options_.masks->Adopt(record.masks);
   saved_ = std::move(record);
   for (const auto& [id, feed] : consumers_.Feeds())
-    feed->mailbox.SetOrder(saved_.consumers.at(id).load);
+    feed->snapshot_requests.SetOrder(saved_.consumers.at(id).snapshot);
   const std::lock_guard lock(mutex_);
   stored_ = saved_.consumers;
   incomplete_ = saved_.incomplete;
@@ -211,7 +212,7 @@ GtidSet Destination::WaivedGtids() {
 }
 
 // The buffers are dropped, since they may hold transactions that only the old source has.
-void Destination::SwitchSource(const config::SourceSettings& source) {
+void Destination::SwitchSource(const config::MysqlSettings& source) {
   const std::lock_guard lock(change_mutex_);
   const DestinationRecord record = Save([&](DestinationRecord& next) {
     next.standby = &source == &settings_.source ? std::nullopt : std::optional(source.address());
@@ -268,14 +269,14 @@ void Destination::Join() {
   if (std::exchange(joined_, true)) return;
   if (supervisor_.joinable()) supervisor_.join();
   if (publisher_) publisher_->Join();
-  std::unique_ptr<Upkeep> upkeep;
+  std::unique_ptr<HistoryMaintenance> maintenance;
   std::unique_ptr<failover::SourceWatch> watch;
   {
     const std::scoped_lock lock(start_mutex_, mutex_);
-    upkeep = std::move(upkeep_);
+    maintenance = std::move(maintenance_);
     watch = std::move(watch_);
   }
-  upkeep.reset();
+  maintenance.reset();
   watch.reset();
   consumers_.Join();
   if (closed_cleanly && started_) LeaveDefinitionsForCanal();
@@ -290,10 +291,10 @@ void Destination::LeaveDefinitionsForCanal() try {
     if (SleepFor(done, kLongestExport)) deadline.request_stop();
   });
   const std::lock_guard lock(save_mutex_);
-  const history::Archive archive(settings_.history, settings_.name, InstallationOf(saved_),
-                                 deadline.get_token());
-  if (tsdb::CanalTables(*archive.shared_database(), settings_.name).snapshots().empty()) return;
-  history::ExportToCanal(archive, saved_.LiveCursors());
+  const history::SchemaHistory schemas(settings_.history, settings_.name, InstallationOf(saved_),
+                                       deadline.get_token());
+  if (tsdb::CanalTables(*schemas.shared_database(), settings_.name).snapshots().empty()) return;
+  history::ExportToCanal(schemas, saved_.LiveCursors());
 } catch (const std::exception& failure) {
   spdlog::warn(
       "[{}] cannot update Canal's meta_snapshot: {}; before Canal runs again, use `millrace schema "

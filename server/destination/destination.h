@@ -11,8 +11,8 @@
 #include "coordinator/cursor_store.h"
 #include "coordinator/term.h"
 #include "server/destination/consumers.h"
+#include "server/destination/history_maintenance.h"
 #include "server/destination/report.h"
-#include "server/destination/upkeep.h"
 #include "server/failover/source_watch.h"
 #include "server/output/publisher.h"
 
@@ -85,10 +85,10 @@ class Destination : private failover::SourceWatch::Host {
   void TakeEdits();
   void LeaveDefinitionsForCanal();
 
-  const config::SourceSettings& CurrentSource() override { return *source_; }
+  const config::MysqlSettings& CurrentSource() override { return *source_; }
   std::vector<Cursor> CursorsToServe() override;
   GtidSet WaivedGtids() override;
-  void SwitchSource(const config::SourceSettings& source) override;
+  void SwitchSource(const config::MysqlSettings& source) override;
   void OnFindings(failover::SourceWatch::Findings findings) override;
 
   // In requests.cc: what consumers ask for.
@@ -105,7 +105,7 @@ class Destination : private failover::SourceWatch::Host {
 
   const config::DestinationSettings settings_;
   const std::shared_ptr<coordinator::Term> term_;
-  std::atomic<const config::SourceSettings*> source_ = &settings_.source;
+  std::atomic<const config::MysqlSettings*> source_ = &settings_.source;
   std::stop_source stop_;
   std::optional<std::chrono::steady_clock::time_point> stop_requested_at_;
   std::optional<bool> closed_cleanly_;
@@ -117,7 +117,7 @@ class Destination : private failover::SourceWatch::Host {
   // source or the TSDB. Taken second.
   std::mutex change_mutex_;
   binlog::DecodeOptions options_;
-  std::optional<history::Archive> archive_;
+  std::optional<history::SchemaHistory> schemas_;
   stream::EntryBuffer::NextBatchId next_batch_id_;
   std::atomic<bool> loaded_ = false;
   std::atomic<bool> started_ = false;
@@ -143,7 +143,7 @@ class Destination : private failover::SourceWatch::Host {
   std::map<int16_t, coordinator::ConsumerRecord> stored_;
   std::vector<std::string> drift_;
   failover::SourceWatch::Findings findings_;
-  std::unique_ptr<Upkeep> upkeep_;
+  std::unique_ptr<HistoryMaintenance> maintenance_;
 
   std::jthread supervisor_;
 };

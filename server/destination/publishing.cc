@@ -1,5 +1,5 @@
 #include "server/destination/destination.h"
-#include "server/output/brokers.h"
+#include "server/output/open_broker.h"
 
 namespace millrace::destination {
 

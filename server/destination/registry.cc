@@ -15,8 +15,8 @@ constexpr std::chrono::milliseconds kSettleTime{250};
 Registry::Registry(config::Configuration configuration)
     : configuration_(std::move(configuration)) {}
 
-void Registry::Open(SeatFactory take_seat) {
-  take_seat_ = std::move(take_seat);
+void Registry::Open(RunnerFactory make_runner) {
+  make_runner_ = std::move(make_runner);
   stamps_ = Look();
   size_t failed = 0;
   for (const auto& [name, stamp] : stamps_) {
@@ -78,21 +78,21 @@ void Registry::Start(const std::string& name) {
   config::Loaded<config::DestinationSettings> loaded = configuration_.LoadDestination(name);
   RequireValid(loaded.settings);  // Bad settings leave the old ones running.
   for (const std::string& warning : loaded.warnings) spdlog::warn("[{}] {}", name, warning);
-  std::shared_ptr<Seat> old;
+  std::shared_ptr<DestinationRunner> old;
   {
     const std::lock_guard lock(mutex_);
-    old = slots_[name].seat;
+    old = slots_[name].runner;
   }
   // Until the new one is there, clients find the old one's buffers closed and empty.
   if (old) old->Join();
   try {
-    std::shared_ptr<Seat> seat = take_seat_(std::move(loaded.settings));
+    std::shared_ptr<DestinationRunner> runner = make_runner_(std::move(loaded.settings));
     const std::lock_guard lock(mutex_);
-    slots_[name].seat = std::move(seat);
+    slots_[name].runner = std::move(runner);
     slots_[name].failure.clear();
   } catch (...) {
     const std::lock_guard lock(mutex_);
-    slots_[name].seat.reset();
+    slots_[name].runner.reset();
     throw;
   }
 }
@@ -101,25 +101,25 @@ void Registry::NoteFailure(const std::string& name, const std::exception& failur
   const std::lock_guard lock(mutex_);
   Slot& slot = slots_[name];
   if (std::exchange(slot.failure, failure.what()) == failure.what()) return;
-  spdlog::error("[{}] {}: {}", name, slot.seat ? "keeps its old settings" : "cannot start",
+  spdlog::error("[{}] {}: {}", name, slot.runner ? "keeps its old settings" : "cannot start",
                 failure.what());
 }
 
 void Registry::Remove(const std::string& name) {
   std::unique_lock lock(mutex_);
-  const std::shared_ptr<Seat> seat = slots_[name].seat;
+  const std::shared_ptr<DestinationRunner> runner = slots_[name].runner;
   slots_.erase(name);
   lock.unlock();
-  if (seat) seat->Join();
+  if (runner) runner->Join();
 }
 
 bool Registry::Stop(const Progress& on_progress) {
   for (const auto& [name, slot] : slots_) {
-    if (slot.seat) slot.seat->RequestStop();
+    if (slot.runner) slot.runner->RequestStop();
   }
   bool saved = true;
   for (const auto& [name, slot] : slots_) {
-    if (slot.seat) saved &= slot.seat->Close();
+    if (slot.runner) saved &= slot.runner->Close();
     on_progress();
   }
   return saved;
@@ -127,7 +127,7 @@ bool Registry::Stop(const Progress& on_progress) {
 
 void Registry::Join(const Progress& on_progress) {
   for (const auto& [name, slot] : slots_) {
-    if (slot.seat) slot.seat->Join();
+    if (slot.runner) slot.runner->Join();
     on_progress();
   }
 }
@@ -138,12 +138,12 @@ std::vector<Report> Registry::Describe() const {
   lock.unlock();
   std::vector<Report> reports;
   for (const auto& [name, slot] : slots) {
-    const std::shared_ptr<Destination> destination = slot.seat ? slot.seat->Current() : nullptr;
+    const std::shared_ptr<Destination> destination = slot.runner ? slot.runner->Current() : nullptr;
     Report& report = reports.emplace_back(destination ? destination->Describe() : Report{name});
     report.traffic = slot.traffic;
-    if (!destination) report.status.state = slot.seat ? "standby" : "blocked";
-    if (!slot.seat) report.status.reason = slot.failure;
-    if (slot.seat && !slot.failure.empty())
+    if (!destination) report.status.state = slot.runner ? "standby" : "blocked";
+    if (!slot.runner) report.status.reason = slot.failure;
+    if (slot.runner && !slot.failure.empty())
       report.status.warnings.push_back("it keeps its old settings: " + slot.failure);
   }
   return reports;
@@ -174,10 +174,10 @@ std::shared_ptr<Destination> Registry::Find(const std::string& name) const {
   const auto found = slots_.find(name);
   const char* reason = "there is none of that name";
   if (found != slots_.end()) {
-    const std::shared_ptr<Seat>& seat = found->second.seat;
-    if (std::shared_ptr<Destination> destination = seat ? seat->Current() : nullptr)
+    const std::shared_ptr<DestinationRunner>& runner = found->second.runner;
+    if (std::shared_ptr<Destination> destination = runner ? runner->Current() : nullptr)
       return destination;
-    reason = seat ? "this node stands by" : "the server's log gives the reason";
+    reason = runner ? "this node stands by" : "the server's log gives the reason";
   }
   Fail(ErrorKind::kInvalid, "destination:{} should start first: {}", name, reason);
 }

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "server/config/configuration.h"
+#include "server/destination/destination_runner.h"
 #include "server/destination/report.h"
-#include "server/destination/seat.h"
 #include "server/tcp/consumer_service.h"
 
 namespace millrace::destination {
@@ -24,7 +24,7 @@ class Registry : public tcp::ConsumerService {
 
   // Seats the destinations. One with bad settings is logged and left out, unless all are so: that
   // throws kInvalid. A data folder that cannot be had throws kUnavailable.
-  void Open(SeatFactory take_seat);
+  void Open(RunnerFactory make_runner);
   // Starts, restarts and stops the destinations whose files were added, changed or removed.
   void Scan();
   // Writes all cursors and gives up all leads. False if a cursor could not be written.
@@ -47,7 +47,7 @@ class Registry : public tcp::ConsumerService {
   using Stamp = std::pair<std::filesystem::file_time_type, uintmax_t>;
 
   struct Slot {
-    std::shared_ptr<Seat> seat;  // Null if it could not be taken.
+    std::shared_ptr<DestinationRunner> runner;  // Null if it could not be taken.
     std::string failure;
     Traffic traffic;
   };
@@ -60,7 +60,7 @@ class Registry : public tcp::ConsumerService {
   std::shared_ptr<Destination> Find(const std::string& name) const;
 
   const config::Configuration configuration_;
-  SeatFactory take_seat_;
+  RunnerFactory make_runner_;
   std::map<std::string, Stamp> stamps_;  // Of the files that were acted on.
   mutable std::mutex mutex_;
   std::map<std::string, Slot> slots_;

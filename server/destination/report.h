@@ -26,7 +26,7 @@ struct ConsumerReport {
   stream::EntryBuffer::Reading buffer;
   Position stored;
   Position needed;  // Before `stored` while an XA transaction is open.
-  std::optional<coordinator::LoadSummary> load;
+  std::optional<coordinator::SnapshotSummary> snapshot;
 };
 
 // A destination on this node at one moment.
@@ -35,7 +35,7 @@ struct Report {
   bool leads = false;  // If not, only `status.reason` and `traffic` count.
   int32_t term = 0;
   coordinator::LeaderStatus status;
-  std::optional<config::SourceSettings> source;
+  std::optional<config::MysqlSettings> source;
   config::BufferSettings buffer;
   std::optional<size_t> drifted_tables;
   std::map<int16_t, ConsumerReport> consumers;

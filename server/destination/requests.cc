@@ -43,7 +43,7 @@ Subscribed Destination::Subscribe(int16_t client_id, const Subscription& subscri
     if (consumer.cursor) return;
     if (!first) Fail(ErrorKind::kUnavailable, "client {} was removed just now", client_id);
     consumer.cursor = first;
-    consumer.load = settings_.initial_load;
+    consumer.snapshot = settings_.initial_snapshot;
   });
   const std::shared_ptr<stream::Feed> feed = consumers_.Find(client_id);
   if (restarts || !feed ||
@@ -111,7 +111,7 @@ void Destination::RefuseUselessFilter(const std::string& filter) {
 Cursor Destination::FirstCursorOf(const DestinationRecord& record, int16_t client_id) {
   if (record.BeginsAtStart(client_id)) return *record.start;
   source::Source source(*source_, stop_.get_token());
-  Cursor present = history::StartAtPresent(source, *archive_);
+  Cursor present = history::StartAtPresent(source, *schemas_);
   history::FollowMasks(source, record.NewestCursor(), present.position, *options_.masks);
   return present;
 }
@@ -166,7 +166,7 @@ std::optional<Batch> Destination::GetFull(int16_t client_id, Demand demand,
 }
 
 void Destination::RequestRefill(int16_t client_id, Refill refill) {
-  RequireFeed(client_id)->mailbox.SetRefill(std::move(refill));
+  RequireFeed(client_id)->snapshot_requests.SetRefill(std::move(refill));
 }
 
 void Destination::Ack(int16_t client_id, int64_t batch_id, std::string_view receipt) {
@@ -216,7 +216,7 @@ coordinator::LeaderStatus Destination::Status() const {
         "`millrace cursor admit`");
   }
   for (const auto& [id, stored] : stored_) {
-    if (const auto load = coordinator::LoadSummary::Of(stored); load && load->state == "held")
+    if (const auto load = coordinator::SnapshotSummary::Of(stored); load && load->state == "held")
       status.warnings.push_back(
           fmt::format("the snapshot of client {} is held up: {}", id, load->problem));
   }
@@ -235,9 +235,9 @@ Report Destination::Describe() const {
     if (!stored.cursor || !report.consumers.contains(id)) continue;
     report.consumers[id].stored = stored.cursor->acknowledged.value_or(stored.cursor->position);
     report.consumers[id].needed = stored.cursor->position;
-    report.consumers[id].load = coordinator::LoadSummary::Of(stored);
+    report.consumers[id].snapshot = coordinator::SnapshotSummary::Of(stored);
   }
-  if (upkeep_) report.drifted_tables = upkeep_->drifted_tables();
+  if (maintenance_) report.drifted_tables = maintenance_->drifted_tables();
   return report;
 }
 

@@ -29,11 +29,11 @@ stream::EntryBuffer::NextBatchId BatchIdsOf(uint32_t series) {
 }
 
 // It keeps apart any two installations that have a destination of one name.
-std::string FenceNameOf(const history::Archive& archive, const std::string& history_id) {
+std::string FenceNameOf(const history::SchemaHistory& schemas, const std::string& history_id) {
   constexpr size_t kIdDigits = 8;
-  const std::string& key = archive.destination();
-  const std::string id = key == archive.name() ? history_id : key.substr(archive.name().size() + 1);
-  return archive.name() + "-" + id.substr(0, kIdDigits);
+  const std::string& key = schemas.destination();
+  const std::string id = key == schemas.name() ? history_id : key.substr(schemas.name().size() + 1);
+  return schemas.name() + "-" + id.substr(0, kIdDigits);
 }
 
 }  // namespace
@@ -43,14 +43,15 @@ void Destination::Load() {
   DestinationRecord record = stored.value_or(DestinationRecord());
   record.RequireIntact();
   if (record.installation.empty()) record.installation = NewInstallationId();
-  archive_.emplace(settings_.history, settings_.name, InstallationOf(record), stop_.get_token());
-  if (term_ && !stored) RequireFirstRun(*archive_);
+  schemas_.emplace(settings_.history, settings_.name, InstallationOf(record), stop_.get_token());
+  if (term_ && !stored) RequireFirstRun(*schemas_);
   for (auto& [id, consumer] : record.consumers) {
     // The first release stored the keys of snapshots as they are.
-    if (!consumer.cursor || !history::HasReadableValues(consumer.load, consumer.cursor->load))
+    if (!consumer.cursor ||
+        !history::HasReadableValues(consumer.snapshot, consumer.cursor->snapshot))
       continue;
-    history::KeyCipher(archive_->store(), archive_->destination())
-        .Encrypt(consumer.load, consumer.cursor->load);
+    history::KeyCipher(schemas_->store(), schemas_->destination())
+        .Encrypt(consumer.snapshot, consumer.cursor->snapshot);
   }
   const std::lock_guard changing(change_mutex_);
   if (!settings_.time_zone.empty()) record.time_zone = settings_.time_zone;
@@ -87,26 +88,27 @@ void Destination::EnsureStarted(bool even_if_lazy) try {
   if (!loaded_) Load();
   if (settings_.failover.probes && !watch_) {
     Host& host = *this;
-    watch_ = std::make_unique<failover::SourceWatch>(settings_, *archive_, host, stop_.get_token());
+    watch_ = std::make_unique<failover::SourceWatch>(settings_, *schemas_, host, stop_.get_token());
   }
   if (settings_.lazy && !even_if_lazy) {
     const std::lock_guard lock(mutex_);
     return start_failure_.reset();
   }
-  const std::string history_id = archive_->store().Id();
-  std::string fence_name = FenceNameOf(*archive_, history_id);
+  const std::string history_id = schemas_->store().Id();
+  std::string fence_name = FenceNameOf(*schemas_, history_id);
   {
     const std::lock_guard lock(mutex_);
     history_id_ = history_id;
     fence_name_ = std::move(fence_name);
   }
   if (const DestinationRecord record = Flush(); !record.start) StoreFirstStart(record);
-  history::CheckRulesAtStart(*source_, stop_.get_token(), *archive_, Flush().NewestCursor(),
+  history::CheckRulesAtStart(*source_, stop_.get_token(), *schemas_, Flush().NewestCursor(),
                              options_);
   const Position start = Flush().start.value().position;  // With the mask rules that have matched.
   {
     const std::lock_guard lock(mutex_);
-    upkeep_ = std::make_unique<Upkeep>(settings_, *archive_, options_, [this] { return Flush(); });
+    maintenance_ = std::make_unique<HistoryMaintenance>(settings_, *schemas_, options_,
+                                                        [this] { return Flush(); });
     start_failure_.reset();
   }
   started_ = true;
@@ -123,9 +125,9 @@ void Destination::StoreFirstStart(const DestinationRecord& record) {
   source::Source source(*source_, stop_.get_token());
   const std::optional<Position> past =
       has_cursor ? std::nullopt : source::LocateStart(source, settings_.start);
-  if (past) archive_->Inherit(source);
-  const Cursor start = past ? history::StartAt(source, *archive_, *past)
-                            : history::StartAtPresent(source, *archive_);
+  if (past) schemas_->Inherit(source);
+  const Cursor start = past ? history::StartAt(source, *schemas_, *past)
+                            : history::StartAtPresent(source, *schemas_);
   ::malloc_trim(0);  // Reading all definitions has left much behind, in this thread's own arena.
   const std::lock_guard lock(change_mutex_);
   const DestinationRecord saved = Save([&](DestinationRecord& next) {
@@ -133,7 +135,7 @@ void Destination::StoreFirstStart(const DestinationRecord& record) {
     for (auto& [id, consumer] : next.consumers) {
       if (consumer.cursor) continue;
       consumer.cursor = start;
-      consumer.load = settings_.initial_load;
+      consumer.snapshot = settings_.initial_snapshot;
     }
   });
   for (const auto& [id, consumer] : saved.consumers) {

@@ -23,7 +23,7 @@ std::string Abridged(const std::string& value) {
 std::map<std::string, std::string> AddressesOf(const config::DestinationSettings& settings) {
   std::vector<std::string> standbys;
   standbys.reserve(settings.failover.standbys.size());
-  for (const config::SourceSettings& standby : settings.failover.standbys) {
+  for (const config::MysqlSettings& standby : settings.failover.standbys) {
     standbys.push_back(standby.address().ToString());
   }
   std::map<std::string, std::string> addresses = {
@@ -71,8 +71,8 @@ history::Installation InstallationOf(const coordinator::DestinationRecord& recor
   return {record.installation, record.NewestCursor().value_or(Cursor()).schema_version};
 }
 
-void RequireFirstRun(const history::Archive& archive) {
-  if (!archive.NameHasHistory()) return;
+void RequireFirstRun(const history::SchemaHistory& schemas) {
+  if (!schemas.NameHasHistory()) return;
   Fail(ErrorKind::kRefused,
        "ZooKeeper has no cursor of it, yet its schema history shows that it has run before, so a "
        "fresh start would skip changes; check canal.zkServers, start the node that has its "
@@ -84,11 +84,12 @@ std::string FindUnfitness(const config::DestinationSettings& settings,
                           coordinator::CursorStore& cursors, const std::stop_token& stop) try {
   const auto record = cursors.Load().value_or(coordinator::DestinationRecord());
   record.RequireIntact();
-  const history::Archive archive(settings.history, settings.name, InstallationOf(record), stop);
-  archive.store().Id();
+  const history::SchemaHistory schemas(settings.history, settings.name, InstallationOf(record),
+                                       stop);
+  schemas.store().Id();
   const std::optional<Cursor> newest = record.NewestCursor();
-  if (newest && !archive.store().FindVersion(archive.destination(), newest->schema_version)) {
-    archive.Open(newest->schema_version);
+  if (newest && !schemas.store().FindVersion(schemas.destination(), newest->schema_version)) {
+    schemas.Open(newest->schema_version);
   }
   source::Source source(settings.SourceAt(record.standby), stop);
   if (newest &&

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "coordinator/cursor_store.h"
-#include "server/history/archive.h"
+#include "server/history/schema_history.h"
 
 // What a cluster node checks beyond that which each stream does before its dump.
 
@@ -25,7 +25,7 @@ history::Installation InstallationOf(const coordinator::DestinationRecord& recor
 
 // For a destination that ZooKeeper knows nothing of. Throws kRefused if the shared history shows
 // that it has run before, since a fresh start would skip changes.
-void RequireFirstRun(const history::Archive& archive);
+void RequireFirstRun(const history::SchemaHistory& schemas);
 
 // Why this node could not serve the record; empty if it could. It blocks on the TSDB and source.
 std::string FindUnfitness(const config::DestinationSettings& settings,

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/journal.h"
+#include "base/event_log.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "server/history/rewind.h"
@@ -14,11 +14,11 @@ namespace {
 
 constexpr std::chrono::seconds kLeastPatience{3};
 
-Rivalry NewRivalry(const config::FailoverSettings& settings) {
-  return Rivalry(std::max(settings.tolerated_failures + 1, 3));
+DivergenceDetector NewDetector(const config::FailoverSettings& settings) {
+  return DivergenceDetector(std::max(settings.tolerated_failures + 1, 3));
 }
 
-std::string Divergence(const Look& one, const GtidSet& only_one, const Look& other,
+std::string Divergence(const ProbeResult& one, const GtidSet& only_one, const ProbeResult& other,
                        const GtidSet& only_other) {
   return fmt::format(
       "{0} and {2} are both writable, and have diverged: only {0} has {1}, and only {2} has {3}; "
@@ -29,11 +29,11 @@ std::string Divergence(const Look& one, const GtidSet& only_one, const Look& oth
 }  // namespace
 
 SourceWatch::SourceWatch(const config::DestinationSettings& settings,
-                         const history::Archive& archive, Host& host, std::stop_token stop)
-    : settings_(settings), archive_(archive), host_(host), stop_(std::move(stop)) {
-  const auto add = [this](const config::SourceSettings& source) {
+                         const history::SchemaHistory& schemas, Host& host, std::stop_token stop)
+    : settings_(settings), schemas_(schemas), host_(host), stop_(std::move(stop)) {
+  const auto add = [this](const config::MysqlSettings& source) {
     servers_.push_back(
-        {.settings = &source, .impatient = source, .rivalry = NewRivalry(settings_.failover)});
+        {.settings = &source, .impatient = source, .divergence = NewDetector(settings_.failover)});
     servers_.back().impatient.reply_timeout =
         std::max(settings_.failover.probe_period, kLeastPatience);
   };
@@ -67,44 +67,45 @@ void SourceWatch::Run() {
 
 SourceWatch::Findings SourceWatch::Round() {
   Server& source = *std::ranges::find(servers_, &host_.CurrentSource(), &Server::settings);
-  LookAt(source, true);
-  failures_ = source.look ? 0 : failures_ + 1;
+  Probe(source, true);
+  failures_ = source.probe ? 0 : failures_ + 1;
   if (!settings_.failover.switches) return {};
-  if (!source.look && failures_ <= settings_.failover.tolerated_failures) return findings_;
+  if (!source.probe && failures_ <= settings_.failover.tolerated_failures) return findings_;
   for (Server& other : servers_) {
-    if (&other != &source) LookAt(other, false);
+    if (&other != &source) Probe(other, false);
   }
-  return source.look ? CompareWithOthers(source) : Replace(source);
+  return source.probe ? CompareWithOthers(source) : Replace(source);
 }
 
-void SourceWatch::LookAt(Server& server, bool is_source) try {
-  server.look.reset();
+void SourceWatch::Probe(Server& server, bool is_source) try {
+  server.probe.reset();
   if (!server.connection)
     server.connection = std::make_unique<source::Source>(server.impatient, stop_);
   source::Source& connection = *server.connection;
   if (is_source) connection.sql().Query(settings_.failover.probe_sql);
   const std::string read_only = connection.sql().Query("SELECT @@GLOBAL.read_only").at(0).at(0);
-  server.look = {server.settings->address().ToString(), read_only == "0" || read_only == "OFF",
-                 connection.Present().gtids};
+  server.probe = {server.settings->address().ToString(), read_only == "0" || read_only == "OFF",
+                  connection.Present().gtids};
 } catch (const Error& error) {
   server.connection.reset();
   server.failure = error.what();
 }
 
 SourceWatch::Findings SourceWatch::CompareWithOthers(Server& source) {
-  using Verdict = Rivalry::Verdict;
+  using Verdict = DivergenceDetector::Verdict;
   Findings findings;
   for (Server& other : servers_) {
-    if (&other == &source || !other.look) continue;
-    Rivalry& rivalry = other.rivalry;
-    const Verdict verdict = rivalry.Observe(*source.look, *other.look, host_.WaivedGtids());
+    if (&other == &source || !other.probe) continue;
+    DivergenceDetector& divergence = other.divergence;
+    const Verdict verdict = divergence.Observe(*source.probe, *other.probe, host_.WaivedGtids());
     if (verdict == Verdict::kNone) continue;
     if (verdict == Verdict::kDiverged) {
-      return {Divergence(*source.look, rivalry.only_source(), *other.look, rivalry.only_other())};
+      return {Divergence(*source.probe, divergence.only_source(), *other.probe,
+                         divergence.only_other())};
     }
     const std::string lack =
         fmt::format("the source {} does not get the transactions {} of {}, which is writable",
-                    source.look->address, rivalry.only_other().Brief(), other.look->address);
+                    source.probe->address, divergence.only_other().Brief(), other.probe->address);
     if (verdict == Verdict::kOtherIsAhead) {
       findings = {.warning = lack};
     } else if (const std::string objection = ObjectionTo(other); !objection.empty()) {
@@ -130,17 +131,17 @@ SourceWatch::Findings SourceWatch::Replace(const Server& source) {
       continue;
     }
     if (best == nullptr) best = &server;
-    const Look& look = *server.look;
-    const Look& rival = *best->look;
-    const auto only = [&waived](const Look& one, const Look& other) {
+    const ProbeResult& probe = *server.probe;
+    const ProbeResult& rival = *best->probe;
+    const auto only = [&waived](const ProbeResult& one, const ProbeResult& other) {
       return one.executed && other.executed ? one.executed->Minus(*other.executed).Minus(waived)
                                             : GtidSet();
     };
-    if (look.writable && rival.writable && !only(look, rival).empty() &&
-        !only(rival, look).empty()) {
-      return {Divergence(rival, only(rival, look), look, only(look, rival))};
+    if (probe.writable && rival.writable && !only(probe, rival).empty() &&
+        !only(rival, probe).empty()) {
+      return {Divergence(rival, only(rival, probe), probe, only(probe, rival))};
     }
-    if (look.writable != rival.writable ? look.writable : !only(look, rival).empty())
+    if (probe.writable != rival.writable ? probe.writable : !only(probe, rival).empty())
       best = &server;
   }
   if (best == nullptr) return {.stall = loss + "; and " + Join(objections, "; and ")};
@@ -150,13 +151,13 @@ SourceWatch::Findings SourceWatch::Replace(const Server& source) {
 
 // Empty if it can be the source.
 std::string SourceWatch::ObjectionTo(const Server& server) try {
-  if (!server.look) throw Error(ErrorKind::kUnavailable, server.failure);
+  if (!server.probe) throw Error(ErrorKind::kUnavailable, server.failure);
   const std::vector<Cursor> cursors = host_.CursorsToServe();
   if (cursors.empty()) Fail(ErrorKind::kRefused, "a first start is made on master.address");
   source::Source candidate(*server.settings, stop_);
   for (const Cursor& cursor : cursors) {
     if (history::IsOfAnotherServer(candidate.facts(), cursor)) {
-      history::Rewind(candidate, archive_, cursor, *settings_.failover.rewind);
+      history::Rewind(candidate, schemas_, cursor, *settings_.failover.rewind);
     } else {
       candidate.Check(cursor);
     }
@@ -171,12 +172,12 @@ std::string SourceWatch::ObjectionTo(const Server& server) try {
 
 void SourceWatch::SwitchTo(const Server& server, const std::string& why) {
   host_.SwitchSource(*server.settings);
-  spdlog::warn("[{}] has switched to the source {}, since {}", settings_.name, server.look->address,
-               why);
-  Journal::OfProcess().Add({settings_.name, "source",
-                            fmt::format("switched to {}, since {}", server.look->address, why)});
+  spdlog::warn("[{}] has switched to the source {}, since {}", settings_.name,
+               server.probe->address, why);
+  EventLog::OfProcess().Add({settings_.name, "source",
+                             fmt::format("switched to {}, since {}", server.probe->address, why)});
   failures_ = 0;
-  for (Server& each : servers_) each.rivalry = NewRivalry(settings_.failover);
+  for (Server& each : servers_) each.divergence = NewDetector(settings_.failover);
 }
 
 }  // namespace millrace::failover

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/retry.h"
-#include "server/failover/rivalry.h"
-#include "server/history/archive.h"
+#include "server/failover/divergence_detector.h"
+#include "server/history/schema_history.h"
 #include "server/source/source.h"
 
 namespace millrace::failover {
@@ -24,37 +24,37 @@ class SourceWatch {
   class Host {
    public:
     virtual ~Host() = default;
-    virtual const config::SourceSettings& CurrentSource() = 0;
+    virtual const config::MysqlSettings& CurrentSource() = 0;
     virtual std::vector<Cursor> CursorsToServe() = 0;  // None before the first start.
     virtual GtidSet WaivedGtids() = 0;
-    virtual void SwitchSource(const config::SourceSettings& source) = 0;
+    virtual void SwitchSource(const config::MysqlSettings& source) = 0;
     virtual void OnFindings(Findings findings) = 0;
   };
 
   // The references must outlive it.
-  SourceWatch(const config::DestinationSettings& settings, const history::Archive& archive,
+  SourceWatch(const config::DestinationSettings& settings, const history::SchemaHistory& schemas,
               Host& host, std::stop_token stop);
 
  private:
   struct Server {
-    const config::SourceSettings* settings;
-    config::SourceSettings impatient;
+    const config::MysqlSettings* settings;
+    config::MysqlSettings impatient;
     std::unique_ptr<source::Source> connection;
-    std::optional<Look> look;
+    std::optional<ProbeResult> probe;
     std::string failure;
-    Rivalry rivalry;
+    DivergenceDetector divergence;
   };
 
   void Run();
   Findings Round();
-  void LookAt(Server& server, bool is_source);
+  void Probe(Server& server, bool is_source);
   Findings CompareWithOthers(Server& source);
   Findings Replace(const Server& source);
   std::string ObjectionTo(const Server& server);
   void SwitchTo(const Server& server, const std::string& why);
 
   const config::DestinationSettings& settings_;
-  const history::Archive& archive_;
+  const history::SchemaHistory& schemas_;
   Host& host_;
   const std::stop_token stop_;
   std::vector<Server> servers_;

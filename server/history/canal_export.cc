@@ -6,7 +6,7 @@
 
 namespace millrace::history {
 
-size_t ExportToCanal(const Archive& archive, std::vector<Cursor> cursors) {
+size_t ExportToCanal(const SchemaHistory& schemas, std::vector<Cursor> cursors) {
   // Canal starts from the oldest cursor, and of snapshots of one time takes the last.
   std::ranges::sort(cursors, [](const Cursor& one, const Cursor& other) {
     return IsBefore(other.position.file, other.position.offset, one.position.file,
@@ -17,10 +17,10 @@ size_t ExportToCanal(const Archive& archive, std::vector<Cursor> cursors) {
     const Position& at = cursor.position;
     if (cursor.foreign() || at.timestamp == 0) continue;
     snapshots.push_back({{at.file, at.offset, at.server_id, at.timestamp},
-                         archive.Open(cursor.schema_version).schema()});
+                         schemas.Open(cursor.schema_version).schema()});
   }
   if (!snapshots.empty()) {
-    tsdb::WriteCanalSnapshots(*archive.shared_database(), archive.name(), snapshots);
+    tsdb::WriteCanalSnapshots(*schemas.shared_database(), schemas.name(), snapshots);
   }
   return snapshots.size();
 }

@@ -19,7 +19,7 @@ namespace millrace::history {
 class ComparingLookups : public source::SourceLookups {
  public:
   // The references must outlive it.
-  ComparingLookups(const config::SourceSettings& settings, std::stop_token stop,
+  ComparingLookups(const config::MysqlSettings& settings, std::stop_token stop,
                    source::DdlAhead& ahead)
       : SourceLookups(settings, std::move(stop)), ahead_(ahead) {}
 

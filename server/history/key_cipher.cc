@@ -15,15 +15,15 @@ constexpr std::string_view kEncryptedCondition = "`this snapshot needs a newer M
 // No packed key can start so. It sorts after all that can, so no progress has passed it.
 constexpr char kEncryptedKeys = '\xff';
 
-bool HasEncryptedKeys(const LoadOrder& order) {
+bool HasEncryptedKeys(const SnapshotRequest& order) {
   return order.keys.size() == 1 && order.keys[0].starts_with(kEncryptedKeys);
 }
 
-bool HasReadableKeys(const LoadOrder& order) {
+bool HasReadableKeys(const SnapshotRequest& order) {
   return !order.keys.empty() && !HasEncryptedKeys(order);
 }
 
-bool HasReadableCondition(const LoadOrder& order) {
+bool HasReadableCondition(const SnapshotRequest& order) {
   return !order.where.empty() && !order.where.starts_with(kEncryptedCondition);
 }
 
@@ -60,7 +60,7 @@ std::string KeyCipher::DecryptKey(const std::string& encrypted) {
   return encrypted.empty() ? "" : Decrypt(Secret(), encrypted).value_or("");
 }
 
-void KeyCipher::Encrypt(LoadOrder& order) {
+void KeyCipher::Encrypt(SnapshotRequest& order) {
   if (HasReadableCondition(order))
     order.where = fmt::format("{}{}'", kEncryptedCondition, ToHex(EncryptKey(order.where)));
   if (!HasReadableKeys(order)) return;
@@ -69,7 +69,7 @@ void KeyCipher::Encrypt(LoadOrder& order) {
   order.keys = {kEncryptedKeys + EncryptKey(packed)};
 }
 
-LoadOrder KeyCipher::Decrypted(LoadOrder order) {
+SnapshotRequest KeyCipher::Decrypted(SnapshotRequest order) {
   const auto decrypt = [this](const std::string& encrypted) {
     std::string plain = DecryptKey(encrypted);
     if (plain.empty()) {
@@ -91,7 +91,8 @@ LoadOrder KeyCipher::Decrypted(LoadOrder order) {
   return order;
 }
 
-void KeyCipher::Encrypt(std::optional<LoadOrder>& order, std::optional<LoadProgress>& progress) {
+void KeyCipher::Encrypt(std::optional<SnapshotRequest>& order,
+                        std::optional<SnapshotProgress>& progress) {
   if (!HasReadableValues(order, progress)) return;
   if (order) Encrypt(*order);
   if (!progress) return;
@@ -100,8 +101,8 @@ void KeyCipher::Encrypt(std::optional<LoadOrder>& order, std::optional<LoadProgr
   progress->last_key.clear();
 }
 
-bool HasReadableValues(const std::optional<LoadOrder>& order,
-                       const std::optional<LoadProgress>& progress) {
+bool HasReadableValues(const std::optional<SnapshotRequest>& order,
+                       const std::optional<SnapshotProgress>& progress) {
   if (progress && !progress->last_key.empty()) return true;
   if (!order) return progress && !progress->problem.empty();  // Of an order that was cancelled.
   return HasReadableCondition(*order) || HasReadableKeys(*order);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "proto/load.h"
+#include "proto/snapshot.h"
 #include "tsdb/history_store.h"
 
 namespace millrace::history {
@@ -29,11 +29,11 @@ class KeyCipher {
 
   // Encrypts the condition and the keys, unless that is done. A release that cannot decrypt them
   // fails on each, and so holds the order up where it would otherwise send the wrong rows.
-  void Encrypt(LoadOrder& order);
+  void Encrypt(SnapshotRequest& order);
   // Throws kRefused if another secret has encrypted it.
-  LoadOrder Decrypted(LoadOrder order);
+  SnapshotRequest Decrypted(SnapshotRequest order);
   // Makes unreadable what an older release has stored of one consumer.
-  void Encrypt(std::optional<LoadOrder>& order, std::optional<LoadProgress>& progress);
+  void Encrypt(std::optional<SnapshotRequest>& order, std::optional<SnapshotProgress>& progress);
 
  private:
   const std::string& Secret();
@@ -44,7 +44,7 @@ class KeyCipher {
 };
 
 // Whether KeyCipher::Encrypt has anything to do for this consumer.
-bool HasReadableValues(const std::optional<LoadOrder>& order,
-                       const std::optional<LoadProgress>& progress);
+bool HasReadableValues(const std::optional<SnapshotRequest>& order,
+                       const std::optional<SnapshotProgress>& progress);
 
 }  // namespace millrace::history

@@ -51,11 +51,11 @@ bool RanBefore(source::Source& source, const source::LoggedDdl& ddl, const Posit
 
 // Goes back from `version` over the changes that will be read again from `boundary`, which is the
 // place of the time `since`. Nothing if the history does not reach back that far.
-std::optional<std::string> VersionAt(source::Source& source, const Archive& archive,
+std::optional<std::string> VersionAt(source::Source& source, const SchemaHistory& schemas,
                                      std::string version, const Position& boundary, int64_t since) {
   std::vector<source::LoggedDdl> again = source::ReadDdl(source, boundary, source.Present());
   while (const std::optional<tsdb::VersionRecord> record =
-             archive.store().FindVersion(archive.destination(), version)) {
+             schemas.store().FindVersion(schemas.destination(), version)) {
     const tsdb::Origin origin = tsdb::OriginOf(*record);
     const uint32_t time = origin.after.timestamp;
     if (record->parent.empty()) {
@@ -99,7 +99,7 @@ bool IsOfAnotherServer(const source::ServerFacts& server, const Cursor& cursor) 
          cursor.position.server_uuid != server.uuid;
 }
 
-Cursor Rewind(source::Source& source, const Archive& archive, const Cursor& cursor,
+Cursor Rewind(source::Source& source, const SchemaHistory& schemas, const Cursor& cursor,
               std::chrono::seconds interval) {
   const int64_t time = cursor.position.timestamp;
   if (time == 0) source.Check(cursor);  // Refuses, as there is no time to go by.
@@ -114,10 +114,10 @@ Cursor Rewind(source::Source& source, const Archive& archive, const Cursor& curs
   const int64_t since = time - interval.count();
   Position boundary = LocateTime(source, since);
   const std::optional<std::string> version =
-      VersionAt(source, archive, cursor.schema_version, boundary, since);
+      VersionAt(source, schemas, cursor.schema_version, boundary, since);
   // The top of a file has no time, and another switch would need one.
   boundary.timestamp = std::max(boundary.timestamp, static_cast<uint32_t>(since));
-  return version ? Cursor{boundary, *version} : StartAt(source, archive, boundary);
+  return version ? Cursor{boundary, *version} : StartAt(source, schemas, boundary);
 }
 
 }  // namespace millrace::history

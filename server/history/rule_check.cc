@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "server/binlog/table_difference.h"
-#include "server/history/supply.h"
+#include "server/history/table_override.h"
 #include "server/source/live_schema.h"
 #include "server/source/scan.h"
 
@@ -62,13 +62,13 @@ binlog::Masks::Rules CheckRules(source::Source& source, const binlog::DecodeOpti
   return masks.AbsentFrom(live);
 }
 
-void CheckRulesAtStart(const config::SourceSettings& source, const std::stop_token& stop,
-                       const Archive& archive, const std::optional<Cursor>& newest,
+void CheckRulesAtStart(const config::MysqlSettings& source, const std::stop_token& stop,
+                       const SchemaHistory& schemas, const std::optional<Cursor>& newest,
                        const binlog::DecodeOptions& options) {
   binlog::Masks& masks = *options.masks;
   if (!HasTwoReadings(options) && masks.AllHaveMatched()) return;
   if (newest) {
-    const tsdb::History history = archive.Open(newest->schema_version);
+    const tsdb::History history = schemas.Open(newest->schema_version);
     RequireOneReading(history.schema(), options);
     NoteAll(MaskedIn(history.schema(), masks), masks);
     if (masks.AllHaveMatched()) return;
@@ -98,27 +98,28 @@ void CheckRulesAt(source::Source& source, const Cursor& cursor, const tsdb::Sche
   masks.RequireAllMatched(live);
 }
 
-Cursor WithExpressions(source::Source& source, const Archive& archive, Cursor cursor,
+Cursor WithExpressions(source::Source& source, const SchemaHistory& schemas, Cursor cursor,
                        const tsdb::Schema& schema, const binlog::Masks& masks) {
   if (masks.empty()) return cursor;
-  std::vector<Supply> supplies;
+  std::vector<TableOverride> supplies;
   for (const auto& table : MaskedIn(schema, masks)) {
     if (!table->known() || table->inputs_known) continue;
     const source::LiveTable text = source::ReadLiveTable(source, table->name);
     if (text.state != source::LiveTable::State::kTable) continue;
-    Supply supply{table->name, source::CreateStatement(source, table->name, text)};
+    TableOverride table_override{table->name, source::CreateStatement(source, table->name, text)};
     tsdb::Schema live(schema.fold_names());
-    live.DefineTable(supply.table, supply.create);
-    if (const auto now = live.Find(supply.table);
+    live.DefineTable(table_override.table, table_override.create);
+    if (const auto now = live.Find(table_override.table);
         now->known() && !binlog::FindDifference(*table, *now))
-      supplies.push_back(std::move(supply));
+      supplies.push_back(std::move(table_override));
   }
   if (supplies.empty()) return cursor;
   source.Check(cursor);
   source::DdlWatch changed(schema.fold_names());
   source::Scan(source, cursor.position, changed).ReadThrough(source.Present());
-  for (const Supply& supply : supplies) {
-    if (!changed.ChangeOf(supply.table)) cursor = SupplyAtCursor(source, archive, cursor, supply);
+  for (const TableOverride& table_override : supplies) {
+    if (!changed.ChangeOf(table_override.table))
+      cursor = OverrideAtCursor(source, schemas, cursor, table_override);
   }
   return cursor;
 }

@@ -5,7 +5,7 @@
 
 #include "proto/cursor.h"
 #include "server/binlog/decode_options.h"
-#include "server/history/archive.h"
+#include "server/history/schema_history.h"
 #include "server/source/source.h"
 
 // Holds filters, routes and masks against real tables, before any row is read. Each check throws
@@ -20,8 +20,8 @@ binlog::Masks::Rules CheckRules(source::Source& source, const binlog::DecodeOpti
 
 // For a destination that starts. It asks the source only what the definitions at its newest cursor
 // leave open.
-void CheckRulesAtStart(const config::SourceSettings& source, const std::stop_token& stop,
-                       const Archive& archive, const std::optional<Cursor>& newest,
+void CheckRulesAtStart(const config::MysqlSettings& source, const std::stop_token& stop,
+                       const SchemaHistory& schemas, const std::optional<Cursor>& newest,
                        const binlog::DecodeOptions& options);
 
 // For a stream that is about to read from `cursor`, where the definitions are `schema`. It also
@@ -32,7 +32,7 @@ void CheckRulesAt(source::Source& source, const Cursor& cursor, const tsdb::Sche
 // A definition from Canal or the first release does not tell which columns are computed from masked
 // ones. Gives the cursor with the live definitions of such tables, as far as no DDL for them lies
 // ahead. At a table's first rows that may no longer hold.
-Cursor WithExpressions(source::Source& source, const Archive& archive, Cursor cursor,
+Cursor WithExpressions(source::Source& source, const SchemaHistory& schemas, Cursor cursor,
                        const tsdb::Schema& schema, const binlog::Masks& masks);
 
 }  // namespace millrace::history

@@ -6,11 +6,11 @@
 namespace millrace::history {
 namespace {
 
-source::Checkpoint CaptureWithoutHistory(source::Source& source, const Archive& archive,
+source::Checkpoint CaptureWithoutHistory(source::Source& source, const SchemaHistory& schemas,
                                          const Position& boundary, Provenance provenance) {
   source::Checkpoint past = source::CaptureAt(source, boundary);
-  if (archive.shared_database() != nullptr) {
-    AddCanalDefinitions(source, {*archive.shared_database(), archive.name()}, boundary, provenance,
+  if (schemas.shared_database() != nullptr) {
+    AddCanalDefinitions(source, {*schemas.shared_database(), schemas.name()}, boundary, provenance,
                         past.schema);
   }
   return past;
@@ -23,27 +23,27 @@ void NoteCreationTime(source::Source& source, Position& position) {
   }
 }
 
-Cursor Begin(source::Source& source, const Archive& archive, source::Checkpoint first) {
+Cursor Begin(source::Source& source, const SchemaHistory& schemas, source::Checkpoint first) {
   Position& position = first.position;
   NoteCreationTime(source, position);
   const tsdb::Origin origin{position.gtids ? position.gtids->ToString()
                                            : position.server_uuid + "/" + position.ToString(),
                             position, first.read_at};
-  return {position, tsdb::History::Begin(archive.store(), archive.destination(),
+  return {position, tsdb::History::Begin(schemas.store(), schemas.destination(),
                                          std::move(first.schema), origin)
                         .version()};
 }
 
 }  // namespace
 
-Cursor StartAtPresent(source::Source& source, const Archive& archive) {
-  return Begin(source, archive, source::CapturePresent(source));
+Cursor StartAtPresent(source::Source& source, const SchemaHistory& schemas) {
+  return Begin(source, schemas, source::CapturePresent(source));
 }
 
-tsdb::Schema SchemaAt(source::Source& source, const Archive& archive, const Position& boundary,
-                      std::span<const Cursor> known) {
-  const std::optional<Route> route = FindRoute(source, archive, boundary, known);
-  if (!route) return CaptureWithoutHistory(source, archive, boundary, Provenance::kChosen).schema;
+tsdb::Schema SchemaAt(source::Source& source, const SchemaHistory& schemas,
+                      const Position& boundary, std::span<const Cursor> known) {
+  const std::optional<Route> route = FindRoute(source, schemas, boundary, known);
+  if (!route) return CaptureWithoutHistory(source, schemas, boundary, Provenance::kChosen).schema;
   tsdb::Schema schema = route->from.schema();
   for (const source::LoggedDdl& ddl : route->steps) schema.Apply(ddl.statement);
   return schema;
@@ -56,11 +56,11 @@ void FollowMasks(source::Source& source, const std::optional<Cursor>& from, cons
     masks.Follow(ddl.statement);
 }
 
-Cursor StartAt(source::Source& source, const Archive& archive, Position boundary,
+Cursor StartAt(source::Source& source, const SchemaHistory& schemas, Position boundary,
                std::span<const Cursor> known, Provenance provenance) {
-  std::optional<Route> route = FindRoute(source, archive, boundary, known);
+  std::optional<Route> route = FindRoute(source, schemas, boundary, known);
   if (!route) {
-    return Begin(source, archive, CaptureWithoutHistory(source, archive, boundary, provenance));
+    return Begin(source, schemas, CaptureWithoutHistory(source, schemas, boundary, provenance));
   }
   for (const source::LoggedDdl& ddl : route->steps) route->from.Apply(ddl.statement, ddl.origin);
   return {std::move(boundary), route->from.version()};

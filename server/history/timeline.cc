@@ -34,18 +34,18 @@ Position Before(const tsdb::Origin& origin) {
 
 // The versions that lack an ancestor and have no checkpoint to make up for it. A server that runs
 // on while its history is restored from a backup adds such versions.
-std::set<std::string> FindOrphans(const Archive& archive) {
-  tsdb::HistoryStore& store = archive.store();
+std::set<std::string> FindOrphans(const SchemaHistory& schemas) {
+  tsdb::HistoryStore& store = schemas.store();
   std::set<std::string> orphans;
   // A parent is nearly always stored first, so a second pass seldom finds more.
   for (std::optional<size_t> known; known != orphans.size();) {
     known = orphans.size();
     std::string last;
-    store.VisitVersions(archive.destination(), {.with_origins = false}, [&](const auto& version) {
+    store.VisitVersions(schemas.destination(), {.with_origins = false}, [&](const auto& version) {
       const bool parent_is_stored = version.parent.empty() || version.parent == last ||
-                                    store.FindVersion(archive.destination(), version.parent);
+                                    store.FindVersion(schemas.destination(), version.parent);
       if ((!parent_is_stored || orphans.contains(version.parent)) &&
-          !store.FindCheckpoint(archive.destination(), version.id)) {
+          !store.FindCheckpoint(schemas.destination(), version.id)) {
         orphans.insert(version.id);
       }
       last = version.id;
@@ -74,14 +74,14 @@ struct Sightings {
   Latest earlier;   // A scan to the boundary can start at these.
 };
 
-Sightings FindSightings(source::Source& source, const Archive& archive, const Position& boundary,
-                        std::span<const Cursor> known) {
+Sightings FindSightings(source::Source& source, const SchemaHistory& schemas,
+                        const Position& boundary, std::span<const Cursor> known) {
   Sightings found;
-  if (!archive.store().LastVersion(archive.destination())) return found;
+  if (!schemas.store().LastVersion(schemas.destination())) return found;
   const uint32_t oldest = source.CreationTime(source.facts().files.front().name);
-  const std::set<std::string> orphans = FindOrphans(archive);
+  const std::set<std::string> orphans = FindOrphans(schemas);
   const auto beginning_of = [&](const std::string& id) -> std::optional<Position> {
-    const auto record = archive.store().FindVersion(archive.destination(), id);
+    const auto record = schemas.store().FindVersion(schemas.destination(), id);
     if (!record || orphans.contains(id)) return std::nullopt;
     return tsdb::OriginOf(*record).after;
   };
@@ -96,7 +96,7 @@ Sightings FindSightings(source::Source& source, const Archive& archive, const Po
   };
 
   Sighting last;
-  archive.store().VisitVersions(archive.destination(), {}, [&](const tsdb::VersionRecord& version) {
+  schemas.store().VisitVersions(schemas.destination(), {}, [&](const tsdb::VersionRecord& version) {
     if (orphans.contains(version.id)) return;
     tsdb::Origin origin = tsdb::OriginOf(version);
     if (lies_before(origin.after)) found.earlier.Add(version.id, origin.after);
@@ -117,17 +117,17 @@ Sightings FindSightings(source::Source& source, const Archive& archive, const Po
 
 }  // namespace
 
-std::optional<Route> FindRoute(source::Source& source, const Archive& archive,
+std::optional<Route> FindRoute(source::Source& source, const SchemaHistory& schemas,
                                const Position& boundary, std::span<const Cursor> known) {
   source.Check({boundary});
-  const Sightings found = FindSightings(source, archive, boundary, known);
+  const Sightings found = FindSightings(source, schemas, boundary, known);
   const std::vector<Sighting>& spanning = found.spanning.all();
   const std::vector<Sighting>& earlier = found.earlier.all();
   for (size_t tries = 0; tries < std::min(kMostTries, spanning.size() + earlier.size()); ++tries) {
     try {
-      if (tries < spanning.size()) return Route{archive.Open(spanning[tries].version)};
+      if (tries < spanning.size()) return Route{schemas.Open(spanning[tries].version)};
       const Sighting& start = earlier[tries - spanning.size()];
-      return Route{archive.Open(start.version), source::ReadDdl(source, start.position, boundary)};
+      return Route{schemas.Open(start.version), source::ReadDdl(source, start.position, boundary)};
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kRefused && error.kind() != ErrorKind::kCorrupt) throw;
     }

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "server/history/archive.h"
+#include "server/history/schema_history.h"
 #include "server/source/scan.h"
 
 namespace millrace::history {
@@ -16,7 +16,7 @@ struct Route {
 };
 
 // How our history reaches `boundary`, if it does. Throws kRefused unless the source has that.
-std::optional<Route> FindRoute(source::Source& source, const Archive& archive,
+std::optional<Route> FindRoute(source::Source& source, const SchemaHistory& schemas,
                                const Position& boundary, std::span<const Cursor> known);
 
 }  // namespace millrace::history

@@ -32,10 +32,10 @@ std::string BasicLogin(std::string_view header) {
 }  // namespace
 
 Monitor::Monitor(net::ListeningSocket socket, const config::ServerSettings& settings,
-                 std::string node, coordinator::Keeper* keeper, Observer::Describe describe)
+                 std::string node, coordinator::ZkClient* zk, Observer::Describe describe)
     : settings_(settings),
       node_(std::move(node)),
-      keeper_(keeper),
+      zk_(zk),
       observer_(std::move(describe)),
       server_(std::move(socket), settings.http_tls,
               [this](const http::Request& request) { return Answer(request); }) {}
@@ -43,7 +43,7 @@ Monitor::Monitor(net::ListeningSocket socket, const config::ServerSettings& sett
 http::Response Monitor::Answer(const http::Request& request) {
   const std::string& path = request.path;
   const std::optional<bool> zookeeper_up =
-      keeper_ != nullptr ? std::optional(keeper_->session().connected) : std::nullopt;
+      zk_ != nullptr ? std::optional(zk_->session().connected) : std::nullopt;
   if (path == "/healthz") return {200, "ok\n"};
   if (path == "/readyz") {
     if (stopping_) return {503, "stopping\n"};
@@ -69,7 +69,7 @@ http::Response Monitor::Answer(const http::Request& request) {
             std::string(kPageHtml),
             "text/html; charset=utf-8",
             {{"Content-Security-Policy", kPagePolicy}}};
-  return {200, StatusJson(node_, observer_.Look(), keeper_), "application/json"};
+  return {200, StatusJson(node_, observer_.Look(), zk_), "application/json"};
 }
 
 bool Monitor::Admits(const http::Request& request) {
@@ -82,7 +82,7 @@ bool Monitor::Admits(const http::Request& request) {
                         EqualSecrets(Sha1(Sha1(login.substr(colon + 1))), password_hash) &&
                         (settings_.user.empty() || login.substr(0, colon) == settings_.user);
   std::this_thread::sleep_for(
-      logins_.Delay(request.peer, !admitted, net::LoginBrake::Clock::now()));
+      logins_.Delay(request.peer, !admitted, net::LoginThrottle::Clock::now()));
   return admitted;
 }
 

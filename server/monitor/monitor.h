@@ -2,8 +2,8 @@
 
 #include <atomic>
 
-#include "coordinator/keeper.h"
-#include "net/login_brake.h"
+#include "coordinator/zk_client.h"
+#include "net/login_throttle.h"
 #include "server/http/http_server.h"
 #include "server/monitor/observer.h"
 
@@ -14,7 +14,7 @@ class Monitor {
  public:
   // `keeper` is null on a single node. It and `settings` must outlive it.
   Monitor(net::ListeningSocket socket, const config::ServerSettings& settings, std::string node,
-          coordinator::Keeper* keeper, Observer::Describe describe);
+          coordinator::ZkClient* zk, Observer::Describe describe);
 
   void SetStopping() { stopping_ = true; }
 
@@ -24,9 +24,9 @@ class Monitor {
 
   const config::ServerSettings& settings_;
   const std::string node_;
-  coordinator::Keeper* const keeper_;
+  coordinator::ZkClient* const zk_;
   std::atomic<bool> stopping_ = false;
-  net::LoginBrake logins_;
+  net::LoginThrottle logins_;
   Observer observer_;
   http::HttpServer server_;
 };

@@ -11,7 +11,7 @@ constexpr std::chrono::seconds kSamplePeriod{5};
 constexpr size_t kMostPoints = 120;
 
 // Destinations share a gauge only if they connect in the same way.
-std::string KeyOf(const config::SourceSettings& source) {
+std::string KeyOf(const config::MysqlSettings& source) {
   const net::TlsSettings& tls = source.tls;
   const std::string& password_file = source.password.path();
   return fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", source.address().ToString(), source.user,
@@ -29,7 +29,7 @@ Observer::Observer(Describe describe)
         } while (SleepFor(stop, kSamplePeriod));
       })) {}
 
-SourceGauge& Observer::GaugeOf(const config::SourceSettings& source) {
+SourceGauge& Observer::GaugeOf(const config::MysqlSettings& source) {
   const std::string key = KeyOf(source);
   if (!gauges_.contains(key)) gauges_.emplace(key, std::make_unique<SourceGauge>(source));
   return *gauges_.at(key);
@@ -78,7 +78,7 @@ void Observer::Sample() {
     gauges_.insert(unused.extract(KeyOf(*view.report.source)));
     for (const auto& [id, consumer] : view.consumers) {
       Trend& trend = trends_[{view.report.name, id}] = std::move(last[{view.report.name, id}]);
-      const uint64_t rows = view.report.consumers.at(id).buffer.tally.acked.rows;
+      const uint64_t rows = view.report.consumers.at(id).buffer.stats.acked.rows;
       const uint64_t more = rows - std::min(rows, std::exchange(trend.rows, rows));
       const std::optional<Distance>& acked = consumer.stages[2].behind;
       trend.points.push_back({std::time(nullptr), static_cast<double>(more) / kSamplePeriod.count(),

@@ -49,7 +49,7 @@ class Observer {
   using Consumer = std::pair<std::string, int16_t>;
 
   void Sample();
-  SourceGauge& GaugeOf(const config::SourceSettings& source);
+  SourceGauge& GaugeOf(const config::MysqlSettings& source);
 
   const Describe describe_;
   std::mutex mutex_;

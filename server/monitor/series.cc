@@ -81,28 +81,29 @@ void AddCanalsInstance(Families& out, const DestinationView& view) {
             {{"batchMode", report.buffer.count_entries ? "ITEMSIZE" : "MEMSIZE"},
              {"size", std::to_string(report.buffer.entries)}});
   out.Counter(prefix + "received_binlog_bytes", "Bytes read from the source.",
-              sum([](auto& b) { return b.tally.binlog_bytes; }), {{"parser", "0"}});
+              sum([](auto& b) { return b.stats.binlog_bytes; }), {{"parser", "0"}});
   out.Counter(prefix + "publish_blocking_time", "Always 0: the reader decodes itself.", 0,
               {{"parser", "0"}});
   out.Counter(prefix + "sink_blocking_time", "Milliseconds spent waiting for room in a buffer.",
-              sum([](auto& b) { return b.tally.waited_for_room.count(); }) / 1e6);
+              sum([](auto& b) { return b.stats.waited_for_room.count(); }) / 1e6);
   out.Counter(prefix + "transactions", "Transactions buffered.",
-              sum([](auto& b) { return b.tally.transactions; }));
+              sum([](auto& b) { return b.stats.transactions; }));
   out.Counter(prefix + "store_produce_seq", "The number of the last entry buffered.",
-              sum([](auto& b) { return b.tally.put.entries; }) - 1);
+              sum([](auto& b) { return b.stats.put.entries; }) - 1);
   out.Counter(prefix + "store_consume_seq", "The number of the last entry that has left a buffer.",
-              sum([](auto& b) { return b.tally.put.entries - b.entries; }) - 1);
+              sum([](auto& b) { return b.stats.put.entries - b.entries; }) - 1);
   out.Counter(prefix + "store_produce_mem", "Bytes buffered.",
-              sum([](auto& b) { return b.tally.put.bytes; }));
+              sum([](auto& b) { return b.stats.put.bytes; }));
   out.Counter(prefix + "store_consume_mem", "Bytes that have left a buffer.",
-              sum([](auto& b) { return b.tally.put.bytes - b.bytes; }));
-  using stream::Tally;
-  for (const auto& [name, stage] : {std::pair("put", &Tally::put), std::pair("get", &Tally::got),
-                                    std::pair("ack", &Tally::acked)}) {
+              sum([](auto& b) { return b.stats.put.bytes - b.bytes; }));
+  using stream::StreamStats;
+  for (const auto& [name, stage] :
+       {std::pair("put", &StreamStats::put), std::pair("get", &StreamStats::got),
+        std::pair("ack", &StreamStats::acked)}) {
     int64_t delay = 0;
     double rows = 0;
     for (const auto& [id, consumer] : report.consumers) {
-      const Tally::Stage& reached = consumer.buffer.tally.*stage;
+      const StreamStats::Stage& reached = consumer.buffer.stats.*stage;
       rows += static_cast<double>(reached.rows);
       if (reached.time != 0) delay = std::max<int64_t>(delay, std::time(nullptr) - reached.time);
     }
@@ -132,7 +133,7 @@ void AddConsumer(Families& out, const destination::Report& report, int16_t id,
     out.Gauge("millrace_time_to_purge_seconds",
               "Until the source may purge what the consumer still needs.", *view.seconds_to_purge);
   }
-  if (const auto& load = report.consumers.at(id).load) {
+  if (const auto& load = report.consumers.at(id).snapshot) {
     out.Gauge("millrace_snapshot_state", "1 for the state of its latest snapshot.", 1,
               {{"state", load->state}});
     out.Gauge("millrace_snapshot_rows", "Rows of that snapshot that are acknowledged.", load->rows);
@@ -153,15 +154,15 @@ void AddConsumer(Families& out, const destination::Report& report, int16_t id,
           room);
   out.Gauge("millrace_open_batches", "Handed out, and not acknowledged.", buffer.open_batches);
   for (const auto& [name, stage] :
-       {std::pair("read", buffer.tally.put), std::pair("delivered", buffer.tally.got),
-        std::pair("acked", buffer.tally.acked)}) {
+       {std::pair("read", buffer.stats.put), std::pair("delivered", buffer.stats.got),
+        std::pair("acked", buffer.stats.acked)}) {
     out.Counter("millrace_rows_total", "Rows that got to that stage, with repeats.", stage.rows,
                 {{"stage", name}});
   }
   out.Counter("millrace_replays_total", "Times that open batches were dropped, to come again.",
-              buffer.tally.replays);
+              buffer.stats.replays);
   out.Counter("millrace_reconnects_total", "Binlog connections that followed a failure.",
-              buffer.tally.reconnects);
+              buffer.stats.reconnects);
 }
 
 void AddDestination(Families& out, const DestinationView& view) {

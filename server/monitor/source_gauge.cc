@@ -12,7 +12,7 @@ constexpr int kLooksPerConnection = 30;  // The settings are read when it connec
 
 }  // namespace
 
-SourceGauge::SourceGauge(config::SourceSettings settings) : settings_(std::move(settings)) {
+SourceGauge::SourceGauge(config::MysqlSettings settings) : settings_(std::move(settings)) {
   // It may serve several destinations, so it takes on neither the id nor the demands of one.
   settings_.replica_id = 0;
   settings_.allowed_row_images.clear();

@@ -4,7 +4,7 @@
 #include <set>
 #include <thread>
 
-#include "server/monitor/binlog_ruler.h"
+#include "server/monitor/binlog_distance.h"
 #include "server/source/source.h"
 
 namespace millrace::monitor {
@@ -19,7 +19,7 @@ class SourceGauge {
     uint64_t retention_seconds = 0;  // 0 for no limit.
   };
 
-  explicit SourceGauge(config::SourceSettings settings);
+  explicit SourceGauge(config::MysqlSettings settings);
 
   std::optional<Extent> extent() const;
   std::optional<Distance> Behind(const Position& position) const;
@@ -30,10 +30,10 @@ class SourceGauge {
   void Run(const std::stop_token& stop);
   void Look(source::Source& source, uint64_t retention_seconds);
 
-  config::SourceSettings settings_;
+  config::MysqlSettings settings_;
   mutable std::mutex mutex_;
   bool is_up_ = false;
-  BinlogRuler ruler_;
+  BinlogDistance ruler_;
   uint64_t retention_seconds_ = 0;
   std::set<std::string> wanted_;  // Files whose creation time was asked for.
   std::map<std::string, uint32_t> created_;

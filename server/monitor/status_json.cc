@@ -1,7 +1,7 @@
 #include "server/monitor/status_json.h"
 
 #include "base/error.h"
-#include "base/journal.h"
+#include "base/event_log.h"
 #include "coordinator/overview.h"
 #include "coordinator/record_json.h"
 
@@ -36,10 +36,10 @@ Json ConsumerJson(const destination::Report& report, int16_t id, const ConsumerV
                {"secondsToPurge", OrNull(view.seconds_to_purge)},
                {"bufferBytes", buffer.bytes},
                {"openBatches", buffer.open_batches},
-               {"rowsAcked", buffer.tally.acked.rows},
+               {"rowsAcked", buffer.stats.acked.rows},
                {"stages", Json::array()},
                {"trend", Json::array()}};
-  if (const auto& load = report.consumers.at(id).load)
+  if (const auto& load = report.consumers.at(id).snapshot)
     json["snapshot"] = coordinator::SummaryToJson(*load);
   for (const StageView& stage : view.stages) json["stages"].push_back(StageJson(stage));
   for (const TrendPoint& point : view.trend)
@@ -70,13 +70,13 @@ Json DestinationJson(const DestinationView& view) {
   return json;
 }
 
-Json ClusterJson(coordinator::Keeper& keeper) try {
+Json ClusterJson(coordinator::ZkClient& zk) try {
   // The page is needed most during an outage, so it must not wait for one to end.
-  if (!keeper.session().connected) return {{"error", "ZooKeeper is out of reach"}};
+  if (!zk.session().connected) return {{"error", "ZooKeeper is out of reach"}};
   const auto add_cause = [](Json& json) {
     json["cause"] = CauseOf(json.at("reason").get<std::string>());
   };
-  Json overview = coordinator::ReadOverview(keeper, "");
+  Json overview = coordinator::ReadOverview(zk, "");
   for (Json& destination : overview.at("destinations")) {
     add_cause(destination);
     for (Json& consumer : destination.at("consumers")) add_cause(consumer);
@@ -89,18 +89,18 @@ Json ClusterJson(coordinator::Keeper& keeper) try {
 }  // namespace
 
 std::string StatusJson(const std::string& node, const std::vector<DestinationView>& views,
-                       coordinator::Keeper* keeper) {
+                       coordinator::ZkClient* zk) {
   Json json = {{"version", MILLRACE_VERSION},   {"node", node},
                {"time", std::time(nullptr)},    {"cluster", nullptr},
                {"destinations", Json::array()}, {"events", Json::array()}};
   for (const DestinationView& view : views) json["destinations"].push_back(DestinationJson(view));
-  for (const Journal::Event& event : Journal::OfProcess().events()) {
+  for (const EventLog::Event& event : EventLog::OfProcess().events()) {
     json["events"].push_back({{"time", event.time},
                               {"destination", event.destination},
                               {"kind", event.kind},
                               {"text", event.text}});
   }
-  if (keeper != nullptr) json["cluster"] = ClusterJson(*keeper);
+  if (zk != nullptr) json["cluster"] = ClusterJson(*zk);
   return coordinator::JsonText(json);
 }
 

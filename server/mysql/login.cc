@@ -106,7 +106,7 @@ std::string ResponseHead(bool tls) {
 }
 
 void Authenticate(PacketChannel& channel, Challenge challenge,
-                  const config::SourceSettings& settings, bool tls) {
+                  const config::MysqlSettings& settings, bool tls) {
   enum : uint8_t { kOk = 0, kMoreData = 1, kFullLogin = 4, kSwitchPlugin = 0xfe };
   constexpr int kMostSteps = 6;
   const std::string password = settings.password.Get();
@@ -133,11 +133,11 @@ void Authenticate(PacketChannel& channel, Challenge challenge,
 // login in between. So a wrong password must not bring a new handshake with each retry.
 class TlsMismatches {
  public:
-  void Add(const config::SourceSettings& settings) {
+  void Add(const config::MysqlSettings& settings) {
     const std::lock_guard lock(mutex_);
     until_[KeyOf(settings)] = Clock::now() + std::chrono::minutes(10);
   }
-  bool Has(const config::SourceSettings& settings) {
+  bool Has(const config::MysqlSettings& settings) {
     const std::lock_guard lock(mutex_);
     const auto found = until_.find(KeyOf(settings));
     return found != until_.end() && Clock::now() < found->second;
@@ -147,7 +147,7 @@ class TlsMismatches {
   using Clock = std::chrono::steady_clock;
   using Key = std::pair<std::string, std::vector<std::string>>;
 
-  static Key KeyOf(const config::SourceSettings& settings) {
+  static Key KeyOf(const config::MysqlSettings& settings) {
     return {settings.address().ToString(), settings.tls.versions};
   }
 
@@ -155,7 +155,7 @@ class TlsMismatches {
   std::map<Key, Clock::time_point> until_;
 };
 
-std::unique_ptr<PacketChannel> LogInWith(TlsMode mode, const config::SourceSettings& settings,
+std::unique_ptr<PacketChannel> LogInWith(TlsMode mode, const config::MysqlSettings& settings,
                                          const std::stop_token& stop) {
   auto channel = std::make_unique<PacketChannel>(settings.host, settings.port, stop);
   const Greeting greeting = ParseGreeting(channel->Read());
@@ -177,7 +177,7 @@ std::unique_ptr<PacketChannel> LogInWith(TlsMode mode, const config::SourceSetti
 
 }  // namespace
 
-std::unique_ptr<PacketChannel> LogIn(const config::SourceSettings& settings,
+std::unique_ptr<PacketChannel> LogIn(const config::MysqlSettings& settings,
                                      const std::stop_token& stop) {
   if (settings.tls.mode != TlsMode::kPreferred) return LogInWith(settings.tls.mode, settings, stop);
   static TlsMismatches mismatches;

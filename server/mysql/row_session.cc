@@ -24,7 +24,7 @@ bool EndsList(std::string_view packet) { return packet[0] == '\xfe' && packet.si
 
 }  // namespace
 
-RowSession::RowSession(const config::SourceSettings& settings, const std::stop_token& stop)
+RowSession::RowSession(const config::MysqlSettings& settings, const std::stop_token& stop)
     : settings_(settings), stop_(stop) {
   Connect();
 }

@@ -17,7 +17,7 @@ class RowSession {
  public:
   using Row = std::vector<std::string>;  // NULL is empty.
 
-  RowSession(const config::SourceSettings& settings, const std::stop_token& stop);
+  RowSession(const config::MysqlSettings& settings, const std::stop_token& stop);
 
   std::vector<Row> Query(const std::string& sql);
   // `visit` gets each row in the text protocol's form. If it returns false, the rest is dropped.
@@ -35,7 +35,7 @@ class RowSession {
  private:
   void Connect();
 
-  const config::SourceSettings settings_;
+  const config::MysqlSettings settings_;
   const std::stop_token stop_;
   std::unique_ptr<PacketChannel> channel_;  // Null after an exchange that was cut short.
   std::string server_uuid_;

@@ -41,8 +41,7 @@ auto CallConnector(const std::stop_token& stop, Call call) try {
   throw ServerError(error.getErrorCode(), error.what());
 }
 
-std::shared_ptr<sql::Connection> Connect(sql::Driver& driver,
-                                         const config::SourceSettings& settings,
+std::shared_ptr<sql::Connection> Connect(sql::Driver& driver, const config::MysqlSettings& settings,
                                          const VerifiedPeer& peer,
                                          const std::string& first_statement,
                                          Statements statements) {
@@ -107,7 +106,7 @@ std::vector<SqlConnection::Row> RowsOf(sql::Connection& connection, const std::s
 
 }  // namespace
 
-SqlConnection::SqlConnection(const config::SourceSettings& settings, const VerifiedPeer& peer,
+SqlConnection::SqlConnection(const config::MysqlSettings& settings, const VerifiedPeer& peer,
                              const SessionOptions& session, std::stop_token stop,
                              Statements statements)
     : stop_(std::move(stop)) {
@@ -121,7 +120,7 @@ SqlConnection::SqlConnection(const config::SourceSettings& settings, const Verif
 
 SqlConnection::~SqlConnection() = default;
 
-std::unique_ptr<SqlConnection> SqlConnection::Open(const config::SourceSettings& settings,
+std::unique_ptr<SqlConnection> SqlConnection::Open(const config::MysqlSettings& settings,
                                                    const SessionOptions& session,
                                                    std::stop_token stop, Statements statements) {
   VerifiedPeer peer{settings.host};

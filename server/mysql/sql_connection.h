@@ -32,12 +32,12 @@ class SqlConnection final : public tsdb::SqlSession {
  public:
   // The connector can neither require TLS nor check a chain without the host name, and would fall
   // back to plaintext. So it is held to the very certificate that `peer` showed.
-  SqlConnection(const config::SourceSettings& settings, const VerifiedPeer& peer,
+  SqlConnection(const config::MysqlSettings& settings, const VerifiedPeer& peer,
                 const SessionOptions& session, std::stop_token stop,
                 Statements statements = Statements::kOne);
   ~SqlConnection() override;
   // For a server that nothing else connects to; it finds the peer itself.
-  static std::unique_ptr<SqlConnection> Open(const config::SourceSettings& settings,
+  static std::unique_ptr<SqlConnection> Open(const config::MysqlSettings& settings,
                                              const SessionOptions& session,
                                              std::stop_token stop = {},
                                              Statements statements = Statements::kOne);

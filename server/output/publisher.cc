@@ -4,7 +4,7 @@
 
 #include "base/threads.h"
 #include "proto/fields.h"
-#include "server/format/flat_sink.h"
+#include "server/format/flat_record_encoder.h"
 
 namespace millrace::output {
 namespace {
@@ -47,12 +47,12 @@ void Publisher::Join() {
 
 stream::SinkMaker Publisher::SinkMaker() const {
   const std::lock_guard lock(mutex_);
-  return [setup = format::RecordSink::Setup{std::bind_front(&Router::Of, router_), limits_,
-                                            settings_.show_gtids},
+  return [setup = format::RecordEncoder::Setup{std::bind_front(&Router::Of, router_), limits_,
+                                               settings_.show_gtids},
           flat = settings_.mq->flat, markers = settings_.mq->keeps_markers](
              format::EntryOutput& output) -> std::unique_ptr<binlog::ChangeSink> {
-    if (flat) return std::make_unique<format::FlatSink>(setup, output);
-    return std::make_unique<format::EntrySink>(setup, output, markers);
+    if (flat) return std::make_unique<format::FlatRecordEncoder>(setup, output);
+    return std::make_unique<format::EntryRecordEncoder>(setup, output, markers);
   };
 }
 

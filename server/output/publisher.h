@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "server/format/entry_sink.h"
+#include "server/format/entry_record_encoder.h"
 #include "server/output/broker.h"
 #include "server/output/router.h"
 #include "server/stream/stream.h"

@@ -61,10 +61,10 @@ bool IsPlainName(std::string_view name) {
 }  // namespace
 
 // One document while it is patched. Node 0 is its root; children form a list.
-class JsonPatcher::Tree {
+class JsonPatcher::ZkPaths {
  public:
-  Tree(JsonPatcher& patcher, std::string_view document, size_t diff_bytes, TextArena& out,
-       JsonStyle style)
+  ZkPaths(JsonPatcher& patcher, std::string_view document, size_t diff_bytes, TextArena& out,
+          JsonStyle style)
       : nodes_(patcher.nodes_),
         keys_(patcher.keys_),
         printer_(document.size() + diff_bytes, out, style),
@@ -181,7 +181,7 @@ class JsonPatcher::Tree {
 void JsonPatcher::Append(std::string_view document, std::string_view diffs, TextArena& out,
                          JsonStyle style) {
   keys_.Clear();
-  Tree tree(*this, document, diffs.size(), out, style);
+  ZkPaths tree(*this, document, diffs.size(), out, style);
   size_t count = 0;
   for (ByteReader in(diffs); !in.empty(); ++count) {
     if (count == kMaxJsonDiffs) {

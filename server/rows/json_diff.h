@@ -22,7 +22,7 @@ class JsonPatcher {
               JsonStyle style = JsonStyle::kPlain);
 
  private:
-  class Tree;
+  class ZkPaths;
 
   static constexpr uint32_t kNone = UINT32_MAX;
 

@@ -65,12 +65,12 @@ bool CascadeWatch::IsAlwaysGap(const ForeignKey& key, bool is_first) const {
 }
 
 // A row that should be gone does a delete no harm. It can keep an update from taking its key.
-bool CascadeWatch::LacksRows(const tsdb::TableName& table, const Agenda& agenda,
+bool CascadeWatch::LacksRows(const tsdb::TableName& table, const TableQueue& queue,
                              bool for_update) const {
-  if (!agenda.IsUnfinished(table) || agenda.LoadsOnlySomeRows(table)) return false;
+  if (!queue.IsUnfinished(table) || queue.LoadsOnlySomeRows(table)) return false;
   const auto found = again_.find(table);
   return for_update || found == again_.end() || found->second != Remains::kAllRows ||
-         agenda.IsReplaced(table);
+         queue.IsReplaced(table);
 }
 
 // By any change of it, and across a gap.
@@ -128,10 +128,10 @@ std::vector<size_t> CascadeWatch::ColumnsForCopy(const rows::RowLayout& layout) 
   return IndexesOf(layout, names);
 }
 
-CascadeWatch::Verdict CascadeWatch::Judge(const rows::RowReader& event, const Agenda* agenda) {
+CascadeWatch::Verdict CascadeWatch::Judge(const rows::RowReader& event, const TableQueue* queue) {
   Verdict verdict{.is_outside = !Allows(event.layout().name())};
   if (event.operation() == rows::RowOperation::kInsert || event.ignores_foreign_keys() ||
-      (agenda == nullptr && !IsWatched(event.layout().name())))
+      (queue == nullptr && !IsWatched(event.layout().name())))
     return verdict;
   const tsdb::TableName name = keys_.Fold(event.layout().name());
   const KeyGraph& graph = keys_.graph();
@@ -151,16 +151,16 @@ CascadeWatch::Verdict CascadeWatch::Judge(const rows::RowReader& event, const Ag
   if (is_outside && !lasting.empty()) verdict.referenced = ColumnsForCopy(event.layout());
   // A table that is built aside has another name, which its own logged changes do not cascade from.
   const auto is_gap = [&](const ForeignKey& key, bool is_first) {
-    return agenda != nullptr && (is_first ? key.child == name && agenda->IsReplaced(name)
-                                          : LacksRows(key.parent, *agenda, updates));
+    return queue != nullptr && (is_first ? key.child == name && queue->IsReplaced(name)
+                                         : LacksRows(key.parent, *queue, updates));
   };
   for (const auto& [table, impact] : graph.Follow(name, observed.change, is_gap)) {
     if (!Allows(table) || !schema_->Find(table)) continue;
-    const bool is_whole = agenda == nullptr || !agenda->IsUnfinished(table);
-    const bool is_under_way = !is_whole && agenda->IsUnderWay(table);
+    const bool is_whole = queue == nullptr || !queue->IsUnfinished(table);
+    const bool is_under_way = !is_whole && queue->IsUnderWay(table);
     // New values in a unique key move rows past the reader, or meet outdated ones.
     const bool is_missed = lasting.at(table).passes_gap ||
-                           (impact.passes_gap && (is_whole || agenda->IsTaken(table))) ||
+                           (impact.passes_gap && (is_whole || queue->IsTaken(table))) ||
                            (is_under_way && graph.HasUnique(table, impact.rekeyed));
     if (is_missed) verdict.owed.at_once.push_back(table);
     if (is_missed && is_whole) again_[table] = Remains::kAllRows;
@@ -175,10 +175,10 @@ CascadeWatch::Verdict CascadeWatch::Judge(const rows::RowReader& event, const Ag
 
 // A child's key follows a renaming of its parent only if the copy has that parent and renames it.
 void CascadeWatch::OweForRename(const source::KeyClauses& clauses,
-                                const std::vector<tsdb::TableName>& named, const Agenda* agenda,
+                                const std::vector<tsdb::TableName>& named, const TableQueue* queue,
                                 Owed& owed) {
-  const auto is_unfinished = [agenda](const tsdb::TableName& table) {
-    return agenda != nullptr && agenda->IsUnfinished(table);
+  const auto is_unfinished = [queue](const tsdb::TableName& table) {
+    return queue != nullptr && queue->IsUnfinished(table);
   };
   const bool moves = named.size() > 1;
   const bool has_outsider =
@@ -191,7 +191,7 @@ void CascadeWatch::OweForRename(const source::KeyClauses& clauses,
             return std::ranges::count(key.parent_columns, tsdb::FoldCase(column)) > 0;
           });
       if (is_renamed && (has_unfinished || (has_outsider && key.cascades())) &&
-          key.child != key.parent && (!is_unfinished(key.child) || agenda->IsTaken(key.child)))
+          key.child != key.parent && (!is_unfinished(key.child) || queue->IsTaken(key.child)))
         owed.replaced.push_back(key.child);
     }
   }
@@ -199,7 +199,7 @@ void CascadeWatch::OweForRename(const source::KeyClauses& clauses,
 
 CascadeWatch::Owed CascadeWatch::Judge(const tsdb::Statement& statement,
                                        const tsdb::StatementSummary& summary,
-                                       const Agenda* agenda) {
+                                       const TableQueue* queue) {
   Owed owed;
   const std::vector<tsdb::TableName>& named = summary.tables;
   if (named.empty() || !summary.shapes_schema()) return owed;
@@ -212,24 +212,24 @@ CascadeWatch::Owed CascadeWatch::Judge(const tsdb::Statement& statement,
   if (!renames && !clauses.drops_constraint && clauses.foreign_keys.empty() &&
       (creates || !clauses.adds_unique) && summary.kind != tsdb::StatementKind::kDropTable)
     return owed;
-  if (renames) OweForRename(clauses, named, agenda, owed);
+  if (renames) OweForRename(clauses, named, queue, owed);
   if (moves) again_.clear();
 
   // From here on the copy may have rows of a table before its turn, and before its parents'.
   const auto is_child = [this](const tsdb::TableName& table) {
     return !keys_.graph().Ancestors(keys_.Fold(table), true).empty();
   };
-  if (agenda != nullptr &&
+  if (queue != nullptr &&
       (creates ? !clauses.foreign_keys.empty()
                : std::ranges::any_of(clauses.foreign_keys, &ForeignKey::cascades) ||
                      (moves && std::ranges::any_of(named, is_child)))) {
-    std::ranges::copy_if(named, std::back_inserter(owed.at_once), [agenda](const auto& table) {
-      return agenda->IsUnfinished(table) && !agenda->IsTaken(table);
+    std::ranges::copy_if(named, std::back_inserter(owed.at_once), [queue](const auto& table) {
+      return queue->IsUnfinished(table) && !queue->IsTaken(table);
     });
   }
   // It may have cascaded from a parent that was not watched.
   if (clauses.drops_constraint && keys_.IsBeforeFirstReading() &&
-      (agenda != nullptr || std::ranges::any_of(schema_->Tables(), [this](const auto& table) {
+      (queue != nullptr || std::ranges::any_of(schema_->Tables(), [this](const auto& table) {
          return !IsSystemSchema(table->name.database) && !Allows(table->name);
        }))) {
     const tsdb::TableName name = keys_.Fold(named.front());
@@ -251,13 +251,13 @@ CascadeWatch::Owed CascadeWatch::Judge(const tsdb::Statement& statement,
 // Within a cycle of keys only those that cascade count, and within a cycle of those, none. A table
 // that is to be read again goes last, or a busy parent could keep the others from their turn.
 std::optional<tsdb::TableName> CascadeWatch::AwaitedBy(const tsdb::TableName& table,
-                                                       const Agenda& agenda) {
+                                                       const TableQueue& queue) {
   tsdb::TableName name = keys_.Fold(table);
   if (again_.contains(name)) return name;
   const KeyGraph& graph = keys_.graph();
   for (const bool only_cascading : {false, true}) {
     for (const tsdb::TableName& parent : graph.Ancestors(name, only_cascading)) {
-      if (agenda.IsUnfinished(parent) && !again_.contains(parent) && schema_->Find(parent) &&
+      if (queue.IsUnfinished(parent) && !again_.contains(parent) && schema_->Find(parent) &&
           !graph.Ancestors(parent, only_cascading).contains(name))
         return parent;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "server/snapshot/agenda.h"
 #include "server/snapshot/source_keys.h"
+#include "server/snapshot/table_queue.h"
 
 namespace millrace::snapshot {
 
@@ -26,17 +26,17 @@ class CascadeWatch {
   };
 
   // The references must outlive it.
-  CascadeWatch(const config::SourceSettings& source, const binlog::DecodeOptions& options)
+  CascadeWatch(const config::MysqlSettings& source, const binlog::DecodeOptions& options)
       : options_(options), keys_(source) {}
 
   // For one connection. This and the other calls may read from the source.
   void Attach(const binlog::Decoder& decoder, std::stop_token stop);
 
   // In these, `agenda` is null if nothing is being loaded.
-  Verdict Judge(const rows::RowReader& event, const Agenda* agenda);
+  Verdict Judge(const rows::RowReader& event, const TableQueue* queue);
   // Call it before the agenda follows the statement.
   Owed Judge(const tsdb::Statement& statement, const tsdb::StatementSummary& summary,
-             const Agenda* agenda);
+             const TableQueue* queue);
   // Whether a change of this table can cascade into the copy while nothing is being loaded, in a
   // way that the copy does not see by itself.
   bool IsWatched(const tsdb::TableName& table);
@@ -44,8 +44,8 @@ class CascadeWatch {
   std::vector<source::ForeignKey> KeysOf(const tsdb::TableName& child) {
     return keys_.graph().Of(keys_.Fold(child));
   }
-  // As Agenda::Awaited.
-  std::optional<tsdb::TableName> AwaitedBy(const tsdb::TableName& table, const Agenda& agenda);
+  // As TableQueue::Awaited.
+  std::optional<tsdb::TableName> AwaitedBy(const tsdb::TableName& table, const TableQueue& queue);
   void NoteFinished(const tsdb::TableName& table) { again_.erase(keys_.Fold(table)); }
 
  private:
@@ -61,12 +61,12 @@ class CascadeWatch {
   const tsdb::Column* RowEndOf(const tsdb::TableName& table) const;
   bool IsHidden(const source::ForeignKey& key) const;
   bool IsAlwaysGap(const source::ForeignKey& key, bool is_first) const;
-  bool LacksRows(const tsdb::TableName& table, const Agenda& agenda, bool for_update) const;
+  bool LacksRows(const tsdb::TableName& table, const TableQueue& queue, bool for_update) const;
   bool ReachesCopy(const tsdb::TableName& table, const KeyGraph::IsGap& is_gap);
   Observed Observe(const rows::RowReader& event, KeyGraph::Columns referenced);
   std::vector<size_t> ColumnsForCopy(const rows::RowLayout& layout);
   void OweForRename(const source::KeyClauses& clauses, const std::vector<tsdb::TableName>& named,
-                    const Agenda* agenda, Owed& owed);
+                    const TableQueue* queue, Owed& owed);
 
   const binlog::DecodeOptions& options_;
   const tsdb::Schema* schema_ = nullptr;

@@ -13,7 +13,7 @@ namespace millrace::snapshot {
 class ChunkCheck {
  public:
   // All references must outlive it.
-  ChunkCheck(const config::SourceSettings& source, std::stop_token stop, const KeyedTable& table,
+  ChunkCheck(const config::MysqlSettings& source, std::stop_token stop, const KeyedTable& table,
              const rows::RowLayout& layout, Window& window)
       : source_(source), stop_(std::move(stop)), table_(table), layout_(layout), window_(window) {}
 
@@ -32,7 +32,7 @@ class ChunkCheck {
  private:
   Chunk ReadAgain(const Chunk& chunk, const std::unordered_map<std::string, size_t>& by_key);
 
-  const config::SourceSettings& source_;
+  const config::MysqlSettings& source_;
   const std::stop_token stop_;
   const KeyedTable& table_;
   const rows::RowLayout& layout_;

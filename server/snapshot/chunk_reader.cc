@@ -112,7 +112,7 @@ bool ChunkReader::Fetch(const std::string& clauses, Chunk& chunk) {
 
 void ChunkReader::ReadRange(Chunk& chunk) {
   const KeyedTable& table = task_.table;
-  const LoadOrder& order = task_.order;
+  const SnapshotRequest& order = task_.order;
   if (order.rate != 0) limit_ = std::min<size_t>(limit_, order.rate / 10 + 1);
   std::string condition = table.After(last_key_);
   std::string bound;

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "proto/load.h"
+#include "proto/snapshot.h"
 #include "server/rows/row_layout.h"
 #include "server/snapshot/keyed_table.h"
 #include "server/snapshot/watermarks.h"
@@ -36,7 +36,7 @@ class ChunkReader {
   struct Task {
     KeyedTable table;
     rows::RowLayout layout;
-    LoadOrder order;
+    SnapshotRequest order;
     std::string after_key;
     std::function<void()> on_chunk;
   };

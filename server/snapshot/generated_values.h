@@ -18,7 +18,7 @@ namespace millrace::snapshot {
 class GeneratedValues {
  public:
   // For one connection. The references must outlive it.
-  GeneratedValues(const config::SourceSettings& source, const binlog::DecodeOptions& options,
+  GeneratedValues(const config::MysqlSettings& source, const binlog::DecodeOptions& options,
                   const binlog::Decoder& decoder, std::stop_token stop)
       : source_(source), options_(options), decoder_(decoder), stop_(std::move(stop)) {}
 
@@ -47,7 +47,7 @@ class GeneratedValues {
   void Merge(const rows::RowReader& event, const Plan& plan, const rows::RowLayout& selected,
              const Found& found);
 
-  const config::SourceSettings& source_;
+  const config::MysqlSettings& source_;
   const binlog::DecodeOptions& options_;
   const binlog::Decoder& decoder_;
   const std::stop_token stop_;

@@ -12,7 +12,7 @@ QualifiedName NameIn(const tsdb::Schema& schema, const tsdb::TableName& name) {
   return {tsdb::FoldCase(name.database), tsdb::FoldCase(name.table)};
 }
 
-Reloads::Reloads(LoadProgress& progress, const tsdb::Schema& schema, filter::TableFilter filter,
+Reloads::Reloads(SnapshotProgress& progress, const tsdb::Schema& schema, filter::TableFilter filter,
                  Reload::Extent of_added)
     : progress_(progress), schema_(schema), filter_(std::move(filter)), of_added_(of_added) {
   CompileEarlierFilters();

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "proto/load.h"
+#include "proto/snapshot.h"
 #include "server/filter/table_filter.h"
 #include "tsdb/schema.h"
 
@@ -11,12 +11,12 @@ namespace millrace::snapshot {
 // As the schema compares it.
 QualifiedName NameIn(const tsdb::Schema& schema, const tsdb::TableName& name);
 
-// The tables that a consumer is owed without an order: those of LoadProgress::reloads, and those
-// that a wider filter has added. No I/O.
+// The tables that a consumer is owed without an order: those of SnapshotProgress::reloads, and
+// those that a wider filter has added. No I/O.
 class Reloads {
  public:
   // `progress` and `schema` must outlive it. An added table is loaded to the extent `of_added`.
-  Reloads(LoadProgress& progress, const tsdb::Schema& schema, filter::TableFilter filter,
+  Reloads(SnapshotProgress& progress, const tsdb::Schema& schema, filter::TableFilter filter,
           Reload::Extent of_added);
 
   // Notes the filter in force. Returns the tables that it adds, which are all if none was noted
@@ -37,7 +37,7 @@ class Reloads {
   bool IsAdded(const tsdb::TableName& name) const;
   std::deque<QualifiedName>& Added();
 
-  LoadProgress& progress_;
+  SnapshotProgress& progress_;
   const tsdb::Schema& schema_;
   const filter::TableFilter filter_;
   const Reload::Extent of_added_;

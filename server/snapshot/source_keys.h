@@ -13,7 +13,7 @@ namespace millrace::snapshot {
 class SourceKeys {
  public:
   // `source` must outlive it.
-  explicit SourceKeys(const config::SourceSettings& source) : source_(source) {}
+  explicit SourceKeys(const config::MysqlSettings& source) : source_(source) {}
 
   // For one connection, which `decoder` lasts for.
   void Attach(const binlog::Decoder& decoder, std::stop_token stop);
@@ -33,7 +33,7 @@ class SourceKeys {
   void Read();
   void AddFolded(source::ForeignKey key, KeyGraph& graph) const;
 
-  const config::SourceSettings& source_;
+  const config::MysqlSettings& source_;
   const binlog::Decoder* decoder_ = nullptr;
   std::stop_token stop_;
   KeyGraph graph_;

@@ -23,12 +23,12 @@ namespace millrace::snapshot {
 class WholeTable {
  public:
   struct Task {
-    const config::SourceSettings& source;
+    const config::MysqlSettings& source;
     const std::filesystem::path& spool_folder;
     std::stop_token stop;
     KeyedTable table;
     std::shared_ptr<const binlog::PreparedTable> prepared;
-    uint64_t rate;                         // As LoadOrder has it.
+    uint64_t rate;                         // As SnapshotRequest has it.
     std::function<bool()> is_interrupted;  // Ends a long read with kUnavailable.
   };
 

@@ -53,8 +53,7 @@ DumpIdentity DumpIdentity::New() {
   return {kLowestId + next++ % kLowestId, GtidSource(RandomBytes(16))};
 }
 
-ReplicationLink::ReplicationLink(const config::SourceSettings& settings,
-                                 const std::stop_token& stop)
+ReplicationLink::ReplicationLink(const config::MysqlSettings& settings, const std::stop_token& stop)
     : channel_(mysql::LogIn(settings, stop)),
       configured_id_(settings.replica_id),
       heartbeat_(settings.heartbeat) {

@@ -26,7 +26,7 @@ struct DumpIdentity {
 // A logged-in connection that carries one binlog dump.
 class ReplicationLink {
  public:
-  ReplicationLink(const config::SourceSettings& settings, const std::stop_token& stop);
+  ReplicationLink(const config::MysqlSettings& settings, const std::stop_token& stop);
 
   net::Socket& socket() { return channel_->socket(); }
   const std::string& server_uuid() const { return server_uuid_; }

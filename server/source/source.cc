@@ -34,7 +34,7 @@ GtidSet AllUpTo(const std::vector<Gtid>& gtids) {
 
 }  // namespace
 
-Source::Source(const config::SourceSettings& settings, std::stop_token stop)
+Source::Source(const config::MysqlSettings& settings, std::stop_token stop)
     : settings_(settings),
       stop_(std::move(stop)),
       spare_link_(std::make_unique<ReplicationLink>(settings, stop_)),

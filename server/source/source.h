@@ -24,7 +24,7 @@ struct Dump {
 class Source {
  public:
   // `settings` must outlive it.
-  Source(const config::SourceSettings& settings, std::stop_token stop);
+  Source(const config::MysqlSettings& settings, std::stop_token stop);
 
   const ServerFacts& facts() const { return facts_; }
   // One of the global variables that were read at the start; empty if the server lacks it.
@@ -57,7 +57,7 @@ class Source {
                                                     bool by_gtid, const DumpIdentity* identity);
   std::unique_ptr<ReplicationLink> TakeLink();
 
-  const config::SourceSettings& settings_;
+  const config::MysqlSettings& settings_;
   std::stop_token stop_;
   std::unique_ptr<ReplicationLink> spare_link_;
   bool uses_tls_;

@@ -113,7 +113,7 @@ void CheckNotReset(const Position& position, uint32_t created) {
   }
 }
 
-void CheckSettings(const ServerFacts& server, const config::SourceSettings& settings) {
+void CheckSettings(const ServerFacts& server, const config::MysqlSettings& settings) {
   if (server.version < 50700) {
     Fail(ErrorKind::kRefused, "MySQL {} is too old; 5.7 or later is needed", server.version_text);
   }

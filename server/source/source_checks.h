@@ -48,7 +48,7 @@ bool ComesBefore(const std::vector<BinlogFile>& files, const Position& one, cons
 // These throw kRefused with the cause and the way out.
 
 // Whether the server's binlog holds every change, as rows.
-void CheckSettings(const ServerFacts& server, const config::SourceSettings& settings);
+void CheckSettings(const ServerFacts& server, const config::MysqlSettings& settings);
 // Whether a dump from `cursor` goes on exactly where the consumer stands.
 void CheckCursor(const ServerFacts& server, const Cursor& cursor);
 // Whether the position's file is the one that was begun at `created`.

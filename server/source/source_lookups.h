@@ -15,7 +15,7 @@ namespace millrace::source {
 class SourceLookups : public binlog::Lookups {
  public:
   // `settings` must outlive it.
-  SourceLookups(const config::SourceSettings& settings, std::stop_token stop)
+  SourceLookups(const config::MysqlSettings& settings, std::stop_token stop)
       : settings_(settings), stop_(std::move(stop)) {}
 
   tsdb::Statement Definition(const tsdb::TableName& table, const Position& position) override;
@@ -31,7 +31,7 @@ class SourceLookups : public binlog::Lookups {
  private:
   bool SearchOneMoreFile(Source& source, const Position& position);
 
-  const config::SourceSettings& settings_;
+  const config::MysqlSettings& settings_;
   std::stop_token stop_;
   // The XA transactions that the search has found open, each with the place of its prepare. All
   // that a decoder asks for were open when it began, so one search serves them all.

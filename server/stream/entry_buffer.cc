@@ -11,7 +11,7 @@ namespace {
 // Keeps a reply within a frame's 31-bit length, whatever the buffer's size.
 constexpr uint64_t kMaxBatchBytes = uint64_t{128} << 20;
 
-void Add(Tally::Stage& total, const Tally::Stage& more) {
+void Add(StreamStats::Stage& total, const StreamStats::Stage& more) {
   total = {total.entries + more.entries, total.bytes + more.bytes, total.rows + more.rows,
            more.time != 0 ? more.time : total.time};
 }
@@ -19,13 +19,13 @@ void Add(Tally::Stage& total, const Tally::Stage& more) {
 }  // namespace
 
 EntryBuffer::EntryBuffer(const config::BufferSettings& settings, Cursor start,
-                         NextBatchId next_batch_id, Tally tally)
+                         NextBatchId next_batch_id, StreamStats stats)
     : settings_(settings),
       next_batch_id_(std::move(next_batch_id)),
       delivered_before_(start.delivered),
       receipt_(start.receipt),
       cursor_(std::move(start)),
-      tally_(tally) {}
+      stats_(stats) {}
 
 EntryBuffer::Reading EntryBuffer::Read() const {
   const auto place = [](const binlog::Boundary& boundary) {
@@ -34,7 +34,7 @@ EntryBuffer::Reading EntryBuffer::Read() const {
   };
   const std::lock_guard lock(mutex_);
   const auto unread = std::ranges::upper_bound(marks_, read_, {}, &Block::Mark::entries_before);
-  return {tally_,
+  return {stats_,
           place(marks_.empty() ? cursor_ : marks_.back().boundary),
           place(unread == marks_.begin() ? cursor_ : (unread - 1)->boundary),
           place(cursor_),
@@ -43,9 +43,9 @@ EntryBuffer::Reading EntryBuffer::Read() const {
           open_.size() + released_batches_};
 }
 
-void EntryBuffer::Count(const std::function<void(Tally&)>& add) {
+void EntryBuffer::Count(const std::function<void(StreamStats&)>& add) {
   const std::lock_guard lock(mutex_);
-  add(tally_);
+  add(stats_);
 }
 
 void EntryBuffer::Append(Block block) {
@@ -55,7 +55,7 @@ void EntryBuffer::Append(Block block) {
   const char* field = block.bytes.get();
   for (const Block::Entry& entry : block.entries) {
     slots_.push_back({field, total_bytes_, entry.size, entry.rows, entry.is_table_ddl});
-    Add(tally_.put, {1, entry.size, entry.rows});
+    Add(stats_.put, {1, entry.size, entry.rows});
     total_bytes_ += entry.size;
     field += format::FieldSize(entry.size);
   }
@@ -66,8 +66,8 @@ void EntryBuffer::Append(Block block) {
     if (!marks_.empty() && marks_.back().entries_before == mark.entries_before) {
       marks_.back().boundary = std::move(mark.boundary);
     } else {
-      if (mark.entries_before > cursor_at_) ++tally_.transactions;
-      tally_.put.time = mark.time;
+      if (mark.entries_before > cursor_at_) ++stats_.transactions;
+      stats_.put.time = mark.time;
       mark.bytes_before = total_bytes_ - BytesFrom(mark.entries_before);
       marks_.push_back(std::move(mark));
     }
@@ -151,7 +151,7 @@ void EntryBuffer::Ack(int64_t batch_id, std::string_view receipt) {
     const std::lock_guard lock(mutex_);
     RequireOldest(batch_id, "ack");
     RequireNoneReleased("ack");
-    Add(tally_.acked, DropOldestBatch());
+    Add(stats_.acked, DropOldestBatch());
     acked_ = dropped_;
     if (!receipt.empty()) receipt_ = receipt;
     PassMarks();
@@ -187,7 +187,7 @@ bool EntryBuffer::IsWorthReleasing() const {
 
 void EntryBuffer::AckReleased() {
   const std::lock_guard lock(mutex_);
-  Add(tally_.acked, std::exchange(released_, {}));
+  Add(stats_.acked, std::exchange(released_, {}));
   released_batches_ = 0;
   acked_ = dropped_;
   PassMarks();
@@ -199,7 +199,7 @@ uint64_t EntryBuffer::DroppedPastCursor() const {
   return dropped_ - cursor_at_;
 }
 
-Tally::Stage EntryBuffer::DropOldestBatch() {
+StreamStats::Stage EntryBuffer::DropOldestBatch() {
   const OpenBatch batch = open_.front();
   open_.pop_front();
   slots_.erase(slots_.begin(), slots_.begin() + static_cast<ptrdiff_t>(batch.end - dropped_));
@@ -213,7 +213,7 @@ void EntryBuffer::Rollback(int64_t batch_id) {
   if (batch_id != 0) RequireOldest(batch_id, "rollback");
   RequireNoneReleased("rollback");
   // The later batches go too: acknowledging one of them would skip this one.
-  tally_.replays += open_.empty() ? 0 : 1;
+  stats_.replays += open_.empty() ? 0 : 1;
   open_.clear();
   read_ = acked_;
   WakeWaiters(lock, Whom::kAllAsSuperseded);
@@ -239,7 +239,7 @@ Cursor EntryBuffer::cursor() const {
 void EntryBuffer::Close() {
   std::unique_lock lock(mutex_);
   closed_ = true;
-  tally_.replays += open_.empty() && !has_released() ? 0 : 1;
+  stats_.replays += open_.empty() && !has_released() ? 0 : 1;
   blocked_.reset();
   slots_.clear();
   owners_.clear();
@@ -305,13 +305,13 @@ Batch EntryBuffer::Take(int32_t fetch_size) {
   }
   Batch batch{.id = next_batch_id_()};
   const uint64_t batch_end = BatchEnd(fetch_size);
-  Tally::Stage content;
+  StreamStats::Stage content;
   for (uint64_t entry = read_; entry < batch_end; ++entry) {
     Add(content, {1, slots_[entry - dropped_].size, slots_[entry - dropped_].rows});
   }
   const auto first_end = std::ranges::upper_bound(marks_, read_, {}, &Block::Mark::entries_before);
   content.time = first_end != marks_.end() ? first_end->time : unfinished_.value_or(cursor_).time();
-  Add(tally_.got, content);
+  Add(stats_.got, content);
   for (auto owner = std::ranges::upper_bound(owners_, read_, {}, &Owner::end); read_ < batch_end;
        ++owner) {
     const char* first = slots_[read_ - dropped_].field;

@@ -15,7 +15,7 @@
 #include "proto/requests.h"
 #include "server/binlog/boundary.h"
 #include "server/config/settings.h"
-#include "server/stream/tally.h"
+#include "server/stream/stream_stats.h"
 
 namespace millrace::stream {
 
@@ -49,7 +49,7 @@ class EntryBuffer {
   using NextBatchId = std::function<int64_t()>;
 
   struct Reading {
-    Tally tally;
+    StreamStats stats;
     Position read;
     Position delivered;
     Position acked;
@@ -59,10 +59,10 @@ class EntryBuffer {
   };
 
   EntryBuffer(const config::BufferSettings& settings, Cursor start, NextBatchId next_batch_id,
-              Tally tally = {});
+              StreamStats stats = {});
 
   Reading Read() const;
-  void Count(const std::function<void(Tally&)>& add);  // What only the reader knows.
+  void Count(const std::function<void(StreamStats&)>& add);  // What only the reader knows.
 
   // The reader's side.
 
@@ -117,7 +117,7 @@ class EntryBuffer {
   struct OpenBatch {
     int64_t id;
     uint64_t end;
-    Tally::Stage content;
+    StreamStats::Stage content;
   };
   struct Waiter {
     Demand demand;
@@ -135,7 +135,7 @@ class EntryBuffer {
   void RequireOldest(int64_t batch_id, std::string_view action) const;
   void RequireNoneReleased(std::string_view action) const;
   bool IsWorthReleasing() const;
-  Tally::Stage DropOldestBatch();
+  StreamStats::Stage DropOldestBatch();
   void PassMarks();
   void AddWaiter(Demand demand, std::weak_ptr<Wake> wake);
   enum class Whom { kReady, kAll, kAllAsSuperseded };
@@ -159,7 +159,7 @@ class EntryBuffer {
   std::deque<Block::Mark> marks_;
   std::optional<binlog::Boundary> unfinished_;
   std::deque<OpenBatch> open_;
-  Tally::Stage released_;
+  StreamStats::Stage released_;
   size_t released_batches_ = 0;
   std::vector<Waiter> waiters_;
   std::optional<GtidSet> delivered_before_;  // By an earlier reader.
@@ -167,7 +167,7 @@ class EntryBuffer {
   binlog::Boundary cursor_;
   std::optional<binlog::Boundary> delivered_;
   std::optional<std::string> blocked_;
-  Tally tally_;
+  StreamStats stats_;
   std::atomic<uint64_t> moves_ = 0;
   bool closed_ = false;
 };

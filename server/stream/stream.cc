@@ -11,8 +11,8 @@ constexpr std::chrono::milliseconds kIdleCheckPeriod{1000};
 
 }  // namespace
 
-Stream::Stream(const config::DestinationSettings& settings, FollowerSettings reading,
-               const history::Archive& archive, std::shared_ptr<Feed> feed, std::string label,
+Stream::Stream(const config::DestinationSettings& settings, ReaderSettings reading,
+               const history::SchemaHistory& schemas, std::shared_ptr<Feed> feed, std::string label,
                const SinkMaker& make_sink)
     : settings_(std::move(reading)),
       feed_(std::move(feed)),
@@ -21,10 +21,11 @@ Stream::Stream(const config::DestinationSettings& settings, FollowerSettings rea
       encoder_(make_sink ? make_sink(writer_)
                          : std::make_unique<format::EntryEncoder>(writer_, settings.show_gtids,
                                                                   settings_.options.exact)),
-      follower_(settings_, feed_->buffer.cursor(), archive, *encoder_, *this,
-                snapshot::Loader::Setup{settings_.source, settings_.options, feed_->mailbox,
-                                        [this] { return feed_->buffer.IsRunningLow(); }, label_,
-                                        settings.initial_load.has_value(), settings.load_rate}),
+      reader_(settings_, feed_->buffer.cursor(), schemas, *encoder_, *this,
+              snapshot::Snapshotter::Setup{
+                  settings_.source, settings_.options, feed_->snapshot_requests,
+                  [this] { return feed_->buffer.IsRunningLow(); }, label_,
+                  settings.initial_snapshot.has_value(), settings.snapshot_rate}),
       thread_(StartThread([this](std::stop_token stop) {
         stop_ = std::move(stop);
         Run();
@@ -40,24 +41,24 @@ void Stream::Run() {
   while (feed_->activity.WaitUntilActive(stop_)) {
     connected_ = false;
     try {
-      follower_.Follow(stop_);
+      reader_.Follow(stop_);
       spdlog::info("{} is away, and has given up its binlog connection", label_);
     } catch (const std::exception& failure) {
       if (stop_.stop_requested()) return;
       writer_.Abandon();
       writer_.Flush();
       Report(failure);
-      if (follower_.broken() || !retry_.Wait(stop_)) return;
+      if (reader_.broken() || !retry_.Wait(stop_)) return;
     }
   }
 }
 
 void Stream::Report(const std::exception& failure) {
-  const ErrorKind kind = follower_.broken() ? ErrorKind::kRefused : KindOf(failure);
-  const Cursor& cursor = follower_.cursor();
+  const ErrorKind kind = reader_.broken() ? ErrorKind::kRefused : KindOf(failure);
+  const Cursor& cursor = reader_.cursor();
   const std::string message =
       fmt::format("{} {} after {}: {}", label_,
-                  follower_.broken()                ? "is stopped until its destination restarts"
+                  reader_.broken()                  ? "is stopped until its destination restarts"
                   : kind == ErrorKind::kUnavailable ? "is interrupted"
                                                     : "is stopped",
                   cursor.acknowledged.value_or(cursor.position).Brief(), failure.what());
@@ -106,14 +107,14 @@ coordinator::ConsumerStatus Stream::Status() const {
 // A block goes in before the wait, so that none is lost to a stop and a failure can still flush.
 void Stream::Publish(Block block) {
   // A long transaction is delivered for a while before it ends, and its gets must not fail.
-  if (failing_ && follower_.reading() && !block.entries.empty()) OnProgress();
+  if (failing_ && reader_.reading() && !block.entries.empty()) OnProgress();
   feed_->buffer.Append(std::move(block));
   read_at_ = std::time(nullptr);
-  if (!follower_.reading()) return;
+  if (!reader_.reading()) return;
   while (!WaitForRoom()) {
     if (stop_.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
     if (ConsumerIsThere()) continue;
-    follower_.Disconnect();
+    reader_.Disconnect();
     feed_->activity.WaitUntilActive(stop_);
   }
 }
@@ -121,10 +122,10 @@ void Stream::Publish(Block block) {
 bool Stream::WaitForRoom() {
   const auto began = std::chrono::steady_clock::now();
   const bool has_room = feed_->buffer.WaitForRoom(stop_, kIdleCheckPeriod);
-  feed_->buffer.Count([this, began](Tally& tally) {
-    tally.waited_for_room += std::chrono::steady_clock::now() - began;
-    tally.binlog_bytes +=
-        follower_.bytes_read() - std::exchange(counted_bytes_, follower_.bytes_read());
+  feed_->buffer.Count([this, began](StreamStats& stats) {
+    stats.waited_for_room += std::chrono::steady_clock::now() - began;
+    stats.binlog_bytes +=
+        reader_.bytes_read() - std::exchange(counted_bytes_, reader_.bytes_read());
   });
   return has_room;
 }
@@ -136,10 +137,10 @@ bool Stream::ConsumerIsThere() const {
 
 void Stream::OnConnected(const Position& from) {
   connected_ = true;
-  if (failing_) feed_->buffer.Count([](Tally& tally) { ++tally.reconnects; });
+  if (failing_) feed_->buffer.Count([](StreamStats& stats) { ++stats.reconnects; });
   if (!failing_ || failed_to_connect_) spdlog::info("{} reads from {}", label_, from.Brief());
   refused_connection_.reset();
-  if (!failed_while_reading_ || follower_.began_at_end()) outage_.reset();
+  if (!failed_while_reading_ || reader_.began_at_end()) outage_.reset();
   ShowFailure();
 }
 

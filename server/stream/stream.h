@@ -10,21 +10,21 @@
 #include "coordinator/status.h"
 #include "server/format/entry_encoder.h"
 #include "server/stream/activity.h"
+#include "server/stream/binlog_reader.h"
 #include "server/stream/block_writer.h"
-#include "server/stream/follower.h"
 
 namespace millrace::stream {
 
 // What a consumer's requests reach. It may outlive the stream that fills it.
 struct Feed {
   Feed(const config::DestinationSettings& settings, Cursor from, EntryBuffer::NextBatchId next_id,
-       bool active, Tally tally)
-      : buffer(settings.buffer, std::move(from), std::move(next_id), tally),
+       bool active, StreamStats stats)
+      : buffer(settings.buffer, std::move(from), std::move(next_id), stats),
         activity(settings.consumer_idle, active) {}
 
   EntryBuffer buffer;
   Activity activity;
-  snapshot::Mailbox mailbox;
+  snapshot::SnapshotRequests snapshot_requests;
 };
 
 using SinkMaker = std::function<std::unique_ptr<binlog::ChangeSink>(format::EntryOutput&)>;
@@ -32,12 +32,12 @@ using SinkMaker = std::function<std::unique_ptr<binlog::ChangeSink>(format::Entr
 // The thread that fills one consumer's buffer from its cursor. It holds a binlog connection only
 // while the consumer is there. It tries again after any failure, and shows that failure until an
 // attempt has passed the place where it happened.
-class Stream : private Follower::Observer {
+class Stream : private BinlogReader::Observer {
  public:
   // `archive` must outlive it. `label` starts its log lines. Without `make_sink`, the buffer gets
   // entries. Throws kUnavailable if its thread cannot be started.
-  Stream(const config::DestinationSettings& settings, FollowerSettings reading,
-         const history::Archive& archive, std::shared_ptr<Feed> feed, std::string label,
+  Stream(const config::DestinationSettings& settings, ReaderSettings reading,
+         const history::SchemaHistory& schemas, std::shared_ptr<Feed> feed, std::string label,
          const SinkMaker& make_sink);
   // Waits for the thread.
   ~Stream() override;
@@ -66,12 +66,12 @@ class Stream : private Follower::Observer {
   void OnProgress() override;
   bool OnPause() override;
 
-  const FollowerSettings settings_;
+  const ReaderSettings settings_;
   const std::shared_ptr<Feed> feed_;
   const std::string label_;
   BlockWriter writer_;
   const std::unique_ptr<binlog::ChangeSink> encoder_;
-  Follower follower_;
+  BinlogReader reader_;
   Retry retry_;
   uint64_t counted_bytes_ = 0;
   bool connected_ = false;

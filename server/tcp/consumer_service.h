@@ -8,8 +8,8 @@
 #include <string>
 
 #include "proto/batch.h"
-#include "proto/load.h"
 #include "proto/requests.h"
+#include "proto/snapshot.h"
 
 namespace millrace::tcp {
 

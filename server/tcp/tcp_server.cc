@@ -30,7 +30,7 @@
 #include "base/error.h"
 #include "base/threads.h"
 #include "net/listen.h"
-#include "net/login_brake.h"
+#include "net/login_throttle.h"
 #include "server/tcp/keyed_workers.h"
 #include "server/tcp/log_throttle.h"
 #include "server/tcp/session.h"
@@ -64,9 +64,9 @@ void Warn(LogThrottle& throttle, std::string_view subject, std::string_view prob
 }
 
 // How other threads reach the socket thread. They may still hold it when the server is gone.
-class Mailbox {
+class SocketWorkQueue {
  public:
-  explicit Mailbox(asio::io_context& io) : io_(&io) {}
+  explicit SocketWorkQueue(asio::io_context& io) : io_(&io) {}
 
   void Post(std::function<void()> work) {
     const std::lock_guard lock(mutex_);
@@ -89,14 +89,14 @@ class Connection;
 struct Shared {
   config::ServerSettings settings;
   ConsumerService& service;
-  std::shared_ptr<Mailbox> mailbox;
+  std::shared_ptr<SocketWorkQueue> work_queue;
   KeyedWorkers workers{kMaxWorkers};
   std::set<Connection*> connections;
   // Apart, so that strangers cannot crowd out the warnings about consumers.
   LogThrottle stranger_log;
   LogThrottle consumer_log;
   std::optional<net::TlsContext> tls;
-  net::LoginBrake logins;
+  net::LoginThrottle logins;
 };
 
 // Carries out a Session's steps. It lives on the socket thread, as long as its coroutines do.
@@ -285,10 +285,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // A function that any thread may call once, to fill in `outcome` and end the wait for it.
   std::function<void(std::optional<Step>)> Completer(const std::shared_ptr<Outcome>& outcome) {
-    return [outcome, mailbox = shared_.mailbox, self = weak_from_this()](std::optional<Step> step) {
+    return [outcome, work_queue = shared_.work_queue,
+            self = weak_from_this()](std::optional<Step> step) {
       outcome->step = std::move(step);
       outcome->ready = true;
-      mailbox->Post([self] {
+      work_queue->Post([self] {
         if (const auto connection = self.lock()) connection->pause_.cancel();
       });
     };
@@ -399,8 +400,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
 class TcpServer::Listener {
  public:
   Listener(const config::ServerSettings& settings, ConsumerService& service)
-      : shared_{
-            .settings = settings, .service = service, .mailbox = std::make_shared<Mailbox>(io_)} {
+      : shared_{.settings = settings,
+                .service = service,
+                .work_queue = std::make_shared<SocketWorkQueue>(io_)} {
     if (settings.client_tls) shared_.tls.emplace(*settings.client_tls);
     const net::ListeningSocket socket =
         net::Listen(settings.bind_address, settings.port, "canal.ip and canal.port");
@@ -412,13 +414,13 @@ class TcpServer::Listener {
   }
 
   ~Listener() {
-    shared_.mailbox->Post([this] {
+    shared_.work_queue->Post([this] {
       error_code ignored;
       acceptor_.close(ignored);
       accept_pause_.cancel();
       for (Connection* connection : std::exchange(shared_.connections, {})) connection->Close();
     });
-    shared_.mailbox->Close();
+    shared_.work_queue->Close();
     thread_.join();
   }
 

@@ -11,8 +11,8 @@
 namespace millrace::verify {
 
 struct Plan {
-  config::SourceSettings source;
-  config::SourceSettings target;
+  config::MysqlSettings source;
+  config::MysqlSettings target;
   filter::TablePatterns tables;
   apply::Mapping mapping;
   std::string applier;

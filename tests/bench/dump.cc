@@ -35,7 +35,7 @@ void Dump(std::span<char*> arguments) {
     throw std::runtime_error(
         "usage: bench_dump PORT USER PASSWORD FILE OFFSET TRANSACTIONS [latency]");
   }
-  config::SourceSettings settings;
+  config::MysqlSettings settings;
   settings.port = static_cast<uint16_t>(std::stoi(arguments[0]));
   settings.user = arguments[1];
   settings.password = arguments[2];

@@ -4,7 +4,7 @@ import pytest
 
 from harness.mysql import VERSIONS, execute
 from harness.paths import DATA
-from judge.court import Court
+from judge.schema_oracle import SchemaOracle
 from judge.trial import SEED, run_random_ddl
 
 
@@ -29,16 +29,16 @@ def test_model_equals_the_server_after_each_case(shared_mysql, version):
     ]
     assert len(cases) > 20
     for case in cases:
-        with Court(mysql) as court:
+        with SchemaOracle(mysql) as oracle:
             mysql.run_script(case)
-            court.check(case.name)
-            assert court.model
+            oracle.check(case.name)
+            assert oracle.model
 
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_tables_are_unknown_where_the_binlog_does_not_tell(shared_mysql, version):
     mysql = shared_mysql(version, gtids=False)
-    with Court(mysql) as court, mysql.connect() as session:
+    with SchemaOracle(mysql) as oracle, mysql.connect() as session:
         execute(
             session,
             """CREATE DATABASE untold CHARSET latin1; USE untold;
@@ -53,8 +53,8 @@ def test_tables_are_unknown_where_the_binlog_does_not_tell(shared_mysql, version
             CREATE TABLE like_temporary LIKE source;
             SET sql_mode = ANSI; CREATE TABLE ansi (v TEXT) CHARSET gbk SELECT 1 AS n""",
         )
-        court.follow()
-        actual = court.live_tables()
-        assert court.model.keys() == actual.keys()
-        assert court.model.pop("untold.bystander") == actual["untold.bystander"]
-        assert all(str(table).startswith("unknown: ") for table in court.model.values())
+        oracle.follow()
+        actual = oracle.live_tables()
+        assert oracle.model.keys() == actual.keys()
+        assert oracle.model.pop("untold.bystander") == actual["untold.bystander"]
+        assert all(str(table).startswith("unknown: ") for table in oracle.model.values())

@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-#include "server/format/flat_sink.h"
+#include "server/format/flat_record_encoder.h"
 #include "server/output/router.h"
 #include "server/stream/block_writer.h"
 #include "tests/support/decoding.h"
@@ -22,7 +22,7 @@ void Measure(std::string_view form, const char* binlog) {
   });
   format::EntryEncoder entries(writer, true);
   const config::RoutingSettings routing{.topic = {.text = "changes"}};
-  format::FlatSink flat(
+  format::FlatRecordEncoder flat(
       {std::bind_front(&output::Router::Of, std::make_shared<output::Router>(routing, true)),
        format::SizeLimits(size_t{1} << 20, ""), true},
       writer);

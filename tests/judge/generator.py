@@ -4,7 +4,7 @@ import random
 import re
 from types import ModuleType, SimpleNamespace
 
-from judge.court import Tables, quote
+from judge.schema_oracle import Tables, quote
 
 DATABASES = ("judge_main", "judge_Été", "judge_spare")
 _VIEWS = ("v1", "v2")

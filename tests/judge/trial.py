@@ -1,4 +1,4 @@
-"""Runs random DDL before a Court. MILLRACE_JUDGE_STATEMENTS and _SEED give another run."""
+"""Runs random DDL before a SchemaOracle. MILLRACE_JUDGE_STATEMENTS and _SEED give another run."""
 
 import os
 import re
@@ -9,7 +9,7 @@ import pytest
 
 from harness.mysql import MySql, execute
 from judge import grammar, mariadb_grammar
-from judge.court import Court
+from judge.schema_oracle import SchemaOracle
 from judge.generator import DATABASES, Generator
 
 STATEMENTS = int(os.environ.get("MILLRACE_JUDGE_STATEMENTS", "200"))
@@ -24,35 +24,35 @@ GIVEN_UP = re.compile(
 )
 
 
-def drop_tables_given_up(court: Court) -> list[str]:
+def drop_tables_given_up(oracle: SchemaOracle) -> list[str]:
     """Drops what the model does not know for an accepted reason, and returns the reasons."""
-    court.follow()
+    oracle.follow()
     reasons = []
-    for name, table in court.model.items():
+    for name, table in oracle.model.items():
         if isinstance(table, str):
             if not (match := GIVEN_UP.search(table)):
                 continue
             reasons.append(match[0])
-        elif not table["charset"] and court.live_tables()[name]["charset"]:
-            assert table["columns"] == court.live_tables()[name]["columns"]
+        elif not table["charset"] and oracle.live_tables()[name]["charset"]:
+            assert table["columns"] == oracle.live_tables()[name]["columns"]
             reasons.append("only the default character set is not known")
         else:
             continue
-        court.drop(name)
+        oracle.drop(name)
     return reasons
 
 
 def run_random_ddl(mysql: MySql, seed: int) -> None:
     rules = mariadb_grammar if mysql.product == "MariaDB" else grammar
     generator = Generator(rules, seed, mysql.value("SELECT @@lower_case_table_names") != 0)
-    with Court(mysql) as court, mysql.connect() as session:
+    with SchemaOracle(mysql) as oracle, mysql.connect() as session:
         for database in DATABASES:
             execute(session, f"CREATE DATABASE {database}")
         execute(session, f"USE {DATABASES[0]}; SET foreign_key_checks = 0")
         accepted = refused = 0
         given_up: Counter[str] = Counter()
         while accepted < STATEMENTS:
-            statement = generator.statement(court.actual)
+            statement = generator.statement(oracle.actual)
             try:
                 execute(session, statement)
             except pymysql.MySQLError as error:
@@ -64,10 +64,10 @@ def run_random_ddl(mysql: MySql, seed: int) -> None:
             accepted += 1
             generator.database, mode = execute(session, "SELECT DATABASE(), @@sql_mode")[0]
             generator.ansi_quotes = "ANSI_QUOTES" in mode
-            given_up.update(drop_tables_given_up(court))
-            court.check(f"seed {seed}, statement {accepted}, sql_mode {mode}:\n{statement}")
+            given_up.update(drop_tables_given_up(oracle))
+            oracle.check(f"seed {seed}, statement {accepted}, sql_mode {mode}:\n{statement}")
         for database in DATABASES:
             execute(session, f"DROP DATABASE IF EXISTS {database}")
-        court.check("after the databases were dropped")
+        oracle.check("after the databases were dropped")
         print(f"{accepted} accepted, {refused} refused, given up: {dict(given_up)}")
         assert given_up.total() <= 3 + accepted // 100

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "coordinator/election.h"
-#include "tests/support/fake_keeper.h"
+#include "tests/support/fake_zk_client.h"
 
 namespace millrace::testing {
 
@@ -9,7 +9,7 @@ namespace millrace::testing {
 struct Contender {
   Contender(FakeEnsemble& servers, const std::string& address,
             const std::string& destination = "example")
-      : ensemble(servers), keeper(servers), election(keeper, destination, address) {}
+      : ensemble(servers), zk(servers), election(zk, destination, address) {}
 
   coordinator::Time Step() {
     return election.Step([this] { return status; });
@@ -27,7 +27,7 @@ struct Contender {
   }
 
   FakeEnsemble& ensemble;
-  FakeKeeper keeper;
+  FakeZkClient zk;
   coordinator::Election election;
   std::string status;
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "coordinator/keeper.h"
+#include "coordinator/zk_client.h"
 
 namespace millrace::testing {
 
@@ -69,7 +69,7 @@ class FakeEnsemble {
     return names;
   }
 
-  // As Keeper::Commit.
+  // As ZkClient::Commit.
   std::optional<size_t> Commit(int64_t session, const std::vector<Op>& ops) {
     ++zxid_;
     for (size_t i = 0; i < ops.size(); ++i) {

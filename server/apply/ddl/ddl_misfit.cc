@@ -177,7 +177,8 @@ std::string FindMisfit(const DdlPlan& plan, mysql::SqlConnection& sql) {
   const TargetDefaults target = TargetDefaults::Read(sql);
   if (std::string clash = target.folds_names ? FoldedNameClash(plan) : ""; !clash.empty())
     return clash;
-  if (plan.role == LoadRole::kLoaded && plan.summary.kind == tsdb::StatementKind::kCreateTable) {
+  if (plan.role == SnapshotRole::kLoaded &&
+      plan.summary.kind == tsdb::StatementKind::kCreateTable) {
     if (const std::optional<TargetTable> table = ReadTable(sql, plan.summary.tables.at(0))) {
       if (std::string merge = MergingKey(plan.statement, *table); !merge.empty()) return merge;
       if (source::LogsCascades(plan.statement.server_version)) return "";

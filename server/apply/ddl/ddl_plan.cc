@@ -175,7 +175,7 @@ std::map<std::string, std::string> SessionOf(const client::Entry& entry) {
     if (key.starts_with(exact::kSessionPrefix))
       session.emplace(key.substr(exact::kSessionPrefix.size()), value);
   }
-  if (RoleOf(entry) == LoadRole::kLoaded) {  // As the text was read.
+  if (RoleOf(entry) == SnapshotRole::kLoaded) {  // As the text was read.
     session.insert({{"time_zone", "+00:00"},
                     {"explicit_defaults_for_timestamp", "1"},
                     {"sql_mode", "33554432" /* ALLOW_INVALID_DATES */},
@@ -229,7 +229,7 @@ DdlPlan PlanDdl(const client::Entry& entry, const Mapping& mapping) {
   tsdb::StatementSummary summary;
   try {
     source.sql =
-        plan.role == LoadRole::kLoaded
+        plan.role == SnapshotRole::kLoaded
             ? WithMappedColumns(source, {source.database, std::string(entry.table)}, mapping)
             : TextOf(entry, plan, source);
     summary = tsdb::Summarize(source);
@@ -240,7 +240,7 @@ DdlPlan PlanDdl(const client::Entry& entry, const Mapping& mapping) {
     plan.statement.sql = edits.Text();
     for (tsdb::TableName& table : summary.tables) table = renamer.Fold(table);
     if (const std::string column = MappedColumnIn(edits.pieces(), summary, mapping);
-        !column.empty() && plan.role != LoadRole::kLoaded) {
+        !column.empty() && plan.role != SnapshotRole::kLoaded) {
       plan.obstacle = "it names the mapped column " + column;
     }
   } catch (const Error& error) {

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "client/change.h"
-#include "server/apply/load_role.h"
 #include "server/apply/mapping.h"
+#include "server/apply/snapshot_role.h"
 #include "tsdb/statement.h"
 
 namespace millrace::apply {
@@ -14,7 +14,7 @@ struct DdlPlan {
   tsdb::Statement statement;  // With the target's names.
   tsdb::StatementSummary summary;
   std::map<std::string, std::string> session;
-  LoadRole role = LoadRole::kNone;
+  SnapshotRole role = SnapshotRole::kNone;
   bool may_only_move_rows = false;  // It may leave all definitions as they were, and still matter.
   std::string obstacle;             // Why the mapping cannot be carried into it.
   bool is_readable = true;          // Its text can be split into tokens.

@@ -188,8 +188,9 @@ std::optional<std::string> FitToLoad(const DdlPlan& plan,
                                      const std::function<bool(const tsdb::TableName&)>& exists) {
   const std::string& sql = plan.statement.sql;
   std::vector<tsdb::TableName> tables = plan.summary.tables;
-  if (plan.role < LoadRole::kUnfinished || tables.empty()) return sql;
-  if (plan.role == LoadRole::kLoaded) return exists(tables[0]) ? std::nullopt : std::optional(sql);
+  if (plan.role < SnapshotRole::kUnfinished || tables.empty()) return sql;
+  if (plan.role == SnapshotRole::kLoaded)
+    return exists(tables[0]) ? std::nullopt : std::optional(sql);
   const Kind kind = plan.summary.kind;
   if (kind != Kind::kCreateTable && std::ranges::none_of(tables, exists)) return std::nullopt;
   if (!plan.obstacle.empty()) return sql;

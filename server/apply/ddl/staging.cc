@@ -84,9 +84,12 @@ std::string StagingDefinition(const tsdb::Statement& create, const tsdb::TableNa
   return edits.Text();
 }
 
-Staging::Staging(config::SourceSettings target, const Mapping& mapping, const Records& records,
-                 Governor& governor)
-    : target_(std::move(target)), mapping_(mapping), records_(records), governor_(governor) {
+Staging::Staging(config::MysqlSettings target, const Mapping& mapping, const AppliedLog& records,
+                 DdlApplier& ddl_applier)
+    : target_(std::move(target)),
+      mapping_(mapping),
+      applied_log_(records),
+      ddl_applier_(ddl_applier) {
   target_.reply_timeout = kLongestStatement;
 }
 
@@ -129,7 +132,7 @@ bool Staging::Start(const client::Entry& entry, const tsdb::TableName& table, bo
   DdlPlan own{.session = {{"time_zone", "+00:00"},
                           {"foreign_key_checks", "0"},
                           {"explicit_defaults_for_timestamp", "1"}},
-              .role = LoadRole::kLoaded};
+              .role = SnapshotRole::kLoaded};
   Fenced([&](mysql::SqlConnection& sql) {
     DropIfThere(sql, StagingNameOf(table));
     old = ReadTable(sql, table);
@@ -154,7 +157,7 @@ bool Staging::Start(const client::Entry& entry, const tsdb::TableName& table, bo
     Fenced([&](mysql::SqlConnection& sql) {
       loss = LossBetween(*old, ReadTable(sql, StagingNameOf(table)).value());
     });
-    if (!loss || governor_.Ask(entry, id, plan.statement.sql, *loss, stop)) return true;
+    if (!loss || ddl_applier_.Ask(entry, id, plan.statement.sql, *loss, stop)) return true;
     Fenced([&](mysql::SqlConnection& sql) {
       DropIfThere(sql, StagingNameOf(table));
       own.statement.sql = ShowCreateTable(sql, table);  // The operator may have changed it.
@@ -172,11 +175,12 @@ void Staging::AskToLoadOver(const client::Entry& entry, const tsdb::TableName& t
       [&](mysql::SqlConnection& sql) { has_rows = HasTable(sql, table) && HasRows(sql, table); });
   if (!has_rows) return;
   const std::string source = SourceTableOf(entry).ToString();
-  governor_.Ask(entry, Governor::IdOfPart(id, kMostDdlParts - 1), "load " + source + " again",
-                fmt::format("--map makes several tables share {}, so rows that {} has lost would "
-                            "stay; delete that table's rows there, and approve",
-                            table.ToString(), source),
-                stop);
+  ddl_applier_.Ask(
+      entry, DdlApplier::IdOfPart(id, kMostDdlParts - 1), "load " + source + " again",
+      fmt::format("--map makes several tables share {}, so rows that {} has lost would "
+                  "stay; delete that table's rows there, and approve",
+                  table.ToString(), source),
+      stop);
 }
 
 void Staging::Create(DdlPlan plan, const tsdb::TableName& table) const {
@@ -220,7 +224,7 @@ void Staging::Fenced(const std::function<void(mysql::SqlConnection&)>& work) con
   sql->Query(
       fmt::format("SELECT GET_LOCK('millrace_apply.staging', {})", options.lock_wait_seconds));
   fence->Query("BEGIN");
-  records_.RequireCurrent(*fence);
+  applied_log_.RequireCurrent(*fence);
   sql->Query("SET SESSION foreign_key_checks = 0");
   work(*sql);
 }

@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "server/apply/ddl/governor.h"
+#include "server/apply/ddl/ddl_applier.h"
 #include "server/apply/target/catalog.h"
 
 namespace millrace::apply {
@@ -24,8 +24,8 @@ std::string StagingDefinition(const tsdb::Statement& create, const tsdb::TableNa
 class Staging {
  public:
   // The references must outlive it.
-  Staging(config::SourceSettings target, const Mapping& mapping, const Records& records,
-          Governor& governor);
+  Staging(config::MysqlSettings target, const Mapping& mapping, const AppliedLog& records,
+          DdlApplier& ddl_applier);
 
   // False if the statement is the governor's to apply. `id` and `stop` are as for that. Throws
   // kRefused if the server is stuck on a load.
@@ -41,10 +41,10 @@ class Staging {
   // Runs `work` on a new connection, while no other run can take over.
   void Fenced(const std::function<void(mysql::SqlConnection&)>& work) const;
 
-  config::SourceSettings target_;
+  config::MysqlSettings target_;
   const Mapping& mapping_;
-  const Records& records_;
-  Governor& governor_;
+  const AppliedLog& applied_log_;
+  DdlApplier& ddl_applier_;
   const std::time_t started_ = std::time(nullptr);
 };
 

@@ -3,7 +3,7 @@
 #include "proto/exact_scope.h"
 #include "server/apply/ddl/data_loss.h"
 #include "server/apply/ddl/ddl_tokens.h"
-#include "server/apply/records/records.h"
+#include "server/apply/records/applied_log.h"
 #include "tsdb/online_change.h"
 
 namespace millrace::apply {
@@ -108,7 +108,7 @@ void WorkingTables::Follow(const client::Entry& entry, const Mapping& mapping,
   } else if (parsed.summary.kind == tsdb::StatementKind::kDropTable) {
     Forget(plan);
   } else if (!parsed.renames.empty()) {
-    FollowRename(parsed, plan.role == LoadRole::kUnfinished);
+    FollowRename(parsed, plan.role == SnapshotRole::kUnfinished);
   } else if (!parsed.change.columns.empty()) {
     for (const tsdb::TableName& outdated : ShadowsOf(parsed.table)) {
       roles_[outdated].is_shadow = false;

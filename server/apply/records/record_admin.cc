@@ -37,7 +37,7 @@ std::string NamesOfRecord(const std::vector<ApplierName>& appliers, const std::s
 
 }  // namespace
 
-std::vector<ApplierStatus> ListAppliers(const config::SourceSettings& target) {
+std::vector<ApplierStatus> ListAppliers(const config::MysqlSettings& target) {
   std::vector<ApplierStatus> list;
   TargetSession(target).Use([&](mysql::SqlConnection& sql) {
     const std::vector<ApplierName> appliers = ReadApplierNames(sql);
@@ -60,7 +60,7 @@ std::vector<ApplierStatus> ListAppliers(const config::SourceSettings& target) {
   return list;
 }
 
-std::string DecideStatement(const config::SourceSettings& target, const std::string& id,
+std::string DecideStatement(const config::MysqlSettings& target, const std::string& id,
                             bool approved) {
   std::vector<mysql::SqlConnection::Row> rows;
   TargetSession(target).Use([&](mysql::SqlConnection& sql) {
@@ -76,7 +76,7 @@ std::string DecideStatement(const config::SourceSettings& target, const std::str
   return rows.front().at(0);
 }
 
-ApplierName ForgetApplier(const config::SourceSettings& target, const std::string& name) {
+ApplierName ForgetApplier(const config::MysqlSettings& target, const std::string& name) {
   ApplierName forgotten;
   TargetSession(target).Use([&](mysql::SqlConnection& sql) {
     const std::vector<ApplierName> appliers = ReadApplierNames(sql);
@@ -120,7 +120,7 @@ ApplierName ForgetApplier(const config::SourceSettings& target, const std::strin
   return forgotten;
 }
 
-RunningLock::RunningLock(const config::SourceSettings& target, const std::string& record,
+RunningLock::RunningLock(const config::MysqlSettings& target, const std::string& record,
                          std::stop_token stop)
     : target_(target), lock_(RunningLockName(record)), stop_(std::move(stop)) {}
 

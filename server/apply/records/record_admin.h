@@ -25,28 +25,27 @@ struct ApplierStatus {
   std::vector<PendingStatement> statements;
 };
 
-std::vector<ApplierStatus> ListAppliers(const config::SourceSettings& target);
+std::vector<ApplierStatus> ListAppliers(const config::MysqlSettings& target);
 
 // Lets a held statement run, or skips it. Returns its text; throws kRefused if none has that id.
-std::string DecideStatement(const config::SourceSettings& target, const std::string& id,
+std::string DecideStatement(const config::MysqlSettings& target, const std::string& id,
                             bool approved);
 
 // Removes all rows of the applier of that name. Throws kRefused if there is none, or it is running.
-ApplierName ForgetApplier(const config::SourceSettings& target, const std::string& name);
+ApplierName ForgetApplier(const config::MysqlSettings& target, const std::string& name);
 
 // A named lock on the target, which shows that an applier is running. Instances that stand by
 // compete for it, so it is held while any of them runs. For one thread at a time.
 class RunningLock {
  public:
   // `target` must outlive it. Calls throw kCancelled after `stop`.
-  RunningLock(const config::SourceSettings& target, const std::string& record,
-              std::stop_token stop);
+  RunningLock(const config::MysqlSettings& target, const std::string& record, std::stop_token stop);
 
   // Takes the lock if it is free, as it is after a lost connection.
   void Renew();
 
  private:
-  const config::SourceSettings& target_;
+  const config::MysqlSettings& target_;
   const std::string lock_;  // As SQL.
   const std::stop_token stop_;
   std::unique_ptr<mysql::SqlConnection> connection_;

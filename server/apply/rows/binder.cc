@@ -40,7 +40,7 @@ std::string BoundRow::Describe() const {
 }
 
 Binder::Plan& Binder::PlanOf(const client::Change& change) {
-  const std::string_view replacement = row_.role < LoadRole::kUnfinished
+  const std::string_view replacement = row_.role < SnapshotRole::kUnfinished
                                            ? ""
                                            : change.entry().Prop(exact::kReplacement).value_or("");
   if (last_ != nullptr && last_->source.table == change.table() &&
@@ -97,16 +97,17 @@ const BoundRow& Binder::Bind(const client::Change& change, bool follows_delete) 
   if (row_.table != plan.table) row_.table = plan.table;
   if (!plan.table) {
     // A logged change of a key is followed by its row as a loaded one.
-    plan.is_awaited |= row_.role == LoadRole::kUnfinished;
-    if (row_.role == LoadRole::kUnfinished || (row_.role == LoadRole::kLoaded && plan.is_awaited))
+    plan.is_awaited |= row_.role == SnapshotRole::kUnfinished;
+    if (row_.role == SnapshotRole::kUnfinished ||
+        (row_.role == SnapshotRole::kLoaded && plan.is_awaited))
       return row_;
     FailWithoutTable(mapping_.Table(plan.source), change);
   }
   if (refills_memory_ && plan.table->is_in_memory)
-    row_.role = std::max(row_.role, LoadRole::kUnfinished);
+    row_.role = std::max(row_.role, SnapshotRole::kUnfinished);
   // A snapshot has computed its virtual columns in its own session, and not in the writer's.
   row_.session_columns =
-      row_.role == LoadRole::kLoaded ? plan.stored_session_columns : plan.session_columns;
+      row_.role == SnapshotRole::kLoaded ? plan.stored_session_columns : plan.session_columns;
   Fill(plan, change.before(), row_.before);
   Fill(plan, change.after(), row_.after);
   return row_;

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "client/change.h"
-#include "server/apply/load_role.h"
 #include "server/apply/mapping.h"
+#include "server/apply/snapshot_role.h"
 #include "server/apply/target/catalog.h"
 
 namespace millrace::apply {
@@ -21,7 +21,7 @@ inline bool HasAll(const Image& image, std::span<const size_t> columns) {
 // A row's change in the target's terms. It lasts until the next Bind.
 struct BoundRow {
   const client::Change* change = nullptr;
-  LoadRole role = LoadRole::kNone;
+  SnapshotRole role = SnapshotRole::kNone;
   std::shared_ptr<const TargetTable>
       table;  // Null, with no images, if a load has yet to create it.
   Image before;

@@ -85,7 +85,7 @@ void Cascades::Prepare(const client::Change& change) {
     keys_ = catalog_.CascadingFrom(mapping_.Table(source_));
   }
   if (!keys_.empty() && !change.entry().Prop(exact::kNoForeignKeys) &&
-      RoleOf(change.entry()) != LoadRole::kLoaded)
+      RoleOf(change.entry()) != SnapshotRole::kLoaded)
     PrepareLogged(change);
 }
 
@@ -104,7 +104,7 @@ const client::Column* Cascades::Find(std::span<const client::Column> image,
 }
 
 void Cascades::PrepareLogged(const client::Change& change) {
-  is_loading_ = RoleOf(change.entry()) != LoadRole::kNone;
+  is_loading_ = RoleOf(change.entry()) != SnapshotRole::kNone;
   bool deletes = change.operation() == Operation::kDelete;
   // A system-versioned table logs a delete as the end of the row's period. Only history is deleted.
   if (const auto parent = catalog_.Find(keys_.front().parent); parent && parent->period) {
@@ -141,7 +141,7 @@ std::set<Cascades::Tuple> Cascades::ReadReferenced(const client::Change& change,
                                                    const ForeignKey& key) {
   const std::shared_ptr<const TargetTable> parent = catalog_.Find(key.parent);
   std::vector<std::string> conditions;
-  if (parent && RoleOf(change.entry()) < LoadRole::kUnfinished) {
+  if (parent && RoleOf(change.entry()) < SnapshotRole::kUnfinished) {
     for (const size_t index : parent->locator) {
       const TargetColumn& column = parent->columns[index];
       if (const client::Column* value = Find(change.before(), column.name))

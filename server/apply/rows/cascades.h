@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "server/apply/load_role.h"
 #include "server/apply/mapping.h"
 #include "server/apply/rows/literals.h"
+#include "server/apply/snapshot_role.h"
 #include "server/apply/target/catalog.h"
 
 namespace millrace::apply {

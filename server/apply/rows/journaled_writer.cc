@@ -115,7 +115,7 @@ void JournaledWriter::WriteOrSkip(mysql::SqlConnection& sql, const BoundRow& row
   }
   const bool goes_on = step_ && step_->kind == kind && kind != Kind::kSingle &&
                        (kind == Kind::kRepeatable || step_->table_id == row.table->id);
-  if (!goes_on && !interrupted_ && row.role != LoadRole::kLoaded) {
+  if (!goes_on && !interrupted_ && row.role != SnapshotRole::kLoaded) {
     step_ = {row_, Count(sql, row), kind, row.table->id};
     Store(sql, *step_);
   }

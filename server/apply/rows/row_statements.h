@@ -66,7 +66,7 @@ class RowStatements {
 std::string SecondsOf(const client::Column& timestamp, const Quoter& quote);
 
 // Whether a snapshot has yet to bring the row, so that the target may lack it or have it outdated.
-inline bool MayBeOutdated(const BoundRow& row) { return row.role >= LoadRole::kUnfinished; }
+inline bool MayBeOutdated(const BoundRow& row) { return row.role >= SnapshotRole::kUnfinished; }
 // Whether the after image can stand for the row.
 bool IsWhole(const BoundRow& row);
 // Whether the before image has the target's key.

@@ -16,7 +16,7 @@ RowWriter::RowWriter(mysql::SqlConnection& sql, size_t packet_bytes, TimeZones& 
       generated_(queue_) {}
 
 bool RowWriter::Refills(const BoundRow& row) const {
-  return row.role == LoadRole::kLoaded && cleared_ == row.table->name;
+  return row.role == SnapshotRole::kLoaded && cleared_ == row.table->name;
 }
 
 void RowWriter::Write(const BoundRow& row) try {
@@ -34,7 +34,8 @@ void RowWriter::Write(const BoundRow& row) try {
 void RowWriter::WriteRow(const BoundRow& row) {
   const TargetTable& table = *row.table;
   const bool overwrites = Overwrites(row);
-  if (row.role == LoadRole::kLoaded && overwrites && table.locator.empty() && !table.is_sequence)
+  if (row.role == SnapshotRole::kLoaded && overwrites && table.locator.empty() &&
+      !table.is_sequence)
     Fail(ErrorKind::kRefused, "the target's table lacks the source's key; add it");
   update_time_.reset();
   if (table.period && row.operation() == Operation::kUpdate) update_time_ = TimeOfUpdate(row);

@@ -44,7 +44,7 @@ uint64_t TransactionWriter::Write(const client::Unit& unit) {
 bool TransactionWriter::WriteRow(const client::Change& change, const client::Unit& unit,
                                  bool follows_delete) {
   const BoundRow& row = binder_.Bind(change, follows_delete);
-  if (!row.table || (row.table->is_union && row.role == LoadRole::kLoaded)) return false;
+  if (!row.table || (row.table->is_union && row.role == SnapshotRole::kLoaded)) return false;
   RequireNoTriggers(*row.table);
   row.table->is_transactional ? writer_.Write(row) : Journaled(unit).Write(row);
   return true;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/apply/records/records.h"
+#include "server/apply/records/applied_log.h"
 #include "tsdb/fold_case.h"
 
 namespace millrace::apply {

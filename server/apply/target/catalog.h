@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "proto/load.h"
+#include "proto/snapshot.h"
 #include "server/apply/mapping.h"
 #include "server/apply/target/target_table.h"
 #include "server/filter/table_filter.h"
@@ -20,7 +20,7 @@ using source::ForeignKey;
 class Catalog {
  public:
   // The references must outlive it.
-  Catalog(const config::SourceSettings& target, const Mapping& mapping)
+  Catalog(const config::MysqlSettings& target, const Mapping& mapping)
       : mapping_(mapping), session_(target) {}
 
   std::shared_ptr<const TargetTable> Find(const tsdb::TableName& name);  // Null if there is none.

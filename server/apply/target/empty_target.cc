@@ -58,7 +58,7 @@ std::vector<source::ForeignKey> KeysIn(const nlohmann::json& list, const tsdb::T
 
 }  // namespace
 
-void RequireFilledTarget(const config::SourceSettings& target, const Mapping& mapping,
+void RequireFilledTarget(const config::MysqlSettings& target, const Mapping& mapping,
                          const client::Entry& unloaded, const std::string& order) {
   std::vector<tsdb::TableName> unproven;  // Not seen to have rows on the target.
   std::vector<tsdb::TableName> lacking;   // Missing, or empty where the source's is not.
@@ -121,7 +121,7 @@ void RequireFilledTarget(const config::SourceSettings& target, const Mapping& ma
        lacks_rows ? "has no rows of" : "lacks", names, command);
 }
 
-void LogIfCopyIsGone(const config::SourceSettings& target, Catalog& catalog,
+void LogIfCopyIsGone(const config::MysqlSettings& target, Catalog& catalog,
                      const std::string& order) {
   std::vector<mysql::SqlConnection::Row> tables;
   TargetSession(target).Use([&tables](mysql::SqlConnection& sql) {

@@ -10,11 +10,11 @@ namespace millrace::apply {
 // Throws kRefused if one is empty or lacks a key that cascades, if a wider filter adds one that has
 // rows there, or if a filter has picked them and all are missing. `order` is the command that has
 // the server load tables, up to its --tables.
-void RequireFilledTarget(const config::SourceSettings& target, const Mapping& mapping,
+void RequireFilledTarget(const config::MysqlSettings& target, const Mapping& mapping,
                          const client::Entry& unloaded, const std::string& order);
 
 // For an applier that has run before: logs it if the target has no table that the filters pass.
-void LogIfCopyIsGone(const config::SourceSettings& target, Catalog& catalog,
+void LogIfCopyIsGone(const config::MysqlSettings& target, Catalog& catalog,
                      const std::string& order);
 
 }  // namespace millrace::apply

@@ -16,7 +16,7 @@ tsdb::TableName RestartMarkerOf(std::string_view record);
 class MemoryTables {
  public:
   // The references must outlive it.
-  MemoryTables(const config::SourceSettings& target, Catalog& catalog)
+  MemoryTables(const config::MysqlSettings& target, Catalog& catalog)
       : catalog_(catalog), session_(target) {}
 
   void Open(std::string_view record);          // At each connection to the server.

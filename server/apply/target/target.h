@@ -17,7 +17,7 @@ class TargetSession {
   using Work = std::function<void(mysql::SqlConnection&)>;
 
   // `settings` must outlive it. `on_connect` runs first on each new connection.
-  explicit TargetSession(const config::SourceSettings& settings, Work on_connect = {})
+  explicit TargetSession(const config::MysqlSettings& settings, Work on_connect = {})
       : settings_(settings), on_connect_(std::move(on_connect)) {}
 
   // Runs `work`. Any failure closes the connection, which rolls back. MySQL's errors come out
@@ -28,7 +28,7 @@ class TargetSession {
   void Close() { connection_.reset(); }
 
  private:
-  const config::SourceSettings& settings_;
+  const config::MysqlSettings& settings_;
   Work on_connect_;
   std::unique_ptr<mysql::SqlConnection> connection_;
   size_t packet_bytes_ = 0;

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/threads.h"
-#include "server/output/brokers.h"
 #include "server/output/kafka/kafka_settings.h"
+#include "server/output/open_broker.h"
 
 namespace millrace::output::kafka {
 namespace {

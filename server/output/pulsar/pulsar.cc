@@ -2,7 +2,7 @@
 
 #include "base/crypto.h"
 #include "base/text.h"
-#include "server/output/brokers.h"
+#include "server/output/open_broker.h"
 #include "server/output/pulsar/pulsar_admin.h"
 #include "server/output/pulsar/pulsar_connection.h"
 

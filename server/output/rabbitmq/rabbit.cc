@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "server/output/brokers.h"
+#include "server/output/open_broker.h"
 #include "server/output/rabbitmq/rabbit_channel.h"
 
 namespace millrace::output::rabbit {

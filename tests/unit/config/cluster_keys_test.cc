@@ -116,7 +116,7 @@ TEST_F(FailoverKeys, AreRead) {
       "canal.instance.detecting.retry.threshold = 0\ncanal.instance.fallbackIntervalInSeconds = 0");
   const FailoverSettings& failover = settings.failover;
   std::vector<SourceAddress> addresses;
-  for (const SourceSettings& standby : failover.standbys) {
+  for (const MysqlSettings& standby : failover.standbys) {
     addresses.push_back(standby.address());
     EXPECT_EQ(standby.user, "me");
   }

@@ -460,10 +460,10 @@ TEST(PasswordFile, APipeIsReadOnce) {
 }
 
 TEST(SourceUrl, HasDefaultsAndEscapes) {
-  const SourceSettings plain = ParseSourceUrl("mysql://root@db");
+  const MysqlSettings plain = ParseSourceUrl("mysql://root@db");
   EXPECT_EQ(std::tuple(plain.user, plain.password.Get(), plain.host, plain.port, plain.tls.mode),
             std::tuple("root", "", "db", 3306, TlsMode::kPreferred));
-  const SourceSettings full = ParseSourceUrl("mysql://m%3Ae:p@ss:%2F+@[::1]:1/?ssl-mode=disabled");
+  const MysqlSettings full = ParseSourceUrl("mysql://m%3Ae:p@ss:%2F+@[::1]:1/?ssl-mode=disabled");
   EXPECT_EQ(std::tuple(full.user, full.password.Get(), full.host, full.port, full.tls.mode),
             std::tuple("m:e", "p@ss:/+", "::1", 1, TlsMode::kDisabled));
 }

@@ -88,7 +88,7 @@ class KeyStore : public ::testing::Test {
     sk_X509_free(chain);
     return Written([&](BIO* out) { return i2d_PKCS12_bio(out, store.get()); });
   }
-  SourceSettings Load(const std::string& properties) const {
+  MysqlSettings Load(const std::string& properties) const {
     Save("canal.properties", properties);
     return Configuration(folder_.path(), {}, {}).LoadDestination("example").settings.source;
   }

@@ -1,7 +1,7 @@
 #include "coordinator/meta_file.h"
 #include "coordinator/zk_cursor_store.h"
 #include "tests/support/expect_error.h"
-#include "tests/support/fake_keeper.h"
+#include "tests/support/fake_zk_client.h"
 #include "tests/support/temp_folder.h"
 #include "tests/unit/coordinator/records.h"
 
@@ -9,15 +9,15 @@ namespace millrace::coordinator {
 namespace {
 
 using testing::Fails;
-using testing::FakeKeeper;
+using testing::FakeZkClient;
 
 class AdoptionTest : public ::testing::Test {
  protected:
   testing::TempFolder folder_;
   MetaFile file_{folder_.path(), "example", {}};
   testing::FakeEnsemble ensemble_;
-  FakeKeeper keeper_{ensemble_};
-  ZkCursorStore store_{keeper_, "example", {}};
+  FakeZkClient zk_{ensemble_};
+  ZkCursorStore store_{zk_, "example", {}};
 };
 
 TEST_F(AdoptionTest, WithoutAFileNothingIsStored) {
@@ -57,12 +57,12 @@ TEST_F(AdoptionTest, ZooKeepersCursorCountsAndTheFilesBecomesThePreviousOne) {
 
 TEST_F(AdoptionTest, TheFileStaysUntilZooKeeperHasAnswered) {
   file_.Save(Version1Record());
-  keeper_.in_transit = [this](FakeKeeper::Leg, const std::vector<Op>&) {
-    return ensemble_.Find(Tree("example").state()) == nullptr;
+  zk_.in_transit = [this](FakeZkClient::Leg, const std::vector<Op>&) {
+    return ensemble_.Find(ZkPaths("example").state()) == nullptr;
   };
   EXPECT_THAT([&] { file_.MoveInto(store_); }, Fails(ErrorKind::kUnavailable, "ZooKeeper"));
   EXPECT_EQ(file_.Load(), Version1Record());
-  keeper_.in_transit = nullptr;
+  zk_.in_transit = nullptr;
   file_.MoveInto(store_);
   EXPECT_EQ(store_.Load()->consumers.at(1001).cursor, Version1Record().consumers.at(1001).cursor);
 }

@@ -39,15 +39,15 @@ TEST(ReadLeads, CountsOnlyStandbysThatHaveSaidYes) {
   testing::FakeEnsemble ensemble;
   testing::Contender leader(ensemble, "a");
   leader.Win();
-  const Tree tree("example");
-  Tree("vacant").Create(leader.keeper);
+  const ZkPaths paths("example");
+  ZkPaths("vacant").Create(leader.zk);
   for (const char* address : {"able", "silent", "unfit"}) {
-    Register(leader.keeper, tree.candidate(address));
+    Register(leader.zk, paths.candidate(address));
   }
-  Reply(leader.keeper, tree, "a", {0, ""});
-  Reply(leader.keeper, tree, "able", {0, ""});
-  Reply(leader.keeper, tree, "unfit", {0, "no route"});
-  EXPECT_THAT(ReadLeads(leader.keeper), ElementsAre(Lead{"example", "a", {"able"}}));
+  Reply(leader.zk, paths, "a", {0, ""});
+  Reply(leader.zk, paths, "able", {0, ""});
+  Reply(leader.zk, paths, "unfit", {0, "no route"});
+  EXPECT_THAT(ReadLeads(leader.zk), ElementsAre(Lead{"example", "a", {"able"}}));
 }
 
 }  // namespace

@@ -13,17 +13,17 @@ class Definitions : public ::testing::Test {
  protected:
   // As a node that has just started. Gives the current definition.
   Definition Start(const std::string& address, const Definition& files) {
-    return DefinitionStore(keeper_, tree_).Join({address, address}, files).current;
+    return DefinitionStore(zk_, paths_).Join({address, address}, files).current;
   }
-  DefinitionRecord Stored() { return DefinitionStore(keeper_, tree_).Load(); }
+  DefinitionRecord Stored() { return DefinitionStore(zk_, paths_).Load(); }
 
   const Definition first_ = Filtering("first");
   const Definition second_ = Filtering("second");
   const Definition third_ = Filtering("third");
   const Definition publishing_ = {{kModeKey, "kafka"}};
   testing::FakeEnsemble ensemble_;
-  testing::FakeKeeper keeper_{ensemble_};
-  const Tree tree_{"example"};
+  testing::FakeZkClient zk_{ensemble_};
+  const ZkPaths paths_{"example"};
 };
 
 TEST_F(Definitions, AChangeRollsThroughTheNodes) {
@@ -60,7 +60,7 @@ TEST_F(Definitions, FilesThatGoBackAreARollback) {
 
 TEST_F(Definitions, ANodeIsKnownByItsNameWhateverItsAddress) {
   const auto start = [this](const Member& member, const Definition& files) {
-    return DefinitionRecord(DefinitionStore(keeper_, tree_).Join(member, files));
+    return DefinitionRecord(DefinitionStore(zk_, paths_).Join(member, files));
   };
   start({"stale", "1"}, first_);
   start({"pod", "2"}, first_);
@@ -72,19 +72,19 @@ TEST_F(Definitions, ANodeIsKnownByItsNameWhateverItsAddress) {
 }
 
 TEST_F(Definitions, ANodeWaitsWhileItsNameIsInUse) {
-  testing::FakeKeeper other(ensemble_);
-  DefinitionStore(other, tree_).Join({"pod", "1"}, second_);
-  DefinitionStore twin(keeper_, tree_);
+  testing::FakeZkClient other(ensemble_);
+  DefinitionStore(other, paths_).Join({"pod", "1"}, second_);
+  DefinitionStore twin(zk_, paths_);
   const auto join = [&] { twin.Join({"pod", "2"}, first_); };
   EXPECT_THAT(join, testing::Fails(ErrorKind::kUnavailable, "need their own millrace.node.name"));
   EXPECT_EQ(Stored().current, second_);
-  other.Commit({{Op::Kind::kDelete, tree_.candidate("1")}});
+  other.Commit({{Op::Kind::kDelete, paths_.candidate("1")}});
   join();
   EXPECT_EQ(Stored().current, first_);
 }
 
 TEST_F(Definitions, FilesAreOfferedOnlyAtTheStart) {
-  DefinitionStore running(keeper_, tree_);
+  DefinitionStore running(zk_, paths_);
   running.Join({"a", "a"}, first_);
   Start("a", second_);
   EXPECT_EQ(running.Join({"a", "a"}, first_).current, second_);
@@ -127,30 +127,30 @@ TEST_F(Definitions, OnlyANodeOfThePresentModeChangesIt) {
 }
 
 TEST_F(Definitions, TwoNodesThatJoinAtOnceAreBothNoted) {
-  testing::FakeKeeper other(ensemble_);
+  testing::FakeZkClient other(ensemble_);
   Start("a", first_);
   other.in_transit = [this, came = false](auto, const std::vector<Op>& ops) mutable {
     if (!ops.empty() && !std::exchange(came, true)) Start("a", second_);
     return true;
   };
-  EXPECT_EQ(DefinitionStore(other, tree_).Join({"b", "b"}, first_).current, second_);
+  EXPECT_EQ(DefinitionStore(other, paths_).Join({"b", "b"}, first_).current, second_);
   EXPECT_EQ(Stored().nodes.size(), 2);
 }
 
 TEST_F(Definitions, ARunningStaleNodeRestoresALostDefinition) {
-  DefinitionStore stale(keeper_, tree_);
+  DefinitionStore stale(zk_, paths_);
   stale.Join({"b", "b"}, first_);
   Start("a", second_);
   const DefinitionRecord before = stale.Join({"b", "b"}, first_);
-  keeper_.Commit({{Op::Kind::kDelete, tree_.definition()}});
+  zk_.Commit({{Op::Kind::kDelete, paths_.definition()}});
   stale.Join({"b", "b"}, first_);
   EXPECT_EQ(Stored(), before);
 }
 
 TEST_F(Definitions, ARunningNodeMendsARecordThatWasBegunAnew) {
-  DefinitionStore stale(keeper_, tree_);
+  DefinitionStore stale(zk_, paths_);
   const auto after_restart_with = [&](const Definition& files) {
-    keeper_.Commit({{Op::Kind::kDelete, tree_.definition()}});
+    zk_.Commit({{Op::Kind::kDelete, paths_.definition()}});
     Start("a", files);
     return stale.Join({"b", "b"}, first_).current;
   };
@@ -165,28 +165,28 @@ TEST_F(Definitions, ARunningNodeMendsARecordThatWasBegunAnew) {
 
 TEST_F(Definitions, ADefinitionAloneIsNoRecordOfARun) {
   Start("a", first_);
-  ensemble_.Put(tree_.installation(), "0123456789abcdef");
-  EXPECT_FALSE(ZkCursorStore(keeper_, "example", {}).Load());
+  ensemble_.Put(paths_.installation(), "0123456789abcdef");
+  EXPECT_FALSE(ZkCursorStore(zk_, "example", {}).Load());
 }
 
 TEST_F(Definitions, OnlyAnOperatorWritesOverADamagedOne) {
-  ensemble_.Put(tree_.definition(), "{");
+  ensemble_.Put(paths_.definition(), "{");
   EXPECT_THAT([&] { Start("a", first_); }, testing::Fails(ErrorKind::kCorrupt, "definition set"));
-  DefinitionStore(keeper_, tree_).Set(second_);
+  DefinitionStore(zk_, paths_).Set(second_);
   EXPECT_EQ(Stored().current, second_);
 
-  ensemble_.Put(tree_.definition(), R"({"version":2})");
-  EXPECT_THAT([&] { DefinitionStore(keeper_, tree_).Set(first_); },
+  ensemble_.Put(paths_.definition(), R"({"version":2})");
+  EXPECT_THAT([&] { DefinitionStore(zk_, paths_).Set(first_); },
               testing::Fails(ErrorKind::kRefused, "run the release that wrote it"));
 }
 
 // Every later release has to read this text, and to give the same digest.
 TEST_F(Definitions, ReadsFormat1) {
   const std::string digest = "fce7b753f0eda32d6e6c3a3c";
-  ensemble_.Put(tree_.definition(), R"({"nodes":{"a":{"address":"a:1","digest":")" + digest +
-                                        R"(","marks":{"filter":"m"},"revision":4}},)" +
-                                        R"("revision":4,"revisions":{")" + digest +
-                                        R"(":4},"values":{"filter":"first"},"version":1})");
+  ensemble_.Put(paths_.definition(), R"({"nodes":{"a":{"address":"a:1","digest":")" + digest +
+                                         R"(","marks":{"filter":"m"},"revision":4}},)" +
+                                         R"("revision":4,"revisions":{")" + digest +
+                                         R"(":4},"values":{"filter":"first"},"version":1})");
   EXPECT_EQ(
       Stored(),
       (DefinitionRecord{4, first_, {{digest, 4}}, {{"a", {"a:1", digest, {{"filter", "m"}}, 4}}}}));

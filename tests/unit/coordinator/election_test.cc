@@ -10,12 +10,12 @@ namespace {
 using namespace std::chrono_literals;
 using testing::Contender;
 using testing::Fails;
-using testing::FakeKeeper;
+using testing::FakeZkClient;
 
 class ElectionTest : public ::testing::Test {
  protected:
   testing::FakeEnsemble ensemble_;
-  const Tree tree_{"example"};
+  const ZkPaths paths_{"example"};
   Contender a_{ensemble_, "a:1"};
   Contender b_{ensemble_, "b:1"};
   std::shared_ptr<Term> term_ = a_.Win();
@@ -28,16 +28,16 @@ TEST_F(ElectionTest, WritesRunningAsCanalDoes) {
 
 TEST_F(ElectionTest, ATermIsOverThoughADeletedTreeGivesOutItsNumberAgain) {
   const std::function<void(const std::string&)> remove = [&](const std::string& path) {
-    for (const std::string& child : b_.keeper.Children(path)) remove(path + "/" + child);
-    ASSERT_EQ(b_.keeper.Commit({{Op::Kind::kDelete, path}}), std::nullopt);
+    for (const std::string& child : b_.zk.Children(path)) remove(path + "/" + child);
+    ASSERT_EQ(b_.zk.Commit({{Op::Kind::kDelete, path}}), std::nullopt);
   };
-  remove(tree_.root());
+  remove(paths_.root());
   ASSERT_EQ(b_.Win()->number(), term_->number());
   EXPECT_THAT([&] { term_->Write({}); }, Fails(ErrorKind::kUnavailable, "is over"));
 }
 
 TEST_F(ElectionTest, TheLeaseCountsFromWhenTheWriteWasSent) {
-  a_.keeper.in_transit = [this](FakeKeeper::Leg, const std::vector<Op>&) {
+  a_.zk.in_transit = [this](FakeZkClient::Leg, const std::vector<Op>&) {
     ensemble_.Advance(1s);
     return true;
   };
@@ -52,11 +52,11 @@ class ManyTermsTest : public ElectionTest {
  protected:
   ManyTermsTest() {
     for (int number = 0; number < 300; ++number) {
-      Election election(a_.keeper, "d" + std::to_string(number), "a:1");
+      Election election(a_.zk, "d" + std::to_string(number), "a:1");
       election.Step([] { return ""; });
       terms_.push_back(election.term());
     }
-    a_.keeper.on_commit = [this](const std::vector<Op>&) { ++writes_; };
+    a_.zk.on_commit = [this](const std::vector<Op>&) { ++writes_; };
     ensemble_.Advance(3s);
   }
 
@@ -74,7 +74,7 @@ class ManyTermsTest : public ElectionTest {
 
 TEST_F(ManyTermsTest, TwoWritesRenewThemAll) {
   EXPECT_TRUE(terms_[0]->is_overdue());
-  Term::RenewAll(a_.keeper, terms_);
+  Term::RenewAll(a_.zk, terms_);
   EXPECT_EQ(writes_, 2);
   EXPECT_FALSE(terms_[0]->is_overdue());
   ensemble_.Advance(4s - 1ns);
@@ -84,36 +84,36 @@ TEST_F(ManyTermsTest, TwoWritesRenewThemAll) {
 }
 
 TEST_F(ManyTermsTest, OnlyThoseThatFailTheirChecksEnd) {
-  ASSERT_EQ(b_.keeper.Commit({{Op::Kind::kSet, Tree("d0").epoch()}}), std::nullopt);
-  ASSERT_TRUE(ensemble_.Delete(Tree("d70").running()));
-  ASSERT_TRUE(ensemble_.Delete(Tree("d299").leader()));
-  Term::RenewAll(a_.keeper, terms_);
+  ASSERT_EQ(b_.zk.Commit({{Op::Kind::kSet, ZkPaths("d0").epoch()}}), std::nullopt);
+  ASSERT_TRUE(ensemble_.Delete(ZkPaths("d70").running()));
+  ASSERT_TRUE(ensemble_.Delete(ZkPaths("d299").leader()));
+  Term::RenewAll(a_.zk, terms_);
   EXPECT_THAT(Shut(), ::testing::ElementsAre(0, 70, 299));
   ensemble_.Advance(3s);
   EXPECT_THAT(Shut(), ::testing::ElementsAre(0, 70, 299));
 }
 
 TEST_F(ManyTermsTest, ALostAnswerRenewsNone) {
-  a_.keeper.in_transit = [](FakeKeeper::Leg leg, const std::vector<Op>&) {
-    return leg == FakeKeeper::Leg::kRequest;
+  a_.zk.in_transit = [](FakeZkClient::Leg leg, const std::vector<Op>&) {
+    return leg == FakeZkClient::Leg::kRequest;
   };
-  EXPECT_THAT([&] { Term::RenewAll(a_.keeper, terms_); }, Fails(ErrorKind::kUnavailable, ""));
+  EXPECT_THAT([&] { Term::RenewAll(a_.zk, terms_); }, Fails(ErrorKind::kUnavailable, ""));
   ensemble_.Advance(1s);
   EXPECT_EQ(Shut().size(), terms_.size());
 }
 
 TEST_F(ElectionTest, TheTermOutlastsALossOfZooKeeperThatTheSessionSurvives) {
-  a_.keeper.SetLink(FakeKeeper::Link::kBroken);
+  a_.zk.SetLink(FakeZkClient::Link::kBroken);
   EXPECT_EQ(term_->gate(), Gate::kPaused);
   ensemble_.Advance(5s);
   EXPECT_EQ(term_->gate(), Gate::kShut);
-  a_.keeper.SetLink(FakeKeeper::Link::kUp);
+  a_.zk.SetLink(FakeZkClient::Link::kUp);
   a_.Step();
   EXPECT_EQ(term_->gate(), Gate::kOpen);
 }
 
 TEST_F(ElectionTest, DeletingRunningLetsNobodyInBeforeTheLeaderHasStopped) {
-  ASSERT_TRUE(ensemble_.Delete(tree_.running()));
+  ASSERT_TRUE(ensemble_.Delete(paths_.running()));
   EXPECT_THAT([&] { b_.Win(); }, Fails(ErrorKind::kRefused, "not vacant"));
   a_.Step();
   EXPECT_TRUE(term_->ended());
@@ -126,10 +126,10 @@ TEST_F(ElectionTest, TheNamedSuccessorGoesFirstEvenIfTheReleaseWasLost) {
   for (Contender* successor : {&b_, &a_, &c, &b_, &c, &a_}) {
     for (Contender* each : {&a_, &b_, &c}) each->Step();
     const std::string name = successor == &a_ ? "a:1" : successor == &b_ ? "b:1" : "c:1";
-    RequestSwitchover(c.keeper, tree_, name);
-    leader->keeper.in_transit = [](FakeKeeper::Leg, const std::vector<Op>&) { return false; };
+    RequestSwitchover(c.zk, paths_, name);
+    leader->zk.in_transit = [](FakeZkClient::Leg, const std::vector<Op>&) { return false; };
     EXPECT_THAT([&] { leader->election.Release(name); }, Fails(ErrorKind::kUnavailable, "reach"));
-    leader->keeper.in_transit = nullptr;
+    leader->zk.in_transit = nullptr;
     leader->Step();
     for (Contender* each : {&a_, &b_, &c}) {
       if (each != successor) each->Step();
@@ -142,12 +142,12 @@ TEST_F(ElectionTest, TheNamedSuccessorGoesFirstEvenIfTheReleaseWasLost) {
 
 TEST_F(ElectionTest, ASwitchoverNeedsALeaderAndAStandbyThatIsNotUnfit) {
   const auto request = [this](const char* to) {
-    return [this, to] { RequestSwitchover(b_.keeper, tree_, to); };
+    return [this, to] { RequestSwitchover(b_.zk, paths_, to); };
   };
   EXPECT_THAT(request(""), Fails(ErrorKind::kRefused, "the standbys are: none"));
   b_.Step();
   EXPECT_THAT(request("c:1"), Fails(ErrorKind::kRefused, "no standby named c:1"));
-  Reply(b_.keeper, tree_, "b:1", {0, "no route"});
+  Reply(b_.zk, paths_, "b:1", {0, "no route"});
   EXPECT_THAT(request(""), Fails(ErrorKind::kRefused, "b:1, which cannot serve (no route)"));
   a_.election.Release("");
   EXPECT_THAT(request(""), Fails(ErrorKind::kRefused, "no leader"));

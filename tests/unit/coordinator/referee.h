@@ -11,26 +11,26 @@
 namespace millrace::coordinator {
 
 // How often each case has occurred, by name.
-using Tally = std::map<std::string_view, int>;
+using StreamStats = std::map<std::string_view, int>;
 
 // Holds the invariants of a simulation against the ensemble's true state, and keeps the first that
 // was broken.
 class Referee {
  public:
-  Referee(const testing::FakeEnsemble& ensemble, Tree tree, Tally& tally)
-      : ensemble_(ensemble), tree_(std::move(tree)), tally_(tally) {}
+  Referee(const testing::FakeEnsemble& ensemble, ZkPaths paths, StreamStats& stats)
+      : ensemble_(ensemble), paths_(std::move(paths)), stats_(stats) {}
 
   const std::string& violation() const { return violation_; }
-  void Count(std::string_view name) { ++tally_[name]; }
+  void Count(std::string_view name) { ++stats_[name]; }
   void Require(bool holds, const char* invariant) {
     if (!holds && violation_.empty()) violation_ = invariant;
   }
 
-  void OnElected(const Keeper& process, const std::shared_ptr<Term>& term) {
+  void OnElected(const ZkClient& process, const std::shared_ptr<Term>& term) {
     Require(numbers_.insert(term->number()).second, "two terms have one number");
     terms_.emplace(&process, term);
   }
-  void OnKilled(const Keeper& process) { terms_.erase(&process); }
+  void OnKilled(const ZkClient& process) { terms_.erase(&process); }
 
   void CheckGates() {
     int serving = 0;
@@ -44,8 +44,8 @@ class Referee {
   }
 
   bool IsCurrent(const Term& term) const {
-    return ensemble_.Find(tree_.epoch())->version == term.number() &&
-           ensemble_.Find(tree_.leader()) != nullptr;
+    return ensemble_.Find(paths_.epoch())->version == term.number() &&
+           ensemble_.Find(paths_.leader()) != nullptr;
   }
 
   // A leader's commit has been made, from a record that held `edits` edits.
@@ -69,12 +69,12 @@ class Referee {
       Require(StoredOffset(id) == offsets_[id],
               id == edited ? "an edit has not taken effect" : "an edit has moved another cursor");
     }
-    Require(offset || !ensemble_.Find(tree_.filter(edited)), "a removed consumer is still there");
+    Require(offset || !ensemble_.Find(paths_.filter(edited)), "a removed consumer is still there");
   }
 
   // Where Canal would read it.
   std::optional<uint64_t> StoredOffset(int16_t id) const {
-    const Znode* node = ensemble_.Find(tree_.cursor(id));
+    const Znode* node = ensemble_.Find(paths_.cursor(id));
     if (node == nullptr) return std::nullopt;
     constexpr std::string_view kKey = "\"position\":";
     return std::stoull(node->data.substr(node->data.rfind(kKey) + kKey.size()));
@@ -84,10 +84,10 @@ class Referee {
 
  private:
   const testing::FakeEnsemble& ensemble_;
-  const Tree tree_;
-  Tally& tally_;
+  const ZkPaths paths_;
+  StreamStats& stats_;
   std::string violation_;
-  std::multimap<const Keeper*, std::shared_ptr<Term>> terms_;  // All that living processes had.
+  std::multimap<const ZkClient*, std::shared_ptr<Term>> terms_;  // All that living processes had.
   std::set<int32_t> numbers_;
   std::map<uint32_t, int32_t> series_;  // With the term that used each.
   uint64_t edits_ = 0;

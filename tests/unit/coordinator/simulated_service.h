@@ -9,9 +9,9 @@ namespace millrace::coordinator {
 // What a destination does with its store during one term, with offsets for streams.
 class SimulatedService {
  public:
-  SimulatedService(Keeper& keeper, const std::string& destination, std::shared_ptr<Term> term,
+  SimulatedService(ZkClient& zk, const std::string& destination, std::shared_ptr<Term> term,
                    Referee& referee)
-      : term_(std::move(term)), store_(keeper, destination, {}, term_), referee_(referee) {}
+      : term_(std::move(term)), store_(zk, destination, {}, term_), referee_(referee) {}
 
   const Term& term() const { return *term_; }
   uint64_t edits() const { return saved_.edits; }

@@ -5,7 +5,7 @@
 
 #include "coordinator/election.h"
 #include "coordinator/succession.h"
-#include "tests/support/fake_keeper.h"
+#include "tests/support/fake_zk_client.h"
 #include "tests/unit/coordinator/simulated_service.h"
 
 namespace millrace::coordinator {
@@ -15,8 +15,8 @@ namespace millrace::coordinator {
 // be held up while the other threads and the clock go on, by a nested turn.
 class Simulation {
  public:
-  Simulation(uint64_t seed, Tally& tally)
-      : random_(seed), referee_(ensemble_, tree_, tally), nodes_(2 + Below(3)) {}
+  Simulation(uint64_t seed, StreamStats& stats)
+      : random_(seed), referee_(ensemble_, paths_, stats), nodes_(2 + Below(3)) {}
 
   // Gives the invariant that was broken, or nothing.
   std::string Run() {
@@ -24,15 +24,15 @@ class Simulation {
     while (faulty()) Turn();
     Recover();
     for (const Process& process : processes_) {
-      if (process.keeper.stale_reads() > 0) referee_.Count("a process read stale data");
+      if (process.zk.stale_reads() > 0) referee_.Count("a process read stale data");
     }
     return referee_.violation();
   }
 
  private:
-  using FakeKeeper = testing::FakeKeeper;
-  using Leg = FakeKeeper::Leg;
-  using Link = FakeKeeper::Link;
+  using FakeZkClient = testing::FakeZkClient;
+  using Leg = FakeZkClient::Leg;
+  using Link = FakeZkClient::Link;
   using Millis = std::chrono::milliseconds;
 
   static constexpr const char* kName = "example";
@@ -49,9 +49,9 @@ class Simulation {
 
   struct Process {
     Process(testing::FakeEnsemble& ensemble, const std::string& address)
-        : keeper(ensemble), election(keeper, kName, address) {}
+        : zk(ensemble), election(zk, kName, address) {}
 
-    FakeKeeper keeper;
+    FakeZkClient zk;
     Election election;
     std::shared_ptr<SimulatedService> service;
     Thread elector;
@@ -74,7 +74,7 @@ class Simulation {
   void Boot(size_t node) {
     Process& process = processes_.emplace_back(ensemble_, AddressOf(node));
     nodes_[node] = &process;
-    process.keeper.in_transit = [this, &process](Leg leg, const std::vector<Op>& ops) {
+    process.zk.in_transit = [this, &process](Leg leg, const std::vector<Op>& ops) {
       const SimulatedService* saving = std::exchange(process.saving, nullptr);
       const bool arrives = Travel(&process, leg, ops) && !process.killed;
       process.saving = saving;
@@ -84,7 +84,7 @@ class Simulation {
       }
       return arrives;
     };
-    process.keeper.on_commit = [this, &process](const std::vector<Op>& ops) {
+    process.zk.on_commit = [this, &process](const std::vector<Op>& ops) {
       if (process.saving == nullptr || !IsSave(ops)) return;
       referee_.OnSaved(process.saving->term(), process.saving->edits());
       referee_.Count("a save landed");
@@ -116,14 +116,14 @@ class Simulation {
     const bool freezes = process != nullptr && Chance(60);
     if (freezes) {
       process->held = true;
-      process->keeper.SetFrozen(true);
+      process->zk.SetFrozen(true);
     }
     const Time until = now() + UpTo(process == nullptr ? 2500 : 9000);
     while (now() < until && faulty()) Turn();
     if (!freezes) return;
     process->held = false;
-    process->keeper.SetFrozen(false);
-    if (!process->killed && !ensemble_.IsAlive(process->keeper.session().id)) {
+    process->zk.SetFrozen(false);
+    if (!process->killed && !ensemble_.IsAlive(process->zk.session().id)) {
       referee_.Count("a process froze within a call until its session was over");
     }
   }
@@ -145,7 +145,7 @@ class Simulation {
     }
     Time next = now() + Millis(500);
     for (Process* process : nodes_) {
-      if (process->keeper.Poll()) process->elector.due = now();
+      if (process->zk.Poll()) process->elector.due = now();
       if (CanRun(*process, process->elector)) next = std::min(next, process->elector.due);
       if (process->service && CanRun(*process, process->flusher)) {
         next = std::min(next, process->flusher.due);
@@ -156,7 +156,7 @@ class Simulation {
   }
 
   static bool CanRun(const Process& process, const Thread& thread) {
-    return !process.killed && !process.keeper.frozen() && !thread.busy;
+    return !process.killed && !process.zk.frozen() && !thread.busy;
   }
 
   // `work` gives the time to wait.
@@ -195,8 +195,8 @@ class Simulation {
     const std::shared_ptr<Term> term = process.election.term();
     if (!term) return;
     RunIfDue(process, process.renewer, [&] {
-      Term::RenewAll(process.keeper, {term});
-      return Term::RenewalPeriod(process.keeper);
+      Term::RenewAll(process.zk, {term});
+      return Term::RenewalPeriod(process.zk);
     });
   }
 
@@ -205,9 +205,9 @@ class Simulation {
     if (process.service && &process.service->term() == term.get()) return;
     process.service.reset();
     if (!term || process.killed) return;
-    referee_.OnElected(process.keeper, term);
+    referee_.OnElected(process.zk, term);
     if (term->number() > 1) referee_.Count("the lead changed");
-    process.service = std::make_shared<SimulatedService>(process.keeper, kName, term, referee_);
+    process.service = std::make_shared<SimulatedService>(process.zk, kName, term, referee_);
     process.flusher.due = now();
   }
 
@@ -240,20 +240,20 @@ class Simulation {
     process.heals_at = now() + UpTo(9000);
     switch (Below(5)) {
       case 0:
-        return process.keeper.SetLink(Link::kBroken);
+        return process.zk.SetLink(Link::kBroken);
       case 1:
-        return process.keeper.SetLink(Link::kSilent);
+        return process.zk.SetLink(Link::kSilent);
       case 2:
-        return process.keeper.SetLagging(true);
+        return process.zk.SetLagging(true);
       case 3:
         // A thread that is within a call would go on when the stack unwinds.
         if (!process.elector.busy && !process.renewer.busy && !process.flusher.busy)
-          process.keeper.SetFrozen(true);
+          process.zk.SetFrozen(true);
         return;
       default:
         process.killed = true;
-        process.keeper.SetLink(Link::kBroken);
-        referee_.OnKilled(process.keeper);
+        process.zk.SetLink(Link::kBroken);
+        referee_.OnKilled(process.zk);
         if (process.service) referee_.Count("a leader was killed");
     }
   }
@@ -263,28 +263,28 @@ class Simulation {
     if (process.killed) return Boot(node);
     process.heals_at.reset();
     if (process.service && !process.service->term().ended() &&
-        !ensemble_.IsAlive(process.keeper.session().id)) {
+        !ensemble_.IsAlive(process.zk.session().id)) {
       referee_.Count("a leader came back unaware of its expiry");
     }
-    process.keeper.SetLink(Link::kUp);
-    process.keeper.SetLagging(false);
-    process.keeper.SetFrozen(process.held);
+    process.zk.SetLink(Link::kUp);
+    process.zk.SetLagging(false);
+    process.zk.SetFrozen(process.held);
   }
 
   void Operate() {
     operating_ = true;
-    FakeKeeper keeper(ensemble_);
-    keeper.SetLagging(Chance(20));
-    keeper.in_transit = [this](Leg leg, const std::vector<Op>& ops) {
+    FakeZkClient zk(ensemble_);
+    zk.SetLagging(Chance(20));
+    zk.in_transit = [this](Leg leg, const std::vector<Op>& ops) {
       return Travel(nullptr, leg, ops);
     };
     try {
       if (const uint64_t choice = Below(4); choice == 0) {
-        if (ensemble_.Delete(tree_.running())) referee_.Count("`running` was deleted");
+        if (ensemble_.Delete(paths_.running())) referee_.Count("`running` was deleted");
       } else if (choice == 1) {
-        RequestSwitchover(keeper, tree_, Chance(50) ? AddressOf(Below(nodes_.size())) : "");
+        RequestSwitchover(zk, paths_, Chance(50) ? AddressOf(Below(nodes_.size())) : "");
       } else {
-        EditCursor(keeper);
+        EditCursor(zk);
       }
     } catch (const Error& error) {
       referee_.Require(error.kind() != ErrorKind::kCorrupt, error.what());
@@ -292,25 +292,25 @@ class Simulation {
     operating_ = false;
   }
 
-  void EditCursor(FakeKeeper& keeper) {
+  void EditCursor(FakeZkClient& zk) {
     const int16_t id = Referee::kClients[Below(2)];
     const bool removes = id == Referee::kClients[1] && Chance(60);
     const uint64_t back = Below(3);  // With 0, it sets the cursor to where it has read it.
     std::optional<uint64_t> target;
     std::optional<uint64_t> read;
-    keeper.on_commit = [&](const std::vector<Op>& ops) {
+    zk.on_commit = [&](const std::vector<Op>& ops) {
       if (!IsSave(ops)) return;
       referee_.OnEdited(id, target);
       referee_.Count("an edit landed");
     };
-    keeper.in_transit = [&](Leg leg, const std::vector<Op>& ops) {
+    zk.in_transit = [&](Leg leg, const std::vector<Op>& ops) {
       const bool arrives = Travel(nullptr, leg, ops);
       if (leg == Leg::kRequest && IsSave(ops) && read != referee_.StoredOffset(id)) {
         referee_.Count("a cursor moved while it was being edited");
       }
       return arrives;
     };
-    ZkCursorStore(keeper, kName, {}).Edit([&](DestinationRecord& record) {
+    ZkCursorStore(zk, kName, {}).Edit([&](DestinationRecord& record) {
       ConsumerRecord& consumer = record.consumers[id];
       read = consumer.cursor ? std::optional(consumer.cursor->position.offset) : std::nullopt;
       if (removes) {
@@ -339,7 +339,7 @@ class Simulation {
 
   std::mt19937_64 random_;
   testing::FakeEnsemble ensemble_;
-  const Tree tree_{kName};
+  const ZkPaths paths_{kName};
   const Time faults_end_ = ensemble_.now() + kFaultsLast;
   std::deque<Process> processes_;  // Killed ones too, since they may be within a call.
   Referee referee_;

@@ -8,10 +8,10 @@ namespace millrace::coordinator {
 namespace {
 
 TEST(Simulation, KeepsItsInvariantsInTenThousandInterleavings) {
-  Tally tally;
+  StreamStats stats;
   std::map<std::string, std::vector<uint64_t>> seeds_by_violation;
   for (uint64_t seed = 1; seed <= 10'000; ++seed) {
-    const std::string violation = Simulation(seed, tally).Run();
+    const std::string violation = Simulation(seed, stats).Run();
     if (!violation.empty()) seeds_by_violation[violation].push_back(seed);
   }
   for (const auto& [violation, seeds] : seeds_by_violation) {
@@ -38,16 +38,16 @@ TEST(Simulation, KeepsItsInvariantsInTenThousandInterleavings) {
            "a cursor moved while it was being edited",
            "recovery waited for a session's end",
        }) {
-    std::cout << fmt::format("{:>8}  {}\n", tally[name], name);
-    EXPECT_GE(tally[name], 200) << name;
+    std::cout << fmt::format("{:>8}  {}\n", stats[name], name);
+    EXPECT_GE(stats[name], 200) << name;
   }
 }
 
 TEST(Simulation, IsDecidedByItsSeed) {
   const auto tally_of = [](uint64_t seed) {
-    Tally tally;
-    Simulation(seed, tally).Run();
-    return tally;
+    StreamStats stats;
+    Simulation(seed, stats).Run();
+    return stats;
   };
   EXPECT_EQ(tally_of(1), tally_of(1));
   EXPECT_NE(tally_of(1), tally_of(2));

@@ -43,23 +43,23 @@ class OverviewTest : public ::testing::Test {
  protected:
   OverviewTest() {
     leader_.status = ServingStatus().ToText();
-    ZkCursorStore(leader_.keeper, "example", {}, leader_.Win()).Save(Version1Record());
+    ZkCursorStore(leader_.zk, "example", {}, leader_.Win()).Save(Version1Record());
   }
 
   nlohmann::json Destination() { return ReadDestination(reader_, "example"); }
 
   testing::FakeEnsemble ensemble_;
-  const Tree tree_{"example"};
+  const ZkPaths paths_{"example"};
   testing::Contender leader_{ensemble_, "a:1"};
-  testing::FakeKeeper reader_{ensemble_};
+  testing::FakeZkClient reader_{ensemble_};
 };
 
 TEST_F(OverviewTest, ShowsNodesLeadersAndAcknowledgedPositions) {
   ensemble_.Put("/otter/canal/cluster/a:1", "");
   ensemble_.Put("/otter/canal/cluster/b:1", "");
-  Register(reader_, tree_.candidate("b:1"));
-  Reply(reader_, tree_, "b:1", {0, "no route"});
-  Tree("other").Create(reader_);
+  Register(reader_, paths_.candidate("b:1"));
+  Reply(reader_, paths_, "b:1", {0, "no route"});
+  ZkPaths("other").Create(reader_);
   EXPECT_EQ(ReadOverview(reader_, "example"), nlohmann::json::parse(R"({
     "nodes": [{"address": "a:1", "leads": 1}, {"address": "b:1", "leads": 0}],
     "destinations": [{
@@ -76,7 +76,7 @@ TEST_F(OverviewTest, ShowsNodesLeadersAndAcknowledgedPositions) {
 }
 
 TEST_F(OverviewTest, ADeposedLeadersStatusIsNotShown) {
-  ASSERT_TRUE(ensemble_.Delete(tree_.running()));
+  ASSERT_TRUE(ensemble_.Delete(paths_.running()));
   const nlohmann::json json = Destination();
   EXPECT_EQ(json.at("state"), "vacant");
   EXPECT_EQ(json.at("leader"), nullptr);
@@ -84,10 +84,10 @@ TEST_F(OverviewTest, ADeposedLeadersStatusIsNotShown) {
 }
 
 TEST_F(OverviewTest, DamageIsShownAndNotThrown) {
-  ensemble_.Put(tree_.cursor(1001), "{");
+  ensemble_.Put(paths_.cursor(1001), "{");
   EXPECT_EQ(Destination().at("consumers").at(1).at("state"), "blocked");
-  ensemble_.Put(tree_.state(), "{");
-  EXPECT_THAT(Destination().at("reason").get<std::string>(), ::testing::HasSubstr(tree_.state()));
+  ensemble_.Put(paths_.state(), "{");
+  EXPECT_THAT(Destination().at("reason").get<std::string>(), ::testing::HasSubstr(paths_.state()));
 }
 
 TEST(LeaderStatus, OnlyTheLagOfAnAbsentConsumerMayDrift) {

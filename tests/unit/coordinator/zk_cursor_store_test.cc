@@ -12,19 +12,19 @@ namespace millrace::coordinator {
 namespace {
 
 using testing::Fails;
-using testing::FakeKeeper;
+using testing::FakeZkClient;
 using TextsByPath = std::map<std::string, std::string>;
 
 // The lasting nodes of a file that has one node a line.
 TextsByPath ReadTree(const std::string& file) {
-  TextsByPath tree;
+  TextsByPath paths;
   const std::string text = ReadFile(file);
   for (const std::string_view line : SplitList(text, '\n')) {
     const auto node = nlohmann::json::parse(line);
     if (node.value("ephemeral", false) || node.at("path") == "/") continue;
-    tree[node.at("path")] = node.at("data").is_null() ? "" : node.at("data").get<std::string>();
+    paths[node.at("path")] = node.at("data").is_null() ? "" : node.at("data").get<std::string>();
   }
-  return tree;
+  return paths;
 }
 
 // Every later release has to read this tree. A new format gets a new folder.
@@ -45,8 +45,8 @@ DestinationRecord Version1TreeRecord() {
 
 class ZkCursorStoreTest : public ::testing::Test {
  protected:
-  void Plant(const TextsByPath& tree) {
-    for (const auto& [path, text] : tree) ensemble_.Put(path, text);
+  void Plant(const TextsByPath& paths) {
+    for (const auto& [path, text] : paths) ensemble_.Put(path, text);
   }
   std::string TextOf(const std::string& path) const {
     const Znode* node = ensemble_.Find(path);
@@ -61,7 +61,7 @@ class ZkCursorStoreTest : public ::testing::Test {
   }
   // The leader saves `record` just before the operator's next commit arrives.
   void SaveDuringEdit(const DestinationRecord& record) {
-    shell_.in_transit = [this, record, saved = false](FakeKeeper::Leg,
+    shell_.in_transit = [this, record, saved = false](FakeZkClient::Leg,
                                                       const std::vector<Op>& ops) mutable {
       if (!ops.empty() && !std::exchange(saved, true)) {
         EXPECT_TRUE(store_.Save(record));
@@ -76,10 +76,10 @@ class ZkCursorStoreTest : public ::testing::Test {
   }
 
   testing::FakeEnsemble ensemble_;
-  const Tree tree_{"example"};
+  const ZkPaths paths_{"example"};
   testing::Contender leader_{ensemble_, "a:1"};
-  ZkCursorStore store_{leader_.keeper, "example", {"localhost", 21306}, leader_.Win()};
-  FakeKeeper shell_{ensemble_};
+  ZkCursorStore store_{leader_.zk, "example", {"localhost", 21306}, leader_.Win()};
+  FakeZkClient shell_{ensemble_};
   ZkCursorStore editor_{shell_, "example", {"localhost", 21306}};
 };
 
@@ -96,15 +96,15 @@ TEST_F(ZkCursorStoreTest, ALargeSaveIsSplitAndYieldsToAnEditInBetween) {
   ASSERT_TRUE(store_.Save(record));
 
   std::vector<std::vector<Op>> writes;
-  leader_.keeper.on_commit = [&writes](const std::vector<Op>& ops) { writes.push_back(ops); };
+  leader_.zk.on_commit = [&writes](const std::vector<Op>& ops) { writes.push_back(ops); };
   move_all_to(5);
   record.masks["a.b:new"] = {"a.b:old"};
   ASSERT_TRUE(store_.Save(record));
   EXPECT_EQ(editor_.Load(), record);
   EXPECT_EQ(writes.size(), 4);
-  EXPECT_EQ(std::ranges::find(writes[0], tree_.state(), &Op::path)->kind, Op::Kind::kSet);
+  EXPECT_EQ(std::ranges::find(writes[0], paths_.state(), &Op::path)->kind, Op::Kind::kSet);
 
-  leader_.keeper.on_commit = [this](const std::vector<Op>&) {
+  leader_.zk.on_commit = [this](const std::vector<Op>&) {
     editor_.Edit([](DestinationRecord& stored) {
       stored.consumers[1008] = {.cursor = CursorAt(7), .edit = stored.edits};
     });
@@ -115,7 +115,7 @@ TEST_F(ZkCursorStoreTest, ALargeSaveIsSplitAndYieldsToAnEditInBetween) {
 }
 
 TEST_F(ZkCursorStoreTest, AClientsOwnFolderIsNoConsumer) {
-  ensemble_.Put(tree_.consumer(1001) + "/running", "{}");
+  ensemble_.Put(paths_.consumer(1001) + "/running", "{}");
   EXPECT_FALSE(store_.Load());
 }
 
@@ -133,7 +133,7 @@ TEST_F(ZkCursorStoreTest, ReadsCanalsTreesAndWritesTheSameBytes) {
     EXPECT_EQ(store_.Load(), expected) << file;
 
     ASSERT_TRUE(store_.Save({}));
-    ASSERT_EQ(TextOf(tree_.cursor(1001)), "(missing)");
+    ASSERT_EQ(TextOf(paths_.cursor(1001)), "(missing)");
     ASSERT_TRUE(store_.Save(expected));
     for (const auto& [path, text] : canal) EXPECT_EQ(TextOf(path), text) << path;
   }
@@ -150,7 +150,7 @@ TEST_F(ZkCursorStoreTest, WritesVersion1) {
 }
 
 TEST_F(ZkCursorStoreTest, RefusesALaterFormat) {
-  for (const std::string& path : {tree_.state(), tree_.cursor(1001)}) {
+  for (const std::string& path : {paths_.state(), paths_.cursor(1001)}) {
     Plant(Version1Tree());
     auto json = nlohmann::json::parse(TextOf(path));
     (json.contains("millrace") ? json["millrace"] : json)["version"] = 2;
@@ -161,7 +161,7 @@ TEST_F(ZkCursorStoreTest, RefusesALaterFormat) {
 
 TEST_F(ZkCursorStoreTest, ADamagedCursorBlocksUntilItIsSet) {
   SaveTwoConsumers();
-  const std::string path = tree_.cursor(1001);
+  const std::string path = paths_.cursor(1001);
   for (const std::string damage : {"", "{", "[]", "{}", R"({"postion":{}})", "(missing)"}) {
     ensemble_.Put(path, damage);
     if (damage == "(missing)") ensemble_.Delete(path);
@@ -176,10 +176,10 @@ TEST_F(ZkCursorStoreTest, ADamagedCursorBlocksUntilItIsSet) {
 TEST_F(ZkCursorStoreTest, ADamagedStateIsNoFreshStartAndDeletingItKeepsTheCursors) {
   const DestinationRecord record = SaveTwoConsumers();
   for (const char* damage : {"", "{", "{}", R"({"version":1,"series":1,"timeZone":""})"}) {
-    ensemble_.Put(tree_.state(), damage);
-    EXPECT_THAT([&] { store_.Load(); }, Fails(ErrorKind::kCorrupt, tree_.state())) << damage;
+    ensemble_.Put(paths_.state(), damage);
+    EXPECT_THAT([&] { store_.Load(); }, Fails(ErrorKind::kCorrupt, paths_.state())) << damage;
   }
-  ensemble_.Delete(tree_.state());
+  ensemble_.Delete(paths_.state());
   EXPECT_EQ(store_.Load(), record);
 }
 
@@ -190,15 +190,15 @@ TEST_F(ZkCursorStoreTest, AFlushWritesOnlyTheCursorsThatMoved) {
   EXPECT_EQ(ensemble_.zxid(), before);
   record.consumers[1001].cursor = CursorAt(101);
   ASSERT_TRUE(store_.Save(record));
-  EXPECT_EQ(ensemble_.Find(tree_.cursor(1001))->version, 1);
-  EXPECT_EQ(ensemble_.Find(tree_.cursor(1002))->version, 0);
-  EXPECT_EQ(ensemble_.Find(tree_.state())->version, 0);
+  EXPECT_EQ(ensemble_.Find(paths_.cursor(1001))->version, 1);
+  EXPECT_EQ(ensemble_.Find(paths_.cursor(1002))->version, 0);
+  EXPECT_EQ(ensemble_.Find(paths_.state())->version, 0);
 }
 
 TEST_F(ZkCursorStoreTest, ALeaderThatDoesNotKnowOfItsSuccessorCannotSave) {
   DestinationRecord record = SaveTwoConsumers();
-  ensemble_.Delete(tree_.running());
-  ensemble_.Delete(tree_.leader());
+  ensemble_.Delete(paths_.running());
+  ensemble_.Delete(paths_.leader());
   testing::Contender successor(ensemble_, "b:1");
   successor.Win();
   record.consumers[1001].cursor = CursorAt(101);
@@ -208,7 +208,7 @@ TEST_F(ZkCursorStoreTest, ALeaderThatDoesNotKnowOfItsSuccessorCannotSave) {
 
 TEST_F(ZkCursorStoreTest, SaveYieldsToAnEditThatItsServerHasNotShownYet) {
   DestinationRecord record = SaveTwoConsumers();
-  leader_.keeper.SetLagging(true);
+  leader_.zk.SetLagging(true);
   SetCursor(50);
   record.consumers[1001].cursor = CursorAt(101);
   EXPECT_FALSE(store_.Save(record));

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "proto/load_json.h"
+#include "proto/snapshot_json.h"
 #include "server/mysql/row_session.h"
 #include "tests/support/expect_error.h"
 #include "tsdb/sqlite_store.h"
@@ -15,15 +15,15 @@ class KeyCipherTest : public ::testing::Test {
  protected:
   const std::unique_ptr<tsdb::HistoryStore> store_ = tsdb::OpenSqliteStore(":memory:");
   KeyCipher cipher_{*store_, "d"};
-  const LoadOrder order_{.number = 7,
-                         .where = "email = 'secret'",
-                         .repaired = QualifiedName("d", "t"),
-                         .keys = {"\x06secret", std::string(300, 'k')}};
+  const SnapshotRequest order_{.number = 7,
+                               .where = "email = 'secret'",
+                               .repaired = QualifiedName("d", "t"),
+                               .keys = {"\x06secret", std::string(300, 'k')}};
 };
 
 TEST_F(KeyCipherTest, AVersionOneRecordOpensAndIsRewrittenUnreadable) {
-  std::optional<LoadOrder> order = order_;
-  std::optional<LoadProgress> progress = LoadProgressFromJson(nlohmann::json::parse(
+  std::optional<SnapshotRequest> order = order_;
+  std::optional<SnapshotProgress> progress = SnapshotProgressFromJson(nlohmann::json::parse(
       R"({"order": 7, "done": false, "passed": ["d", "t"], "taken": [["d", "t"]], "rows": 1,
           "keyColumns": ["a"], "keySignature": "s", "lastKey": "06736563726574", "expectedRows": 2,
           "rowsPerSecond": 3, "problem": "near 'secret'"})"));
@@ -34,17 +34,17 @@ TEST_F(KeyCipherTest, AVersionOneRecordOpensAndIsRewrittenUnreadable) {
   EXPECT_EQ(stored.find(ToHex("secret")), std::string::npos);
 
   KeyCipher of_another_node(*store_, "d");
-  EXPECT_EQ(of_another_node.Decrypted(LoadOrderFromJson(ToJson(*order))), order_);
-  EXPECT_EQ(of_another_node.DecryptKey(LoadProgressFromJson(ToJson(*progress)).encrypted_key),
+  EXPECT_EQ(of_another_node.Decrypted(SnapshotRequestFromJson(ToJson(*order))), order_);
+  EXPECT_EQ(of_another_node.DecryptKey(SnapshotProgressFromJson(ToJson(*progress)).encrypted_key),
             "\x06secret");
-  const LoadOrder once = *order;
+  const SnapshotRequest once = *order;
   cipher_.Encrypt(*order);
   EXPECT_EQ(*order, once);
 }
 
 // Such a release takes no keys for a repair that is done, and no condition for all rows.
 TEST_F(KeyCipherTest, AnOlderReleaseFindsAKeyAndAConditionThatFail) {
-  LoadOrder order = order_;
+  SnapshotRequest order = order_;
   cipher_.Encrypt(order);
   ASSERT_EQ(order.keys.size(), 1);
   EXPECT_THROW(mysql::ValuesOf(order.keys[0]), Error);
@@ -52,7 +52,7 @@ TEST_F(KeyCipherTest, AnOlderReleaseFindsAKeyAndAConditionThatFail) {
 }
 
 TEST_F(KeyCipherTest, AnotherSecretRestartsATableAndRefusesAnOrder) {
-  LoadOrder order = order_;
+  SnapshotRequest order = order_;
   cipher_.Encrypt(order);
   const std::string key = cipher_.EncryptKey("key");
   KeyCipher other(*store_, "other");

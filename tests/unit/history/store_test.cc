@@ -9,7 +9,7 @@
 #include "base/crypto.h"
 #include "base/text.h"
 #include "server/config/locations.h"
-#include "server/history/archive.h"
+#include "server/history/schema_history.h"
 #include "tests/support/temp_folder.h"
 #include "tsdb/pruning.h"
 
@@ -24,7 +24,7 @@ using tsdb::VersionRecord;
 class Store : public ::testing::Test {
  protected:
   // `name` keeps the connections of two calls apart.
-  Archive Connect(uint32_t name = 0) const {
+  SchemaHistory Connect(uint32_t name = 0) const {
     config::HistorySettings settings{.file = folder_.path() / "new" / "folder" / "history.db"};
     if (const char* url = std::getenv("MILLRACE_TEST_TSDB")) {
       settings.shared = config::ParseJdbcUrl(folder_.path(), url);
@@ -33,7 +33,7 @@ class Store : public ::testing::Test {
     return {settings, a_};
   }
 
-  tsdb::HistoryStore& store() { return archive_.store(); }
+  tsdb::HistoryStore& store() { return schemas_.store(); }
 
   std::vector<std::string> Ids(const std::optional<std::string>& identity = std::nullopt) {
     std::vector<std::string> ids;
@@ -58,7 +58,7 @@ class Store : public ::testing::Test {
 
   const millrace::testing::TempFolder folder_;
   const std::string a_ = "a" + ToHex(RandomBytes(8));
-  const Archive archive_ = Connect();
+  const SchemaHistory schemas_ = Connect();
   const VersionRecord record_{"id", "", std::string("\0\xff'\\", 4), "uuid:1", "{}", 1700000000};
 };
 
@@ -91,7 +91,7 @@ TEST_F(Store, ThreadsAndConnectionsMayStartAndWriteTogether) {
   threads.reserve(store_ids.size());
   for (uint32_t thread = 0; thread < store_ids.size(); ++thread) {
     threads.emplace_back([&, thread] {
-      const Archive own = Connect(thread + 1);
+      const SchemaHistory own = Connect(thread + 1);
       store_ids[thread] = own.store().Id();
       for (int i = 0; i < 10; ++i) {
         const VersionRecord record{.id = std::to_string(i), .content = "change"};
@@ -111,7 +111,7 @@ TEST_F(Store, KeepsBytesBeyondThePacketLimitAcrossConnections) {
   const std::string large = RandomBytes(5 << 20);
   store().AddVersion(a_, record_);
   store().AddCheckpoint(a_, "id", large);
-  const Archive other = Connect(1);
+  const SchemaHistory other = Connect(1);
   EXPECT_EQ(other.store().FindVersion(a_, "id"), record_);
   EXPECT_TRUE(other.store().FindCheckpoint(a_, "id") == large);
 }
@@ -164,7 +164,7 @@ TEST_F(Store, PruningKeepsAllFromTheOldestCursorOn) {
   EXPECT_EQ(Prune({chain[3], chain[5]}), 3 + 3);
   EXPECT_THAT(Ids(), ElementsAre(chain[3], chain[4], chain[5], chain[6]));
   for (size_t i = 3; i < chain.size(); ++i) {
-    EXPECT_EQ(archive_.Open(chain[i]).schema().Tables().size(), i);
+    EXPECT_EQ(schemas_.Open(chain[i]).schema().Tables().size(), i);
   }
   EXPECT_EQ(Prune({chain[3]}), 0);
 }
@@ -180,7 +180,7 @@ TEST_F(Store, PruningKeepsWhatWasInForceAtTheHorizon) {
     store().AddVersion(a_, records[i]);
   }
   EXPECT_EQ(Prune({chain[4]}, 250), 2);
-  EXPECT_EQ(archive_.Open(chain[2]).schema().Tables().size(), 2);
+  EXPECT_EQ(schemas_.Open(chain[2]).schema().Tables().size(), 2);
 }
 
 TEST_F(Store, NothingIsPrunedWhileACursorsVersionIsMissing) {

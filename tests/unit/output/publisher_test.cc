@@ -105,7 +105,7 @@ class Publishing : public ::testing::Test, public Publisher::Host {
     writer.Flush();
     return repeated;
   }
-  uint64_t acked_entries() const { return buffer_->Read().tally.acked.entries; }
+  uint64_t acked_entries() const { return buffer_->Read().stats.acked.entries; }
   void RequireLease() const override {
     on_lease_check();
     if (!has_lease) Fail(ErrorKind::kUnavailable, "no lease");

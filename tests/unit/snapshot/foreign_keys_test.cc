@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "proto/load_json.h"
-#include "server/snapshot/agenda.h"
+#include "proto/snapshot_json.h"
 #include "server/snapshot/key_graph.h"
+#include "server/snapshot/table_queue.h"
 
 namespace millrace::snapshot {
 namespace {
@@ -98,21 +98,20 @@ TEST(ParentsFirstTest, EachTableIsLoadedOnceAcrossRestarts) {
   for (const std::string name : {"a", "b", "c", "e"})
     schema.Apply(
         {.sql = "CREATE TABLE " + name + " (id INT)", .database = "d", .server_version = 80402});
-  std::optional<LoadProgress> stored;
+  std::optional<SnapshotProgress> stored;
   std::string order;
   while (true) {
-    Agenda agenda(LoadOrder(), stored, schema, {}, true);
+    TableQueue queue(SnapshotRequest(), stored, schema, {}, true);
     const auto table =
-        agenda.Current([&agenda](const tsdb::TableName& name) -> std::optional<tsdb::TableName> {
-          if (name.table == "a" && agenda.IsUnfinished(Named("c"))) return Named("c");
+        queue.Current([&queue](const tsdb::TableName& name) -> std::optional<tsdb::TableName> {
+          if (name.table == "a" && queue.IsUnfinished(Named("c"))) return Named("c");
           return name.table == "b" ? std::optional(name) : std::nullopt;
         });
     if (!table) break;
-    order +=
-        table->name.table + (agenda.reload() != nullptr && agenda.reload()->at_once ? "!" : "");
-    agenda.FinishCurrent();
-    if (order == "c") agenda.Owe(Named("b"), Reload::Extent::kRows, true);
-    stored = LoadProgressFromJson(ToJson(agenda.progress()));
+    order += table->name.table + (queue.reload() != nullptr && queue.reload()->at_once ? "!" : "");
+    queue.FinishCurrent();
+    if (order == "c") queue.Owe(Named("b"), Reload::Extent::kRows, true);
+    stored = SnapshotProgressFromJson(ToJson(queue.progress()));
   }
   EXPECT_EQ(order, "caeb!b");
 }

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "proto/load_json.h"
-#include "server/snapshot/agenda.h"
+#include "proto/snapshot_json.h"
+#include "server/snapshot/table_queue.h"
 
 namespace millrace::snapshot {
 namespace {
@@ -22,17 +22,17 @@ class ReloadsTest : public ::testing::Test {
 
   // Goes on from the stored form of the progress so far. Returns the tables that are not loaded.
   std::vector<std::string> Connect(const std::string& tables,
-                                   const std::optional<LoadOrder>& order = {}) {
-    std::optional<LoadProgress> stored;
-    if (agenda_) {
-      stored = LoadProgressFromJson(ToJson(agenda_->progress()));
-      EXPECT_EQ(stored, agenda_->progress());
+                                   const std::optional<SnapshotRequest>& order = {}) {
+    std::optional<SnapshotProgress> stored;
+    if (queue_) {
+      stored = SnapshotProgressFromJson(ToJson(queue_->progress()));
+      EXPECT_EQ(stored, queue_->progress());
     }
     const std::string white = "d\\." + tables;
-    agenda_.emplace(order, stored, schema_,
-                    filter::TableFilter{.white = filter::TablePatterns(white)}, is_for_copy_);
+    queue_.emplace(order, stored, schema_,
+                   filter::TableFilter{.white = filter::TablePatterns(white)}, is_for_copy_);
     std::vector<std::string> names;
-    for (const auto& name : agenda_->reloads().ChangeFilter({white, "", ""}, loads_added_))
+    for (const auto& name : queue_->reloads().ChangeFilter({white, "", ""}, loads_added_))
       names.push_back(name.table);
     return names;
   }
@@ -42,32 +42,32 @@ class ReloadsTest : public ::testing::Test {
     const tsdb::Statement statement{.sql = sql, .database = "d", .server_version = 80402};
     const tsdb::StatementSummary summary = tsdb::Summarize(statement);
     if (summary.shapes_schema()) schema_.Apply(statement);
-    return agenda_ && agenda_->Follow(statement, summary).is_superseded;
+    return queue_ && queue_->Follow(statement, summary).is_superseded;
   }
 
   // Each with its extent, if it is a reload, and the key that it goes on after.
   std::vector<std::string> Rest() {
     std::vector<std::string> names;
-    for (; const auto table = agenda_->Current(); agenda_->FinishCurrent()) {
-      const Reload* reload = agenda_->reload();
+    for (; const auto table = queue_->Current(); queue_->FinishCurrent()) {
+      const Reload* reload = queue_->reload();
       constexpr std::array kExtents = {" rows", " content", " added", " table"};
       const char* extent =
           reload == nullptr ? "" : kExtents.at(static_cast<size_t>(reload->extent));
-      names.push_back(table->name.table + extent + agenda_->progress().encrypted_key);
+      names.push_back(table->name.table + extent + queue_->progress().encrypted_key);
     }
     return names;
   }
 
   void LoadAPart() {
-    agenda_->Current();
-    agenda_->progress().encrypted_key = "7";
-    agenda_->progress().has_replacement_started = agenda_->reload() != nullptr;
+    queue_->Current();
+    queue_->progress().encrypted_key = "7";
+    queue_->progress().has_replacement_started = queue_->reload() != nullptr;
   }
 
   bool is_for_copy_ = true;
   bool loads_added_ = true;
   tsdb::Schema schema_;
-  std::optional<Agenda> agenda_;
+  std::optional<TableQueue> queue_;
 };
 
 TEST_F(ReloadsTest, OrdinaryDdlOwesNothing) {
@@ -80,7 +80,7 @@ TEST_F(ReloadsTest, OrdinaryDdlOwesNothing) {
         "CREATE TABLE f (u CHAR(36) DEFAULT (UUID()))", "RENAME TABLE a TO g", "TRUNCATE b",
         "ALTER TABLE _ghost ADD u CHAR(36) DEFAULT (UUID())", "RENAME TABLE c TO _c"}) {
     EXPECT_FALSE(Run(sql)) << sql;
-    EXPECT_FALSE(agenda_->has_work()) << sql;
+    EXPECT_FALSE(queue_->has_work()) << sql;
   }
 }
 
@@ -110,41 +110,41 @@ TEST_F(ReloadsTest, OnlyACopyIsSentThose) {
   Connect("[a-z]");
   Run("RENAME TABLE a TO _old, _ghost TO a");
   Run("ALTER TABLE b ADD u CHAR(36) DEFAULT (UUID())");
-  EXPECT_FALSE(agenda_->has_work());
+  EXPECT_FALSE(queue_->has_work());
 }
 
 TEST_F(ReloadsTest, DdlRestartsAReplacementAndARenameCarriesIt) {
   Run("ALTER TABLE a ADD n SERIAL");
   LoadAPart();
   EXPECT_TRUE(Run("ALTER TABLE a ADD w INT"));
-  EXPECT_FALSE(agenda_->progress().has_replacement_started);
+  EXPECT_FALSE(queue_->progress().has_replacement_started);
   LoadAPart();
   EXPECT_FALSE(Run("RENAME TABLE a TO e"));
   EXPECT_THAT(Rest(), ElementsAre("e table"));
 }
 
 TEST_F(ReloadsTest, ATableThatIsOwedInOnePieceStaysSoUnderANewName) {
-  agenda_->Owe({"d", "a"}, Reload::Extent::kRows, true);
+  queue_->Owe({"d", "a"}, Reload::Extent::kRows, true);
   Run("RENAME TABLE a TO e");
-  EXPECT_TRUE(agenda_->reloads().IsOwedAtOnce({"d", "e"}));
+  EXPECT_TRUE(queue_->reloads().IsOwedAtOnce({"d", "e"}));
 }
 
 TEST_F(ReloadsTest, AReplacementOutlastsOrders) {
   Run("ALTER TABLE b ADD n SERIAL");
   LoadAPart();
-  Connect("[a-z]", LoadOrder{.number = 3, .tables = "d\\.a"});
+  Connect("[a-z]", SnapshotRequest{.number = 3, .tables = "d\\.a"});
   Connect("[a-z]");
-  Connect("[a-z]", LoadOrder{.number = 4, .tables = "d\\.c"});
-  EXPECT_TRUE(agenda_->progress().has_replacement_started);
+  Connect("[a-z]", SnapshotRequest{.number = 4, .tables = "d\\.c"});
+  EXPECT_TRUE(queue_->progress().has_replacement_started);
   EXPECT_THAT(Rest(), ElementsAre("b content7", "c"));
 }
 
 TEST_F(ReloadsTest, AnOrdersTableIsFinishedFirstUnlessItIsOwedItself) {
-  Connect("[a-z]", LoadOrder{.number = 3});
+  Connect("[a-z]", SnapshotRequest{.number = 3});
   LoadAPart();
   Run("ALTER TABLE c ADD n SERIAL");
   EXPECT_THAT(Rest(), ElementsAre("a7", "c content", "b", "c"));
-  Connect("[a-z]", LoadOrder{.number = 4, .tables = "d\\.a", .where = "v > 1"});
+  Connect("[a-z]", SnapshotRequest{.number = 4, .tables = "d\\.a", .where = "v > 1"});
   LoadAPart();
   Run("ALTER TABLE c ADD m DOUBLE DEFAULT (RAND())");
   Run("ALTER TABLE a ADD n SERIAL");
@@ -153,14 +153,14 @@ TEST_F(ReloadsTest, AnOrdersTableIsFinishedFirstUnlessItIsOwedItself) {
 
 TEST_F(ReloadsTest, AWiderFilterOwesWhatItAdds) {
   EXPECT_THAT(Connect("b"), IsEmpty());
-  EXPECT_FALSE(agenda_->has_work());
+  EXPECT_FALSE(queue_->has_work());
   EXPECT_THAT(Connect("[abc]"), IsEmpty());
-  EXPECT_FALSE(agenda_->IsUnfinished({"d", "b"}));
-  EXPECT_TRUE(agenda_->IsReplaced({"d", "c"}));
+  EXPECT_FALSE(queue_->IsUnfinished({"d", "b"}));
+  EXPECT_TRUE(queue_->IsReplaced({"d", "c"}));
   LoadAPart();
   Connect("[abc]");
   EXPECT_THAT(Rest(), ElementsAre("a added7", "c added"));
-  EXPECT_FALSE(agenda_->has_work());
+  EXPECT_FALSE(queue_->has_work());
 }
 
 TEST_F(ReloadsTest, ATableThatAnyFilterLeftOutMeanwhileIsOwed) {
@@ -173,10 +173,10 @@ TEST_F(ReloadsTest, ATableThatAnyFilterLeftOutMeanwhileIsOwed) {
 
 TEST_F(ReloadsTest, WithoutSnapshotsTheAddedTablesAreOnlyNamed) {
   loads_added_ = false;
-  agenda_.reset();
+  queue_.reset();
   EXPECT_THAT(Connect("[ab]"), ElementsAre("a", "b"));
   EXPECT_THAT(Connect("[bc]"), ElementsAre("c"));
-  EXPECT_FALSE(agenda_->has_work());
+  EXPECT_FALSE(queue_->has_work());
 }
 
 }  // namespace

@@ -202,7 +202,7 @@ void RunAgainstModel(uint32_t seed, size_t& releases) {
     ASSERT_EQ(pipe.HasRoom(), model.HasRoom());
     ASSERT_EQ(pipe.buffer.HasOpenBatch(), model.read != model.acked);
     ASSERT_EQ(pipe.buffer.Read().open_batches > open.size(), model.dropped != model.acked);
-    ASSERT_EQ(pipe.buffer.Read().tally.acked.entries, model.acked);
+    ASSERT_EQ(pipe.buffer.Read().stats.acked.entries, model.acked);
     const Cursor cursor = pipe.buffer.cursor();
     ASSERT_EQ(cursor.position.offset, model.LastAcknowledged());
     ASSERT_EQ(cursor.position.gtids, Through(model.LastAcknowledged()));

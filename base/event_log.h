@@ -1,0 +1,31 @@
+#pragma once
+
+#include <ctime>
+#include <deque>
+#include <mutex>
+#include <string>
+
+namespace millrace {
+
+// The last DDL and failovers that this process has seen, for people. Any thread may call.
+class EventLog {
+ public:
+  struct Event {
+    std::string destination;
+    std::string kind;  // "ddl", "lead" or "source".
+    std::string text;
+    std::time_t time = std::time(nullptr);
+    std::string identity;  // Each consumer reads the same DDL; it is kept once.
+  };
+
+  static EventLog& OfProcess();
+
+  void Add(Event event);
+  std::deque<Event> events() const;  // Newest first.
+
+ private:
+  mutable std::mutex mutex_;
+  std::deque<Event> events_;
+};
+
+}  // namespace millrace

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+
+#include "coordinator/zk_client.h"
+
+namespace millrace::coordinator {
+
+inline constexpr const char* kServersPath = "/otter/canal/cluster";
+inline constexpr const char* kDestinationsPath = "/otter/canal/destinations";
+
+// The paths of one destination: Canal's, and ours in a folder that Canal passes over.
+class ZkPaths {
+ public:
+  explicit ZkPaths(const std::string& destination)
+      : root_(std::string(kDestinationsPath) + "/" + destination) {}
+
+  const std::string& root() const { return root_; }
+  std::string running() const { return root_ + "/running"; }
+  std::string candidates() const { return root_ + "/cluster"; }
+  std::string candidate(const std::string& address) const { return candidates() + "/" + address; }
+  std::string consumer(int16_t id) const { return root_ + "/" + std::to_string(id); }
+  std::string cursor(int16_t id) const { return consumer(id) + "/cursor"; }
+  std::string filter(int16_t id) const { return consumer(id) + "/filter"; }
+
+  std::string ours() const { return root_ + "/millrace"; }
+  std::string epoch() const { return ours() + "/epoch"; }  // Its version counts the terms.
+  // Ephemeral, with the leader's status. People delete `running`; that must not let a second
+  // leader in before the first has stopped.
+  std::string leader() const { return ours() + "/leader"; }
+  // Ephemeral too. It tells two terms of one number apart, after the whole tree was deleted.
+  std::string holder(int64_t session) const {
+    return ours() + "/session-" + std::to_string(session);
+  }
+  std::string state() const { return ours() + "/state"; }  // The record, but for the cursors.
+  // Not part of `state`, which a leader of the first release would write back without them.
+  std::string definition() const { return ours() + "/definition"; }
+  std::string installation() const { return ours() + "/installation"; }
+  std::string handover() const { return ours() + "/handover"; }
+  std::string question() const { return ours() + "/question"; }
+
+  // Creates the lasting nodes that the election needs.
+  void Create(ZkClient& zk) const;
+
+ private:
+  std::string root_;
+};
+
+// Creates a lasting node and its ancestors, as far as they are missing.
+void CreatePath(ZkClient& zk, const std::string& path, Others others = Others::kRead);
+
+// Creates an ephemeral node. False while another session has it.
+bool Register(ZkClient& zk, const std::string& path);
+
+// The content of `running`.
+struct Running {
+  std::string address;
+  bool active = true;     // False asks the leader to hand over.
+  std::string successor;  // To whom; empty for any.
+
+  // People edit it, so text that cannot be read counts as active, with no address.
+  static Running Parse(const std::string& text);
+  std::string ToText() const;
+};
+
+}  // namespace millrace::coordinator

@@ -1,0 +1,260 @@
+#include "server/apply/records/applied_log.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "base/crypto.h"
+#include "proto/exact.h"
+#include "server/mysql/server_error.h"
+
+namespace millrace::apply {
+namespace {
+
+constexpr int kDuplicateKey = 1062;
+
+// Empty for an origin with GTIDs.
+std::string ServerOf(const std::string& origin) {
+  return origin.starts_with(exact::kFileOrigin) ? origin.substr(0, origin.find('/')) : "";
+}
+
+std::string HashedId(const std::string& name_literal, const std::string& place) {
+  constexpr size_t kIdBytes = 6;
+  return ToHex(Sha256(name_literal + "/" + place).substr(0, kIdBytes));
+}
+
+}  // namespace
+
+Range RangeOf(const client::Unit& unit) {
+  const client::Identity& identity = unit.identity();
+  return {identity.origin, identity.first, identity.number, unit.time_ms() / 1000};
+}
+
+AppliedLog::AppliedLog(const config::MysqlSettings& target, std::string destination,
+                       std::optional<int16_t> client_id)
+    : destination_(std::move(destination)), client_id_(client_id), session_(target) {}
+
+int16_t AppliedLog::Open() {
+  int16_t id = 0;
+  const std::lock_guard lock(session_mutex_);
+  session_.Use([&](mysql::SqlConnection& sql) {
+    id = OpenRecord(sql, destination_, client_id_);
+    receipts_.Open(sql, destination_, id);
+    const std::string flush = sql.Query("SELECT @@innodb_flush_log_at_trx_commit").at(0).at(0);
+    if (flush != "1") {
+      spdlog::warn(
+          "the target's innodb_flush_log_at_trx_commit is {}, so its crash can lose what was "
+          "acknowledged",
+          flush);
+    }
+  });
+  name_ = tsdb::SqlBytes(RecordName(destination_, id));
+  way_out_ = WayToStartOver(RecordName(destination_, id), id);
+  return id;
+}
+
+void AppliedLog::TakeOver(bool is_elected) {
+  const std::lock_guard session_lock(session_mutex_);
+  std::vector<Range> rows;
+  session_.Use([&](mysql::SqlConnection& sql) {
+    if (is_elected || epoch_ == 0) {
+      epoch_ = sql.Execute(
+          "UPDATE millrace_apply.epochs SET epoch = LAST_INSERT_ID(epoch + 1) WHERE applier = " +
+              name_,
+          "LAST_INSERT_ID()");
+    }
+    if (sql.Execute(fmt::format(
+            "UPDATE millrace_apply.epochs SET epoch = epoch WHERE applier = {} AND epoch = {}",
+            name_, epoch_.load())) == 0) {
+      FailDeposed();
+    }
+    rows = ReadRanges(sql, name_);
+    found_statements_.clear();
+    for (const mysql::SqlConnection::Row& row :
+         sql.Query("SELECT id FROM millrace_apply.statements WHERE applier = " + name_))
+      found_statements_.insert(row.at(0));
+  });
+  const std::lock_guard lock(mutex_);
+  applied_ = {};
+  servers_.clear();
+  for (const Range& range : rows) {
+    applied_.Add(range);
+    if (std::string server = ServerOf(range.origin); !server.empty())
+      servers_.insert(std::move(server));
+  }
+  found_ = applied_;
+  uncompacted_ = rows.size() > applied_.ranges().size() ? applied_ : AppliedSet();
+}
+
+void AppliedLog::RequireOwnCursor(const Subscribed& subscribed) {
+  const std::lock_guard lock(session_mutex_);
+  session_.Use([&](mysql::SqlConnection& sql) { receipts_.Adopt(sql, subscribed); });
+}
+
+void AppliedLog::RequireSameHistory(const client::Unit& unit) {
+  const Range own = RangeOf(unit);
+  const std::lock_guard lock(mutex_);
+  if (const std::string server = ServerOf(own.origin);
+      !server.empty() && !servers_.empty() && !servers_.contains(server)) {
+    Fail(ErrorKind::kRefused,
+         "the source is another server and has no GTIDs, so what was applied cannot be told; {}",
+         way_out_);
+  }
+  if (found_.Contradicts(own)) {
+    Fail(ErrorKind::kRefused,
+         "the transaction {}:{} is newer than those that were applied under its number or later "
+         "ones, so the source's binlog was reset; {}",
+         own.origin, own.last, way_out_);
+  }
+}
+
+bool AppliedLog::IsRepeat(const client::Unit& unit) {
+  const Range own = RangeOf(unit);
+  const std::lock_guard lock(mutex_);
+  // One that was only passed over may not be written down.
+  if (found_.Find(own.origin, own.last)) receipts_.Note(own);
+  return applied_.Find(own.origin, own.last).has_value();
+}
+
+void AppliedLog::FailDeposed() const {
+  Fail(ErrorKind::kRefused,
+       "another `millrace apply` has taken over this destination on the target, or --forget has "
+       "removed its record; run one, or give each its own --client-id");
+}
+
+void AppliedLog::RequireCurrent(mysql::SqlConnection& sql) const {
+  if (sql.Query(fmt::format("SELECT 1 FROM millrace_apply.epochs WHERE applier = {} AND epoch = {} "
+                            "LOCK IN SHARE MODE",
+                            name_, epoch_.load()))
+          .empty()) {
+    FailDeposed();
+  }
+}
+
+// Format 1 hashed the destination alone where the applier had chosen its client id. Such an id is
+// kept, since an operator may have it, and a statement that still runs holds a lock of that name.
+std::string AppliedLog::StatementId(const std::string& place) {
+  std::string id = HashedId(name_, place);
+  const std::string old_id = HashedId(tsdb::SqlBytes(destination_), place);
+  const std::lock_guard lock(session_mutex_);
+  if (!found_statements_.contains(old_id)) return id;
+  // If both records had the statement, the one that got further counts.
+  session_.Use([&](mysql::SqlConnection& sql) {
+    const std::string both =
+        fmt::format("FROM millrace_apply.statements WHERE applier = {} AND id IN ('{}', '{}')",
+                    name_, id, old_id);
+    sql.Execute("BEGIN");
+    RequireCurrent(sql);
+    for (const mysql::SqlConnection::Row& row : sql.Query(fmt::format(
+             "SELECT id {} ORDER BY FIELD(state, 'approved', 'started', 'skipped', 'done') DESC "
+             "LIMIT 1",
+             both)))
+      id = row.at(0);
+    sql.Execute(fmt::format("DELETE {} AND id <> '{}'; COMMIT", both, id));
+  });
+  return id;
+}
+
+bool AppliedLog::Begin(mysql::SqlConnection& sql, const AppliedSet& ranges) try {
+  receipts_.RequireNoLoss();
+  std::vector<std::string> rows;
+  for (const Range& range : ranges.ranges()) {
+    rows.push_back(fmt::format("SELECT {} o, {} f, {} l, {} n", tsdb::SqlBytes(range.origin),
+                               range.first, range.last, range.newest));
+  }
+  const int64_t count = sql.Execute(
+      fmt::format("BEGIN; INSERT INTO millrace_apply.applied SELECT applier, o, f, l, n "
+                  "FROM millrace_apply.epochs, "
+                  "({}) ranges WHERE applier = {} AND epoch = {} LOCK IN SHARE MODE",
+                  Join(rows, " UNION ALL "), name_, epoch_.load()));
+  if (count != std::ssize(rows)) FailDeposed();
+  return true;
+} catch (const mysql::ServerError& error) {
+  if (error.code() != kDuplicateKey) throw;
+  RequireCurrent(sql);
+  sql.Execute("ROLLBACK");
+  return false;
+}
+
+void AppliedLog::Confirm(const AppliedSet& ranges) {
+  const std::lock_guard lock(mutex_);
+  for (const Range& range : ranges.ranges()) {
+    applied_.Add(range);
+    uncompacted_.Add(range);
+    if (std::string server = ServerOf(range.origin); !server.empty())
+      servers_.insert(std::move(server));
+  }
+  receipts_.Note(ranges.ranges().back());
+}
+
+// It is written down with the next range that it touches. A write of its own would come back as
+// another such transaction where the target is the source.
+void AppliedLog::PassOver(const client::Unit& unit) {
+  const std::lock_guard lock(mutex_);
+  Range range = RangeOf(unit);
+  range.newest = 0;  // Its time must not hide a reset.
+  applied_.Add(std::move(range));
+}
+
+// The row of a transaction under way ends in a number that no confirmed range has, so it stays.
+void AppliedLog::Compact() {
+  const std::lock_guard session_lock(session_mutex_);
+  // A merged range would cover what is lost. The records of a later run are that one's to check.
+  session_.Use([this](mysql::SqlConnection& sql) {
+    if (sql.Query(
+               fmt::format("SELECT 1 FROM millrace_apply.epochs WHERE applier = {} AND epoch > {}",
+                           name_, epoch_.load()))
+            .empty())
+      receipts_.RequireKept(sql);
+  });
+  AppliedSet merged;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const Range& range : std::exchange(uncompacted_, {}).ranges())
+      merged.Add(*applied_.Find(range.origin, range.last));
+  }
+  for (const Range& range : merged.ranges()) {
+    session_.Use([&](mysql::SqlConnection& sql) {
+      sql.Execute("BEGIN");
+      RequireCurrent(sql);
+      sql.Execute(
+          fmt::format("DELETE FROM millrace_apply.applied WHERE applier = {0} AND origin = {1} AND "
+                      "last BETWEEN {2} AND {3};"
+                      "INSERT INTO millrace_apply.applied VALUES ({0}, {1}, {2}, {3}, {4}); COMMIT",
+                      name_, tsdb::SqlBytes(range.origin), range.first, range.last, range.newest));
+    });
+  }
+  if (std::ranges::any_of(merged.ranges(),
+                          [](const Range& range) { return range.origin.starts_with(kLoadOrigin); }))
+    ForgetOldLoads();
+}
+
+// A load has a new origin whenever its stream connects to the source. Only those that the server's
+// buffer still holds can come again, and these are the latest.
+void AppliedLog::ForgetOldLoads() {
+  constexpr size_t kLoadsKept = 100;
+  std::unique_lock lock(mutex_);
+  std::vector<Range> ranges = applied_.ranges();
+  std::ranges::sort(ranges, std::greater(), &Range::newest);
+  std::set<std::string> kept;
+  std::vector<std::string> old;
+  for (const Range& range : ranges) {
+    if (!range.origin.starts_with(kLoadOrigin) || kept.contains(range.origin)) continue;
+    if (kept.size() < kLoadsKept) {
+      kept.insert(range.origin);
+    } else {
+      applied_.Remove(range.origin);
+      uncompacted_.Remove(range.origin);
+      old.push_back(tsdb::SqlBytes(range.origin));
+    }
+  }
+  lock.unlock();
+  if (old.empty()) return;
+  session_.Use([&](mysql::SqlConnection& sql) {
+    sql.Execute(
+        fmt::format("DELETE FROM millrace_apply.applied WHERE applier = {} AND origin IN ({})",
+                    name_, Join(old, ",")));
+  });
+}
+
+}  // namespace millrace::apply

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <mutex>
+#include <thread>
+
+#include "base/threads.h"
+#include "coordinator/term.h"
+
+namespace millrace::cluster {
+
+// The thread that renews the leases of all of a node's terms together, so that the writes to
+// ZooKeeper do not grow with the number of idle destinations.
+class LeaseRenewer {
+ public:
+  explicit LeaseRenewer(coordinator::ZkClient& zk)
+      : zk_(zk), thread_(StartThread([this](const std::stop_token& stop) { Run(stop); })) {}
+
+  void Keep(std::shared_ptr<coordinator::Term> term);  // Until it has ended.
+
+ private:
+  void Run(const std::stop_token& stop);
+
+  coordinator::ZkClient& zk_;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<coordinator::Term>> terms_;
+  std::jthread thread_;
+};
+
+}  // namespace millrace::cluster

@@ -1,0 +1,24 @@
+#include "server/failover/divergence_detector.h"
+
+namespace millrace::failover {
+
+void DivergenceDetector::Gap::Update(GtidSet missing, size_t probes) {
+  recent.push_back(std::move(missing));
+  if (recent.size() > probes) recent.pop_front();
+  // A server that has got a transaction keeps it, so the looks between agree.
+  lasting = recent.size() < probes ? GtidSet()
+                                   : recent.front().Minus(recent.front().Minus(recent.back()));
+}
+
+DivergenceDetector::Verdict DivergenceDetector::Observe(const ProbeResult& source,
+                                                        const ProbeResult& other,
+                                                        const GtidSet& waived) {
+  if (!source.executed || !other.executed) return Verdict::kNone;
+  only_source_.Update(source.executed->Minus(*other.executed).Minus(waived), probes_);
+  only_other_.Update(other.executed->Minus(*source.executed).Minus(waived), probes_);
+  if (!other.writable || only_other().empty()) return Verdict::kNone;
+  if (!source.writable) return Verdict::kOtherLeads;
+  return only_source().empty() ? Verdict::kOtherIsAhead : Verdict::kDiverged;
+}
+
+}  // namespace millrace::failover

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+
+#include "proto/gtid_set.h"
+
+namespace millrace::failover {
+
+// What one look at a server shows.
+struct ProbeResult {
+  std::string address;
+  bool writable = false;
+  std::optional<GtidSet> executed;  // Nothing without GTIDs.
+};
+
+// Compares the source with one other server over successive looks. Replication soon delivers what
+// one of them lacks, so only transactions that stay missing count.
+class DivergenceDetector {
+ public:
+  enum class Verdict {
+    kNone,
+    kOtherIsAhead,  // Both are writable, and the source does not get the other's writes.
+    kOtherLeads,    // The same, and the source is read-only: it was demoted.
+    kDiverged,      // Both are writable, and neither gets the other's writes.
+  };
+
+  // A transaction stays missing if it was so in `looks` looks in a row.
+  explicit DivergenceDetector(size_t probes) : probes_(probes) {}
+
+  // `waived` counts on neither side.
+  Verdict Observe(const ProbeResult& source, const ProbeResult& other, const GtidSet& waived);
+  const GtidSet& only_source() const { return only_source_.lasting; }
+  const GtidSet& only_other() const { return only_other_.lasting; }
+
+ private:
+  struct Gap {
+    std::deque<GtidSet> recent;
+    GtidSet lasting;
+
+    void Update(GtidSet missing, size_t probes);
+  };
+
+  size_t probes_;
+  Gap only_source_;
+  Gap only_other_;
+};
+
+}  // namespace millrace::failover

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+
+#include "server/format/entry_encoder.h"
+#include "server/format/route.h"
+#include "server/format/size_limits.h"
+
+namespace millrace::format {
+
+// A record as it lies in the buffer, in the place of an entry.
+struct BufferedRecord {
+  std::string_view topic;
+  uint32_t partition;
+  std::string_view body;
+  uint32_t partitions;
+  bool is_loaded = false;  // A flat message has no place of its own to say so.
+
+  static BufferedRecord Parse(std::string_view entry);
+};
+
+// Writes changes into the buffer as records, routed and within their limits. A row that is too
+// large throws kRefused.
+class RecordEncoder : public binlog::ChangeSink {
+ public:
+  struct Setup {
+    std::function<Route(const std::string& database, const std::string& table)> route_of;
+    SizeLimits limits;
+    bool show_gtids;
+  };
+
+  RecordEncoder(Setup setup, EntryOutput& output) : setup_(std::move(setup)), output_(output) {}
+
+  void Reach(const binlog::Boundary& boundary) override { output_.Reach(boundary); }
+
+ protected:
+  struct Target {
+    Route route;
+    SizeLimits::OfTopic limit;
+    std::vector<std::optional<ValueHasher>> hashers;  // By column.
+
+    uint32_t PartitionOf(const rows::RowReader& row) const;
+  };
+
+  Target TargetOf(const rows::RowLayout& layout) const;
+  Target TargetOf(const std::string& database, const std::string& table) const;
+  // Where a statement goes. One that has a table replaced goes wherever that table's rows may.
+  static std::vector<uint32_t> PartitionsOf(const Route& route, const binlog::TextChange& change);
+  // Room for the body.
+  char* Allocate(const Target& target, uint32_t partition, size_t size, size_t rows,
+                 bool is_loaded = false);
+  static void RequireFit(const Target& target, size_t size, std::string_view what);
+
+  // Calls `emit(partition, rows, size)` for each message of an event whose rows go to
+  // `partitions`. The rows of a partition keep their order.
+  template <typename SizeOf, typename Emit>
+  void Split(const Target& target, std::span<const uint32_t> partitions, size_t frame_size,
+             size_t most_rows, const SizeOf& size_of, const Emit& emit) {
+    order_.resize(partitions.size());
+    std::iota(order_.begin(), order_.end(), 0);
+    const auto place = [partitions](uint32_t row) { return std::pair(partitions[row], row); };
+    if (!std::ranges::is_sorted(partitions)) std::ranges::sort(order_, {}, place);
+    for (size_t first = 0, end = 0; first < order_.size(); first = end) {
+      const uint32_t partition = partitions[order_[first]];
+      size_t size = frame_size + size_of(order_[end++]);
+      RequireFit(target, size, "a row");
+      while (end < order_.size() && end - first < most_rows &&
+             partitions[order_[end]] == partition &&
+             size + size_of(order_[end]) <= target.limit.split_at) {
+        size += size_of(order_[end++]);
+      }
+      emit(partition, std::span<const uint32_t>(order_).subspan(first, end - first), size);
+    }
+  }
+
+  const Setup setup_;
+  EntryOutput& output_;
+
+ private:
+  std::vector<uint32_t> order_;
+};
+
+}  // namespace millrace::format

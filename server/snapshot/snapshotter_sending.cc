@@ -1,0 +1,136 @@
+// What a Loader puts into the stream between its transactions.
+
+#include "proto/exact.h"
+#include "server/snapshot/live_definition.h"
+#include "server/snapshot/snapshotter.h"
+
+namespace millrace::snapshot {
+
+using binlog::Provenance;
+using binlog::Replacement;
+
+binlog::TextChange Snapshotter::Definition(const tsdb::TableName& name, std::string create) const {
+  binlog::TextChange change = CreationOf(name, std::move(create));
+  if (const auto* context = decoder_->ddl_context())
+    context->DescribeLoaded(decoder_->schema(), change);
+  return change;
+}
+
+// A table's default may draw from any of them, so a copy needs them first.
+void Snapshotter::CreateSequences() {
+  for (const auto& model : decoder_->schema().Tables()) {
+    if (!model->mariadb.is_sequence || !queue_->IsUnfinished(model->name)) continue;
+    const binlog::TextChange change =
+        Definition(model->name, ShowCreate(Session(), KeyedTable(Session(), model)));
+    Interject([&](const binlog::EventPlace& place) { sink_.Text(place, change); });
+  }
+  are_sequences_created_ = true;
+}
+
+void Snapshotter::SendDefinition() {
+  const tsdb::TableName& name = prepared_->layout.name();
+  binlog::TextChange change = Definition(name, std::exchange(create_statement_, {}));
+  is_definition_sent_ = true;
+  if (queue_->IsReplaced(name)) {
+    if (std::exchange(queue_->progress().has_replacement_started, true)) return;
+    const std::optional<Reload::Extent> extent = queue_->reloads().ExtentOf(name);
+    change.props.emplace_back(exact::kReplacement, extent == Reload::Extent::kTable
+                                                       ? exact::kStartsTable
+                                                       : exact::kStartsContent);
+    if (extent == Reload::Extent::kAdded) change.props.emplace_back(exact::kAdded, "true");
+  }
+  Interject([&](const binlog::EventPlace& place) { sink_.Text(place, change); });
+}
+
+void Snapshotter::Send(const Chunk& chunk) {
+  const rows::RowLayout& layout = prepared_->layout;
+  const Window::Settled settled = window_.Settle(chunk, layout, reader_->table().key());
+  queue_->progress().encrypted_key = cipher_->EncryptKey(chunk.last_key);
+  Count(settled.rows);
+  if (settled.rows == 0) return Interject(nullptr);
+  SendTransaction([&](const binlog::EventPlace& place) {
+    // Deletes go first, since a key that is spelt otherwise may be an equal one.
+    for (const auto& [operation, images] :
+         {std::pair(rows::RowOperation::kDelete, &settled.deleted),
+          std::pair(rows::RowOperation::kInsert, &settled.replaced)}) {
+      rows_.StartKept(layout, operation, *images);
+      if (!images->empty()) sink_.Rows(place, *prepared_, rows_);
+    }
+    for (const std::string_view run : settled.runs) {
+      rows_.StartSelected(layout, run);
+      sink_.Rows(place, *prepared_, rows_);
+    }
+  });
+}
+
+void Snapshotter::Count(uint64_t rows) {
+  SnapshotProgress& progress = queue_->progress();
+  progress.rows += rows;
+  progress.problem.clear();
+  rest_ = {};
+  const std::chrono::duration<double> time = Clock::now() - measured_since_->first;
+  progress.rows_per_second = static_cast<uint64_t>(
+      static_cast<double>(progress.rows - measured_since_->second) / time.count());
+}
+
+void Snapshotter::SendTransaction(const std::function<void(const binlog::EventPlace&)>& write) {
+  Interject([&](binlog::EventPlace place) {
+    place.replacement = ReplacementOf(prepared_->layout.name());
+    const bool has_markers = !setup_.options.drop.drop_transaction_markers;
+    if (has_markers) sink_.Begin(place, 0);
+    write(place);
+    if (has_markers) sink_.End(place, 0);
+  });
+}
+
+void Snapshotter::FinishTable() {
+  const SnapshotProgress& progress = queue_->progress();
+  const QualifiedName table = progress.taken.front();
+  const bool was_replaced = setup_.options.copy && progress.has_replacement_started;
+  if (cascades_) cascades_->NoteFinished({table.first, table.second});
+  queue_->FinishCurrent();
+  is_definition_sent_ = false;
+  was_replaced ? AnnounceReplacement(table, exact::kEnds) : Interject(nullptr);
+}
+
+void Snapshotter::Announce(const QualifiedName& table, Props props) {
+  Interject([&](const binlog::EventPlace& place) {
+    sink_.Text(place, {.is_ddl = true,
+                       .sql = "/* snapshot */",
+                       .database = table.first,
+                       .table = table.second,
+                       .props = std::move(props)});
+  });
+}
+
+void Snapshotter::AnnounceReplacement(const QualifiedName& table, std::string_view step,
+                                      Props props) {
+  props.emplace_back(exact::kReplacement, step);
+  Announce(table, std::move(props));
+}
+
+Replacement Snapshotter::ReplacementOf(const tsdb::TableName& name) {
+  if (!queue_->IsReplaced(name)) return Replacement::kNone;
+  return queue_->IsUnderWay(name) && queue_->progress().has_replacement_started
+             ? Replacement::kFilling
+             : Replacement::kAwaited;
+}
+
+void Snapshotter::Interject(const std::function<void(const binlog::EventPlace&)>& write) {
+  StoreProgress();
+  decoder_->Interject([&](const binlog::Boundary& after) {
+    if (!write) return;
+    const Position& position = decoder_->position();
+    ++identity_.number;
+    sink_.Open({position, nullptr, &identity_}, after);
+    write({position.offset, 0, static_cast<uint32_t>(std::time(nullptr)), position.server_id,
+           Provenance::kLoaded});
+  });
+}
+
+void Snapshotter::StoreProgress() {
+  progress_ = queue_->progress();
+  decoder_->SetLoad(*progress_);
+}
+
+}  // namespace millrace::snapshot
