@@ -4,9 +4,9 @@
 #include <condition_variable>
 #include <cstdio>
 #include <cstdlib>
-#include <mutex>
 
 #include "base/error.h"
+#include "base/mutex.h"
 #include "base/threads.h"
 
 namespace millrace {
@@ -15,11 +15,11 @@ namespace {
 std::atomic<int> abandoned_calls = 0;
 
 struct Outcome {
-  std::mutex mutex;
+  Mutex mutex;
   std::condition_variable_any ended;
-  bool has_ended = false;
-  bool is_abandoned = false;
-  std::exception_ptr failure;
+  bool has_ended GUARDED_BY(mutex) = false;
+  bool is_abandoned GUARDED_BY(mutex) = false;
+  std::exception_ptr failure GUARDED_BY(mutex);
 };
 
 // The libraries free their global state at exit, which an abandoned call may still be using.
@@ -37,7 +37,7 @@ void Run(std::function<void()>& call, Outcome& outcome) {
     failure = std::current_exception();
   }
   call = nullptr;  // What it owns, such as a connection, is closed while it still counts.
-  const std::lock_guard lock(outcome.mutex);
+  const MutexLock lock(outcome.mutex);
   outcome.failure = std::move(failure);
   outcome.has_ended = true;
   if (outcome.is_abandoned) --abandoned_calls;
@@ -52,17 +52,19 @@ void RunCancellable(const std::stop_token& stop, std::function<void()> call) {
   const auto outcome = std::make_shared<Outcome>();
   std::jthread thread =
       StartThread([call = std::move(call), outcome]() mutable { Run(call, *outcome); });
-  std::unique_lock lock(outcome->mutex);
-  if (!outcome->ended.wait(lock, stop, [&outcome] { return outcome->has_ended; })) {
+  MutexLock lock(outcome->mutex);
+  if (!outcome->ended.wait(lock, stop,
+                           [&outcome]() REQUIRES(outcome->mutex) { return outcome->has_ended; })) {
     outcome->is_abandoned = true;
     // Exit handlers run in reverse order, so this one precedes those of the libraries in use.
     if (abandoned_calls++ == 0) ::on_exit(SkipCleanupIfCallsRemain, nullptr);
     thread.detach();
     Fail(ErrorKind::kCancelled, "stopped");
   }
+  const std::exception_ptr failure = std::move(outcome->failure);
   lock.unlock();
   thread.join();
-  if (outcome->failure) std::rethrow_exception(outcome->failure);
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace millrace

@@ -12,7 +12,7 @@ EventLog& EventLog::OfProcess() {
 void EventLog::Add(Event event) {
   constexpr ptrdiff_t kMostOfAKind = 50;
   constexpr size_t kMostTextBytes = 500;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!event.identity.empty() && std::ranges::any_of(events_, [&event](const Event& each) {
         return each.identity == event.identity && each.destination == event.destination;
       })) {
@@ -27,7 +27,7 @@ void EventLog::Add(Event event) {
 }
 
 std::deque<EventLog::Event> EventLog::events() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return events_;
 }
 

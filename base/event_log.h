@@ -2,8 +2,9 @@
 
 #include <ctime>
 #include <deque>
-#include <mutex>
 #include <string>
+
+#include "base/mutex.h"
 
 namespace millrace {
 
@@ -24,8 +25,8 @@ class EventLog {
   std::deque<Event> events() const;  // Newest first.
 
  private:
-  mutable std::mutex mutex_;
-  std::deque<Event> events_;
+  mutable Mutex mutex_;
+  std::deque<Event> events_ GUARDED_BY(mutex_);
 };
 
 }  // namespace millrace

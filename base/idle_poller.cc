@@ -25,7 +25,7 @@ IdlePoller& IdlePoller::OfProcess() {
 
 bool IdlePoller::Sleep(const std::stop_token& stop, Wakeup& wakeup, Clock::duration period,
                        std::function<bool()> has_work) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto sleeper = sleepers_.insert(
       sleepers_.end(), {&wakeup, period, std::move(has_work), EndOf(period, Clock::now())});
   if (sleeper->due < next_look_) replan_.Notify();
@@ -37,7 +37,7 @@ bool IdlePoller::Sleep(const std::stop_token& stop, Wakeup& wakeup, Clock::durat
 }
 
 Clock::time_point IdlePoller::Look() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const Clock::time_point now = Clock::now();
   next_look_ = Clock::time_point::max();
   for (Sleeper& sleeper : sleepers_) {

@@ -4,6 +4,7 @@
 #include <list>
 #include <thread>
 
+#include "base/mutex.h"
 #include "base/threads.h"
 #include "base/wakeup.h"
 
@@ -35,9 +36,9 @@ class IdlePoller {
 
   Clock::time_point Look();  // Returns the time of the next.
 
-  std::mutex mutex_;
-  std::list<Sleeper> sleepers_;
-  Clock::time_point next_look_ = Clock::time_point::max();
+  Mutex mutex_;
+  std::list<Sleeper> sleepers_ GUARDED_BY(mutex_);
+  Clock::time_point next_look_ GUARDED_BY(mutex_) = Clock::time_point::max();
   Wakeup replan_;
   std::jthread thread_ = StartThread([this](const std::stop_token& stop) {
     while (replan_.WaitFor(stop, std::min<Clock::duration>(Look() - Clock::now(), kLongestWait))) {

@@ -17,15 +17,6 @@ constexpr std::chrono::minutes kReminderPeriod{5};
 
 }  // namespace
 
-bool SleepFor(const std::stop_token& stop, std::chrono::milliseconds time) {
-  return Wakeup().WaitFor(stop, time);
-}
-
-ErrorKind KindOf(const std::exception& failure) {
-  const auto* error = dynamic_cast<const Error*>(&failure);
-  return error != nullptr ? error->kind() : ErrorKind::kRefused;
-}
-
 void Retry::Report(ErrorKind kind, const std::string& message) {
   kind_ = kind;
   const auto now = std::chrono::steady_clock::now();

@@ -11,12 +11,6 @@
 
 namespace millrace {
 
-// False if `stop` was requested first.
-bool SleepFor(const std::stop_token& stop, std::chrono::milliseconds time);
-
-// A failure that is no Error is taken as one that needs an operator.
-ErrorKind KindOf(const std::exception& failure);
-
 // Spaces the attempts at one task, and keeps a repeated failure from flooding the log.
 class Retry {
  public:

@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include <condition_variable>
 #include <csignal>
 #include <vector>
 
 #include "base/error.h"
+#include "base/wakeup.h"
 
 namespace millrace {
 
@@ -28,15 +28,12 @@ ThreadTurn RequireSpareThreads(size_t count) {
   ThreadTurn turn = AwaitThreadTurn();
   std::vector<pid_t> ids(count);
   {
-    std::mutex mutex;
-    std::condition_variable_any never;
     std::vector<std::jthread> threads;
     threads.reserve(count);
     for (pid_t& id : ids) {
       threads.push_back(StartThread([&](const std::stop_token& stop) {
         id = ::gettid();
-        std::unique_lock lock(mutex);
-        never.wait(lock, stop, [] { return false; });
+        SleepFor(stop, std::chrono::hours(1));
       }));
     }
   }

@@ -2,9 +2,10 @@
 
 #include <chrono>
 #include <condition_variable>
-#include <mutex>
 #include <stop_token>
 #include <utility>
+
+#include "base/mutex.h"
 
 namespace millrace {
 
@@ -12,22 +13,28 @@ namespace millrace {
 class Wakeup {
  public:
   void Notify() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     notified_ = true;
     changed_.notify_all();
   }
 
   // False if `stop` was requested.
   bool WaitFor(const std::stop_token& stop, std::chrono::nanoseconds time) {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, stop, time, [this] { return std::exchange(notified_, false); });
+    MutexLock lock(mutex_);
+    changed_.wait_for(lock, stop, time,
+                      [this]() REQUIRES(mutex_) { return std::exchange(notified_, false); });
     return !stop.stop_requested();
   }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any changed_;
-  bool notified_ = false;
+  bool notified_ GUARDED_BY(mutex_) = false;
 };
+
+// False if `stop` was requested first.
+inline bool SleepFor(const std::stop_token& stop, std::chrono::nanoseconds time) {
+  return Wakeup().WaitFor(stop, time);
+}
 
 }  // namespace millrace

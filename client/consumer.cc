@@ -1,5 +1,6 @@
 #include "client/consumer.h"
 
+#include "base/mutex.h"
 #include "client/discovery.h"
 #include "client/pacing.h"
 #include "client/pump.h"
@@ -55,7 +56,7 @@ class Consumer::State {
   }
 
   Stats stats() const {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     Stats stats = link_;
     lock.unlock();
     dispatcher_.AddFiguresTo(stats);
@@ -89,7 +90,7 @@ class Consumer::State {
   }
 
   void NoteEnd() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     link_.server.clear();
   }
 
@@ -100,7 +101,7 @@ class Consumer::State {
   void NoteAnswer(const std::string& server) {
     NoteProgress();
     if (!pacing_.is_answered()) {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       link_.server = server;
       ++link_.connections;
     }
@@ -110,7 +111,7 @@ class Consumer::State {
   }
 
   void Note(const std::string& problem, const std::string& line) {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     link_.problem = problem;
     lock.unlock();
     // With a list of servers, the same few reasons come round and round.
@@ -125,8 +126,8 @@ class Consumer::State {
   Pacing pacing_{Clock::now()};
   bool has_unfinished_ = false;  // The connection that has just failed.
   std::set<std::string> logged_;
-  mutable std::mutex mutex_;
-  Stats link_;
+  mutable Mutex mutex_;
+  Stats link_ GUARDED_BY(mutex_);
 };
 
 Consumer::Consumer(Options options, Handler handler)

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/mutex.h"
 #include "base/threads.h"
 #include "coordinator/zk_paths.h"
 #include "coordinator/zookeeper.h"
@@ -42,7 +43,7 @@ class ClusterWatch : public Discovery {
   }
 
   Choice Choose() override {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (obstacle_) throw Error(*obstacle_);
     return {leader_.first, revoke_.get_token()};
   }
@@ -64,7 +65,7 @@ class ClusterWatch : public Discovery {
             running ? coordinator::Running::Parse(running->data).address : "";
         if (address.empty()) {
           // A leader that has released answers for itself, so its connection is left to end.
-          Publish(leader_, Error(ErrorKind::kUnavailable, "the destination has no leader"));
+          Publish(leader(), Error(ErrorKind::kUnavailable, "the destination has no leader"));
         } else {
           Publish({address, running->owner}, std::nullopt);
         }
@@ -74,8 +75,13 @@ class ClusterWatch : public Discovery {
     } while (changed_->WaitFor(stop, kLook));
   }
 
+  Leader leader() {
+    const MutexLock lock(mutex_);
+    return leader_;
+  }
+
   void Publish(Leader leader, std::optional<Error> obstacle) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const bool is_news = leader != leader_ || obstacle.has_value() != obstacle_.has_value();
     if (leader != leader_) std::exchange(revoke_, {}).request_stop();
     leader_ = std::move(leader);
@@ -125,10 +131,11 @@ class ClusterWatch : public Discovery {
   const std::shared_ptr<Wakeup> changed_ = std::make_shared<Wakeup>();
   Wakeup news_;
   coordinator::ZooKeeper zk_;
-  std::mutex mutex_;
-  Leader leader_;
-  std::optional<Error> obstacle_ = Error(ErrorKind::kUnavailable, "it is connecting to ZooKeeper");
-  std::stop_source revoke_;
+  Mutex mutex_;
+  Leader leader_ GUARDED_BY(mutex_);
+  std::optional<Error> obstacle_ GUARDED_BY(mutex_) = Error(ErrorKind::kUnavailable,
+                                                            "it is connecting to ZooKeeper");
+  std::stop_source revoke_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

@@ -48,7 +48,7 @@ void Dispatcher::Admit(std::vector<Unit>& units) {
   while (next != units.end() && done() >= held_until_) {
     const auto end = RunsAlone(*next) ? next + 1 : std::find_if(next, units.end(), RunsAlone);
     std::vector<WriteSet> sets = WriteSetsOf({next, end});
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (WriteSet& set : sets) {
       figures_.queued_bytes += WeightOf(*next);
       queue_.push_back(std::move(*next++));
@@ -61,48 +61,49 @@ void Dispatcher::Admit(std::vector<Unit>& units) {
 }
 
 bool Dispatcher::HasRoom() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return figures_.queued_bytes < options_.queue_bytes;
 }
 
 uint64_t Dispatcher::done() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return schedule_.done();
 }
 
 void Dispatcher::WaitForProgress(uint64_t seen, std::chrono::milliseconds time,
                                  const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  progress_.wait_for(lock, stop, time, [&] { return schedule_.done() > seen || failure_; });
+  MutexLock lock(mutex_);
+  progress_.wait_for(lock, stop, time,
+                     [&]() REQUIRES(mutex_) { return schedule_.done() > seen || failure_; });
 }
 
 bool Dispatcher::idle() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return queue_.empty();
 }
 
 bool Dispatcher::failed() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return failure_ != nullptr;
 }
 
 void Dispatcher::ThrowIfFailed() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
 }
 
 void Dispatcher::Halt() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   std::stop_source halt = halt_;
   lock.unlock();  // Handlers' stop callbacks run here.
   halt.request_stop();
   lock.lock();
-  progress_.wait(lock, [this] { return running_ == 0; });
+  progress_.wait(lock, [this]() REQUIRES(mutex_) { return running_ == 0; });
 }
 
 void Dispatcher::Clear() {
   Halt();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   schedule_ = {};
   queue_.clear();
   held_until_ = 0;
@@ -113,11 +114,11 @@ void Dispatcher::Clear() {
 }
 
 void Dispatcher::RunWorker(size_t worker, const std::stop_token& end) {
-  const auto has_work = [this] {
+  const auto has_work = [this]() REQUIRES(mutex_) {
     return schedule_.free() > 0 && !failure_ && !halt_.stop_requested();
   };
   std::vector<const Unit*> units;
-  for (std::unique_lock lock(mutex_); work_.wait(lock, end, has_work);) {
+  for (MutexLock lock(mutex_); work_.wait(lock, end, has_work);) {
     const size_t share = (schedule_.free() + busy_seconds_.size() - 1) / busy_seconds_.size();
     const std::vector<uint64_t> group = schedule_.Take(share, options_.most_units_per_call);
     if (schedule_.free() > 0) work_.notify_one();
@@ -160,7 +161,7 @@ bool Dispatcher::Call(Work work) {
       failure = std::current_exception();
     }
     const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     ++figures_.handler_calls;
     figures_.handler_seconds += took.count();
     figures_.longest_call_seconds = std::max(figures_.longest_call_seconds, took.count());
@@ -181,7 +182,7 @@ bool Dispatcher::Call(Work work) {
 }
 
 void Dispatcher::AddFiguresTo(Stats& stats) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Stats figures = figures_;
   figures.server = std::move(stats.server);
   figures.connections = stats.connections;

@@ -2,9 +2,9 @@
 
 #include <condition_variable>
 #include <exception>
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.h"
 #include "client/consumer.h"
 #include "client/schedule.h"
 
@@ -38,19 +38,20 @@ class Dispatcher {
 
   const Options& options_;
   const Handler handler_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::condition_variable_any work_;
   std::condition_variable_any progress_;
-  Schedule schedule_;
-  std::deque<Unit> queue_;  // From the first that is not done.
-  uint64_t held_until_ = 0;
-  std::stop_source halt_;
-  size_t running_ = 0;
-  std::exception_ptr failure_;
-  Stats figures_;
-  std::vector<double> busy_seconds_;
-  size_t failing_calls_ = 0;  // The problem is shown until the last of them has succeeded.
-  std::vector<std::jthread> workers_;
+  Schedule schedule_ GUARDED_BY(mutex_);
+  std::deque<Unit> queue_ GUARDED_BY(mutex_);  // From the first that is not done.
+  uint64_t held_until_ = 0;                    // For the admitting thread alone.
+  std::stop_source halt_ GUARDED_BY(mutex_);
+  size_t running_ GUARDED_BY(mutex_) = 0;
+  std::exception_ptr failure_ GUARDED_BY(mutex_);
+  Stats figures_ GUARDED_BY(mutex_);
+  std::vector<double> busy_seconds_ GUARDED_BY(mutex_);
+  size_t failing_calls_ GUARDED_BY(mutex_) =
+      0;  // The problem is shown until the last of them has succeeded.
+  std::vector<std::jthread> workers_ GUARDED_BY(mutex_);
 };
 
 }  // namespace millrace::client

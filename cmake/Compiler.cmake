@@ -19,6 +19,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # False alarms of g++ 12 inside Asio and std::string, and in the files of a unity build.
   add_compile_options(-Wno-mismatched-new-delete -Wno-restrict -Wno-subobject-linkage)
 else()
+  add_compile_options(-Wthread-safety -Wthread-safety-beta)
   # clang mangles some of fmt's names differently from the g++ that built the library.
   add_compile_definitions(FMT_HEADER_ONLY)
 endif()

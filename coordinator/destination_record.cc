@@ -21,7 +21,7 @@ bool DestinationRecord::WasEditedSince(const DestinationRecord& earlier, int16_t
 void DestinationRecord::RequireIntact() const {
   for (const auto& [id, consumer] : consumers) {
     if (consumer.damage.empty()) continue;
-    Fail(ErrorKind::kCorrupt,
+    Fail({ErrorKind::kCorrupt, Cause::kDamaged},
          "the cursor of client {} is damaged: {}. Restore it, or choose a position that the "
          "consumer has surely reached with `millrace cursor set`",
          id, consumer.damage);
@@ -52,28 +52,32 @@ std::optional<SnapshotSummary> SnapshotSummary::Of(const ConsumerRecord& consume
   const std::optional<SnapshotProgress> progress =
       consumer.cursor ? consumer.cursor->snapshot : std::nullopt;
   if (order && (!progress || progress->order != order->number))
-    return SnapshotSummary{.state = order->paused ? "paused" : "waiting",
-                           .expected_rows = order->expected_rows};
+    return SnapshotSummary{
+        .state = order->paused ? SnapshotState::kPaused : SnapshotState::kWaiting,
+        .expected_rows = order->expected_rows};
   if (!progress || (progress->order == SnapshotRequest::kNone && progress->rows == 0 &&
                     !progress->has_reloads()))
     return std::nullopt;
   SnapshotSummary summary{.rows = progress->rows, .expected_rows = progress->expected_rows};
   if ((!order || progress->done) && !progress->has_reloads()) {
-    summary.state = progress->done ? "done" : "cancelled";
+    summary.state = progress->done ? SnapshotState::kDone : SnapshotState::kCancelled;
     return summary;
   }
   if (!progress->taken.empty())
     summary.table = progress->taken[0].first + "." + progress->taken[0].second;
   summary.problem = progress->problem;
-  summary.state = order && order->paused ? "paused" : summary.problem.empty() ? "loading" : "held";
-  if (summary.state == "loading" && !progress->done)
+  summary.state = order && order->paused    ? SnapshotState::kPaused
+                  : summary.problem.empty() ? SnapshotState::kLoading
+                                            : SnapshotState::kHeld;
+  if (summary.state == SnapshotState::kLoading && !progress->done)
     summary.seconds_left = progress->seconds_left();
   return summary;
 }
 
 std::string SnapshotSummary::ToString() const {
-  std::string text = fmt::format("{}: {} rows", state, rows);
-  if (expected_rows > rows && state != "done") text += fmt::format(" of about {}", expected_rows);
+  std::string text = fmt::format("{}: {} rows", NameOf(state), rows);
+  if (expected_rows > rows && state != SnapshotState::kDone)
+    text += fmt::format(" of about {}", expected_rows);
   if (seconds_left) text += fmt::format(", {} s left", *seconds_left);
   if (!table.empty()) text += ", in " + table;
   return problem.empty() ? text : text + "; " + problem;

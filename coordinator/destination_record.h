@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/enum_names.h"
 #include "proto/cursor_json.h"
 
 namespace millrace::coordinator {
@@ -26,9 +27,15 @@ struct ConsumerRecord {
   bool operator==(const ConsumerRecord&) const = default;
 };
 
+enum class SnapshotState : uint8_t { kWaiting, kLoading, kHeld, kPaused, kCancelled, kDone };
+
+constexpr auto NamesOf(SnapshotState /*unused*/) {
+  return std::array{"waiting", "loading", "held", "paused", "cancelled", "done"};
+}
+
 // A consumer's latest snapshot, for people. It holds no row values.
 struct SnapshotSummary {
-  std::string state;  // "waiting", "loading", "held", "paused", "cancelled" or "done".
+  SnapshotState state = SnapshotState::kWaiting;
   std::string table;
   std::string problem;
   uint64_t rows = 0;

@@ -65,17 +65,19 @@ FileDescriptor MetaFile::LockForWriting() const {
   return file;
 }
 
-std::optional<std::string> MetaFile::ReadText() const {
+std::optional<std::string> MetaFile::ReadText() const try {
   std::error_code unreadable;  // Reported by ReadFile.
   const auto status = std::filesystem::symlink_status(path_, unreadable);
   if (status.type() == std::filesystem::file_type::not_found) return std::nullopt;
   return ReadFile(path_);
+} catch (const Error& error) {
+  throw Error({error.kind(), Cause::kDamaged}, error.what());
 }
 
 std::optional<DestinationRecord> MetaFile::Load() {
   const std::optional<std::string> text = ReadText();
   if (std::error_code absent; !text && std::filesystem::exists(AdoptedPath(), absent)) {
-    Fail(ErrorKind::kRefused,
+    Fail({ErrorKind::kRefused, Cause::kDamaged},
          "the cursors of {} have moved to ZooKeeper; set canal.zkServers again, or rename {} back "
          "to repeat all since the move",
          path_.string(), AdoptedPath().filename().string());

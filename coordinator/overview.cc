@@ -13,13 +13,15 @@
 namespace millrace::coordinator {
 namespace {
 
-nlohmann::json DescribeConsumer(int16_t id, const ConsumerRecord& record, ConsumerStatus status) {
-  if (!record.damage.empty()) status = {"blocked", record.damage};
+nlohmann::json DescribeConsumer(int16_t id, const ConsumerRecord& record, ConsumerStatus status,
+                                Causes causes) {
+  if (!record.damage.empty()) status = {ConsumerState::kBlocked, {record.damage, Cause::kDamaged}};
   nlohmann::json json = {{"clientId", id},
                          {"filter", record.filter},
-                         {"state", status.state.empty() ? "away" : status.state},
-                         {"reason", status.reason},
+                         {"state", NameOf(status.state)},
+                         {"reason", status.problem.reason},
                          {"lagSeconds", nullptr}};
+  if (causes == Causes::kShown) json["cause"] = status.problem.label();
   if (status.lag_seconds) json["lagSeconds"] = *status.lag_seconds;
   if (const auto load = SnapshotSummary::Of(record)) json["snapshot"] = SummaryToJson(*load);
   if (!record.cursor) return json;
@@ -34,13 +36,13 @@ nlohmann::json DescribeConsumer(int16_t id, const ConsumerRecord& record, Consum
 
 }  // namespace
 
-nlohmann::json ReadDestination(ZkClient& zk, const std::string& name) {
+nlohmann::json ReadDestination(ZkClient& zk, const std::string& name, Causes causes) {
   const ZkPaths paths(name);
   const std::optional<Znode> running = zk.Get(paths.running(), Watch::kNo);
   const std::optional<Znode> leader = zk.Get(paths.leader(), Watch::kNo);
   LeaderStatus status =
       LeaderStatus::Parse(leader && running && leader->owner == running->owner ? leader->data : "");
-  if (!running) status.state = "vacant";
+  if (!running) status.state = DestinationState::kVacant;
   DestinationRecord record;
   DefinitionRecord definition;
   try {
@@ -48,11 +50,11 @@ nlohmann::json ReadDestination(ZkClient& zk, const std::string& name) {
     definition = DefinitionStore(zk, paths).Load();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kUnavailable) throw;
-    status.reason = error.what();
+    status.problem = Problem::Of(error);
   }
   nlohmann::json json = {{"name", name},
-                         {"state", status.state},
-                         {"reason", status.reason},
+                         {"state", NameOf(status.state)},
+                         {"reason", status.problem.reason},
                          {"leader", nullptr},
                          {"term", zk.Get(paths.epoch(), Watch::kNo).value_or(Znode()).version},
                          {"revision", definition.revision},
@@ -62,6 +64,7 @@ nlohmann::json ReadDestination(ZkClient& zk, const std::string& name) {
                          {"accepted", record.accepted.ToString()},
                          {"standbys", nlohmann::json::array()},
                          {"consumers", nlohmann::json::array()}};
+  if (causes == Causes::kShown) json["cause"] = status.problem.label();
   if (running) json["leader"] = Running::Parse(running->data).address;
   for (const auto& [address, answer] : ReadCandidates(zk, paths)) {
     if (const auto stale = definition.Staleness(address)) json["warnings"].push_back(*stale);
@@ -69,15 +72,15 @@ nlohmann::json ReadDestination(ZkClient& zk, const std::string& name) {
       json["standbys"].push_back({{"address", address}, {"unfit", answer.unfit}});
   }
   for (const auto& [id, consumer] : record.consumers) {
-    json["consumers"].push_back(DescribeConsumer(id, consumer, status.consumers[id]));
+    json["consumers"].push_back(DescribeConsumer(id, consumer, status.consumers[id], causes));
   }
   return json;
 }
 
-nlohmann::json ReadOverview(ZkClient& zk, const std::string& only) {
+nlohmann::json ReadOverview(ZkClient& zk, const std::string& only, Causes causes) {
   nlohmann::json destinations = nlohmann::json::array();
   for (const std::string& name : zk.Children(kDestinationsPath)) {
-    if (only.empty() || name == only) destinations.push_back(ReadDestination(zk, name));
+    if (only.empty() || name == only) destinations.push_back(ReadDestination(zk, name, causes));
   }
   nlohmann::json nodes = nlohmann::json::array();
   for (const std::string& address : zk.Children(kServersPath)) {

@@ -68,7 +68,7 @@ ConsumerRecord SubscriptionFromJson(const Json& json) {
 }
 
 Json SummaryToJson(const SnapshotSummary& load) {
-  return {{"state", load.state},
+  return {{"state", NameOf(load.state)},
           {"table", load.table},
           {"problem", load.problem},
           {"rows", load.rows},
@@ -86,10 +86,11 @@ void FailToRead(const std::string& place, std::string_view way_out) try {
 } catch (const std::exception& failure) {
   if (const auto* error = dynamic_cast<const Error*>(&failure);
       error != nullptr && error->kind() == ErrorKind::kRefused) {
-    Fail(ErrorKind::kRefused, "cannot use {}: {}; run the release that wrote it", place,
-         failure.what());
+    Fail({ErrorKind::kRefused, Cause::kDamaged}, "cannot use {}: {}; run the release that wrote it",
+         place, failure.what());
   }
-  Fail(ErrorKind::kCorrupt, "cannot use {}: {}. {}", place, failure.what(), way_out);
+  Fail({ErrorKind::kCorrupt, Cause::kDamaged}, "cannot use {}: {}. {}", place, failure.what(),
+       way_out);
 }
 
 }  // namespace millrace::coordinator

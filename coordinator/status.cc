@@ -9,6 +9,20 @@ namespace {
 constexpr size_t kMostReasonBytes = 4096;
 constexpr size_t kMostStatusBytes = 512 * 1024;
 
+void AddState(Json& json, const auto& status) {
+  json["state"] = NameOf(status.state);
+  json["reason"] = status.problem.reason.substr(0, kMostReasonBytes);
+  if (!status.problem.empty()) json["cause"] = status.problem.label();
+}
+
+// A leader of another release may give no cause, or a name that this one does not know.
+void ReadState(const Json& json, auto& status) {
+  const std::string state = json.at("state");
+  status.state = ParseEnum<decltype(status.state)>(state).value_or(status.state);
+  status.problem = {json.at("reason"),
+                    ParseEnum<Cause>(json.value("cause", "")).value_or(Cause::kOther)};
+}
+
 }  // namespace
 
 bool LeaderStatus::IsCloseTo(LeaderStatus other) const {
@@ -16,7 +30,7 @@ bool LeaderStatus::IsCloseTo(LeaderStatus other) const {
     const auto ours = consumers.find(id);
     if (ours == consumers.end()) return false;
     const std::optional<int64_t>& lag = ours->second.lag_seconds;
-    if (theirs.state == "away" && lag && theirs.lag_seconds &&
+    if (theirs.state == ConsumerState::kAway && lag && theirs.lag_seconds &&
         50 * std::abs(*lag - *theirs.lag_seconds) <= *lag)
       theirs.lag_seconds = lag;
   }
@@ -24,20 +38,18 @@ bool LeaderStatus::IsCloseTo(LeaderStatus other) const {
 }
 
 std::string LeaderStatus::ToText() const {
-  nlohmann::json json = {{"state", state},
-                         {"reason", reason.substr(0, kMostReasonBytes)},
-                         {"source", source},
+  nlohmann::json json = {{"source", source},
                          {"history", history},
                          {"warnings", nlohmann::json::array()},
                          {"consumers", nlohmann::json::array()}};
+  AddState(json, *this);
   for (const std::string& warning : warnings) {
     json["warnings"].push_back(warning.substr(0, kMostReasonBytes));
   }
   size_t bytes = 0;
   for (const auto& [id, consumer] : consumers) {
-    nlohmann::json item = {{"clientId", id},
-                           {"state", consumer.state},
-                           {"reason", consumer.reason.substr(0, kMostReasonBytes)}};
+    nlohmann::json item = {{"clientId", id}};
+    AddState(item, consumer);
     if (consumer.lag_seconds) item["lagSeconds"] = *consumer.lag_seconds;
     bytes += JsonText(item).size();
     if (bytes > kMostStatusBytes) break;
@@ -48,11 +60,12 @@ std::string LeaderStatus::ToText() const {
 
 LeaderStatus LeaderStatus::Parse(const std::string& text) try {
   const auto json = nlohmann::json::parse(text);
-  LeaderStatus status{json.at("state"), json.at("reason"), json.at("source"), json.at("history"),
-                      json.at("warnings")};
+  LeaderStatus status{
+      .source = json.at("source"), .history = json.at("history"), .warnings = json.at("warnings")};
+  ReadState(json, status);
   for (const nlohmann::json& item : json.at("consumers")) {
     ConsumerStatus& consumer = status.consumers[item.at("clientId")];
-    consumer = {item.at("state"), item.at("reason")};
+    ReadState(item, consumer);
     if (item.contains("lagSeconds")) consumer.lag_seconds = item.at("lagSeconds");
   }
   return status;

@@ -6,32 +6,74 @@
 #include <string>
 #include <vector>
 
+#include "base/enum_names.h"
+#include "base/error.h"
+
 namespace millrace::coordinator {
 
-struct ConsumerStatus {
-  // "reading"; "away" (it has sent no request lately); "interrupted" (a server is out of reach);
-  // or "blocked" (a check has failed).
-  std::string state;
+enum class ConsumerState : uint8_t {
+  kAway,  // The consumer has sent no request lately.
+  kReading,
+  kInterrupted,  // A server is out of reach.
+  kBlocked,      // A check has failed.
+};
+
+constexpr auto NamesOf(ConsumerState /*unused*/) {
+  return std::array{"away", "reading", "interrupted", "blocked"};
+}
+
+enum class DestinationState : uint8_t {
+  kStarting,
+  kServing,
+  kInterrupted,
+  kBlocked,
+  kStandby,  // Only in a node's own report: another node may lead.
+  kVacant,   // Only in the cluster's overview: no node leads.
+};
+
+constexpr auto NamesOf(DestinationState /*unused*/) {
+  return std::array{"starting", "serving", "interrupted", "blocked", "standby", "vacant"};
+}
+
+// Problem says why a destination or a consumer has stopped. It is empty while nothing has.
+struct Problem {
   std::string reason;
+  Cause cause = Cause::kOther;
+
+  static Problem Of(const std::exception& failure) {
+    return {failure.what(), TypeOf(failure).cause};
+  }
+  bool empty() const { return reason.empty(); }
+  std::string label() const { return empty() ? "" : NameOf(cause); }
+  bool operator==(const Problem&) const = default;
+};
+
+struct ConsumerStatus {
+  ConsumerState state = ConsumerState::kAway;
+  Problem problem;
   std::optional<int64_t> lag_seconds;  // The age of the oldest change that is not acknowledged.
 
   bool operator==(const ConsumerStatus&) const = default;
 };
 
-// What a destination's leader tells others. It holds no row values and no secrets.
+// LeaderStatus is what a destination's leader publishes in ZooKeeper for other nodes and for
+// `millrace status`. It holds no row values and no secrets.
 struct LeaderStatus {
-  std::string state = "starting";  // Else "serving", "interrupted" or "blocked".
-  std::string reason;
+  DestinationState state = DestinationState::kStarting;
+  Problem problem;
   std::string source;
   std::string history;  // The TSDB's id.
   std::vector<std::string> warnings;
   std::map<int16_t, ConsumerStatus> consumers;
 
-  bool troubled() const { return !reason.empty(); }
-  // Equal, but that the lag of a consumer that is away, which only grows, may differ by 2%.
+  bool troubled() const { return !problem.empty(); }
+  // Whether the two are equal, except that the lag of an absent consumer may differ by 2%. That lag
+  // grows all the time, and is not worth a write each second.
   bool IsCloseTo(LeaderStatus other) const;
+
   std::string ToText() const;
-  static LeaderStatus Parse(const std::string& text);  // What cannot be read is "starting".
+  static LeaderStatus Parse(const std::string& text);  // Text that cannot be read gives kStarting.
+
   bool operator==(const LeaderStatus&) const = default;
 };
 

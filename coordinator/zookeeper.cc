@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "base/error.h"
+#include "base/mutex.h"
 #include "base/threads.h"
 
 namespace millrace::coordinator {
@@ -73,7 +74,8 @@ class ZooKeeper::Handle {
     client_ = zookeeper_init(ensemble.hosts.c_str(), &OnEvent,
                              static_cast<int>(ensemble.session_timeout.count()), nullptr, this, 0);
     if (client_ == nullptr) {
-      Fail(ErrorKind::kUnavailable, "no host of ZooKeeper at {} can be resolved", ensemble.hosts);
+      Fail({ErrorKind::kUnavailable, Cause::kZooKeeper},
+           "no host of ZooKeeper at {} can be resolved", ensemble.hosts);
     }
     // It would resolve the names before every request, and stall whenever DNS does.
     zoo_set_servers_resolution_delay(client_, -1);
@@ -85,12 +87,12 @@ class ZooKeeper::Handle {
   zhandle_t* get() const { return client_; }
 
   ZkSession session() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return session_;
   }
 
   bool IsSpent() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const Time patience = kTimeoutsBeforeGivingUp * owner_.ensemble_.session_timeout;
     return expired_ || (!session_.connected && owner_.Now() - changed_at_ > patience);
   }
@@ -112,7 +114,7 @@ class ZooKeeper::Handle {
     if (type != ZOO_SESSION_EVENT) return self.owner_.Notify(path);
     const bool connected = state == ZOO_CONNECTED_STATE && self.LogIn(client);
     {
-      const std::lock_guard lock(self.mutex_);
+      const MutexLock lock(self.mutex_);
       if (std::exchange(self.session_.connected, connected)) self.changed_at_ = self.owner_.Now();
       if (connected) {
         self.session_.id = zoo_client_id(client)->client_id;
@@ -128,10 +130,10 @@ class ZooKeeper::Handle {
   ZooKeeper& owner_;
   zhandle_t* client_ = nullptr;
   bool logged_in_ = false;  // For the client's event thread alone.
-  mutable std::mutex mutex_;
-  ZkSession session_;
-  Time changed_at_;
-  bool expired_ = false;
+  mutable Mutex mutex_;
+  ZkSession session_ GUARDED_BY(mutex_);
+  Time changed_at_ GUARDED_BY(mutex_);
+  bool expired_ GUARDED_BY(mutex_) = false;
 };
 
 ZooKeeper::ZooKeeper(Ensemble ensemble) : ensemble_(std::move(ensemble)) {
@@ -147,18 +149,18 @@ Time ZooKeeper::Now() const {
 }
 
 ZkSession ZooKeeper::session() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return handle_ ? handle_->session() : ZkSession();
 }
 
 void ZooKeeper::Listen(const std::string& folder, std::weak_ptr<Wakeup> wakeup) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::erase_if(listeners_, [](const Listener& listener) { return listener.wakeup.expired(); });
   listeners_.push_back({ensemble_.chroot + folder + "/", std::move(wakeup)});
 }
 
 void ZooKeeper::Notify(std::string_view path) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const Listener& listener : listeners_) {
     if (!path.empty() && !path.starts_with(listener.prefix)) continue;
     if (const std::shared_ptr<Wakeup> wakeup = listener.wakeup.lock()) wakeup->Notify();
@@ -179,25 +181,29 @@ void ZooKeeper::WaitUntilConnected(std::chrono::milliseconds patience) {
 }
 
 std::shared_ptr<ZooKeeper::Handle> ZooKeeper::Connected() {
-  const std::lock_guard opening(opening_mutex_);
-  if (!handle_ || handle_->IsSpent()) {
-    auto other = std::make_shared<Handle>(*this);
-    const std::lock_guard lock(mutex_);  // Released before the old one is closed.
-    handle_.swap(other);
-  }
-  if (!handle_->session().connected) FailCall(ZCONNECTIONLOSS, "");
-  return handle_;
+  const MutexLock opening(opening_mutex_);
+  MutexLock lock(mutex_);
+  const std::shared_ptr<Handle> old = handle_;  // It is closed outside the lock.
+  lock.unlock();
+  const auto handle = old && !old->IsSpent() ? old : std::make_shared<Handle>(*this);
+  lock.lock();
+  handle_ = handle;
+  lock.unlock();
+  if (!handle->session().connected) FailCall(ZCONNECTIONLOSS, "");
+  return handle;
 }
 
 void ZooKeeper::FailCall(int code, const std::string& path) const {
   if (code == ZNOAUTH || code == ZAUTHFAILED || code == ZINVALIDACL) {
-    Fail(ErrorKind::kRefused,
+    Fail({ErrorKind::kRefused, Cause::kZooKeeper},
          "ZooKeeper denies access to {}; check millrace.zookeeper.user and "
          "millrace.zookeeper.password",
          path);
   }
-  if (code == ZBADARGUMENTS) Fail(ErrorKind::kRefused, "ZooKeeper does not take the path {}", path);
-  Fail(ErrorKind::kUnavailable, "cannot reach ZooKeeper at {}: {}", ensemble_.hosts, zerror(code));
+  if (code == ZBADARGUMENTS)
+    Fail({ErrorKind::kRefused, Cause::kZooKeeper}, "ZooKeeper does not take the path {}", path);
+  Fail({ErrorKind::kUnavailable, Cause::kZooKeeper}, "cannot reach ZooKeeper at {}: {}",
+       ensemble_.hosts, zerror(code));
 }
 
 std::optional<Znode> ZooKeeper::Get(const std::string& path, Watch watch) {
@@ -263,7 +269,8 @@ std::optional<size_t> ZooKeeper::Send(Handle& handle, const std::string& root,
     bytes += paths.back().size() + op.data.size();
   }
   if (bytes > kMostRequestBytes) {
-    Fail(ErrorKind::kRefused, "a write of {} bytes is over ZooKeeper's limit of 1 MB", bytes);
+    Fail({ErrorKind::kRefused, Cause::kZooKeeper},
+         "a write of {} bytes is over ZooKeeper's limit of 1 MB", bytes);
   }
   std::vector<zoo_op_result_t> results(ops.size());
   const int code =

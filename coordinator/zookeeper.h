@@ -1,9 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.h"
 #include "base/wakeup.h"
 #include "coordinator/ensemble.h"
 #include "coordinator/zk_client.h"
@@ -42,10 +42,10 @@ class ZooKeeper final : public ZkClient {
   [[noreturn]] void FailCall(int code, const std::string& path) const;
 
   const Ensemble ensemble_;
-  std::mutex opening_mutex_;  // Held while names are resolved.
-  mutable std::mutex mutex_;
-  std::vector<Listener> listeners_;
-  std::shared_ptr<Handle> handle_;
+  Mutex opening_mutex_ ACQUIRED_BEFORE(mutex_);  // Held while names are resolved.
+  mutable Mutex mutex_;
+  std::vector<Listener> listeners_ GUARDED_BY(mutex_);
+  std::shared_ptr<Handle> handle_ GUARDED_BY(mutex_);
 };
 
 }  // namespace millrace::coordinator

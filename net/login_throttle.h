@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
-#include <mutex>
 #include <string>
+
+#include "base/mutex.h"
 
 namespace millrace::net {
 
@@ -16,7 +17,7 @@ class LoginThrottle {
 
   // How long the answer to this login has to wait.
   std::chrono::milliseconds Delay(const std::string& address, bool failed, Clock::time_point now) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (now >= sweep_at_) {
       std::erase_if(peers_,
                     [now](const auto& peer) { return now - peer.second.failed_at >= kMemory; });
@@ -41,9 +42,9 @@ class LoginThrottle {
   static constexpr std::chrono::minutes kMemory{1};
   static constexpr size_t kMostPeers = 100'000;
 
-  std::mutex mutex_;
-  std::map<std::string, Peer> peers_;
-  Clock::time_point sweep_at_;
+  Mutex mutex_;
+  std::map<std::string, Peer> peers_ GUARDED_BY(mutex_);
+  Clock::time_point sweep_at_ GUARDED_BY(mutex_);
 };
 
 }  // namespace millrace::net

@@ -51,7 +51,8 @@ struct Socket::State {
       }
     }
     if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
-    Fail(ErrorKind::kUnavailable, "the server was silent for {} ms", timeout.count());
+    Fail({ErrorKind::kUnavailable, Cause::kSourceUnreachable}, "the server was silent for {} ms",
+         timeout.count());
   }
 
   asio::io_context io{1};
@@ -76,7 +77,8 @@ Socket::Socket(const std::string& host, uint16_t port, std::stop_token stop)
   if (!error) state_->peer_address = state_->socket.remote_endpoint(error).address().to_string();
   if (!error) state_->socket.set_option(tcp::no_delay(true), error);
   if (error) {
-    Fail(ErrorKind::kUnavailable, "cannot connect to {}:{}: {}", host, port, error.message());
+    Fail({ErrorKind::kUnavailable, Cause::kSourceUnreachable}, "cannot connect to {}:{}: {}", host,
+         port, error.message());
   }
 }
 
@@ -104,7 +106,9 @@ size_t Socket::ReadSome(char* out, size_t size, std::chrono::milliseconds timeou
     if (state_->tls) return state_->tls->async_read_some(asio::buffer(out, size), done);
     state_->socket.async_read_some(asio::buffer(out, size), done);
   });
-  if (error) Fail(ErrorKind::kUnavailable, "lost the connection: {}", error.message());
+  if (error)
+    Fail({ErrorKind::kUnavailable, Cause::kSourceUnreachable}, "lost the connection: {}",
+         error.message());
   return state_->transferred;
 }
 
@@ -134,7 +138,8 @@ size_t Socket::TryReadSome(char* out, size_t size, std::chrono::milliseconds wai
   }
   if (state.stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
   if (*result && *result != asio::error::operation_aborted)
-    Fail(ErrorKind::kUnavailable, "lost the connection: {}", result->message());
+    Fail({ErrorKind::kUnavailable, Cause::kSourceUnreachable}, "lost the connection: {}",
+         result->message());
   return count;
 }
 
@@ -143,7 +148,9 @@ void Socket::Write(std::string_view bytes) {
     if (state_->tls) return asio::async_write(*state_->tls, asio::buffer(bytes), done);
     asio::async_write(state_->socket, asio::buffer(bytes), done);
   });
-  if (error) Fail(ErrorKind::kUnavailable, "lost the connection: {}", error.message());
+  if (error)
+    Fail({ErrorKind::kUnavailable, Cause::kSourceUnreachable}, "lost the connection: {}",
+         error.message());
 }
 
 void Socket::Close() { state_->socket.close(state_->ignored); }

@@ -51,7 +51,7 @@ TlsContext::TlsContext(TlsIdentity identity)
     : identity_(std::move(identity)), loaded_(identity_.Get()), context_(ServerContext(loaded_)) {}
 
 std::shared_ptr<SSL_CTX> TlsContext::Current() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (KeyAndCertificates present = identity_.Get(); present != loaded_) {
     context_ = ServerContext(present);
     loaded_ = std::move(present);

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 
+#include "base/mutex.h"
 #include "net/tls_settings.h"
 
 struct ssl_st;
@@ -23,9 +23,9 @@ class TlsContext {
   std::shared_ptr<ssl_ctx_st> Current() const;
 
   const TlsIdentity identity_;
-  mutable std::mutex mutex_;
-  mutable KeyAndCertificates loaded_;
-  mutable std::shared_ptr<ssl_ctx_st> context_;
+  mutable Mutex mutex_;
+  mutable KeyAndCertificates loaded_ GUARDED_BY(mutex_);
+  mutable std::shared_ptr<ssl_ctx_st> context_ GUARDED_BY(mutex_);
 };
 
 // The server's side of one TLS connection, with no socket. Throws kCorrupt.

@@ -38,7 +38,8 @@ std::vector<CanalStatement> ParseSnapshot(const std::string& data) try {
   }
   return statements;
 } catch (const nlohmann::json::exception&) {
-  Fail(ErrorKind::kCorrupt, "a row of Canal's meta_snapshot is damaged; delete it to do without");
+  Fail({ErrorKind::kCorrupt, Cause::kDamaged},
+       "a row of Canal's meta_snapshot is damaged; delete it to do without");
 }
 
 }  // namespace

@@ -102,7 +102,7 @@ std::string CheckpointDigest(const std::string& version, std::string_view schema
 
 [[noreturn]] void FailDamaged(std::string_view what, const std::string& destination,
                               const std::string& version) {
-  Fail(ErrorKind::kCorrupt,
+  Fail({ErrorKind::kCorrupt, Cause::kDamaged},
        "the {} of schema version {} of destination {} is damaged; restore the schema history from "
        "a backup",
        what, version, destination);
@@ -112,7 +112,7 @@ VersionRecord LoadRecord(HistoryStore& store, const std::string& destination,
                          const std::string& version) {
   std::optional<VersionRecord> record = store.FindVersion(destination, version);
   if (!record) {
-    Fail(ErrorKind::kRefused,
+    Fail({ErrorKind::kRefused, Cause::kHistoryStale},
          "the schema history of destination {} lacks version {}, so it is older than the cursor or "
          "belongs to another; use the history that goes with the cursor, or run `millrace schema "
          "rebuild`",

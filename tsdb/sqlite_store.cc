@@ -2,9 +2,8 @@
 
 #include <sqlite3.h>
 
-#include <mutex>
-
 #include "base/error.h"
+#include "base/mutex.h"
 #include "tsdb/sql_store.h"
 
 namespace millrace::tsdb {
@@ -40,7 +39,7 @@ class SqliteDatabase final : public SqlDatabase, private SqlSession {
   }
 
   void Use(const std::function<void(SqlSession&)>& work) override {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     try {
       work(*this);
       sqlite3_db_release_memory(connection_.get());  // It is used rarely, and there may be many.
@@ -51,7 +50,7 @@ class SqliteDatabase final : public SqlDatabase, private SqlSession {
   }
 
  private:
-  std::vector<Row> Query(const std::string& sql) override {
+  std::vector<Row> Query(const std::string& sql) override REQUIRES(mutex_) {
     sqlite3_stmt* statement = nullptr;
     Check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr));
     const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
@@ -67,19 +66,21 @@ class SqliteDatabase final : public SqlDatabase, private SqlSession {
     return rows;
   }
 
-  void Check(int code) const {
+  void Check(int code) const REQUIRES(mutex_) {
     if (code == SQLITE_OK) return;
     const char* reason = sqlite3_errmsg(connection_.get());
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
-      Fail(ErrorKind::kCorrupt, "the schema history {} is damaged ({}); restore it from a backup",
-           path_, reason);
+      Fail({ErrorKind::kCorrupt, Cause::kDamaged},
+           "the schema history {} is damaged ({}); restore it from a backup", path_, reason);
     }
-    Fail(ErrorKind::kUnavailable, "cannot use the schema history {}: {}", path_, reason);
+    Fail({ErrorKind::kUnavailable, Cause::kHistoryUnreachable},
+         "cannot use the schema history {}: {}", path_, reason);
   }
 
   const std::string path_;
-  std::mutex mutex_;
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_{nullptr, sqlite3_close};
+  Mutex mutex_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_ GUARDED_BY(mutex_){nullptr,
+                                                                             sqlite3_close};
 };
 
 }  // namespace
@@ -91,8 +92,8 @@ std::unique_ptr<HistoryStore> OpenSqliteStore(const std::filesystem::path& path)
     std::error_code error;
     std::filesystem::create_directories(path.parent_path(), error);
     if (error) {
-      Fail(ErrorKind::kUnavailable, "cannot create the folder of the schema history {}: {}",
-           path.string(), error.message());
+      Fail({ErrorKind::kUnavailable, Cause::kHistoryUnreachable},
+           "cannot create the folder of the schema history {}: {}", path.string(), error.message());
     }
   }
   return MakeSqlStore(std::make_shared<SqliteDatabase>(path), SqlDialect::kSqlite);

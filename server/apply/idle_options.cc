@@ -25,7 +25,7 @@ void IdleColumnRules::Check(const client::Unit& unit) {
   if (is_done_) return;
   unit.ForEachChange([this](const client::Change& change) {
     if (change.operation() != client::Operation::kInsert) return;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     auto rules = unchecked_.extract({std::string(change.database()), std::string(change.table())});
     if (!rules) return;
     is_done_ = unchecked_.empty();

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "client/unit.h"
 #include "server/apply/mapping.h"
 
@@ -20,8 +20,8 @@ class IdleColumnRules {
   void Check(const client::Unit& unit);
 
  private:
-  std::mutex mutex_;
-  std::map<tsdb::TableName, std::set<std::string>> unchecked_;
+  Mutex mutex_;
+  std::map<tsdb::TableName, std::set<std::string>> unchecked_ GUARDED_BY(mutex_);
   std::atomic<bool> is_done_ = unchecked_.empty();
 };
 

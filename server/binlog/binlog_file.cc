@@ -56,7 +56,7 @@ std::optional<std::string_view> BinlogFile::Next(bool may_be_cut) try {
   offset_ += size;
   return event;
 } catch (const Error& error) {
-  Fail(error.kind(), "at {}:{}: {}", path_.filename().string(), offset_, error.what());
+  Fail(error.type(), "at {}:{}: {}", path_.filename().string(), offset_, error.what());
 }
 
 std::string_view BinlogFile::Peek(size_t size) {

@@ -23,8 +23,8 @@ void VerifyChecksum(std::string_view event) {
   const uint32_t stored = ByteReader(event.substr(size)).U32();
   const uint32_t computed = libdeflate_crc32(0, event.data(), size);
   if (stored != computed) {
-    Fail(ErrorKind::kCorrupt, "the event is damaged: its checksum is {:08x}, its bytes give {:08x}",
-         stored, computed);
+    Fail({ErrorKind::kCorrupt, Cause::kDamaged},
+         "the event is damaged: its checksum is {:08x}, its bytes give {:08x}", stored, computed);
   }
 }
 
@@ -55,7 +55,8 @@ Format ParseFormat(std::string_view event) {
   if (algorithm == 1) {
     VerifyChecksum(closed);
   } else if (libdeflate_crc32(0, closed.data(), size) == ByteReader(event.substr(size)).U32()) {
-    Fail(ErrorKind::kCorrupt, "the event is damaged: it has a checksum, and says that it has none");
+    Fail({ErrorKind::kCorrupt, Cause::kDamaged},
+         "the event is damaged: it has a checksum, and says that it has none");
   }
   return {server_version, algorithm == 1};
 }

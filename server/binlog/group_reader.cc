@@ -37,7 +37,7 @@ std::string SavepointName(std::string_view logged) {
 void GroupVisitor::OnIncident(const Event& event) {
   ByteReader in(event.body);
   in.Skip(2);
-  Fail(ErrorKind::kRefused,
+  Fail({ErrorKind::kRefused, Cause::kIncident},
        "the source logged an incident, so changes are missing from its binlog ({}); load the "
        "consumer's data again and move its cursor past the incident",
        rows::ToUtf8(in.Bytes(in.empty() ? 0 : in.U8()), "utf8mb4"));
@@ -73,7 +73,7 @@ Event GroupReader::Feed(std::string_view bytes) {
     Dispatch(event);
     return event;
   } catch (const Error& error) {
-    Fail(error.kind(), "at {}:{}: {}", checker_.file(), offset, error.what());
+    Fail(error.type(), "at {}:{}: {}", checker_.file(), offset, error.what());
   }
 }
 
@@ -145,7 +145,7 @@ void GroupReader::DispatchBetweenGroups(const Event& event) {
   if (event.type == EventType::kFormatDescription) {
     if (!mode_.by_gtid && position_.file_created != 0 &&
         position_.file_created != event.place.timestamp) {
-      Fail(ErrorKind::kRefused,
+      Fail({ErrorKind::kRefused, Cause::kBinlogReset},
            "this is not the file that the cursor was taken in, so the binlog was reset since; "
            "load the consumer's data again and give it a new cursor");
     }

@@ -110,7 +110,7 @@ void HeldTransaction::Replay(ChangeSink& sink, rows::RowReader& reader,
       reader.Start(record.table->layout, record.format, body);
       sink.Rows(place, *record.table, reader);
     } catch (const Error& error) {
-      Fail(error.kind(), "in the rows of {} at offset {}: {}",
+      Fail(error.type(), "in the rows of {} at offset {}: {}",
            record.table->layout.name().ToString(), record.place.offset, error.what());
     }
   }

@@ -121,7 +121,7 @@ Masks::Rules Masks::RulesOf(const tsdb::TableName& table) const {
 
 std::optional<rows::Mask> Masks::Of(const tsdb::TableName& table, std::string_view column) const {
   if (empty()) return std::nullopt;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = heirs_.find(MaskedName(table, column));
   std::optional<rows::Mask> strictest;
   if (found == heirs_.end()) return strictest;
@@ -140,7 +140,7 @@ std::optional<rows::Mask> Masks::Of(const tsdb::TableName& table, std::string_vi
 
 bool Masks::Concerns(const tsdb::TableName& table) const {
   if (empty()) return false;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [name, origins] : HeirsIn(heirs_, table)) {
     for (const std::string& origin : origins) {
       if (rules_.contains(RuleOf(origin))) return true;
@@ -161,7 +161,7 @@ std::set<std::string> Masks::TableNames() const {
 
 bool Masks::IsNamedIn(const std::string& sql) const try {
   if (empty()) return false;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (!table_names_) table_names_ = std::make_shared<std::set<std::string>>(TableNames());
   const std::shared_ptr<const std::set<std::string>> names = table_names_;
   lock.unlock();
@@ -180,7 +180,7 @@ bool Masks::IsNamedIn(const std::string& sql) const try {
 
 void Masks::Note(const tsdb::TableName& table, std::span<const tsdb::Column> columns) {
   if (!Concerns(table)) return;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   NoteColumns(table, columns);
 }
 
@@ -205,7 +205,7 @@ void Masks::NoteColumns(const tsdb::TableName& table, std::span<const tsdb::Colu
 Masks::Rules Masks::AbsentFrom(std::span<const std::shared_ptr<const tsdb::Table>> tables) const {
   Rules absent;
   for (const auto& [rule, mask] : rules_) absent.insert(rule);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& table : tables) {
     for (const tsdb::Column& column : table->columns) {
       for (const std::string& rule : RulesOf(MaskedName(table->name, column.name)))
@@ -222,18 +222,18 @@ Masks::Rules Masks::NeverMatched(Rules rules) const {
 }
 
 bool Masks::AllHaveMatched() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return RulesOf(kMatched).size() == rules_.size();
 }
 
 void Masks::RequireMatched(const tsdb::TableName& table) const {
   if (empty()) return;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const Rules rules = NeverMatched(RulesOf(table)); !rules.empty()) FailOnUnmatched(rules);
 }
 
 void Masks::RequireAllMatched(std::span<const std::shared_ptr<const tsdb::Table>> existing) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Rules due = required_;
   for (const auto& table : existing) due.merge(RulesOf(table->name));
   if (const Rules rules = NeverMatched(std::move(due)); !rules.empty()) FailOnUnmatched(rules);
@@ -242,7 +242,7 @@ void Masks::RequireAllMatched(std::span<const std::shared_ptr<const tsdb::Table>
 void Masks::Follow(const tsdb::Statement& statement) {
   if (empty()) return;
   const tsdb::ParsedStatement parsed = tsdb::Parse(statement);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   AddLaterNames(heirs_, statement, parsed);
   table_names_.reset();
   if (!parsed.problem.empty()) return;
@@ -265,12 +265,12 @@ void Masks::FollowBack(const Rules& rules, std::span<const tsdb::Statement> stat
 }
 
 Masks::Heirs Masks::heirs() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return heirs_;
 }
 
 void Masks::Adopt(const Heirs& heirs) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   MergeHeirs(heirs_, heirs);
   table_names_.reset();
 }

@@ -2,13 +2,13 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "server/binlog/mask_heirs.h"
 #include "server/rows/mask.h"
 #include "tsdb/statement.h"
@@ -61,19 +61,19 @@ class Masks {
   void Adopt(const Heirs& heirs);
 
  private:
-  // These are for the holder of `mutex_`.
-  Rules RulesOf(const std::string& name) const;
-  Rules RulesOf(const tsdb::TableName& table) const;
-  Rules NeverMatched(Rules rules) const;
-  std::set<std::string> TableNames() const;
-  void NoteColumns(const tsdb::TableName& table, std::span<const tsdb::Column> columns);
+  Rules RulesOf(const std::string& name) const REQUIRES(mutex_);
+  Rules RulesOf(const tsdb::TableName& table) const REQUIRES(mutex_);
+  Rules NeverMatched(Rules rules) const REQUIRES(mutex_);
+  std::set<std::string> TableNames() const REQUIRES(mutex_);
+  void NoteColumns(const tsdb::TableName& table, std::span<const tsdb::Column> columns)
+      REQUIRES(mutex_);
 
   std::map<std::string, rows::Mask> rules_;
   Rules required_;  // Those that are not for a future table.
-  mutable std::mutex mutex_;
-  Heirs heirs_;  // Each configured name is its own too.
+  mutable Mutex mutex_;
+  Heirs heirs_ GUARDED_BY(mutex_);  // Each configured name is its own too.
   // For IsNamedIn: the masked tables without their schemas. Dropped when more may be masked.
-  mutable std::shared_ptr<const std::set<std::string>> table_names_;
+  mutable std::shared_ptr<const std::set<std::string>> table_names_ GUARDED_BY(mutex_);
 };
 
 }  // namespace millrace::binlog

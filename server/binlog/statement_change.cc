@@ -64,7 +64,7 @@ std::optional<TextChange> ChangeOf(const tsdb::Statement& statement,
 
   if ((is_dml || summary.fills_table) && !options.statements_as_text) {
     if (IsHousekeeping(statement, summary, options.tables)) return std::nullopt;
-    Fail(ErrorKind::kRefused,
+    Fail({ErrorKind::kRefused, Cause::kStatementFormat},
          "a change of {} was logged as a statement, so its rows are not in the binlog; keep "
          "binlog_format at ROW in every session, and set millrace.instance.statement.text=true "
          "(--statements for tail and decode) to pass such statements on as text",
@@ -82,7 +82,7 @@ std::optional<TextChange> ChangeOf(const tsdb::Statement& statement,
   };
   if ((is_dml || summary.fills_table) && !options.masks->empty() &&
       (summary.tables.empty() || std::ranges::any_of(summary.tables, is_masked))) {
-    Fail(ErrorKind::kRefused,
+    Fail({ErrorKind::kRefused, Cause::kStatementFormat},
          "a change was logged as a statement, whose text may hold masked values; keep "
          "binlog_format at ROW, and drop such statements with canal.instance.filter.query.{}",
          is_dml ? "dml" : "ddl");

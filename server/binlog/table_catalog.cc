@@ -49,7 +49,7 @@ bool PrecedesReading(const GroupReader& reader, const tsdb::Origin& origin) {
 [[noreturn]] void FailDiffering(const tsdb::TableName& table, const LiveDifference& difference,
                                 const GroupReader& reader) {
   const Position& position = reader.position();
-  Fail(ErrorKind::kRefused,
+  Fail({ErrorKind::kRefused, Cause::kUnknownTable},
        "DDL that bypassed the binlog has changed {} on this server: {}; if it ran before these "
        "rows of {:%F %T} UTC, give the CREATE TABLE that it left to `millrace schema set {} --at "
        "{}`, and if it ran later, give its own position or time to --at",
@@ -198,8 +198,8 @@ void TableCatalog::FindDefinition(Entry& entry, const GroupReader& reader,
     require(Adopt(entry, create, origin));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kRefused) throw;
-    Fail(ErrorKind::kRefused, "{}, and {}; {}", obstacle, error.what(),
-         lookups_.WayOut(entry.name));
+    Fail({ErrorKind::kRefused, std::min(error.cause(), Cause::kUnknownTable)}, "{}, and {}; {}",
+         obstacle, error.what(), lookups_.WayOut(entry.name));
   }
 }
 

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/mutex.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "client/consumer.h"
@@ -53,15 +54,16 @@ class Side {
 
   // Null if none comes for a moment. Throws what has stopped the consumer.
   const SeenRow* Peek() {
-    std::unique_lock lock(mutex_);
-    if (changed_.wait_for(lock, std::chrono::milliseconds(100), [this] { return !rows_.empty(); }))
+    MutexLock lock(mutex_);
+    if (changed_.wait_for(lock, std::chrono::milliseconds(100),
+                          [this]() REQUIRES(mutex_) { return !rows_.empty(); }))
       return &rows_.front();
     if (running_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) running_.get();
     return nullptr;
   }
 
   void Pop() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     rows_.pop_front();
     changed_.notify_all();
   }
@@ -73,8 +75,9 @@ class Side {
     for (const client::Unit* unit : work.units) {
       unit->ForEachChange([&](const client::Change& change) {
         if (!change.is_row()) return;
-        std::unique_lock lock(mutex_);
-        if (!changed_.wait(lock, work.stop, [this] { return rows_.size() < kMostRows; }))
+        MutexLock lock(mutex_);
+        if (!changed_.wait(lock, work.stop,
+                           [this]() REQUIRES(mutex_) { return rows_.size() < kMostRows; }))
           Fail(ErrorKind::kCancelled, "stopped");
         rows_.emplace_back(change);
         changed_.notify_all();
@@ -82,9 +85,9 @@ class Side {
     }
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<SeenRow> rows_;
+  std::deque<SeenRow> rows_ GUARDED_BY(mutex_);
   std::stop_source stop_;
   client::Consumer consumer_;
   std::future<void> running_;

@@ -67,7 +67,7 @@ ExitCode LogSchema(const SchemaArguments& arguments) {
       arguments.table.empty() ? std::nullopt : std::optional(ParseTableName(arguments.table));
   AdminContext context(arguments.target);
   tsdb::HistoryStore& store = context.schemas().store();
-  const std::string& destination = context.schemas().destination();
+  const std::string destination = context.schemas().destination();
   std::set<std::string> shown;  // Consumers that began apart each record the same DDL.
   store.VisitVersions(destination, {}, [&](const tsdb::VersionRecord& head) {
     std::string what = "all definitions, as read at a start";

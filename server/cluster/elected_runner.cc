@@ -29,8 +29,8 @@ void Tell(spdlog::level::level_enum level, const std::string& destination,
 }
 
 std::string StatesOf(const coordinator::LeaderStatus& status) {
-  std::string states = status.state;
-  for (const auto& [id, consumer] : status.consumers) states += consumer.state;
+  std::string states = NameOf(status.state);
+  for (const auto& [id, consumer] : status.consumers) states += NameOf(consumer.state);
   return states;
 }
 
@@ -56,7 +56,7 @@ ElectedRunner::ElectedRunner(coordinator::ZooKeeper& zk, LeaseRenewer& leases,
 ElectedRunner::~ElectedRunner() { ElectedRunner::Join(); }
 
 std::shared_ptr<destination::Destination> ElectedRunner::Current() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return destination_;
 }
 
@@ -101,7 +101,7 @@ void ElectedRunner::Run() {
     if (term_->ended()) {
       RetireAfterLoss();
     } else if (const Gate gate = term_->gate(); std::exchange(gate_, gate) != gate) {
-      destination_->WakeWaitingGets();
+      Current()->WakeWaitingGets();
     }
   }
   Leave();
@@ -117,8 +117,7 @@ bool ElectedRunner::Wait(std::optional<Time> time) {
   if (time || !term_ || period == Time())
     return balance_request_->wakeup->WaitFor(stop, time.value_or(Time()));
   return IdlePoller::OfProcess().Sleep(stop, *balance_request_->wakeup, period, [this] {
-    return term_->gate() != Gate::kOpen || term_->is_overdue() ||
-           !IsPublished(destination_->Status());
+    return term_->gate() != Gate::kOpen || term_->is_overdue() || !IsPublished(Current()->Status());
   });
 }
 
@@ -126,7 +125,7 @@ std::optional<Time> ElectedRunner::Step() {
   if (!adopted_) AdoptMetaFile();
   FollowDefinition();
   coordinator::LeaderStatus status;
-  if (term_) status = destination_->Status();
+  if (term_) status = Current()->Status();
   if (!published_ || StatesOf(*published_) != StatesOf(status)) election_.RenewSoon();
   bool publishes = false;
   const Time wait = election_.Step([&] {
@@ -144,10 +143,10 @@ std::optional<Time> ElectedRunner::Step() {
       Tell(spdlog::level::info, settings_.name, fmt::format("stands by; {} leads", leader));
     }
     if (!election_.address_is_taken()) handover_policy_.StandBy();
-  } else if (!defined_ && !election_.address_is_taken()) {
+  } else if (!definition_ && !election_.address_is_taken()) {
     handover_policy_.StandBy();  // Its answer tells why the lead stays vacant.
   }
-  const bool starting = term_ && status.state == "starting";
+  const bool starting = term_ && status.state == coordinator::DestinationState::kStarting;
   if (starting || handover_policy_.busy()) return std::min(wait, kBusyLook);
   if (handover_policy_.has_plans()) return std::min(wait, kPlansLook);
   if (term_ && !status.troubled() && IsPublished(status)) return std::nullopt;
@@ -183,21 +182,21 @@ void ElectedRunner::FollowDefinition() {
     if (error.kind() == ErrorKind::kUnavailable) throw;
     definition_.reset();
     obstacle = error.what();
-    if (obstacle == obstacle_) return;
+    if (const MutexLock lock(mutex_); obstacle == obstacle_) return;
     Tell(spdlog::level::err, settings_.name, "cannot lead: " + obstacle);
   }
   election_.set_eligible(defined.has_value());
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     defined_ = std::move(defined);
     obstacle_ = std::move(obstacle);
   }
   handover_policy_.Reset();
-  if (term_) HandOver(defined_ ? member_.address : "", "its definition has changed");
+  if (term_) HandOver(definition_ ? member_.address : "", "its definition has changed");
 }
 
 std::string ElectedRunner::FindUnfitness() const {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (!defined_) return obstacle_;
   const config::DestinationSettings settings = *defined_;
   lock.unlock();
@@ -210,9 +209,12 @@ void ElectedRunner::FollowTerm() {
   FollowDefinition();  // What was read before the claim may have come from a server that lags.
   std::shared_ptr<destination::Destination> destination;
   try {
+    MutexLock lock(mutex_);
     if (!defined_) Fail(ErrorKind::kRefused, "cannot lead: {}", obstacle_);
+    config::DestinationSettings settings = *defined_;
+    lock.unlock();
     destination = std::make_shared<destination::Destination>(
-        *defined_, OpenCursors(election_.term()), election_.term());
+        std::move(settings), OpenCursors(election_.term()), election_.term());
   } catch (const std::exception&) {
     election_.Release("");
     throw;
@@ -223,7 +225,7 @@ void ElectedRunner::FollowTerm() {
   Tell(spdlog::level::info, settings_.name, fmt::format("leads, in term {}", term_->number()));
   handover_policy_.Reset();
   leader_.clear();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   destination_ = std::move(destination);
 }
 
@@ -232,11 +234,11 @@ void ElectedRunner::Lead() {
     return HandOver(running.successor, "it was asked to");
   }
   {
-    const std::lock_guard lock(balance_request_->mutex);
+    const MutexLock lock(balance_request_->mutex);
     if (!balance_request_->successor.empty())
       handover_policy_.Offer(std::exchange(balance_request_->successor, ""));
   }
-  if (const auto handover = handover_policy_.Lead(*term_, destination_->Status().troubled())) {
+  if (const auto handover = handover_policy_.Lead(*term_, Current()->Status().troubled())) {
     HandOver(handover->successor, handover->reason);
   }
 }
@@ -256,13 +258,13 @@ void ElectedRunner::RetireAfterLoss() {
 
 // False if the cursors could not be written.
 bool ElectedRunner::Retire() {
-  const bool saved = destination_->Close();
+  const bool saved = Current()->Close();
   std::exchange(term_, nullptr)->End();
   handover_policy_.Reset();
   std::erase_if(retiring_, [](const std::future<void>& joining) {
     return joining.wait_for(Time()) == std::future_status::ready;
   });
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const std::shared_ptr<destination::Destination> old = std::move(destination_);
   lock.unlock();
   try {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <future>
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.h"
 #include "coordinator/cursor_store.h"
 #include "coordinator/definition.h"
 #include "coordinator/election.h"
@@ -17,8 +17,8 @@ namespace millrace::cluster {
 
 // Where the node's balancer leaves word for a candidacy. Any thread may call.
 struct BalanceRequest {
-  std::mutex mutex;
-  std::string successor;
+  Mutex mutex;
+  std::string successor GUARDED_BY(mutex);
   std::shared_ptr<Wakeup> wakeup = std::make_shared<Wakeup>();
 };
 
@@ -72,11 +72,11 @@ class ElectedRunner : public destination::DestinationRunner {
   coordinator::Gate gate_ = coordinator::Gate::kOpen;
   std::optional<coordinator::LeaderStatus> published_;  // In this term.
   std::vector<std::future<void>> retiring_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<destination::Destination> destination_;
+  mutable Mutex mutex_;
+  std::shared_ptr<destination::Destination> destination_ GUARDED_BY(mutex_);
   // The settings with the current definition; else why this node cannot deliver by it.
-  std::optional<config::DestinationSettings> defined_;
-  std::string obstacle_;
+  std::optional<config::DestinationSettings> defined_ GUARDED_BY(mutex_);
+  std::string obstacle_ GUARDED_BY(mutex_);
   HandoverPolicy handover_policy_;  // Its probe reads the above.
   std::jthread thread_;
 };

@@ -9,7 +9,7 @@ namespace millrace::cluster {
 using coordinator::Term;
 
 void LeaseRenewer::Keep(std::shared_ptr<Term> term) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   terms_.push_back(std::move(term));
 }
 
@@ -19,7 +19,7 @@ void LeaseRenewer::Run(const std::stop_token& stop) {
   for (coordinator::Time due{}; pause.WaitFor(stop, due - zk_.Now());) {
     const coordinator::Time period = Term::RenewalPeriod(zk_);
     due = zk_.Now() + (period > coordinator::Time() ? period : kWithoutSession);
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     std::erase_if(terms_, [](const std::shared_ptr<Term>& term) { return term->ended(); });
     std::vector<std::shared_ptr<Term>> terms = terms_;
     lock.unlock();

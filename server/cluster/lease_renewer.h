@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.h"
 #include "base/threads.h"
 #include "coordinator/term.h"
 
@@ -21,8 +21,8 @@ class LeaseRenewer {
   void Run(const std::stop_token& stop);
 
   coordinator::ZkClient& zk_;
-  std::mutex mutex_;
-  std::vector<std::shared_ptr<coordinator::Term>> terms_;
+  Mutex mutex_;
+  std::vector<std::shared_ptr<coordinator::Term>> terms_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

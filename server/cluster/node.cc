@@ -46,7 +46,7 @@ std::unique_ptr<destination::DestinationRunner> Node::MakeRunner(
     config::DestinationSettings settings) {
   auto request = std::make_shared<BalanceRequest>();
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     balance_requests_[settings.name] = request;
   }
   return std::make_unique<ElectedRunner>(zk_, leases_, coordinator::Member{name_, address_},
@@ -85,12 +85,12 @@ void Node::Balance() {
   if (zk_.Children(coordinator::kServersPath).size() < 2) return;
   const std::vector<coordinator::Lead> leads = coordinator::ReadLeads(zk_);
   const std::map<std::string, std::string> moves = coordinator::PlanBalance(leads);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const coordinator::Lead& lead : leads) {
     if (lead.leader != address_ || !moves.contains(lead.destination)) continue;
     if (const std::shared_ptr<BalanceRequest> request =
             balance_requests_[lead.destination].lock()) {
-      const std::lock_guard request_lock(request->mutex);
+      const MutexLock request_lock(request->mutex);
       request->successor = moves.at(lead.destination);
       request->wakeup->Notify();
     }

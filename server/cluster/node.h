@@ -2,9 +2,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.h"
 #include "coordinator/zookeeper.h"
 #include "server/cluster/lease_renewer.h"
 #include "server/destination/destination_runner.h"
@@ -33,8 +33,8 @@ class Node {
   const std::string name_;
   coordinator::ZooKeeper zk_;
   LeaseRenewer leases_{zk_};
-  std::mutex mutex_;
-  std::map<std::string, std::weak_ptr<BalanceRequest>> balance_requests_;
+  Mutex mutex_;
+  std::map<std::string, std::weak_ptr<BalanceRequest>> balance_requests_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

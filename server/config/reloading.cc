@@ -4,10 +4,10 @@
 
 #include <cstdlib>
 #include <memory>
-#include <mutex>
 
 #include "base/crypto.h"
 #include "base/error.h"
+#include "base/mutex.h"
 #include "net/tls_filter.h"
 #include "server/config/configuration.h"
 #include "server/config/key_store.h"
@@ -24,7 +24,7 @@ class WatchedFile {
 
   // Opening a key store is slow by design, so that is done only when the content has changed.
   T Get() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     try {
       if (std::string digest = Digest(); digest != digest_) {
         value_ = read_();
@@ -45,10 +45,11 @@ class WatchedFile {
 
   const std::filesystem::path path_;
   const std::function<T()> read_;
-  std::mutex mutex_;
-  std::string digest_;  // Taken before the value is read, so that no change is missed.
-  T value_;
-  std::string failure_;
+  Mutex mutex_;
+  std::string digest_
+      GUARDED_BY(mutex_);  // Taken before the value is read, so that no change is missed.
+  T value_ GUARDED_BY(mutex_);
+  std::string failure_ GUARDED_BY(mutex_);
 };
 
 template <typename T>

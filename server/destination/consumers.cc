@@ -12,7 +12,7 @@ void Consumers::Start(const Recipe& recipe, int16_t id, const coordinator::Consu
   own.reading.options.copy = record.copy;
   own.reading.options.subscription = record.filter;
   const Cursor& stored = record.cursor.value();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Consumer& consumer = consumers_[id];
   Retire(consumer);
   retired_moves_ += 1 + (consumer.feed ? consumer.feed->buffer.moves() : 0);
@@ -37,13 +37,13 @@ void Consumers::StartPending(int16_t id, Consumer& consumer) try {
 }
 
 bool Consumers::HasMissing() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return std::ranges::any_of(consumers_,
                              [](const auto& each) { return each.second.pending.has_value(); });
 }
 
 void Consumers::StartMissing() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (auto& [id, consumer] : consumers_) {
     if (consumer.pending) StartPending(id, consumer);
     if (consumer.pending) Fail(ErrorKind::kUnavailable, "client {}: {}", id, consumer.failure);
@@ -59,7 +59,7 @@ void Consumers::Retire(Consumer& consumer) {
 }
 
 void Consumers::End(int16_t id) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   auto node = consumers_.extract(id);
   if (!node) return;
   Retire(node.mapped());
@@ -67,62 +67,63 @@ void Consumers::End(int16_t id) {
 }
 
 void Consumers::SetSubscribed(int16_t id, bool subscribed) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   consumers_.at(id).subscribed = subscribed;
 }
 
 std::shared_ptr<stream::Feed> Consumers::Find(int16_t id) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = consumers_.find(id);
   return found != consumers_.end() ? found->second.feed : nullptr;
 }
 
 std::shared_ptr<stream::Feed> Consumers::FindSubscribed(int16_t id) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = consumers_.find(id);
   return found != consumers_.end() && found->second.subscribed ? found->second.feed : nullptr;
 }
 
 std::map<int16_t, std::shared_ptr<stream::Feed>> Consumers::Feeds() const {
   std::map<int16_t, std::shared_ptr<stream::Feed>> feeds;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [id, consumer] : consumers_) feeds[id] = consumer.feed;
   return feeds;
 }
 
 std::map<int16_t, coordinator::ConsumerStatus> Consumers::Statuses() const {
   std::map<int16_t, coordinator::ConsumerStatus> statuses;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [id, consumer] : consumers_) {
     if (consumer.stream) statuses[id] = consumer.stream->Status();
-    if (consumer.pending) statuses[id] = {"interrupted", consumer.failure};
+    if (consumer.pending)
+      statuses[id] = {coordinator::ConsumerState::kInterrupted, {consumer.failure}};
   }
   return statuses;
 }
 
 uint64_t Consumers::Revision() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   uint64_t revision = retired_moves_;
   for (const auto& [id, consumer] : consumers_) revision += consumer.feed->buffer.moves();
   return revision;
 }
 
 void Consumers::RetryNow() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [id, consumer] : consumers_) {
     if (consumer.stream) consumer.stream->RetryNow();
   }
 }
 
 void Consumers::Close() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   closed_ = true;
   for (auto& [id, consumer] : consumers_) Retire(consumer);
 }
 
 void Consumers::Join() {
   std::vector<std::unique_ptr<stream::Stream>> streams;
-  const std::lock_guard lock(mutex_);  // Released first.
+  const MutexLock lock(mutex_);  // Released first.
   streams.swap(retired_);
 }
 

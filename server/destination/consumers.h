@@ -2,9 +2,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.h"
 #include "coordinator/destination_record.h"
 #include "server/stream/stream.h"
 
@@ -54,15 +54,16 @@ class Consumers {
     std::string failure;            // Why it is.
   };
 
-  void StartPending(int16_t id, Consumer& consumer);
-  void Retire(Consumer& consumer);
+  void StartPending(int16_t id, Consumer& consumer) REQUIRES(mutex_);
+  void Retire(Consumer& consumer) REQUIRES(mutex_);
 
   const config::DestinationSettings& settings_;
-  mutable std::mutex mutex_;
-  std::map<int16_t, Consumer> consumers_;
-  std::vector<std::unique_ptr<stream::Stream>> retired_;  // A hung query may hold one for long.
-  uint64_t retired_moves_ = 0;
-  bool closed_ = false;
+  mutable Mutex mutex_;
+  std::map<int16_t, Consumer> consumers_ GUARDED_BY(mutex_);
+  std::vector<std::unique_ptr<stream::Stream>> retired_
+      GUARDED_BY(mutex_);  // A hung query may hold one for long.
+  uint64_t retired_moves_ GUARDED_BY(mutex_) = 0;
+  bool closed_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace millrace::destination

@@ -59,7 +59,7 @@ Destination::Destination(config::DestinationSettings settings,
     // A connection that outlives a change of the settings then finds its subscription.
     if (!term_) Load();
   } catch (const std::exception& failure) {
-    start_failure_.emplace(KindOf(failure), failure.what());  // The supervisor reports it.
+    start_failure_.emplace(TypeOf(failure), failure.what());  // The supervisor reports it.
   }
   try {
     supervisor_ = StartThread([this] { Supervise(); });
@@ -104,7 +104,7 @@ void Destination::StoreCursors() try {
   store_failure_.reset();
 } catch (const std::exception& failure) {
   const std::lock_guard lock(mutex_);
-  store_failure_.emplace(KindOf(failure),
+  store_failure_.emplace(TypeOf(failure),
                          fmt::format("its cursors cannot be stored: {}", failure.what()));
   throw;
 }

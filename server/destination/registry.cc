@@ -24,7 +24,7 @@ void Registry::Open(RunnerFactory make_runner) {
       Start(name);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kInvalid || ++failed == stamps_.size()) {
-        Fail(error.kind(), "[{}] {}", name, error.what());
+        Fail(error.type(), "[{}] {}", name, error.what());
       }
       NoteFailure(name, error);
     }
@@ -80,33 +80,34 @@ void Registry::Start(const std::string& name) {
   for (const std::string& warning : loaded.warnings) spdlog::warn("[{}] {}", name, warning);
   std::shared_ptr<DestinationRunner> old;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     old = slots_[name].runner;
   }
   // Until the new one is there, clients find the old one's buffers closed and empty.
   if (old) old->Join();
   try {
     std::shared_ptr<DestinationRunner> runner = make_runner_(std::move(loaded.settings));
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     slots_[name].runner = std::move(runner);
-    slots_[name].failure.clear();
+    slots_[name].failure = {};
   } catch (...) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     slots_[name].runner.reset();
     throw;
   }
 }
 
 void Registry::NoteFailure(const std::string& name, const std::exception& failure) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Slot& slot = slots_[name];
-  if (std::exchange(slot.failure, failure.what()) == failure.what()) return;
+  if (std::exchange(slot.failure, coordinator::Problem::Of(failure)).reason == failure.what())
+    return;
   spdlog::error("[{}] {}: {}", name, slot.runner ? "keeps its old settings" : "cannot start",
                 failure.what());
 }
 
 void Registry::Remove(const std::string& name) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const std::shared_ptr<DestinationRunner> runner = slots_[name].runner;
   slots_.erase(name);
   lock.unlock();
@@ -114,11 +115,12 @@ void Registry::Remove(const std::string& name) {
 }
 
 bool Registry::Stop(const Progress& on_progress) {
-  for (const auto& [name, slot] : slots_) {
+  const std::map<std::string, Slot> slots = Slots();
+  for (const auto& [name, slot] : slots) {
     if (slot.runner) slot.runner->RequestStop();
   }
   bool saved = true;
-  for (const auto& [name, slot] : slots_) {
+  for (const auto& [name, slot] : slots) {
     if (slot.runner) saved &= slot.runner->Close();
     on_progress();
   }
@@ -126,32 +128,36 @@ bool Registry::Stop(const Progress& on_progress) {
 }
 
 void Registry::Join(const Progress& on_progress) {
-  for (const auto& [name, slot] : slots_) {
+  for (const auto& [name, slot] : Slots()) {
     if (slot.runner) slot.runner->Join();
     on_progress();
   }
 }
 
+std::map<std::string, Registry::Slot> Registry::Slots() const {
+  const MutexLock lock(mutex_);
+  return slots_;
+}
+
 std::vector<Report> Registry::Describe() const {
-  std::unique_lock lock(mutex_);
-  const std::map<std::string, Slot> slots = slots_;
-  lock.unlock();
   std::vector<Report> reports;
-  for (const auto& [name, slot] : slots) {
+  for (const auto& [name, slot] : Slots()) {
     const std::shared_ptr<Destination> destination = slot.runner ? slot.runner->Current() : nullptr;
     Report& report = reports.emplace_back(destination ? destination->Describe() : Report{name});
     report.traffic = slot.traffic;
-    if (!destination) report.status.state = slot.runner ? "standby" : "blocked";
-    if (!slot.runner) report.status.reason = slot.failure;
+    if (!destination)
+      report.status.state = slot.runner ? coordinator::DestinationState::kStandby
+                                        : coordinator::DestinationState::kBlocked;
+    if (!slot.runner) report.status.problem = slot.failure;
     if (slot.runner && !slot.failure.empty())
-      report.status.warnings.push_back("it keeps its old settings: " + slot.failure);
+      report.status.warnings.push_back("it keeps its old settings: " + slot.failure.reason);
   }
   return reports;
 }
 
 // Only names that are configured count, or any client could make up series.
 void Registry::Count(const tcp::Served& served) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = slots_.find(served.request.destination);
   if (found == slots_.end()) return;
   Traffic& traffic = found->second.traffic;
@@ -170,7 +176,7 @@ void Registry::Count(const tcp::Served& served) {
 }
 
 std::shared_ptr<Destination> Registry::Find(const std::string& name) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = slots_.find(name);
   const char* reason = "there is none of that name";
   if (found != slots_.end()) {

@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include "base/mutex.h"
 #include "server/config/configuration.h"
 #include "server/destination/destination_runner.h"
 #include "server/destination/report.h"
@@ -48,10 +48,11 @@ class Registry : public tcp::ConsumerService {
 
   struct Slot {
     std::shared_ptr<DestinationRunner> runner;  // Null if it could not be taken.
-    std::string failure;
+    coordinator::Problem failure;
     Traffic traffic;
   };
 
+  std::map<std::string, Slot> Slots() const;
   Stamp StampOf(const std::string& name) const;
   std::map<std::string, Stamp> Look() const;
   void Start(const std::string& name);
@@ -62,8 +63,8 @@ class Registry : public tcp::ConsumerService {
   const config::Configuration configuration_;
   RunnerFactory make_runner_;
   std::map<std::string, Stamp> stamps_;  // Of the files that were acted on.
-  mutable std::mutex mutex_;
-  std::map<std::string, Slot> slots_;
+  mutable Mutex mutex_;
+  std::map<std::string, Slot> slots_ GUARDED_BY(mutex_);
 };
 
 }  // namespace millrace::destination

@@ -32,7 +32,7 @@ struct ConsumerReport {
 // A destination on this node at one moment.
 struct Report {
   std::string name;
-  bool leads = false;  // If not, only `status.reason` and `traffic` count.
+  bool leads = false;  // If not, only `status.problem` and `traffic` count.
   int32_t term = 0;
   coordinator::LeaderStatus status;
   std::optional<config::MysqlSettings> source;

@@ -15,7 +15,7 @@ Subscribed Destination::Subscribe(int16_t client_id, const Subscription& subscri
   try {
     EnsureStarted(true);
   } catch (const std::exception& failure) {
-    Fail(KindOf(failure), "destination:{} should start first: {}", settings_.name, failure.what());
+    Fail(TypeOf(failure), "destination:{} should start first: {}", settings_.name, failure.what());
   }
   // What needs the source or the TSDB comes before the lock, so that it holds up nobody else.
   const DestinationRecord before = Flush();
@@ -189,24 +189,33 @@ coordinator::LeaderStatus Destination::Status() const {
   coordinator::LeaderStatus status{.consumers = consumers_.Statuses()};
   if (std::string trouble = publisher_ ? publisher_->trouble() : ""; !trouble.empty()) {
     coordinator::ConsumerStatus& broker = status.consumers[coordinator::kCanalClientId];
-    broker = {"blocked", std::move(trouble), broker.lag_seconds};
+    broker = {coordinator::ConsumerState::kBlocked,
+              {std::move(trouble), Cause::kBroker},
+              broker.lag_seconds};
   }
   // Only the stored record tells whether a standby is the source.
   if (loaded_) status.source = source_.load()->address().ToString();
-  if (started_ || (loaded_ && settings_.lazy)) status.state = "serving";
+  if (started_ || (loaded_ && settings_.lazy))
+    status.state = coordinator::DestinationState::kServing;
   for (const auto& [id, consumer] : status.consumers) {
-    if (consumer.reason.empty() || status.state == "blocked") continue;
-    status.state = consumer.state;
-    status.reason = fmt::format("client {}: {}", id, consumer.reason);
+    if (consumer.problem.empty() || status.state == coordinator::DestinationState::kBlocked)
+      continue;
+    status.state = consumer.state == coordinator::ConsumerState::kBlocked
+                       ? coordinator::DestinationState::kBlocked
+                       : coordinator::DestinationState::kInterrupted;
+    status.problem = {fmt::format("client {}: {}", id, consumer.problem.reason),
+                      consumer.problem.cause};
   }
   const std::lock_guard lock(mutex_);
   if (const std::optional<Error>& failure = start_failure_ ? start_failure_ : store_failure_) {
-    status.state = failure->kind() == ErrorKind::kUnavailable ? "interrupted" : "blocked";
-    status.reason = failure->what();
+    status.state = failure->kind() == ErrorKind::kUnavailable
+                       ? coordinator::DestinationState::kInterrupted
+                       : coordinator::DestinationState::kBlocked;
+    status.problem = coordinator::Problem::Of(*failure);
   }
   if (const std::string reason = findings_.block + findings_.stall; !reason.empty()) {
-    status.state = "blocked";
-    status.reason = reason;
+    status.state = coordinator::DestinationState::kBlocked;
+    status.problem = {reason, findings_.cause};
   }
   status.history = history_id_;
   status.warnings = drift_;
@@ -216,7 +225,8 @@ coordinator::LeaderStatus Destination::Status() const {
         "`millrace cursor admit`");
   }
   for (const auto& [id, stored] : stored_) {
-    if (const auto load = coordinator::SnapshotSummary::Of(stored); load && load->state == "held")
+    if (const auto load = coordinator::SnapshotSummary::Of(stored);
+        load && load->state == coordinator::SnapshotState::kHeld)
       status.warnings.push_back(
           fmt::format("the snapshot of client {} is held up: {}", id, load->problem));
   }

@@ -31,7 +31,7 @@ stream::EntryBuffer::NextBatchId BatchIdsOf(uint32_t series) {
 // It keeps apart any two installations that have a destination of one name.
 std::string FenceNameOf(const history::SchemaHistory& schemas, const std::string& history_id) {
   constexpr size_t kIdDigits = 8;
-  const std::string& key = schemas.destination();
+  const std::string key = schemas.destination();
   const std::string id = key == schemas.name() ? history_id : key.substr(schemas.name().size() + 1);
   return schemas.name() + "-" + id.substr(0, kIdDigits);
 }
@@ -115,7 +115,7 @@ void Destination::EnsureStarted(bool even_if_lazy) try {
   spdlog::info("[{}] started; its first start was at {}", settings_.name, start.Brief());
 } catch (const std::exception& failure) {
   const std::lock_guard lock(mutex_);
-  start_failure_.emplace(KindOf(failure), failure.what());
+  start_failure_.emplace(TypeOf(failure), failure.what());
   throw;
 }
 

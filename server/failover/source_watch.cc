@@ -88,7 +88,7 @@ void SourceWatch::Probe(Server& server, bool is_source) try {
                   connection.Present().gtids};
 } catch (const Error& error) {
   server.connection.reset();
-  server.failure = error.what();
+  server.failure = error;
 }
 
 SourceWatch::Findings SourceWatch::CompareWithOthers(Server& source) {
@@ -108,8 +108,8 @@ SourceWatch::Findings SourceWatch::CompareWithOthers(Server& source) {
                     source.probe->address, divergence.only_other().Brief(), other.probe->address);
     if (verdict == Verdict::kOtherIsAhead) {
       findings = {.warning = lack};
-    } else if (const std::string objection = ObjectionTo(other); !objection.empty()) {
-      return {.stall = lack + "; and " + objection};
+    } else if (const std::optional<Error> objection = ObjectionTo(other)) {
+      return {.stall = lack + "; and " + objection->what(), .cause = objection->cause()};
     } else {
       SwitchTo(other, lack);
       return {};
@@ -119,15 +119,18 @@ SourceWatch::Findings SourceWatch::CompareWithOthers(Server& source) {
 }
 
 SourceWatch::Findings SourceWatch::Replace(const Server& source) {
-  const std::string loss = fmt::format("the source {} has failed ({})",
-                                       source.settings->address().ToString(), source.failure);
+  const std::string loss =
+      fmt::format("the source {} has failed ({})", source.settings->address().ToString(),
+                  source.failure->what());
+  Cause cause = source.failure->cause();
   const GtidSet waived = host_.WaivedGtids();
   std::vector<std::string> objections;
   const Server* best = nullptr;
   for (const Server& server : servers_) {
     if (&server == &source) continue;
-    if (std::string objection = ObjectionTo(server); !objection.empty()) {
-      objections.push_back(std::move(objection));
+    if (const std::optional<Error> objection = ObjectionTo(server)) {
+      objections.emplace_back(objection->what());
+      cause = std::min(cause, objection->cause());
       continue;
     }
     if (best == nullptr) best = &server;
@@ -144,14 +147,15 @@ SourceWatch::Findings SourceWatch::Replace(const Server& source) {
     if (probe.writable != rival.writable ? probe.writable : !only(probe, rival).empty())
       best = &server;
   }
-  if (best == nullptr) return {.stall = loss + "; and " + Join(objections, "; and ")};
+  if (best == nullptr)
+    return {.stall = loss + "; and " + Join(objections, "; and "), .cause = cause};
   SwitchTo(*best, loss);
   return {};
 }
 
-// Empty if it can be the source.
-std::string SourceWatch::ObjectionTo(const Server& server) try {
-  if (!server.probe) throw Error(ErrorKind::kUnavailable, server.failure);
+// Nothing if it can be the source.
+std::optional<Error> SourceWatch::ObjectionTo(const Server& server) try {
+  if (!server.probe) throw Error(*server.failure);
   const std::vector<Cursor> cursors = host_.CursorsToServe();
   if (cursors.empty()) Fail(ErrorKind::kRefused, "a first start is made on master.address");
   source::Source candidate(*server.settings, stop_);
@@ -164,10 +168,10 @@ std::string SourceWatch::ObjectionTo(const Server& server) try {
   }
   // If it fails for a fault of its own, it would otherwise make the source go round and round.
   candidate.sql().Query(settings_.failover.probe_sql);
-  return "";
+  return std::nullopt;
 } catch (const Error& error) {
-  return fmt::format("{} cannot take its place: {}", server.settings->address().ToString(),
-                     error.what());
+  return Error(error.type(), fmt::format("{} cannot take its place: {}",
+                                         server.settings->address().ToString(), error.what()));
 }
 
 void SourceWatch::SwitchTo(const Server& server, const std::string& why) {

@@ -18,6 +18,7 @@ class SourceWatch {
     std::string block;  // Why nothing may be served.
     std::string stall;  // Why there is no server to switch to.
     std::string warning;
+    Cause cause = Cause::kDiverged;  // Of the block or the stall.
   };
 
   // The destination, called from this thread.
@@ -41,7 +42,7 @@ class SourceWatch {
     config::MysqlSettings impatient;
     std::unique_ptr<source::Source> connection;
     std::optional<ProbeResult> probe;
-    std::string failure;
+    std::optional<Error> failure;  // Of the last probe that failed.
     DivergenceDetector divergence;
   };
 
@@ -50,7 +51,7 @@ class SourceWatch {
   void Probe(Server& server, bool is_source);
   Findings CompareWithOthers(Server& source);
   Findings Replace(const Server& source);
-  std::string ObjectionTo(const Server& server);
+  std::optional<Error> ObjectionTo(const Server& server);
   void SwitchTo(const Server& server, const std::string& why);
 
   const config::DestinationSettings& settings_;

@@ -82,7 +82,7 @@ char* RecordEncoder::Allocate(const Target& target, uint32_t partition, size_t s
 
 void RecordEncoder::RequireFit(const Target& target, size_t size, std::string_view what) {
   if (size <= target.limit.most) return;
-  Fail(ErrorKind::kRefused,
+  Fail({ErrorKind::kRefused, Cause::kTooLarge},
        "{} makes a message of {} bytes, which is too large for the topic {}; raise {} or filter "
        "out the large columns, and restart",
        what, size, target.route.topic, target.limit.name);

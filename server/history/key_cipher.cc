@@ -38,7 +38,7 @@ const std::string& KeyCipher::Secret() {
     stored = store_->FindCheckpoint(destination_, kSecretId);
   }
   if (!stored || stored->size() != kCipherKeyBytes) {
-    Fail(ErrorKind::kCorrupt,
+    Fail({ErrorKind::kCorrupt, Cause::kDamaged},
          "the schema history's secret for snapshots is damaged; delete the rows of "
          "millrace_history_parts whose id is '{}'",
          kSecretId);

@@ -1,9 +1,9 @@
 #include "server/history/mysql_database.h"
 
 #include <condition_variable>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.h"
 #include "server/mysql/server_error.h"
 #include "server/mysql/sql_connection.h"
 #include "tsdb/sql_store.h"
@@ -40,7 +40,8 @@ class Pool {
         Explain(error);
       } catch (const Error& error) {
         GiveBack(nullptr);
-        Fail(error.kind(), "{}: {}", Title(), error.what());
+        Fail({error.kind(), std::min(error.cause(), Cause::kHistoryUnreachable)}, "{}: {}", Title(),
+             error.what());
       } catch (...) {
         GiveBack(nullptr);
         throw;
@@ -62,8 +63,8 @@ class Pool {
 
   // Null is leave to connect.
   Connection Borrow(const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    returned_.wait(lock, stop, [this] { return borrowed_ < kMostConnections; });
+    MutexLock lock(mutex_);
+    returned_.wait(lock, stop, [this]() REQUIRES(mutex_) { return borrowed_ < kMostConnections; });
     if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
     ++borrowed_;
     if (idle_.empty()) return nullptr;
@@ -74,7 +75,7 @@ class Pool {
 
   // Null stands for one that failed, which casts doubt on the idle ones too.
   void GiveBack(Connection connection) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     --borrowed_;
     if (connection) {
       idle_.push_back(std::move(connection));
@@ -90,25 +91,25 @@ class Pool {
 
   [[noreturn]] void Explain(const mysql::ServerError& error) const {
     if (error.code() != kUnknownDatabase && error.kind() == ErrorKind::kUnavailable) {
-      Fail(error.kind(), "{}: {}", Title(), error.reason());
+      Fail({error.kind(), Cause::kHistoryUnreachable}, "{}: {}", Title(), error.reason());
     }
-    Fail(ErrorKind::kRefused,
+    Fail({ErrorKind::kRefused, Cause::kHistoryUnreachable},
          "{}: {}; check canal.instance.tsdb.dbUsername and tsdb.dbPassword, that the database "
          "exists, and that the account has SELECT, INSERT, UPDATE, DELETE and CREATE on it",
          Title(), error.reason());
   }
 
   const config::SharedHistorySettings settings_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any returned_;
-  std::vector<Connection> idle_;
-  size_t borrowed_ = 0;
+  std::vector<Connection> idle_ GUARDED_BY(mutex_);
+  size_t borrowed_ GUARDED_BY(mutex_) = 0;
 };
 
 std::shared_ptr<Pool> SharedPool(const config::SharedHistorySettings& settings) {
-  static std::mutex mutex;
-  static std::vector<std::weak_ptr<Pool>> open;
-  const std::lock_guard lock(mutex);
+  static Mutex mutex;
+  static std::vector<std::weak_ptr<Pool>> open GUARDED_BY(mutex);
+  const MutexLock lock(mutex);
   std::erase_if(open, [](const auto& pool) { return pool.expired(); });
   for (const std::weak_ptr<Pool>& each : open) {
     if (auto pool = each.lock(); pool && pool->settings() == settings) return pool;

@@ -40,8 +40,8 @@ SchemaHistory::SchemaHistory(const config::HistorySettings& settings, std::strin
       store_(shared_ ? tsdb::MakeSqlStore(shared_, tsdb::SqlDialect::kMysql)
                      : tsdb::OpenSqliteStore(file_)) {}
 
-const std::string& SchemaHistory::destination() const {
-  std::unique_lock lock(mutex_);
+std::string SchemaHistory::destination() const {
+  MutexLock lock(mutex_);
   if (!key_.empty()) return key_;
   lock.unlock();
   std::string key = ChooseKey();

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <stop_token>
 #include <string>
 
+#include "base/mutex.h"
 #include "server/config/settings.h"
 #include "server/source/source.h"
 #include "tsdb/history.h"
@@ -28,7 +28,7 @@ class SchemaHistory {
   const std::string& name() const { return name_; }  // As in Canal's own tables.
   // The history's key in the store: the name for the first installation that has used it, and
   // "name#id" for any other. The first call asks the store.
-  const std::string& destination() const;
+  std::string destination() const;
   tsdb::HistoryStore& store() const { return *store_; }
   // Where Canal's own tables may be; null for the embedded store.
   tsdb::SqlDatabase* shared_database() const { return shared_.get(); }
@@ -51,8 +51,8 @@ class SchemaHistory {
   std::filesystem::path file_;
   std::shared_ptr<tsdb::SqlDatabase> shared_;
   std::unique_ptr<tsdb::HistoryStore> store_;
-  mutable std::mutex mutex_;
-  mutable std::string key_;  // Set once.
+  mutable Mutex mutex_;
+  mutable std::string key_ GUARDED_BY(mutex_);  // Set once.
 };
 
 // A table filter for the shared store's own tables, which may be in the source's binlog.

@@ -41,7 +41,7 @@ std::vector<DestinationView> Observer::Look() {
     DestinationView& view = views.emplace_back(DestinationView{std::move(each)});
     const destination::Report& report = view.report;
     if (!report.source) continue;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     SourceGauge* gauge = nullptr;
     try {
       gauge = &GaugeOf(*report.source);
@@ -70,7 +70,7 @@ std::vector<DestinationView> Observer::Look() {
 void Observer::Sample() {
   const std::vector<DestinationView> views = Look();
   std::map<std::string, std::unique_ptr<SourceGauge>> unused;  // Ended outside the lock.
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   unused.swap(gauges_);
   std::map<Consumer, Trend> last = std::exchange(trends_, {});
   for (const DestinationView& view : views) {
@@ -86,43 +86,6 @@ void Observer::Sample() {
       if (trend.points.size() > kMostPoints) trend.points.pop_front();
     }
   }
-}
-
-std::string_view CauseOf(std::string_view reason) {
-  // The first that fits counts. Each is a phrase, since a reason also names tables and hosts.
-  constexpr auto kSigns = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"the broker takes nothing", "broker"},
-      {"is too large for the topic", "too_large"},
-      {"a snapshot needs", "snapshot"},
-      {"has diverged", "diverged"},
-      {"have diverged", "diverged"},
-      {"lacks the transactions", "missing_transactions"},
-      {"was purged", "purged"},
-      {"has purged", "purged"},
-      {"was reset", "binlog_reset"},
-      {"lacks version", "history_stale"},
-      {"millrace schema set", "unknown_table"},
-      {"is damaged", "damaged"},
-      {"ZooKeeper has no cursor", "other"},
-      {"meta.dat", "damaged"},
-      {"cannot use the schema history", "history_unreachable"},
-      {"the folder of the schema history", "history_unreachable"},
-      {"logged as a statement", "statement_format"},
-      {"logged an incident", "incident"},
-      {"ZooKeeper", "zookeeper"},
-      {"check the account's name", "access"},
-      {"run GRANT", "access"},
-      {"MySQL error 20", "source_unreachable"},    // The client library's own errors.
-      {"MySQL error 1040", "source_unreachable"},  // Too many connections.
-      {"MySQL error 1053", "source_unreachable"},  // Shutdown.
-      {"cannot connect", "source_unreachable"},
-      {"lost the connection", "source_unreachable"},
-      {"was silent", "source_unreachable"},
-  });
-  for (const auto& [sign, cause] : kSigns) {
-    if (reason.find(sign) != std::string_view::npos) return cause;
-  }
-  return reason.empty() ? "" : "other";
 }
 
 }  // namespace millrace::monitor

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "base/mutex.h"
 #include "server/destination/report.h"
 #include "server/monitor/source_gauge.h"
 
@@ -49,17 +50,13 @@ class Observer {
   using Consumer = std::pair<std::string, int16_t>;
 
   void Sample();
-  SourceGauge& GaugeOf(const config::MysqlSettings& source);
+  SourceGauge& GaugeOf(const config::MysqlSettings& source) REQUIRES(mutex_);
 
   const Describe describe_;
-  std::mutex mutex_;
-  std::map<std::string, std::unique_ptr<SourceGauge>> gauges_;
-  std::map<Consumer, Trend> trends_;
+  Mutex mutex_;
+  std::map<std::string, std::unique_ptr<SourceGauge>> gauges_ GUARDED_BY(mutex_);
+  std::map<Consumer, Trend> trends_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };
-
-// One word for why something is stopped, which docs/runbook.md explains. It bounds a label's
-// values.
-std::string_view CauseOf(std::string_view reason);
 
 }  // namespace millrace::monitor

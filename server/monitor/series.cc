@@ -135,7 +135,7 @@ void AddConsumer(Families& out, const destination::Report& report, int16_t id,
   }
   if (const auto& load = report.consumers.at(id).snapshot) {
     out.Gauge("millrace_snapshot_state", "1 for the state of its latest snapshot.", 1,
-              {{"state", load->state}});
+              {{"state", NameOf(load->state)}});
     out.Gauge("millrace_snapshot_rows", "Rows of that snapshot that are acknowledged.", load->rows);
     out.Gauge("millrace_snapshot_expected_rows", "The source's estimate of all its rows.",
               load->expected_rows);
@@ -144,7 +144,8 @@ void AddConsumer(Families& out, const destination::Report& report, int16_t id,
   }
   const auto status = report.status.consumers.find(id);
   out.Gauge("millrace_consumer_active", "1 if it has sent a request lately.",
-            status != report.status.consumers.end() && status->second.state != "away");
+            status != report.status.consumers.end() &&
+                status->second.state != coordinator::ConsumerState::kAway);
   const auto room = static_cast<double>(report.buffer.entries);
   out.Gauge("millrace_buffer_bytes", "Entries that the buffer holds.", buffer.bytes);
   out.Gauge(
@@ -170,9 +171,9 @@ void AddDestination(Families& out, const DestinationView& view) {
   out.labels = {{"destination", report.name}};
   AddCanalsClients(out, report.traffic);
   out.Gauge("millrace_leader", "1 if this node leads it, 0 if it stands by.", report.leads);
-  if (const std::string_view cause = CauseOf(report.status.reason); !cause.empty()) {
+  if (report.status.troubled()) {
     out.Gauge("millrace_blocked", "1 while it is stopped, with the cause.", 1,
-              {{"reason", std::string(cause)}});
+              {{"reason", report.status.problem.label()}});
   }
   if (!report.leads) return;
   AddCanalsInstance(out, view);

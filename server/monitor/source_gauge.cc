@@ -31,7 +31,7 @@ void SourceGauge::Run(const std::stop_token& stop) {
         if (!SleepFor(stop, kLookPeriod)) return;
       }
     } catch (const std::exception&) {  // The streams report what is wrong with a source.
-      std::unique_lock lock(mutex_);
+      MutexLock lock(mutex_);
       is_up_ = false;
       created_.clear();
       lock.unlock();
@@ -42,7 +42,7 @@ void SourceGauge::Run(const std::stop_token& stop) {
 
 void SourceGauge::Look(source::Source& source, uint64_t retention_seconds) {
   source.Refresh();
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const std::set<std::string> wanted = std::exchange(wanted_, {});
   std::map<std::string, uint32_t> created = created_;
   lock.unlock();
@@ -62,7 +62,7 @@ void SourceGauge::Look(source::Source& source, uint64_t retention_seconds) {
 }
 
 std::optional<SourceGauge::Extent> SourceGauge::extent() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!is_up_) return std::nullopt;
   Extent extent{ruler_.files().back(), 0, retention_seconds_};
   for (const source::BinlogFile& file : ruler_.files()) extent.bytes += file.size;
@@ -70,13 +70,13 @@ std::optional<SourceGauge::Extent> SourceGauge::extent() const {
 }
 
 std::optional<Distance> SourceGauge::Behind(const Position& position) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return is_up_ ? ruler_.Behind(position, std::time(nullptr)) : std::nullopt;
 }
 
 std::optional<int64_t> SourceGauge::SecondsToPurge(const Position& position) {
   const int64_t now = std::time(nullptr);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (is_up_ && ruler_.HasPurged(position)) return 0;
   if (!is_up_ || retention_seconds_ == 0 || !ruler_.Behind(position, now)) return std::nullopt;
   int64_t closed_at = now;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <mutex>
 #include <set>
 #include <thread>
 
+#include "base/mutex.h"
 #include "server/monitor/binlog_distance.h"
 #include "server/source/source.h"
 
@@ -31,12 +31,12 @@ class SourceGauge {
   void Look(source::Source& source, uint64_t retention_seconds);
 
   config::MysqlSettings settings_;
-  mutable std::mutex mutex_;
-  bool is_up_ = false;
-  BinlogDistance ruler_;
-  uint64_t retention_seconds_ = 0;
-  std::set<std::string> wanted_;  // Files whose creation time was asked for.
-  std::map<std::string, uint32_t> created_;
+  mutable Mutex mutex_;
+  bool is_up_ GUARDED_BY(mutex_) = false;
+  BinlogDistance ruler_ GUARDED_BY(mutex_);
+  uint64_t retention_seconds_ GUARDED_BY(mutex_) = 0;
+  std::set<std::string> wanted_ GUARDED_BY(mutex_);  // Files whose creation time was asked for.
+  std::map<std::string, uint32_t> created_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

@@ -27,12 +27,12 @@ Json StageJson(const StageView& stage) {
 Json ConsumerJson(const destination::Report& report, int16_t id, const ConsumerView& view) {
   const auto found = report.status.consumers.find(id);
   const auto status =
-      found != report.status.consumers.end() ? found->second : coordinator::ConsumerStatus{"away"};
+      found != report.status.consumers.end() ? found->second : coordinator::ConsumerStatus();
   const stream::EntryBuffer::Reading& buffer = report.consumers.at(id).buffer;
   Json json = {{"clientId", id},
-               {"state", status.state},
-               {"reason", status.reason},
-               {"cause", CauseOf(status.reason)},
+               {"state", NameOf(status.state)},
+               {"reason", status.problem.reason},
+               {"cause", status.problem.label()},
                {"secondsToPurge", OrNull(view.seconds_to_purge)},
                {"bufferBytes", buffer.bytes},
                {"openBatches", buffer.open_batches},
@@ -52,9 +52,9 @@ Json DestinationJson(const DestinationView& view) {
   Json json = {{"name", report.name},
                {"leads", report.leads},
                {"term", report.term},
-               {"state", report.status.state},
-               {"reason", report.status.reason},
-               {"cause", CauseOf(report.status.reason)},
+               {"state", NameOf(report.status.state)},
+               {"reason", report.status.problem.reason},
+               {"cause", report.status.problem.label()},
                {"warnings", report.status.warnings},
                {"driftedTables", OrNull(report.drifted_tables)},
                {"source", {{"address", report.status.source}, {"up", view.source.has_value()}}},
@@ -73,15 +73,7 @@ Json DestinationJson(const DestinationView& view) {
 Json ClusterJson(coordinator::ZkClient& zk) try {
   // The page is needed most during an outage, so it must not wait for one to end.
   if (!zk.session().connected) return {{"error", "ZooKeeper is out of reach"}};
-  const auto add_cause = [](Json& json) {
-    json["cause"] = CauseOf(json.at("reason").get<std::string>());
-  };
-  Json overview = coordinator::ReadOverview(zk, "");
-  for (Json& destination : overview.at("destinations")) {
-    add_cause(destination);
-    for (Json& consumer : destination.at("consumers")) add_cause(consumer);
-  }
-  return overview;
+  return coordinator::ReadOverview(zk, "", coordinator::Causes::kShown);
 } catch (const Error& error) {
   return {{"error", error.what()}};
 }

@@ -5,10 +5,10 @@
 #include <spdlog/spdlog.h>
 
 #include <map>
-#include <mutex>
 
 #include "base/byte_reader.h"
 #include "base/crypto.h"
+#include "base/mutex.h"
 
 namespace millrace::mysql {
 namespace {
@@ -56,7 +56,7 @@ Greeting ParseGreeting(std::string_view packet) {
 
 std::string Proof(const Challenge& challenge, const std::string& password) {
   if (challenge.plugin != kNative && challenge.plugin != kCachingSha2) {
-    Fail(ErrorKind::kRefused,
+    Fail({ErrorKind::kRefused, Cause::kAccess},
          "the account does not exist, or logs in with {}; check the account's name, and give it {} "
          "or {}",
          challenge.plugin, kCachingSha2, kNative);
@@ -134,11 +134,11 @@ void Authenticate(PacketChannel& channel, Challenge challenge,
 class TlsMismatches {
  public:
   void Add(const config::MysqlSettings& settings) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     until_[KeyOf(settings)] = Clock::now() + std::chrono::minutes(10);
   }
   bool Has(const config::MysqlSettings& settings) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto found = until_.find(KeyOf(settings));
     return found != until_.end() && Clock::now() < found->second;
   }
@@ -151,8 +151,8 @@ class TlsMismatches {
     return {settings.address().ToString(), settings.tls.versions};
   }
 
-  std::mutex mutex_;
-  std::map<Key, Clock::time_point> until_;
+  Mutex mutex_;
+  std::map<Key, Clock::time_point> until_ GUARDED_BY(mutex_);
 };
 
 std::unique_ptr<PacketChannel> LogInWith(TlsMode mode, const config::MysqlSettings& settings,

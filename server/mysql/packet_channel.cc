@@ -63,7 +63,8 @@ bool PacketChannel::WaitForBytes(std::chrono::milliseconds wait, const std::stop
   if (end_ > 0) {
     silent_since_.reset();
   } else if (left().count() <= 0) {
-    Fail(ErrorKind::kUnavailable, "the server was silent for {} ms", timeout_.count());
+    Fail({ErrorKind::kUnavailable, Cause::kSourceUnreachable}, "the server was silent for {} ms",
+         timeout_.count());
   }
   return end_ > 0;
 }

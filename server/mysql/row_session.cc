@@ -7,7 +7,6 @@
 #include "server/binlog/event_checker.h"
 #include "server/mysql/login.h"
 #include "server/mysql/session.h"
-#include "server/source/replication_link.h"
 #include "tsdb/statement.h"
 
 namespace millrace::mysql {
@@ -42,7 +41,7 @@ void RowSession::Connect() {
   for (const std::string& statement : SessionSetUp(kSession)) Query(statement);
   version_ = binlog::ParseServerVersion(Value("@@version"));
   const std::string uuid =
-      mariadb() ? source::MariaDbIdentity(Value("@@server_id")) : Value("@@server_uuid");
+      mariadb() ? MariaDbIdentity(Value("@@server_id")) : Value("@@server_uuid");
   if (!server_uuid_.empty() && uuid != server_uuid_) {
     channel_.reset();
     Fail(ErrorKind::kUnavailable, "another server answers at {} now",

@@ -3,35 +3,48 @@
 namespace millrace::mysql {
 namespace {
 
-// Empty for the errors that heal by themselves.
-std::string_view CureOf(int code) {
+struct Diagnosis {
+  Cause cause;
+  std::string_view cure;  // Empty for the errors that heal by themselves.
+};
+
+Diagnosis Diagnose(int code) {
   switch (code) {
     case 1045:  // Access denied.
     case 1130:  // Host not allowed.
     case 1524:  // Plugin not loaded, which an account that does not exist can get too.
     case 1862:  // Password expired.
     case 3118:  // Account locked.
-      return "check the account's name, password and host, whether it requires TLS, and that it "
-             "has REPLICATION SLAVE";
+      return {Cause::kAccess,
+              "check the account's name, password and host, whether it requires TLS, and that it "
+              "has REPLICATION SLAVE"};
     case 1044:
     case 1142:
     case 1227:
-      return "run GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* for the account";
+      return {Cause::kAccess,
+              "run GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* for the account"};
     case 3159:
-      return "set canal.instance.master.sslMode to REQUIRED or stricter";
+      return {Cause::kOther, "set canal.instance.master.sslMode to REQUIRED or stricter"};
     case 1236:
-      return "the source cannot send its binlog from this position";
-    default:
-      return {};
+      return {Cause::kOther, "the source cannot send its binlog from this position"};
+    case 1040:  // Too many connections.
+    case 1053:  // Shutdown.
+      return {Cause::kSourceUnreachable};
+    default:  // The client library's own errors start at 2000.
+      return {code / 100 == 20 ? Cause::kSourceUnreachable : Cause::kOther};
   }
+}
+
+Error Describe(int code, std::string_view message) {
+  const auto [cause, cure] = Diagnose(code);
+  return {{cure.empty() ? ErrorKind::kUnavailable : ErrorKind::kRefused, cause},
+          fmt::format("MySQL error {}: {}{}{}", code, message, cure.empty() ? "" : "; ", cure)};
 }
 
 }  // namespace
 
 ServerError::ServerError(int code, std::string_view message)
-    : Error(CureOf(code).empty() ? ErrorKind::kUnavailable : ErrorKind::kRefused,
-            fmt::format("MySQL error {}: {}{}{}", code, message, CureOf(code).empty() ? "" : "; ",
-                        CureOf(code))),
+    : Error(Describe(code, message)),
       code_(code),
       reason_size_(fmt::formatted_size("MySQL error {}: {}", code, message)) {}
 

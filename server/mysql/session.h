@@ -26,4 +26,7 @@ struct SessionOptions {
 // suit each version of MySQL and MariaDB.
 std::array<std::string, 2> SessionSetUp(const SessionOptions& options);
 
+// What stands for the server_uuid that MariaDB lacks.
+inline std::string MariaDbIdentity(const std::string& server_id) { return "mariadb-" + server_id; }
+
 }  // namespace millrace::mysql

@@ -46,7 +46,7 @@ void Publisher::Join() {
 }
 
 stream::SinkMaker Publisher::SinkMaker() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return [setup = format::RecordEncoder::Setup{std::bind_front(&Router::Of, router_), limits_,
                                                settings_.show_gtids},
           flat = settings_.mq->flat, markers = settings_.mq->keeps_markers](
@@ -57,7 +57,7 @@ stream::SinkMaker Publisher::SinkMaker() const {
 }
 
 std::string Publisher::trouble() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return trouble_;
 }
 
@@ -159,6 +159,7 @@ void Publisher::Send(Producer& producer, Batch batch) {
   const config::MqSettings& mq = *settings_.mq;
   OpenBatch& open = open_.emplace_back(OpenBatch{std::move(batch)});
   if (!mq.flat) open.packets.emplace(mq.raw_entries ? std::optional(open.batch.id) : std::nullopt);
+  const format::SizeLimits limits = Limits();
   const auto send = [&](const format::BufferedRecord& record) {
     producer.Send({record.topic, record.partition, record.body,
                    std::span(headers_).first(record.is_loaded ? 2 : 1), record.partitions});
@@ -173,12 +174,17 @@ void Publisher::Send(Producer& producer, Batch batch) {
       if (mq.flat) {
         send(record);
       } else {
-        open.packets->Add(record, std::min(mq.packet_bytes, limits_.Of(record.topic).split_at));
+        open.packets->Add(record, std::min(mq.packet_bytes, limits.Of(record.topic).split_at));
       }
     }
   }
   if (!mq.flat) std::ranges::for_each(open.packets->Finish(), send);
   open.end = sent_;
+}
+
+format::SizeLimits Publisher::Limits() const {
+  const MutexLock lock(mutex_);
+  return limits_;
 }
 
 void Publisher::Acknowledge(uint64_t confirmed) {
@@ -225,7 +231,7 @@ void Publisher::Shrink(const format::TooLarge& refusal) {
       std::max<size_t>(1, (was_alone ? std::min(batch_bytes_, refusal.bytes) : batch_bytes_) / 2);
   if (!was_alone) return;
   needs_restart_ = true;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   limits_.Learn(refusal);
 }
 
@@ -233,7 +239,7 @@ void Publisher::SetTrouble(std::string_view problem) {
   const std::string text =
       problem.empty() ? "" : fmt::format("the broker takes nothing: {}", problem);
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (std::exchange(trouble_, text) == text) return;
   }
   if (!text.empty())

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/mutex.h"
 #include "server/format/entry_record_encoder.h"
 #include "server/output/broker.h"
 #include "server/output/router.h"
@@ -65,6 +66,7 @@ class Publisher {
   bool HasRoom() const;
   bool is_all_confirmed() const { return open_.empty() && !released_end_; }
   void Send(Producer& producer, Batch batch);
+  format::SizeLimits Limits() const;
   void Acknowledge(uint64_t confirmed);
   void Release(uint64_t received);
   void OnWait(std::string_view problem);
@@ -91,9 +93,9 @@ class Publisher {
   Clock::time_point progress_at_;
   Retry retry_;
 
-  mutable std::mutex mutex_;
-  format::SizeLimits limits_;
-  std::string trouble_;
+  mutable Mutex mutex_;
+  format::SizeLimits limits_ GUARDED_BY(mutex_);
+  std::string trouble_ GUARDED_BY(mutex_);
 
   std::stop_source stop_;
   std::jthread thread_;

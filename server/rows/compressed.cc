@@ -39,7 +39,8 @@ void AppendUnpacked(std::string_view packed, TextArena& arena) {
   char* out = arena.Reserve(size);
   if (unpack(Decompressor(), in.rest().data(), in.remaining(), out, size, nullptr) !=
       LIBDEFLATE_SUCCESS) {
-    Fail(ErrorKind::kCorrupt, "compressed data is damaged, or does not hold {} bytes", size);
+    Fail({ErrorKind::kCorrupt, Cause::kDamaged},
+         "compressed data is damaged, or does not hold {} bytes", size);
   }
   arena.Commit(out + size);
 }

@@ -30,18 +30,18 @@ ChunkReader::ChunkReader(mysql::RowSession& session, Task task, Position low)
 }
 
 void ChunkReader::RaiseLow(Position position, uint64_t changes) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   low_ = std::move(position);
   low_changes_ = changes;
 }
 
 const Chunk* ChunkReader::Front() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return chunks_.empty() ? nullptr : &chunks_.front();
 }
 
 void ChunkReader::Pop() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   chunks_.pop_front();
   room_.notify_all();
 }
@@ -53,11 +53,12 @@ void ChunkReader::Run(const std::stop_token& stop) {
     goes_on = !chunk.is_last && chunk.failure.empty();
     const uint64_t rate = task_.order.rate;
     const std::chrono::microseconds due(rate == 0 ? 0 : chunk.ends.size() * 1'000'000 / rate);
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     room_.wait_until(lock, stop, began + due, [] { return false; });
     chunks_.push_back(std::move(chunk));
     task_.on_chunk();
-    if (!room_.wait(lock, stop, [this] { return chunks_.size() < kChunksAhead; }) ||
+    if (!room_.wait(lock, stop,
+                    [this]() REQUIRES(mutex_) { return chunks_.size() < kChunksAhead; }) ||
         stop.stop_requested())
       return;
   }
@@ -66,7 +67,7 @@ void ChunkReader::Run(const std::stop_token& stop) {
 Chunk ChunkReader::Read(const std::stop_token& stop) {
   Chunk chunk;
   try {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     const Position low = low_;
     chunk.low = low_changes_;
     lock.unlock();

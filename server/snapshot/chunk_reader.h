@@ -2,9 +2,9 @@
 
 #include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.h"
 #include "proto/snapshot.h"
 #include "server/rows/row_layout.h"
 #include "server/snapshot/keyed_table.h"
@@ -66,11 +66,11 @@ class ChunkReader {
   size_t limit_ = 16;
   std::optional<uint64_t> visible_;
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::condition_variable_any room_;
-  Position low_;
-  uint64_t low_changes_ = 0;
-  std::deque<Chunk> chunks_;
+  Position low_ GUARDED_BY(mutex_);
+  uint64_t low_changes_ GUARDED_BY(mutex_) = 0;
+  std::deque<Chunk> chunks_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

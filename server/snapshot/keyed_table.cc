@@ -97,8 +97,8 @@ void RequireLoadable(const KeyedTable& table, bool has_condition) {
 Survey Survey::Of(mysql::RowSession& session,
                   const std::function<bool(const tsdb::TableName&)>& wanted) {
   if (const std::string image = session.Value("@@GLOBAL.binlog_row_image"); image != "FULL")
-    Fail(ErrorKind::kRefused, "a snapshot needs binlog_row_image=FULL, and the source has {}",
-         image);
+    Fail({ErrorKind::kRefused, Cause::kSnapshot},
+         "a snapshot needs binlog_row_image=FULL, and the source has {}", image);
   Survey survey;
   for (const mysql::RowSession::Row& row : session.Query(
            "SELECT table_schema, table_name, table_rows, table_type FROM information_schema.tables "

@@ -38,7 +38,7 @@ void NoteLiveColumns(mysql::RowSession& session, const KeyedTable& table, binlog
   const std::shared_ptr<const tsdb::Table> live = schema.Find(name);
   if (live && live->known()) return masks.Note(name, live->columns);
   if (masks.LacksInputs(name, table.model())) {
-    Fail(ErrorKind::kRefused,
+    Fail({ErrorKind::kRefused, Cause::kUnknownTable},
          "{} has masks, and its definition on the source is not understood; give it to `millrace "
          "schema set`",
          name.ToString());

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <stop_token>
 
+#include "base/mutex.h"
 #include "proto/snapshot.h"
 
 namespace millrace::snapshot {
@@ -12,7 +12,7 @@ namespace millrace::snapshot {
 class SnapshotRequests {
  public:
   void SetOrder(const std::optional<SnapshotRequest>& order) {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     if (order_ == order) return;
     order_ = order;
     order_is_new_ = true;
@@ -21,7 +21,7 @@ class SnapshotRequests {
   }
 
   void SetRefill(Refill refill) {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     if (refill_.id == refill.id) return;
     refill_ = std::move(refill);
     refill_is_new_ = true;
@@ -30,7 +30,7 @@ class SnapshotRequests {
   }
 
   void Nudge() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     nudge_.request_stop();
   }
 
@@ -38,30 +38,30 @@ class SnapshotRequests {
 
   bool has_new_order() const { return order_is_new_; }
   std::optional<SnapshotRequest> TakeOrder() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     order_is_new_ = false;
     return order_;
   }
   bool has_new_refill() const { return refill_is_new_; }
   Refill TakeRefill() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     refill_is_new_ = false;
     return refill_;
   }
   // To be called before looking for work. The next nudge stops the token.
   std::stop_token Listen() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (nudge_.stop_requested()) nudge_ = {};
     return nudge_.get_token();
   }
 
  private:
-  std::mutex mutex_;
-  std::optional<SnapshotRequest> order_;
+  Mutex mutex_;
+  std::optional<SnapshotRequest> order_ GUARDED_BY(mutex_);
   std::atomic<bool> order_is_new_ = false;
-  Refill refill_;
+  Refill refill_ GUARDED_BY(mutex_);
   std::atomic<bool> refill_is_new_ = false;
-  std::stop_source nudge_;
+  std::stop_source nudge_ GUARDED_BY(mutex_);
 };
 
 }  // namespace millrace::snapshot

@@ -239,7 +239,7 @@ bool Snapshotter::StartTable() {
   try {
     const binlog::DecodeOptions& options = setup_.options;
     if (!model->known()) {
-      Fail(ErrorKind::kRefused,
+      Fail({ErrorKind::kRefused, Cause::kUnknownTable},
            "the definition of {} is not known ({}); give it to `millrace schema set`",
            model->name.ToString(), model->unknown_reason);
     }

@@ -136,7 +136,7 @@ std::optional<std::chrono::milliseconds> WholeTable::TakeTurn(const Position& po
   base_.reset();
   return std::nullopt;
 } catch (const mysql::ServerError& error) {
-  Fail(error.kind(), "{}", mysql::WithoutValues(error));
+  Fail(error.type(), "{}", mysql::WithoutValues(error));
 }
 
 void WholeTable::Open(const Position& position) {

@@ -73,7 +73,7 @@ std::string FileAt(Source& source, int64_t seconds) {
       files, [&](const BinlogFile& file) { return source.CreationTime(file.name) < seconds; });
   if (later != files.begin()) return (later - 1)->name;
   if (!files.front().name.ends_with(".000001") || !source.facts().purged.empty()) {
-    Fail(ErrorKind::kRefused,
+    Fail({ErrorKind::kRefused, Cause::kPurged},
          "the binlog at the time {}000 was purged: the oldest file, {}, was begun at {}000; choose "
          "a later timestamp, or start from that file by name",
          seconds, files.front().name, source.CreationTime(files.front().name));
@@ -160,7 +160,7 @@ Position LocateForeign(Source& source, const Position& foreign) {
                            (foreign.server_id == 0 || foreign.server_id == found.before.server_id ||
                             foreign.server_id == source.facts().server_id);
   if (at_boundary || foreign.offset <= binlog::kFirstEventOffset) return found.before;
-  Fail(ErrorKind::kRefused,
+  Fail({ErrorKind::kRefused, Cause::kBinlogReset},
        "the stored cursor names an event of server id {} at {}:{} and the time {}000, and this "
        "source has no such event there; it is another server, or its binlog was reset",
        foreign.server_id, foreign.file, foreign.offset, foreign.timestamp);

@@ -59,7 +59,7 @@ ReplicationLink::ReplicationLink(const config::MysqlSettings& settings, const st
       heartbeat_(settings.heartbeat) {
   for (const std::string& statement : mysql::SessionSetUp({})) Query(statement);
   mariadb_ = tsdb::IsMariaDb(binlog::ParseServerVersion(Select("version")));
-  server_uuid_ = mariadb_ ? MariaDbIdentity(Select("server_id")) : Select("server_uuid");
+  server_uuid_ = mariadb_ ? mysql::MariaDbIdentity(Select("server_id")) : Select("server_uuid");
   if (mariadb_) Query("SET @mariadb_slave_capability = 4");  // It may send GTID events.
 }
 

@@ -11,9 +11,6 @@
 
 namespace millrace::source {
 
-// What stands for the server_uuid that MariaDB lacks.
-inline std::string MariaDbIdentity(const std::string& server_id) { return "mariadb-" + server_id; }
-
 // A source ends an older dump of the same identity, which would otherwise linger until its next
 // heartbeats fail.
 struct DumpIdentity {

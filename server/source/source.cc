@@ -59,7 +59,8 @@ void Source::ReadFacts() {
     variables_[row.at(0)] = row.at(1);
   facts_.version_text = Variable("version");
   facts_.version = binlog::ParseServerVersion(facts_.version_text);
-  facts_.uuid = facts_.mariadb() ? MariaDbIdentity(Variable("server_id")) : Variable("server_uuid");
+  facts_.uuid =
+      facts_.mariadb() ? mysql::MariaDbIdentity(Variable("server_id")) : Variable("server_uuid");
   facts_.server_id = static_cast<uint32_t>(Number(Variable("server_id")));
   facts_.charset = Variable("character_set_server");
   facts_.fold_names = Variable("lower_case_table_names") != "0";

@@ -26,13 +26,13 @@ void CheckFile(const ServerFacts& server, const Position& position) {
   }
   const auto file = std::ranges::find(server.files, position.file, &BinlogFile::name);
   if (file == server.files.end()) {
-    Fail(ErrorKind::kRefused,
+    Fail({ErrorKind::kRefused, Cause::kPurged},
          "the binlog file {} was purged or reset, and the source now has {} to {}; restore it, or "
          "{}",
          position.file, server.files.front().name, server.files.back().name, kReload);
   }
   if (position.offset > file->size) {
-    Fail(ErrorKind::kRefused,
+    Fail({ErrorKind::kRefused, Cause::kBinlogReset},
          "the offset {} lies beyond the {} bytes of {}, so the binlog was reset or cut short; {}",
          position.offset, file->size, file->name, kReload);
   }
@@ -44,7 +44,7 @@ void CheckNotDiverged(const ServerFacts& server, const GtidSet& seen) {
     if (std::ranges::none_of(server.binlog_state, [&end](const Gtid& last) {
           return last.mariadb == end.mariadb && last.number >= end.number;
         })) {
-      Fail(ErrorKind::kRefused,
+      Fail({ErrorKind::kRefused, Cause::kDiverged},
            "the source has diverged: it lacks the transaction {}, which was already read, and has "
            "later ones; use a server that has it, or {}",
            end.ToString(), kReload);
@@ -66,14 +66,14 @@ void CheckGtids(const ServerFacts& server, const Cursor& cursor) {
   if (cursor.acknowledged && cursor.acknowledged->gtids) seen.Add(*cursor.acknowledged->gtids);
   if (cursor.delivered) seen.Add(*cursor.delivered);
   if (const GtidSet missing = seen.Minus(server.executed); !missing.empty()) {
-    Fail(ErrorKind::kRefused,
+    Fail({ErrorKind::kRefused, Cause::kMissingTransactions},
          "the source lacks the transactions {}, which were already read; a replica that is behind "
          "only needs time, otherwise use a server that has them, or {}",
          missing.Brief(), server.mariadb() ? kReload : kAccept);
   }
   CheckNotDiverged(server, seen);
   if (const GtidSet lost = server.purged.Minus(*cursor.position.gtids); !lost.empty()) {
-    Fail(ErrorKind::kRefused,
+    Fail({ErrorKind::kRefused, Cause::kPurged},
          "the source has purged the transactions {}, which are still needed; use a server that has "
          "them, or {}{}",
          lost.Brief(), server.mariadb() ? kReload : kAccept,
@@ -107,7 +107,7 @@ bool ComesBefore(const std::vector<BinlogFile>& files, const Position& one, cons
 
 void CheckNotReset(const Position& position, uint32_t created) {
   if (position.file_created != created) {
-    Fail(ErrorKind::kRefused,
+    Fail({ErrorKind::kRefused, Cause::kBinlogReset},
          "{} is not the file that the cursor was taken in, so the binlog was reset since; {}",
          position.file, kReload);
   }

@@ -2,8 +2,9 @@
 
 #include <chrono>
 #include <condition_variable>
-#include <mutex>
 #include <stop_token>
+
+#include "base/mutex.h"
 
 namespace millrace::stream {
 
@@ -15,21 +16,21 @@ class Activity {
 
   void Touch() {
     {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       until_ = Clock::now() + idle_time_;
     }
     touched_.notify_all();
   }
 
   bool active() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return Clock::now() < until_;
   }
 
   // False if `stop` was requested.
   bool WaitUntilActive(const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    touched_.wait(lock, stop, [this] { return Clock::now() < until_; });
+    MutexLock lock(mutex_);
+    touched_.wait(lock, stop, [this]() REQUIRES(mutex_) { return Clock::now() < until_; });
     return !stop.stop_requested();
   }
 
@@ -37,9 +38,9 @@ class Activity {
   using Clock = std::chrono::steady_clock;
 
   const std::chrono::milliseconds idle_time_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::condition_variable_any touched_;
-  Clock::time_point until_;
+  Clock::time_point until_ GUARDED_BY(mutex_);
 };
 
 }  // namespace millrace::stream

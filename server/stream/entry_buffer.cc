@@ -32,7 +32,7 @@ EntryBuffer::Reading EntryBuffer::Read() const {
     Cursor cursor = boundary.ToCursor();
     return cursor.acknowledged.value_or(std::move(cursor.position));
   };
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto unread = std::ranges::upper_bound(marks_, read_, {}, &Block::Mark::entries_before);
   return {stats_,
           place(marks_.empty() ? cursor_ : marks_.back().boundary),
@@ -44,12 +44,12 @@ EntryBuffer::Reading EntryBuffer::Read() const {
 }
 
 void EntryBuffer::Count(const std::function<void(StreamStats&)>& add) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   add(stats_);
 }
 
 void EntryBuffer::Append(Block block) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (closed_) return;
   const uint64_t first = end();
   const char* field = block.bytes.get();
@@ -75,22 +75,24 @@ void EntryBuffer::Append(Block block) {
   }
   unfinished_ = std::move(block.unfinished);
   PassMarks();
-  WakeWaiters(lock, Whom::kReady);
+  const auto due = TakeWaiters(Whom::kReady);
+  lock.unlock();
+  for (const auto& wake : due) (*wake)(false);
 }
 
 bool EntryBuffer::WaitForRoom(const std::stop_token& stop, std::chrono::milliseconds timeout) {
-  std::unique_lock lock(mutex_);
-  return room_.wait_for(lock, stop, timeout, [this] { return HasRoom(); });
+  MutexLock lock(mutex_);
+  return room_.wait_for(lock, stop, timeout, [this]() REQUIRES(mutex_) { return HasRoom(); });
 }
 
 bool EntryBuffer::HasWaitingGet() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return std::ranges::any_of(waiters_, [](const Waiter& waiter) { return !waiter.wake.expired(); });
 }
 
 bool EntryBuffer::IsRunningLow() const {
   constexpr uint64_t kLittle = uint64_t{1} << 20;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (!HasRoom()) return false;
   if (BytesFrom(read_) < kLittle) return true;
   lock.unlock();
@@ -98,25 +100,27 @@ bool EntryBuffer::IsRunningLow() const {
 }
 
 void EntryBuffer::SetBlocked(std::optional<std::string> reason) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   blocked_ = std::move(reason);
-  WakeWaiters(lock, Whom::kReady);
+  const auto due = TakeWaiters(Whom::kReady);
+  lock.unlock();
+  for (const auto& wake : due) (*wake)(false);
 }
 
 Batch EntryBuffer::Get(int32_t fetch_size) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return Take(fetch_size);
 }
 
 std::optional<Batch> EntryBuffer::GetFull(Demand demand, std::weak_ptr<Wake> wake) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (IsReady(demand)) return Take(demand.fetch_size);
   AddWaiter(demand, std::move(wake));
   return std::nullopt;
 }
 
 void EntryBuffer::Park(Demand demand, std::weak_ptr<Wake> wake) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   AddWaiter(demand, std::move(wake));
 }
 
@@ -126,29 +130,31 @@ void EntryBuffer::AddWaiter(Demand demand, std::weak_ptr<Wake> wake) {
 }
 
 void EntryBuffer::WakeAll() {
-  std::unique_lock lock(mutex_);
-  WakeWaiters(lock, Whom::kAll);
+  MutexLock lock(mutex_);
+  const auto due = TakeWaiters(Whom::kAll);
+  lock.unlock();
+  for (const auto& wake : due) (*wake)(false);
 }
 
 bool EntryBuffer::IsAckedInsideTransaction() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return acked_ != cursor_at_;
 }
 
 bool EntryBuffer::HasOpenBatch() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return !open_.empty() || has_released();
 }
 
 std::optional<uint32_t> EntryBuffer::OldestPendingTime() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (acked_ == end()) return std::nullopt;
   return !marks_.empty() ? marks_.front().time : unfinished_.value_or(cursor_).time();
 }
 
 void EntryBuffer::Ack(int64_t batch_id, std::string_view receipt) {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     RequireOldest(batch_id, "ack");
     RequireNoneReleased("ack");
     Add(stats_.acked, DropOldestBatch());
@@ -161,7 +167,7 @@ void EntryBuffer::Ack(int64_t batch_id, std::string_view receipt) {
 
 bool EntryBuffer::Release(int64_t batch_id) {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     RequireOldest(batch_id, "release");
     if (!has_released() && !IsWorthReleasing()) return false;
     ++released_batches_;
@@ -186,7 +192,7 @@ bool EntryBuffer::IsWorthReleasing() const {
 }
 
 void EntryBuffer::AckReleased() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Add(stats_.acked, std::exchange(released_, {}));
   released_batches_ = 0;
   acked_ = dropped_;
@@ -195,7 +201,7 @@ void EntryBuffer::AckReleased() {
 }
 
 uint64_t EntryBuffer::DroppedPastCursor() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return dropped_ - cursor_at_;
 }
 
@@ -209,18 +215,20 @@ StreamStats::Stage EntryBuffer::DropOldestBatch() {
 }
 
 void EntryBuffer::Rollback(int64_t batch_id) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (batch_id != 0) RequireOldest(batch_id, "rollback");
   RequireNoneReleased("rollback");
   // The later batches go too: acknowledging one of them would skip this one.
   stats_.replays += open_.empty() ? 0 : 1;
   open_.clear();
   read_ = acked_;
-  WakeWaiters(lock, Whom::kAllAsSuperseded);
+  const auto due = TakeWaiters(Whom::kAll);
+  lock.unlock();
+  for (const auto& wake : due) (*wake)(true);
 }
 
 Cursor EntryBuffer::cursor() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Cursor cursor = cursor_.ToCursor();
   GtidSet delivered = delivered_before_.value_or(GtidSet());
   if (delivered_) {
@@ -237,7 +245,7 @@ Cursor EntryBuffer::cursor() const {
 }
 
 void EntryBuffer::Close() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   closed_ = true;
   stats_.replays += open_.empty() && !has_released() ? 0 : 1;
   blocked_.reset();
@@ -248,7 +256,9 @@ void EntryBuffer::Close() {
   released_ = {};
   released_batches_ = 0;
   read_ = dropped_ = acked_;
-  WakeWaiters(lock, Whom::kAllAsSuperseded);
+  const auto due = TakeWaiters(Whom::kAll);
+  lock.unlock();
+  for (const auto& wake : due) (*wake)(true);
 }
 
 uint64_t EntryBuffer::BytesFrom(uint64_t entry) const {
@@ -357,16 +367,14 @@ void EntryBuffer::PassMarks() {
   marks_.erase(marks_.begin(), later);
 }
 
-// Unlocks, since a woken get may ask again at once.
-void EntryBuffer::WakeWaiters(std::unique_lock<std::mutex>& lock, Whom whom) {
+std::vector<std::shared_ptr<EntryBuffer::Wake>> EntryBuffer::TakeWaiters(Whom whom) {
   std::vector<std::shared_ptr<Wake>> due;
-  std::erase_if(waiters_, [&](const Waiter& waiter) {
+  std::erase_if(waiters_, [&](const Waiter& waiter) REQUIRES(mutex_) {
     if (whom == Whom::kReady && !IsReady(waiter.demand)) return false;
     if (std::shared_ptr<Wake> wake = waiter.wake.lock()) due.push_back(std::move(wake));
     return true;
   });
-  lock.unlock();
-  for (const std::shared_ptr<Wake>& wake : due) (*wake)(whom == Whom::kAllAsSuperseded);
+  return due;
 }
 
 }  // namespace millrace::stream

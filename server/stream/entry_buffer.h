@@ -5,12 +5,12 @@
 #include <deque>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "proto/batch.h"
 #include "proto/requests.h"
 #include "server/binlog/boundary.h"
@@ -124,52 +124,53 @@ class EntryBuffer {
     std::weak_ptr<Wake> wake;
   };
 
-  uint64_t end() const { return dropped_ + slots_.size(); }
-  bool has_released() const { return released_batches_ > 0; }
-  uint64_t BytesFrom(uint64_t entry) const;
-  bool HasRoom() const;
-  void WeighLastMark();
-  bool IsReady(Demand demand) const;
-  uint64_t BatchEnd(int32_t fetch_size) const;
-  Batch Take(int32_t fetch_size);
-  void RequireOldest(int64_t batch_id, std::string_view action) const;
-  void RequireNoneReleased(std::string_view action) const;
-  bool IsWorthReleasing() const;
-  StreamStats::Stage DropOldestBatch();
-  void PassMarks();
-  void AddWaiter(Demand demand, std::weak_ptr<Wake> wake);
-  enum class Whom { kReady, kAll, kAllAsSuperseded };
-  void WakeWaiters(std::unique_lock<std::mutex>& lock, Whom whom);
+  uint64_t end() const REQUIRES(mutex_) { return dropped_ + slots_.size(); }
+  bool has_released() const REQUIRES(mutex_) { return released_batches_ > 0; }
+  uint64_t BytesFrom(uint64_t entry) const REQUIRES(mutex_);
+  bool HasRoom() const REQUIRES(mutex_);
+  void WeighLastMark() REQUIRES(mutex_);
+  bool IsReady(Demand demand) const REQUIRES(mutex_);
+  uint64_t BatchEnd(int32_t fetch_size) const REQUIRES(mutex_);
+  Batch Take(int32_t fetch_size) REQUIRES(mutex_);
+  void RequireOldest(int64_t batch_id, std::string_view action) const REQUIRES(mutex_);
+  void RequireNoneReleased(std::string_view action) const REQUIRES(mutex_);
+  bool IsWorthReleasing() const REQUIRES(mutex_);
+  StreamStats::Stage DropOldestBatch() REQUIRES(mutex_);
+  void PassMarks() REQUIRES(mutex_);
+  void AddWaiter(Demand demand, std::weak_ptr<Wake> wake) REQUIRES(mutex_);
+  enum class Whom { kReady, kAll };
+  // A woken get may ask again at once, so the caller wakes them after it has unlocked.
+  std::vector<std::shared_ptr<Wake>> TakeWaiters(Whom whom) REQUIRES(mutex_);
 
   const config::BufferSettings settings_;
   const NextBatchId next_batch_id_;
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::condition_variable_any room_;
   // Entries are numbered from 0. `slots_` begins at `dropped_`.
-  uint64_t acked_ = 0;
-  uint64_t dropped_ = 0;    // Those from `acked_` up to it are released.
-  uint64_t cursor_at_ = 0;  // The first entry behind the cursor.
-  uint64_t bytes_before_cursor_ = 0;
-  uint64_t read_ = 0;
-  uint64_t ever_read_ = 0;
-  uint64_t total_bytes_ = 0;
-  std::deque<Slot> slots_;
-  std::deque<Owner> owners_;
-  std::deque<Block::Mark> marks_;
-  std::optional<binlog::Boundary> unfinished_;
-  std::deque<OpenBatch> open_;
-  StreamStats::Stage released_;
-  size_t released_batches_ = 0;
-  std::vector<Waiter> waiters_;
-  std::optional<GtidSet> delivered_before_;  // By an earlier reader.
-  std::string receipt_;
-  binlog::Boundary cursor_;
-  std::optional<binlog::Boundary> delivered_;
-  std::optional<std::string> blocked_;
-  StreamStats stats_;
+  uint64_t acked_ GUARDED_BY(mutex_) = 0;
+  uint64_t dropped_ GUARDED_BY(mutex_) = 0;    // Those from `acked_` up to it are released.
+  uint64_t cursor_at_ GUARDED_BY(mutex_) = 0;  // The first entry behind the cursor.
+  uint64_t bytes_before_cursor_ GUARDED_BY(mutex_) = 0;
+  uint64_t read_ GUARDED_BY(mutex_) = 0;
+  uint64_t ever_read_ GUARDED_BY(mutex_) = 0;
+  uint64_t total_bytes_ GUARDED_BY(mutex_) = 0;
+  std::deque<Slot> slots_ GUARDED_BY(mutex_);
+  std::deque<Owner> owners_ GUARDED_BY(mutex_);
+  std::deque<Block::Mark> marks_ GUARDED_BY(mutex_);
+  std::optional<binlog::Boundary> unfinished_ GUARDED_BY(mutex_);
+  std::deque<OpenBatch> open_ GUARDED_BY(mutex_);
+  StreamStats::Stage released_ GUARDED_BY(mutex_);
+  size_t released_batches_ GUARDED_BY(mutex_) = 0;
+  std::vector<Waiter> waiters_ GUARDED_BY(mutex_);
+  std::optional<GtidSet> delivered_before_ GUARDED_BY(mutex_);  // By an earlier reader.
+  std::string receipt_ GUARDED_BY(mutex_);
+  binlog::Boundary cursor_ GUARDED_BY(mutex_);
+  std::optional<binlog::Boundary> delivered_ GUARDED_BY(mutex_);
+  std::optional<std::string> blocked_ GUARDED_BY(mutex_);
+  StreamStats stats_ GUARDED_BY(mutex_);
   std::atomic<uint64_t> moves_ = 0;
-  bool closed_ = false;
+  bool closed_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace millrace::stream

@@ -7,6 +7,8 @@
 namespace millrace::stream {
 namespace {
 
+using coordinator::ConsumerState;
+
 constexpr std::chrono::milliseconds kIdleCheckPeriod{1000};
 
 }  // namespace
@@ -67,9 +69,10 @@ void Stream::Report(const std::exception& failure) {
   failed_to_connect_ = !connected_;
   failed_while_reading_ |= connected_;
   if (kind == ErrorKind::kUnavailable) {
-    outage_ = failure.what();
+    outage_ = coordinator::Problem::Of(failure);
   } else {
-    (connected_ ? refused_event_ : refused_connection_) = Refusal{failure.what(), message};
+    (connected_ ? refused_event_ : refused_connection_) =
+        Refusal{coordinator::Problem::Of(failure), message};
   }
   ShowFailure();
 }
@@ -79,20 +82,21 @@ void Stream::ShowFailure() {
   const std::optional<Refusal>& refusal =
       refused_connection_ ? refused_connection_ : refused_event_;
   feed_->buffer.SetBlocked(refusal ? std::optional(refusal->message) : std::nullopt);
-  const std::lock_guard lock(failure_mutex_);
+  const MutexLock lock(failure_mutex_);
   failure_.reset();
-  if (outage_) failure_ = {"interrupted", *outage_};
-  if (refusal) failure_ = {"blocked", refusal->cause};
+  if (outage_) failure_ = {ConsumerState::kInterrupted, *outage_};
+  if (refusal) failure_ = {ConsumerState::kBlocked, refusal->problem};
 }
 
 coordinator::ConsumerStatus Stream::Status() const {
-  std::unique_lock lock(failure_mutex_);
-  coordinator::ConsumerStatus status = failure_.value_or(coordinator::ConsumerStatus{"reading"});
+  MutexLock lock(failure_mutex_);
+  coordinator::ConsumerStatus status =
+      failure_.value_or(coordinator::ConsumerStatus{ConsumerState::kReading});
   lock.unlock();
-  if (!feed_->activity.active()) status = {"away"};
+  if (!feed_->activity.active()) status = {ConsumerState::kAway};
   const std::time_t now = std::time(nullptr);
   std::optional<uint32_t> oldest = feed_->buffer.OldestPendingTime();
-  if (!oldest && status.state == "reading" && now - read_at_ > 1) {
+  if (!oldest && status.state == ConsumerState::kReading && now - read_at_ > 1) {
     status.lag_seconds = 0;  // The source has nothing more.
     return status;
   }

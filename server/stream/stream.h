@@ -6,6 +6,7 @@
 #include <string>
 #include <thread>
 
+#include "base/mutex.h"
 #include "base/retry.h"
 #include "coordinator/status.h"
 #include "server/format/entry_encoder.h"
@@ -51,7 +52,7 @@ class Stream : private BinlogReader::Observer {
 
  private:
   struct Refusal {
-    std::string cause;
+    coordinator::Problem problem;
     std::string message;  // With the consumer and its position.
   };
 
@@ -80,10 +81,10 @@ class Stream : private BinlogReader::Observer {
   bool failed_while_reading_ = false;  // Since the last progress.
   std::optional<Refusal> refused_connection_;
   std::optional<Refusal> refused_event_;
-  std::optional<std::string> outage_;
+  std::optional<coordinator::Problem> outage_;
   std::atomic<std::time_t> read_at_ = 0;  // When the last block was published.
-  mutable std::mutex failure_mutex_;
-  std::optional<coordinator::ConsumerStatus> failure_;
+  mutable Mutex failure_mutex_;
+  std::optional<coordinator::ConsumerStatus> failure_ GUARDED_BY(failure_mutex_);
   std::atomic<bool> finished_ = false;
   std::stop_token stop_;
   std::jthread thread_;

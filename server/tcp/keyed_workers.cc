@@ -9,7 +9,7 @@ namespace millrace::tcp {
 
 KeyedWorkers::~KeyedWorkers() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     stopping_ = true;
   }
   changed_.notify_all();
@@ -17,7 +17,7 @@ KeyedWorkers::~KeyedWorkers() {
 }
 
 void KeyedWorkers::Post(std::string key, std::function<void()> job) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::set<std::string> keys = running_keys_;
   keys.insert(key);
   for (const Job& other : waiting_) keys.insert(other.key);
@@ -29,10 +29,11 @@ void KeyedWorkers::Post(std::string key, std::function<void()> job) {
 }
 
 void KeyedWorkers::Work() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   while (!stopping_) {
-    const auto next = std::ranges::find_if(
-        waiting_, [&](const Job& job) { return !running_keys_.contains(job.key); });
+    const auto next = std::ranges::find_if(waiting_, [&](const Job& job) REQUIRES(mutex_) {
+      return !running_keys_.contains(job.key);
+    });
     if (next == waiting_.end()) {
       changed_.wait(lock);
       continue;

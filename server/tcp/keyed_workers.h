@@ -3,11 +3,12 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <set>
 #include <string>
 #include <thread>
 #include <vector>
+
+#include "base/mutex.h"
 
 namespace millrace::tcp {
 
@@ -32,12 +33,12 @@ class KeyedWorkers {
   void Work();
 
   const size_t max_threads_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<Job> waiting_;
-  std::set<std::string> running_keys_;
-  std::vector<std::jthread> threads_;
-  bool stopping_ = false;
+  Mutex mutex_;
+  std::condition_variable_any changed_;
+  std::deque<Job> waiting_ GUARDED_BY(mutex_);
+  std::set<std::string> running_keys_ GUARDED_BY(mutex_);
+  std::vector<std::jthread> threads_ GUARDED_BY(mutex_);
+  bool stopping_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace millrace::tcp

@@ -21,13 +21,13 @@
 #include <array>
 #include <atomic>
 #include <climits>
-#include <mutex>
 #include <set>
 #include <span>
 #include <thread>
 
 #include "base/crypto.h"
 #include "base/error.h"
+#include "base/mutex.h"
 #include "base/threads.h"
 #include "net/listen.h"
 #include "net/login_throttle.h"
@@ -69,18 +69,18 @@ class SocketWorkQueue {
   explicit SocketWorkQueue(asio::io_context& io) : io_(&io) {}
 
   void Post(std::function<void()> work) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (io_ != nullptr) asio::post(*io_, std::move(work));
   }
 
   void Close() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     io_ = nullptr;
   }
 
  private:
-  std::mutex mutex_;
-  asio::io_context* io_;
+  Mutex mutex_;
+  asio::io_context* io_ GUARDED_BY(mutex_);
 };
 
 class Connection;

@@ -15,4 +15,11 @@ inline auto Fails(ErrorKind kind, const std::string& part) {
                        ::testing::Property(&Error::what, ::testing::HasSubstr(part))));
 }
 
+// The same for an Error that has `cause`.
+inline auto Fails(Cause cause, const std::string& part) {
+  return ::testing::Throws<Error>(
+      ::testing::AllOf(::testing::Property(&Error::cause, cause),
+                       ::testing::Property(&Error::what, ::testing::HasSubstr(part))));
+}
+
 }  // namespace millrace::testing

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "base/crypto.h"
+#include "base/enum_names.h"
 #include "base/wakeup.h"
 #include "server/apply/ddl/ddl_misfit.h"
 #include "server/apply/ddl/ddl_policy.h"
@@ -88,12 +89,14 @@ void DdlApplier::Apply(const client::Entry& entry, const std::string& id,
 bool DdlApplier::Ask(const client::Entry& entry, const std::string& id, const std::string& what,
                      const std::string& reason, const std::stop_token& stop) {
   const Note answer = Settle(entry, id, what, stop, [&](mysql::SqlConnection& sql, Note note) {
-    if (!note.state.empty() && (note.state != "waiting" || policy_ != DdlPolicy::kAll)) return note;
-    note = {policy_ == DdlPolicy::kAll ? "approved" : "waiting", reason};
+    if (note.state != DdlState::kNew &&
+        (note.state != DdlState::kWaiting || policy_ != DdlPolicy::kAll))
+      return note;
+    note = {policy_ == DdlPolicy::kAll ? DdlState::kApproved : DdlState::kWaiting, reason};
     Store(sql, entry, what, id, note);
     return note;
   });
-  return answer.state != "skipped";
+  return answer.state != DdlState::kSkipped;
 }
 
 DdlApplier::Note DdlApplier::Settle(
@@ -112,10 +115,10 @@ DdlApplier::Note DdlApplier::Settle(
     Note note;
     for (const mysql::SqlConnection::Row& row : sql->Query(
              "SELECT state, reason, fingerprint FROM millrace_apply.statements" + WhereId(id))) {
-      note = {row.at(0), row.at(1), row.at(2)};
+      note = {ParseEnum<DdlState>(row.at(0)).value(), row.at(1), row.at(2)};
     }
     note = step(*sql, std::move(note));
-    paused_ = note.state == "waiting";
+    paused_ = note.state == DdlState::kWaiting;
     if (!paused_) return note;
     if (std::exchange(told, note.reason) != note.reason) {
       spdlog::warn("paused at {}:{}, since {}: {}", entry.file, entry.offset, note.reason, text);
@@ -138,21 +141,21 @@ DdlApplier::Note DdlApplier::Settle(
 
 DdlApplier::Note DdlApplier::Step(mysql::SqlConnection& sql, const client::Entry& entry,
                                   const DdlPart& part, const std::string& id, Note note) {
-  if (note.state == "done") return note;
+  if (note.state == DdlState::kDone) return note;
   const std::string& text = part.plan.statement.sql;
   WorkingTables working(sql);
-  if (note.state == "skipped") {
+  if (note.state == DdlState::kSkipped) {
     working.Forget(part.plan);
     Store(sql, entry, text, id, note, working.PrepareUpdate());
     return note;
   }
   const std::optional<DdlPlan> fitted = FitToTarget(sql, entry, mapping_, part.plan);
   // A snapshot's CREATE TABLE may find its table there, which must then suit the rows.
-  if (!fitted && part.plan.role != SnapshotRole::kLoaded) return {"done"};
+  if (!fitted && part.plan.role != SnapshotRole::kLoaded) return {DdlState::kDone};
   // One that has failed stays held; any other is judged by this run's options.
-  if (fitted && note.state == "waiting" && !note.fingerprint.empty()) return note;
-  if (note.state.empty() || note.state == "waiting") {
-    Note held{"waiting", fitted ? Objection(sql, entry, {*fitted, part.moves_out}) : ""};
+  if (fitted && note.state == DdlState::kWaiting && !note.fingerprint.empty()) return note;
+  if (note.state == DdlState::kNew || note.state == DdlState::kWaiting) {
+    Note held{DdlState::kWaiting, fitted ? Objection(sql, entry, {*fitted, part.moves_out}) : ""};
     if (const std::string misfit = FindMisfit(fitted.value_or(part.plan), sql); !misfit.empty())
       held.reason += (held.reason.empty() ? "" : ", and ") + misfit;
     if (!held.reason.empty()) {
@@ -160,21 +163,21 @@ DdlApplier::Note DdlApplier::Step(mysql::SqlConnection& sql, const client::Entry
       return held;
     }
   }
-  if (!fitted) return {"done"};
+  if (!fitted) return {DdlState::kDone};
   const std::string fingerprint = Fingerprint(sql, part.plan);
-  if (note.state != "started" || fingerprint == note.fingerprint) {
-    Store(sql, entry, text, id, {"started", "", fingerprint});
+  if (note.state != DdlState::kStarted || fingerprint == note.fingerprint) {
+    Store(sql, entry, text, id, {DdlState::kStarted, "", fingerprint});
     if (const std::optional<std::string> refusal = RunDdl(*fitted, sql)) {
-      note = {"waiting", *refusal, fingerprint};
+      note = {DdlState::kWaiting, *refusal, fingerprint};
       Store(sql, entry, text, id, note);
       return note;
     }
   }
   working.Follow(entry, mapping_, *fitted);
-  Store(sql, entry, text, id, {"done"}, working.PrepareUpdate());
+  Store(sql, entry, text, id, {DdlState::kDone}, working.PrepareUpdate());
   spdlog::info("applied the DDL at {}:{}, on {}{}{}", entry.file, entry.offset, entry.database,
                entry.table.empty() ? "" : ".", entry.table);
-  return {"done"};
+  return {DdlState::kDone};
 }
 
 std::string DdlApplier::Objection(mysql::SqlConnection& sql, const client::Entry& entry,
@@ -193,7 +196,7 @@ void DdlApplier::Store(mysql::SqlConnection& sql, const client::Entry& entry,
   applied_log_.RequireCurrent(sql);
   sql.Query(fmt::format(
       "REPLACE INTO millrace_apply.statements VALUES ({}, '{}', '{}', {}, {}, {}, '{}')",
-      applied_log_.name_literal(), id, note.state,
+      applied_log_.name_literal(), id, NameOf(note.state),
       sql.Quote(fmt::format("{}:{}", entry.file, entry.offset)), sql.Quote(text),
       sql.Quote(note.reason), note.fingerprint));
   for (const std::string& update : updates) sql.Query(update);

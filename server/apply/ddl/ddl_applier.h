@@ -10,6 +10,13 @@ namespace millrace::apply {
 // What runs without approval: what only adds, what loses no data, or all.
 enum class DdlPolicy { kAdditive, kLossless, kAll };
 
+// The states of a statement, as millrace_apply.statements names them. A new one has no row yet.
+enum class DdlState : uint8_t { kNew, kWaiting, kApproved, kSkipped, kStarted, kDone };
+
+constexpr auto NamesOf(DdlState /*unused*/) {
+  return std::array{"", "waiting", "approved", "skipped", "started", "done"};
+}
+
 // Runs the source's DDL on the target, once each, or holds it for an operator. A statement cannot
 // share a transaction with its record, so its state is kept in millrace_apply.statements.
 class DdlApplier {
@@ -33,7 +40,7 @@ class DdlApplier {
 
  private:
   struct Note {
-    std::string state;  // waiting, approved, skipped, started or done; empty if it is new.
+    DdlState state = DdlState::kNew;
     std::string reason;
     std::string fingerprint;
 

@@ -36,8 +36,8 @@ AppliedLog::AppliedLog(const config::MysqlSettings& target, std::string destinat
 
 int16_t AppliedLog::Open() {
   int16_t id = 0;
-  const std::lock_guard lock(session_mutex_);
-  session_.Use([&](mysql::SqlConnection& sql) {
+  const MutexLock lock(session_mutex_);
+  session_.Use([&](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     id = OpenRecord(sql, destination_, client_id_);
     receipts_.Open(sql, destination_, id);
     const std::string flush = sql.Query("SELECT @@innodb_flush_log_at_trx_commit").at(0).at(0);
@@ -54,9 +54,9 @@ int16_t AppliedLog::Open() {
 }
 
 void AppliedLog::TakeOver(bool is_elected) {
-  const std::lock_guard session_lock(session_mutex_);
+  const MutexLock session_lock(session_mutex_);
   std::vector<Range> rows;
-  session_.Use([&](mysql::SqlConnection& sql) {
+  session_.Use([&](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     if (is_elected || epoch_ == 0) {
       epoch_ = sql.Execute(
           "UPDATE millrace_apply.epochs SET epoch = LAST_INSERT_ID(epoch + 1) WHERE applier = " +
@@ -74,7 +74,7 @@ void AppliedLog::TakeOver(bool is_elected) {
          sql.Query("SELECT id FROM millrace_apply.statements WHERE applier = " + name_))
       found_statements_.insert(row.at(0));
   });
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   applied_ = {};
   servers_.clear();
   for (const Range& range : rows) {
@@ -87,13 +87,14 @@ void AppliedLog::TakeOver(bool is_elected) {
 }
 
 void AppliedLog::RequireOwnCursor(const Subscribed& subscribed) {
-  const std::lock_guard lock(session_mutex_);
-  session_.Use([&](mysql::SqlConnection& sql) { receipts_.Adopt(sql, subscribed); });
+  const MutexLock lock(session_mutex_);
+  session_.Use([&](mysql::SqlConnection& sql)
+                   REQUIRES(session_mutex_) { receipts_.Adopt(sql, subscribed); });
 }
 
 void AppliedLog::RequireSameHistory(const client::Unit& unit) {
   const Range own = RangeOf(unit);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const std::string server = ServerOf(own.origin);
       !server.empty() && !servers_.empty() && !servers_.contains(server)) {
     Fail(ErrorKind::kRefused,
@@ -110,7 +111,7 @@ void AppliedLog::RequireSameHistory(const client::Unit& unit) {
 
 bool AppliedLog::IsRepeat(const client::Unit& unit) {
   const Range own = RangeOf(unit);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   // One that was only passed over may not be written down.
   if (found_.Find(own.origin, own.last)) receipts_.Note(own);
   return applied_.Find(own.origin, own.last).has_value();
@@ -136,10 +137,10 @@ void AppliedLog::RequireCurrent(mysql::SqlConnection& sql) const {
 std::string AppliedLog::StatementId(const std::string& place) {
   std::string id = HashedId(name_, place);
   const std::string old_id = HashedId(tsdb::SqlBytes(destination_), place);
-  const std::lock_guard lock(session_mutex_);
+  const MutexLock lock(session_mutex_);
   if (!found_statements_.contains(old_id)) return id;
   // If both records had the statement, the one that got further counts.
-  session_.Use([&](mysql::SqlConnection& sql) {
+  session_.Use([&](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     const std::string both =
         fmt::format("FROM millrace_apply.statements WHERE applier = {} AND id IN ('{}', '{}')",
                     name_, id, old_id);
@@ -177,7 +178,7 @@ bool AppliedLog::Begin(mysql::SqlConnection& sql, const AppliedSet& ranges) try 
 }
 
 void AppliedLog::Confirm(const AppliedSet& ranges) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const Range& range : ranges.ranges()) {
     applied_.Add(range);
     uncompacted_.Add(range);
@@ -190,7 +191,7 @@ void AppliedLog::Confirm(const AppliedSet& ranges) {
 // It is written down with the next range that it touches. A write of its own would come back as
 // another such transaction where the target is the source.
 void AppliedLog::PassOver(const client::Unit& unit) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Range range = RangeOf(unit);
   range.newest = 0;  // Its time must not hide a reset.
   applied_.Add(std::move(range));
@@ -198,9 +199,9 @@ void AppliedLog::PassOver(const client::Unit& unit) {
 
 // The row of a transaction under way ends in a number that no confirmed range has, so it stays.
 void AppliedLog::Compact() {
-  const std::lock_guard session_lock(session_mutex_);
+  const MutexLock session_lock(session_mutex_);
   // A merged range would cover what is lost. The records of a later run are that one's to check.
-  session_.Use([this](mysql::SqlConnection& sql) {
+  session_.Use([this](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     if (sql.Query(
                fmt::format("SELECT 1 FROM millrace_apply.epochs WHERE applier = {} AND epoch > {}",
                            name_, epoch_.load()))
@@ -209,12 +210,12 @@ void AppliedLog::Compact() {
   });
   AppliedSet merged;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const Range& range : std::exchange(uncompacted_, {}).ranges())
       merged.Add(*applied_.Find(range.origin, range.last));
   }
   for (const Range& range : merged.ranges()) {
-    session_.Use([&](mysql::SqlConnection& sql) {
+    session_.Use([&](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
       sql.Execute("BEGIN");
       RequireCurrent(sql);
       sql.Execute(
@@ -233,7 +234,7 @@ void AppliedLog::Compact() {
 // buffer still holds can come again, and these are the latest.
 void AppliedLog::ForgetOldLoads() {
   constexpr size_t kLoadsKept = 100;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   std::vector<Range> ranges = applied_.ranges();
   std::ranges::sort(ranges, std::greater(), &Range::newest);
   std::set<std::string> kept;
@@ -250,7 +251,7 @@ void AppliedLog::ForgetOldLoads() {
   }
   lock.unlock();
   if (old.empty()) return;
-  session_.Use([&](mysql::SqlConnection& sql) {
+  session_.Use([&](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     sql.Execute(
         fmt::format("DELETE FROM millrace_apply.applied WHERE applier = {} AND origin IN ({})",
                     name_, Join(old, ",")));

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <set>
 
+#include "base/mutex.h"
 #include "client/unit.h"
 #include "server/apply/records/receipts.h"
 #include "server/apply/target/target.h"
@@ -48,22 +48,24 @@ class AppliedLog {
 
  private:
   [[noreturn]] void FailDeposed() const;
-  void ForgetOldLoads();
+  void ForgetOldLoads() REQUIRES(session_mutex_);
 
   const std::string destination_;
   const std::optional<int16_t> client_id_;
-  std::string name_;          // As SQL.
-  std::string way_out_;       // For when the records do not fit the source.
-  std::mutex session_mutex_;  // Taken first.
-  TargetSession session_;
-  std::set<std::string> found_statements_;  // Their ids, at the last TakeOver.
+  std::string name_;     // As SQL.
+  std::string way_out_;  // For when the records do not fit the source.
+  Mutex session_mutex_ ACQUIRED_BEFORE(mutex_);
+  TargetSession session_ GUARDED_BY(session_mutex_);
+  // Their ids, at the last TakeOver.
+  std::set<std::string> found_statements_ GUARDED_BY(session_mutex_);
   std::atomic<uint64_t> epoch_ = 0;
   Receipts receipts_;
-  std::mutex mutex_;
-  AppliedSet applied_;
-  AppliedSet found_;  // At the last TakeOver.
-  AppliedSet uncompacted_;
-  std::set<std::string> servers_;  // Whose transactions were recorded without GTIDs.
+  Mutex mutex_;
+  AppliedSet applied_ GUARDED_BY(mutex_);
+  AppliedSet found_ GUARDED_BY(mutex_);  // At the last TakeOver.
+  AppliedSet uncompacted_ GUARDED_BY(mutex_);
+  std::set<std::string> servers_
+      GUARDED_BY(mutex_);  // Whose transactions were recorded without GTIDs.
 };
 
 Range RangeOf(const client::Unit& unit);

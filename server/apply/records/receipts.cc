@@ -27,21 +27,21 @@ void Receipts::Open(mysql::SqlConnection& sql, const std::string& destination, i
 void Receipts::Note(const Range& committed) {
   constexpr size_t kKept = 8;
   has_applied_ = true;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   latest_.emplace_back(committed.origin, committed.last);
   if (latest_.size() > kKept) latest_.pop_front();
 }
 
 std::string Receipts::latest() const {
   std::string receipt;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [origin, number] : latest_) receipt += fmt::format("{} {}\n", number, origin);
   return receipt;
 }
 
 std::map<std::string, uint64_t> Receipts::reached() const {
   std::map<std::string, uint64_t> highest;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [origin, number] : latest_) highest[origin] = std::max(highest[origin], number);
   return highest;
 }
@@ -80,12 +80,12 @@ void Receipts::Adopt(mysql::SqlConnection& sql, const Subscribed& subscribed) {
          "backup. Or else {1}",
          client_id_, WayToStartOver(record_, client_id_));
   }
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   latest_ = std::move(acknowledged);
 }
 
 void Receipts::RequireKept(mysql::SqlConnection& sql) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const std::deque<Transaction> committed = latest_;
   lock.unlock();
   if (!committed.empty() && !HasAll(sql, committed)) has_lost_ = true;

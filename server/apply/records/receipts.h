@@ -3,8 +3,8 @@
 #include <atomic>
 #include <deque>
 #include <map>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "proto/requests.h"
 #include "server/apply/records/record_tables.h"
 
@@ -38,8 +38,8 @@ class Receipts {
   int16_t client_id_ = 0;
   std::atomic<bool> has_applied_ = false;
   std::atomic<bool> has_lost_ = false;
-  mutable std::mutex mutex_;
-  std::deque<Transaction> latest_;
+  mutable Mutex mutex_;
+  std::deque<Transaction> latest_ GUARDED_BY(mutex_);
 };
 
 // How an operator starts a copy over.

@@ -13,7 +13,7 @@ using SqlRow = mysql::SqlConnection::Row;
 }  // namespace
 
 void Catalog::SetFilter(const FilterText& filter) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto& [white, black, subscription] = filter;
   filter_ = {filter::TablePatterns(white), filter::TablePatterns(black),
              filter::TablePatterns(subscription)};
@@ -23,14 +23,14 @@ void Catalog::SetFilter(const FilterText& filter) {
 
 std::vector<tsdb::TableName> Catalog::FilteredSourcesOf(const tsdb::TableName& name) const {
   std::vector<tsdb::TableName> sources = mapping_.SourcesOf(name);
-  std::erase_if(sources, [this](const tsdb::TableName& source) {
+  std::erase_if(sources, [this](const tsdb::TableName& source) REQUIRES(mutex_) {
     return !filter_.Allows(source.database, source.table);
   });
   return sources;
 }
 
 std::vector<tsdb::TableName> Catalog::SourcesOf(const tsdb::TableName& name) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return FilteredSourcesOf(name);
 }
 
@@ -100,10 +100,10 @@ void Catalog::AddForeignKeys(TargetTable& table) const {
 }
 
 std::shared_ptr<const TargetTable> Catalog::Find(const tsdb::TableName& name) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const auto found = tables_.find(name); found != tables_.end()) return found->second;
   std::optional<TargetTable> table;
-  session_.Use([&](mysql::SqlConnection& sql) {
+  session_.Use([&](mysql::SqlConnection& sql) REQUIRES(mutex_) {
     ReadForeignKeys(sql);
     table = ReadTable(sql, name);
   });
@@ -113,8 +113,9 @@ std::shared_ptr<const TargetTable> Catalog::Find(const tsdb::TableName& name) {
 }
 
 std::vector<ForeignKey> Catalog::CascadingFrom(const tsdb::TableName& parent) {
-  const std::lock_guard lock(mutex_);
-  if (!foreign_keys_) session_.Use([this](mysql::SqlConnection& sql) { ReadForeignKeys(sql); });
+  const MutexLock lock(mutex_);
+  if (!foreign_keys_)
+    session_.Use([this](mysql::SqlConnection& sql) REQUIRES(mutex_) { ReadForeignKeys(sql); });
   std::vector<ForeignKey> keys;
   for (const ForeignKey& key : foreign_keys_.value()) {
     if (IsSame(key.parent, parent) && key.cascades()) keys.push_back(key);
@@ -123,7 +124,7 @@ std::vector<ForeignKey> Catalog::CascadingFrom(const tsdb::TableName& parent) {
 }
 
 void Catalog::Forget() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   tables_.clear();
   foreign_keys_.reset();
 }

@@ -2,10 +2,10 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
+#include "base/mutex.h"
 #include "proto/snapshot.h"
 #include "server/apply/mapping.h"
 #include "server/apply/target/target_table.h"
@@ -34,18 +34,19 @@ class Catalog {
 
  private:
   // These are for the holder of `mutex_`.
-  std::vector<tsdb::TableName> FilteredSourcesOf(const tsdb::TableName& name) const;
-  void ReadForeignKeys(mysql::SqlConnection& sql);
-  bool IsSame(const tsdb::TableName& a, const tsdb::TableName& b) const;
-  void AddForeignKeys(TargetTable& table) const;
+  std::vector<tsdb::TableName> FilteredSourcesOf(const tsdb::TableName& name) const
+      REQUIRES(mutex_);
+  void ReadForeignKeys(mysql::SqlConnection& sql) REQUIRES(mutex_);
+  bool IsSame(const tsdb::TableName& a, const tsdb::TableName& b) const REQUIRES(mutex_);
+  void AddForeignKeys(TargetTable& table) const REQUIRES(mutex_);
 
   const Mapping& mapping_;
-  filter::TableFilter filter_;
-  std::mutex mutex_;
-  bool folds_names_ = false;
-  TargetSession session_;
-  std::optional<std::vector<ForeignKey>> foreign_keys_;
-  std::map<tsdb::TableName, std::shared_ptr<const TargetTable>> tables_;
+  Mutex mutex_;
+  filter::TableFilter filter_ GUARDED_BY(mutex_);
+  bool folds_names_ GUARDED_BY(mutex_) = false;
+  TargetSession session_ GUARDED_BY(mutex_);
+  std::optional<std::vector<ForeignKey>> foreign_keys_ GUARDED_BY(mutex_);
+  std::map<tsdb::TableName, std::shared_ptr<const TargetTable>> tables_ GUARDED_BY(mutex_);
 };
 
 }  // namespace millrace::apply

@@ -54,9 +54,9 @@ void MemoryTables::CreateMarker(mysql::SqlConnection& sql) {
 }
 
 void MemoryTables::Open(std::string_view record) {
-  std::unique_lock lock(session_mutex_);
+  MutexLock lock(session_mutex_);
   marker_ = RestartMarkerOf(record);
-  session_.Use([this](mysql::SqlConnection& sql) {
+  session_.Use([this](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     has_marker_ = HasTable(sql, marker_);
     if (!has_marker_ && !List(sql, "TRUE").empty()) CreateMarker(sql);
   });
@@ -67,9 +67,9 @@ void MemoryTables::Open(std::string_view record) {
 }
 
 void MemoryTables::NoteDdl(const tsdb::TableName& table) {
-  const std::lock_guard lock(session_mutex_);
+  const MutexLock lock(session_mutex_);
   if (has_marker_ && !are_refilling_) return;
-  session_.Use([&](mysql::SqlConnection& sql) {
+  session_.Use([&](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     if (!has_marker_) {
       const std::string own = fmt::format("table_schema = {} AND table_name = {}",
                                           sql.Quote(table.database), sql.Quote(table.table));
@@ -87,9 +87,9 @@ void MemoryTables::NoteDdl(const tsdb::TableName& table) {
 }
 
 void MemoryTables::CheckForRestart() {
-  const std::lock_guard lock(session_mutex_);
+  const MutexLock lock(session_mutex_);
   if (!has_marker_) return;
-  session_.Use([this](mysql::SqlConnection& sql) {
+  session_.Use([this](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     const std::vector<mysql::SqlConnection::Row> rows =
         sql.Query("SELECT is_whole FROM " + QuoteTable(marker_));
     if (!rows.empty() && (rows[0].at(0) == "1" || are_refilling_)) return;
@@ -106,20 +106,20 @@ void MemoryTables::CheckForRestart() {
 }
 
 void MemoryTables::Request(std::vector<QualifiedName> tables) {
-  const std::lock_guard lock(refill_mutex_);
+  const MutexLock lock(refill_mutex_);
   refill_ = {tables.empty() ? "" : ToHex(RandomBytes(8)), std::move(tables)};
 }
 
 Refill MemoryTables::refill() const {
-  const std::lock_guard lock(refill_mutex_);
+  const MutexLock lock(refill_mutex_);
   return refill_;
 }
 
 // After another restart there is no row to update, and the next check finds that.
 void MemoryTables::FinishRefill(std::string_view id) {
-  const std::lock_guard lock(session_mutex_);
+  const MutexLock lock(session_mutex_);
   if (id != refill().id) return;
-  session_.Use([this](mysql::SqlConnection& sql) {
+  session_.Use([this](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     sql.Execute(fmt::format("UPDATE {} SET is_whole = TRUE", QuoteTable(marker_)));
   });
   are_refilling_ = false;

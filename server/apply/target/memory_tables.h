@@ -1,8 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "server/apply/target/catalog.h"
 
 namespace millrace::apply {
@@ -31,16 +31,16 @@ class MemoryTables {
  private:
   // These are for the holder of `session_mutex_`.
   std::vector<QualifiedName> List(mysql::SqlConnection& sql, const std::string& condition);
-  void CreateMarker(mysql::SqlConnection& sql);
+  void CreateMarker(mysql::SqlConnection& sql) REQUIRES(session_mutex_);
   void Request(std::vector<QualifiedName> tables);
 
   Catalog& catalog_;
-  std::mutex session_mutex_;  // Taken first.
-  TargetSession session_;
-  tsdb::TableName marker_;
-  bool has_marker_ = false;
-  mutable std::mutex refill_mutex_;
-  Refill refill_;
+  Mutex session_mutex_ ACQUIRED_BEFORE(refill_mutex_);
+  TargetSession session_ GUARDED_BY(session_mutex_);
+  tsdb::TableName marker_ GUARDED_BY(session_mutex_);
+  bool has_marker_ GUARDED_BY(session_mutex_) = false;
+  mutable Mutex refill_mutex_;
+  Refill refill_ GUARDED_BY(refill_mutex_);
   std::atomic<bool> are_refilling_ = false;
 };
 

@@ -37,14 +37,14 @@ const std::vector<std::string>& TimeZones::All() {
 }
 
 std::vector<std::string> TimeZones::Recent(uint64_t table_id) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = recent_.find(table_id);
   return found == recent_.end() ? std::vector{std::string(kUtc)} : found->second;
 }
 
 void TimeZones::Remember(uint64_t table_id, const std::string& zone) {
   constexpr size_t kMostKept = 8;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<std::string>& zones = recent_[table_id];
   std::erase(zones, zone);
   zones.insert(zones.begin(), zone);

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <string>
 #include <vector>
+
+#include "base/mutex.h"
 
 namespace millrace::apply {
 
@@ -22,8 +23,8 @@ class TimeZones {
   void Remember(uint64_t table_id, const std::string& zone);
 
  private:
-  std::mutex mutex_;
-  std::map<uint64_t, std::vector<std::string>> recent_;
+  Mutex mutex_;
+  std::map<uint64_t, std::vector<std::string>> recent_ GUARDED_BY(mutex_);
 };
 
 }  // namespace millrace::apply

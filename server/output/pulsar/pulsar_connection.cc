@@ -11,7 +11,7 @@ constexpr uint64_t kProtocolVersion = 19;
 constexpr size_t kMostFrameBytes = size_t{1} << 20;  // A producer is sent only short commands.
 
 [[noreturn]] void FailAt(const Address& address, const Error& error) {
-  Fail(error.kind(), "Pulsar at {}: {}", address.text(), error.what());
+  Fail(error.type(), "Pulsar at {}: {}", address.text(), error.what());
 }
 
 }  // namespace

@@ -14,14 +14,26 @@ namespace millrace::coordinator {
 namespace {
 
 LeaderStatus ServingStatus() {
-  return {"serving", "", "db:3306", "tsdb-1", {"drift"}, {{1001, {"reading", "", 4}}}};
+  return {DestinationState::kServing,
+          {},
+          "db:3306",
+          "tsdb-1",
+          {"drift"},
+          {{1001, {ConsumerState::kReading, {}, 4}}}};
 }
 
 TEST(LeaderStatus, SurvivesItsText) {
   LeaderStatus status = ServingStatus();
-  status.reason = "源";
-  status.consumers[-2] = {"blocked", "purged"};
+  status.problem.reason = "源";
+  status.consumers[-2] = {ConsumerState::kBlocked, {"it was purged", Cause::kPurged}};
   EXPECT_EQ(LeaderStatus::Parse(status.ToText()), status);
+}
+
+TEST(LeaderStatus, OfTheFirstReleaseHasNoCause) {
+  const LeaderStatus status = LeaderStatus::Parse(
+      R"({"state":"blocked","reason":"why","source":"","history":"","warnings":[],"consumers":[]})");
+  EXPECT_EQ(status.state, DestinationState::kBlocked);
+  EXPECT_EQ(status.problem, (Problem{"why", Cause::kOther}));
 }
 
 TEST(LeaderStatus, WhatCannotBeReadIsStarting) {
@@ -32,11 +44,13 @@ TEST(LeaderStatus, WhatCannotBeReadIsStarting) {
 
 TEST(LeaderStatus, AlwaysFitsIntoOneWrite) {
   LeaderStatus status = ServingStatus();
-  while (status.reason.size() < 2'000'000) status.reason += "源";  // It is cut within a character.
-  for (int16_t id = 0; id < 500; ++id) status.consumers[id] = {"blocked", std::string(9000, '\1')};
+  while (status.problem.reason.size() < 2'000'000)
+    status.problem.reason += "源";  // It is cut within a character.
+  for (int16_t id = 0; id < 500; ++id)
+    status.consumers[id] = {ConsumerState::kBlocked, {std::string(9000, '\1')}};
   const std::string text = status.ToText();
   EXPECT_LT(text.size(), 1'000'000U);
-  EXPECT_THAT(LeaderStatus::Parse(text).reason, ::testing::StartsWith("源源"));
+  EXPECT_THAT(LeaderStatus::Parse(text).problem.reason, ::testing::StartsWith("源源"));
 }
 
 class OverviewTest : public ::testing::Test {
@@ -91,15 +105,15 @@ TEST_F(OverviewTest, DamageIsShownAndNotThrown) {
 }
 
 TEST(LeaderStatus, OnlyTheLagOfAnAbsentConsumerMayDrift) {
-  const auto with = [](const char* state, int64_t lag) {
-    return LeaderStatus{.consumers = {{1001, {state, "", lag}}}};
+  const auto with = [](ConsumerState state, int64_t lag) {
+    return LeaderStatus{.consumers = {{1001, {state, {}, lag}}}};
   };
-  EXPECT_TRUE(with("away", 1000).IsCloseTo(with("away", 1020)));
-  EXPECT_FALSE(with("away", 1000).IsCloseTo(with("away", 1021)));
-  EXPECT_FALSE(with("reading", 1000).IsCloseTo(with("reading", 1001)));
-  EXPECT_FALSE(with("reading", 1000).IsCloseTo(with("away", 1000)));
-  EXPECT_FALSE(with("away", 1000).IsCloseTo({}));
-  EXPECT_FALSE(LeaderStatus().IsCloseTo(with("away", 1000)));
+  EXPECT_TRUE(with(ConsumerState::kAway, 1000).IsCloseTo(with(ConsumerState::kAway, 1020)));
+  EXPECT_FALSE(with(ConsumerState::kAway, 1000).IsCloseTo(with(ConsumerState::kAway, 1021)));
+  EXPECT_FALSE(with(ConsumerState::kReading, 1000).IsCloseTo(with(ConsumerState::kReading, 1001)));
+  EXPECT_FALSE(with(ConsumerState::kReading, 1000).IsCloseTo(with(ConsumerState::kAway, 1000)));
+  EXPECT_FALSE(with(ConsumerState::kAway, 1000).IsCloseTo({}));
+  EXPECT_FALSE(LeaderStatus().IsCloseTo(with(ConsumerState::kAway, 1000)));
 }
 
 }  // namespace
