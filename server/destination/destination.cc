@@ -24,21 +24,6 @@ constexpr std::chrono::milliseconds kLongestExport{1500};
 
 }  // namespace
 
-binlog::DecodeOptions OptionsOf(const config::DestinationSettings& settings) {
-  binlog::DecodeOptions options(settings.filter);
-  if (!settings.time_zone.empty()) options.zone = rows::TimeZone::Named(settings.time_zone);
-  options.statements_as_text = settings.source.statements_as_text;
-  options.tables.own = filter::TablePatterns(history::OwnTables(settings.history));
-  if (settings.mq) options.check_route = output::RouteCheckOf(*settings.mq);
-  options.spool_folder = settings.data_folder;
-  return options;
-}
-
-void RequireValid(const config::DestinationSettings& settings) {
-  OptionsOf(settings);
-  PublisherOf(settings, 0);
-}
-
 Destination::Destination(config::DestinationSettings settings,
                          std::unique_ptr<coordinator::CursorStore> cursors,
                          std::shared_ptr<coordinator::Term> term)

@@ -10,6 +10,7 @@
 
 #include "coordinator/cursor_store.h"
 #include "coordinator/term.h"
+#include "server/destination/checked_settings.h"
 #include "server/destination/consumers.h"
 #include "server/destination/history_maintenance.h"
 #include "server/destination/report.h"
@@ -17,15 +18,6 @@
 #include "server/output/publisher.h"
 
 namespace millrace::destination {
-
-// The options that a destination's settings give. Throws kInvalid for a bad filter or time zone.
-binlog::DecodeOptions OptionsOf(const config::DestinationSettings& settings);
-
-// Null in the mode tcp. Throws kInvalid for a broker's bad settings.
-std::unique_ptr<output::Publisher> PublisherOf(const config::DestinationSettings& settings,
-                                               int32_t term);
-void RequireValid(const config::DestinationSettings& settings);  // Throws as those two do.
-void ProbeBroker(const config::MqSettings& settings, const std::stop_token& stop);
 
 // One named source with its consumers, for as long as this node has the right to run it. It starts
 // by itself, trying until it can, and writes the cursors every flush period. Any thread may call.

@@ -40,16 +40,6 @@ class Destination::Outlet : public output::Publisher::Host {
   Destination& owner_;
 };
 
-std::unique_ptr<output::Publisher> PublisherOf(const config::DestinationSettings& settings,
-                                               int32_t term) {
-  if (!settings.mq) return nullptr;
-  return std::make_unique<output::Publisher>(settings, output::Open(*settings.mq), term);
-}
-
-void ProbeBroker(const config::MqSettings& settings, const std::stop_token& stop) {
-  output::Probe(*output::Open(settings), stop);
-}
-
 void Destination::StartPublishing() {
   outlet_ = std::make_unique<Outlet>(*this);
   publisher_->Start(*outlet_);
