@@ -12,7 +12,7 @@ class Backoff {
 
   constexpr Backoff(Duration first, Duration longest) : first_(first), longest_(longest) {}
 
-  // The delay after `failures` earlier ones, for a caller that keeps the count itself.
+  // For a caller that keeps the count itself: the delay that follows `failures` earlier delays.
   constexpr Duration After(int failures) const {
     return std::min(longest_, first_ * (int64_t{1} << std::min(failures, kMostDoublings)));
   }

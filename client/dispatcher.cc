@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/backoff.h"
 #include "base/threads.h"
 #include "base/wakeup.h"
 
@@ -145,7 +146,8 @@ void Dispatcher::RunWorker(size_t worker, const std::stop_token& end) {
 
 bool Dispatcher::Call(Work work) {
   int failures = 0;
-  for (int factor = 1;; ++work.attempt, factor = std::min(2 * factor, kLongestRetryFactor)) {
+  Backoff delays(options_.retry_delay, options_.retry_delay * kLongestRetryFactor);
+  for (;; ++work.attempt) {
     const auto began = std::chrono::steady_clock::now();
     std::exception_ptr failure;
     std::string problem = "a handler threw what is no std::exception";
@@ -177,7 +179,7 @@ bool Dispatcher::Call(Work work) {
     const bool is_news = std::exchange(figures_.problem, problem) != problem;
     lock.unlock();
     if (is_news && options_.log) options_.log(problem + "; trying again");
-    if (!Wakeup().WaitFor(work.stop, options_.retry_delay * factor)) return false;
+    if (!SleepFor(work.stop, delays.Next())) return false;
   }
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/backoff.h"
+
 namespace millrace::client {
 namespace {
 
@@ -13,6 +15,7 @@ constexpr std::chrono::milliseconds kShortPause = 50ms;
 constexpr std::chrono::milliseconds kLongPause = 1s;
 constexpr int kMostDoublings = 5;
 constexpr int kMostDoublingsWhenStuck = 9;
+constexpr Backoff kRepeatPauses(kShortPause, kShortPause * (1 << kMostDoublingsWhenStuck));
 constexpr std::chrono::seconds kLongestTrial = 30s;
 
 }  // namespace
@@ -47,7 +50,7 @@ void Pacing::OnFailure(const std::string& problem, Clock::time_point now, bool h
 }
 
 std::chrono::milliseconds Pacing::Pause(Clock::time_point now) const {
-  if (failed_after_answer_) return kShortPause * (1 << repeats_);
+  if (failed_after_answer_) return kRepeatPauses.After(repeats_);
   return now < hopeful_at_ + kTakeoverTime ? kShortPause : kLongPause;
 }
 

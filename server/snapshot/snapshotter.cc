@@ -18,8 +18,6 @@ using namespace std::chrono_literals;
 
 constexpr std::chrono::milliseconds kNoHurry = 1h;
 constexpr std::chrono::milliseconds kLookForRoom = 1ms;
-constexpr std::chrono::milliseconds kAfterFailure = 1s;
-constexpr std::chrono::milliseconds kLongestRest = 8s;
 constexpr std::chrono::milliseconds kUntilStuck = 30s;
 
 bool PassesAll(std::string_view list) {
@@ -127,7 +125,7 @@ void Snapshotter::TakeRefill() {
 void Snapshotter::OpenQueue() {
   if (queue_) return;
   retry_at_ = {};
-  rest_ = {};
+  retry_delays_.Reset();
   present_.reset();
   measured_since_.reset();
   are_sequences_created_ = false;
@@ -290,9 +288,8 @@ bool Snapshotter::StartTable() {
 void Snapshotter::Hold(const std::string& problem) {
   StopReading();
   link_.reset();
-  if (rest_ == 0ms) held_since_ = Clock::now();
-  rest_ = std::clamp(2 * rest_, kAfterFailure, kLongestRest);
-  retry_at_ = Clock::now() + rest_;
+  if (retry_delays_.is_reset()) held_since_ = Clock::now();
+  retry_at_ = Clock::now() + retry_delays_.Next();
   if (stop_.stop_requested()) return;
   const bool is_new = std::exchange(queue_->progress().problem, problem) != problem;
   if (is_new) spdlog::warn("{} has its snapshot held up: {}", setup_.label, problem);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/backoff.h"
 #include "server/binlog/decoder.h"
 #include "server/history/key_cipher.h"
 #include "server/snapshot/cascade_watch.h"
@@ -69,6 +70,7 @@ class Snapshotter : public binlog::ChangeSink {
   using Props = std::vector<std::pair<std::string, std::string>>;
 
   static constexpr std::string_view kMissedCascade = "a cascade may pass its copy by";
+  static constexpr std::chrono::milliseconds kAfterFailure{1000};
   // A busy table is then read again in rounds, and not for each change.
   static constexpr std::chrono::seconds kBeforeReadingAgain{1};
 
@@ -126,9 +128,9 @@ class Snapshotter : public binlog::ChangeSink {
   std::optional<SnapshotRequest> order_;
   std::optional<TableQueue> queue_;  // Set while there is something to load.
   Clock::time_point retry_at_;
-  std::chrono::milliseconds rest_{0};  // After the last failure; it doubles until a chunk is sent.
-  Clock::time_point held_since_;       // The first of those failures.
-  std::optional<HighMark> present_;    // The tables are chosen once the stream has got there.
+  Backoff retry_delays_{kAfterFailure, std::chrono::seconds(8)};  // Reset when a chunk is sent.
+  Clock::time_point held_since_;     // The first failure since that reset.
+  std::optional<HighMark> present_;  // The tables are chosen once the stream has got there.
   std::optional<std::pair<Clock::time_point, uint64_t>> measured_since_;  // With the rows then.
   Gtid identity_;
   std::optional<CascadeWatch> cascades_;      // For a copy.

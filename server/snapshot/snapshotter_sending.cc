@@ -67,7 +67,7 @@ void Snapshotter::Count(uint64_t rows) {
   SnapshotProgress& progress = queue_->progress();
   progress.rows += rows;
   progress.problem.clear();
-  rest_ = {};
+  retry_delays_.Reset();
   const std::chrono::duration<double> time = Clock::now() - measured_since_->first;
   progress.rows_per_second = static_cast<uint64_t>(
       static_cast<double>(progress.rows - measured_since_->second) / time.count());

@@ -4,6 +4,7 @@
 #include <map>
 #include <thread>
 
+#include "base/backoff.h"
 #include "base/error.h"
 #include "base/sql_text.h"
 #include "base/text.h"
@@ -89,9 +90,10 @@ void AwaitVisible(mysql::RowSession& session, const Position& position,
     return session.Value(fmt::format("GTID_SUBSET({}, @@GLOBAL.gtid_executed)",
                                      QuoteText(position.gtids->ToString()))) == "1";
   };
-  for (int wait_ms = 1; !is_visible(); wait_ms = std::min(2 * wait_ms, 50)) {
+  Backoff delays(std::chrono::milliseconds(1), std::chrono::milliseconds(50));
+  while (!is_visible()) {
     if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
-    std::this_thread::sleep_for(std::chrono::milliseconds(wait_ms));
+    std::this_thread::sleep_for(delays.Next());
   }
 }
 
