@@ -1,7 +1,7 @@
 #include "client/assembler.h"
 
+#include "base/spill_file.h"
 #include "base/text.h"
-#include "client/spill_file.h"
 #include "proto/exact.h"
 #include "proto/fields.h"
 
@@ -89,7 +89,9 @@ void Assembler::Keep(const ReceivedBatch& batch, std::string_view bytes) {
          options_.transaction_limit);
   }
   if (!unit.spilled_ && unit.bytes_ > options_.transaction_memory) {
-    unit.spilled_ = std::make_shared<SpillFile>(options_.spill_folder);
+    constexpr SpillOptions kAllOnDisk{
+        .memory_limit = 0, .create_action = "open", .read_action = "read a transaction back from"};
+    unit.spilled_ = std::make_shared<SpilledRecords>(options_.spill_folder, kAllOnDisk);
     for (const std::string_view kept : std::exchange(unit.entries_, {}))
       unit.spilled_->Append(kept);
     unit.frames_.clear();

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/spill_file.h"
 #include "base/text.h"
-#include "client/spill_file.h"
 #include "proto/fields.h"
 
 namespace millrace::client {

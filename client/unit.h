@@ -8,9 +8,11 @@
 
 #include "client/change.h"
 
-namespace millrace::client {
+namespace millrace {
+class SpilledRecords;
+}  // namespace millrace
 
-class SpillFile;
+namespace millrace::client {
 
 // Names a transaction on any server that has it. Only an exact subscription gives it.
 struct Identity {
@@ -41,7 +43,7 @@ class Unit {
   std::vector<std::shared_ptr<const std::string>> frames_;
   std::vector<std::string_view> entries_;
   std::optional<std::string_view> only_row_;
-  std::shared_ptr<SpillFile> spilled_;  // In place of `entries_`.
+  std::shared_ptr<SpilledRecords> spilled_;  // In place of `entries_`.
   size_t bytes_ = 0;
   int64_t time_ms_ = 0;
   bool has_statement_ = false;

@@ -104,7 +104,7 @@ void Decoder::Park() {
   const Group& group = reader_.group();
   size_t memory = collector_.held().memory();
   for (const Prepared& other : prepared_) memory += other.held.memory();
-  if (memory > Spool::kMemoryLimit) collector_.held().MoveToDisk();
+  if (memory > SpillOptions::kDefaultMemoryLimit) collector_.held().MoveToDisk();
   prepared_.push_back({group.xa_id, read_.ToCursor(),
                        std::exchange(collector_.held(), HeldTransaction(options_.spool_folder)),
                        group.thread_id, group.begin});

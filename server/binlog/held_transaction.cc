@@ -56,7 +56,7 @@ TextChange UnpackText(std::string_view bytes) {
 void HeldTransaction::AddRows(const Event& event, rows::RowsFormat format,
                               const std::shared_ptr<const PreparedTable>& table) {
   if (table != last_table_) {
-    if (last_table_ && spool_.size() > 0) tables_.try_emplace(last_table_.get(), last_table_);
+    if (last_table_ && records_.size() > 0) tables_.try_emplace(last_table_.get(), last_table_);
     last_table_ = table;
   }
   Add({.kind = RecordKind::kRows, .format = format, .place = event.place, .table = table.get()},
@@ -70,7 +70,7 @@ void HeldTransaction::AddText(const EventPlace& place, const TextChange& change)
 }
 
 void HeldTransaction::AddSavepoint(const std::string& name) {
-  const uint64_t previous = std::exchange(last_savepoint_, spool_.size());
+  const uint64_t previous = std::exchange(last_savepoint_, records_.size());
   Add({.kind = RecordKind::kSavepoint, .previous_savepoint = previous, .changes_before = changes_},
       name);
 }
@@ -79,8 +79,8 @@ void HeldTransaction::RollBackTo(const std::string& name) {
   while (last_savepoint_ != kNoSavepoint) {
     const Record record = ReadRecord(last_savepoint_);
     const uint64_t body = last_savepoint_ + sizeof(Record);
-    if (spool_.Read(body, record.body_size) == name) {
-      spool_.Truncate(body + record.body_size);
+    if (records_.Read(body, record.body_size) == name) {
+      records_.Truncate(body + record.body_size);
       changes_ = record.changes_before;
       return;
     }
@@ -90,7 +90,7 @@ void HeldTransaction::RollBackTo(const std::string& name) {
 }
 
 void HeldTransaction::Clear() {
-  spool_.Truncate(0);
+  records_.Truncate(0);
   if (!tables_.empty()) tables_.clear();
   last_savepoint_ = kNoSavepoint;
   changes_ = 0;
@@ -98,9 +98,9 @@ void HeldTransaction::Clear() {
 
 void HeldTransaction::Replay(ChangeSink& sink, rows::RowReader& reader,
                              const std::optional<EventPlace>& commit) {
-  for (uint64_t offset = 0; offset < spool_.size();) {
+  for (uint64_t offset = 0; offset < records_.size();) {
     const Record record = ReadRecord(offset);
-    const std::string_view body = spool_.Read(offset + sizeof(Record), record.body_size);
+    const std::string_view body = records_.Read(offset + sizeof(Record), record.body_size);
     offset += sizeof(Record) + record.body_size;
     EventPlace place = commit.value_or(record.place);
     place.length = record.place.length;
@@ -118,13 +118,13 @@ void HeldTransaction::Replay(ChangeSink& sink, rows::RowReader& reader,
 
 void HeldTransaction::Add(Record record, std::string_view body) {
   record.body_size = body.size();
-  spool_.Append({reinterpret_cast<const char*>(&record), sizeof(record)});
-  spool_.Append(body);
+  records_.Append({reinterpret_cast<const char*>(&record), sizeof(record)});
+  records_.Append(body);
 }
 
 HeldTransaction::Record HeldTransaction::ReadRecord(uint64_t offset) {
   Record record;
-  std::memcpy(&record, spool_.Read(offset, sizeof(record)).data(), sizeof(record));
+  std::memcpy(&record, records_.Read(offset, sizeof(record)).data(), sizeof(record));
   return record;
 }
 

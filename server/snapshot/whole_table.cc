@@ -214,7 +214,7 @@ void WholeTable::Settle() {
     return;
   }
   read_->session->Query("SET SESSION wait_timeout = 86400");  // It idles during the first fetch.
-  RowSpool earlier = Fetch(*base_, [this](std::string_view row) { return IsDoubtful(row); });
+  SpilledRecords earlier = Fetch(*base_, [this](std::string_view row) { return IsDoubtful(row); });
   base_.reset();
   selected_ = Fetch(*read_, [this](std::string_view row) { return !IsDoubtful(row); });
   std::map<std::string, int64_t> counts;
@@ -238,8 +238,9 @@ void WholeTable::Settle() {
   }
 }
 
-RowSpool WholeTable::Fetch(Read& read, const std::function<bool(std::string_view row)>& keep) {
-  RowSpool kept(task_.spool_folder);
+SpilledRecords WholeTable::Fetch(Read& read,
+                                 const std::function<bool(std::string_view row)>& keep) {
+  SpilledRecords kept(task_.spool_folder);
   const auto take = [&](std::string_view row) {
     if (keep(row)) kept.Append(row);
   };
@@ -251,7 +252,7 @@ RowSpool WholeTable::Fetch(Read& read, const std::function<bool(std::string_view
   JsonTypeColumn json(*read.session, task_.table, layout);
   for (bool is_whole = false; !is_whole;) {
     is_whole = true;
-    kept = RowSpool(task_.spool_folder);
+    kept = SpilledRecords(task_.spool_folder);
     read.session->Scan(
         fmt::format("{}{} {}", task_.table.Select(layout), json.Sql(), task_.table.From()),
         [&](std::string_view selected) {

@@ -4,9 +4,9 @@
 #include <map>
 #include <unordered_set>
 
+#include "base/spill_file.h"
 #include "server/binlog/change_sink.h"
 #include "server/snapshot/keyed_table.h"
-#include "server/snapshot/row_spool.h"
 #include "server/snapshot/watermarks.h"
 
 namespace millrace::snapshot {
@@ -59,7 +59,8 @@ class WholeTable {
 
   struct Read {
     std::unique_ptr<mysql::RowSession> session;
-    std::optional<RowSpool> rows;  // Where there are no consistent reads, they are fetched at once.
+    std::optional<SpilledRecords>
+        rows;  // Where there are no consistent reads, they are fetched at once.
     Clock::time_point opened;
     HighMark high;
     std::unordered_set<Group> doubtful;
@@ -72,7 +73,7 @@ class WholeTable {
   bool CanSettle() const;
   void Settle();
   void Retire();
-  RowSpool Fetch(Read& read, const std::function<bool(std::string_view row)>& keep);
+  SpilledRecords Fetch(Read& read, const std::function<bool(std::string_view row)>& keep);
   bool IsDoubtful(std::string_view row);
 
   const Task task_;
@@ -93,7 +94,7 @@ class WholeTable {
   size_t reads_ = 0;
   Clock::time_point open_at_;
 
-  std::optional<RowSpool> selected_;
+  std::optional<SpilledRecords> selected_;
   std::map<std::string, uint64_t> logged_;  // Kept images that go with those, and how many of each.
   rows::RowReader identities_;
   rows::RowReader values_;

@@ -403,8 +403,8 @@ TEST(Property, ResumingFromAnyBoundaryGivesExactlyTheRest) {
   }
 }
 
-TEST(Spool, HoldsLargeTransactionsInAFileWithoutAName) {
-  const std::string value(Spool::kMemoryLimit / 3, 'x');
+TEST(HeldTransaction, HoldsLargeTransactionsInAFileWithoutAName) {
+  const std::string value(SpillOptions::kDefaultMemoryLimit / 3, 'x');
   BinlogBuilder log;
   log.Create().XaPrepare("a", 1, value + value).XaPrepare("b", 2, value + value).Begin();
   for (uint32_t id = 3; id <= 10; ++id) {
@@ -425,36 +425,6 @@ TEST(Spool, HoldsLargeTransactionsInAFileWithoutAName) {
   decoding.options.spool_folder /= "missing";
   EXPECT_THAT([&] { decoding.Run(log.events(), recorder); },
               Fails(ErrorKind::kUnavailable, "cannot hold a large transaction in"));
-}
-
-TEST(Spool, GivesBackWhatWasAppendedWithinBoundedMemory) {
-  const testing::TempFolder folder;
-  Spool spool(folder.path());
-  std::mt19937 random(3);
-  std::string model;
-  std::vector<size_t> starts = {0};
-  for (int step = 0; step < 400; ++step) {
-    const size_t piece = random() % starts.size();
-    if (step % 40 == 39) {
-      starts.resize(step % 120 == 119 ? 1 : piece + 1);
-      model.resize(starts.back());
-      spool.Truncate(starts.back());
-    } else if (step % 31 == 30) {
-      spool.MoveToDisk();
-    } else if (step % 2 == 0) {
-      const size_t size = step % 100 == 10 ? Spool::kMemoryLimit + 1 : random() % 900'000;
-      const std::string bytes = std::to_string(step) + std::string(size, static_cast<char>(step));
-      spool.Append(bytes);
-      starts.push_back((model += bytes).size());
-    } else if (piece > 0) {
-      const size_t size = starts[piece] - starts[piece - 1];
-      ASSERT_TRUE(spool.Read(starts[piece - 1], size) ==
-                  std::string_view(model).substr(starts[piece - 1], size))
-          << step;
-    }
-    ASSERT_EQ(spool.size(), model.size());
-    ASSERT_LE(spool.memory(), 2 * Spool::kMemoryLimit);
-  }
 }
 
 }  // namespace
