@@ -12,7 +12,8 @@ void Assembler::Add(const ReceivedBatch& batch, std::vector<Unit>& units) {
   const uint64_t count_before = count_;
   for (const std::string_view bytes : batch.entries) AddEntry(batch, bytes, units);
   if (batch.id > 0) unacked_.push_back({batch.id, count_ + (in_transaction() ? 1 : 0)});
-  // Only acks make room in the server's buffer, so a transaction larger than that would never end.
+  // Acknowledge early within a transaction: only acks make room in the server's buffer, so one
+  // that is larger than the buffer would never end.
   if (replays_whole_ && was_open && count_ == count_before) {
     for (auto each = unacked_.rbegin(); each != unacked_.rend() && each->needs > count_; ++each) {
       each->needs = count_;
@@ -34,7 +35,7 @@ void Assembler::AddEntry(const ReceivedBatch& batch, std::string_view bytes,
   const bool by_row = options_.order == Order::kRowKey;
   switch (entry.kind) {
     case Kind::kBegin:
-      if (in_transaction()) {  // Canal drops the END of some.
+      if (in_transaction()) {  // Canal drops the END of some transactions.
         open_->is_whole_ = false;
         Close(entry, units);
       }

@@ -8,27 +8,28 @@
 
 namespace millrace::client {
 
-// The entries of one get.
+// ReceivedBatch holds the entries that answer one get. They are views into `frame`.
 struct ReceivedBatch {
   int64_t id = -1;
   std::shared_ptr<const std::string> frame;
   std::vector<std::string_view> entries;
 };
 
-// Turns the batches of one connection into units, and knows when each may be acknowledged.
+// Assembler turns one connection's batches into units, and knows when each batch may be
+// acknowledged. A Pump owns it, on the thread of Consumer::Run.
 class Assembler {
  public:
-  // `options` must outlive it. A server that `replays_whole` starts any connection at a
-  // transaction's start, whatever was acknowledged.
+  // `options` must outlive it. With `replays_whole`, the server starts each connection at the start
+  // of a transaction, even if a part of that transaction was acknowledged.
   Assembler(const Options& options, bool replays_whole)
       : options_(options), replays_whole_(replays_whole) {
     if (options.copy_hooks.reached) highest_ = options.copy_hooks.reached();
   }
 
-  // Appends the units that this batch completes; it may be empty. Throws kCorrupt, or kRefused at
-  // the size limit.
+  // Appends the units that this batch completes, if any. Throws kCorrupt for a bad entry, kRefused
+  // at the size limit, and kUnavailable if spilling fails or the stream jumps into a transaction.
   void Add(const ReceivedBatch& batch, std::vector<Unit>& units);
-  // Takes out the oldest batch if it needs no more than the first `done` units.
+  // Removes the oldest batch and returns its id, if the first `done` units are all that it needs.
   std::optional<int64_t> TakeAck(uint64_t done);
 
   bool in_transaction() const { return open_.has_value(); }
@@ -37,7 +38,7 @@ class Assembler {
  private:
   struct Unacked {
     int64_t id;
-    uint64_t needs;
+    uint64_t needs;  // How many units must be done before it is acknowledged.
   };
 
   void AddEntry(const ReceivedBatch& batch, std::string_view bytes, std::vector<Unit>& units);
@@ -50,9 +51,9 @@ class Assembler {
   const Options& options_;
   const bool replays_whole_;
   std::optional<Unit> open_;
-  uint64_t count_ = 0;
+  uint64_t count_ = 0;  // The units completed so far.
   std::deque<Unacked> unacked_;
-  std::map<std::string, uint64_t> highest_;  // By origin.
+  std::map<std::string, uint64_t> highest_;  // The highest Identity::number of each origin.
 };
 
 }  // namespace millrace::client

@@ -46,7 +46,7 @@ void ParseRowChange(Entry& entry) {
     entry.operation = type == 1   ? Operation::kInsert
                       : type == 2 ? Operation::kUpdate
                                   : Operation::kDelete;
-  } else if (is_ddl && !entry.sql.empty()) {  // A remark on rows, or on XA, lacks the flag.
+  } else if (is_ddl && !entry.sql.empty()) {  // The SQL of rows or of XA has no DDL flag.
     entry.kind = Entry::Kind::kSql;
     entry.operation = *is_ddl ? Operation::kDdl : Operation::kStatement;
   }

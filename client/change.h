@@ -18,7 +18,7 @@ enum class Operation {
   kStatement,  // Changes rows, and was logged as text.
 };
 
-// One of Canal's entries, as far as it is read without its rows. It borrows its bytes.
+// Entry is one of Canal's entries, parsed except for its rows. It borrows the bytes that it parses.
 struct Entry {
   enum class Kind { kBegin, kRows, kSql, kEnd, kOther };
 
@@ -28,7 +28,7 @@ struct Entry {
   std::vector<std::pair<std::string_view, std::string_view>> Props() const;
 
   Kind kind = Kind::kOther;
-  Operation operation = Operation::kInsert;  // Of kRows and kSql.
+  Operation operation = Operation::kInsert;  // Only for kRows and kSql.
   std::string_view database;
   std::string_view table;
   std::string_view file;
@@ -40,8 +40,8 @@ struct Entry {
   std::string_view body;
 };
 
-// One row's change, or one statement. It lasts for the call that it is passed to, and reads an
-// image only when that is asked for.
+// Change is one row's change, or one statement. It is valid only during the call that it is passed
+// to, and on that thread. It decodes a row when that is first asked for, which may throw kCorrupt.
 class Change {
  public:
   const Entry& entry() const { return *entry_; }
@@ -54,7 +54,7 @@ class Change {
   // The columns that were logged, in table order.
   std::span<const Column> before() const;
   std::span<const Column> after() const;
-  // From the after image, else from the before image. Throws kInvalid if neither has it.
+  // Looks in the after image, then in the before image. Throws kInvalid if neither has the column.
   const Column& operator[](std::string_view name) const;
 
  private:

@@ -37,7 +37,7 @@ uint64_t Column::AsUint64() const {
 
 double Column::AsDouble() const {
   constexpr int32_t kSqlReal = 7;
-  // A FLOAT's digits are the shortest for 32 bits, and name another double than it widens to.
+  // A FLOAT's text is the shortest that is exact for 32 bits. As a double it is another value.
   return sql_type == kSqlReal ? NumberIn<float>(*this, "a number")
                               : NumberIn<double>(*this, "a number");
 }
@@ -56,7 +56,7 @@ Decimal Column::AsDecimal() const {
   return value;
 }
 
-// Each byte has come as the UTF-8 of the code point with its value.
+// The server sends each byte as the UTF-8 form of the code point with the same value.
 std::string Column::AsBytes() const {
   if (is_null) FailAs(*this, "bytes");
   if (!is_binary()) return std::string(text);

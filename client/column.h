@@ -7,7 +7,7 @@
 
 namespace millrace::client {
 
-// The value is `digits` times 10 to the power of minus `scale`.
+// Decimal is an exact number: `digits` times 10 to the power of minus `scale`.
 struct Decimal {
   bool negative = false;
   std::string digits;  // Without leading zeros; "0" for zero.
@@ -16,13 +16,13 @@ struct Decimal {
   bool operator==(const Decimal&) const = default;
 };
 
-// One value of a row image. Its views last as long as the Change does.
+// Column is one value of a row image. Its views are valid as long as the Change is.
 struct Column {
   std::string_view name;
   std::string_view mysql_type;  // Such as "decimal(10,2)".
   std::string_view text;        // Empty for NULL.
-  uint32_t index = 0;           // In the table.
-  int32_t sql_type = 0;         // Of java.sql.Types.
+  uint32_t index = 0;           // Its position in the table.
+  int32_t sql_type = 0;         // A constant of java.sql.Types.
   bool is_key = false;
   bool updated = false;
   bool is_null = false;
@@ -37,7 +37,7 @@ struct Column {
   uint64_t AsUint64() const;
   double AsDouble() const;
   Decimal AsDecimal() const;
-  std::string AsBytes() const;    // Those of a binary column; the UTF-8 text of any other.
+  std::string AsBytes() const;    // A binary column's bytes, or any other's UTF-8 text.
   std::string EnumLabel() const;  // Empty for the invalid value.
   std::vector<std::string> SetLabels() const;
 };

@@ -21,7 +21,7 @@ wire::Ack ParseAck(std::string_view body) {
   return ack;
 }
 
-// Refusals share one code, so only the text tells.
+// All refusals have the same error code, so only the text tells them apart.
 bool IsAboutFilter(std::string_view reason) {
   const auto has = [reason](std::string_view part) { return reason.find(part) != reason.npos; };
   return (has("filter pattern") || has("table filter") || has("subscription's filter")) &&
@@ -159,7 +159,7 @@ ReceivedBatch Connection::Receive() {
   return batch;
 }
 
-// It grows as the bytes arrive, whatever length was claimed.
+// `out` grows only as bytes arrive, so a false length cannot use up the memory.
 void Connection::ReadExactly(std::string& out, size_t size) {
   for (size_t filled = 0; filled < size;) {
     if (filled == out.size()) out.resize(std::min(size, std::max(kFirstReadBytes, 2 * filled)));

@@ -14,8 +14,9 @@ struct ServerAddress {
   static ServerAddress Parse(std::string_view text);  // Throws kInvalid.
 };
 
-// One connection in Canal's protocol, for one thread. Whatever the server refuses throws
-// kUnavailable, but for the login and the filter, which throw kRefused.
+// Connection speaks Canal's client protocol with one server. Consumer::Run owns it, and only that
+// thread calls it. A refused login or filter throws kRefused, as does `exact` with Canal. Other
+// refusals and a lost link throw kUnavailable, and a malformed answer throws kCorrupt.
 class Connection {
  public:
   // Logs in, subscribes, and rolls back what an earlier connection left open. `options` must
@@ -23,7 +24,7 @@ class Connection {
   Connection(const Options& options, const ServerAddress& server, const std::stop_token& cut);
 
   bool is_extended() const { return is_extended_; }  // The server knows Millrace's fields.
-  const Subscribed& subscribed() const { return subscribed_; }  // For a copy.
+  const Subscribed& subscribed() const { return subscribed_; }  // Set with Options::copy.
   // These two are sent by the next Flush.
   void Get(std::chrono::milliseconds wait);
   void Ack(int64_t batch_id);

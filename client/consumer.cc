@@ -59,7 +59,7 @@ class Consumer::State {
     MutexLock lock(mutex_);
     Stats stats = link_;
     lock.unlock();
-    dispatcher_.AddFiguresTo(stats);
+    dispatcher_.AddStatsTo(stats);
     return stats;
   }
 
@@ -67,7 +67,7 @@ class Consumer::State {
   void Consume(const Discovery::Choice& choice, const std::stop_token& stop) {
     std::stop_source cut;
     const auto cut_off = [&cut] { cut.request_stop(); };
-    // Handlers must not go on beside those of the instance that takes over.
+    // Handlers must not keep running once another instance takes over.
     const std::stop_callback on_revoked(choice.revoked, cut_off);
     std::optional<std::stop_callback<decltype(cut_off)>> on_stop(std::in_place, stop, cut_off);
     Connection connection(options_, ServerAddress::Parse(choice.server), cut.get_token());
@@ -114,7 +114,7 @@ class Consumer::State {
     MutexLock lock(mutex_);
     link_.problem = problem;
     lock.unlock();
-    // With a list of servers, the same few reasons come round and round.
+    // Log each problem once: with a list of servers, the same few recur in turn.
     if (logged_.size() > kMostRemembered) logged_.clear();
     if (options_.log && logged_.insert(problem).second) options_.log(line);
   }
@@ -124,7 +124,7 @@ class Consumer::State {
   const Options options_;
   Dispatcher dispatcher_;
   Pacing pacing_{Clock::now()};
-  bool has_unfinished_ = false;  // The connection that has just failed.
+  bool has_unfinished_ = false;  // Pump::has_unfinished of the connection that just failed.
   std::set<std::string> logged_;
   mutable Mutex mutex_;
   Stats link_ GUARDED_BY(mutex_);

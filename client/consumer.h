@@ -7,23 +7,25 @@
 
 namespace millrace::client {
 
+// Stats shows how a Consumer is doing.
 struct Stats {
   std::string server;   // Empty while it is not connected.
-  std::string problem;  // Why it is not, or why a handler is being retried.
+  std::string problem;  // Why it is not connected, or why a handler is being retried.
   uint64_t connections = 0;
   uint64_t units_done = 0;
   uint64_t retries = 0;
-  size_t queued_units = 0;  // Fetched, and not yet done together with all before them.
+  size_t queued_units = 0;  // Those fetched, from the first that is not done.
   size_t queued_bytes = 0;
-  double lag_seconds = 0;  // The age of the oldest of those, by the source's clock.
+  double lag_seconds = 0;  // The age of the oldest queued unit, by the source's clock.
   uint64_t handler_calls = 0;
   double handler_seconds = 0;
   double longest_call_seconds = 0;
-  double skew = 1;  // The busiest worker's time in the handler, over the mean.
+  double skew = 1;  // The busiest worker's time in the handler, divided by the mean.
 };
 
-// Consumes one destination of Millrace or Canal, at least once and in the chosen order. A batch is
-// acknowledged only when all of it and all before it is done.
+// Consumer delivers one destination of Millrace or Canal to a handler, at least once and in the
+// chosen order. It acknowledges a batch only when that and all earlier batches are done. The
+// application owns it, and calls Run on one thread. The handler runs on the consumer's workers.
 class Consumer {
  public:
   // Throws kInvalid for options that cannot work.
@@ -33,7 +35,7 @@ class Consumer {
   // Consumes until `stop`, reconnecting as often as need be. Throws what a handler threw at its
   // last attempt, or kRefused if waiting would not help. It may be called once.
   void Run(const std::stop_token& stop = {});
-  Stats stats() const;  // Any thread may call.
+  Stats stats() const;  // Any thread may call this.
 
  private:
   class State;

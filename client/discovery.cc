@@ -25,7 +25,7 @@ class ServerList : public Discovery {
 
   Choice Choose() override { return {servers_[tries_++ % servers_.size()]}; }
   bool Pause(const std::stop_token& stop, std::chrono::milliseconds time) override {
-    return Wakeup().WaitFor(stop, time / servers_.size());
+    return SleepFor(stop, time / servers_.size());
   }
 
  private:
@@ -33,7 +33,7 @@ class ServerList : public Discovery {
   size_t tries_ = 0;
 };
 
-// Follows the leader's node, and stands for Canal's election among the clients.
+// ClusterWatch follows the leader's node, and takes part in Canal's election among the clients.
 class ClusterWatch : public Discovery {
  public:
   explicit ClusterWatch(const Options& options)
@@ -54,7 +54,7 @@ class ClusterWatch : public Discovery {
  private:
   using Leader = std::pair<std::string, int64_t>;  // Its address and session.
 
-  static constexpr std::chrono::seconds kLook{1};
+  static constexpr std::chrono::seconds kPollInterval{1};
 
   void Run(const std::stop_token& stop) {
     do {
@@ -64,7 +64,7 @@ class ClusterWatch : public Discovery {
         const std::string address =
             running ? coordinator::Running::Parse(running->data).address : "";
         if (address.empty()) {
-          // A leader that has released answers for itself, so its connection is left to end.
+          // A leader that gives up the lead ends its connections itself, so do not revoke it.
           Publish(leader(), Error(ErrorKind::kUnavailable, "the destination has no leader"));
         } else {
           Publish({address, running->owner}, std::nullopt);
@@ -72,7 +72,7 @@ class ClusterWatch : public Discovery {
       } catch (const Error& error) {
         Publish({}, error);
       }
-    } while (changed_->WaitFor(stop, kLook));
+    } while (changed_->WaitFor(stop, kPollInterval));
   }
 
   Leader leader() {
@@ -109,10 +109,10 @@ class ClusterWatch : public Discovery {
     if (running.active) return;
     const Error released(ErrorKind::kUnavailable, "it was asked to stand by");
     Publish({}, released);
-    // Time for the calls under way to end, and then for another instance to take the turn.
-    Wakeup().WaitFor(stop, kLook);
+    // Wait for running handlers to end, and then for another instance to take the turn.
+    SleepFor(stop, kPollInterval);
     zk_.Commit({{Op::Kind::kDelete, path, "", holder->version}});
-    Wakeup().WaitFor(stop, kLook);
+    SleepFor(stop, kPollInterval);
     throw Error(released);
   }
 

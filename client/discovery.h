@@ -6,7 +6,8 @@
 
 namespace millrace::client {
 
-// Says which server to consume from, and when to stop doing so. For one thread.
+// Discovery says which server to consume from, and when to stop doing so. Consumer::Run owns it,
+// and only that thread calls it. With ZooKeeper, it watches from a thread of its own.
 class Discovery {
  public:
   struct Choice {
@@ -18,9 +19,9 @@ class Discovery {
   static std::unique_ptr<Discovery> For(const Options& options);
   virtual ~Discovery() = default;
 
-  // Throws kUnavailable, with the reason, while there is none.
+  // Throws kUnavailable, with the reason, while there is no server to consume from.
   virtual Choice Choose() = 0;
-  // Between two attempts. It ends early if there is news; false if `stop` was requested.
+  // Waits between two attempts, or until the choice changes. Returns false if `stop` was requested.
   virtual bool Pause(const std::stop_token& stop, std::chrono::milliseconds time) = 0;
 };
 

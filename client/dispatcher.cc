@@ -13,7 +13,7 @@ constexpr int kLongestRetryFactor = 20;
 
 bool RunsAlone(const Unit& unit) { return unit.has_statement() || unit.is_spilled(); }
 
-// What it takes beside its entries counts too, or tiny rows would fill the memory.
+// A unit's overhead counts too, or tiny rows would fill the memory.
 size_t WeightOf(const Unit& unit) { return unit.bytes() + 2 * sizeof(Unit); }
 
 }  // namespace
@@ -51,7 +51,7 @@ void Dispatcher::Admit(std::vector<Unit>& units) {
     std::vector<WriteSet> sets = WriteSetsOf({next, end});
     const MutexLock lock(mutex_);
     for (WriteSet& set : sets) {
-      figures_.queued_bytes += WeightOf(*next);
+      stats_.queued_bytes += WeightOf(*next);
       queue_.push_back(std::move(*next++));
       schedule_.Add(std::move(set));
     }
@@ -63,7 +63,7 @@ void Dispatcher::Admit(std::vector<Unit>& units) {
 
 bool Dispatcher::HasRoom() const {
   const MutexLock lock(mutex_);
-  return figures_.queued_bytes < options_.queue_bytes;
+  return stats_.queued_bytes < options_.queue_bytes;
 }
 
 uint64_t Dispatcher::done() const {
@@ -108,8 +108,8 @@ void Dispatcher::Clear() {
   schedule_ = {};
   queue_.clear();
   held_until_ = 0;
-  figures_.queued_bytes = 0;
-  figures_.problem.clear();
+  stats_.queued_bytes = 0;
+  stats_.problem.clear();
   failing_calls_ = 0;
   halt_ = {};
 }
@@ -134,10 +134,10 @@ void Dispatcher::RunWorker(size_t worker, const std::stop_token& end) {
     const uint64_t before = schedule_.done();
     if (succeeded) {
       for (const uint64_t unit : group) schedule_.Finish(unit);
-      figures_.units_done += group.size();
+      stats_.units_done += group.size();
     }
     for (uint64_t unit = before; unit < schedule_.done(); ++unit) {
-      figures_.queued_bytes -= WeightOf(queue_.front());
+      stats_.queued_bytes -= WeightOf(queue_.front());
       queue_.pop_front();
     }
     if (schedule_.done() > before || running_ == 0 || failure_) progress_.notify_all();
@@ -164,42 +164,42 @@ bool Dispatcher::Call(Work work) {
     }
     const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
     MutexLock lock(mutex_);
-    ++figures_.handler_calls;
-    figures_.handler_seconds += took.count();
-    figures_.longest_call_seconds = std::max(figures_.longest_call_seconds, took.count());
+    ++stats_.handler_calls;
+    stats_.handler_seconds += took.count();
+    stats_.longest_call_seconds = std::max(stats_.longest_call_seconds, took.count());
     busy_seconds_[work.worker] += took.count();
-    if (!failure && work.attempt > 1 && --failing_calls_ == 0) figures_.problem.clear();
+    if (!failure && work.attempt > 1 && --failing_calls_ == 0) stats_.problem.clear();
     if (failure && work.attempt == 1) ++failing_calls_;
     if (!failure || work.stop.stop_requested()) return !failure;
     if (!may_heal && ++failures > options_.retries) {
       if (!failure_) failure_ = failure;
       return false;
     }
-    ++figures_.retries;
-    const bool is_news = std::exchange(figures_.problem, problem) != problem;
+    ++stats_.retries;
+    const bool is_news = std::exchange(stats_.problem, problem) != problem;
     lock.unlock();
     if (is_news && options_.log) options_.log(problem + "; trying again");
     if (!SleepFor(work.stop, delays.Next())) return false;
   }
 }
 
-void Dispatcher::AddFiguresTo(Stats& stats) const {
+void Dispatcher::AddStatsTo(Stats& stats) const {
   const MutexLock lock(mutex_);
-  Stats figures = figures_;
-  figures.server = std::move(stats.server);
-  figures.connections = stats.connections;
-  if (!stats.problem.empty()) figures.problem = std::move(stats.problem);
-  figures.queued_units = queue_.size();
+  Stats merged = stats_;
+  merged.server = std::move(stats.server);
+  merged.connections = stats.connections;
+  if (!stats.problem.empty()) merged.problem = std::move(stats.problem);
+  merged.queued_units = queue_.size();
   if (!queue_.empty()) {
     const std::chrono::duration<double> age = std::chrono::system_clock::now().time_since_epoch() -
                                               std::chrono::milliseconds(queue_.front().time_ms());
-    figures.lag_seconds = std::max(0.0, age.count());
+    merged.lag_seconds = std::max(0.0, age.count());
   }
-  if (figures.handler_seconds > 0) {
-    figures.skew = std::ranges::max(busy_seconds_) * static_cast<double>(busy_seconds_.size()) /
-                   figures.handler_seconds;
+  if (merged.handler_seconds > 0) {
+    merged.skew = std::ranges::max(busy_seconds_) * static_cast<double>(busy_seconds_.size()) /
+                  merged.handler_seconds;
   }
-  stats = std::move(figures);
+  stats = std::move(merged);
 }
 
 }  // namespace millrace::client

@@ -10,26 +10,28 @@
 
 namespace millrace::client {
 
-// The workers and their queue. One thread feeds it; any may ask for its figures.
+// Dispatcher queues units, and runs the handler on its worker threads. A Consumer owns it. The
+// thread of Consumer::Run drives it, and any thread may call AddStatsTo. If a handler fails its
+// last attempt, no more calls start, and ThrowIfFailed throws what the handler threw.
 class Dispatcher {
  public:
   // `options` must outlive it.
   Dispatcher(const Options& options, Handler handler);
   ~Dispatcher();
 
-  // Queues units from the front of `units`, as far as no unfinished statement holds them back.
+  // Moves units from the front of `units` to the queue. None passes a statement that is not done.
   void Admit(std::vector<Unit>& units);
   bool HasRoom() const;
-  uint64_t done() const;  // How many units are done, together with all before them.
+  uint64_t done() const;  // All units before this number are done.
   // Returns early if done() exceeds `seen`, a handler has failed, or `stop` is requested.
   void WaitForProgress(uint64_t seen, std::chrono::milliseconds time, const std::stop_token& stop);
   bool idle() const;
   bool failed() const;
-  void ThrowIfFailed() const;  // What a handler threw at its last attempt.
+  void ThrowIfFailed() const;
 
   void Halt();   // Starts no more calls, and waits for those under way.
   void Clear();  // Halts, drops all units, and counts from 0 again.
-  void AddFiguresTo(Stats& stats) const;
+  void AddStatsTo(Stats& stats) const;
 
  private:
   std::vector<WriteSet> WriteSetsOf(std::span<const Unit> units) const;
@@ -43,14 +45,14 @@ class Dispatcher {
   std::condition_variable_any progress_;
   Schedule schedule_ GUARDED_BY(mutex_);
   std::deque<Unit> queue_ GUARDED_BY(mutex_);  // From the first that is not done.
-  uint64_t held_until_ = 0;                    // For the admitting thread alone.
+  uint64_t held_until_ = 0;                    // Only Admit and Clear use it.
   std::stop_source halt_ GUARDED_BY(mutex_);
   size_t running_ GUARDED_BY(mutex_) = 0;
   std::exception_ptr failure_ GUARDED_BY(mutex_);
-  Stats figures_ GUARDED_BY(mutex_);
+  Stats stats_ GUARDED_BY(mutex_);
   std::vector<double> busy_seconds_ GUARDED_BY(mutex_);
-  size_t failing_calls_ GUARDED_BY(mutex_) =
-      0;  // The problem is shown until the last of them has succeeded.
+  // The calls that are being retried. Stats::problem stays set until all have succeeded.
+  size_t failing_calls_ GUARDED_BY(mutex_) = 0;
   std::vector<std::jthread> workers_ GUARDED_BY(mutex_);
 };
 

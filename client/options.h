@@ -18,14 +18,15 @@
 
 namespace millrace::client {
 
+// Order says which units may be handled at the same time.
 enum class Order {
   kSerial,       // One transaction after another.
   kRowKey,       // Single rows; those of one key keep their order.
   kTransaction,  // Two run together only if their write sets are disjoint.
 };
 
-// What one call of the handler gets. Handle the units in this order. A statement comes alone,
-// after all before it and before all after it.
+// Work is what one call of the handler gets. Handle the units in this order. A statement comes
+// alone: all earlier units are done, and no later one has started.
 struct Work {
   std::span<const Unit* const> units;
   size_t worker = 0;  // From 0; one worker's calls never overlap.
@@ -34,21 +35,22 @@ struct Work {
   std::stop_token stop;
 };
 
-// It reports failure by throwing. The same work is then tried again: without limit for an Error of
-// the kind kUnavailable, else Options::retries times.
+// A handler reports failure by throwing. The same work is then tried again: without limit for an
+// Error of the kind kUnavailable, and otherwise Options::retries times.
 using Handler = std::function<void(const Work&)>;
 
-// What a copy and its server tell each other. Each may be unset, and may throw as a handler does.
+// CopyHooks carry what a consumer with Options::copy and its server tell each other. Each may be
+// unset, and may throw as a handler does.
 struct CopyHooks {
   std::function<bool()> resumes;                         // For each subscription.
   std::function<void(const Subscribed&)> on_subscribed;  // After Options::on_connect.
-  // After that: by origin, the last number that it has had, so that Identity::first can go on
-  // there.
+  // After on_subscribed: the last number that the copy has of each origin, for Identity::first.
   std::function<std::map<std::string, uint64_t>()> reached;
   std::function<Refill()> refill;        // For each get.
   std::function<std::string()> receipt;  // For each ack.
 };
 
+// Options configures a Consumer.
 struct Options {
   // Either servers, as host:port, which are tried in turn; or ZooKeeper, which names the leader and
   // lets only one of the instances with this client id consume.
@@ -61,13 +63,13 @@ struct Options {
   int16_t client_id = 1001;
   std::string filter;  // Empty keeps the one in force.
   bool exact = false;  // UTC, identities, typed JSON and session variables. Canal is refused.
-  bool copy = false;  // With `exact`: tables are loaded again where changes cannot keep them whole.
+  bool copy = false;   // With `exact`: a table is sent again if changes cannot keep it whole.
 
   Order order = Order::kSerial;
   size_t workers = 8;  // kSerial uses one.
   size_t most_units_per_call = 256;
-  // In place of PrimaryKeysOf: one set for each of the units, none of which has a statement or has
-  // spilled. It is called in stream order, on one thread, once all DDL before them is done.
+  // Replaces PrimaryKeysOf, and returns one set for each unit. It gets no unit that has a statement
+  // or has spilled. It is called in stream order, on one thread, once all earlier DDL is done.
   std::function<std::vector<WriteSet>(std::span<const Unit> units)> write_sets;
   int retries = 3;
   std::chrono::milliseconds retry_delay{100};  // It doubles, up to 20 times this.
@@ -83,7 +85,7 @@ struct Options {
   // Called before each connection, while no handler runs. It may throw as a handler does.
   std::function<void()> on_connect;
   CopyHooks copy_hooks;                            // For `copy`.
-  std::function<void(std::string_view line)> log;  // From any thread.
+  std::function<void(std::string_view line)> log;  // Called from any thread.
 };
 
 }  // namespace millrace::client

@@ -53,7 +53,7 @@ void Pump::SendGets() {
   }
 }
 
-// False for an empty batch.
+// Returns false for an empty batch.
 bool Pump::Receive() {
   const ReceivedBatch batch = connection_.Receive();
   --gets_in_flight_;

@@ -5,8 +5,9 @@
 
 namespace millrace::client {
 
-// Moves batches from one connection to the dispatcher, and acks back. Batch ids live and die with
-// it, so none ever reaches another server.
+// Pump moves batches from one connection to the dispatcher, and acks back. Consumer::Run makes one
+// for each connection, so a batch id never reaches another server. It runs on that thread, passes
+// on the errors of its parts, and throws kRefused if a transaction stalls in Canal's buffer.
 class Pump {
  public:
   // The references must outlive it.
@@ -16,8 +17,8 @@ class Pump {
         dispatcher_(dispatcher),
         assembler_(options, connection.is_extended()) {}
 
-  // Until `stop` or a handler's failure. `cut` is the connection's. `on_answer` is called at
-  // each answer to a get.
+  // Runs until `stop`, or until a handler fails. Throws kCancelled at `cut`, the connection's stop
+  // token. Calls `on_answer` for each answer to a get.
   void Run(const std::stop_token& stop, const std::stop_token& cut,
            const std::function<void()>& on_answer);
   // Waits for the handlers under way, and acknowledges what is then done.

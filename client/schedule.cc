@@ -17,15 +17,15 @@ void Schedule::Add(WriteSet set) {
   for (const Lock& lock : node.set.locks) {
     Holders& holders = holders_[lock.key];
     ++holders.unfinished;
-    if (holders.writer) Follow(*holders.writer, unit);
+    if (holders.writer) AddDependency(*holders.writer, unit);
     std::vector<uint64_t>& readers = holders.readers;
     if (lock.exclusive) {
-      for (const uint64_t reader : readers) Follow(reader, unit);
+      for (const uint64_t reader : readers) AddDependency(reader, unit);
       readers.clear();
       holders.writer = unit;
       continue;
     }
-    // A key that is never without a reader would otherwise keep them all.
+    // Drop finished readers, or the list of a key that always has a reader would grow for ever.
     if (!readers.empty() && readers[readers.size() / 2] < done_) {
       readers.erase(readers.begin(), std::ranges::lower_bound(readers, done_));
     }
@@ -34,11 +34,11 @@ void Schedule::Add(WriteSet set) {
   if (node.waits_for == 0) free_.insert(unit);
 }
 
-void Schedule::Follow(uint64_t earlier, uint64_t unit) {
+void Schedule::AddDependency(uint64_t earlier, uint64_t unit) {
   if (earlier < done_ || At(earlier).finished) return;
-  std::vector<uint64_t>& followers = At(earlier).followers;
-  if (!followers.empty() && followers.back() == unit) return;
-  followers.push_back(unit);
+  std::vector<uint64_t>& dependents = At(earlier).dependents;
+  if (!dependents.empty() && dependents.back() == unit) return;
+  dependents.push_back(unit);
   ++At(unit).waits_for;
 }
 
@@ -48,13 +48,14 @@ std::vector<uint64_t> Schedule::Take(size_t share, size_t most) {
   for (; share > 0 && next.size() < most && !free_.empty(); --share) {
     next.insert(free_.extract(free_.begin()));
   }
-  std::unordered_map<uint64_t, size_t> met;  // How many of a follower's waits the group ends.
+  std::unordered_map<uint64_t, size_t> met;  // How many of a unit's waits are for this group.
   while (!next.empty() && group.size() < most) {
     Node& node = At(group.emplace_back(next.extract(next.begin()).value()));
     node.taken = true;
     if (node.set.runs_alone) break;
-    for (const uint64_t reader : node.followers) {
-      if (++met[reader] == At(reader).waits_for && !At(reader).set.runs_alone) next.insert(reader);
+    for (const uint64_t dependent : node.dependents) {
+      if (++met[dependent] == At(dependent).waits_for && !At(dependent).set.runs_alone)
+        next.insert(dependent);
     }
   }
   for (const uint64_t left : next) {
@@ -66,8 +67,8 @@ std::vector<uint64_t> Schedule::Take(size_t share, size_t most) {
 void Schedule::Finish(uint64_t unit) {
   Node& node = At(unit);
   node.finished = true;
-  for (const uint64_t reader : node.followers) {
-    if (--At(reader).waits_for == 0 && !At(reader).taken) free_.insert(reader);
+  for (const uint64_t dependent : node.dependents) {
+    if (--At(dependent).waits_for == 0 && !At(dependent).taken) free_.insert(dependent);
   }
   for (const Lock& lock : node.set.locks) {
     const auto holders = holders_.find(lock.key);

@@ -10,14 +10,15 @@
 
 namespace millrace::client {
 
-// Says which units may run, so that any schedule gives the serial result. Units are numbered from 0
-// as they are added. It has no threads and no clock.
+// Schedule says which units may run, so that the result is always that of running them serially.
+// Units are numbered from 0 as they are added. The Dispatcher owns it, and calls it under its
+// mutex. It never fails.
 class Schedule {
  public:
   void Add(WriteSet set);
 
-  // Units that one worker may run in this order: up to `share` that are free, and, up to `most` in
-  // all, those that wait for nothing else. One that runs alone comes alone.
+  // Returns units for one worker to run in this order: up to `share` that wait for nothing, then
+  // those that wait only for these, up to `most` in all. A unit with `runs_alone` comes by itself.
   std::vector<uint64_t> Take(size_t share, size_t most);
   void Finish(uint64_t unit);
 
@@ -27,19 +28,19 @@ class Schedule {
  private:
   struct Node {
     WriteSet set;
-    std::vector<uint64_t> followers;
+    std::vector<uint64_t> dependents;
     size_t waits_for = 0;
     bool taken = false;
     bool finished = false;
   };
   struct Holders {
     std::optional<uint64_t> writer;
-    std::vector<uint64_t> readers;  // Since that writer.
+    std::vector<uint64_t> readers;  // Those added since that writer.
     size_t unfinished = 0;
   };
 
   Node& At(uint64_t unit) { return nodes_[unit - done_]; }
-  void Follow(uint64_t earlier, uint64_t unit);
+  void AddDependency(uint64_t earlier, uint64_t unit);
 
   std::deque<Node> nodes_;  // From `done_` on.
   std::unordered_map<uint64_t, Holders> holders_;

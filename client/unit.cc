@@ -9,7 +9,7 @@
 namespace millrace::client {
 namespace {
 
-// An image may lack a key's column that has not changed.
+// Hashes the key of `image` with `changes` applied: an after image may lack an unchanged column.
 std::optional<uint64_t> KeyOf(uint64_t table, std::span<const Column> image,
                               std::span<const Column> changes) {
   std::optional<uint64_t> key;

@@ -14,18 +14,19 @@ class SpilledRecords;
 
 namespace millrace::client {
 
-// Names a transaction on any server that has it. Only an exact subscription gives it.
+// Identity names a transaction on any server that has it. It is set only with Options::exact.
 struct Identity {
   std::string origin;
   uint64_t number = 0;
-  // The numbers from here up to its own are of transactions that the server has filtered out.
+  // The server has filtered out the transactions from `first` to just before `number`.
   uint64_t first = 0;
 };
 
-// What is handled as a whole: a transaction, a statement, or under Order::kRowKey one row.
+// Unit is what a handler takes as a whole: a transaction, a statement, or under Order::kRowKey one
+// row. The Consumer owns it, and lends it for a call. Any number of threads may read it.
 class Unit {
  public:
-  // Reads it anew at each call, from disk if it has spilled.
+  // Decodes the unit anew at each call. Throws kCorrupt, or kUnavailable if its spill file fails.
   void ForEachChange(const std::function<void(const Change&)>& visit) const;
 
   const Identity& identity() const { return identity_; }
@@ -43,7 +44,7 @@ class Unit {
   std::vector<std::shared_ptr<const std::string>> frames_;
   std::vector<std::string_view> entries_;
   std::optional<std::string_view> only_row_;
-  std::shared_ptr<SpilledRecords> spilled_;  // In place of `entries_`.
+  std::shared_ptr<SpilledRecords> spilled_;  // If set, `entries_` is empty.
   size_t bytes_ = 0;
   int64_t time_ms_ = 0;
   bool has_statement_ = false;
@@ -61,8 +62,8 @@ struct WriteSet {
   bool runs_alone = false;
 };
 
-// The primary keys of its rows, before and after; the whole table where there is none. Text counts
-// as equal whatever its ASCII case and trailing blanks.
+// Locks the primary keys of the unit's rows, before and after, or the whole table if it has no key.
+// Texts count as equal whatever their ASCII case and trailing blanks.
 WriteSet PrimaryKeysOf(const Unit& unit);
 
 // Extends a hash by one part of a key.

@@ -21,7 +21,7 @@ void AdmitAll(Dispatcher& dispatcher, std::vector<Unit> units) {
 
 Stats FiguresOf(const Dispatcher& dispatcher) {
   Stats stats;
-  dispatcher.AddFiguresTo(stats);
+  dispatcher.AddStatsTo(stats);
   return stats;
 }
 
@@ -91,7 +91,7 @@ TEST(Dispatcher, ShowsAFullQueueAndItsLagUntilTheWorkIsDone) {
   Stats stats = FiguresOf(dispatcher);
   EXPECT_EQ(stats.queued_units, 1);
   EXPECT_GE(stats.queued_bytes, InsertEntry(1).size());
-  EXPECT_GT(stats.lag_seconds, 1e9);  // The entry is of 1970.
+  EXPECT_GT(stats.lag_seconds, 1e9);  // The entry's time is in 1970.
   open = true;
   ASSERT_TRUE(Eventually([&] { return dispatcher.HasRoom(); }));
   stats = FiguresOf(dispatcher);

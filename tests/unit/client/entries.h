@@ -10,7 +10,7 @@ namespace millrace::client {
 
 using Entries = std::vector<std::string>;
 
-// Of a table (id, v). Only the table "keyless" has no primary key.
+// A row of a table (id, v). Only the table "keyless" has no primary key.
 struct RowText {
   std::optional<std::string> before;  // The ids.
   std::optional<std::string> after;

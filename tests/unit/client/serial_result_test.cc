@@ -119,7 +119,7 @@ void CheckRandomStream(Order order, uint32_t seed) {
   Dispatcher dispatcher(options, [&](const Work& work) { witness.Handle(work); });
   Assembler assembler(options, replays_whole);
   std::vector<Unit> held_back;
-  std::vector<size_t> needs;  // By batch: the changes that an ack of it gives up for good.
+  std::vector<size_t> needs;  // By batch: how many changes must be done before its ack.
   size_t acked = 0;
   const auto settle = [&] {
     dispatcher.Admit(held_back);
