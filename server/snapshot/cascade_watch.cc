@@ -10,7 +10,7 @@ namespace {
 
 using source::ForeignKey;
 
-// Those that the layout gives.
+// Returns the indexes of the named columns that the layout decodes.
 std::vector<size_t> IndexesOf(const rows::RowLayout& layout, const KeyGraph::Columns& names) {
   std::vector<size_t> indexes;
   for (size_t column = 0; column < layout.columns().size(); ++column) {
@@ -20,7 +20,7 @@ std::vector<size_t> IndexesOf(const rows::RowLayout& layout, const KeyGraph::Col
   return indexes;
 }
 
-// Of a text that cannot be read, anything may be true.
+// If the statement cannot be parsed, assume the worst.
 source::KeyClauses ClausesOf(const tsdb::Statement& statement, const tsdb::TableName& table) try {
   return source::KeyClauses::Of(statement, table);
 } catch (const Error&) {
@@ -41,7 +41,8 @@ bool CascadeWatch::Allows(const tsdb::TableName& table) const {
   return allowed_[table] = is_allowed;
 }
 
-// Whether the copy cannot match the two ends. Inside the filter, both may well have the same mask.
+// Whether the copy cannot match child rows to parent rows. A mask counts only if the parent is
+// outside the filter, since otherwise both ends may well have the same mask.
 bool CascadeWatch::IsHidden(const ForeignKey& key) const {
   const bool is_outside = !Allows(key.parent);
   const auto hides = [&](const tsdb::TableName& table, const std::vector<std::string>& columns) {
@@ -59,12 +60,12 @@ const tsdb::Column* CascadeWatch::RowEndOf(const tsdb::TableName& table) const {
   return model ? snapshot::RowEndOf(*model) : nullptr;
 }
 
-// Nothing tells the time at which a cascade has ended the versions of a system-versioned child.
+// A system-versioned child is a gap, since nothing tells when a cascade ended its rows' versions.
 bool CascadeWatch::IsAlwaysGap(const ForeignKey& key, bool is_first) const {
   return (!is_first && !Allows(key.parent)) || IsHidden(key) || RowEndOf(key.child) != nullptr;
 }
 
-// A row that should be gone does a delete no harm. It can keep an update from taking its key.
+// A row that should be gone does not harm a delete, but it can hold the key that an update needs.
 bool CascadeWatch::LacksRows(const tsdb::TableName& table, const TableQueue& queue,
                              bool for_update) const {
   if (!queue.IsUnfinished(table) || queue.LoadsOnlySomeRows(table)) return false;
@@ -73,7 +74,7 @@ bool CascadeWatch::LacksRows(const tsdb::TableName& table, const TableQueue& que
          queue.IsReplaced(table);
 }
 
-// By any change of it, and across a gap.
+// Whether any delete or update in `table` can cascade across a gap into a table of the copy.
 bool CascadeWatch::ReachesCopy(const tsdb::TableName& table, const KeyGraph::IsGap& is_gap) {
   const KeyGraph& graph = keys_.graph();
   return std::ranges::any_of(
@@ -149,7 +150,7 @@ CascadeWatch::Verdict CascadeWatch::Judge(const rows::RowReader& event, const Ta
   };
   const auto lasting = graph.Follow(name, observed.change, is_always_gap);
   if (is_outside && !lasting.empty()) verdict.referenced = ColumnsForCopy(event.layout());
-  // A table that is built aside has another name, which its own logged changes do not cascade from.
+  // The copy builds a replacement under another name, so changes in it do not cascade to itself.
   const auto is_gap = [&](const ForeignKey& key, bool is_first) {
     return queue != nullptr && (is_first ? key.child == name && queue->IsReplaced(name)
                                          : LacksRows(key.parent, *queue, updates));
@@ -215,7 +216,7 @@ CascadeWatch::Owed CascadeWatch::Judge(const tsdb::Statement& statement,
   if (renames) OweForRename(clauses, named, queue, owed);
   if (moves) again_.clear();
 
-  // From here on the copy may have rows of a table before its turn, and before its parents'.
+  // After this statement, the copy may have rows of a table before it or its parents are loaded.
   const auto is_child = [this](const tsdb::TableName& table) {
     return !keys_.graph().Ancestors(keys_.Fold(table), true).empty();
   };
@@ -227,7 +228,7 @@ CascadeWatch::Owed CascadeWatch::Judge(const tsdb::Statement& statement,
       return queue->IsUnfinished(table) && !queue->IsTaken(table);
     });
   }
-  // It may have cascaded from a parent that was not watched.
+  // The dropped key may have cascaded from a parent that was not watched.
   if (clauses.drops_constraint && keys_.IsBeforeFirstReading() &&
       (queue != nullptr || std::ranges::any_of(schema_->Tables(), [this](const auto& table) {
          return !IsSystemSchema(table->name.database) && !Allows(table->name);
@@ -248,8 +249,8 @@ CascadeWatch::Owed CascadeWatch::Judge(const tsdb::Statement& statement,
   return owed;
 }
 
-// Within a cycle of keys only those that cascade count, and within a cycle of those, none. A table
-// that is to be read again goes last, or a busy parent could keep the others from their turn.
+// In a cycle of keys, only cascading keys order the tables; in a cycle of those, none does. A table
+// that is to be read again goes last, or a busy parent could keep the others waiting for ever.
 std::optional<tsdb::TableName> CascadeWatch::AwaitedBy(const tsdb::TableName& table,
                                                        const TableQueue& queue) {
   tsdb::TableName name = keys_.Fold(table);

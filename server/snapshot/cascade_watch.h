@@ -5,9 +5,10 @@
 
 namespace millrace::snapshot {
 
-// Before MySQL 9.6, and in MariaDB, the binlog lacks what cascades do. A copy repeats them from the
-// parent's logged change, which works as long as it has the rows of every table on the way. This
-// class has parents loaded first, and finds the tables that a cascade has reached by another way.
+// CascadeWatch finds the tables that a copy must load again because it could not repeat a cascade.
+// MariaDB, and MySQL before 9.6, do not log what cascades do. A copy repeats them from the parent's
+// change, which needs the rows of every table on the way, so this class also has parents loaded
+// first. A Snapshotter owns it, on the stream's thread. Any call may query the source, and throw.
 class CascadeWatch {
  public:
   // Tables to load again.
@@ -15,13 +16,13 @@ class CascadeWatch {
     std::vector<tsdb::TableName> at_once;   // Each in one piece.
     std::vector<tsdb::TableName> replaced;  // With their definitions.
   };
-  // What a logged delete or update calls for.
+  // What to do about a logged delete or update.
   struct Verdict {
     bool is_outside = false;  // The filter leaves its table out.
     Owed owed;
-    bool reaches_under_way = false;
-    bool can_return = false;  // There; see ChunkCheck::NoteCascade.
-    // Of a parent outside the filter: the columns that the copy needs of this event.
+    bool reaches_under_way = false;  // It cascades to the table that is being read.
+    bool can_return = false;         // In that table; see ChunkCheck::NoteCascade.
+    // For a parent outside the filter: the columns of this event that the copy needs.
     std::vector<size_t> referenced;
   };
 
@@ -29,22 +30,21 @@ class CascadeWatch {
   CascadeWatch(const config::MysqlSettings& source, const binlog::DecodeOptions& options)
       : options_(options), keys_(source) {}
 
-  // For one connection. This and the other calls may read from the source.
+  // Call it for each new connection.
   void Attach(const binlog::Decoder& decoder, std::stop_token stop);
 
-  // In these, `agenda` is null if nothing is being loaded.
+  // In these two, `queue` is null if nothing is being loaded.
   Verdict Judge(const rows::RowReader& event, const TableQueue* queue);
-  // Call it before the agenda follows the statement.
+  // Call it before TableQueue::Follow.
   Owed Judge(const tsdb::Statement& statement, const tsdb::StatementSummary& summary,
              const TableQueue* queue);
-  // Whether a change of this table can cascade into the copy while nothing is being loaded, in a
-  // way that the copy does not see by itself.
+  // Whether a change of this table can cascade in a way that even a fully loaded copy would miss.
   bool IsWatched(const tsdb::TableName& table);
 
   std::vector<source::ForeignKey> KeysOf(const tsdb::TableName& child) {
     return keys_.graph().Of(keys_.Fold(child));
   }
-  // As TableQueue::Awaited.
+  // Serves as a TableQueue::Awaited.
   std::optional<tsdb::TableName> AwaitedBy(const tsdb::TableName& table, const TableQueue& queue);
   void NoteFinished(const tsdb::TableName& table) { again_.erase(keys_.Fold(table)); }
 
@@ -54,7 +54,7 @@ class CascadeWatch {
 
   struct Observed {
     KeyGraph::Change change;
-    bool has_values = true;  // Of all that the table's keys refer to.
+    bool has_values = true;  // The event has every column that foreign keys refer to.
   };
 
   bool Allows(const tsdb::TableName& table) const;
@@ -71,8 +71,8 @@ class CascadeWatch {
   const binlog::DecodeOptions& options_;
   const tsdb::Schema* schema_ = nullptr;
   SourceKeys keys_;
-  mutable std::map<tsdb::TableName, bool> allowed_;  // Until the next DDL.
-  std::map<tsdb::TableName, bool> watched_;          // For one version of the keys.
+  mutable std::map<tsdb::TableName, bool> allowed_;  // A cache, until the next DDL.
+  std::map<tsdb::TableName, bool> watched_;          // A cache, for `watched_version_` of the keys.
   uint64_t watched_version_ = 0;
   std::map<tsdb::TableName, Remains> again_;  // Without an entry, a table may lack any row.
   rows::RowReader rows_;

@@ -57,7 +57,7 @@ Chunk ChunkCheck::Split(const Chunk& chunk, const Position& position) try {
     session_->RequireServer(position.server_uuid);
     AwaitVisible(*session_, position, stop_);
     const Chunk again = ReadAgain(chunk, by_key);
-    // A row that is gone or was sent owes that to changes up to here, so the chunk ends only then.
+    // Changes up to this mark explain the rows that are gone or sent, so the chunk ends only there.
     rest.high = HighMark::Take(*session_);
     for (size_t index = 0; index < again.ends.size(); ++index) {
       const std::string_view row = again.Row(index);

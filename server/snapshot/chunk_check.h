@@ -4,12 +4,13 @@
 
 namespace millrace::snapshot {
 
-// Sends a copy no row that a cascade may have changed between its read and its place in the stream.
-// The binlog does not tell which rows those are, so a second read does, while the stream stands
-// still. A row that is the same before and after that place goes out. One that the stream has
-// changed, the copy has already. Any other is held back, as the second read has it.
+// ChunkCheck holds back the rows that a cascade may have changed since their chunk was read. The
+// binlog does not name them, so it reads the chunk again while the stream waits. A row that is the
+// same in both reads is sent. A row that the stream has changed is dropped, since the copy has it.
+// Any other row is held, with the values of the second read.
 //
-// It serves one ChunkReader, whose front stays until all of that chunk has been sent.
+// A Snapshotter owns it, on the stream's thread. It serves one ChunkReader, whose front chunk must
+// stay until all of its rows have been sent.
 class ChunkCheck {
  public:
   // All references must outlive it.
@@ -17,15 +18,15 @@ class ChunkCheck {
              const rows::RowLayout& layout, Window& window)
       : source_(source), stop_(std::move(stop)), table_(table), layout_(layout), window_(window) {}
 
-  // A cascade that `can_return` may give a row a value that it has had. False if two such may have
-  // hidden each other from a check, so that the copy may have a wrong row.
+  // A cascade that `can_return` may give a row an earlier value again. Returns false if two such
+  // cascades may have cancelled out between the reads, so that the copy may have a wrong row.
   bool NoteCascade(bool can_return);
 
-  // What was held back; it comes before the reader's front.
+  // The rows that were held back. They go before the reader's front chunk.
   const Chunk* held() const { return held_ ? &*held_ : nullptr; }
   bool IsInDoubt(const Chunk& chunk) const { return !chunk.ends.empty() && cascade_ > chunk.low; }
-  // Returns what can be sent at `position`, without a last key. The rest, which may have no rows,
-  // is held. Throws if the source cannot be read.
+  // Returns the rows that can be sent at `position`, in a chunk without a last key. Holds the rest,
+  // even if it is empty. Throws if the source cannot be read.
   Chunk Split(const Chunk& chunk, const Position& position);
   void Release() { held_.reset(); }
 
@@ -39,10 +40,10 @@ class ChunkCheck {
   Window& window_;
   std::optional<mysql::RowSession> session_;
   std::optional<Chunk> held_;
-  // These are counts of the window.
-  uint64_t cascade_ = 0;      // The latest.
-  uint64_t returning_ = 0;    // The latest that can return a value.
-  uint64_t checked_low_ = 0;  // Of the chunk that `held_` is left of.
+  // These are values of Window::changes.
+  uint64_t cascade_ = 0;      // At the latest cascade.
+  uint64_t returning_ = 0;    // At the latest cascade that can return a value.
+  uint64_t checked_low_ = 0;  // Chunk::low of the chunk that `held_` came from.
 };
 
 }  // namespace millrace::snapshot

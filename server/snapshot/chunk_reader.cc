@@ -11,10 +11,10 @@ namespace millrace::snapshot {
 namespace {
 
 constexpr size_t kUsualChunkBytes = size_t{512} << 10;
-constexpr size_t kMostChunkBytes = size_t{4} << 20;  // And one row.
+constexpr size_t kMostChunkBytes = size_t{4} << 20;  // One row may exceed it.
 constexpr size_t kMostChunkRows = 8192;
 constexpr size_t kChunksAhead = 2;
-// However few rows a condition picks, one statement looks at no more than these.
+// A statement scans at most this many rows, however few of them match the condition.
 constexpr size_t kMostRowsScanned = 20'000;
 constexpr size_t kKeysAtOnce = 100;
 
@@ -51,7 +51,7 @@ void ChunkReader::Run(const std::stop_token& stop) {
     const auto began = std::chrono::steady_clock::now();
     Chunk chunk = Read(stop);
     goes_on = !chunk.is_last && chunk.failure.empty();
-    const uint64_t rate = task_.order.rate;
+    const uint64_t rate = task_.request.rate;
     const std::chrono::microseconds due(rate == 0 ? 0 : chunk.ends.size() * 1'000'000 / rate);
     MutexLock lock(mutex_);
     room_.wait_until(lock, stop, began + due, [] { return false; });
@@ -74,7 +74,7 @@ Chunk ChunkReader::Read(const std::stop_token& stop) {
     const std::optional<uint64_t> visible = std::exchange(visible_, chunk.low);
     if (visible != chunk.low) AwaitVisible(session_, low, stop);
     if (!visible) ConfirmKey();
-    task_.order.repaired ? ReadKeys(chunk) : ReadRange(chunk);
+    task_.request.repaired ? ReadKeys(chunk) : ReadRange(chunk);
     RewriteJsonColumns(session_, task_.table, task_.layout, chunk);
     chunk.last_key = last_key_;
   } catch (const mysql::ServerError& error) {
@@ -90,7 +90,7 @@ Chunk ChunkReader::Read(const std::stop_token& stop) {
   return chunk;
 }
 
-// The key was asked for when DDL that the stream had passed may not have been visible yet.
+// When the key was first read, DDL that the stream had passed may not have been visible yet.
 void ChunkReader::ConfirmKey() {
   const tsdb::Table& model = task_.table.model();
   if (KeyedTable(session_, std::make_shared<tsdb::Table>(model)).signature() !=
@@ -98,7 +98,7 @@ void ChunkReader::ConfirmKey() {
     Fail(ErrorKind::kUnavailable, "the key of {} has just changed", model.name.ToString());
 }
 
-// False if it has left rows out, for their size.
+// Returns false if it left rows out because the chunk was full.
 bool ChunkReader::Fetch(const std::string& clauses, Chunk& chunk) {
   bool is_whole = true;
   chunk.rows.reserve(kUsualChunkBytes + kUsualChunkBytes / 4);
@@ -113,15 +113,15 @@ bool ChunkReader::Fetch(const std::string& clauses, Chunk& chunk) {
 
 void ChunkReader::ReadRange(Chunk& chunk) {
   const KeyedTable& table = task_.table;
-  const SnapshotRequest& order = task_.order;
-  if (order.rate != 0) limit_ = std::min<size_t>(limit_, order.rate / 10 + 1);
+  const SnapshotRequest& request = task_.request;
+  if (request.rate != 0) limit_ = std::min<size_t>(limit_, request.rate / 10 + 1);
   std::string condition = table.After(last_key_);
   std::string bound;
-  if (!order.where.empty()) {
+  if (!request.where.empty()) {
     session_.Scan(fmt::format("{} {} WHERE {} {} LIMIT {}, 1", table.SelectKey(), table.From(),
                               condition, table.OrderBy(), kMostRowsScanned),
                   [&bound](std::string_view key) { return !bound.assign(key).empty(); });
-    condition += fmt::format(" AND {} AND ({}\n)", table.UpTo(bound), order.where);
+    condition += fmt::format(" AND {} AND ({}\n)", table.UpTo(bound), request.where);
   }
   const bool is_whole =
       Fetch(fmt::format("{} {} LIMIT {}", condition, table.OrderBy(), limit_), chunk);
@@ -138,10 +138,10 @@ void ChunkReader::ReadRange(Chunk& chunk) {
                                 std::min(kMostChunkRows, 4 * limit_));
 }
 
-// The keys keep their order, so the last that was done tells where to go on.
+// The request's keys are sorted, so the last key that was read tells where to resume.
 void ChunkReader::ReadKeys(Chunk& chunk) {
   const KeyedTable& table = task_.table;
-  const std::vector<std::string>& all = task_.order.keys;
+  const std::vector<std::string>& all = task_.request.keys;
   const auto first = last_key_.empty() ? all.begin() : std::ranges::upper_bound(all, last_key_);
   std::span<const std::string> keys(first, std::min<size_t>(kKeysAtOnce, all.end() - first));
   for (; !keys.empty(); keys = keys.first(keys.size() / 2)) {

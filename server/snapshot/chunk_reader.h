@@ -12,11 +12,11 @@
 
 namespace millrace::snapshot {
 
-// Rows as they were at some moment between two places of the binlog.
+// Chunk holds rows as they were at some moment between a low and a high mark in the binlog.
 struct Chunk {
   std::string rows;  // As RowReader::StartSelected takes them.
   std::vector<size_t> ends;
-  std::vector<std::string> absent;  // Of a repair's keys, as rows that have only those.
+  std::vector<std::string> absent;  // A repair's keys that have no row, as rows of only the key.
   std::string last_key;
   bool is_last = false;
   uint64_t low = 0;  // The read has seen the window's changes up to this count.
@@ -29,24 +29,24 @@ struct Chunk {
   }
 };
 
-// The thread that reads one table in key order, a little ahead of the stream. Each read is one
-// short statement that takes no lock.
+// ChunkReader reads one table in key order on its own thread, a little ahead of the stream. Each
+// read is one short statement that takes no lock. A Snapshotter owns it, and calls it from the
+// stream's thread. If a read fails, the last chunk has `failure` set.
 class ChunkReader {
  public:
   struct Task {
     KeyedTable table;
     rows::RowLayout layout;
-    SnapshotRequest order;
+    SnapshotRequest request;
     std::string after_key;
-    std::function<void()> on_chunk;
+    std::function<void()> on_chunk;  // Called on the reader's thread, under its mutex.
   };
 
-  // `session` must outlive it. Stop the session first to cut a read short. The stream stands at
-  // `low`.
+  // `session` must outlive it; cancel that to cut a read short. `low` is the stream's position.
   ChunkReader(mysql::RowSession& session, Task task, Position low);
 
   const KeyedTable& table() const { return task_.table; }
-  // The stream has got to `position`, with `changes` in its window.
+  // Makes later reads see all before `position`, where Window::changes was `changes`.
   void RaiseLow(Position position, uint64_t changes);
   const Chunk* Front() const;  // Null if none is ready. It stays until Pop.
   void Pop();
@@ -74,7 +74,7 @@ class ChunkReader {
   std::jthread thread_;
 };
 
-// Gives the JSON values of a chunk the binlog path's text. It may ask the source for their types.
+// Rewrites a chunk's JSON values as the binlog would give them. It may ask the source for types.
 void RewriteJsonColumns(mysql::RowSession& session, const KeyedTable& table,
                         const rows::RowLayout& layout, Chunk& chunk);
 

@@ -28,7 +28,7 @@ std::string PackedKey(const KeyedTable& table, std::span<const rows::Cell> image
   return packed;
 }
 
-// A SELECT gives these as the binlog does only after further work.
+// For these types, a SELECT's text differs from the binlog's unless it is rewritten.
 bool IsHardToMatch(const tsdb::Column& column) {
   return column.type == ColumnType::kJson || column.type == ColumnType::kFloat;
 }
@@ -86,13 +86,13 @@ GeneratedValues::Plan GeneratedValues::MakePlan(const rows::RowLayout& layout,
                        Naming(model->name)))
     live.emplace(row.at(0), row);
   const std::vector<tsdb::Column>& columns = model->columns;
-  std::vector<std::set<size_t>> inputs(columns.size());  // Those that are not generated.
+  std::vector<std::set<size_t>> inputs(columns.size());  // Only columns that are not generated.
   std::vector<bool> depends(columns.size());
   std::set<size_t> matched;
   Plan plan;
   for (size_t i = 0; i < columns.size(); ++i) {
     const auto found = live.find(columns[i].name);
-    // It has been renamed or dropped since.
+    // The column has been renamed or dropped since the event.
     if (found == live.end() && columns[i].is_generated) return {.generated = {i}};
     depends[i] = columns[i].type == ColumnType::kTimestamp;
     if (found == live.end() || found->second.at(1).empty() || columns[i].is_row_start ||

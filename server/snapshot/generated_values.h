@@ -7,14 +7,13 @@
 
 namespace millrace::snapshot {
 
-// MariaDB 11.8 leaves generated columns out of an update's rows, although it computes them anew. A
-// copy cannot do the same for one that depends on the session, so this class asks the source.
+// GeneratedValues looks up the generated columns that MariaDB 11.8 leaves out of an update's rows,
+// where they depend on the session so that a copy cannot compute them. The source answers with the
+// present row, which is used only if it still has the event's inputs. Otherwise a later change in
+// the stream gets its own lookup. A Snapshotter owns it, on the stream's thread.
 //
-// The answer is of the present. It is used if the row still has the event's inputs; otherwise a
-// later change in the stream has its own lookup.
-//
-// Any MariaDB computes such a column anew for a delete's rows. Without a key, they then do not tell
-// which of several like rows is gone, and no lookup can.
+// Every MariaDB computes such a column anew for a delete's rows. In a table without a key, the
+// event then does not tell which of several similar rows is gone, and no lookup can.
 class GeneratedValues {
  public:
   // For one connection. The references must outlive it.
@@ -22,10 +21,9 @@ class GeneratedValues {
                   const binlog::Decoder& decoder, std::stop_token stop)
       : source_(source), options_(options), decoder_(decoder), stop_(std::move(stop)) {}
 
-  // False if the event lacks such values, and they cannot be looked up. Never throws for the
-  // source.
+  // Returns false if the event lacks such values and the lookup fails. It catches source errors.
   bool Complete(const rows::RowReader& event);
-  // These two are of that event. The images are for StartKeptUpdates; empty if there are none.
+  // These describe the last event. The images, if any, are for RowReader::StartKeptUpdates.
   bool is_lacking() const { return is_lacking_; }
   const std::string& images() const { return images_; }
 
@@ -33,9 +31,9 @@ class GeneratedValues {
 
  private:
   struct Plan {
-    std::vector<size_t> generated;    // Those to look up; empty if none needs it.
-    std::vector<size_t> matched;      // The key, and the columns that they read.
-    std::optional<KeyedTable> table;  // None if they cannot be looked up.
+    std::vector<size_t> generated;    // The columns to look up, if any.
+    std::vector<size_t> matched;      // The key, and the inputs of those columns.
+    std::optional<KeyedTable> table;  // Unset if no lookup is possible.
     bool has_key = false;
   };
   using Found = std::map<std::string, std::string>;  // Selected rows, by their matched values.

@@ -4,14 +4,14 @@
 
 namespace millrace::snapshot {
 
-// As RowReader::StartKept takes it.
+// Returns a "kept image": a row image in the form that RowReader::StartKept reads.
 inline std::string KeptImage(std::span<const rows::Cell> image) {
   std::string kept;
   rows::RowReader::AppendImage(kept, image);
   return kept;
 }
 
-// How many cells a whole image has.
+// Returns how many cells a full row image has.
 inline size_t WidthOf(const rows::RowLayout& layout) {
   size_t count = 0;
   for (size_t column = 0; column < layout.columns().size(); ++column)

@@ -11,10 +11,10 @@
 namespace millrace::snapshot {
 namespace {
 
-constexpr size_t kMostQuestionBytes = size_t{128} << 10;
+constexpr size_t kMostQueryBytes = size_t{128} << 10;
 constexpr size_t kMostListBytes = size_t{1} << 20;
 
-// MySQL 5.7 has no path for an empty key, but that is always the first of its object.
+// MySQL 5.7 has no path for an empty key, but such a key is always the first in its object.
 std::string ValueAt(std::string document, std::string path) {
   constexpr std::string_view kEmptyKey = R"(."")";
   for (size_t at = path.find(kEmptyKey); at != std::string::npos; at = path.find(kEmptyKey)) {
@@ -24,7 +24,7 @@ std::string ValueAt(std::string document, std::string path) {
   return fmt::format("JSON_EXTRACT({}, {})", document, QuoteText(path));
 }
 
-// One item of a list of types. CONCAT_WS would leave a NULL out.
+// Returns one item of a list of types. '-' stands for NULL, which CONCAT_WS would leave out.
 std::string TypeItem(const tsdb::Column& column, const std::string& path) {
   return fmt::format(", IFNULL(JSON_TYPE({}), '-')", ValueAt(QuoteName(column.name), path));
 }
@@ -55,22 +55,22 @@ void AppendRewritten(std::span<const std::optional<std::string_view>> values,
   }
 }
 
-// Asks for the types at some paths of some rows, many to a statement. An answer may be newer than
-// the row; that row has then changed before the chunk's high mark, and is replaced anyway.
-class TypeQuestions {
+// TypeQuery asks the source for the JSON types at paths in rows, many in one statement. An answer
+// may be newer than its row, but then the row changed before the high mark and is replaced anyway.
+class TypeQuery {
  public:
-  TypeQuestions(mysql::RowSession& session, const KeyedTable& table)
+  TypeQuery(mysql::RowSession& session, const KeyedTable& table)
       : session_(session), table_(table) {}
 
   void Ask(std::string_view row, const tsdb::Column& column, const std::string& path) {
-    if (row.data() != row_.data() || items_.size() > kMostQuestionBytes) EndRow();
+    if (row.data() != row_.data() || items_.size() > kMostQueryBytes) EndRow();
     if (items_.empty()) items_ = fmt::format("SELECT {}, CONCAT_WS(','", types_.size());
     row_ = row;
     items_ += TypeItem(column, path);
     types_.emplace_back();
   }
 
-  // In the order they were asked for.
+  // Returns the types in the order of the calls to Ask.
   std::vector<std::string> Finish() {
     EndRow();
     Send();
@@ -83,7 +83,7 @@ class TypeQuestions {
     query_ +=
         fmt::format("{}{}) {} WHERE {}", query_.empty() ? "" : " UNION ALL ",
                     std::exchange(items_, {}), table_.From(), table_.Equals(table_.KeyOf(row_)));
-    if (++selects_ % kMostSelects == 0 || query_.size() > kMostQuestionBytes) Send();
+    if (++selects_ % kMostSelects == 0 || query_.size() > kMostQueryBytes) Send();
   }
 
   void Send() {
@@ -128,13 +128,13 @@ void RewriteJsonColumns(mysql::RowSession& session, const KeyedTable& table,
     }
     return result;
   };
-  TypeQuestions questions(session, table);
-  auto result = rewrite(
-      [&questions](std::string_view row, const tsdb::Column& column, const std::string& path) {
-        questions.Ask(row, column, path);
+  TypeQuery query(session, table);
+  auto result =
+      rewrite([&query](std::string_view row, const tsdb::Column& column, const std::string& path) {
+        query.Ask(row, column, path);
         return std::string_view();
       });
-  if (const std::vector<std::string> types = questions.Finish(); !types.empty()) {
+  if (const std::vector<std::string> types = query.Finish(); !types.empty()) {
     size_t next = 0;
     result = rewrite([&](auto&&...) -> std::string_view { return types.at(next++); });
   }

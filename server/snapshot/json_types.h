@@ -7,8 +7,9 @@
 
 namespace millrace::snapshot {
 
-// Gives JSON values the binlog path's text where rows cannot be asked for again by key. The SELECT
-// has one more column, with the types at all the paths that earlier scans have had doubts about.
+// JsonTypeColumn rewrites JSON values as the binlog would give them, where rows cannot be looked up
+// again by key. It adds a column to the SELECT, with the types at all paths whose text was
+// ambiguous in earlier scans. WholeTable makes one for each fetch, on the stream's thread.
 class JsonTypeColumn {
  public:
   // `table` and `layout` must outlive it.
@@ -17,8 +18,8 @@ class JsonTypeColumn {
 
   // What to append to the select list of the next scan.
   std::string Sql();
-  // The row without that column, valid until the next call; or nothing if it needs a type that this
-  // scan lacks. Throws kRefused if the paths get too many.
+  // Returns the row without that column, valid until the next call, or nothing if this scan lacks a
+  // type that the row needs. Throws kRefused if there are too many paths.
   std::optional<std::string_view> Rewrite(std::string_view row);
 
  private:
@@ -26,9 +27,9 @@ class JsonTypeColumn {
   const rows::RowLayout& layout_;
   const bool has_json_;
   const bool hides_doubles_;
-  std::map<std::pair<size_t, std::string>, size_t> places_;  // In the list, by column and path.
+  std::map<std::pair<size_t, std::string>, size_t> places_;  // Indexes in `list_`.
   std::string list_;
-  size_t listed_ = 0;  // In this scan.
+  size_t listed_ = 0;  // How many types the present scan selects.
   rows::TextArena texts_;
   std::string row_;
 };

@@ -8,7 +8,7 @@ namespace {
 using source::ForeignKey;
 using Action = ForeignKey::Action;
 
-// A change on its way from table to table.
+// Step is a change that has cascaded as far as `table`.
 struct Step {
   tsdb::TableName table;
   KeyGraph::Change change;

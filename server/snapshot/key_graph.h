@@ -9,22 +9,22 @@
 
 namespace millrace::snapshot {
 
-// A source's foreign keys, and where they can take a change. Names are as the caller folds them.
-// No I/O.
+// KeyGraph holds a source's foreign keys, and works out where a change cascades to. It is a plain
+// value that does no I/O. The caller folds the case of names.
 class KeyGraph {
  public:
   using Columns = std::set<std::string>;
-  // The columns that an update changes; none for a delete.
+  // The columns that an update changes; unset for a delete.
   using Change = std::optional<Columns>;
 
   // What a change may do to the rows of one table.
   struct Impact {
     Columns nulled;
     Columns rekeyed;          // They take the parent's new values.
-    bool passes_gap = false;  // On some way to it.
+    bool passes_gap = false;  // Some path to the table has a key for which IsGap is true.
   };
-  // Whether a copy cannot follow this key, though the source does. With `is_first` its parent's
-  // change is the logged one; else it is a cascade itself.
+  // Whether a copy cannot cascade along this key, though the source does. With `is_first`, the
+  // parent's change is the logged one; otherwise it is itself the result of a cascade.
   using IsGap = std::function<bool(const source::ForeignKey& key, bool is_first)>;
 
   void Add(const source::ForeignKey& key);
@@ -38,7 +38,7 @@ class KeyGraph {
 
   std::map<tsdb::TableName, Impact> Follow(const tsdb::TableName& table, const Change& change,
                                            const IsGap& is_gap) const;
-  // Its parents, theirs, and so on. In a cycle it is among them.
+  // Returns the table's parents, their parents, and so on. In a cycle, that includes the table.
   std::set<tsdb::TableName> Ancestors(const tsdb::TableName& table, bool only_cascading) const;
 
  private:

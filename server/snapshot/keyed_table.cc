@@ -35,8 +35,8 @@ Indexes ReadUniqueIndexes(mysql::RowSession& session, const tsdb::TableName& nam
   return indexes;
 }
 
-// The parts of the key to go by. MariaDB adds the end of a period to each unique key, and lists it
-// only if it was declared.
+// Chooses the key to read by. MariaDB adds the end of a row's period to each unique key, but lists
+// it only if it was declared.
 Index KeyAmong(const Indexes& indexes, const tsdb::Column* row_end, Versions versions) {
   Index key = indexes.contains("PRIMARY") ? indexes.at("PRIMARY") : indexes.begin()->second;
   if (row_end == nullptr) return key;
@@ -227,12 +227,12 @@ std::string KeyedTable::Compare(size_t part, char relation, const std::string& l
   std::string name = QuoteName(column.name);
   const bool is_set = column.type == tsdb::ColumnType::kSet;
   if (is_set && labels_[part] > kBitsOfDouble) {
-    // By itself, it compares as a double, and its 64th member makes it negative.
+    // A bare SET compares as a double, and its 64th member makes it negative.
     name = rows::SelectedForm(column, name);
   } else if (is_set || column.type == tsdb::ColumnType::kEnum) {
     // After a plain equality, MySQL would sort all that is left.
     if (relation == '=') return fmt::format("{0} IN ({1},{1})", name, literal);
-    // Their index serves only for equality, so each chunk would scan it from the start.
+    // An ENUM or SET index serves only equality, so with < or > each chunk would scan all of it.
     const uint64_t values = is_set ? uint64_t{1} << labels_[part] : labels_[part] + 1;
     const uint64_t own = ParseInteger<uint64_t>(literal).value_or(0);
     const uint64_t end = relation == '<' ? own : values;
@@ -246,7 +246,7 @@ std::string KeyedTable::Compare(size_t part, char relation, const std::string& l
   return fmt::format("{} {} {}", name, relation, literal);
 }
 
-// MySQL finds no range for a comparison of two rows.
+// Compares part by part, because MySQL uses no index range for (a, b) > (1, 2).
 std::string KeyedTable::Beyond(std::string_view packed_key, bool later) const {
   const std::vector<std::string> literals = Literals(packed_key);
   std::vector<std::string> ways;

@@ -11,14 +11,14 @@ namespace millrace::snapshot {
 // MySQL's own schemas are never loaded or compared.
 bool IsSystemSchema(std::string_view database);
 
-// The condition that picks a table's rows in information_schema.
+// Returns the SQL condition that picks a table's rows in information_schema.
 std::string Naming(const tsdb::TableName& name);
 
-// Null unless the table is system-versioned.
+// Returns the column that ends a row's period, or null if the table is not system-versioned.
 const tsdb::Column* RowEndOf(const tsdb::Table& table);
 
-// Lists the tables that `wanted` picks, and estimates their rows. Throws kRefused if the source's
-// row images are not full.
+// Survey lists the source's tables that `wanted` picks, and estimates their rows. Of throws
+// kRefused unless binlog_row_image is FULL.
 struct Survey {
   std::vector<tsdb::TableName> tables;
   std::vector<tsdb::TableName> sequences;
@@ -30,38 +30,39 @@ struct Survey {
 
 // Throws kInvalid unless `where` is one expression that parentheses can hold.
 void CheckCondition(const std::string& where);
-// Throws unless the live table has a key, and the source takes `where` for it.
+// Throws unless the live table has a key, and the source accepts `where` for it.
 void CheckCondition(mysql::RowSession& session, const tsdb::TableName& name,
                     const std::string& where);
 
-// Which rows of a system-versioned table count. With all, the key has the end of the period.
+// Which rows of a system-versioned table are read. With kAll, the key includes the period's end.
 enum class Versions { kAll, kCurrent };
 
-// A table with the key that orders its rows: the primary one, else a unique one without NULLs. A
-// packed key is the selected values of its parts, as a row of the text protocol.
+// KeyedTable builds the SQL that reads a table in the order of its primary key, or else of a unique
+// key without NULLs. It is an immutable value, which any thread may read. A "packed key" is a key's
+// selected values as a row of the text protocol; one that does not fit the key throws kRefused.
 class KeyedTable {
  public:
-  // Takes the key from the live table. Throws kRefused if the model lacks a part.
+  // Reads the key from the live table. Throws kRefused if `model` lacks one of its columns.
   KeyedTable(mysql::RowSession& session, std::shared_ptr<const tsdb::Table> model,
              Versions versions = Versions::kAll);
 
   const tsdb::Table& model() const { return *model_; }
-  // Columns of the model; empty if there is none.
+  // Indexes of the model's columns; empty if the table has no key.
   const std::vector<size_t>& key() const { return key_; }
   const std::string& signature() const { return signature_; }
 
-  // Pieces of SQL. Those from SelectKey on need a key.
+  // These return pieces of SQL. Those from SelectKey on need a key.
   const std::string& quoted_name() const { return quoted_name_; }
-  std::string From() const;  // With the index to take.
-  // Its rows have a value for each column; NULL where neither the key nor `layout` needs one.
+  std::string From() const;  // Includes the index hint.
+  // Selects a value for each column: NULL where neither the key nor `layout` needs one.
   std::string Select(const rows::RowLayout& layout) const;
-  std::string SelectKey() const;  // Its rows are packed keys.
+  std::string SelectKey() const;  // Selects packed keys.
   std::string OrderBy() const;
-  std::string After(std::string_view packed_key) const;  // TRUE for an empty one, as the next is.
+  std::string After(std::string_view packed_key) const;  // TRUE for an empty key, as is UpTo.
   std::string UpTo(std::string_view packed_key) const;
   std::string Equals(std::string_view packed_key) const;
 
-  // From a row that has a value for each of the model's columns.
+  // Returns the packed key of a row that has a value for each of the model's columns.
   std::string KeyOf(std::string_view row) const;
 
  private:
@@ -75,11 +76,11 @@ class KeyedTable {
   bool is_primary_ = false;
   std::vector<size_t> key_;
   std::vector<bool> descends_;
-  std::vector<size_t> labels_;  // How many each part has.
+  std::vector<size_t> labels_;  // How many ENUM or SET labels each part of the key has.
   std::string signature_;
 };
 
-// Throws kRefused, naming the table, if a snapshot cannot take it, or not with a condition.
+// Throws kRefused, naming the table, if a snapshot cannot load it, or cannot apply a condition.
 void RequireLoadable(const KeyedTable& table, bool has_condition);
 
 }  // namespace millrace::snapshot

@@ -6,12 +6,13 @@
 
 namespace millrace::snapshot {
 
+// Returns the table's present CREATE TABLE as UTF-8. Throws if the source cannot be read.
 std::string ShowCreate(mysql::RowSession& session, const KeyedTable& table);
-// The entry for that text.
+// Returns the entry that carries such a statement.
 binlog::TextChange CreationOf(const tsdb::TableName& name, std::string sql);
 
-// So that the masks learn which columns are computed from theirs, also by DDL that bypassed the
-// binlog.
+// Tells the masks which columns are computed from masked ones, even by DDL that bypassed the
+// binlog. Throws kRefused if they need the definition and it cannot be parsed.
 void NoteLiveColumns(mysql::RowSession& session, const KeyedTable& table, binlog::Masks& masks);
 
 }  // namespace millrace::snapshot

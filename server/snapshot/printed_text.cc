@@ -9,7 +9,7 @@
 namespace millrace::snapshot {
 namespace {
 
-// The hex for a string, by the token before it and the name that its line starts with; or empty.
+// Returns the hex to replace a string with, or nothing. `column` is the name that starts its line.
 using Respell = std::function<std::string(const tsdb::Token& string, const tsdb::Token& before,
                                           const std::string& column)>;
 

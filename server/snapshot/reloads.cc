@@ -27,8 +27,8 @@ void Reloads::CompileEarlierFilters() {
   }
 }
 
-// A table that any filter since the last pass left out may have missed changes, so the pass starts
-// over.
+// A table may have missed changes under any filter since the last complete pass over the added
+// tables, so each change of the filter restarts that pass.
 std::vector<tsdb::TableName> Reloads::ChangeFilter(const FilterText& text, bool loads_added) {
   std::vector<tsdb::TableName> unloaded;
   const std::optional<FilterText> earlier = std::exchange(progress_.filter, text);

@@ -8,19 +8,20 @@
 
 namespace millrace::snapshot {
 
-// As the schema compares it.
+// Returns the name with its case folded, if the schema folds names.
 QualifiedName NameIn(const tsdb::Schema& schema, const tsdb::TableName& name);
 
-// The tables that a consumer is owed without an order: those of SnapshotProgress::reloads, and
-// those that a wider filter has added. No I/O.
+// Reloads tracks the tables that a consumer is "owed", which are loaded without a request: those in
+// SnapshotProgress::reloads, and those that a wider filter has added. A TableQueue owns it, on the
+// stream's thread. It does no I/O. A bad pattern in a stored filter throws kInvalid.
 class Reloads {
  public:
   // `progress` and `schema` must outlive it. An added table is loaded to the extent `of_added`.
   Reloads(SnapshotProgress& progress, const tsdb::Schema& schema, filter::TableFilter filter,
           Reload::Extent of_added);
 
-  // Notes the filter in force. Returns the tables that it adds, which are all if none was noted
-  // before. With `loads_added`, those that a change adds are owed, and are not returned.
+  // Records the filter in force, and returns the tables that it adds; the first filter adds all.
+  // With `loads_added`, the tables that a later filter adds are owed instead of returned.
   std::vector<tsdb::TableName> ChangeFilter(const FilterText& text, bool loads_added);
 
   bool Allows(const tsdb::TableName& name) const;
@@ -29,7 +30,7 @@ class Reloads {
   void Add(const tsdb::TableName& name, Reload::Extent extent, bool at_once = false);
   void NoteDdl() { added_.reset(); }
 
-  // Appends the next added table to `reloads`. False if there is none.
+  // Appends the next added table to SnapshotProgress::reloads. Returns false if there is none.
   bool TakeAdded();
 
  private:
@@ -42,7 +43,7 @@ class Reloads {
   const filter::TableFilter filter_;
   const Reload::Extent of_added_;
   std::vector<filter::TableFilter> earlier_;
-  std::optional<std::deque<QualifiedName>> added_;  // Until the next DDL.
+  std::optional<std::deque<QualifiedName>> added_;  // A cache, until the next DDL.
 };
 
 }  // namespace millrace::snapshot

@@ -8,14 +8,15 @@
 
 namespace millrace::snapshot {
 
-// How other threads reach a stream's loader, while that may be waiting for the source.
+// SnapshotRequests passes requests to a Snapshotter, and wakes the stream's thread if that is
+// waiting for the source. The Stream owns it. Any thread may call it, and no call fails.
 class SnapshotRequests {
  public:
-  void SetOrder(const std::optional<SnapshotRequest>& order) {
+  void SetOrder(const std::optional<SnapshotRequest>& request) {
     MutexLock lock(mutex_);
-    if (order_ == order) return;
-    order_ = order;
-    order_is_new_ = true;
+    if (request_ == request) return;
+    request_ = request;
+    request_is_new_ = true;
     lock.unlock();
     Nudge();
   }
@@ -34,13 +35,13 @@ class SnapshotRequests {
     nudge_.request_stop();
   }
 
-  // The rest is for the loader.
+  // The rest is for the stream's thread.
 
-  bool has_new_order() const { return order_is_new_; }
-  std::optional<SnapshotRequest> TakeOrder() {
+  bool has_new_request() const { return request_is_new_; }
+  std::optional<SnapshotRequest> TakeRequest() {
     const MutexLock lock(mutex_);
-    order_is_new_ = false;
-    return order_;
+    request_is_new_ = false;
+    return request_;
   }
   bool has_new_refill() const { return refill_is_new_; }
   Refill TakeRefill() {
@@ -48,7 +49,7 @@ class SnapshotRequests {
     refill_is_new_ = false;
     return refill_;
   }
-  // To be called before looking for work. The next nudge stops the token.
+  // Call it before looking for work. The next Nudge stops the token.
   std::stop_token Listen() {
     const MutexLock lock(mutex_);
     if (nudge_.stop_requested()) nudge_ = {};
@@ -57,8 +58,8 @@ class SnapshotRequests {
 
  private:
   Mutex mutex_;
-  std::optional<SnapshotRequest> order_ GUARDED_BY(mutex_);
-  std::atomic<bool> order_is_new_ = false;
+  std::optional<SnapshotRequest> request_ GUARDED_BY(mutex_);
+  std::atomic<bool> request_is_new_ = false;
   Refill refill_ GUARDED_BY(mutex_);
   std::atomic<bool> refill_is_new_ = false;
   std::stop_source nudge_ GUARDED_BY(mutex_);

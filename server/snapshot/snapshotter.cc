@@ -2,7 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/crypto.h"
@@ -31,13 +30,14 @@ void Snapshotter::Attach(binlog::Decoder& decoder, const std::stop_token& stop,
   cipher_ = std::move(cipher);
   decoder_ = &decoder;
   stop_ = stop;
-  // A copy takes a name for a transaction that it has had, and chunks are read anew each time.
+  // A copy skips a transaction whose identity it has applied. Each connection reads its chunks
+  // anew, with other contents, so it needs identities of its own.
   identity_ = {"snapshot:" + ToHex(RandomBytes(8))};
   if (setup_.options.copy && !cascades_) cascades_.emplace(setup_.source, setup_.options);
   if (cascades_) cascades_->Attach(decoder, stop);
   if (setup_.options.copy) generated_.emplace(setup_.source, setup_.options, decoder, stop);
-  TakeOrder();
-  if (order_ && order_->number == SnapshotRequest::kInitial && !progress_) {
+  TakeRequest();
+  if (request_ && request_->number == SnapshotRequest::kInitial && !progress_) {
     queue_->progress().expected_rows = Survey::Of(Session(), [this](const tsdb::TableName& name) {
                                          return queue_->Selects(name);
                                        }).rows;
@@ -48,7 +48,7 @@ void Snapshotter::Attach(binlog::Decoder& decoder, const std::stop_token& stop,
     FollowFilter();
 }
 
-// A copy is told of the tables that it now gets and is not sent, so that it can look for its own.
+// Tells a copy which tables the filter adds without a snapshot, so that it can check its own.
 void Snapshotter::FollowFilter() {
   const binlog::DecodeOptions& options = setup_.options;
   const FilterText filter = {options.drop.tables, options.drop.black_tables, options.subscription};
@@ -59,7 +59,7 @@ void Snapshotter::FollowFilter() {
       queue_->reloads().ChangeFilter(filter, setup_.loads_added_tables);
   std::erase_if(unloaded, [&](const tsdb::TableName& name) {
     if (!queue_->IsUnfinished(name)) return false;
-    // An order alone would leave the rows that were deleted while the table was left out.
+    // A plain snapshot would leave the rows that were deleted while the table was filtered out.
     if (has_changed && options.copy && !queue_->LoadsOnlySomeRows(name))
       queue_->Owe(name, Reload::Extent::kAdded);
     return true;
@@ -82,9 +82,7 @@ void Snapshotter::FollowFilter() {
   } else {
     Interject(nullptr);
   }
-  if (queue_->has_work() || !refill_id_.empty()) return;
-  queue_.reset();
-  link_.reset();
+  CloseQueueIfIdle();
 }
 
 void Snapshotter::Detach() {
@@ -95,11 +93,15 @@ void Snapshotter::Detach() {
   decoder_ = nullptr;
 }
 
-void Snapshotter::TakeOrder() {
+void Snapshotter::TakeRequest() {
   StopReading();
-  order_ = setup_.requests.TakeOrder();
+  request_ = setup_.requests.TakeRequest();
   queue_.reset();
   OpenQueue();
+  CloseQueueIfIdle();
+}
+
+void Snapshotter::CloseQueueIfIdle() {
   if (queue_->has_work() || !refill_id_.empty()) return;
   queue_.reset();
   link_.reset();
@@ -130,7 +132,8 @@ void Snapshotter::OpenQueue() {
   measured_since_.reset();
   are_sequences_created_ = false;
   is_definition_sent_ = false;
-  queue_.emplace(order_, progress_, decoder_->schema(), setup_.options.tables, setup_.options.copy);
+  queue_.emplace(request_, progress_, decoder_->schema(), setup_.options.tables,
+                 setup_.options.copy);
 }
 
 mysql::RowSession& Snapshotter::Session() {
@@ -152,9 +155,9 @@ void Snapshotter::StopReading() {
 }
 
 std::chrono::milliseconds Snapshotter::TakeTurn() {
-  if (setup_.requests.has_new_order()) TakeOrder();
+  if (setup_.requests.has_new_request()) TakeRequest();
   if (setup_.requests.has_new_refill()) TakeRefill();
-  if (!queue_ || (order_ && order_->paused) || decoder_->replaying()) return kNoHurry;
+  if (!queue_ || (request_ && request_->paused) || decoder_->replaying()) return kNoHurry;
   if (window_.spoiled()) StopReading();
   if (!reader_ && !whole_) {
     if (Clock::now() < retry_at_)
@@ -181,7 +184,10 @@ std::chrono::milliseconds Snapshotter::TakeTurn() {
       return 0ms;
     }
   }
-  if (check_ && check_->IsInDoubt(*chunk)) return SendChecked(*chunk);
+  if (check_ && check_->IsInDoubt(*chunk)) {
+    SendChecked(*chunk);
+    return 0ms;
+  }
   Send(*chunk);
   if (chunk->is_last) {
     FinishTable();
@@ -195,7 +201,7 @@ std::chrono::milliseconds Snapshotter::TakeTurn() {
   return 0ms;
 }
 
-// An order names the tables as they are called now, which a stream that lags does not know yet.
+// A request uses the tables' present names, which a lagging stream may not know yet.
 bool Snapshotter::HasCaughtUp() {
   try {
     if (!present_) present_ = HighMark::Take(Session());
@@ -207,7 +213,7 @@ bool Snapshotter::HasCaughtUp() {
   return present_->IsReachedAt(decoder_->position());
 }
 
-// False if there is none left, or it cannot be started now.
+// Returns false if no table is left, or if the next cannot be started now.
 bool Snapshotter::StartTable() {
   if (!HasCaughtUp()) return false;
   SnapshotProgress& progress = queue_->progress();
@@ -225,9 +231,9 @@ bool Snapshotter::StartTable() {
   if (!refill_id_.empty() && !progress.has_reloads())
     Announce({}, {{std::string(exact::kRefilled), std::exchange(refill_id_, {})}});
   if (!model) {
-    progress.done |= queue_->has_order();
+    progress.done |= queue_->has_request();
     progress.problem.clear();
-    const bool tells_copy = setup_.options.copy && queue_->has_order();
+    const bool tells_copy = setup_.options.copy && queue_->has_request();
     tells_copy ? Announce({}, {{std::string(exact::kLoaded), "true"}}) : Interject(nullptr);
     spdlog::info("{} has been sent its snapshot: {}", setup_.label, Counted(progress.rows, "row"));
     queue_.reset();
@@ -243,10 +249,10 @@ bool Snapshotter::StartTable() {
     }
     mysql::RowSession& session = Session();
     if (options.exact && !are_sequences_created_) CreateSequences();
-    SnapshotRequest order = queue_->reload() != nullptr ? SnapshotRequest{.rate = setup_.rate}
-                                                        : cipher_->Decrypted(order_.value());
+    SnapshotRequest request = queue_->reload() != nullptr ? SnapshotRequest{.rate = setup_.rate}
+                                                          : cipher_->Decrypted(request_.value());
     KeyedTable table(session, model);
-    RequireLoadable(table, !order.where.empty());
+    RequireLoadable(table, !request.where.empty());
     create_statement_ = options.exact && !is_definition_sent_ ? ShowCreate(session, table) : "";
     if (options.masks->Concerns(model->name)) NoteLiveColumns(session, table, *options.masks);
     bool hides_columns = false;
@@ -259,18 +265,19 @@ bool Snapshotter::StartTable() {
     progress.key_columns.clear();
     for (const size_t column : table.key())
       progress.key_columns.push_back(model->columns[column].name);
-    cipher_->Prepare();  // A failure holds the snapshot up here, and would stop the stream in Send.
+    cipher_->Prepare();  // Here a failure only holds up the snapshot; in Send it would throw.
     if (!measured_since_) measured_since_ = {Clock::now(), progress.rows};
-    // A repair without keys is one of the whole table.
-    if (table.key().empty() || (order.repaired && order.keys.empty()) ||
+    // A repair without keys repairs the whole table.
+    if (table.key().empty() || (request.repaired && request.keys.empty()) ||
         (queue_->reload() != nullptr && queue_->reload()->at_once)) {
       progress.encrypted_key.clear();
-      whole_.emplace(session, WholeTable::Task{setup_.source, options.spool_folder, stop_,
-                                               std::move(table), prepared_, order.rate,
-                                               [this] { return setup_.requests.has_new_order(); }});
+      const auto is_interrupted = [this] { return setup_.requests.has_new_request(); };
+      whole_.emplace(session,
+                     WholeTable::Task{setup_.source, options.spool_folder, stop_, std::move(table),
+                                      prepared_, request.rate, is_interrupted});
     } else {
       reader_.emplace(session,
-                      ChunkReader::Task{std::move(table), prepared_->layout, std::move(order),
+                      ChunkReader::Task{std::move(table), prepared_->layout, std::move(request),
                                         cipher_->DecryptKey(progress.encrypted_key),
                                         [this] { setup_.requests.Nudge(); }},
                       decoder_->position());
@@ -284,7 +291,7 @@ bool Snapshotter::StartTable() {
   return true;
 }
 
-// Changes go on flowing meanwhile, and may bring the DDL that explains or cures it.
+// Reports the problem and schedules a retry. Changes keep flowing, and may bring DDL that cures it.
 void Snapshotter::Hold(const std::string& problem) {
   StopReading();
   link_.reset();
@@ -306,7 +313,7 @@ std::chrono::milliseconds Snapshotter::TakeWholeTurn() {
     if (const auto wait = whole_->TakeTurn(decoder_->position())) return *wait;
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kCancelled) throw;
-    if (setup_.requests.has_new_order()) return 0ms;
+    if (setup_.requests.has_new_request()) return 0ms;
     Hold(error.what());
     return kAfterFailure;
   }

@@ -13,11 +13,14 @@
 
 namespace millrace::snapshot {
 
-// Stands between a decoder and its sink, and puts a snapshot's chunks between the transactions.
+// Snapshotter stands between a decoder and its sink, and inserts a snapshot's rows between the
+// transactions. A BinlogReader owns it, and only the stream's thread calls it. A failure to read a
+// table holds up the snapshot, which reports it and retries; other failures throw, and end the
+// connection. In this folder, a "copy" is a consumer with DecodeOptions::copy, such as `apply`.
 //
 // A chunk is read once all that the stream has passed is visible, and is sent once the stream has
 // passed all that the read may have seen. Rows that the stream changed in between are replaced by
-// their last image. So each row goes out as it is at the place where it stands.
+// their last image. So each row is sent as it is at its place in the stream.
 class Snapshotter : public binlog::ChangeSink {
  public:
   struct Setup {
@@ -26,8 +29,8 @@ class Snapshotter : public binlog::ChangeSink {
     SnapshotRequests& requests;
     std::function<bool()> has_room;  // Live changes would not wait long behind one more chunk.
     std::string label;
-    bool loads_added_tables = false;  // Those that a wider filter adds.
-    uint64_t rate = 0;                // Of loads without an order, as SnapshotRequest has it.
+    bool loads_added_tables = false;  // Load the tables that a wider filter adds.
+    uint64_t rate = 0;                // SnapshotRequest::rate for loads without a request.
   };
 
   // All references must outlive it.
@@ -35,14 +38,14 @@ class Snapshotter : public binlog::ChangeSink {
       : setup_(std::move(setup)), sink_(sink), progress_(std::move(progress)) {}
   ~Snapshotter() override { Detach(); }
 
-  // For one connection. Throws kRefused if an initial snapshot cannot be taken.
+  // Call it for each new connection. Throws kRefused if an initial snapshot cannot be taken.
   void Attach(binlog::Decoder& decoder, const std::stop_token& stop, history::KeyCipher cipher);
   void Detach();
 
   bool wants_turns() const {
-    return queue_ || setup_.requests.has_new_order() || setup_.requests.has_new_refill();
+    return queue_ || setup_.requests.has_new_request() || setup_.requests.has_new_refill();
   }
-  // Between transactions. Returns how long it can do without another turn, unless nudged.
+  // Call it between transactions. Returns how long the next call can wait, unless a Nudge comes.
   std::chrono::milliseconds TakeTurn();
 
   std::shared_ptr<const binlog::PreparedTable> Prepare(rows::RowLayout layout) override {
@@ -71,9 +74,10 @@ class Snapshotter : public binlog::ChangeSink {
 
   static constexpr std::string_view kMissedCascade = "a cascade may pass its copy by";
   static constexpr std::chrono::milliseconds kAfterFailure{1000};
-  // A busy table is then read again in rounds, and not for each change.
+  // With this delay, a busy table is read again in rounds, and not for each change.
   static constexpr std::chrono::seconds kBeforeReadingAgain{1};
 
+  // A session that can be cancelled without stopping the stream.
   struct Link {
     struct Cut {
       std::stop_source source;
@@ -88,32 +92,39 @@ class Snapshotter : public binlog::ChangeSink {
     mysql::RowSession session;
   };
 
-  void TakeOrder();
+  // snapshotter.cc decides what to read, and when.
+  void TakeRequest();
   void TakeRefill();
   void OpenQueue();
+  void CloseQueueIfIdle();
   void FollowFilter();
   mysql::RowSession& Session();
   bool HasCaughtUp();
   bool StartTable();
   void StopReading();
   void Hold(const std::string& problem);
-  binlog::TextChange Definition(const tsdb::TableName& name, std::string create) const;
-  void CreateSequences();
-  void SendDefinition();
-  void Send(const Chunk& chunk);
   std::chrono::milliseconds TakeWholeTurn();
-  void Count(uint64_t rows);
-  void SendTransaction(const std::function<void(const binlog::EventPlace&)>& write);
-  std::chrono::milliseconds SendChecked(const Chunk& chunk);
+
+  // snapshotter_changes.cc follows the stream's own changes.
   bool FollowCascades(const binlog::EventPlace& place, const binlog::PreparedTable& table,
                       const rows::RowReader& rows);
   void Owe(const CascadeWatch::Owed& owed, std::string_view reason = kMissedCascade);
   void SendLogged(binlog::EventPlace place, const binlog::PreparedTable& table,
                   rows::RowReader& rows);
+
+  // snapshotter_sending.cc inserts entries between the transactions.
+  binlog::TextChange Definition(const tsdb::TableName& name, std::string create) const;
+  void CreateSequences();
+  void SendDefinition();
+  void Send(const Chunk& chunk);
+  void SendChecked(const Chunk& chunk);
+  void Count(uint64_t rows);
+  void SendTransaction(const std::function<void(const binlog::EventPlace&)>& write);
   void FinishTable();
-  // An entry that has these props, and only a comment as its SQL.
+  // Sends an entry that has these props, and only a comment as its SQL.
   void Announce(const QualifiedName& table, Props props);
   void AnnounceReplacement(const QualifiedName& table, std::string_view step, Props props = {});
+  // Sends what `write` writes, if it is set, and then a boundary that has the present progress.
   void Interject(const std::function<void(const binlog::EventPlace&)>& write);
   binlog::Replacement ReplacementOf(const tsdb::TableName& name);
   void StoreProgress();
@@ -125,7 +136,7 @@ class Snapshotter : public binlog::ChangeSink {
   std::stop_token stop_;
   std::optional<history::KeyCipher> cipher_;
 
-  std::optional<SnapshotRequest> order_;
+  std::optional<SnapshotRequest> request_;
   std::optional<TableQueue> queue_;  // Set while there is something to load.
   Clock::time_point retry_at_;
   Backoff retry_delays_{kAfterFailure, std::chrono::seconds(8)};  // Reset when a chunk is sent.
@@ -139,9 +150,9 @@ class Snapshotter : public binlog::ChangeSink {
   bool are_sequences_created_ = false;
 
   std::unique_ptr<Link> link_;
-  // Of the table under way.
+  // The rest is for the table under way.
   std::optional<ChunkReader> reader_;
-  std::optional<WholeTable> whole_;  // In its place, for a table that is read at once.
+  std::optional<WholeTable> whole_;  // Instead of `reader_`, for a table read in one piece.
   std::shared_ptr<const binlog::PreparedTable> prepared_;
   std::string create_statement_;  // Until it is sent.
   bool is_definition_sent_ = false;

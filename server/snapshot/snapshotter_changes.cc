@@ -1,4 +1,6 @@
-// How a Loader follows the stream's own changes, and marks them.
+// This part of Snapshotter follows the stream's own changes, and marks them.
+
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 
@@ -21,7 +23,7 @@ binlog::EventPlace Marked(binlog::EventPlace place, Provenance provenance,
   return place;
 }
 
-// How much of its table a copy cannot get by running the statement that was just read.
+// Returns how much of its table a copy cannot get by running the statement that was just read.
 std::optional<Reload::Extent> Irreproducible(const binlog::Decoder& decoder) {
   const binlog::DdlContext* context = decoder.ddl_context();
   if (context == nullptr || context->irreproducible() == binlog::Irreproducible::kNothing)
@@ -30,7 +32,7 @@ std::optional<Reload::Extent> Irreproducible(const binlog::Decoder& decoder) {
                                                                       : Reload::Extent::kTable;
 }
 
-// Empty unless the layout has them all.
+// Returns no columns unless the layout has them all.
 std::vector<size_t> ColumnsNamed(const rows::RowLayout& layout,
                                  const std::vector<std::string>& names) {
   std::vector<size_t> columns;
@@ -76,6 +78,48 @@ void Snapshotter::Text(const binlog::EventPlace& place, const binlog::TextChange
       Marked(place, is_statement_unfinished_ ? Provenance::kUnfinished : Provenance::kBesideLoad,
              is_statement_superseded_ ? Replacement::kAwaited : Replacement::kNone),
       change);
+}
+
+// Handles the cascades that the binlog lacks. Returns false if the copy does not get `table`.
+bool Snapshotter::FollowCascades(const binlog::EventPlace& place,
+                                 const binlog::PreparedTable& table, const rows::RowReader& rows) {
+  const bool was_idle = !queue_;
+  CascadeWatch::Verdict verdict = cascades_->Judge(rows, was_idle ? nullptr : &*queue_);
+  if (verdict.reaches_under_way && whole_) whole_->Spoil();
+  if (verdict.reaches_under_way && reader_) {
+    if (!check_) check_.emplace(setup_.source, stop_, reader_->table(), prepared_->layout, window_);
+    if (!check_->NoteCascade(verdict.can_return))
+      verdict.owed.at_once.push_back(prepared_->layout.name());
+  }
+  Owe(verdict.owed);
+  if (was_idle && queue_) retry_at_ = Clock::now() + kBeforeReadingAgain;
+  if (!verdict.referenced.empty()) {
+    const rows::RowLayout referenced = table.layout.Only(verdict.referenced);
+    binlog::EventPlace marked = place;
+    marked.only_cascades = true;
+    if (queue_) marked.provenance = binlog::Provenance::kBesideLoad;
+    rows_.StartLike(rows, referenced);
+    sink_.Rows(marked, table, rows_);
+  }
+  return !verdict.is_outside;
+}
+
+void Snapshotter::Owe(const CascadeWatch::Owed& owed, std::string_view reason) {
+  bool is_new = false;
+  const auto owe = [&](const tsdb::TableName& name, Reload::Extent extent, bool at_once) {
+    OpenQueue();
+    if (at_once && queue_->reloads().IsOwedAtOnce(name)) return;
+    if (queue_->IsUnderWay(name)) {
+      StopReading();
+      is_definition_sent_ = false;
+    }
+    queue_->Owe(name, extent, at_once);
+    spdlog::info("{} is to be sent {} again, since {}", setup_.label, name.ToString(), reason);
+    is_new = true;
+  };
+  for (const tsdb::TableName& name : owed.replaced) owe(name, Reload::Extent::kTable, false);
+  for (const tsdb::TableName& name : owed.at_once) owe(name, Reload::Extent::kRows, true);
+  if (is_new) StoreProgress();
 }
 
 void Snapshotter::SendLogged(binlog::EventPlace place, const binlog::PreparedTable& table,

@@ -1,4 +1,4 @@
-// What a Loader puts into the stream between its transactions.
+// This part of Snapshotter inserts entries between the stream's transactions.
 
 #include "proto/exact.h"
 #include "server/snapshot/live_definition.h"
@@ -16,7 +16,7 @@ binlog::TextChange Snapshotter::Definition(const tsdb::TableName& name, std::str
   return change;
 }
 
-// A table's default may draw from any of them, so a copy needs them first.
+// A column's default may use any sequence, so a copy needs the sequences before the tables.
 void Snapshotter::CreateSequences() {
   for (const auto& model : decoder_->schema().Tables()) {
     if (!model->mariadb.is_sequence || !queue_->IsUnfinished(model->name)) continue;
@@ -49,7 +49,7 @@ void Snapshotter::Send(const Chunk& chunk) {
   Count(settled.rows);
   if (settled.rows == 0) return Interject(nullptr);
   SendTransaction([&](const binlog::EventPlace& place) {
-    // Deletes go first, since a key that is spelt otherwise may be an equal one.
+    // Deletes go first, since a deleted key may equal an inserted one that is spelt differently.
     for (const auto& [operation, images] :
          {std::pair(rows::RowOperation::kDelete, &settled.deleted),
           std::pair(rows::RowOperation::kInsert, &settled.replaced)}) {
@@ -61,6 +61,18 @@ void Snapshotter::Send(const Chunk& chunk) {
       sink_.Rows(place, *prepared_, rows_);
     }
   });
+}
+
+void Snapshotter::SendChecked(const Chunk& chunk) {
+  Chunk sure;
+  try {
+    sure = check_->Split(chunk, decoder_->position());
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) throw;
+    return Hold(error.what());
+  }
+  sure.last_key = cipher_->DecryptKey(queue_->progress().encrypted_key);
+  Send(sure);
 }
 
 void Snapshotter::Count(uint64_t rows) {

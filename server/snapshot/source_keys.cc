@@ -8,13 +8,13 @@
 namespace millrace::snapshot {
 namespace {
 
-// Empty if the table has just been dropped or renamed, which the stream is going to see.
+// Returns an empty text if the table has just been dropped or renamed; the stream will see that.
 std::string DefinitionOf(mysql::RowSession& session, const tsdb::TableName& name) try {
   const std::string quoted = QuoteName(name.database) + "." + QuoteName(name.table);
   return rows::ToUtf8(session.Query("SHOW CREATE TABLE " + quoted).at(0).at(1), "utf8mb4");
 } catch (const mysql::ServerError& error) {
   constexpr int kNoDatabase = 1049;
-  constexpr int kDenied = 1142;  // It may read only some columns, so no copy has the table.
+  constexpr int kDenied = 1142;  // The account cannot read all columns, so no copy has the table.
   constexpr int kNoTable = 1146;
   if (error.code() != kNoDatabase && error.code() != kDenied && error.code() != kNoTable) throw;
   return "";
@@ -30,7 +30,7 @@ tsdb::TableName SourceKeys::Fold(const tsdb::TableName& name) const {
 void SourceKeys::Attach(const binlog::Decoder& decoder, std::stop_token stop) {
   decoder_ = &decoder;
   stop_ = std::move(stop);
-  // It may be another server, on which the marks mean nothing.
+  // This may be another server, on which the old marks mean nothing.
   if (IsBeforeFirstReading()) first_.reset();
   Read();
   if (IsBeforeFirstReading()) first_ = read_until_;
@@ -55,7 +55,7 @@ void SourceKeys::NoteDdl(const std::vector<source::ForeignKey>& declared) {
   ++version_;
 }
 
-// A key that leaves out its columns is known only from a reading.
+// Skips a key whose DDL leaves out the parent's columns. The next reading brings it.
 void SourceKeys::AddFolded(source::ForeignKey key, KeyGraph& graph) const {
   if (key.parent_columns.empty() || key.child_columns.size() != key.parent_columns.size()) return;
   key.child = Fold(key.child);

@@ -6,23 +6,22 @@
 
 namespace millrace::snapshot {
 
-// The foreign keys that the source has at a stream's position, and perhaps some more. The schema
-// history has none, and the source shows only those of the present. So until the stream has caught
-// up with a reading, the keys of earlier readings and of the DDL that it has passed count too.
-// Columns are folded, and tables as the schema does it.
+// SourceKeys knows the source's foreign keys at a stream's position, and perhaps some more. The
+// schema history has none, and the source shows only the present ones. So until the stream catches
+// up with a reading, the keys from earlier readings and from DDL in the stream count too. Column
+// names are folded, and table names as by Fold. A CascadeWatch owns it, on the stream's thread.
 class SourceKeys {
  public:
   // `source` must outlive it.
   explicit SourceKeys(const config::MysqlSettings& source) : source_(source) {}
 
-  // For one connection, which `decoder` lasts for.
+  // Call it for each new connection. It and graph() throw if they cannot read from the source.
   void Attach(const binlog::Decoder& decoder, std::stop_token stop);
-  // It may read from the source.
   const KeyGraph& graph();
   uint64_t version() const { return version_; }  // It changes with the graph.
-  // For a statement that adds, drops or renames a key or its tables.
+  // Call it for a statement that adds, drops or renames a key or its tables.
   void NoteDdl(const std::vector<source::ForeignKey>& declared);
-  // A key that is dropped here was gone at the first reading, and may never have been seen.
+  // If true, a key that the stream drops now was gone at the first reading, and may be unknown.
   bool IsBeforeFirstReading() const {
     return !first_ || !first_->IsReachedAt(decoder_->position());
   }
@@ -40,7 +39,7 @@ class SourceKeys {
   uint64_t version_ = 0;
   std::optional<HighMark> first_;
   std::optional<HighMark> read_until_;  // Set while the stream is behind the latest reading.
-  std::optional<KeyGraph> reading_;     // That reading, unless DDL was passed since.
+  std::optional<KeyGraph> reading_;     // That reading, unless DDL has come since.
   bool is_current_ = false;
 };
 

@@ -20,44 +20,44 @@ void ClearKey(SnapshotProgress& progress) {
   progress.encrypted_key.clear();
 }
 
-// `order` is null if there is none to work on. Only reloads outlast the order that they met.
-SnapshotProgress ProgressFor(const SnapshotRequest* order,
+// `request` is null if there is none to work on. Only reloads carry over from an earlier request.
+SnapshotProgress ProgressFor(const SnapshotRequest* request,
                              const std::optional<SnapshotProgress>& stored) {
   SnapshotProgress progress =
       stored.value_or(SnapshotProgress{.order = SnapshotRequest::kNone, .done = true});
   progress.last_key.clear();  // Only the encrypted one is kept up to date.
-  if (order != nullptr && order->number == progress.order) return progress;
+  if (request != nullptr && request->number == progress.order) return progress;
   progress.taken.resize(IsReloadUnderWay(progress) ? 1 : 0);
   if (progress.taken.empty()) ClearKey(progress);
-  if (order == nullptr) return progress;
-  progress.order = order->number;
+  if (request == nullptr) return progress;
+  progress.order = request->number;
   progress.done = false;
   progress.passed = {};
   progress.early.clear();
   progress.rows = progress.rows_per_second = 0;
-  progress.expected_rows = order->expected_rows;
+  progress.expected_rows = request->expected_rows;
   progress.problem.clear();
-  if (order->repaired) progress.taken.push_back(*order->repaired);
+  if (request->repaired) progress.taken.push_back(*request->repaired);
   return progress;
 }
 
 }  // namespace
 
-TableQueue::TableQueue(const std::optional<SnapshotRequest>& order,
+TableQueue::TableQueue(const std::optional<SnapshotRequest>& request,
                        const std::optional<SnapshotProgress>& progress, const tsdb::Schema& schema,
                        filter::TableFilter filter, bool is_for_copy)
     : schema_(schema),
-      has_order_(order && !(progress && progress->order == order->number && progress->done)),
-      is_repair_(has_order_ && order && order->repaired),
-      is_partial_(is_repair_ || (order && !order->where.empty())),
+      has_request_(request && !(progress && progress->order == request->number && progress->done)),
+      is_repair_(has_request_ && request && request->repaired),
+      is_partial_(is_repair_ || (request && !request->where.empty())),
       is_for_copy_(is_for_copy),
-      patterns_(order ? order->tables : ""),
-      progress_(ProgressFor(has_order_ && order ? &*order : nullptr, progress)),
+      patterns_(request ? request->tables : ""),
+      progress_(ProgressFor(has_request_ && request ? &*request : nullptr, progress)),
       reloads_(progress_, schema, std::move(filter), is_for_copy ? Extent::kAdded : Extent::kRows) {
 }
 
 bool TableQueue::Selects(const tsdb::TableName& name) const {
-  return has_order_ && !is_repair_ && Allows(name) &&
+  return has_request_ && !is_repair_ && Allows(name) &&
          (patterns_.empty() || patterns_.Matches(name.database, name.table));
 }
 
@@ -100,7 +100,7 @@ const Reload* TableQueue::reload() const {
   return IsReloadUnderWay(progress_) ? &progress_.reloads.front() : nullptr;
 }
 
-// Reloads go before the order's tables.
+// Reloads go before the request's tables.
 bool TableQueue::TakeFirst(const Awaited& awaited) {
   const auto is_ready = [&awaited](const QualifiedName& name) {
     return !awaited || !awaited({name.first, name.second});
@@ -109,7 +109,7 @@ bool TableQueue::TakeFirst(const Awaited& awaited) {
   std::vector<Reload>& owed = progress_.reloads;
   for (std::ptrdiff_t at = 0; at < std::ssize(owed) || reloads_.TakeAdded(); ++at) {
     if (at >= std::ssize(owed)) {
-      --at;  // That one was owed already.
+      --at;  // The added table was owed already.
     } else if (const auto next = owed.begin() + at; is_ready(next->table)) {
       std::rotate(owed.begin(), next, next + 1);
       taken.insert(taken.begin(), owed.front().table);
@@ -120,7 +120,7 @@ bool TableQueue::TakeFirst(const Awaited& awaited) {
     std::rotate(taken.begin(), next, next + 1);
     return true;
   }
-  if (!has_order_) return false;
+  if (!has_request_) return false;
   if (!ahead_) {
     ahead_.emplace();
     for (const auto& table : schema_.Tables()) {
@@ -128,7 +128,7 @@ bool TableQueue::TakeFirst(const Awaited& awaited) {
     }
     std::ranges::sort(*ahead_);
   }
-  // What the first awaits goes next, so that `early` holds only parents.
+  // Take the table that the first one awaits, so that `early` holds only parents.
   auto next = ahead_->begin();
   for (size_t left = ahead_->size(); awaited && left > 0 && next != ahead_->end(); --left) {
     const std::optional<tsdb::TableName> parent = awaited({next->first, next->second});
@@ -228,7 +228,7 @@ bool TableQueue::FollowForCopy(const tsdb::Statement& statement,
       is_superseded = effect.imports_rows;
     }
   }
-  // A copy's own run of the statement takes further numbers.
+  // When the copy runs the statement, it draws further numbers from its own sequences.
   if (effect.advances_sequences) {
     for (const auto& table : schema_.Tables()) {
       if (table->mariadb.is_sequence && Allows(table->name)) Owe(table->name, Extent::kRows);
@@ -250,7 +250,7 @@ TableQueue::Followed TableQueue::Follow(const tsdb::Statement& statement,
     FollowMovedRows(named, EffectOf(statement, summary).exchanges_rows);
   const bool is_superseded = is_for_copy_ && FollowForCopy(statement, summary);
   if (is_for_copy_ && unlogged && !named.empty()) Owe(named.front(), *unlogged);
-  // Rows cannot be seen to move by a key that is gone, even if later DDL brings it back.
+  // Start over if a key column is gone: rows could move unseen, even if later DDL restores it.
   for (const tsdb::TableName& name : named) {
     const auto table = IsUnderWay(name) ? schema_.Find(name) : nullptr;
     if (table && !std::ranges::all_of(progress_.key_columns, [&table](const std::string& part) {
@@ -261,7 +261,7 @@ TableQueue::Followed TableQueue::Follow(const tsdb::Statement& statement,
   return {Disturbs(summary), is_superseded};
 }
 
-// Each time the read starts again, so steady DDL on other things must not count.
+// Each disturbance restarts the read, so frequent DDL on other objects must not count.
 bool TableQueue::Disturbs(const tsdb::StatementSummary& summary) const {
   if (!summary.database.empty()) {
     const bool drops =

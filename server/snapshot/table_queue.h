@@ -6,13 +6,13 @@
 
 namespace millrace::snapshot {
 
-// Which tables a consumer has still to be sent, by its order or without one, while DDL makes, drops
-// and renames them. No I/O.
+// TableQueue tracks which tables a consumer has yet to be sent, with or without a request, as DDL
+// creates, drops and renames them. A Snapshotter owns it, on the stream's thread. It does no I/O.
 class TableQueue {
  public:
-  // Goes on from `progress` as far as that is of this order, or of none. `schema` must outlive it.
-  // Throws kInvalid for bad patterns.
-  TableQueue(const std::optional<SnapshotRequest>& order,
+  // Resumes from `progress`, but keeps only its reloads if it belongs to another request. `schema`
+  // must outlive it. Throws kInvalid for bad patterns.
+  TableQueue(const std::optional<SnapshotRequest>& request,
              const std::optional<SnapshotProgress>& progress, const tsdb::Schema& schema,
              filter::TableFilter filter, bool is_for_copy);
   TableQueue(const TableQueue&) = delete;
@@ -21,34 +21,34 @@ class TableQueue {
 
   SnapshotProgress& progress() { return progress_; }
   Reloads& reloads() { return reloads_; }
-  bool has_order() const { return has_order_; }
-  bool has_work() const { return has_order_ || progress_.has_reloads(); }
+  bool has_request() const { return has_request_; }
+  bool has_work() const { return has_request_ || progress_.has_reloads(); }
 
   bool Selects(const tsdb::TableName& name) const;
   bool IsUnderWay(const tsdb::TableName& name) const;
-  bool IsMissing() const;  // The table under way is not there, or not for the consumer.
+  bool IsMissing() const;  // The table under way is gone, or is filtered out.
   bool IsUnfinished(const tsdb::TableName& name) const;
-  bool IsReplaced(const tsdb::TableName& name) const;  // Now, or later on.
-  bool IsTaken(const tsdb::TableName& name) const;     // Unfinished, and not just due by its name.
+  bool IsReplaced(const tsdb::TableName& name) const;  // In a copy, now or later.
+  bool IsTaken(const tsdb::TableName& name) const;     // In the progress, not just due by name.
   bool LoadsOnlySomeRows(const tsdb::TableName& name) const;  // By a condition, or by keys.
-  const Reload* reload() const;  // Of the table under way; null if that is the order's.
+  const Reload* reload() const;  // For the table under way; null if the request selected it.
 
-  // A table that is to be loaded before this one; itself if all others are.
+  // Returns a table that must be loaded before this one, or the table itself if it must go last.
   using Awaited = std::function<std::optional<tsdb::TableName>(const tsdb::TableName&)>;
-  // The table that is under way, or the next. Null when all are done. One that awaits another is
-  // begun only if all do.
+  // Returns the table under way, or the next one, or null when all are done. A table that awaits
+  // another is started only if all tables do.
   std::shared_ptr<const tsdb::Table> Current(const Awaited& awaited = nullptr);
   void FinishCurrent();
   void ForgetKey();  // The table under way starts over.
-  // Has the table loaded, from its start.
+  // Queues a reload of the table, from its first row.
   void Owe(const tsdb::TableName& name, Reload::Extent extent, bool at_once = false);
 
   struct Followed {
-    bool disturbs = false;       // It may have changed the table under way.
-    bool is_superseded = false;  // A copy is not to run it: its table is going to be replaced.
+    bool disturbs = false;       // The statement may have changed the table under way.
+    bool is_superseded = false;  // A copy must not run it, since its table will be replaced.
   };
-  // The schema has taken the statement in. A copy is owed its first table to the extent `unlogged`,
-  // besides what the text shows.
+  // Call it once the schema has applied the statement. With `unlogged`, a copy is also owed the
+  // statement's first table to that extent.
   Followed Follow(const tsdb::Statement& statement, const tsdb::StatementSummary& summary,
                   std::optional<Reload::Extent> unlogged = {});
 
@@ -63,14 +63,14 @@ class TableQueue {
   bool FollowForCopy(const tsdb::Statement& statement, const tsdb::StatementSummary& summary);
 
   const tsdb::Schema& schema_;
-  const bool has_order_;
+  const bool has_request_;
   const bool is_repair_;
   const bool is_partial_;
   const bool is_for_copy_;
   const filter::TablePatterns patterns_;
   SnapshotProgress progress_;
   Reloads reloads_;
-  std::optional<std::deque<QualifiedName>> ahead_;  // Until the next DDL.
+  std::optional<std::deque<QualifiedName>> ahead_;  // The tables due, cached until the next DDL.
 };
 
 }  // namespace millrace::snapshot

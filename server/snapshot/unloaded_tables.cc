@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint64_t kMostRowsCounted = 100'000;
 
-// How many rows can have been written since `position`, taking each for a byte of the binlog.
+// Returns how many rows can have been written since `position`, at one binlog byte for each.
 uint64_t MostRowsSince(mysql::RowSession& session, const Position& position) {
   const HighMark mark = HighMark::Take(session);
   if (mark.IsReachedAt(position)) return 0;
@@ -26,12 +26,12 @@ uint64_t CountRows(mysql::RowSession& session, const tsdb::TableName& name, uint
       .value_or(0);
 } catch (const mysql::ServerError& error) {
   if (error.transient()) throw;
-  return 0;  // It is gone by now, or the account may not read it.
+  return 0;  // The table is gone by now, or the account may not read it.
 }
 
 }  // namespace
 
-// Rows can only be counted now. A table had some at `position` if it has more than can be newer.
+// A table had rows at `position` if it now has more than can have been written since.
 std::string DescribeUnloaded(mysql::RowSession& session, const std::vector<tsdb::TableName>& tables,
                              const Position& position, const KeysOf& keys_of) {
   nlohmann::json list = nlohmann::json::array();

@@ -6,7 +6,7 @@
 namespace millrace::snapshot {
 namespace {
 
-// The time of day is not among these, since a copy runs the statement at the source's.
+// The time of day is not volatile, since a copy runs the statement with the source's timestamp.
 bool IsVolatileValue(tsdb::Tokens& in) {
   if (in.IsAny({"@", "CURRENT_USER", "CURRENT_ROLE", "NEXT VALUE", "PREVIOUS VALUE", "NEXTVAL"}))
     return true;
@@ -27,7 +27,7 @@ UnloggedEffect EffectOfAlter(tsdb::Tokens& in) {
   if (!in.Accept("ALTER")) return effect;
   in.Accept("ONLINE");
   effect.fills_rows = in.Is("IGNORE");
-  bool adds = false;  // These four are of the clause at hand.
+  bool adds = false;  // These four describe the present clause.
   bool has_default = false;
   bool is_stored = false;
   bool reads_settings = false;
@@ -49,7 +49,7 @@ UnloggedEffect EffectOfAlter(tsdb::Tokens& in) {
     effect.imports_rows |= in.IsAny({"IMPORT TABLESPACE", "IMPORT PARTITION"});
     effect.exchanges_rows |= in.Is("EXCHANGE PARTITION");
   }
-  // NULLs are numbered in the order of the rows, which only a key that is there already fixes.
+  // A counter numbers NULLs in row order, which is fixed only by a key that already exists.
   effect.fills_rows |= has_counter && has_new_key;
   return effect;
 }

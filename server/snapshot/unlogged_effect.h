@@ -6,7 +6,7 @@
 
 namespace millrace::snapshot {
 
-// What a statement does that its text does not tell, so that running it on a copy is not enough.
+// UnloggedEffect is what a statement does beyond its text, so that a copy cannot just run it.
 struct UnloggedEffect {
   bool fills_rows = false;  // It makes up values, or picks the rows that stay.
   bool advances_sequences = false;

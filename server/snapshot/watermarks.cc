@@ -33,15 +33,16 @@ bool MariaDbShows(mysql::RowSession& session, const Position& position) {
                    position.offset);
 }
 
-// Without GTIDs, MySQL still counts the transactions that are logged and not yet committed. They
-// are the last in the binlog, so all before a place are visible once as many have followed it.
-class Followers {
+// LaterTransactions proves a position visible without GTIDs. MySQL counts the transactions that are
+// logged but not yet committed. Those are the last in the binlog, so all before a position are
+// visible once that many transactions follow it.
+class LaterTransactions {
  public:
-  Followers(mysql::RowSession& session, const Position& position)
+  LaterTransactions(mysql::RowSession& session, const Position& position)
       : session_(session), file_(position.file), offset_(position.offset) {}
 
   bool ProveVisible() {
-    const uint64_t followers = count_;
+    const uint64_t later = count_;
     const mysql::RowSession::Row state =
         session_.Query("SELECT @@GLOBAL.gtid_owned, @@GLOBAL.binlog_order_commits").at(0);
     const uint64_t under_way =
@@ -50,10 +51,10 @@ class Followers {
                      .at(0)
                      .at(1));
     // A rotation waits for the commits in the old file.
-    if (under_way <= (state.at(1) == "1" ? followers : 0) || BinlogEnd(session_).at(0) != file_)
+    if (under_way <= (state.at(1) == "1" ? later : 0) || BinlogEnd(session_).at(0) != file_)
       return true;
     for (const mysql::RowSession::Row& event : NextEvents()) {
-      // An event's own offset is whole, where that of its end wraps at 4 GiB.
+      // Use the event's start offset, since its end offset wraps at 4 GiB.
       const uint64_t offset = NumberIn(event.at(1));
       if (offset > counted_ && event.at(2).find("Gtid") != std::string::npos) ++count_;
       counted_ = offset_ = offset;
@@ -62,7 +63,7 @@ class Followers {
   }
 
  private:
-  // None from an event over max_allowed_packet on; only a moment without commits then proves it.
+  // The list ends at an event over max_allowed_packet. Then only a moment without commits is proof.
   std::vector<mysql::RowSession::Row> NextEvents() try {
     return session_.Query(
         fmt::format("SHOW BINLOG EVENTS IN {} FROM {} LIMIT 500", QuoteText(file_), offset_));
@@ -83,10 +84,10 @@ class Followers {
 
 void AwaitVisible(mysql::RowSession& session, const Position& position,
                   const std::stop_token& stop) {
-  Followers followers(session, position);
+  LaterTransactions later(session, position);
   const auto is_visible = [&] {
     if (session.mariadb()) return MariaDbShows(session, position);
-    if (!position.gtids) return followers.ProveVisible();
+    if (!position.gtids) return later.ProveVisible();
     return session.Value(fmt::format("GTID_SUBSET({}, @@GLOBAL.gtid_executed)",
                                      QuoteText(position.gtids->ToString()))) == "1";
   };

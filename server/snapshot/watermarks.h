@@ -4,14 +4,14 @@
 
 namespace millrace::snapshot {
 
-// Returns once every later read sees all before `position`. A commit is in the binlog, and so may
-// have been streamed, before it is visible.
+// Waits until every read sees all that precedes `position`. A commit reaches the binlog, and so the
+// stream, before it is visible. Throws kCancelled at `stop`, and passes on the session's errors.
 void AwaitVisible(mysql::RowSession& session, const Position& position,
                   const std::stop_token& stop);
 
-// A place that is not before anything that an earlier read has seen.
+// HighMark is a binlog position at or after every change that an earlier read has seen.
 struct HighMark {
-  Position end;  // Its GTID set, if it has one, is such a place too.
+  Position end;  // Its GTID set, if it has one, also covers those changes.
 
   static HighMark Take(mysql::RowSession& session);
   bool IsReachedAt(const Position& position) const;

@@ -17,15 +17,15 @@ using namespace std::chrono_literals;
 constexpr std::chrono::seconds kLongestIdleRead = 5s;
 constexpr std::chrono::seconds kLongestBase = 1s;
 constexpr std::chrono::milliseconds kBetweenReads = 20ms;
-// It reports that the table is too busy after both of these.
+// The table is reported as too busy once both of these limits are passed.
 constexpr std::chrono::seconds kPatience = 5s;
 constexpr size_t kFewestReads = 4;
 constexpr size_t kMostChangeBytes = size_t{16} << 20;
 constexpr size_t kMostDoubtful = 200'000;
 constexpr size_t kBytesOfAChange = 128;
-constexpr size_t kEntryBytes = size_t{8} << 10;  // As a rows event has.
+constexpr size_t kEntryBytes = size_t{8} << 10;  // The usual size of a rows event.
 
-// Throws kRefused for a table that only shows the rows of others, which replacing it would remove.
+// Throws kRefused for a table that shows other tables' rows, since replacing it would remove them.
 bool HasConsistentReads(mysql::RowSession& session, const tsdb::Table& model) {
   const std::string engine = session.Value(
       fmt::format("(SELECT LOWER(engine) FROM information_schema.tables WHERE {} LIMIT 1)",
@@ -90,7 +90,7 @@ void WholeTable::Observe(const rows::RowReader& event) {
 
 void WholeTable::Note(std::span<const rows::Cell> identity, std::span<const rows::Cell> image,
                       int count) {
-  // A session may log minimal images by itself.
+  // A session can switch to minimal images, whatever the global setting is.
   if (image.size() != width_) return Spoil();
   if (task_.table.model().mariadb.is_sequence) {  // Each insert replaces its one row.
     logged_ = {{KeptImage(image), 1}};
@@ -158,13 +158,13 @@ void WholeTable::Open(const Position& position) {
     read.rows = Fetch(read, [](std::string_view /*row*/) { return true; });
   }
   read.high = HighMark::Take(*read.session);
-  // The next one waits as long as this one has held the stream up.
+  // The next read waits for as long as this one has held up the stream.
   open_at_ = Clock::now() + (Clock::now() - read.opened);
   read_ = std::move(read);
 }
 
-// MyISAM logs a concurrent insert a moment before it unlocks the table, and shows it only then. A
-// table that stays in use has had the time for that.
+// MyISAM logs a concurrent insert just before it unlocks the table, and shows the row only then. If
+// the table is still in use after this wait, that insert has had time to finish.
 void WholeTable::AwaitUnlocked(mysql::RowSession& session) const {
   const tsdb::TableName& name = task_.table.model().name;
   const std::string query =

@@ -11,15 +11,15 @@
 
 namespace millrace::snapshot {
 
-// Reads a whole table as it is at one place of the stream. It needs no key.
+// WholeTable reads a table, which needs no key, as it is at one position of the stream. A
+// Snapshotter owns it, on the stream's thread, so the stream waits while the rows go to a spill
+// file. It throws kUnavailable if the table is too busy or the stream lags, and passes on the
+// errors of the source and the disk.
 //
-// A read sees all that the stream had passed when it was opened, and nothing behind the binlog's
-// end just afterwards. Between the two, it may or may not see a change. So it tells the true count
-// of each row that the stream did not change in that span. If there were such changes, a second
-// read follows whose span has changes of other rows only. The first read and the logged changes
-// since then give the counts that the second leaves in doubt.
-//
-// It works on the stream's thread, so the stream stands still while the rows go to a spool.
+// A read sees all that the stream had passed when it was opened, and nothing beyond its high mark.
+// It may or may not see a change between the two, so the count of a row changed in that span is in
+// doubt. If there are such rows, a second read follows whose span changes only other rows. The
+// first read, plus the changes logged since, gives the counts that the second leaves in doubt.
 class WholeTable {
  public:
   struct Task {
@@ -28,19 +28,19 @@ class WholeTable {
     std::stop_token stop;
     KeyedTable table;
     std::shared_ptr<const binlog::PreparedTable> prepared;
-    uint64_t rate;                         // As SnapshotRequest has it.
+    uint64_t rate;                         // See SnapshotRequest::rate.
     std::function<bool()> is_interrupted;  // Ends a long read with kUnavailable.
   };
 
-  // `session` is used only here. DDL on the table calls for a new object.
+  // Only the constructor uses `session`. After DDL on the table, make a new object.
   WholeTable(mysql::RowSession& session, Task task);
 
-  // Takes in each rows event of this table.
+  // Call it for each rows event of this table.
   void Observe(const rows::RowReader& event);
-  // The table may have changed here in a way that the binlog does not show, as by a cascade.
+  // Call it if the table may have changed in a way that the binlog does not show, as by a cascade.
   void Spoil();
-  // Between transactions. Returns how long it can do without another turn, or nothing if it has the
-  // rows as they are at `position`. Those must be sent before the stream moves on.
+  // Call it between transactions. Returns how long the next call can wait, or nothing once it has
+  // the rows as they are at `position`. Send those before the stream moves on.
   std::optional<std::chrono::milliseconds> TakeTurn(const Position& position);
 
   uint64_t rows() const;
@@ -48,7 +48,7 @@ class WholeTable {
   std::chrono::milliseconds rest() const {
     return std::chrono::milliseconds(task_.rate == 0 ? 0 : 1000 * rows() / task_.rate);
   }
-  // What goes between the transaction's markers.
+  // Sends the entries between BEGIN and END.
   void Send(const binlog::EventPlace& place, binlog::ChangeSink& sink);
 
  private:
@@ -59,8 +59,7 @@ class WholeTable {
 
   struct Read {
     std::unique_ptr<mysql::RowSession> session;
-    std::optional<SpilledRecords>
-        rows;  // Where there are no consistent reads, they are fetched at once.
+    std::optional<SpilledRecords> rows;  // Fetched at once if the engine has no consistent reads.
     Clock::time_point opened;
     HighMark high;
     std::unordered_set<Group> doubtful;
@@ -79,13 +78,13 @@ class WholeTable {
   const Task task_;
   const std::string server_uuid_;
   const bool has_consistent_reads_;
-  const size_t width_;  // Of a whole image.
+  const size_t width_;  // The cells in a full image.
   const std::vector<size_t> identity_;
   const rows::RowLayout identity_layout_;
   const HighMark start_;  // No read is opened while the stream lags behind it.
 
   std::optional<Read> read_;  // Until the stream has reached its high mark.
-  std::optional<Read> base_;  // An earlier one.
+  std::optional<Read> base_;  // An earlier read, whose doubtful rows the next must avoid.
   // By how much the count of each kept image has changed since the high mark of `base_`.
   std::map<std::pair<Group, std::string>, int64_t> changes_;
   size_t change_bytes_ = 0;
@@ -95,7 +94,7 @@ class WholeTable {
   Clock::time_point open_at_;
 
   std::optional<SpilledRecords> selected_;
-  std::map<std::string, uint64_t> logged_;  // Kept images that go with those, and how many of each.
+  std::map<std::string, uint64_t> logged_;  // Rows to send besides: kept images, with counts.
   rows::RowReader identities_;
   rows::RowReader values_;
 };

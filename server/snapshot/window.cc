@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kMostWindowBytes = size_t{16} << 20;
 constexpr size_t kChangeOverhead = 128;
-constexpr size_t kRunBytes = size_t{8} << 10;  // As a rows event has.
+constexpr size_t kRunBytes = size_t{8} << 10;  // The usual size of a rows event.
 
 }  // namespace
 
@@ -32,7 +32,7 @@ Window::Moved Window::Observe(const rows::RowReader& event, std::span<const size
         had_row && has_row && std::ranges::any_of(keys_.after(), &rows::Cell::updated);
     const bool has_moved =
         (!arrived.empty() && arrived.erase(KeptImage(keys_.before())) > 0) || moves;
-    // A session may log minimal images by itself.
+    // A session can switch to minimal images, whatever the global setting is.
     if ((had_row && keys_.before().size() != key.size()) ||
         (has_row && (keys_.after().size() != key.size() || values_.after().size() != width))) {
       spoiled_ = true;
@@ -53,7 +53,7 @@ void Window::Note(std::string key, std::string image) {
   bytes_ += image.size() + (is_new ? found->first.size() + kChangeOverhead : 0) -
             found->second.image.size();
   found->second = {++changes_, std::move(image)};
-  // One row may be of any size, or a table of such rows under writes would never load.
+  // The latest row does not count, or a busy table with huge rows would never load.
   spoiled_ |= bytes_ - found->second.image.size() > kMostWindowBytes;
 }
 

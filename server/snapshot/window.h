@@ -8,28 +8,29 @@
 
 namespace millrace::snapshot {
 
-// The rows of one table that the stream has changed since reads began that may not have seen that.
-// For those, the binlog's word replaces a chunk's.
+// Window holds the rows of one table that the stream has changed, and that a read under way may
+// have missed. Their images from the binlog replace those in a chunk. A Snapshotter owns it, on the
+// stream's thread. If it cannot keep a change, it becomes spoiled(), and the reads start over.
 class Window {
  public:
   // A chunk as it is at the stream's position.
   struct Settled {
     std::vector<std::string_view> runs;  // Selected rows, a few KiB to each.
-    std::string replaced;                // Kept images, as the next is.
+    std::string replaced;                // This and `deleted` hold kept images.
     std::string deleted;
     size_t rows = 0;
   };
 
-  // Rows whose key an event has changed. A copy may never have had them under the old one.
+  // Rows whose key an event has changed. A copy may never have had them under the old key.
   struct Moved {
-    std::string images;          // Kept ones, as of the event's end.
-    bool is_incomplete = false;  // One was logged without all of its columns.
+    std::string images;          // Kept images, as of the event's end.
+    bool is_incomplete = false;  // A row was logged without all of its columns.
   };
 
-  // Takes in a rows event whose key has these columns. With `records` it notes the rows.
+  // Call it for each rows event; `key` lists the key's columns. Keeps the rows only if `records`.
   Moved Observe(const rows::RowReader& event, std::span<const size_t> key, bool records);
   Settled Settle(const Chunk& chunk, const rows::RowLayout& layout, std::span<const size_t> key);
-  // Whether a change after the count `low` was of this selected row.
+  // Whether this selected row has changed since changes() was `low`.
   bool HasChanged(std::string_view row, const rows::RowLayout& key_layout, uint64_t low) {
     return Find(row, key_layout, low) != nullptr;
   }

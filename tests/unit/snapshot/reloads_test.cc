@@ -22,14 +22,14 @@ class ReloadsTest : public ::testing::Test {
 
   // Goes on from the stored form of the progress so far. Returns the tables that are not loaded.
   std::vector<std::string> Connect(const std::string& tables,
-                                   const std::optional<SnapshotRequest>& order = {}) {
+                                   const std::optional<SnapshotRequest>& request = {}) {
     std::optional<SnapshotProgress> stored;
     if (queue_) {
       stored = SnapshotProgressFromJson(ToJson(queue_->progress()));
       EXPECT_EQ(stored, queue_->progress());
     }
     const std::string white = "d\\." + tables;
-    queue_.emplace(order, stored, schema_,
+    queue_.emplace(request, stored, schema_,
                    filter::TableFilter{.white = filter::TablePatterns(white)}, is_for_copy_);
     std::vector<std::string> names;
     for (const auto& name : queue_->reloads().ChangeFilter({white, "", ""}, loads_added_))
@@ -37,7 +37,7 @@ class ReloadsTest : public ::testing::Test {
     return names;
   }
 
-  // Returns whether a copy leaves it out.
+  // Returns whether a copy must skip the statement.
   bool Run(const std::string& sql) {
     const tsdb::Statement statement{.sql = sql, .database = "d", .server_version = 80402};
     const tsdb::StatementSummary summary = tsdb::Summarize(statement);
@@ -45,7 +45,7 @@ class ReloadsTest : public ::testing::Test {
     return queue_ && queue_->Follow(statement, summary).is_superseded;
   }
 
-  // Each with its extent, if it is a reload, and the key that it goes on after.
+  // Lists the tables left, each with its extent, if it is a reload, and the key to resume after.
   std::vector<std::string> Rest() {
     std::vector<std::string> names;
     for (; const auto table = queue_->Current(); queue_->FinishCurrent()) {
@@ -129,7 +129,7 @@ TEST_F(ReloadsTest, ATableThatIsOwedInOnePieceStaysSoUnderANewName) {
   EXPECT_TRUE(queue_->reloads().IsOwedAtOnce({"d", "e"}));
 }
 
-TEST_F(ReloadsTest, AReplacementOutlastsOrders) {
+TEST_F(ReloadsTest, AReplacementOutlastsRequests) {
   Run("ALTER TABLE b ADD n SERIAL");
   LoadAPart();
   Connect("[a-z]", SnapshotRequest{.number = 3, .tables = "d\\.a"});
@@ -139,7 +139,7 @@ TEST_F(ReloadsTest, AReplacementOutlastsOrders) {
   EXPECT_THAT(Rest(), ElementsAre("b content7", "c"));
 }
 
-TEST_F(ReloadsTest, AnOrdersTableIsFinishedFirstUnlessItIsOwedItself) {
+TEST_F(ReloadsTest, ARequestsTableIsFinishedFirstUnlessItIsOwedItself) {
   Connect("[a-z]", SnapshotRequest{.number = 3});
   LoadAPart();
   Run("ALTER TABLE c ADD n SERIAL");

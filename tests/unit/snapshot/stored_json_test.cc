@@ -12,13 +12,13 @@ using nlohmann::json;
 
 std::string BinaryKey() { return {"\x02\x00\xff", 3}; }
 
-TEST(StoredLoad, AnOrderKeepsItsForm) {
-  const SnapshotRequest order{7,   "a.*", "id > 1", QualifiedName("d", "t"), {BinaryKey()},
-                              100, 5,     true};
+TEST(StoredLoad, ARequestKeepsItsForm) {
+  const SnapshotRequest request{7,   "a.*", "id > 1", QualifiedName("d", "t"), {BinaryKey()},
+                                100, 5,     true};
   const json stored = json::parse(R"({"number": 7, "tables": "a.*", "where": "id > 1",
       "repaired": ["d", "t"], "keys": ["0200ff"], "expectedRows": 100, "rate": 5, "paused": true})");
-  EXPECT_EQ(ToJson(order), stored);
-  EXPECT_EQ(SnapshotRequestFromJson(stored), order);
+  EXPECT_EQ(ToJson(request), stored);
+  EXPECT_EQ(SnapshotRequestFromJson(stored), request);
   EXPECT_EQ(SnapshotRequestFromJson(ToJson(SnapshotRequest())), SnapshotRequest());
 }
 

@@ -17,9 +17,9 @@ class TableQueueTest : public ::testing::Test {
       Run("CREATE TABLE " + name + " (id INT PRIMARY KEY, v INT)");
   }
 
-  void Start(const SnapshotRequest& order = {},
+  void Start(const SnapshotRequest& request = {},
              const std::optional<SnapshotProgress>& progress = {}) {
-    queue_.emplace(order, progress, schema_,
+    queue_.emplace(request, progress, schema_,
                    filter::TableFilter{.white = filter::TablePatterns(R"(d\.[a-z].*)")}, false);
   }
 
@@ -40,7 +40,7 @@ class TableQueueTest : public ::testing::Test {
     return queue_ && queue_->Follow(statement, summary).disturbs;
   }
 
-  // Each with the key that it goes on after.
+  // Lists the tables left, each with the key to resume after.
   std::vector<std::string> Rest() {
     std::vector<std::string> names;
     for (; const auto table = queue_->Current(); queue_->FinishCurrent())
@@ -59,7 +59,7 @@ TEST_F(TableQueueTest, TakesTheConsumersTablesByName) {
   EXPECT_THAT(Rest(), ElementsAre("c"));
 }
 
-TEST_F(TableQueueTest, GoesOnOnlyFromProgressOfItsOwnOrder) {
+TEST_F(TableQueueTest, GoesOnOnlyFromProgressOfItsOwnRequest) {
   StartInB();
   const SnapshotProgress progress = queue_->progress();
   Start({}, progress);
