@@ -16,7 +16,7 @@ using client::Unit;
 bool IsForTarget(const Unit& unit) {
   bool wanted = false;
   unit.ForEachChange(
-      [&wanted](const Change& change) { wanted |= !IsPassedOver(change.database()); });
+      [&wanted](const Change& change) { wanted |= !IsNeverCopied(change.database()); });
   return wanted;
 }
 
@@ -25,7 +25,7 @@ bool IsForTarget(const Unit& unit) {
 Applier::Applier(ApplySettings settings)
     : settings_(std::move(settings)),
       mapping_(settings_.mapping),
-      idle_columns_(mapping_),
+      column_rules_(mapping_),
       catalog_(settings_.target, mapping_),
       applied_log_(settings_.target, settings_.destination, settings_.client_id),
       conflicts_(settings_.target, mapping_, catalog_),
@@ -88,7 +88,7 @@ void Applier::Handle(const client::Work& work) {
     memory_.CheckForRestart();
   }
   std::vector<const Unit*> units;
-  std::vector<std::string> last_words;
+  std::vector<std::string> cleanup;
   AppliedSet ranges;
   for (const Unit* unit : work.units) {
     if (unit->has_statement() && TakeNotice(*unit)) continue;
@@ -96,13 +96,13 @@ void Applier::Handle(const client::Work& work) {
       applied_log_.PassOver(*unit);
       continue;
     }
-    idle_columns_.Check(*unit);
+    column_rules_.Check(*unit);
     // The others have passed this in stream order, as their write sets were found.
     if (unit->has_statement() || unit->is_spilled()) applied_log_.RequireSameHistory(*unit);
     if (applied_log_.IsRepeat(*unit)) {
       ++repeats_;
     } else {
-      if (unit->has_statement()) last_words = RunStatements(*unit, work.stop);
+      if (unit->has_statement()) cleanup = RunStatements(*unit, work.stop);
       units.push_back(unit);
       ranges.Add(RangeOf(*unit));
     }
@@ -110,11 +110,11 @@ void Applier::Handle(const client::Work& work) {
   if (units.empty()) return;
   std::optional<uint64_t> rows;
   try {
-    rows = Commit(work, units, ranges, last_words, RowWriter::Manner::kBulk);
+    rows = Commit(work, units, ranges, cleanup, RowWriter::Mode::kBulk);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kUnavailable || error.kind() == ErrorKind::kCancelled) throw;
   }
-  if (!rows) rows = Commit(work, units, ranges, last_words, RowWriter::Manner::kRowByRow);
+  if (!rows) rows = Commit(work, units, ranges, cleanup, RowWriter::Mode::kRowByRow);
   applied_log_.Confirm(ranges);
   transactions_ += units.size();
   rows_ += *rows;
@@ -132,7 +132,7 @@ bool Applier::TakeNotice(const Unit& unit) {
     if (const auto filter = entry.Prop(exact::kFilter))
       catalog_.SetFilter(nlohmann::json::parse(*filter).get<FilterText>());
     if (entry.Prop(exact::kLoaded)) spdlog::info("the snapshot is complete");
-    if (const auto tables = entry.Prop(exact::kTables)) WarnOfIdleOptions(*tables, mapping_);
+    if (const auto tables = entry.Prop(exact::kTables)) WarnOfUnmatchedOptions(*tables, mapping_);
     if (!entry.Prop(exact::kUnloaded) || settings_.allows_empty_target) return;
     RequireFilledTarget(settings_.target, mapping_, entry, SnapshotCommand());
   });
@@ -141,41 +141,40 @@ bool Applier::TakeNotice(const Unit& unit) {
 
 // Returns the SQL that goes with the unit's record.
 std::vector<std::string> Applier::RunStatements(const Unit& unit, const std::stop_token& stop) {
-  std::vector<std::string> last_words;
+  std::vector<std::string> cleanup;
   unit.ForEachChange([&](const Change& change) {
-    if (change.is_row() || IsPassedOver(change.database())) return;
+    if (change.is_row() || IsNeverCopied(change.database())) return;
     const client::Entry& entry = change.entry();
     if (entry.Prop(exact::kReplaces)) return;  // It belongs with the rows.
-    if (change.operation() == client::Operation::kStatement) {
+    if (change.operation() == Operation::kStatement) {
       Fail(ErrorKind::kRefused,
            "the change at {}:{} was logged as a statement, and only rows can be applied; keep "
            "binlog_format at ROW",
            entry.file, entry.offset);
     }
     // A load that starts again has a new origin.
-    const std::string place =
-        RoleOf(entry) == SnapshotRole::kLoaded
-            ? QuoteTable({std::string(entry.database), std::string(entry.table)})
-            : fmt::format("{}/{}/{}", unit.identity().origin, unit.identity().number,
-                          last_words.size());
+    const std::string place = RoleOf(entry) == SnapshotRole::kLoaded
+                                  ? QuoteTable(SourceTableOf(entry))
+                                  : fmt::format("{}/{}/{}", unit.identity().origin,
+                                                unit.identity().number, cleanup.size());
     const std::string id = applied_log_.StatementId(place);
     if (!staging_.Take(entry, id, stop)) ddl_applier_.Apply(entry, id, stop);
     catalog_.Forget();
-    memory_.NoteDdl(mapping_.Table({std::string(entry.database), std::string(entry.table)}));
-    last_words.push_back(ddl_applier_.ForgetSql(id));
+    memory_.NoteDdl(mapping_.Table(SourceTableOf(entry)));
+    cleanup.push_back(ddl_applier_.ForgetSql(id));
   });
-  return last_words;
+  return cleanup;
 }
 
 // Returns how many rows it wrote.
 uint64_t Applier::Commit(const client::Work& work, const std::vector<const Unit*>& units,
-                         const AppliedSet& ranges, const std::vector<std::string>& last_words,
-                         RowWriter::Manner manner) {
+                         const AppliedSet& ranges, const std::vector<std::string>& cleanup,
+                         RowWriter::Mode mode) {
   uint64_t rows = 0;
   Sessions& sessions = sessions_[work.worker];
   sessions.transactions.Use([&](mysql::SqlConnection& sql) {
     if (!applied_log_.Begin(sql, ranges)) return;
-    RowWriter row_writer(sql, sessions.transactions.packet_bytes(), zones_, manner);
+    RowWriter row_writer(sql, sessions.transactions.packet_bytes(), zones_, mode);
     TransactionWriter writer({.mapping = mapping_,
                               .catalog = catalog_,
                               .zones = zones_,
@@ -185,7 +184,7 @@ uint64_t Applier::Commit(const client::Work& work, const std::vector<const Unit*
                              row_writer, sessions.journaled, work.stop);
     for (const Unit* unit : units) rows += writer.Write(*unit);
     row_writer.Flush();
-    for (const std::string& statement : last_words) sql.Execute(statement);
+    for (const std::string& statement : cleanup) sql.Execute(statement);
     sql.Execute("COMMIT");
   });
   return rows;

@@ -6,9 +6,9 @@
 #include "server/apply/conflicts.h"
 #include "server/apply/ddl/ddl_applier.h"
 #include "server/apply/ddl/staging.h"
-#include "server/apply/idle_options.h"
 #include "server/apply/rows/transaction_writer.h"
 #include "server/apply/target/memory_tables.h"
+#include "server/apply/unmatched_options.h"
 
 namespace millrace::apply {
 
@@ -55,12 +55,12 @@ class Applier {
   bool TakeNotice(const client::Unit& unit);
   std::vector<std::string> RunStatements(const client::Unit& unit, const std::stop_token& stop);
   uint64_t Commit(const client::Work& work, const std::vector<const client::Unit*>& units,
-                  const AppliedSet& ranges, const std::vector<std::string>& last_words,
-                  RowWriter::Manner manner);
+                  const AppliedSet& ranges, const std::vector<std::string>& cleanup,
+                  RowWriter::Mode mode);
 
   const ApplySettings settings_;
   const Mapping mapping_;
-  IdleColumnRules idle_columns_;
+  UnmatchedColumnRules column_rules_;
   Catalog catalog_;
   AppliedLog applied_log_;
   Conflicts conflicts_;

@@ -3,13 +3,10 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "server/apply/rows/cascades.h"
 #include "server/apply/rows/literals.h"
 
 namespace millrace::apply {
 namespace {
-
-using client::Operation;
 
 constexpr size_t kLongestKey = 3072;
 
@@ -39,7 +36,7 @@ std::vector<client::WriteSet> Conflicts::Of(std::span<const client::Unit> units)
       units[i].ForEachChange([&](const client::Change& change) {
         if (IsOutsideCascade(change)) {
           sets[i].runs_alone = true;
-        } else if (!IsPassedOver(change.database())) {
+        } else if (!IsNeverCopied(change.database())) {
           AddChange(binder.Bind(change), sets[i]);
         }
       });
@@ -48,7 +45,7 @@ std::vector<client::WriteSet> Conflicts::Of(std::span<const client::Unit> units)
       sets[i].runs_alone = true;  // It fails in its turn, after all before it were applied.
     }
   }
-  const std::vector<std::string> weights = Weigh();
+  const std::vector<std::string> weights = QueryWeights();
   for (Pending& each : pending_) {
     for (const size_t text : each.texts)
       each.lock.key = client::HashOn(each.lock.key, weights[text]);
@@ -59,10 +56,9 @@ std::vector<client::WriteSet> Conflicts::Of(std::span<const client::Unit> units)
 
 void Conflicts::AddChange(const BoundRow& row, client::WriteSet& set) {
   if (!row.table) {
-    const tsdb::TableName source{std::string(row.change->database()),
-                                 std::string(row.change->table())};
-    set.runs_alone |= row.operation() != Operation::kInsert &&
-                      !catalog_.CascadingFrom(mapping_.Table(source)).empty();
+    const tsdb::TableName table = mapping_.Table(SourceTableOf(row.change->entry()));
+    set.runs_alone |=
+        row.operation() != Operation::kInsert && !catalog_.CascadingFrom(table).empty();
     return;
   }
   // A load frees the keys of outdated rows, which no image shows. So what follows waits for it all.
@@ -81,29 +77,30 @@ void Conflicts::AddRow(const BoundRow& row, client::WriteSet& set) {
   set.locks.push_back({table.id, table.locator.empty() || table.has_functional_key});
   set.runs_alone |= !table.is_transactional || table.has_triggers ||
                     (operation == Operation::kDelete && table.cascades_on_delete);
-  for (const Tie& tie : table.ties) {
-    const bool changes = std::ranges::any_of(tie.parts, [&](const Tie::Part& part) {
+  for (const TargetKey& key : table.keys) {
+    const bool changes = std::ranges::any_of(key.parts, [&](const TargetKey::Part& part) {
       return row.Changes(part.column) ||
              (row.after[part.column] == nullptr && table.columns[part.column].generated);
     });
-    const bool locates = !table.locator.empty() && &tie == &table.ties.front();
+    const bool locates = !table.locator.empty() && &key == &table.keys.front();
     if (operation == Operation::kUpdate && !changes && !locates) continue;
-    set.runs_alone |= operation == Operation::kUpdate && changes && tie.cascades_on_update;
-    if (tie.refers) set.locks.push_back({tie.table_id, false});
-    if (operation != Operation::kInsert) AddValue(row, tie, false, set);
+    set.runs_alone |= operation == Operation::kUpdate && changes && key.cascades_on_update;
+    if (key.refers) set.locks.push_back({key.table_id, false});
+    if (operation != Operation::kInsert) AddValue(row, key, false, set);
     if (operation == Operation::kInsert || (operation == Operation::kUpdate && changes))
-      AddValue(row, tie, true, set);
+      AddValue(row, key, true, set);
   }
 }
 
-void Conflicts::AddValue(const BoundRow& row, const Tie& tie, bool latest, client::WriteSet& set) {
-  Pending pending{&set, {tie.id, !tie.refers}};
-  for (const Tie::Part& part : tie.parts) {
+void Conflicts::AddValue(const BoundRow& row, const TargetKey& key, bool latest,
+                         client::WriteSet& set) {
+  Pending pending{&set, {key.id, !key.refers}};
+  for (const TargetKey::Part& part : key.parts) {
     const TargetColumn& column = row.table->columns[part.column];
     const client::Column* value = !latest            ? row.before[part.column]
                                   : column.generated ? row.after[part.column]
                                                      : row.Latest(part.column);
-    if (value == nullptr) return set.locks.push_back({tie.table_id, true});
+    if (value == nullptr) return set.locks.push_back({key.table_id, true});
     if (value->is_null) return;
     const bool is_text =
         !column.charset.empty() && column.labels.empty() && !value->is_enum() && !value->is_set();
@@ -112,7 +109,7 @@ void Conflicts::AddValue(const BoundRow& row, const Tie& tie, bool latest, clien
       continue;
     }
     // It may not fit into a query.
-    if (value->text.size() > 4 * kLongestKey) return set.locks.push_back({tie.table_id, true});
+    if (value->text.size() > 4 * kLongestKey) return set.locks.push_back({key.table_id, true});
     const Text text{column.collation, column.charset,
                     value->is_binary() ? BytesLiteral(*value) : std::string(value->text),
                     part.prefix, value->is_binary()};
@@ -127,7 +124,7 @@ void Conflicts::AddValue(const BoundRow& row, const Tie& tie, bool latest, clien
 
 // Only the target knows which texts are equal. Trailing blanks never count here, which at worst
 // orders two transactions without need.
-std::vector<std::string> Conflicts::Weigh() {
+std::vector<std::string> Conflicts::QueryWeights() {
   constexpr size_t kMostPerQuery = 1000;
   constexpr size_t kMostQueryBytes = size_t{512} << 10;
   std::vector<std::string> weights(texts_.size());
@@ -149,7 +146,7 @@ std::vector<std::string> Conflicts::Weigh() {
                                   "RTRIM");
         asked.push_back(next->second);
       }
-      mysql::SqlConnection::Row answer = sql.Query(query).at(0);
+      SqlRow answer = sql.Query(query).at(0);
       const std::string& blank = answer.at(0);
       for (size_t i = 0; i < asked.size(); ++i) {
         std::string& weight = weights[asked[i]] = std::move(answer.at(i + 1));

@@ -36,8 +36,8 @@ class Conflicts {
 
   void AddChange(const BoundRow& row, client::WriteSet& set);
   void AddRow(const BoundRow& row, client::WriteSet& set);
-  void AddValue(const BoundRow& row, const Tie& tie, bool latest, client::WriteSet& set);
-  std::vector<std::string> Weigh();
+  void AddValue(const BoundRow& row, const TargetKey& key, bool latest, client::WriteSet& set);
+  std::vector<std::string> QueryWeights();
 
   const Mapping& mapping_;
   Catalog& catalog_;

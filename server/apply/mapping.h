@@ -9,6 +9,13 @@
 
 namespace millrace::apply {
 
+inline constexpr std::string_view kRecordsDatabase = "millrace_apply";
+
+// MySQL's own databases and the appliers' records are left out, whatever the filter says.
+inline bool IsNeverCopied(std::string_view database) {
+  return database == "mysql" || database == "sys" || database == kRecordsDatabase;
+}
+
 // The target's names for the source's.
 class Mapping {
  public:

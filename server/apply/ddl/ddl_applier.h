@@ -10,19 +10,12 @@ namespace millrace::apply {
 // What runs without approval: what only adds, what loses no data, or all.
 enum class DdlPolicy { kAdditive, kLossless, kAll };
 
-// The states of a statement, as millrace_apply.statements names them. A new one has no row yet.
-enum class DdlState : uint8_t { kNew, kWaiting, kApproved, kSkipped, kStarted, kDone };
-
-constexpr auto NamesOf(DdlState /*unused*/) {
-  return std::array{"", "waiting", "approved", "skipped", "started", "done"};
-}
-
 // Runs the source's DDL on the target, once each, or holds it for an operator. A statement cannot
 // share a transaction with its record, so its state is kept in millrace_apply.statements.
 class DdlApplier {
  public:
   // The references must outlive it.
-  DdlApplier(config::MysqlSettings target, const Mapping& mapping, const AppliedLog& records,
+  DdlApplier(config::MysqlSettings target, const Mapping& mapping, const AppliedLog& applied_log,
              DdlPolicy policy);
 
   // Returns when it is done or skipped; throws kCancelled at `stop`. `id` must be the same whenever
@@ -39,26 +32,26 @@ class DdlApplier {
   bool paused() const { return paused_; }  // Any thread may call.
 
  private:
-  struct Note {
+  struct Status {
     DdlState state = DdlState::kNew;
     std::string reason;
     std::string fingerprint;
 
-    bool operator==(const Note&) const = default;
+    bool operator==(const Status&) const = default;
   };
 
-  // Repeats `step` after each decision of an operator, until its note is not waiting.
-  Note Settle(const client::Entry& entry, const std::string& id, const std::string& text,
-              const std::stop_token& stop,
-              const std::function<Note(mysql::SqlConnection&, Note)>& step);
-  Note Step(mysql::SqlConnection& sql, const client::Entry& entry, const DdlPart& part,
-            const std::string& id, Note note);
+  // Repeats `step` after each decision of an operator, until its status is not waiting.
+  Status Settle(const client::Entry& entry, const std::string& id, const std::string& text,
+                const std::stop_token& stop,
+                const std::function<Status(mysql::SqlConnection&, Status)>& step);
+  Status Step(mysql::SqlConnection& sql, const client::Entry& entry, const DdlPart& part,
+              const std::string& id, Status status);
   // Why the statement needs an operator; empty if it does not.
   std::string Objection(mysql::SqlConnection& sql, const client::Entry& entry,
                         const DdlPart& part) const;
-  // `updates` share the note's transaction.
+  // `updates` share the status's transaction.
   void Store(mysql::SqlConnection& sql, const client::Entry& entry, const std::string& text,
-             const std::string& id, const Note& note,
+             const std::string& id, const Status& status,
              const std::vector<std::string>& updates = {}) const;
   std::string WhereId(const std::string& id) const;
 

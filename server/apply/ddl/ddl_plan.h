@@ -4,7 +4,7 @@
 
 #include "client/change.h"
 #include "server/apply/mapping.h"
-#include "server/apply/snapshot_role.h"
+#include "server/apply/source_entry.h"
 #include "tsdb/statement.h"
 
 namespace millrace::apply {

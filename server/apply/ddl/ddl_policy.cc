@@ -12,11 +12,9 @@
 #include "tsdb/table_change.h"
 
 namespace millrace::apply {
-namespace policy {
 namespace {
 
 using Kind = tsdb::StatementKind;
-
 using Reason = std::optional<std::string>;
 using tsdb::ParsedStatement;
 
@@ -26,10 +24,9 @@ struct TableOptions {
 };
 
 TableOptions ReadOptions(mysql::SqlConnection& sql, const tsdb::TableName& table) {
-  for (const mysql::SqlConnection::Row& row :
-       sql.Query(fmt::format("SELECT engine, table_collation FROM information_schema.tables WHERE "
-                             "table_schema = {} AND table_name = {}",
-                             sql.Quote(table.database), sql.Quote(table.table)))) {
+  for (const SqlRow& row :
+       sql.Query("SELECT engine, table_collation FROM information_schema.tables WHERE " +
+                 TableCondition(sql, table))) {
     const tsdb::Charset* charset = tsdb::CharsetOfCollation(row.at(1));
     return {ToLower(row.at(0)), charset == nullptr ? "" : std::string(charset->name)};
   }
@@ -199,7 +196,6 @@ Reason LossOfAlter(mysql::SqlConnection& sql, const tsdb::Statement& statement,
 }
 
 }  // namespace
-}  // namespace policy
 
 std::optional<std::string> LossOf(mysql::SqlConnection& sql, const client::Entry& entry,
                                   const DdlPart& part) {
@@ -218,16 +214,16 @@ std::optional<std::string> LossOf(mysql::SqlConnection& sql, const client::Entry
     case kDropDatabase:
       return "it drops the database " + summary.database;
     case kDropTable:
-      return policy::LossOfDrop(sql, entry, part, parsed);
+      return LossOfDrop(sql, entry, part, parsed);
     case kTruncateTable:
     case kDelete:
-      return policy::LossOfTruncate(sql, part.plan);
+      return LossOfTruncate(sql, part.plan);
     case kAlterTable:
     case kRenameTable:
     case kCreateIndex:
     case kDropIndex:
       if (parsed.table.table.empty()) return std::nullopt;  // RENAME TABLE.
-      return policy::LossOfAlter(sql, part.plan.statement, parsed);
+      return LossOfAlter(sql, part.plan.statement, parsed);
     default:
       return "it cannot be classified";
   }

@@ -5,17 +5,15 @@
 #include "proto/exact_scope.h"
 #include "server/apply/ddl/ddl_session.h"
 #include "server/apply/ddl/ddl_tokens.h"
-#include "server/apply/rows/binder.h"
 #include "server/apply/target/target_table.h"
 #include "tsdb/online_change.h"
 
 namespace millrace::apply {
-namespace scope {
 namespace {
 
 using tsdb::TableName;
 using Kind = tsdb::StatementKind;
-using Letters = std::map<TableName, char>;  // See exact::kScope.
+using Scopes = std::map<TableName, char>;  // See exact::kScope.
 using Renames = std::vector<std::pair<TableName, TableName>>;
 
 std::string DropSql(const std::vector<TableName>& tables) {
@@ -56,17 +54,17 @@ std::vector<TableName> FirstNames(const Renames& renames) {
 // A table that leaves the filter stays readable if another takes its name now or in a cut-over's
 // next step, since a load then replaces it.
 std::vector<DdlPart> SplitRename(const client::Entry& entry, const DdlPlan& plan,
-                                 const tsdb::ParsedStatement& parsed, const Letters& letters) {
+                                 const tsdb::ParsedStatement& parsed, const Scopes& scopes) {
   const std::map<TableName, TableName> new_names = NewNames(parsed);
   std::set<TableName> loaded;
   for (const auto& [first, last] : new_names) {
-    if (letters.at(first) == exact::kOutside) loaded.insert(last);
+    if (scopes.at(first) == exact::kOutside) loaded.insert(last);
   }
   std::set<TableName> staying;
   std::vector<TableName> leaving;
   for (const auto& [first, last] : new_names) {
-    if (letters.at(first) != exact::kInside) continue;
-    if (letters.at(last) != exact::kOutside) {
+    if (scopes.at(first) != exact::kInside) continue;
+    if (scopes.at(last) != exact::kOutside) {
       staying.insert(first);
     } else if (!loaded.contains(first) &&
                !(entry.Prop(exact::kHasShadow) && tsdb::IsOldTableName(last.table))) {
@@ -81,7 +79,7 @@ std::vector<DdlPart> SplitRename(const client::Entry& entry, const DdlPlan& plan
     const TableName& first = first_names[i];
     if (!staying.contains(first)) continue;
     TableName to = parsed.renames[i].second;
-    if (letters.at(to) == exact::kOutside)
+    if (scopes.at(to) == exact::kOutside)
       to = {first.database, fmt::format("millrace_renaming_{}", i)};
     renames.emplace_back(std::exchange(present.try_emplace(first, first).first->second, to), to);
   }
@@ -92,19 +90,19 @@ std::vector<DdlPart> SplitRename(const client::Entry& entry, const DdlPlan& plan
 }
 
 std::vector<DdlPart> SplitTables(const client::Entry& entry, const DdlPlan& plan,
-                                 const Letters& letters) {
+                                 const Scopes& scopes) {
   std::vector<TableName> inside;
   for (const TableName& table : plan.summary.tables) {
-    if (letters.at(table) == exact::kInside) inside.push_back(table);
+    if (scopes.at(table) == exact::kInside) inside.push_back(table);
   }
-  if (inside.size() == letters.size()) return {{plan}};
+  if (inside.size() == scopes.size()) return {{plan}};
   if (plan.summary.kind == Kind::kDropTable) {
     if (inside.empty()) return {};
     return {{WithSql(plan, DropSql(inside))}};
   }
   const tsdb::ParsedStatement parsed = tsdb::Parse(plan.statement);
   if (!parsed.problem.empty()) return Held(plan, "it names a table outside the filter");
-  if (!parsed.renames.empty()) return SplitRename(entry, plan, parsed, letters);
+  if (!parsed.renames.empty()) return SplitRename(entry, plan, parsed, scopes);
   if (parsed.absorbed && inside == std::vector{*parsed.absorbed})
     return {{WithSql(plan, DropSql(inside)), true}};
   return {};  // A partition changes sides, and a load replaces the table that is inside.
@@ -139,18 +137,17 @@ std::optional<DdlPlan> FitDatabaseDrop(mysql::SqlConnection& sql, std::string_vi
 }
 
 }  // namespace
-}  // namespace scope
 
 std::vector<DdlPart> SplitByScope(const client::Entry& entry, const DdlPlan& plan) {
   const tsdb::StatementSummary& summary = plan.summary;
   if (summary.kind == Kind::kUnknown)
-    return scope::Held(plan, "it is not recognised, and may change tables outside the filter");
+    return Held(plan, "it is not recognised, and may change tables outside the filter");
   const std::string_view marks = entry.Prop(exact::kScope).value_or("");
   if (!summary.database.empty()) {
     if (marks.starts_with(exact::kOutside)) return {};
     if ((summary.kind == Kind::kDropDatabase || summary.replaces_database) &&
         !entry.Prop(exact::kDroppedTables))
-      return scope::Held(plan, "the server does not tell which of its tables are in the filter");
+      return Held(plan, "the server does not tell which of its tables are in the filter");
     return {{plan}};
   }
   if (entry.Prop(exact::kFromElsewhere)) return {};
@@ -158,20 +155,20 @@ std::vector<DdlPart> SplitByScope(const client::Entry& entry, const DdlPlan& pla
       DropsWithoutKeyChecks(entry))
     return {};
   if (!marks.empty() && marks.size() != summary.tables.size())
-    return scope::Held(plan, "it names a table outside the filter");
-  scope::Letters letters;
+    return Held(plan, "it names a table outside the filter");
+  Scopes scopes;
   for (size_t i = 0; i < summary.tables.size(); ++i) {
     const char letter = marks.empty() ? exact::kInside : marks[i];
-    letters[summary.tables[i]] =
-        IsPassedOver(summary.tables[i].database) ? exact::kOutside : letter;
+    scopes[summary.tables[i]] =
+        IsNeverCopied(summary.tables[i].database) ? exact::kOutside : letter;
   }
-  return scope::SplitTables(entry, plan, letters);
+  return SplitTables(entry, plan, scopes);
 }
 
 std::optional<DdlPlan> FitToTarget(mysql::SqlConnection& sql, const client::Entry& entry,
                                    const Mapping& mapping, DdlPlan plan) {
   if (const std::optional<std::string_view> dropped = entry.Prop(exact::kDroppedTables))
-    return scope::FitDatabaseDrop(sql, *dropped, mapping, plan);
+    return FitDatabaseDrop(sql, *dropped, mapping, plan);
   // A database that is there already may hold the target's own tables, so it keeps its defaults.
   if (!plan.summary.database.empty() && !plan.summary.replaces_database &&
       HasDatabase(sql, plan.summary.database) ==
@@ -203,20 +200,20 @@ std::optional<std::string> FitToLoad(const DdlPlan& plan,
   if (std::ranges::all_of(tables, exists)) return sql;
   if (kind == Kind::kDropTable) {
     std::erase_if(tables, std::not_fn(exists));
-    return scope::DropSql(tables);
+    return DropSql(tables);
   }
   if (!PiecesOf(plan.statement).at(0).Is("RENAME")) return sql;
-  const std::vector<tsdb::TableName> first_names = scope::FirstNames(parsed.renames);
-  scope::Renames renames;
+  const std::vector<tsdb::TableName> first_names = FirstNames(parsed.renames);
+  Renames renames;
   for (size_t i = 0; i < first_names.size(); ++i) {
     if (exists(first_names[i])) renames.push_back(parsed.renames[i]);
   }
   if (renames.empty()) return std::nullopt;
-  return scope::RenameSql(renames, parsed.if_exists);
+  return RenameSql(renames, parsed.if_exists);
 }
 
 std::map<tsdb::TableName, tsdb::TableName> NewNames(const tsdb::ParsedStatement& parsed) {
-  const std::vector<tsdb::TableName> first_names = scope::FirstNames(parsed.renames);
+  const std::vector<tsdb::TableName> first_names = FirstNames(parsed.renames);
   std::map<tsdb::TableName, tsdb::TableName> names;
   for (size_t i = 0; i < first_names.size(); ++i) names[first_names[i]] = parsed.renames[i].second;
   return names;

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "server/apply/ddl/ddl_plan.h"
-#include "server/apply/target/target.h"
+#include "server/apply/target/target_session.h"
 #include "tsdb/parsed_statement.h"
 
 // What is left of a statement once all that is not the applier's is taken out: tables outside the

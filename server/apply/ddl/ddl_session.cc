@@ -4,7 +4,6 @@
 #include "server/apply/ddl/ddl_dialect.h"
 #include "server/apply/ddl/ddl_translation.h"
 #include "server/apply/target/target_table.h"
-#include "server/mysql/server_error.h"
 #include "tsdb/parsed_statement.h"
 
 namespace millrace::apply {
@@ -79,13 +78,6 @@ void SetSyntax(mysql::SqlConnection& sql, const DdlPlan& plan, const TargetDefau
       charset != nullptr && !TrySet(sql, "collation_connection", std::to_string(id)))
     sql.Query(fmt::format("SET SESSION character_set_connection = {}", charset->name));
   sql.Query(fmt::format("SET SESSION sql_mode = {}", SqlModeFor(plan.statement, target.version)));
-}
-
-void UseDatabase(mysql::SqlConnection& sql, const std::string& name) try {
-  if (!name.empty()) sql.Query("USE " + QuoteName(name));
-} catch (const mysql::ServerError& error) {
-  // It may not be copied, and the statement then names its own.
-  if (error.transient()) throw;
 }
 
 bool HasTables(mysql::SqlConnection& sql, const std::string& database) {
@@ -172,7 +164,9 @@ std::optional<std::string> RunDdl(const DdlPlan& plan, mysql::SqlConnection& sql
   std::optional<std::string> refusal;
   try {
     ProvideDatabases(sql, plan);
-    UseDatabase(sql, plan.statement.database);
+    // The default database may not be copied. The statement then qualifies its names.
+    if (!plan.statement.database.empty())
+      TryQuery(sql, "USE " + QuoteName(plan.statement.database));
     tsdb::Statement statement = plan.statement;
     if (plan.is_readable) {
       statement = Translate(plan, target, sql).statement;

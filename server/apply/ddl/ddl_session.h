@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "server/apply/ddl/ddl_plan.h"
-#include "server/apply/target/target.h"
+#include "server/apply/target/target_session.h"
 
 namespace millrace::apply {
 

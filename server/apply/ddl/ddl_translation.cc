@@ -5,7 +5,6 @@
 #include "server/apply/ddl/ddl_literals.h"
 #include "server/apply/target/target_table.h"
 #include "server/binlog/event_checker.h"
-#include "server/mysql/server_error.h"
 #include "tsdb/fold_case.h"
 
 namespace millrace::apply {
@@ -44,12 +43,10 @@ class Translator {
     if ((kind != kAlterTable && kind != kCreateIndex && kind != kDropIndex) ||
         plan_.summary.tables.size() != 1)
       return;
-    const tsdb::TableName& table = plan_.summary.tables[0];
     std::map<std::string, bool> indexes;
-    for (const mysql::SqlConnection::Row& row :
-         sql_.Query(fmt::format("SELECT index_name, non_unique FROM information_schema.statistics "
-                                "WHERE table_schema = {} AND table_name = {}",
-                                sql_.Quote(table.database), sql_.Quote(table.table))))
+    for (const SqlRow& row :
+         sql_.Query("SELECT index_name, non_unique FROM information_schema.statistics WHERE " +
+                    TableCondition(sql_, plan_.summary.tables[0])))
       indexes[tsdb::FoldCase(row.at(0))] = row.at(1) == "0";
     FitToIndexes(edits_, indexes);
   }
@@ -151,7 +148,7 @@ class Translator {
 
 TargetDefaults TargetDefaults::Read(mysql::SqlConnection& sql) {
   std::map<std::string, std::string> values;
-  for (const mysql::SqlConnection::Row& row : sql.Query(
+  for (const SqlRow& row : sql.Query(
            "SHOW SESSION VARIABLES WHERE Variable_name IN ('version', 'lower_case_table_names', "
            "'sql_generate_invisible_primary_key', 'innodb_default_row_format', "
            "'explicit_defaults_for_timestamp')")) {
@@ -180,18 +177,14 @@ std::optional<Collation> FindCollation(mysql::SqlConnection& sql, const std::str
 }
 
 std::optional<std::string> DatabaseCollation(mysql::SqlConnection& sql, const std::string& name) {
-  const std::vector<mysql::SqlConnection::Row> rows = sql.Query(
+  const std::vector<SqlRow> rows = sql.Query(
       "SELECT default_collation_name FROM information_schema.schemata WHERE schema_name = " +
       sql.Quote(name));
   return rows.empty() ? std::nullopt : std::optional(rows[0].at(0));
 }
 
-bool TrySet(mysql::SqlConnection& sql, std::string_view variable, std::string_view value) try {
-  sql.Query(fmt::format("SET SESSION {} = {}", variable, value));
-  return true;
-} catch (const mysql::ServerError& error) {
-  if (error.transient()) throw;
-  return false;
+bool TrySet(mysql::SqlConnection& sql, std::string_view variable, std::string_view value) {
+  return TryQuery(sql, fmt::format("SET SESSION {} = {}", variable, value)).has_value();
 }
 
 }  // namespace millrace::apply

@@ -2,7 +2,7 @@
 
 #include "server/apply/ddl/ddl_collations.h"
 #include "server/apply/ddl/ddl_plan.h"
-#include "server/apply/target/target.h"
+#include "server/apply/target/target_session.h"
 
 namespace millrace::apply {
 

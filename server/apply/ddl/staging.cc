@@ -2,26 +2,14 @@
 
 #include <spdlog/spdlog.h>
 
-#include "base/crypto.h"
 #include "server/apply/ddl/data_loss.h"
 #include "server/apply/ddl/ddl_edits.h"
-#include "server/apply/ddl/ddl_misfit.h"
+#include "server/apply/ddl/ddl_mismatch.h"
 #include "server/apply/ddl/ddl_session.h"
-#include "server/mysql/server_error.h"
 #include "tsdb/fold_case.h"
 
 namespace millrace::apply {
 namespace {
-
-tsdb::TableName SourceTableOf(const client::Entry& entry) {
-  return {std::string(entry.database), std::string(entry.table)};
-}
-
-tsdb::TableName WorkingName(std::string_view prefix, const tsdb::TableName& table) {
-  constexpr size_t kDigestBytes = 10;
-  return {std::string(kRecordsDatabase),
-          std::string(prefix) + ToHex(Sha256(QuoteTable(table)).substr(0, kDigestBytes))};
-}
 
 void DropIfThere(mysql::SqlConnection& sql, const tsdb::TableName& table) {
   if (HasTable(sql, table)) sql.Query("DROP TABLE " + QuoteTable(table));
@@ -43,7 +31,7 @@ bool CanChangePlaces(mysql::SqlConnection& sql, const tsdb::TableName& table) {
 // All appliers build in one database. Each builds one table at a time, so waiting ends.
 void RequireFreeConstraintNames(mysql::SqlConnection& sql, std::string_view create,
                                 const tsdb::TableName& table) {
-  for (const mysql::SqlConnection::Row& row : sql.Query(
+  for (const SqlRow& row : sql.Query(
            "SELECT constraint_name, table_name FROM information_schema.table_constraints WHERE "
            "table_schema = 'millrace_apply' AND constraint_type IN ('FOREIGN KEY', 'CHECK')")) {
     if (tsdb::FoldCase(create).find(tsdb::FoldCase("CONSTRAINT " + QuoteName(row.at(0)))) ==
@@ -56,22 +44,7 @@ void RequireFreeConstraintNames(mysql::SqlConnection& sql, std::string_view crea
   }
 }
 
-}  // namespace
-
-tsdb::TableName StagingNameOf(const tsdb::TableName& table) { return WorkingName("new_", table); }
-
-// After a crash, the server may go on filling a table that is swapped in already.
-std::shared_ptr<const TargetTable> TableFor(const client::Entry& entry, const Mapping& mapping,
-                                            Catalog& catalog) {
-  const tsdb::TableName source = SourceTableOf(entry);
-  const tsdb::TableName table = mapping.Table(source);
-  const std::optional<std::string_view> step = entry.Prop(exact::kReplacement);
-  if (!step || mapping.IsShared(source)) return catalog.Find(table);
-  if (*step == exact::kAwaited) return nullptr;
-  const std::shared_ptr<const TargetTable> staged = catalog.Find(StagingNameOf(table));
-  return staged ? staged : catalog.Find(table);
-}
-
+// Turns SHOW CREATE TABLE's text for `table` into the definition of its staging table.
 std::string StagingDefinition(const tsdb::Statement& create, const tsdb::TableName& table) {
   DdlEdits edits(create);
   const std::vector<Piece>& pieces = edits.pieces();
@@ -84,11 +57,13 @@ std::string StagingDefinition(const tsdb::Statement& create, const tsdb::TableNa
   return edits.Text();
 }
 
-Staging::Staging(config::MysqlSettings target, const Mapping& mapping, const AppliedLog& records,
-                 DdlApplier& ddl_applier)
+}  // namespace
+
+Staging::Staging(config::MysqlSettings target, const Mapping& mapping,
+                 const AppliedLog& applied_log, DdlApplier& ddl_applier)
     : target_(std::move(target)),
       mapping_(mapping),
-      applied_log_(records),
+      applied_log_(applied_log),
       ddl_applier_(ddl_applier) {
   target_.reply_timeout = kLongestStatement;
 }
@@ -122,7 +97,7 @@ bool Staging::Take(const client::Entry& entry, const std::string& id,
   }
   return true;
 } catch (const mysql::ServerError&) {
-  FailOnTarget("the target " + target_.address().ToString());
+  FailOnTarget(target_);
 }
 
 bool Staging::Start(const client::Entry& entry, const tsdb::TableName& table, bool takes_definition,
@@ -141,7 +116,7 @@ bool Staging::Start(const client::Entry& entry, const tsdb::TableName& table, bo
     // One that has rows is an earlier copy, and may have missed DDL. An empty one is the
     // operator's.
     takes_definition |=
-        !FindMisfit(plan, sql).empty() || (entry.Prop(exact::kAdded) && HasRows(sql, table));
+        !FindMismatch(plan, sql).empty() || (entry.Prop(exact::kAdded) && HasRows(sql, table));
   });
   if (!old) return false;
   if (old->has_triggers) {
@@ -200,7 +175,7 @@ void Staging::Create(DdlPlan plan, const tsdb::TableName& table) const {
 
 void Staging::Swap(const tsdb::TableName& table) const {
   const tsdb::TableName staged = StagingNameOf(table);
-  const tsdb::TableName retired = WorkingName("old_", table);
+  const tsdb::TableName retired = HashedTableName("old_", QuoteTable(table));
   Fenced([&](mysql::SqlConnection& sql) {
     DropIfThere(sql, retired);
     if (!HasTable(sql, staged)) return;

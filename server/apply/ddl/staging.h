@@ -3,20 +3,8 @@
 #include <ctime>
 
 #include "server/apply/ddl/ddl_applier.h"
-#include "server/apply/target/catalog.h"
 
 namespace millrace::apply {
-
-// Where a table's replacement is built.
-tsdb::TableName StagingNameOf(const tsdb::TableName& table);
-
-// The target's table for the rows of `entry`: their own, or its replacement. Null if it is missing,
-// or if their effect comes with a replacement that has not started.
-std::shared_ptr<const TargetTable> TableFor(const client::Entry& entry, const Mapping& mapping,
-                                            Catalog& catalog);
-
-// A CREATE TABLE as SHOW CREATE TABLE prints it, for the staging name of `table`.
-std::string StagingDefinition(const tsdb::Statement& create, const tsdb::TableName& table);
 
 // Builds a table that the server replaces beside the target's, and swaps it in once it is whole, so
 // that readers never see a part of it. Each step can be repeated after a crash. A table that the
@@ -24,7 +12,7 @@ std::string StagingDefinition(const tsdb::Statement& create, const tsdb::TableNa
 class Staging {
  public:
   // The references must outlive it.
-  Staging(config::MysqlSettings target, const Mapping& mapping, const AppliedLog& records,
+  Staging(config::MysqlSettings target, const Mapping& mapping, const AppliedLog& applied_log,
           DdlApplier& ddl_applier);
 
   // False if the statement is the governor's to apply. `id` and `stop` are as for that. Throws

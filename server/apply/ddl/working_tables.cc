@@ -3,7 +3,7 @@
 #include "proto/exact_scope.h"
 #include "server/apply/ddl/data_loss.h"
 #include "server/apply/ddl/ddl_tokens.h"
-#include "server/apply/records/applied_log.h"
+#include "server/apply/records/record_tables.h"
 #include "tsdb/online_change.h"
 
 namespace millrace::apply {
@@ -25,8 +25,8 @@ std::optional<tsdb::TableName> OriginalOfShadow(const client::Entry& entry) {
 }  // namespace
 
 WorkingTables::WorkingTables(mysql::SqlConnection& sql) : sql_(sql) {
-  if (!HasTable(sql, {std::string(kRecordsDatabase), "working_tables"})) return;
-  for (const mysql::SqlConnection::Row& row :
+  if (!HasRecordTable(sql, "working_tables")) return;
+  for (const SqlRow& row :
        sql.Query("SELECT table_schema, table_name, original_schema, original_name, is_shadow FROM "
                  "millrace_apply.working_tables")) {
     stored_[{row.at(0), row.at(1)}] = {{row.at(2), row.at(3)}, row.at(4) == "1"};
@@ -126,9 +126,8 @@ std::vector<std::string> WorkingTables::PrepareUpdate() const {
   std::vector<std::string> statements;
   for (const auto& [name, role] : stored_) {
     if (roles_.contains(name)) continue;
-    statements.push_back(fmt::format(
-        "DELETE FROM millrace_apply.working_tables WHERE table_schema = {} AND table_name = {}",
-        sql_.Quote(name.database), sql_.Quote(name.table)));
+    statements.push_back("DELETE FROM millrace_apply.working_tables WHERE " +
+                         TableCondition(sql_, name));
   }
   for (const auto& [name, role] : roles_) {
     if (stored_.contains(name) && stored_.at(name) == role) continue;

@@ -6,7 +6,6 @@
 
 #include "base/crypto.h"
 #include "proto/exact.h"
-#include "server/mysql/server_error.h"
 
 namespace millrace::apply {
 namespace {
@@ -49,7 +48,7 @@ int16_t AppliedLog::Open() {
     }
   });
   name_ = tsdb::SqlBytes(RecordName(destination_, id));
-  way_out_ = WayToStartOver(RecordName(destination_, id), id);
+  start_over_advice_ = WayToStartOver(RecordName(destination_, id), id);
   return id;
 }
 
@@ -70,7 +69,7 @@ void AppliedLog::TakeOver(bool is_elected) {
     }
     rows = ReadRanges(sql, name_);
     found_statements_.clear();
-    for (const mysql::SqlConnection::Row& row :
+    for (const SqlRow& row :
          sql.Query("SELECT id FROM millrace_apply.statements WHERE applier = " + name_))
       found_statements_.insert(row.at(0));
   });
@@ -99,13 +98,13 @@ void AppliedLog::RequireSameHistory(const client::Unit& unit) {
       !server.empty() && !servers_.empty() && !servers_.contains(server)) {
     Fail(ErrorKind::kRefused,
          "the source is another server and has no GTIDs, so what was applied cannot be told; {}",
-         way_out_);
+         start_over_advice_);
   }
   if (found_.Contradicts(own)) {
     Fail(ErrorKind::kRefused,
          "the transaction {}:{} is newer than those that were applied under its number or later "
          "ones, so the source's binlog was reset; {}",
-         own.origin, own.last, way_out_);
+         own.origin, own.last, start_over_advice_);
   }
 }
 
@@ -146,7 +145,7 @@ std::string AppliedLog::StatementId(const std::string& place) {
                     name_, id, old_id);
     sql.Execute("BEGIN");
     RequireCurrent(sql);
-    for (const mysql::SqlConnection::Row& row : sql.Query(fmt::format(
+    for (const SqlRow& row : sql.Query(fmt::format(
              "SELECT id {} ORDER BY FIELD(state, 'approved', 'started', 'skipped', 'done') DESC "
              "LIMIT 1",
              both)))
@@ -227,13 +226,13 @@ void AppliedLog::Compact() {
   }
   if (std::ranges::any_of(merged.ranges(),
                           [](const Range& range) { return range.origin.starts_with(kLoadOrigin); }))
-    ForgetOldLoads();
+    ForgetOldSnapshots();
 }
 
 // A load has a new origin whenever its stream connects to the source. Only those that the server's
 // buffer still holds can come again, and these are the latest.
-void AppliedLog::ForgetOldLoads() {
-  constexpr size_t kLoadsKept = 100;
+void AppliedLog::ForgetOldSnapshots() {
+  constexpr size_t kSnapshotsKept = 100;
   MutexLock lock(mutex_);
   std::vector<Range> ranges = applied_.ranges();
   std::ranges::sort(ranges, std::greater(), &Range::newest);
@@ -241,7 +240,7 @@ void AppliedLog::ForgetOldLoads() {
   std::vector<std::string> old;
   for (const Range& range : ranges) {
     if (!range.origin.starts_with(kLoadOrigin) || kept.contains(range.origin)) continue;
-    if (kept.size() < kLoadsKept) {
+    if (kept.size() < kSnapshotsKept) {
       kept.insert(range.origin);
     } else {
       applied_.Remove(range.origin);

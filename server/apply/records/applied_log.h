@@ -6,7 +6,6 @@
 #include "base/mutex.h"
 #include "client/unit.h"
 #include "server/apply/records/receipts.h"
-#include "server/apply/target/target.h"
 
 namespace millrace::apply {
 
@@ -48,12 +47,12 @@ class AppliedLog {
 
  private:
   [[noreturn]] void FailDeposed() const;
-  void ForgetOldLoads() REQUIRES(session_mutex_);
+  void ForgetOldSnapshots() REQUIRES(session_mutex_);
 
   const std::string destination_;
   const std::optional<int16_t> client_id_;
-  std::string name_;     // As SQL.
-  std::string way_out_;  // For when the records do not fit the source.
+  std::string name_;               // As SQL.
+  std::string start_over_advice_;  // For when the records do not fit the source.
   Mutex session_mutex_ ACQUIRED_BEFORE(mutex_);
   TargetSession session_ GUARDED_BY(session_mutex_);
   // Their ids, at the last TakeOver.

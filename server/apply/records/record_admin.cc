@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "base/enum_names.h"
 #include "base/text.h"
 #include "server/apply/target/memory_tables.h"
-#include "server/apply/target/target.h"
-#include "server/mysql/server_error.h"
 
 namespace millrace::apply {
 namespace {
@@ -48,12 +47,13 @@ std::vector<ApplierStatus> ListAppliers(const config::MysqlSettings& target) {
       if (applier.format > 1) status.is_running = RunningConnection(sql, status.name) != "0";
       const std::string names = NamesOfRecord(appliers, status.name);
       for (Range& range : ReadRanges(sql, names)) status.applied.Add(std::move(range));
-      for (const mysql::SqlConnection::Row& row : sql.Query(fmt::format(
+      for (const SqlRow& row : sql.Query(fmt::format(
                "SELECT id, state, position, statement, reason FROM millrace_apply.statements WHERE "
                "applier IN ({}) AND state NOT IN ('done', 'skipped') ORDER BY position",
                names))) {
-        status.statements.push_back(
-            {row.at(0), row.at(1) == "waiting", row.at(2), row.at(3), row.at(4)});
+        status.statements.push_back({row.at(0),
+                                     ParseEnum<DdlState>(row.at(1)) == DdlState::kWaiting,
+                                     row.at(2), row.at(3), row.at(4)});
       }
     }
   });
@@ -62,14 +62,14 @@ std::vector<ApplierStatus> ListAppliers(const config::MysqlSettings& target) {
 
 std::string DecideStatement(const config::MysqlSettings& target, const std::string& id,
                             bool approved) {
-  std::vector<mysql::SqlConnection::Row> rows;
+  std::vector<SqlRow> rows;
   TargetSession(target).Use([&](mysql::SqlConnection& sql) {
     if (!HasRecordTable(sql, "statements")) return;
     const std::string held = fmt::format(" WHERE id = {} AND state = 'waiting'", QuoteText(id));
     sql.Execute("BEGIN");
     rows = sql.Query("SELECT statement FROM millrace_apply.statements" + held + " FOR UPDATE");
     sql.Execute(fmt::format("UPDATE millrace_apply.statements SET state = '{}'{}; COMMIT",
-                            approved ? "approved" : "skipped", held));
+                            NameOf(approved ? DdlState::kApproved : DdlState::kSkipped), held));
   });
   if (rows.empty())
     Fail(ErrorKind::kRefused, "no statement {} is held; --status lists those that are", id);
@@ -108,7 +108,7 @@ ApplierName ForgetApplier(const config::MysqlSettings& target, const std::string
     std::vector<tsdb::TableName> leftovers = {RestartMarkerOf(record)};
     // A table that is built aside does not tell whose it is.
     if (ReadApplierNames(sql).empty()) {
-      for (const mysql::SqlConnection::Row& row : sql.Query("SHOW TABLES FROM millrace_apply")) {
+      for (const SqlRow& row : sql.Query("SHOW TABLES FROM millrace_apply")) {
         if (row.at(0).starts_with("new_") || row.at(0).starts_with("old_"))
           leftovers.push_back({std::string(kRecordsDatabase), row.at(0)});
       }
@@ -130,7 +130,7 @@ void RunningLock::Renew() try {
   sql->Query(fmt::format("SELECT IF(IS_FREE_LOCK({0}), GET_LOCK({0}, 0), 0)", lock_));
   connection_ = std::move(sql);
 } catch (const mysql::ServerError&) {
-  FailOnTarget("the target " + target_.address().ToString());
+  FailOnTarget(target_);
 }
 
 }  // namespace millrace::apply

@@ -37,9 +37,9 @@ Integer StoredNumber(const std::string& text) {
   return *number;
 }
 
-std::vector<ApplierName> SelectAppliers(tsdb::SqlSession& sql, std::string_view clauses) {
+std::vector<ApplierName> SelectAppliers(mysql::SqlConnection& sql, std::string_view clauses) {
   std::vector<ApplierName> appliers;
-  for (const tsdb::SqlSession::Row& row : sql.Query(fmt::format(
+  for (const SqlRow& row : sql.Query(fmt::format(
            "SELECT name, client_id, format FROM millrace_apply.appliers {}", clauses))) {
     const std::string& name = row.at(0);
     appliers.push_back({name, name.substr(0, name.rfind("/" + row.at(1))),
@@ -99,14 +99,11 @@ std::string RecordName(std::string_view destination, int16_t client_id) {
   return fmt::format("{}/{}", destination, client_id);
 }
 
-bool HasRecordTable(tsdb::SqlSession& sql, std::string_view table) {
-  return !sql.Query(fmt::format("SELECT 1 FROM information_schema.tables WHERE table_schema = '{}' "
-                                "AND table_name = '{}'",
-                                kRecordsDatabase, table))
-              .empty();
+bool HasRecordTable(mysql::SqlConnection& sql, std::string_view table) {
+  return HasTable(sql, {std::string(kRecordsDatabase), std::string(table)});
 }
 
-std::vector<ApplierName> ReadApplierNames(tsdb::SqlSession& sql) {
+std::vector<ApplierName> ReadApplierNames(mysql::SqlConnection& sql) {
   if (!HasRecordTable(sql, "statements")) return {};
   return SelectAppliers(sql, "ORDER BY name");
 }
@@ -118,9 +115,9 @@ void RequireKnownFormat(const ApplierName& applier) {
   }
 }
 
-std::vector<Range> ReadRanges(tsdb::SqlSession& sql, const std::string& names) {
+std::vector<Range> ReadRanges(mysql::SqlConnection& sql, const std::string& names) {
   std::vector<Range> ranges;
-  for (const tsdb::SqlSession::Row& row : sql.Query(fmt::format(
+  for (const SqlRow& row : sql.Query(fmt::format(
            "SELECT origin, first, last, newest FROM millrace_apply.applied WHERE applier IN ({})",
            names))) {
     ranges.push_back({row.at(0), StoredNumber<uint64_t>(row.at(1)),

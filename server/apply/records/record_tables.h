@@ -2,8 +2,9 @@
 
 #include <optional>
 
+#include "server/apply/mapping.h"
 #include "server/apply/records/applied_set.h"
-#include "server/mysql/sql_connection.h"
+#include "server/apply/target/target_table.h"
 
 // The tables that hold the appliers' records on a target.
 //
@@ -12,8 +13,14 @@
 // name had a record of its own.
 namespace millrace::apply {
 
-inline constexpr std::string_view kRecordsDatabase = "millrace_apply";
 inline constexpr std::string_view kLoadOrigin = "snapshot:";
+
+// The states of a statement, as millrace_apply.statements names them. A new one has no row yet.
+enum class DdlState : uint8_t { kNew, kWaiting, kApproved, kSkipped, kStarted, kDone };
+
+constexpr auto NamesOf(DdlState /*unused*/) {
+  return std::array{"", "waiting", "approved", "skipped", "started", "done"};
+}
 
 // A row of millrace_apply.appliers.
 struct ApplierName {
@@ -26,13 +33,13 @@ struct ApplierName {
 };
 
 std::string RecordName(std::string_view destination, int16_t client_id);
-bool HasRecordTable(tsdb::SqlSession& sql, std::string_view table);
+bool HasRecordTable(mysql::SqlConnection& sql, std::string_view table);
 // Empty if the target has no records.
-std::vector<ApplierName> ReadApplierNames(tsdb::SqlSession& sql);
+std::vector<ApplierName> ReadApplierNames(mysql::SqlConnection& sql);
 void RequireKnownFormat(const ApplierName& applier);  // Throws kRefused for a later one.
 
 // `names` is a list of SQL literals.
-std::vector<Range> ReadRanges(tsdb::SqlSession& sql, const std::string& names);
+std::vector<Range> ReadRanges(mysql::SqlConnection& sql, const std::string& names);
 
 // Creates what the consumer's record lacks, or migrates it from format 1, and returns the client
 // id. Without `client_id`, that is the one chosen at the destination's first such call.

@@ -2,7 +2,6 @@
 
 #include "base/crypto.h"
 #include "base/error.h"
-#include "server/apply/ddl/staging.h"
 
 namespace millrace::apply {
 namespace {
@@ -13,10 +12,6 @@ std::string PlaceOf(const client::Change& change) {
 
 }  // namespace
 
-bool IsPassedOver(std::string_view database) {
-  return database == "mysql" || database == "sys" || database == kRecordsDatabase;
-}
-
 void FailWithoutTable(const tsdb::TableName& table, const client::Change& change) {
   Fail(ErrorKind::kRefused,
        "the target has no table {} for the rows at {}; load it with `millrace snapshot`, or leave "
@@ -26,15 +21,15 @@ void FailWithoutTable(const tsdb::TableName& table, const client::Change& change
 
 std::string BoundRow::Describe() const {
   constexpr size_t kDigestBytes = 6;
-  const auto& image = operation() == client::Operation::kInsert ? after : before;
+  const auto& image = operation() == Operation::kInsert ? after : before;
   std::vector<std::string> key;
   for (size_t i = 0; i < (table->locator.empty() ? image.size() : table->locator.size()); ++i) {
     if (const client::Column* value = image[table->locator.empty() ? i : table->locator[i]])
       key.emplace_back(value->text);
   }
-  const char* verb = operation() == client::Operation::kInsert   ? "insert into"
-                     : operation() == client::Operation::kUpdate ? "update of"
-                                                                 : "delete from";
+  const char* verb = operation() == Operation::kInsert   ? "insert into"
+                     : operation() == Operation::kUpdate ? "update of"
+                                                         : "delete from";
   return fmt::format("the {} {} with the key digest {}, at {}", verb, table->name.ToString(),
                      ToHex(Sha256(Join(key, ",")).substr(0, kDigestBytes)), PlaceOf(*change));
 }
@@ -46,11 +41,11 @@ Binder::Plan& Binder::PlanOf(const client::Change& change) {
   if (last_ != nullptr && last_->source.table == change.table() &&
       last_->source.database == change.database() && last_->replacement == replacement)
     return *last_;
-  const tsdb::TableName source{std::string(change.database()), std::string(change.table())};
+  const tsdb::TableName source = SourceTableOf(change.entry());
   Plan& plan = plans_[source];
   if (!plan.table || plan.replacement != replacement) {
     plan = {.source = source,
-            .table = TableFor(change.entry(), mapping_, catalog_),
+            .table = catalog_.TableFor(change.entry()),
             .replacement = std::string(replacement)};
     if (plan.table) plan.session_columns = plan.table->session_columns;
     std::erase_if(plan.session_columns, [&](size_t column) {

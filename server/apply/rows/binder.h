@@ -5,7 +5,7 @@
 
 #include "client/change.h"
 #include "server/apply/mapping.h"
-#include "server/apply/snapshot_role.h"
+#include "server/apply/source_entry.h"
 #include "server/apply/target/catalog.h"
 
 namespace millrace::apply {
@@ -29,7 +29,7 @@ struct BoundRow {
   std::span<const size_t> session_columns;  // Those of the table that --map does not leave out.
   bool follows_delete = false;  // An earlier change of its source transaction is a delete.
 
-  client::Operation operation() const { return change->operation(); }
+  Operation operation() const { return change->operation(); }
   // The value once the change is made, as far as the images tell.
   const client::Column* Latest(size_t column) const {
     return after[column] != nullptr ? after[column] : before[column];
@@ -41,9 +41,6 @@ struct BoundRow {
   // For errors: the table, a digest of the key, and the position. It holds no value.
   std::string Describe() const;
 };
-
-// Whether changes of that database are not for a target: the server's own, and apply records.
-bool IsPassedOver(std::string_view database);
 
 [[noreturn]] void FailWithoutTable(const tsdb::TableName& table, const client::Change& change);
 

@@ -9,8 +9,6 @@ namespace millrace::apply {
 namespace {
 
 using Action = ForeignKey::Action;
-using client::Operation;
-using Row = mysql::SqlConnection::Row;
 
 constexpr size_t kRowsAtOnce = 200;
 
@@ -51,9 +49,9 @@ void AddToSelect(std::vector<std::string>& select, const TargetTable& table,
 }
 
 // MySQL 5.7 finds no range for a list of rows.
-std::string Matching(const std::vector<std::string>& names, std::span<const Row> tuples) {
+std::string Matching(const std::vector<std::string>& names, std::span<const SqlRow> tuples) {
   std::vector<std::string> ways;
-  for (const Row& tuple : tuples) {
+  for (const SqlRow& tuple : tuples) {
     std::vector<std::string> parts;
     parts.reserve(names.size());
     for (size_t part = 0; part < names.size(); ++part)
@@ -81,7 +79,7 @@ std::string Settings(const TargetTable& table, const std::map<std::string, std::
 void Cascades::Prepare(const client::Change& change) {
   if (change.operation() == Operation::kInsert) return;
   if (change.table() != source_.table || change.database() != source_.database) {
-    source_ = {std::string(change.database()), std::string(change.table())};
+    source_ = SourceTableOf(change.entry());
     keys_ = catalog_.CascadingFrom(mapping_.Table(source_));
   }
   if (!keys_.empty() && !change.entry().Prop(exact::kNoForeignKeys) &&
@@ -122,10 +120,10 @@ void Cascades::PrepareLogged(const client::Change& change) {
       const std::string& name = key.parent_columns[part];
       const TargetColumn& column = ColumnOf(*child, key.child_columns[part]);
       if (const client::Column* before = Find(change.before(), name))
-        old.push_back(LiteralOf(*before, column, session_.quote));
+        old.push_back(LiteralOf(*before, column, writer_.quoter()));
       if (const client::Column* after = Find(change.after(), name);
           changed && after != nullptr && after->updated)
-        (*changed)[tsdb::FoldCase(name)] = LiteralOf(*after, column, session_.quote);
+        (*changed)[tsdb::FoldCase(name)] = LiteralOf(*after, column, writer_.quoter());
     }
     std::optional<Effect> effect = EffectOf(key, changed);
     const bool has_values = old.size() == key.parent_columns.size();
@@ -145,7 +143,7 @@ std::set<Cascades::Tuple> Cascades::ReadReferenced(const client::Change& change,
     for (const size_t index : parent->locator) {
       const TargetColumn& column = parent->columns[index];
       if (const client::Column* value = Find(change.before(), column.name))
-        conditions.push_back(ExactMatch(*value, column, session_.quote));
+        conditions.push_back(ExactMatch(*value, column, writer_.quoter()));
     }
   }
   if (conditions.empty() || conditions.size() < parent->locator.size()) {
@@ -157,12 +155,12 @@ std::set<Cascades::Tuple> Cascades::ReadReferenced(const client::Change& change,
   std::vector<std::string> same;
   for (const std::string& name : key.parent_columns) {
     if (const client::Column* after = Find(change.after(), name))
-      same.push_back(ExactMatch(*after, ColumnOf(*parent, name), session_.quote));
+      same.push_back(ExactMatch(*after, ColumnOf(*parent, name), writer_.quoter()));
   }
   if (!same.empty()) conditions.push_back("NOT (" + Join(same, " AND ") + ")");
   std::vector<std::string> select;
   AddToSelect(select, *parent, key.parent_columns);
-  const std::vector<Row> rows = session_.read(fmt::format(
+  const std::vector<SqlRow> rows = writer_.Read(fmt::format(
       "SELECT {} FROM {} WHERE {}", Join(select, ","), parent->quoted, Join(conditions, " AND ")));
   return {rows.begin(), rows.end()};
 }
@@ -190,7 +188,7 @@ std::optional<Cascades::Effect> Cascades::EffectOf(const ForeignKey& key,
 }
 
 void Cascades::Run(const Effect& effect) {
-  if (effect.child->has_triggers && !session_.allows_triggers) {
+  if (effect.child->has_triggers && !allows_triggers_) {
     Fail(ErrorKind::kRefused,
          "a cascade reaches {}, which has triggers on the target; drop them, or pass "
          "--allow-triggers",
@@ -221,7 +219,7 @@ void Cascades::Change(const TargetTable& table, const std::string& condition,
     if (std::optional<Effect> effect = EffectOf(key, assignments))
       effects.push_back(*std::move(effect));
   }
-  if (effects.empty()) session_.write(action + " WHERE " + condition);
+  if (effects.empty()) writer_.Write(action + " WHERE " + condition);
 
   std::vector<std::string> locator;  // Set if the rows are taken a page at a time.
   if (!assignments) {
@@ -231,17 +229,17 @@ void Cascades::Change(const TargetTable& table, const std::string& condition,
   AddToSelect(select, table, locator);
   for (const Effect& effect : effects) AddToSelect(select, table, effect.key.parent_columns);
   for (bool goes_on = !effects.empty(); goes_on;) {
-    const std::vector<Row> rows = session_.read(
+    const std::vector<SqlRow> rows = writer_.Read(
         fmt::format("SELECT {} FROM {} WHERE {}{}", Join(select, ","), table.quoted, condition,
                     locator.empty() ? "" : fmt::format(" LIMIT {}", kRowsAtOnce)));
     if (rows.empty()) break;
     goes_on = !locator.empty() && rows.size() == kRowsAtOnce;
-    session_.write(action + " WHERE " + (goes_on ? Matching(locator, rows) : condition));
+    writer_.Write(action + " WHERE " + (goes_on ? Matching(locator, rows) : condition));
     std::ptrdiff_t first = std::ssize(locator);
     for (Effect& effect : effects) {
       const std::ptrdiff_t end = first + std::ssize(effect.key.parent_columns);
       effect.values.clear();
-      for (const Row& row : rows) effect.values.emplace(row.begin() + first, row.begin() + end);
+      for (const SqlRow& row : rows) effect.values.emplace(row.begin() + first, row.begin() + end);
       first = end;
       Run(effect);
     }

@@ -2,34 +2,18 @@
 
 #include <set>
 
-#include "server/apply/mapping.h"
-#include "server/apply/rows/literals.h"
-#include "server/apply/snapshot_role.h"
-#include "server/apply/target/catalog.h"
+#include "server/apply/rows/row_writer.h"
 
 namespace millrace::apply {
-
-// Whether it stands for a change of a parent outside the filter, and not for a row to write.
-inline bool IsOutsideCascade(const client::Change& change) {
-  return change.operation() != client::Operation::kInsert &&
-         change.entry().Prop(exact::kOnlyCascades);
-}
 
 // Does what the source's foreign keys did about its logged changes, by the keys that the target's
 // tables declare. The target cannot do it itself: a parent's row or table may be missing there, and
 // it would reach tables outside the filter. For one transaction, with foreign_key_checks off.
 class Cascades {
  public:
-  struct Session {
-    std::function<void(std::string_view statement)> write;  // It may be queued.
-    std::function<std::vector<mysql::SqlConnection::Row>(const std::string& query)> read;
-    Quoter quote;
-    bool allows_triggers = false;
-  };
-
   // The references must outlive it.
-  Cascades(const Mapping& mapping, Catalog& catalog, Session session)
-      : mapping_(mapping), catalog_(catalog), session_(std::move(session)) {}
+  Cascades(const Mapping& mapping, Catalog& catalog, RowWriter& writer, bool allows_triggers)
+      : mapping_(mapping), catalog_(catalog), writer_(writer), allows_triggers_(allows_triggers) {}
 
   // Call the first before a row's change is written or left out, and the second after that.
   void Prepare(const client::Change& change);
@@ -57,7 +41,8 @@ class Cascades {
 
   const Mapping& mapping_;
   Catalog& catalog_;
-  const Session session_;
+  RowWriter& writer_;
+  const bool allows_triggers_;
   tsdb::TableName source_;        // Of the latest delete or update.
   std::vector<ForeignKey> keys_;  // Those that cascade from it.
   std::vector<Effect> effects_;

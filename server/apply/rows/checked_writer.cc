@@ -10,8 +10,6 @@
 namespace millrace::apply {
 namespace {
 
-using client::Operation;
-
 constexpr int kUnknownZone = 1298;
 constexpr int kNoDefault = 1364;
 constexpr int kFailedCheck = 4025;  // MariaDB's. MySQL's checks cannot be switched off.
@@ -125,7 +123,7 @@ bool MayBeRefusedDate(const BoundRow& row, size_t index) {
 // A condition that an insert will meet `expected`, which speaks of TIMESTAMPs and of the columns
 // that depend on the session. It computes their expressions without reading the table, and may also
 // be false where a column would convert the result.
-std::string Foreseen(RowStatements& statements, const std::string& expected) {
+std::string Predicted(RowStatements& statements, const std::string& expected) {
   const BoundRow& row = statements.row();
   const std::vector<TargetColumn>& columns = row.table->columns;
   std::set<size_t> inputs;
@@ -201,7 +199,7 @@ void QueueReadsBefore(RowStatements& statements, const std::string& expected, bo
     // Each count reads the whole table, which a load could not afford.
     if (!updates && !reads_all && !table.period)
       others =
-          fmt::format("IF(@misfits <> 0 OR {}, NULL, {})", Foreseen(statements, expected), others);
+          fmt::format("IF(@misfits <> 0 OR {}, NULL, {})", Predicted(statements, expected), others);
   }
   statements.queue().Add("SET @replaces = 0, @others = " + others);
 }
@@ -211,14 +209,14 @@ void QueueRewrite(RowStatements& statements, const std::string& expected) {
   const TargetTable& table = *statements.row().table;
   const std::string written =
       After(statements, [&table](size_t column) { return !table.columns[column].generated; });
-  const std::string misfit = fmt::format("{} AND ({}) IS NOT TRUE", written, expected);
-  statements.Update(misfit, std::nullopt);
+  const std::string mismatch = fmt::format("{} AND ({}) IS NOT TRUE", written, expected);
+  statements.Update(mismatch, std::nullopt);
   if (!table.is_mariadb || table.period || !IsWhole(statements.row())) return;
   // MariaDB skips an update of generated values alone if rows vary in length, so the row is
   // replaced. Its DELETE cannot tell rows apart by those values. @replaces outlasts an insert that
   // fails.
   statements.queue().Add(fmt::format("SET @replaces = @replaces OR ({} = 1 AND {} = 1)",
-                                     CountOf(table, misfit), CountOf(table, written)));
+                                     CountOf(table, mismatch), CountOf(table, written)));
   statements.Delete("@replaces AND " + written, std::nullopt);
   statements.Insert("INSERT", std::nullopt, {}, "@replaces");
   statements.queue().Add("SET @replaces = 0");

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/apply/rows/row_statements.h"
-#include "server/apply/target/time_zones.h"
+#include "server/apply/rows/time_zones.h"
 
 namespace millrace::apply {
 

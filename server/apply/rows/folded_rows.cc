@@ -6,8 +6,6 @@
 
 namespace millrace::apply {
 
-using client::Operation;
-
 bool FoldedRows::Add(const BoundRow& row) {
   const TargetTable& table = *row.table;
   const Operation operation = row.operation();

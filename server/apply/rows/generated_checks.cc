@@ -4,8 +4,6 @@
 
 namespace millrace::apply {
 
-using client::Operation;
-
 bool HasCheckedValues(const BoundRow& row) {
   return std::ranges::any_of(row.table->checked_columns,
                              [&row](size_t column) { return row.after[column] != nullptr; }) &&

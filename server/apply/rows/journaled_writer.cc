@@ -9,8 +9,6 @@
 namespace millrace::apply {
 namespace {
 
-using client::Operation;
-
 constexpr int kNoSuchTable = 1146;
 
 constexpr const char* kCreateJournal =
@@ -22,8 +20,7 @@ std::string WhereKey(const std::string& key) {
   return fmt::format(" WHERE (applier, origin, number) = ({})", key);
 }
 
-std::vector<mysql::SqlConnection::Row> ReadJournal(mysql::SqlConnection& sql,
-                                                   const std::string& key) try {
+std::vector<SqlRow> ReadJournal(mysql::SqlConnection& sql, const std::string& key) try {
   return sql.Query("SELECT first_row, row_count FROM millrace_apply.journal" + WhereKey(key));
 } catch (const mysql::ServerError& error) {
   if (error.code() != kNoSuchTable) throw;
@@ -33,8 +30,8 @@ std::vector<mysql::SqlConnection::Row> ReadJournal(mysql::SqlConnection& sql,
 
 bool ChangesUniqueKey(const BoundRow& row) {
   const TargetTable& table = *row.table;
-  return table.has_functional_key || std::ranges::any_of(table.ties, [&](const Tie& tie) {
-           return std::ranges::any_of(tie.parts, [&](const Tie::Part& part) {
+  return table.has_functional_key || std::ranges::any_of(table.keys, [&](const TargetKey& key) {
+           return std::ranges::any_of(key.parts, [&](const TargetKey::Part& part) {
              return row.Changes(part.column) || table.columns[part.column].generated;
            });
          });
@@ -57,15 +54,12 @@ JournaledWriter::JournaledWriter(TargetSession& session, const std::string& appl
                        unit.identity().number)),
       lock_(fmt::format("'millrace_apply.journal.{}'", client::HashOn(0, applier))) {
   session_.Use([&](mysql::SqlConnection& sql) {
-    // A run that was killed may have left a statement running, and holds this until that ends.
-    while (sql.Query(fmt::format("SELECT GET_LOCK({}, 1)", lock_)).at(0).at(0) != "1") {
-      if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
-    }
-    for (const mysql::SqlConnection::Row& row : ReadJournal(sql, key_)) {
+    WaitForLock(sql, lock_, stop);
+    for (const SqlRow& row : ReadJournal(sql, key_)) {
       interrupted_ = {ParseInteger<uint64_t>(row.at(0)).value_or(0),
                       ParseInteger<uint64_t>(row.at(1))};
     }
-    writer_.emplace(sql, session_.packet_bytes(), zones, RowWriter::Manner::kRowByRow);
+    writer_.emplace(sql, session_.packet_bytes(), zones, RowWriter::Mode::kRowByRow);
   });
 }
 

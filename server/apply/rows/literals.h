@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "client/column.h"
-#include "server/apply/target/catalog.h"
+#include "server/apply/target/target_table.h"
 
 namespace millrace::apply {
 

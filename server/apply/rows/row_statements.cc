@@ -7,8 +7,6 @@
 namespace millrace::apply {
 namespace {
 
-using client::Operation;
-
 constexpr size_t kShortestUpload = 1024;
 
 // A TIMESTAMP that reads otherwise in another zone.

@@ -4,31 +4,29 @@
 
 namespace millrace::apply {
 
-using client::Operation;
-
-RowWriter::RowWriter(mysql::SqlConnection& sql, size_t packet_bytes, TimeZones& zones,
-                     Manner manner)
-    : manner_(manner),
+RowWriter::RowWriter(mysql::SqlConnection& sql, size_t packet_bytes, TimeZones& zones, Mode mode)
+    : mode_(mode),
       queue_(sql, packet_bytes),
       folded_(queue_),
       history_(queue_),
       checked_(queue_, zones),
       generated_(queue_) {}
 
-bool RowWriter::Refills(const BoundRow& row) const {
-  return row.role == SnapshotRole::kLoaded && cleared_ == row.table->name;
+// A snapshot's rows for the table that was just cleared have nothing to overwrite.
+bool RowWriter::Overwrites(const BoundRow& row) const {
+  return MayBeOutdated(row) && (row.role != SnapshotRole::kLoaded || cleared_ != row.table->name);
 }
 
 void RowWriter::Write(const BoundRow& row) try {
   WriteRow(row);
-  if (manner_ != Manner::kBulk) return;
+  if (mode_ != Mode::kBulk) return;
   generated_.Note(row);
   if (generated_.is_full()) Flush();
 } catch (const mysql::ServerError&) {
-  FailOnTarget(manner_ == Manner::kBulk ? "the target" : "the target refuses " + row.Describe());
+  FailOnTarget(mode_ == Mode::kBulk ? "the target" : "the target refuses " + row.Describe());
 } catch (const Error& error) {
-  if (manner_ == Manner::kBulk) throw;
-  Fail(error.kind(), "cannot apply {}: {}", row.Describe(), error.what());
+  if (mode_ == Mode::kBulk) throw;
+  Fail(error.type(), "cannot apply {}: {}", row.Describe(), error.what());
 }
 
 void RowWriter::WriteRow(const BoundRow& row) {
@@ -40,9 +38,9 @@ void RowWriter::WriteRow(const BoundRow& row) {
   update_time_.reset();
   if (table.period && row.operation() == Operation::kUpdate) update_time_ = TimeOfUpdate(row);
   RowNeeds needs = RowNeeds::Of(row);
-  needs.read_back |= HasCheckedValues(row) && (manner_ != Manner::kBulk || IsLarge(row, queue_));
-  if (manner_ == Manner::kBulk && !needs.leniency && !needs.read_back &&
-      row.session_columns.empty() && !table.period && !table.is_sequence && !IsLarge(row, queue_)) {
+  needs.read_back |= HasCheckedValues(row) && (mode_ != Mode::kBulk || IsLarge(row, queue_));
+  if (mode_ == Mode::kBulk && !needs.leniency && !needs.read_back && row.session_columns.empty() &&
+      !table.period && !table.is_sequence && !IsLarge(row, queue_)) {
     if (!MayBeOutdated(row)) {
       EndBatch();
       if (folded_.Add(row)) return;
@@ -57,7 +55,7 @@ void RowWriter::WriteRow(const BoundRow& row) {
   folded_.Flush(table);
   if (table.period && history_.Take(row, overwrites)) return;
   if (row.operation() == Operation::kDelete && !overwrites) RequireUnambiguousDelete(row);
-  if (manner_ == Manner::kBulk) return checked_.Queue(row, needs, overwrites);
+  if (mode_ == Mode::kBulk) return checked_.Queue(row, needs, overwrites);
   queue_.Send();  // What was queued before is not this row's to try again.
   if (row.follows_delete && row.operation() == Operation::kDelete && table.has_foreign_keys)
     return DeleteAfterCascade(row, needs, overwrites);
@@ -86,9 +84,9 @@ void RowWriter::DeleteAfterCascade(const BoundRow& row, RowNeeds needs, bool ove
   const bool may_have_changed = table.locator.empty() && !table.nulled_keys.empty();
   if (may_have_changed && CountBefore(row) == 0) {
     const client::Column null{.is_null = true};
-    for (const std::vector<Tie::Part>& key : table.nulled_keys) {
+    for (const std::vector<TargetKey::Part>& key : table.nulled_keys) {
       BoundRow changed = row;
-      for (const Tie::Part& part : key) changed.before[part.column] = &null;
+      for (const TargetKey::Part& part : key) changed.before[part.column] = &null;
       if (CountBefore(changed) > 0) return checked_.Write(changed, needs, overwrites);
     }
   }
@@ -137,7 +135,7 @@ void RowWriter::Flush() {
   queue_.Send();
 }
 
-std::vector<mysql::SqlConnection::Row> RowWriter::Read(const std::string& query) {
+std::vector<SqlRow> RowWriter::Read(const std::string& query) {
   Flush();
   return queue_.sql().Query(query);
 }

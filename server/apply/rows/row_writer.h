@@ -11,13 +11,13 @@ namespace millrace::apply {
 // kRefused. For tables with transactions, the connection must have one open.
 class RowWriter {
  public:
-  enum class Manner {
+  enum class Mode {
     kBulk,      // In few statements and round trips. A failure does not tell which row it was.
     kRowByRow,  // A failure names the row. Only this writes every row that a lax source can have.
   };
 
   // `sql` and `zones` must outlive it. `packet_bytes` is the connection's max_allowed_packet.
-  RowWriter(mysql::SqlConnection& sql, size_t packet_bytes, TimeZones& zones, Manner manner);
+  RowWriter(mysql::SqlConnection& sql, size_t packet_bytes, TimeZones& zones, Mode mode);
 
   void Write(const BoundRow& row);
   void Write(std::string_view statement);  // Behind the rows so far.
@@ -25,13 +25,8 @@ class RowWriter {
   void Clear(const TargetTable& table);
   void Flush();
 
-  // Whether writing the row takes the place of whatever has its keys, and bears a missing row.
-  bool Overwrites(const BoundRow& row) const { return MayBeOutdated(row) && !Refills(row); }
-  // Whether it is a loaded row of the table that was cleared last.
-  bool Refills(const BoundRow& row) const;
-
   // These read the target, once all that was written so far is there.
-  std::vector<mysql::SqlConnection::Row> Read(const std::string& query);
+  std::vector<SqlRow> Read(const std::string& query);
   // COUNT(`counted`) over the rows that its before image finds.
   uint64_t CountBefore(const BoundRow& row, std::string_view counted = "*");
   bool Holds(const BoundRow& row) { return checked_.Holds(row); }
@@ -47,13 +42,14 @@ class RowWriter {
     std::string statement;
   };
 
+  bool Overwrites(const BoundRow& row) const;
   void WriteRow(const BoundRow& row);
   void RequireUnambiguousDelete(const BoundRow& row);
   void DeleteAfterCascade(const BoundRow& row, RowNeeds needs, bool overwrites);
   void AddToBatch(const BoundRow& row);
   void EndBatch();
 
-  const Manner manner_;
+  const Mode mode_;
   StatementQueue queue_;
   FoldedRows folded_;
   HistoryChanges history_;

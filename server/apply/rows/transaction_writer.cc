@@ -1,7 +1,6 @@
 #include "server/apply/rows/transaction_writer.h"
 
 #include "base/error.h"
-#include "server/apply/ddl/staging.h"
 
 namespace millrace::apply {
 
@@ -12,23 +11,19 @@ TransactionWriter::TransactionWriter(const Context& context, RowWriter& writer,
       journaled_session_(journaled),
       stop_(std::move(stop)),
       binder_(context.mapping, context.catalog, context.refills_memory),
-      cascades_(context.mapping, context.catalog,
-                {.write = [&writer](std::string_view statement) { writer.Write(statement); },
-                 .read = [&writer](const std::string& query) { return writer.Read(query); },
-                 .quote = writer.quoter(),
-                 .allows_triggers = context.allows_triggers}) {}
+      cascades_(context.mapping, context.catalog, writer, context.allows_triggers) {}
 
 uint64_t TransactionWriter::Write(const client::Unit& unit) {
   uint64_t rows = 0;
   bool has_deleted = false;
   unit.ForEachChange([&](const client::Change& change) {
-    if (IsPassedOver(change.database())) return;
+    if (IsNeverCopied(change.database())) return;
     if (unit.is_spilled() && stop_.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
     if (change.is_row()) {
       cascades_.Prepare(change);
       if (!IsOutsideCascade(change) && WriteRow(change, unit, has_deleted)) ++rows;
       cascades_.Finish();
-      has_deleted |= change.operation() == client::Operation::kDelete;
+      has_deleted |= change.operation() == Operation::kDelete;
     } else if (change.entry().Prop(exact::kReplaces)) {
       Clear(change, unit);
     }
@@ -51,7 +46,7 @@ bool TransactionWriter::WriteRow(const client::Change& change, const client::Uni
 }
 
 void TransactionWriter::Clear(const client::Change& change, const client::Unit& unit) {
-  const tsdb::TableName source{std::string(change.database()), std::string(change.table())};
+  const tsdb::TableName source = SourceTableOf(change.entry());
   const tsdb::TableName name = context_.mapping.Table(source);
   if (context_.mapping.IsShared(source)) {
     Fail(ErrorKind::kRefused,
@@ -59,7 +54,7 @@ void TransactionWriter::Clear(const client::Change& change, const client::Unit& 
          "primary key, or a table of its own",
          source.ToString(), name.ToString());
   }
-  const auto table = TableFor(change.entry(), context_.mapping, context_.catalog);
+  const auto table = context_.catalog.TableFor(change.entry());
   if (!table) FailWithoutTable(name, change);
   RequireNoTriggers(*table);
   table->is_transactional ? writer_.Clear(*table) : Journaled(unit).Clear(*table);

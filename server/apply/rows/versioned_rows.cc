@@ -7,8 +7,6 @@
 namespace millrace::apply {
 namespace {
 
-using client::Operation;
-
 // A row that is deleted at a time before its start leaves no history.
 constexpr std::string_view kBeforeAllRows = "SET timestamp = 0.5";
 constexpr std::string_view kNow = "SET timestamp = DEFAULT";
@@ -43,7 +41,7 @@ void RemoveRowsWithItsKeys(RowStatements& statements) {
   const BoundRow& row = statements.row();
   for (size_t key = 0; key < row.table->unique_keys; ++key) {
     std::vector<std::string> conditions;
-    for (const Tie::Part& part : row.table->ties[key].parts) {
+    for (const TargetKey::Part& part : row.table->keys[key].parts) {
       const client::Column* value = row.after[part.column];
       conditions.push_back(
           value == nullptr || value->is_null ? "FALSE" : statements.Equal(*value, part.column));
@@ -89,8 +87,8 @@ void InsertVersion(RowStatements& statements, bool overwrites) {
   statements.Insert("INSERT", 1);
 }
 
-std::string NameOf(const TargetTable& table, const client::Column& start,
-                   const client::Column& end) {
+std::string VersionName(const TargetTable& table, const client::Column& start,
+                        const client::Column& end) {
   return fmt::format("{} {} {}", table.quoted, start.text, end.text);
 }
 
@@ -161,9 +159,9 @@ bool HistoryChanges::Take(const BoundRow& row, bool overwrites) {
   if (overwrites || row.operation() == Operation::kDelete) return false;
   const Version after = VersionIn(row.after, table);
   if (row.operation() == Operation::kInsert)
-    return made_version == NameOf(table, after.start, after.end);
+    return made_version == VersionName(table, after.start, after.end);
   if (after.is_current())
-    made_version_ = NameOf(table, VersionIn(row.before, table).start, after.start);
+    made_version_ = VersionName(table, VersionIn(row.before, table).start, after.start);
   return false;
 }
 

@@ -2,15 +2,9 @@
 
 #include <algorithm>
 
-#include "server/apply/records/applied_log.h"
 #include "tsdb/fold_case.h"
 
 namespace millrace::apply {
-namespace {
-
-using SqlRow = mysql::SqlConnection::Row;
-
-}  // namespace
 
 void Catalog::SetFilter(const FilterText& filter) {
   const MutexLock lock(mutex_);
@@ -82,19 +76,19 @@ void Catalog::AddForeignKeys(TargetTable& table) const {
     for (const bool refers : {false, true}) {
       if (IdOf(refers ? key.child : key.parent) != table.id) continue;
       table.has_foreign_keys = true;
-      Tie tie{IdOf(key.parent, key.parent_columns),
-              IdOf(key.parent),
-              {},
-              refers,
-              !refers && key.on_update != ForeignKey::Action::kRestrict};
+      TargetKey end{IdOf(key.parent, key.parent_columns),
+                    IdOf(key.parent),
+                    {},
+                    refers,
+                    !refers && key.on_update != ForeignKey::Action::kRestrict};
       for (const std::string& name : refers ? key.child_columns : key.parent_columns) {
-        if (const std::optional<size_t> column = table.Find(name)) tie.parts.push_back({*column});
+        if (const std::optional<size_t> column = table.Find(name)) end.parts.push_back({*column});
       }
       table.cascades_on_delete |= !refers && key.on_delete != ForeignKey::Action::kRestrict;
       table.is_deleted_by_cascade |= refers && key.on_delete == ForeignKey::Action::kCascade;
       if (refers && key.on_delete == ForeignKey::Action::kSetNull)
-        table.nulled_keys.push_back(tie.parts);
-      table.ties.push_back(std::move(tie));
+        table.nulled_keys.push_back(end.parts);
+      table.keys.push_back(std::move(end));
     }
   }
 }
@@ -112,6 +106,17 @@ std::shared_ptr<const TargetTable> Catalog::Find(const tsdb::TableName& name) {
   return tables_[name] = std::make_shared<const TargetTable>(*std::move(table));
 }
 
+// After a crash, the server may go on filling a table that is swapped in already.
+std::shared_ptr<const TargetTable> Catalog::TableFor(const client::Entry& entry) {
+  const tsdb::TableName source = SourceTableOf(entry);
+  const tsdb::TableName table = mapping_.Table(source);
+  const std::optional<std::string_view> step = entry.Prop(exact::kReplacement);
+  if (!step || mapping_.IsShared(source)) return Find(table);
+  if (*step == exact::kAwaited) return nullptr;
+  const std::shared_ptr<const TargetTable> staged = Find(StagingNameOf(table));
+  return staged ? staged : Find(table);
+}
+
 std::vector<ForeignKey> Catalog::CascadingFrom(const tsdb::TableName& parent) {
   const MutexLock lock(mutex_);
   if (!foreign_keys_)
@@ -127,6 +132,26 @@ void Catalog::Forget() {
   const MutexLock lock(mutex_);
   tables_.clear();
   foreign_keys_.reset();
+}
+
+std::string FindMissingCascade(mysql::SqlConnection& sql, const tsdb::TableName& table,
+                               const std::vector<ForeignKey>& keys) {
+  if (std::ranges::none_of(keys, &ForeignKey::cascades)) return "";
+  const std::vector<ForeignKey> declared =
+      source::KeyClauses::Of({.sql = ShowCreateTable(sql, table)}, table).foreign_keys;
+  for (const ForeignKey& key : keys) {
+    const std::string columns = Join(key.child_columns, ", ");
+    const auto is_same = [&](const ForeignKey& own) {
+      return tsdb::FoldCase(Join(own.child_columns, ", ")) == tsdb::FoldCase(columns) &&
+             own.on_update == key.on_update && own.on_delete == key.on_delete;
+    };
+    if (!key.cascades() || std::ranges::any_of(declared, is_same)) continue;
+    return fmt::format(
+        "the target's {} lacks the source's cascading foreign key on ({}), and would miss its "
+        "changes; add that key with the same rules",
+        table.ToString(), columns);
+  }
+  return "";
 }
 
 }  // namespace millrace::apply

@@ -8,6 +8,7 @@
 #include "base/mutex.h"
 #include "proto/snapshot.h"
 #include "server/apply/mapping.h"
+#include "server/apply/source_entry.h"
 #include "server/apply/target/target_table.h"
 #include "server/filter/table_filter.h"
 #include "server/source/foreign_key.h"
@@ -24,6 +25,10 @@ class Catalog {
       : mapping_(mapping), session_(target) {}
 
   std::shared_ptr<const TargetTable> Find(const tsdb::TableName& name);  // Null if there is none.
+  // The table that takes the rows of `entry`: its copy, or the staging table that will replace the
+  // copy. Null if the table is missing, or if a reload that has not started yet will bring the
+  // rows.
+  std::shared_ptr<const TargetTable> TableFor(const client::Entry& entry);
   // The keys that pass on some change of `parent`, which need not exist.
   std::vector<ForeignKey> CascadingFrom(const tsdb::TableName& parent);
   void Forget();
@@ -48,5 +53,10 @@ class Catalog {
   std::optional<std::vector<ForeignKey>> foreign_keys_ GUARDED_BY(mutex_);
   std::map<tsdb::TableName, std::shared_ptr<const TargetTable>> tables_ GUARDED_BY(mutex_);
 };
+
+// Cascades are repeated by the foreign keys that the target declares. Returns a message if `table`
+// lacks a cascading key among `keys` (the source's, with the target's column names), else "".
+std::string FindMissingCascade(mysql::SqlConnection& sql, const tsdb::TableName& table,
+                               const std::vector<ForeignKey>& keys);
 
 }  // namespace millrace::apply

@@ -6,9 +6,6 @@
 #include <set>
 
 #include "base/error.h"
-#include "proto/exact.h"
-#include "server/apply/ddl/missing_cascade.h"
-#include "server/apply/rows/binder.h"
 #include "tsdb/fold_case.h"
 
 namespace millrace::apply {
@@ -44,11 +41,11 @@ std::pair<std::string, std::string> NamesAndPatterns(const std::vector<tsdb::Tab
   return {Join(names, ", "), ShellWord(Join(patterns, ","))};
 }
 
-std::vector<source::ForeignKey> KeysIn(const nlohmann::json& list, const tsdb::TableName& child,
-                                       const Mapping& mapping) {
-  std::vector<source::ForeignKey> keys;
+std::vector<ForeignKey> KeysIn(const nlohmann::json& list, const tsdb::TableName& child,
+                               const Mapping& mapping) {
+  std::vector<ForeignKey> keys;
   for (const nlohmann::json& item : list) {
-    source::ForeignKey key{.on_update = item.at(1), .on_delete = item.at(2)};
+    ForeignKey key{.on_update = item.at(1), .on_delete = item.at(2)};
     for (const nlohmann::json& column : item.at(0))
       key.child_columns.push_back(mapping.Column(child, column.get<std::string>()));
     keys.push_back(std::move(key));
@@ -59,11 +56,11 @@ std::vector<source::ForeignKey> KeysIn(const nlohmann::json& list, const tsdb::T
 }  // namespace
 
 void RequireFilledTarget(const config::MysqlSettings& target, const Mapping& mapping,
-                         const client::Entry& unloaded, const std::string& order) {
+                         const client::Entry& unloaded, const std::string& snapshot_command) {
   std::vector<tsdb::TableName> unproven;  // Not seen to have rows on the target.
   std::vector<tsdb::TableName> lacking;   // Missing, or empty where the source's is not.
   std::vector<tsdb::TableName> outdated;  // Added by the filter, with rows of an unknown age.
-  std::string misfit;
+  std::string mismatch;
   bool has_table = false;
   bool lacks_rows = false;
   TargetSession(target).Use([&](mysql::SqlConnection& sql) {
@@ -78,13 +75,13 @@ void RequireFilledTarget(const config::MysqlSettings& target, const Mapping& map
     for (const nlohmann::json& item :
          nlohmann::json::parse(unloaded.Prop(exact::kUnloaded).value_or("[]"))) {
       const tsdb::TableName name{item.at(0), item.at(1)};
-      if (IsPassedOver(name.database)) continue;
+      if (IsNeverCopied(name.database)) continue;
       const tsdb::TableName copy = mapping.Table(name);
       const bool is_there = present.contains(key(copy));
       const bool needs_rows = item.at(2);
       has_table |= is_there;
-      if (is_there && misfit.empty())
-        misfit = FindMissingCascade(sql, copy, KeysIn(item.at(3), name, mapping));
+      if (is_there && mismatch.empty())
+        mismatch = FindMissingCascade(sql, copy, KeysIn(item.at(3), name, mapping));
       const bool is_added = unloaded.Prop(exact::kAdded) && !mapping.IsShared(name);
       if (is_there && (needs_rows || is_added) && HasRows(sql, copy)) {
         if (is_added) outdated.push_back(name);
@@ -95,18 +92,18 @@ void RequireFilledTarget(const config::MysqlSettings& target, const Mapping& map
       if (!is_there || needs_rows) lacking.push_back(name);
     }
   });
-  if (!misfit.empty()) Fail(ErrorKind::kRefused, "{}, or pass --allow-empty-target", misfit);
+  if (!mismatch.empty()) Fail(ErrorKind::kRefused, "{}, or pass --allow-empty-target", mismatch);
   if (!outdated.empty()) {
     unproven.insert(unproven.begin(), outdated.begin(), outdated.end());
     Fail(ErrorKind::kRefused,
          "the filter now also passes {}, whose rows on the target may be out of date, and no "
          "snapshot is coming; run `{} {}` with the server's conf folder and "
          "start again, or pass --allow-empty-target if they are up to date",
-         NamesAndPatterns(outdated).first, order, NamesAndPatterns(unproven).second);
+         NamesAndPatterns(outdated).first, snapshot_command, NamesAndPatterns(unproven).second);
   }
   if (lacking.empty()) return;
   const std::string names = NamesAndPatterns(lacking).first;
-  const std::string command = order + " " + NamesAndPatterns(unproven).second;
+  const std::string command = snapshot_command + " " + NamesAndPatterns(unproven).second;
   // No part of a missing table can be copied, and a filter that passes all may well pass too much.
   if (!lacks_rows && (has_table || unloaded.Prop(exact::kUnfiltered))) {
     return spdlog::error(
@@ -122,21 +119,21 @@ void RequireFilledTarget(const config::MysqlSettings& target, const Mapping& map
 }
 
 void LogIfCopyIsGone(const config::MysqlSettings& target, Catalog& catalog,
-                     const std::string& order) {
-  std::vector<mysql::SqlConnection::Row> tables;
+                     const std::string& snapshot_command) {
+  std::vector<SqlRow> tables;
   TargetSession(target).Use([&tables](mysql::SqlConnection& sql) {
     tables = sql.Query(
         "SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema NOT IN "
         "('information_schema', 'performance_schema')");
   });
-  if (std::ranges::any_of(tables, [&catalog](const mysql::SqlConnection::Row& row) {
-        return !IsPassedOver(row.at(0)) && !catalog.SourcesOf({row.at(0), row.at(1)}).empty();
+  if (std::ranges::any_of(tables, [&catalog](const SqlRow& row) {
+        return !IsNeverCopied(row.at(0)) && !catalog.SourcesOf({row.at(0), row.at(1)}).empty();
       }))
     return;
   spdlog::error(
       "the target has no table that the filters pass; if the source has some, check --map, or run "
       "`{} '.*'` with the server's conf folder",
-      order);
+      snapshot_command);
 }
 
 }  // namespace millrace::apply

@@ -2,7 +2,6 @@
 
 #include "client/change.h"
 #include "server/apply/target/catalog.h"
-#include "server/apply/target/target.h"
 
 namespace millrace::apply {
 
@@ -11,10 +10,10 @@ namespace millrace::apply {
 // rows there, or if a filter has picked them and all are missing. `order` is the command that has
 // the server load tables, up to its --tables.
 void RequireFilledTarget(const config::MysqlSettings& target, const Mapping& mapping,
-                         const client::Entry& unloaded, const std::string& order);
+                         const client::Entry& unloaded, const std::string& snapshot_command);
 
 // For an applier that has run before: logs it if the target has no table that the filters pass.
 void LogIfCopyIsGone(const config::MysqlSettings& target, Catalog& catalog,
-                     const std::string& order);
+                     const std::string& snapshot_command);
 
 }  // namespace millrace::apply

@@ -5,23 +5,15 @@
 #include <set>
 
 #include "base/crypto.h"
-#include "server/apply/ddl/staging.h"
-#include "server/apply/records/record_tables.h"
-#include "server/apply/rows/binder.h"
 
 namespace millrace::apply {
-
-tsdb::TableName RestartMarkerOf(std::string_view record) {
-  constexpr size_t kDigestBytes = 10;
-  return {std::string(kRecordsDatabase), "memory_" + ToHex(Sha256(record).substr(0, kDigestBytes))};
-}
 
 // By the source's names. A table also counts while a MEMORY table is built to take its place.
 std::vector<QualifiedName> MemoryTables::List(mysql::SqlConnection& sql,
                                               const std::string& condition) {
   const auto select = [&sql](const std::string& where) {
     std::set<tsdb::TableName> tables;
-    for (const mysql::SqlConnection::Row& row :
+    for (const SqlRow& row :
          sql.Query("SELECT table_schema, table_name FROM information_schema.tables WHERE "
                    "table_type = 'BASE TABLE' AND " +
                    where))
@@ -39,7 +31,7 @@ std::vector<QualifiedName> MemoryTables::List(mysql::SqlConnection& sql,
   std::vector<QualifiedName> names;
   for (const tsdb::TableName& table : tables) {
     for (const tsdb::TableName& name : catalog_.SourcesOf(table)) {
-      if (!IsPassedOver(name.database)) names.emplace_back(name.database, name.table);
+      if (!IsNeverCopied(name.database)) names.emplace_back(name.database, name.table);
     }
   }
   return names;
@@ -71,9 +63,7 @@ void MemoryTables::NoteDdl(const tsdb::TableName& table) {
   if (has_marker_ && !are_refilling_) return;
   session_.Use([&](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     if (!has_marker_) {
-      const std::string own = fmt::format("table_schema = {} AND table_name = {}",
-                                          sql.Quote(table.database), sql.Quote(table.table));
-      if (!List(sql, own).empty()) CreateMarker(sql);
+      if (!List(sql, TableCondition(sql, table)).empty()) CreateMarker(sql);
       return;
     }
     // The server may have got the request only after it had passed this statement.
@@ -90,8 +80,7 @@ void MemoryTables::CheckForRestart() {
   const MutexLock lock(session_mutex_);
   if (!has_marker_) return;
   session_.Use([this](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
-    const std::vector<mysql::SqlConnection::Row> rows =
-        sql.Query("SELECT is_whole FROM " + QuoteTable(marker_));
+    const std::vector<SqlRow> rows = sql.Query("SELECT is_whole FROM " + QuoteTable(marker_));
     if (!rows.empty() && (rows[0].at(0) == "1" || are_refilling_)) return;
     std::vector<QualifiedName> tables = List(sql, "TRUE");
     are_refilling_ = !tables.empty();

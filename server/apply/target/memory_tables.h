@@ -8,7 +8,9 @@
 namespace millrace::apply {
 
 // The table that MemoryTables keeps for the applier with this record.
-tsdb::TableName RestartMarkerOf(std::string_view record);
+inline tsdb::TableName RestartMarkerOf(std::string_view record) {
+  return HashedTableName("memory_", record);
+}
 
 // A restart of the target empties its MEMORY tables. So a copy that has some also keeps a MEMORY
 // table of its own with one row, and asks the server for their rows when that one is gone. Any

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "base/crypto.h"
 #include "client/unit.h"
+#include "server/apply/mapping.h"
 #include "server/binlog/event_checker.h"
 #include "tsdb/expression.h"
 #include "tsdb/fold_case.h"
@@ -11,8 +13,6 @@
 
 namespace millrace::apply {
 namespace {
-
-using SqlRow = mysql::SqlConnection::Row;
 
 // Unlike an entry's type, this one has backslash escapes.
 std::vector<std::string> LabelsIn(const std::string& column_type) {
@@ -135,7 +135,7 @@ void ReadUniqueKeys(mysql::SqlConnection& sql, const std::string& where, TargetT
     keys[{row.at(0) != "PRIMARY", row.at(0)}].push_back(std::move(row));
   }
   for (const auto& [name, rows] : keys) {
-    Tie tie{.table_id = table.id};
+    TargetKey key{.table_id = table.id};
     std::vector<std::string> names;
     bool locates = table.locator.empty();
     bool is_functional = false;
@@ -145,7 +145,7 @@ void ReadUniqueKeys(mysql::SqlConnection& sql, const std::string& where, TargetT
       if (is_functional) break;
       // Statements see only the current rows, among which the rest of the key is unique.
       if (table.period && *column == table.period->end) continue;
-      tie.parts.push_back({*column, ParseInteger<size_t>(row.at(2)).value_or(0)});
+      key.parts.push_back({*column, ParseInteger<size_t>(row.at(2)).value_or(0)});
       names.push_back(row.at(1) + row.at(2));
       locates &= !table.columns[*column].nullable;
     }
@@ -153,12 +153,13 @@ void ReadUniqueKeys(mysql::SqlConnection& sql, const std::string& where, TargetT
       table.has_functional_key = true;
       continue;
     }
-    tie.id = IdOf(table.name, names);
+    key.id = IdOf(table.name, names);
     if (locates)
-      std::ranges::transform(tie.parts, std::back_inserter(table.locator), &Tie::Part::column);
-    table.ties.insert(locates ? table.ties.begin() : table.ties.end(), std::move(tie));
+      std::ranges::transform(key.parts, std::back_inserter(table.locator),
+                             &TargetKey::Part::column);
+    table.keys.insert(locates ? table.keys.begin() : table.keys.end(), std::move(key));
   }
-  table.unique_keys = table.ties.size();
+  table.unique_keys = table.keys.size();
   table.has_float_key = std::ranges::any_of(table.locator, [&table](size_t column) {
     return table.columns[column].family == TypeFamily::kFloat;
   });
@@ -213,10 +214,13 @@ std::optional<TargetTable> ReadTable(mysql::SqlConnection& sql, const tsdb::Tabl
   return table;
 }
 
+std::string TableCondition(const mysql::SqlConnection& sql, const tsdb::TableName& name) {
+  return fmt::format("table_schema = {} AND table_name = {}", sql.Quote(name.database),
+                     sql.Quote(name.table));
+}
+
 bool HasTable(mysql::SqlConnection& sql, const tsdb::TableName& name) {
-  return !sql.Query(fmt::format("SELECT 1 FROM information_schema.tables WHERE table_schema = {} "
-                                "AND table_name = {}",
-                                sql.Quote(name.database), sql.Quote(name.table)))
+  return !sql.Query("SELECT 1 FROM information_schema.tables WHERE " + TableCondition(sql, name))
               .empty();
 }
 
@@ -226,6 +230,12 @@ bool HasRows(mysql::SqlConnection& sql, const tsdb::TableName& name) {
 
 std::string ShowCreateTable(mysql::SqlConnection& sql, const tsdb::TableName& name) {
   return sql.Query("SHOW CREATE TABLE " + QuoteTable(name)).at(0).at(1);
+}
+
+tsdb::TableName HashedTableName(std::string_view prefix, std::string_view key) {
+  constexpr size_t kDigestBytes = 10;
+  return {std::string(kRecordsDatabase),
+          std::string(prefix) + ToHex(Sha256(key).substr(0, kDigestBytes))};
 }
 
 std::optional<size_t> TargetTable::Find(std::string_view column) const {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "server/apply/target/target.h"
+#include "server/apply/target/target_session.h"
 #include "tsdb/table.h"
 
 namespace millrace::apply {
@@ -52,8 +52,8 @@ struct TargetColumn {
   }
 };
 
-// Columns whose values tie rows together: a unique key, or either end of a foreign key.
-struct Tie {
+// Columns whose values key rows together: a unique key, or either end of a foreign key.
+struct TargetKey {
   struct Part {
     size_t column;
     size_t prefix = 0;  // Only so many characters count; 0 for all.
@@ -78,8 +78,8 @@ struct TargetTable {
   uint64_t id = 0;
   std::vector<TargetColumn> columns;
   std::vector<size_t> locator;  // The primary key, else a unique one without NULLs, else none.
-  std::vector<Tie> ties;        // The locator's comes first.
-  size_t unique_keys = 0;       // So many of the first ties.
+  std::vector<TargetKey> keys;  // The locator's comes first.
+  size_t unique_keys = 0;       // So many of the first keys.
   // Generated columns that are stored or indexed, and whose values depend on the writing session.
   std::vector<size_t> session_columns;
   // The other stored ones, if rows can be found by a key. Another version may compute them
@@ -87,13 +87,13 @@ struct TargetTable {
   std::vector<size_t> checked_columns;
   std::optional<Period> period;
   bool is_sequence = false;
-  bool has_functional_key = false;  // Or anything else that ties rows in ways that no image shows.
+  bool has_functional_key = false;  // Or anything else that keys rows in ways that no image shows.
   bool has_float_key = false;
   bool cascades_on_delete = false;
   // Of its own foreign keys: whether one has ON DELETE CASCADE, and the columns of each that has ON
   // DELETE SET NULL.
   bool is_deleted_by_cascade = false;
-  std::vector<std::vector<Tie::Part>> nulled_keys;
+  std::vector<std::vector<TargetKey::Part>> nulled_keys;
   bool is_transactional = true;
   bool is_union = false;  // A MERGE table, whose rows are those of others.
   bool is_mariadb = false;
@@ -105,7 +105,7 @@ struct TargetTable {
   std::optional<size_t> Find(std::string_view column) const;
   // Only its rows' last states matter, and nothing orders them but the locator.
   bool is_plain() const {
-    return !locator.empty() && ties.size() == 1 && !has_functional_key && !has_foreign_keys &&
+    return !locator.empty() && keys.size() == 1 && !has_functional_key && !has_foreign_keys &&
            !has_triggers && is_transactional && !has_float_key;
   }
 };
@@ -113,6 +113,8 @@ struct TargetTable {
 // Names a table, or some of its columns, whatever the case.
 uint64_t IdOf(const tsdb::TableName& table, const std::vector<std::string>& columns = {});
 
+// The SQL condition that picks the table in information_schema.
+std::string TableCondition(const mysql::SqlConnection& sql, const tsdb::TableName& name);
 // Without its foreign keys. None if the target has no such table.
 std::optional<TargetTable> ReadTable(mysql::SqlConnection& sql, const tsdb::TableName& name);
 bool HasTable(mysql::SqlConnection& sql, const tsdb::TableName& name);  // Or such a view.
@@ -121,6 +123,13 @@ std::string ShowCreateTable(mysql::SqlConnection& sql, const tsdb::TableName& na
 
 inline std::string QuoteTable(const tsdb::TableName& name) {
   return QuoteName(name.database) + "." + QuoteName(name.table);
+}
+
+// Names a table in millrace_apply by `prefix` and a digest of `key`.
+tsdb::TableName HashedTableName(std::string_view prefix, std::string_view key);
+// The table in which Staging builds the replacement of `table`.
+inline tsdb::TableName StagingNameOf(const tsdb::TableName& table) {
+  return HashedTableName("new_", QuoteTable(table));
 }
 
 }  // namespace millrace::apply

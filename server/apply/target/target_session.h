@@ -8,8 +8,11 @@
 
 namespace millrace::apply {
 
+using SqlRow = mysql::SqlConnection::Row;
+
 inline constexpr std::string_view kRowsSqlMode =
     "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION";
+
 // A connection to the target for one thread at a time, in UTC and without foreign key checks.
 // It connects when it is used.
 class TargetSession {
@@ -39,5 +42,15 @@ bool MayHeal(const mysql::ServerError& error);
 
 // Within a handler for a ServerError: throws it as TargetSession::Use does, after `context`.
 [[noreturn]] void FailOnTarget(std::string_view context);
+[[noreturn]] inline void FailOnTarget(const config::MysqlSettings& target) {
+  FailOnTarget("the target " + target.address().ToString());
+}
+
+// Returns nothing if the target refuses the query. A transient error is still thrown.
+std::optional<std::vector<SqlRow>> TryQuery(mysql::SqlConnection& sql, const std::string& query);
+
+// Takes the named lock; `name` is an SQL literal. An applier that was killed may have left a
+// statement running, and holds its lock until that ends. Throws kCancelled after `stop`.
+void WaitForLock(mysql::SqlConnection& sql, const std::string& name, const std::stop_token& stop);
 
 }  // namespace millrace::apply

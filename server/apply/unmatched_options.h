@@ -10,12 +10,12 @@ namespace millrace::apply {
 
 // Warns if the filter, or a rule of the mapping, matches none of the tables of an exact::kTables.
 // That is no error, since a table may be yet to come.
-void WarnOfIdleOptions(std::string_view tables, const Mapping& mapping);
+void WarnOfUnmatchedOptions(std::string_view tables, const Mapping& mapping);
 
 // Warns of a rule for a column that its table's first new row lacks. Any thread may call.
-class IdleColumnRules {
+class UnmatchedColumnRules {
  public:
-  explicit IdleColumnRules(const Mapping& mapping) : unchecked_(mapping.NamedColumns()) {}
+  explicit UnmatchedColumnRules(const Mapping& mapping) : unchecked_(mapping.NamedColumns()) {}
 
   void Check(const client::Unit& unit);
 

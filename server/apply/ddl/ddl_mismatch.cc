@@ -1,9 +1,7 @@
-#include "server/apply/ddl/ddl_misfit.h"
+#include "server/apply/ddl/ddl_mismatch.h"
 
 #include "server/apply/ddl/ddl_translation.h"
-#include "server/apply/ddl/missing_cascade.h"
-#include "server/apply/ddl/unenforced_key.h"
-#include "server/apply/target/target_table.h"
+#include "server/apply/target/catalog.h"
 #include "tsdb/fold_case.h"
 
 namespace millrace::apply {
@@ -96,12 +94,12 @@ class PrintedKeys {
   }
 
   // Whether rows that one of these keys allows are certain to differ in the target's key.
-  bool Implies(const TargetTable& table, const Tie& key) const {
+  bool Implies(const TargetTable& table, const TargetKey& key) const {
     const auto is_in_key = [&](const Part& part) {
-      // Each key of a system-versioned table has this column, and its ties leave it out.
+      // Each key of a system-versioned table has this column, and its keys leave it out.
       if (table.period && tsdb::FoldCase(table.columns[table.period->end].name) == part.column)
         return true;
-      return std::ranges::any_of(key.parts, [&](const Tie::Part& own) {
+      return std::ranges::any_of(key.parts, [&](const TargetKey::Part& own) {
         const TargetColumn& column = table.columns[own.column];
         if (tsdb::FoldCase(column.name) != part.column) return false;
         const std::string& collation = collations_.at(part.column);
@@ -151,10 +149,10 @@ class PrintedKeys {
 // A loaded row takes the place of any that shares one of the target's unique keys.
 std::string MergingKey(const tsdb::Statement& create, const TargetTable& table) {
   const PrintedKeys source(create);
-  for (const Tie& key : table.ties) {
+  for (const TargetKey& key : table.keys) {
     std::vector<std::string> names;
     bool has_own_column = false;  // Its values are the target's business.
-    for (const Tie::Part& part : key.parts) {
+    for (const TargetKey::Part& part : key.parts) {
       const TargetColumn& column = table.columns[part.column];
       has_own_column |= !source.HasColumn(column.name);
       names.push_back(column.collation.empty() ? column.name
@@ -170,9 +168,68 @@ std::string MergingKey(const tsdb::Statement& create, const TargetTable& table) 
   return "";
 }
 
+// Whether the clause changes only names.
+bool OnlyRenames(const DdlEdits& text, const TableLayout::Clause& clause,
+                 const TargetTable& table) {
+  const std::vector<Piece>& pieces = text.pieces();
+  if (pieces[clause.first].IsAny({"RENAME", "ALGORITHM", "LOCK"})) return true;
+  if (!pieces[clause.first].Is("CHANGE") || !clause.column) return false;
+  const std::vector<size_t> attributes = AttributesOf(pieces, clause);
+  const std::optional<size_t> column = table.Find(pieces[*clause.column - 1].token.text);
+  const bool forbids_null =
+      std::ranges::any_of(attributes, [&text](size_t i) { return text.Has(i, {"NOT", "NULL"}); });
+  return column && !(forbids_null && table.columns[*column].nullable) &&
+         !FindWord(pieces, attributes, {"FIRST", "AFTER"});
+}
+
+bool AsksForCopy(const DdlEdits& text, const TableLayout::Clause& clause) {
+  return text.Has(clause.first, {"ALGORITHM", "=", "COPY"}) ||
+         text.Has(clause.first, {"ALGORITHM", "COPY"});
+}
+
+// InnoDB in MySQL 8 stops enforcing a foreign key after an ALTER that renames the referenced column
+// and also changes something else. The copy would then repeat cascades that the source did not run.
+std::string FindUnenforcedKey(const DdlPlan& plan, mysql::SqlConnection& sql) {
+  const uint32_t version = plan.statement.server_version;
+  if (version < 80000 || tsdb::IsMariaDb(version) || source::LogsCascades(version)) return "";
+  const DdlEdits text(plan.statement);
+  const std::optional<TableLayout> layout = LayoutOf(text.pieces());
+  if (!layout || !text.Has(0, {"ALTER"})) return "";
+  const tsdb::TableName name = NameAt(text.pieces(), layout->name, plan.statement.database);
+  const std::vector<std::string> renamed =
+      source::KeyClauses::Of(plan.statement, name).renamed_columns;
+  const std::optional<TargetTable> table = renamed.empty() ? std::nullopt : ReadTable(sql, name);
+  if (!table ||
+      std::ranges::all_of(layout->clauses,
+                          [&](const auto& clause) { return OnlyRenames(text, clause, *table); }) ||
+      std::ranges::any_of(layout->clauses,
+                          [&](const auto& clause) { return AsksForCopy(text, clause); }))
+    return "";
+  std::vector<std::string> children;
+  for (const SqlRow& row : sql.Query(fmt::format(
+           "SELECT k.constraint_schema, k.table_name, k.referenced_column_name FROM "
+           "information_schema.key_column_usage k JOIN information_schema.referential_constraints "
+           "r USING (constraint_schema, table_name, constraint_name) WHERE "
+           "k.referenced_table_schema = {} AND k.referenced_table_name = {} AND (r.update_rule IN "
+           "('CASCADE', 'SET NULL') OR r.delete_rule IN ('CASCADE', 'SET NULL'))",
+           sql.Quote(name.database), sql.Quote(name.table)))) {
+    const auto is_referenced = [&row](const std::string& column) {
+      return EqualsIgnoringCase(column, row.at(2));
+    };
+    if (std::ranges::any_of(renamed, is_referenced))
+      children.push_back(tsdb::TableName{row.at(0), row.at(1)}.ToString());
+  }
+  if (children.empty()) return "";
+  return fmt::format(
+      "it renames a referenced column along with other changes, after which MySQL 8 can stop "
+      "enforcing the cascading key of {}; run `ALTER TABLE ... FORCE` on that table on the source, "
+      "approve, and then run `millrace verify --repair` on it",
+      Join(children, " and "));
+}
+
 }  // namespace
 
-std::string FindMisfit(const DdlPlan& plan, mysql::SqlConnection& sql) {
+std::string FindMismatch(const DdlPlan& plan, mysql::SqlConnection& sql) {
   if (!plan.obstacle.empty()) return "";
   const TargetDefaults target = TargetDefaults::Read(sql);
   if (std::string clash = target.folds_names ? FoldedNameClash(plan) : ""; !clash.empty())

@@ -1,14 +1,15 @@
-#include "server/apply/idle_options.h"
+#include "server/apply/unmatched_options.h"
 
 #include <spdlog/spdlog.h>
 
 #include <nlohmann/json.hpp>
 
+#include "server/apply/source_entry.h"
 #include "tsdb/fold_case.h"
 
 namespace millrace::apply {
 
-void WarnOfIdleOptions(std::string_view tables, const Mapping& mapping) {
+void WarnOfUnmatchedOptions(std::string_view tables, const Mapping& mapping) {
   std::vector<tsdb::TableName> names;
   for (const nlohmann::json& item : nlohmann::json::parse(tables))
     names.push_back({item.at(0), item.at(1)});
@@ -21,12 +22,12 @@ void WarnOfIdleOptions(std::string_view tables, const Mapping& mapping) {
     spdlog::warn("--map names {}, and the filters pass no such table so far", name);
 }
 
-void IdleColumnRules::Check(const client::Unit& unit) {
+void UnmatchedColumnRules::Check(const client::Unit& unit) {
   if (is_done_) return;
   unit.ForEachChange([this](const client::Change& change) {
-    if (change.operation() != client::Operation::kInsert) return;
+    if (change.operation() != Operation::kInsert) return;
     const MutexLock lock(mutex_);
-    auto rules = unchecked_.extract({std::string(change.database()), std::string(change.table())});
+    auto rules = unchecked_.extract(SourceTableOf(change.entry()));
     if (!rules) return;
     is_done_ = unchecked_.empty();
     for (const client::Column& value : change.after())

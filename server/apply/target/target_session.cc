@@ -1,4 +1,4 @@
-#include "server/apply/target/target.h"
+#include "server/apply/target/target_session.h"
 
 #include <algorithm>
 #include <array>
@@ -63,7 +63,21 @@ void TargetSession::Use(const Work& work) try {
   work(*connection);
   connection_ = std::move(connection);
 } catch (const mysql::ServerError&) {
-  FailOnTarget("the target " + settings_.address().ToString());
+  FailOnTarget(settings_);
+}
+
+std::optional<std::vector<SqlRow>> TryQuery(mysql::SqlConnection& sql,
+                                            const std::string& query) try {
+  return sql.Query(query);
+} catch (const mysql::ServerError& error) {
+  if (error.transient()) throw;
+  return std::nullopt;
+}
+
+void WaitForLock(mysql::SqlConnection& sql, const std::string& name, const std::stop_token& stop) {
+  while (sql.Query(fmt::format("SELECT GET_LOCK({}, 1)", name)).at(0).at(0) != "1") {
+    if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+  }
 }
 
 }  // namespace millrace::apply

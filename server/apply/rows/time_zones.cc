@@ -1,4 +1,4 @@
-#include "server/apply/target/time_zones.h"
+#include "server/apply/rows/time_zones.h"
 
 #include <fmt/core.h>
 
