@@ -62,7 +62,7 @@ void Applier::Prepare(client::Options& options) {
                         .reached = [this] { return applied_log_.receipts().reached(); },
                         .refill =
                             [this] {
-                              applied_log_.receipts().RequireNoLoss();  // Also while nothing comes.
+                              applied_log_.receipts().RequireNoLoss();  // Also while idle.
                               return memory_.refill();
                             },
                         .receipt = [this] { return applied_log_.receipts().latest(); }};
@@ -97,7 +97,7 @@ void Applier::Handle(const client::Work& work) {
       continue;
     }
     column_rules_.Check(*unit);
-    // The others have passed this in stream order, as their write sets were found.
+    // Other units were checked in stream order, by the write_sets hook.
     if (unit->has_statement() || unit->is_spilled()) applied_log_.RequireSameHistory(*unit);
     if (applied_log_.IsRepeat(*unit)) {
       ++repeats_;
@@ -108,6 +108,7 @@ void Applier::Handle(const client::Work& work) {
     }
   }
   if (units.empty()) return;
+  // If the bulk write is refused, a second try writes row by row, and can name the row at fault.
   std::optional<uint64_t> rows;
   try {
     rows = Commit(work, units, ranges, cleanup, RowWriter::Mode::kBulk);
@@ -120,7 +121,7 @@ void Applier::Handle(const client::Work& work) {
   rows_ += *rows;
 }
 
-// False unless the unit only tells of the server's snapshots.
+// Handles a notice from the server about its snapshots. Returns false for any other unit.
 bool Applier::TakeNotice(const Unit& unit) {
   bool is_notice = false;
   unit.ForEachChange([&](const Change& change) {
@@ -139,20 +140,20 @@ bool Applier::TakeNotice(const Unit& unit) {
   return is_notice;
 }
 
-// Returns the SQL that goes with the unit's record.
+// Runs the unit's DDL. Returns cleanup SQL for the transaction that records the unit as applied.
 std::vector<std::string> Applier::RunStatements(const Unit& unit, const std::stop_token& stop) {
   std::vector<std::string> cleanup;
   unit.ForEachChange([&](const Change& change) {
     if (change.is_row() || IsNeverCopied(change.database())) return;
     const client::Entry& entry = change.entry();
-    if (entry.Prop(exact::kReplaces)) return;  // It belongs with the rows.
+    if (entry.Prop(exact::kReplaces)) return;  // TransactionWriter runs this TRUNCATE.
     if (change.operation() == Operation::kStatement) {
       Fail(ErrorKind::kRefused,
            "the change at {}:{} was logged as a statement, and only rows can be applied; keep "
            "binlog_format at ROW",
            entry.file, entry.offset);
     }
-    // A load that starts again has a new origin.
+    // A restarted snapshot has a new origin, so its statements are identified by their table.
     const std::string place = RoleOf(entry) == SnapshotRole::kLoaded
                                   ? QuoteTable(SourceTableOf(entry))
                                   : fmt::format("{}/{}/{}", unit.identity().origin,

@@ -12,6 +12,7 @@
 
 namespace millrace::apply {
 
+// ApplySettings holds the options of the `apply` command.
 struct ApplySettings {
   config::MysqlSettings target;
   std::string destination;
@@ -23,19 +24,24 @@ struct ApplySettings {
   bool allows_empty_target = false;
 };
 
-// Applies a consumer's transactions to a MySQL target, each once.
+// Applier writes a consumer's transactions to a MySQL target, each exactly once. The `apply`
+// command owns it, and runs a client::Consumer whose threads call it. A failure is an Error: the
+// consumer retries kUnavailable without limit, and other kinds a few times before it stops.
+//
+// target/ reads the target's definitions, records/ keeps what has been applied, rows/ writes rows,
+// and ddl/ runs DDL.
 class Applier {
  public:
   struct Progress {
     uint64_t transactions;
     uint64_t rows;
-    uint64_t repeats;  // Transactions that came again, and were passed over.
+    uint64_t repeats;  // Transactions that were delivered again, and were skipped.
     bool paused;
   };
 
   explicit Applier(ApplySettings settings);
 
-  // Opens the target's records, and sets what a consumer needs to feed this applier.
+  // Opens the target's records, and sets the consumer's options and hooks. Call it first.
   void Prepare(client::Options& options);
   void Handle(const client::Work& work);
 
@@ -51,7 +57,7 @@ class Applier {
   };
 
   void Resume(const Subscribed& subscribed);
-  std::string SnapshotCommand() const;  // Up to its --tables.
+  std::string SnapshotCommand() const;  // The command up to the value of --tables.
   bool TakeNotice(const client::Unit& unit);
   std::vector<std::string> RunStatements(const client::Unit& unit, const std::stop_token& stop);
   uint64_t Commit(const client::Work& work, const std::vector<const client::Unit*>& units,

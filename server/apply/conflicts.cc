@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kLongestKey = 3072;
 
-// The same for values that a key takes as equal, though their types differ in scale.
+// Gives the same text for values that a key treats as equal, such as 1.5 and 1.50.
 std::string KeyText(const client::Column& value, size_t prefix) {
   if (value.is_binary()) {
     std::string bytes = value.AsBytes().substr(0, prefix == 0 ? std::string::npos : prefix);
@@ -42,7 +42,7 @@ std::vector<client::WriteSet> Conflicts::Of(std::span<const client::Unit> units)
       });
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kUnavailable) throw;
-      sets[i].runs_alone = true;  // It fails in its turn, after all before it were applied.
+      sets[i].runs_alone = true;  // It will fail again when all earlier units have been applied.
     }
   }
   const std::vector<std::string> weights = QueryWeights();
@@ -61,7 +61,8 @@ void Conflicts::AddChange(const BoundRow& row, client::WriteSet& set) {
         row.operation() != Operation::kInsert && !catalog_.CascadingFrom(table).empty();
     return;
   }
-  // A load frees the keys of outdated rows, which no image shows. So what follows waits for it all.
+  // A snapshot replaces outdated rows, which frees keys that no row image shows. So the first
+  // ordinary change after it takes the table's lock, and waits for all of the snapshot's rows.
   if (row.role >= SnapshotRole::kUnfinished) {
     loading_.insert(row.table->id);
   } else if (loading_.erase(row.table->id) > 0) {
@@ -70,7 +71,7 @@ void Conflicts::AddChange(const BoundRow& row, client::WriteSet& set) {
   AddRow(row, set);
 }
 
-// Every row shares the lock of its table, which stands in for any value that is not known.
+// Every row takes its table's lock as shared. It is taken as exclusive if a key's value is unknown.
 void Conflicts::AddRow(const BoundRow& row, client::WriteSet& set) {
   const TargetTable& table = *row.table;
   const Operation operation = row.operation();
@@ -108,7 +109,7 @@ void Conflicts::AddValue(const BoundRow& row, const TargetKey& key, bool latest,
       pending.lock.key = client::HashOn(pending.lock.key, KeyText(*value, part.prefix));
       continue;
     }
-    // It may not fit into a query.
+    // So long a value may not fit into the query for its weight.
     if (value->text.size() > 4 * kLongestKey) return set.locks.push_back({key.table_id, true});
     const Text text{column.collation, column.charset,
                     value->is_binary() ? BytesLiteral(*value) : std::string(value->text),
@@ -122,8 +123,8 @@ void Conflicts::AddValue(const BoundRow& row, const TargetKey& key, bool latest,
   }
 }
 
-// Only the target knows which texts are equal. Trailing blanks never count here, which at worst
-// orders two transactions without need.
+// Asks the target for the collation weight of each text. Trailing blanks are always ignored, which
+// at worst orders two transactions without need.
 std::vector<std::string> Conflicts::QueryWeights() {
   constexpr size_t kMostPerQuery = 1000;
   constexpr size_t kMostQueryBytes = size_t{512} << 10;

@@ -7,8 +7,10 @@
 
 namespace millrace::apply {
 
-// Finds what transactions lock on the target: the values of its unique and foreign keys, equal as
-// its collations have them. For one thread.
+// Conflicts finds what each transaction locks on the target, so that the consumer can run unrelated
+// ones in parallel. The locks are the values of unique and foreign keys, compared by the target's
+// collations. The Applier owns it, and one thread calls it. A transaction that does not fit the
+// target is marked to run alone; only a failed query of the target throws.
 class Conflicts {
  public:
   // The references must outlive it.
@@ -18,7 +20,7 @@ class Conflicts {
   std::vector<client::WriteSet> Of(std::span<const client::Unit> units);
 
  private:
-  // A lock whose key still lacks the weights of some texts.
+  // A lock whose hash still lacks the collation weights of some texts.
   struct Pending {
     client::WriteSet* set;
     client::Lock lock;
@@ -42,8 +44,8 @@ class Conflicts {
   const Mapping& mapping_;
   Catalog& catalog_;
   TargetSession session_;
-  std::set<uint64_t>
-      loading_;  // Tables whose latest row was written in place of whatever was there.
+  // Tables whose last row was an overwrite during a snapshot.
+  std::set<uint64_t> loading_;
   std::vector<Pending> pending_;
   std::map<Text, size_t> texts_;
 };

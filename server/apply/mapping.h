@@ -16,23 +16,24 @@ inline bool IsNeverCopied(std::string_view database) {
   return database == "mysql" || database == "sys" || database == kRecordsDatabase;
 }
 
-// The target's names for the source's.
+// Mapping translates the source's names into the target's, by the rules of --map. It never changes
+// once it is built, so any thread may call it.
 class Mapping {
  public:
-  // Each is db=db2, db.table=db2.table2, or db.table.column=column2; a column that is mapped to
+  // A rule is db=db2, db.table=db2.table2, or db.table.column=column2; a column that is mapped to
   // nothing is left out. A name with a dot or = goes in back quotes. Throws kInvalid.
   explicit Mapping(const std::vector<std::string>& rules);
 
   std::string Database(const std::string& name) const;
   tsdb::TableName Table(const tsdb::TableName& name) const;
   std::string Column(const tsdb::TableName& table, std::string_view name) const;
-  // The names on the source that go to this one, whatever its case.
+  // The source tables that map to `target`, ignoring case.
   std::vector<tsdb::TableName> SourcesOf(const tsdb::TableName& target) const;
-  // The databases and tables that rules name, and that have none of `tables`.
+  // The databases and tables that rules name, but that match none of `tables`.
   std::set<std::string> NamesBeyond(const std::vector<tsdb::TableName>& tables) const;
   // The folded names of the columns that rules name, by table.
   std::map<tsdb::TableName, std::set<std::string>> NamedColumns() const;
-  // Whether a rule sends another of the source's tables to where this one goes.
+  // Whether a rule maps another source table to the same target table.
   bool IsShared(const tsdb::TableName& source) const;
 
  private:

@@ -4,16 +4,17 @@
 #include "proto/exact.h"
 #include "tsdb/table.h"
 
+// These helpers read what the server says about an entry. The props are listed in proto/exact.h.
 namespace millrace::apply {
 
 using client::Operation;
 
-// What a snapshot that is under way means for an entry.
+// SnapshotRole tells how a running snapshot affects an entry. The code relies on this order.
 enum class SnapshotRole {
   kNone,
-  kOtherTable,  // Its table is whole, but a parent may be missing.
-  kUnfinished,  // Its table or its rows may be missing too, or be out of date.
-  kLoaded,      // The snapshot has read it.
+  kOtherTable,  // Its table is complete, but a parent table may be missing.
+  kUnfinished,  // Its table is not fully loaded: the table or its rows may be missing or stale.
+  kLoaded,      // The entry comes from the snapshot itself.
 };
 
 inline SnapshotRole RoleOf(const client::Entry& entry) {
@@ -27,7 +28,7 @@ inline tsdb::TableName SourceTableOf(const client::Entry& entry) {
   return {std::string(entry.database), std::string(entry.table)};
 }
 
-// Whether it stands for a change of a parent outside the filter, and not for a row to write.
+// Whether the change is of a parent outside the filter, and was sent only for its cascades.
 inline bool IsOutsideCascade(const client::Change& change) {
   return change.operation() != Operation::kInsert && change.entry().Prop(exact::kOnlyCascades);
 }

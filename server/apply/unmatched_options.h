@@ -8,11 +8,12 @@
 
 namespace millrace::apply {
 
-// Warns if the filter, or a rule of the mapping, matches none of the tables of an exact::kTables.
-// That is no error, since a table may be yet to come.
+// Warns if the filter or a --map rule matches none of `tables`, the value of exact::kTables. That
+// is not an error, since the table may be created later.
 void WarnOfUnmatchedOptions(std::string_view tables, const Mapping& mapping);
 
-// Warns of a rule for a column that its table's first new row lacks. Any thread may call.
+// UnmatchedColumnRules warns if a --map rule names a column that the first row inserted into its
+// table lacks. The Applier owns it, and any thread may call it.
 class UnmatchedColumnRules {
  public:
   explicit UnmatchedColumnRules(const Mapping& mapping) : unchecked_(mapping.NamedColumns()) {}

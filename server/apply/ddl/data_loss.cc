@@ -57,7 +57,7 @@ uint32_t DigitsOfBits(uint32_t bits) {
   return std::to_string(std::numeric_limits<uint64_t>::max() >> (64 - bits)).size();
 }
 
-// None for a FLOAT or DOUBLE without (M,D), and for what is no number.
+// None for a FLOAT or DOUBLE without (M,D), and for a type that is not numeric.
 std::optional<Digits> DigitsOf(const Column& column) {
   if (const std::optional<uint32_t> bits = ValueBits(column)) return Digits{DigitsOfBits(*bits)};
   if (column.type == kDecimal) return Digits{column.length - column.scale, column.scale};
@@ -188,7 +188,7 @@ bool KeepsLabels(const Column& from, const Column& to) {
                              [&kept](const std::string& label) { return kept.contains(label); });
 }
 
-// MariaDB's is a VARBINARY in the model.
+// The dimensions of a VECTOR. It goes by the type's text, as the model has MariaDB's as VARBINARY.
 std::optional<uint32_t> Dimensions(const Column& column) {
   constexpr uint32_t kByDefault = 2048;
   if (!ToLower(column.type_text).starts_with("vector")) return std::nullopt;

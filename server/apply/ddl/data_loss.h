@@ -5,12 +5,12 @@
 
 #include "server/apply/target/target_table.h"
 
-// Whether one definition can hold all that another can. Each LossBetween returns a reason such as
-// "it drops the column shop.orders.note", or nothing if every value is kept. A change that is not
-// known to keep them counts as a loss. Nullability is not compared.
+// These functions tell whether a new definition can hold every value of an old one. LossBetween
+// returns a reason such as "it drops the column shop.orders.note", or nothing if all is kept. A
+// change that is not known to be safe counts as a loss. Nullability is not compared.
 namespace millrace::apply {
 
-// Throws kInvalid if its type is not known.
+// Converts the column to the schema history's model. Throws kInvalid if its type is not known.
 tsdb::Column ModelOf(const TargetColumn& column);
 
 std::optional<std::string> LossBetween(const tsdb::TableName& table, const tsdb::Column& from,

@@ -22,7 +22,7 @@ std::string Show(mysql::SqlConnection& sql, const std::string& query) {
   return rows ? rows->at(0).at(1) : "";
 }
 
-// It changes when the statement takes effect, unless running that twice does no harm.
+// A hash that changes when the statement takes effect, unless running it twice does no harm.
 std::string Fingerprint(mysql::SqlConnection& sql, const DdlPlan& plan) {
   std::string state;
   if (!plan.summary.database.empty()) {
@@ -101,7 +101,7 @@ DdlApplier::Status DdlApplier::Settle(
     const std::function<Status(mysql::SqlConnection&, Status)>& step) try {
   std::string told;
   for (;;) {
-    // A connection of its own, with the source's session, which takes one statement at a time.
+    // Each try gets a new connection, since RunDdl changes the session to match the source's.
     const std::unique_ptr<mysql::SqlConnection> sql =
         mysql::SqlConnection::Open(target_, kDdlSession);
     WaitForLock(*sql, fmt::format("'millrace_apply.{}'", id), stop);
@@ -145,7 +145,8 @@ DdlApplier::Status DdlApplier::Step(mysql::SqlConnection& sql, const client::Ent
   const std::optional<DdlPlan> fitted = FitToTarget(sql, entry, mapping_, part.plan);
   // A snapshot's CREATE TABLE may find its table there, which must then suit the rows.
   if (!fitted && part.plan.role != SnapshotRole::kLoaded) return {DdlState::kDone};
-  // One that has failed stays held; any other is judged by this run's options.
+  // A statement that the target has refused stays held. Any other is judged again, by this run's
+  // options.
   if (fitted && status.state == DdlState::kWaiting && !status.fingerprint.empty()) return status;
   if (status.state == DdlState::kNew || status.state == DdlState::kWaiting) {
     Status held{DdlState::kWaiting, fitted ? Objection(sql, entry, {*fitted, part.moves_out}) : ""};

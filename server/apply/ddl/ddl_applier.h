@@ -7,27 +7,29 @@
 
 namespace millrace::apply {
 
-// What runs without approval: what only adds, what loses no data, or all.
+// DdlPolicy tells which DDL runs without approval: what only adds, what loses no data, or all.
 enum class DdlPolicy { kAdditive, kLossless, kAll };
 
-// Runs the source's DDL on the target, once each, or holds it for an operator. A statement cannot
-// share a transaction with its record, so its state is kept in millrace_apply.statements.
+// DdlApplier runs each of the source's DDL statements on the target once, or holds it for an
+// operator. DDL cannot share a transaction with its record, so its state is kept in
+// millrace_apply.statements. The Applier owns it, and one worker at a time calls it. A statement
+// that the target refuses is held; other errors come out as from a TargetSession.
 class DdlApplier {
  public:
   // The references must outlive it.
   DdlApplier(config::MysqlSettings target, const Mapping& mapping, const AppliedLog& applied_log,
              DdlPolicy policy);
 
-  // Returns when it is done or skipped; throws kCancelled at `stop`. `id` must be the same whenever
-  // this statement comes. For one thread at a time.
+  // Blocks until the statement is done or skipped; throws kCancelled after `stop`. `id` must be the
+  // same whenever this statement is delivered.
   void Apply(const client::Entry& entry, const std::string& id, const std::stop_token& stop);
-  // Holds `what`, which is no statement of the source's, for an operator as Apply holds one.
+  // Asks an operator to approve `what`, an action of the applier's own, as Apply does for DDL.
   // Returns true once it is approved, or at once under kAll, and false once it is skipped.
   bool Ask(const client::Entry& entry, const std::string& id, const std::string& what,
            const std::string& reason, const std::stop_token& stop);
-  // For a part below kMostDdlParts. The first has the statement's own id.
+  // The id of a part, which must be below kMostDdlParts. Part 0 has the statement's own id.
   static std::string IdOfPart(const std::string& id, size_t part);
-  // For the transaction that records its unit as applied.
+  // SQL that deletes the statement's state, for the transaction that records its unit as applied.
   std::string ForgetSql(const std::string& id) const;
   bool paused() const { return paused_; }  // Any thread may call.
 
@@ -40,7 +42,7 @@ class DdlApplier {
     bool operator==(const Status&) const = default;
   };
 
-  // Repeats `step` after each decision of an operator, until its status is not waiting.
+  // Runs `step`, and again after each decision of an operator, until the state is not kWaiting.
   Status Settle(const client::Entry& entry, const std::string& id, const std::string& text,
                 const std::stop_token& stop,
                 const std::function<Status(mysql::SqlConnection&, Status)>& step);
@@ -49,7 +51,7 @@ class DdlApplier {
   // Why the statement needs an operator; empty if it does not.
   std::string Objection(mysql::SqlConnection& sql, const client::Entry& entry,
                         const DdlPart& part) const;
-  // `updates` share the status's transaction.
+  // `updates` run in the same transaction.
   void Store(mysql::SqlConnection& sql, const client::Entry& entry, const std::string& text,
              const std::string& id, const Status& status,
              const std::vector<std::string>& updates = {}) const;

@@ -80,7 +80,8 @@ void CompleteNationalType(DdlEdits& edits, const std::vector<size_t>& attributes
   }
 }
 
-// For a new table or database. MariaDB has collations, such as uca1400_ai_ci, that suit any set.
+// Gives a new table or database the default that it inherited on the source. A COLLATE clause does
+// not always imply a character set: MariaDB's uca1400_ai_ci, for one, suits several.
 void Inherit(DdlEdits& edits, const std::vector<size_t>& options, size_t after,
              const SourceCollations& source) {
   const std::vector<Naming> collations = NamingsIn(edits.pieces(), options, false);

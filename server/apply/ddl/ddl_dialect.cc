@@ -55,7 +55,7 @@ void QuoteReservedWords(DdlEdits& edits, uint32_t version) {
 
 void RemoveChecks(DdlEdits& edits, const TableLayout& layout) {
   const std::vector<Piece>& pieces = edits.pieces();
-  bool follows_kept = false;  // In its list.
+  bool follows_kept = false;  // An earlier clause of the same list was kept.
   for (const TableLayout::Clause& clause : layout.clauses) {
     size_t check = clause.first;
     while (check < clause.end && !edits.Has(check, {"CHECK", "("})) ++check;

@@ -4,12 +4,12 @@
 
 namespace millrace::apply {
 
-// Makes a statement mean on a server of any later version what it meant on its own. It leaves out
-// the clauses that its server read and ignored, quotes names that are reserved words by now, and
+// Edits a statement so that any later server version reads it as the source did. It removes the
+// clauses that the source parsed and ignored, quotes names that have become reserved words, and
 // lets the target choose how to run an ALTER.
 void EditForAnyVersion(DdlEdits& edits, const tsdb::Statement& statement);
 
-// The sql_mode with which a server of `target_version` reads the statement and its values alike.
+// The sql_mode under which the target reads the statement and its values as the source did.
 uint64_t SqlModeFor(const tsdb::Statement& statement, uint32_t target_version);
 // The name of a mode that changed the statement's meaning, and that the target lacks; or empty.
 std::string_view MissingSqlMode(const tsdb::Statement& statement, uint32_t target_version);

@@ -13,7 +13,7 @@ size_t AfterCondition(const std::vector<Piece>& pieces, size_t at) {
   return at + (IsAt(pieces, at + 1, {"NOT"}) ? 3 : 2);
 }
 
-// `at` itself if a column's definition starts there, and not that of a key or the like.
+// Returns `at` if a column's definition starts there, and nothing for a key or a constraint.
 std::optional<size_t> ColumnAt(const std::vector<Piece>& pieces, size_t at) {
   if (at + 1 >= pieces.size() || !pieces[at].is_name() ||
       pieces[at].IsAny({"CONSTRAINT", "PRIMARY", "UNIQUE", "KEY", "INDEX", "FOREIGN", "CHECK",

@@ -7,8 +7,9 @@
 
 namespace millrace::apply {
 
-// Changes to a statement's text, by the indexes of its pieces. Blanks and comments stay. The first
-// change of a piece is the one that counts. The statement must outlive it.
+// DdlEdits collects changes to a statement's text, by the indexes of its pieces. Blanks and
+// comments stay, and only the first change of a piece counts. It is a local value that the
+// statement must outlive. The constructor throws as PiecesOf does.
 class DdlEdits {
  public:
   explicit DdlEdits(const tsdb::Statement& statement)
@@ -30,27 +31,27 @@ class DdlEdits {
   std::map<size_t, std::string> insertions_;
 };
 
-// The index behind the parenthesis that closes the one at `open`.
+// The index just after the parenthesis that closes the one at `open`.
 size_t AfterParentheses(const std::vector<Piece>& pieces, size_t open);
 
-// The parts of a CREATE TABLE or ALTER TABLE, as indexes of its pieces.
+// TableLayout locates the parts of a CREATE TABLE or ALTER TABLE, as indexes of its pieces.
 struct TableLayout {
-  // What stands between two commas, in a list of columns and keys or in an ALTER.
+  // One comma-separated item of a list of columns and keys, or of an ALTER.
   struct Clause {
     size_t first;
     size_t end;
-    std::optional<size_t> column;  // The name that it defines; the type follows.
+    std::optional<size_t> column;  // The name of the column that it defines; the type follows.
   };
 
   size_t name = 0;
   std::optional<size_t> list_end;  // The parenthesis that closes the list of a CREATE TABLE.
   std::vector<Clause> clauses;
-  std::vector<size_t> options;  // The table's own, without what they have in parentheses.
+  std::vector<size_t> options;  // The table's options, without what they have in parentheses.
 };
 
 std::optional<TableLayout> LayoutOf(const std::vector<Piece>& pieces);  // None for other DDL.
 
-// The pieces behind a column's name, without what they have in parentheses.
+// The pieces after a column's name, without what they have in parentheses.
 std::vector<size_t> AttributesOf(const std::vector<Piece>& pieces,
                                  const TableLayout::Clause& clause);
 // The first of `indexes` that is one of the words.

@@ -18,14 +18,14 @@ std::string FoldedAt(const DdlEdits& edits, size_t at) {
              : "";
 }
 
-// The place of the name, if the pieces from `at` on are INDEX or KEY and one.
+// If INDEX or KEY and a name start at `at`, returns the position of the name.
 std::optional<size_t> IndexNameAt(const DdlEdits& edits, size_t at) {
   if (edits.Has(at, {"UNIQUE"}) || edits.Has(at, {"FULLTEXT"}) || edits.Has(at, {"SPATIAL"})) ++at;
   const bool has_word = edits.Has(at, {"INDEX"}) || edits.Has(at, {"KEY"});
   return has_word && !FoldedAt(edits, at + 1).empty() ? std::optional(at + 1) : std::nullopt;
 }
 
-// CREATE INDEX and DROP INDEX, which then become an ALTER TABLE.
+// Fits a CREATE INDEX or DROP INDEX, by turning it into an ALTER TABLE where needed.
 void FitIndexStatement(DdlEdits& edits, const std::map<std::string, bool>& indexes) {
   const std::vector<Piece>& pieces = edits.pieces();
   const std::optional<size_t> name = IndexNameAt(edits, 1);

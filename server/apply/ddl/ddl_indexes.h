@@ -4,11 +4,11 @@
 
 namespace millrace::apply {
 
-// MySQL renames and drops the index that it has made for a foreign key without logging that, and
-// SHOW CREATE TABLE does not tell such an index from a declared one. So a copy's plain indexes may
-// go by other names than the source's. This fits a statement to the table's `indexes`, by folded
-// name and with whether each is unique: one that is missing is not dropped or altered, and a plain
-// one makes way for a new one of its name.
+// Fits a statement to the target table's `indexes` (folded name -> is unique): a missing index is
+// not dropped or altered, and a plain one is dropped to make way for a new one of its name.
+//
+// A copy's plain indexes may have other names than the source's. MySQL renames and drops the index
+// that it made for a foreign key without logging that, and SHOW CREATE TABLE does not mark it.
 void FitToIndexes(DdlEdits& edits, const std::map<std::string, bool>& indexes);
 
 }  // namespace millrace::apply

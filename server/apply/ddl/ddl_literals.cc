@@ -20,7 +20,7 @@ std::vector<size_t> QuotesIn(std::string_view text) {
   return places;
 }
 
-// In these character sets, the byte behind it may look like a backslash.
+// Whether `byte` starts a two-byte character whose second byte may look like a backslash.
 bool StartsTwoBytes(std::string_view charset, unsigned char byte) {
   if (charset == "sjis" || charset == "cp932") return byte > 0x80 && (byte < 0xa0 || byte >= 0xe0);
   return byte > 0x80 && (charset == "gbk" || charset == "gb18030" || charset == "big5");
@@ -51,7 +51,7 @@ struct StringLiteral {
   std::string bytes;
 };
 
-// Nothing if its text gives the target the same value.
+// The literal in hex, or nothing if its plain text gives the target the same value.
 std::optional<std::string> HexSpelling(const std::vector<Piece>& pieces,
                                        const StringLiteral& literal, std::string_view client,
                                        std::string_view connection) {

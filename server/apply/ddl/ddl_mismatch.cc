@@ -30,8 +30,9 @@ std::string FoldedNameClash(const DdlPlan& plan) {
   return "";
 }
 
-// A server prints a character beyond U+FFFF as a question mark, and so it does a byte that the
-// column's set lacks. Rows go by a label's number. The server spells out the defaults that it can.
+// Finds a label or default that SHOW CREATE TABLE may have garbled. It prints '?' for a character
+// beyond U+FFFF, and for a byte that the column's character set lacks. Rows refer to labels by
+// number, so they would get the wrong label. Millrace looks up the true defaults where it can.
 std::string UnprintableText(const DdlPlan& plan) {
   const bool is_printed = plan.Variable("collation_connection").empty();
   const std::vector<Piece> pieces = PiecesOf(plan.statement);
@@ -93,10 +94,10 @@ class PrintedKeys {
     return collations_.contains(tsdb::FoldCase(name));
   }
 
-  // Whether rows that one of these keys allows are certain to differ in the target's key.
+  // Whether these keys guarantee that no two source rows are equal under the target's `key`.
   bool Implies(const TargetTable& table, const TargetKey& key) const {
     const auto is_in_key = [&](const Part& part) {
-      // Each key of a system-versioned table has this column, and its keys leave it out.
+      // Every key of a versioned table includes the period's end, which TargetKey leaves out.
       if (table.period && tsdb::FoldCase(table.columns[table.period->end].name) == part.column)
         return true;
       return std::ranges::any_of(key.parts, [&](const TargetKey::Part& own) {
@@ -146,12 +147,12 @@ class PrintedKeys {
   std::vector<std::vector<Part>> keys_;
 };
 
-// A loaded row takes the place of any that shares one of the target's unique keys.
+// Finds a unique key of the target under which one snapshot row could replace another.
 std::string MergingKey(const tsdb::Statement& create, const TargetTable& table) {
   const PrintedKeys source(create);
   for (const TargetKey& key : table.keys) {
     std::vector<std::string> names;
-    bool has_own_column = false;  // Its values are the target's business.
+    bool has_own_column = false;  // The key has a column that only the target has.
     for (const TargetKey::Part& part : key.parts) {
       const TargetColumn& column = table.columns[part.column];
       has_own_column |= !source.HasColumn(column.name);

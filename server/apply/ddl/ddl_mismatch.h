@@ -5,9 +5,9 @@
 
 namespace millrace::apply {
 
-// Why the target would take the statement and yet differ from the source; empty if it would not.
-// For a snapshot's CREATE TABLE of a table that is there, why loading it could lose rows. `sql` is
-// the connection for RunDdl.
+// Returns why the target would accept the statement and yet differ from the source, or "". For a
+// snapshot's CREATE TABLE of an existing table, it returns why loading that could lose rows. `sql`
+// is the connection for RunDdl.
 std::string FindMismatch(const DdlPlan& plan, mysql::SqlConnection& sql);
 
 }  // namespace millrace::apply

@@ -18,7 +18,7 @@ namespace {
 using Kind = tsdb::StatementKind;
 using tsdb::TokenKind;
 
-// A name that is given up must be taken again, by a second renaming or by a new column.
+// Definitions can stay the same only if a freed name is reused, by another rename or a new column.
 bool MayOnlyMoveRows(const std::vector<Piece>& pieces) {
   const auto count = [&pieces](std::string_view word) {
     return std::ranges::count_if(pieces, [word](const Piece& piece) { return piece.Is(word); });
@@ -28,7 +28,7 @@ bool MayOnlyMoveRows(const std::vector<Piece>& pieces) {
          count("EXCHANGE") > 0;
 }
 
-// The word that tells what kind of thing a statement is about.
+// Whether the piece is the TABLE or SEQUENCE keyword that the statement's table names follow.
 bool StartsNames(const std::vector<Piece>& pieces, size_t at) {
   return at > 0 && pieces[at].IsAny({"TABLE", "TABLES", "SEQUENCE"}) &&
          std::all_of(
@@ -58,8 +58,8 @@ bool NamesATable(const std::vector<Piece>& pieces, size_t at, Kind kind) {
   return before.IsAny({"TO", "AS"}) && pieces[at - 2].Is("RENAME");
 }
 
-// Gives the target's names for those in a statement. A source that folds names takes them in any
-// case, and logs its rows under the folded ones.
+// Renamer maps the names in a statement to the target's. A source that folds names accepts them in
+// any case, and logs its rows under the folded ones.
 class Renamer {
  public:
   Renamer(const Mapping& mapping, bool folds) : mapping_(mapping), folds_(folds) {}
@@ -100,7 +100,8 @@ void Rename(DdlEdits& edits, const std::string& database, const tsdb::StatementS
   }
 }
 
-// The rows of a CREATE TABLE ... SELECT follow as rows, and only a replica may say this.
+// CREATE TABLE ... SELECT is logged with START TRANSACTION, which only a replica may use, and then
+// rows.
 void RemoveStartTransaction(DdlEdits& edits) {
   const std::optional<TableLayout> layout = LayoutOf(edits.pieces());
   if (!layout) return;
@@ -120,8 +121,8 @@ std::string MappedColumnIn(const std::vector<Piece>& pieces, const tsdb::Stateme
   return "";
 }
 
-// For the text of SHOW CREATE TABLE, which quotes every name. A column that is left out takes the
-// keys and checks that name it along.
+// Applies --map to the columns in SHOW CREATE TABLE's text, which quotes every name. If a column is
+// left out, so are the keys and checks that name it.
 std::string WithMappedColumns(const tsdb::Statement& statement, const tsdb::TableName& table,
                               const Mapping& mapping) {
   const std::vector<Piece> pieces = PiecesOf(statement);
@@ -129,7 +130,7 @@ std::string WithMappedColumns(const tsdb::Statement& statement, const tsdb::Tabl
   std::string clause;
   bool is_left_out = false;
   bool keeps_column = false;
-  bool changes_other_columns = false;  // The clause is a foreign key that does.
+  bool changes_other_columns = false;  // The clause is a cascading foreign key.
   bool is_first = true;
   bool in_list = true;
   tsdb::TableName owner = table;
@@ -175,7 +176,7 @@ std::map<std::string, std::string> SessionOf(const client::Entry& entry) {
     if (key.starts_with(exact::kSessionPrefix))
       session.emplace(key.substr(exact::kSessionPrefix.size()), value);
   }
-  if (RoleOf(entry) == SnapshotRole::kLoaded) {  // As the text was read.
+  if (RoleOf(entry) == SnapshotRole::kLoaded) {  // The settings under which the text was read.
     session.insert({{"time_zone", "+00:00"},
                     {"explicit_defaults_for_timestamp", "1"},
                     {"sql_mode", "33554432" /* ALLOW_INVALID_DATES */},

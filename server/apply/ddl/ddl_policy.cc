@@ -84,7 +84,7 @@ std::set<std::string> ListValues(const tsdb::Statement& statement,
   return values;
 }
 
-// A server deletes the rows whose value no new list has. It refuses to leave a gap in a range.
+// REORGANIZE PARTITION deletes the rows whose value is in no new list. It refuses gaps in ranges.
 Reason LossOfReorganizing(mysql::SqlConnection& sql, const tsdb::Statement& statement,
                           const ParsedStatement& parsed) {
   const tsdb::Statement definition{ShowCreateTable(sql, parsed.table)};
@@ -170,7 +170,7 @@ Reason LossOfColumns(mysql::SqlConnection& sql, const tsdb::Statement& statement
               LossBetween(table.name, before, Altered(before, charset, change, statement)))
         return reason;
     }
-    // A server that is not strict puts zeros in their place, and so does any for some types.
+    // MySQL replaces NULLs with zeros outside strict mode, and for some types in any mode.
     if (column.nullable && BecomesNotNull(change, column.name) &&
         !sql.Query(fmt::format("SELECT 1 FROM {} WHERE {} IS NULL LIMIT 1", table.quoted,
                                column.quoted))

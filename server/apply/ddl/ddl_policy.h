@@ -4,11 +4,12 @@
 
 namespace millrace::apply {
 
-// It creates, or adds columns or keys, and does nothing else. The plan must have no obstacle.
+// These two functions judge a statement for --ddl. Its plan must have no obstacle.
+//
+// Whether the statement only creates something, or adds columns or keys.
 bool IsAdditive(const DdlPlan& plan);
 
-// What the statement would drop or narrow on the target, or why that cannot be told; nothing if it
-// loses no data. The plan must have no obstacle.
+// What the statement would drop or narrow on the target, or why that is unknown; nothing if safe.
 std::optional<std::string> LossOf(mysql::SqlConnection& sql, const client::Entry& entry,
                                   const DdlPart& part);
 

@@ -51,8 +51,8 @@ std::vector<TableName> FirstNames(const Renames& renames) {
   return names;
 }
 
-// A table that leaves the filter stays readable if another takes its name now or in a cut-over's
-// next step, since a load then replaces it.
+// A table that is renamed out of the filter is dropped, unless another takes its name now or in a
+// cut-over's next step. It then stays readable until a snapshot replaces it.
 std::vector<DdlPart> SplitRename(const client::Entry& entry, const DdlPlan& plan,
                                  const tsdb::ParsedStatement& parsed, const Scopes& scopes) {
   const std::map<TableName, TableName> new_names = NewNames(parsed);
@@ -71,7 +71,8 @@ std::vector<DdlPart> SplitRename(const client::Entry& entry, const DdlPlan& plan
       leaving.push_back(first);
     }
   }
-  // A table may pass through a name outside, which the target may have a use for.
+  // A table may pass through a name outside the filter. That may be taken on the target, so use
+  // another.
   const std::vector<TableName> first_names = FirstNames(parsed.renames);
   std::map<TableName, TableName> present;
   Renames renames;
@@ -105,7 +106,7 @@ std::vector<DdlPart> SplitTables(const client::Entry& entry, const DdlPlan& plan
   if (!parsed.renames.empty()) return SplitRename(entry, plan, parsed, scopes);
   if (parsed.absorbed && inside == std::vector{*parsed.absorbed})
     return {{WithSql(plan, DropSql(inside)), true}};
-  return {};  // A partition changes sides, and a load replaces the table that is inside.
+  return {};  // A partition crosses the filter, so the server reloads the table inside it.
 }
 
 size_t ObjectsIn(mysql::SqlConnection& sql, const std::string& database) {
@@ -119,7 +120,7 @@ size_t ObjectsIn(mysql::SqlConnection& sql, const std::string& database) {
       .size();
 }
 
-// The database goes only if it holds nothing but the copies of the source's tables.
+// The database is dropped only if it holds nothing but the copies of the source's tables.
 std::optional<DdlPlan> FitDatabaseDrop(mysql::SqlConnection& sql, std::string_view dropped,
                                        const Mapping& mapping, const DdlPlan& plan) {
   std::vector<TableName> copies;

@@ -6,11 +6,11 @@
 #include "server/apply/target/target_session.h"
 #include "tsdb/parsed_statement.h"
 
-// What is left of a statement once all that is not the applier's is taken out: tables outside the
-// filter, the target's own, and those that a load has yet to create.
+// These functions cut a statement down to the tables that the applier may change. They take out
+// tables outside the filter, the target's own tables, and those that a snapshot has yet to create.
 namespace millrace::apply {
 
-// A statement that names only tables inside the filter.
+// A DdlPart is a statement that names only tables inside the filter.
 struct DdlPart {
   DdlPlan plan;
   bool moves_out = false;  // It is a DROP of the tables that the source moves out of the filter.
@@ -18,25 +18,25 @@ struct DdlPart {
 
 inline constexpr size_t kMostDdlParts = 2;
 
-// To be run in this order; none if the statement is not for the copy. The parts depend only on the
-// entry, so they are the same after a restart.
+// Returns the parts in the order to run them; none if the statement is not for the copy. They
+// depend only on the entry, so they are the same after a restart.
 std::vector<DdlPart> SplitByScope(const client::Entry& entry, const DdlPlan& plan);
 
 // The plan for what the target holds now; none if nothing is left to do.
 std::optional<DdlPlan> FitToTarget(mysql::SqlConnection& sql, const client::Entry& entry,
                                    const Mapping& mapping, DdlPlan plan);
 
-// The statement without the tables that a load has yet to create; none if nothing is left to do.
+// The statement without the tables that a snapshot has yet to create; none if nothing is left.
 std::optional<std::string> FitToLoad(const DdlPlan& plan,
                                      const std::function<bool(const tsdb::TableName&)>& exists);
 
-// For each table that the statement renames, its name afterwards by its name before.
+// Maps the old name of each table that the statement renames to its final name.
 std::map<tsdb::TableName, tsdb::TableName> NewNames(const tsdb::ParsedStatement& parsed);
 
-// Reads a list of proto/exact_scope.h.
+// Parses a list of tables in the format of proto/exact_scope.h.
 std::vector<tsdb::TableName> TablesInProp(std::string_view list);
 
-// pt-online-schema-change's drop_swap drops the original so.
+// This is how pt-online-schema-change's drop_swap drops the original table.
 bool DropsWithoutKeyChecks(const client::Entry& entry);
 
 }  // namespace millrace::apply

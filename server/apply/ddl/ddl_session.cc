@@ -9,8 +9,8 @@
 namespace millrace::apply {
 namespace {
 
-// Each turns off a default that would change or refuse what the source took. A target lacks some,
-// and some take a privilege; see CureFor.
+// Each setting turns off a default that would change or refuse what the source accepted. A target
+// may lack some, and some need a privilege; see CureFor.
 constexpr std::pair<std::string_view, std::string_view> kLenientSettings[] = {
     {"sql_generate_invisible_primary_key", "OFF"},
     {"sql_require_primary_key", "OFF"},
@@ -25,7 +25,7 @@ constexpr std::pair<std::string_view, std::string_view> kLenientSettings[] = {
     {"default_storage_engine", "InnoDB"},
 };
 
-// The setting of the target that may lie behind one of its errors.
+// Advice on the target's setting that may have caused the error; empty if there is none.
 std::string CureFor(int code, const TargetDefaults& target) {
   constexpr int kRowTooLarge = 1118;
   constexpr int kNotSupported = 1235;
@@ -40,7 +40,8 @@ std::string CureFor(int code, const TargetDefaults& target) {
                      setting);
 }
 
-// Whether the source's session has lacked explicit_defaults_for_timestamp, as far as that matters.
+// Whether the source must have had explicit_defaults_for_timestamp off, since the statement gave a
+// TIMESTAMP column an implicit ON UPDATE there.
 bool PromotesTimestamp(mysql::SqlConnection& sql, const DdlPlan& plan) {
   if (plan.self_updating.empty()) return false;
   const std::optional<TargetTable> table = ReadTable(sql, tsdb::Parse(plan.statement).table);
@@ -51,7 +52,7 @@ bool PromotesTimestamp(mysql::SqlConnection& sql, const DdlPlan& plan) {
 
 void SetVariables(mysql::SqlConnection& sql, const DdlPlan& plan) {
   const uint32_t version = plan.statement.server_version;
-  // For the expressions in a definition; the text names all other collations.
+  // This affects only expressions in a definition, as the text names all other collations.
   if (version != 0 && (version < 80000 || tsdb::IsMariaDb(version)))
     TrySet(sql, "default_collation_for_utf8mb4", "utf8mb4_general_ci");
   if (!tsdb::IsMariaDb(version))
@@ -71,7 +72,7 @@ void SetVariables(mysql::SqlConnection& sql, const DdlPlan& plan) {
   sql.Query("SET SESSION time_zone = " + sql.Quote(zone.empty() ? "+00:00" : zone));
 }
 
-// These change how all later text is read.
+// Call it last, since these settings change how all later SQL is parsed.
 void SetSyntax(mysql::SqlConnection& sql, const DdlPlan& plan, const TargetDefaults& target) {
   const uint32_t id = ParseInteger<uint32_t>(plan.Variable("collation_connection")).value_or(0);
   if (const tsdb::Charset* charset = tsdb::CharsetOfCollation(id);
@@ -86,8 +87,8 @@ bool HasTables(mysql::SqlConnection& sql, const std::string& database) {
               .empty();
 }
 
-// One that is there and holds tables keeps its defaults, as those may not be the source's. Only a
-// missing one, or an empty one with other defaults, needs a privilege.
+// Creates the database, or corrects its collation if it is empty; only those cases need a
+// privilege. A database with tables keeps its defaults, since the tables may not be the source's.
 void ProvideDatabase(mysql::SqlConnection& sql, const std::string& name,
                      const std::string& collation_name) {
   const std::optional<Collation> collation = FindCollation(sql, collation_name);
@@ -112,8 +113,8 @@ void ProvideDatabases(mysql::SqlConnection& sql, const DdlPlan& plan) {
   }
 }
 
-// A target that generates keys does so only in CREATE TABLE. So an ALTER turns a stub into the
-// table, and gives it its name in the same step.
+// StubTable creates a table without the invisible primary key that the target would add. Only
+// CREATE TABLE adds one, so this creates a stub, and then reshapes and renames it in one ALTER.
 class StubTable {
  public:
   StubTable(mysql::SqlConnection& sql, const tsdb::TableName& table) : sql_(sql), table_(table) {

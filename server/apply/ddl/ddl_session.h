@@ -8,14 +8,14 @@
 namespace millrace::apply {
 
 inline constexpr std::chrono::hours kLongestStatement{24 * 20};
-// An ALTER that gave up on its last lock would have to copy the table again.
+// Lock waits are long, since an ALTER that timed out on its last lock would copy the table again.
 inline constexpr mysql::SessionOptions kDdlSession{
     .writes_innodb = true, .lock_wait_seconds = std::chrono::seconds(kLongestStatement).count()};
 
 bool HasDatabase(mysql::SqlConnection& sql, const std::string& name);
 
-// Runs the statement as the source's session did, on a connection with kDdlSession that serves no
-// later one. Returns why the target refuses it, if it does.
+// Runs the statement with the source session's settings. `sql` must use kDdlSession, and must not
+// run later DDL. Returns the reason if the target refuses it, and throws if waiting may help.
 std::optional<std::string> RunDdl(const DdlPlan& plan, mysql::SqlConnection& sql);
 
 }  // namespace millrace::apply

@@ -9,7 +9,7 @@
 
 namespace millrace::apply {
 
-// A token of a statement, with its place in the text.
+// A Piece is a token of a statement, with its place in the text.
 struct Piece {
   tsdb::Token token;
   std::string_view spelling;
@@ -27,10 +27,10 @@ struct Piece {
   }
 };
 
-// They borrow from `statement`. Throws if its text cannot be read.
+// The pieces point into `statement`. Throws if its text cannot be split into tokens.
 std::vector<Piece> PiecesOf(const tsdb::Statement& statement);
 
-// The index behind the table name that starts at `at`.
+// The index just after the table name that starts at `at`.
 size_t AfterName(const std::vector<Piece>& pieces, size_t at);
 tsdb::TableName NameAt(const std::vector<Piece>& pieces, size_t at, const std::string& database);
 

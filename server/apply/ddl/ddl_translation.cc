@@ -80,7 +80,8 @@ class Translator {
       return Required(known);
     const tsdb::Charset* charset = tsdb::FindCharset(plan_.Variable("character_set_database"));
     if (charset == nullptr || plan_.summary.tables.empty()) return std::nullopt;
-    // The source has changed the database since. Its copy is still as it was, if that follows it.
+    // The source's database has been altered since. A copy that follows it still has the old
+    // collation.
     const std::string& database = plan_.summary.tables[0].database;
     const std::string own = DatabaseCollation(sql_, database).value_or("");
     if (tsdb::CharsetOfCollation(own) == charset) return Collation{charset, own};
@@ -116,7 +117,8 @@ class Translator {
       edits_.InsertAfter(*layout.list_end, " ROW_FORMAT = DYNAMIC ");
   }
 
-  // The setting decides about a TIMESTAMP that does not spell out its NULLs and its default.
+  // explicit_defaults_for_timestamp matters for a TIMESTAMP whose nullability or default is
+  // implicit.
   void CheckTimestamps(const TableLayout& layout) {
     const std::string wanted = plan_.Variable("explicit_defaults_for_timestamp");
     if (wanted.empty() || (wanted == "1") == target_.explicit_timestamps) return;

@@ -6,7 +6,7 @@
 
 namespace millrace::apply {
 
-// The settings of a session on the target that decide what DDL does there.
+// TargetDefaults holds the settings of a session on the target that decide what DDL does there.
 struct TargetDefaults {
   static TargetDefaults Read(mysql::SqlConnection& sql);
 
@@ -17,19 +17,19 @@ struct TargetDefaults {
   bool explicit_timestamps = false;
 };
 
-// A statement in a form that leaves nothing to the target's defaults.
+// A Translation is a statement in a form that leaves nothing to the target's defaults.
 struct Translation {
   tsdb::Statement statement;
   std::string shortfall;  // Why it still cannot mean the same there; empty if it can.
 };
 
-// `sql` is a connection with kDdlSession, whose collation_server may change.
+// `sql` must use kDdlSession. This and FindCollation change its collation_server.
 Translation Translate(const DdlPlan& plan, const TargetDefaults& target, mysql::SqlConnection& sql);
 
-// The collation of that name or id, as far as the target has it. None if its set is not known.
+// Looks a collation up on the target. Returns nothing if its character set is not known.
 std::optional<Collation> FindCollation(mysql::SqlConnection& sql, const std::string& name_or_id);
 
-// The default of one of the target's databases. None if there is no such database.
+// The default collation of a database on the target. None if there is no such database.
 std::optional<std::string> DatabaseCollation(mysql::SqlConnection& sql, const std::string& name);
 
 // False if the target lacks the variable or the value, or the account may not set it.

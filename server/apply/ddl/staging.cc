@@ -15,8 +15,8 @@ void DropIfThere(mysql::SqlConnection& sql, const tsdb::TableName& table) {
   if (HasTable(sql, table)) sql.Query("DROP TABLE " + QuoteTable(table));
 }
 
-// A foreign key would follow the old table to its new name, and two tables in one database cannot
-// have constraints of one name.
+// Whether one RENAME can swap the tables. A foreign key would follow the old table to its new name,
+// and two tables in one database cannot have constraints of the same name.
 bool CanChangePlaces(mysql::SqlConnection& sql, const tsdb::TableName& table) {
   return sql
       .Query(fmt::format(
@@ -28,7 +28,8 @@ bool CanChangePlaces(mysql::SqlConnection& sql, const tsdb::TableName& table) {
       .empty();
 }
 
-// All appliers build in one database. Each builds one table at a time, so waiting ends.
+// All appliers build in one database, so names can clash. Each builds one table at a time, so a
+// retry succeeds in the end.
 void RequireFreeConstraintNames(mysql::SqlConnection& sql, std::string_view create,
                                 const tsdb::TableName& table) {
   for (const SqlRow& row : sql.Query(
@@ -86,7 +87,7 @@ bool Staging::Take(const client::Entry& entry, const std::string& id,
   } else if (*step == exact::kAbandoned) {
     Fenced([&](mysql::SqlConnection& sql) { DropIfThere(sql, StagingNameOf(table)); });
   } else if (*step == exact::kStuck && entry.time_ms / 1000 > started_) {
-    // One from before this run may be cured by now.
+    // Only a report from this run counts: an earlier problem may have been cured.
     Fail(ErrorKind::kRefused, "{} is out of date, and the server cannot load it: {}",
          table.ToString(), entry.Prop(exact::kProblem).value_or(""));
   } else if (*step == exact::kHeld || *step == exact::kStuck) {
@@ -113,8 +114,8 @@ bool Staging::Start(const client::Entry& entry, const tsdb::TableName& table, bo
     old = ReadTable(sql, table);
     if (!old) return;
     own.statement.sql = ShowCreateTable(sql, table);
-    // One that has rows is an earlier copy, and may have missed DDL. An empty one is the
-    // operator's.
+    // A table with rows is an earlier copy, which may have missed DDL. An empty one was made by the
+    // operator.
     takes_definition |=
         !FindMismatch(plan, sql).empty() || (entry.Prop(exact::kAdded) && HasRows(sql, table));
   });
@@ -142,7 +143,7 @@ bool Staging::Start(const client::Entry& entry, const tsdb::TableName& table, bo
   return true;
 }
 
-// Nothing tells which of a shared table's rows came from this one of the source's.
+// A shared table cannot be replaced, since nothing tells which rows came from which source table.
 void Staging::AskToLoadOver(const client::Entry& entry, const tsdb::TableName& table,
                             const std::string& id, const std::stop_token& stop) {
   bool has_rows = false;

@@ -6,17 +6,18 @@
 
 namespace millrace::apply {
 
-// Builds a table that the server replaces beside the target's, and swaps it in once it is whole, so
-// that readers never see a part of it. Each step can be repeated after a crash. A table that the
-// target lacks, or that several of the source's share, is loaded in place.
+// Staging builds a table that the server reloads beside the target's copy, and swaps it in once it
+// is complete, so that readers never see a part of it. Each step can be repeated after a crash. A
+// table that the target lacks, or that several source tables share, is loaded in place. The Applier
+// owns it, and one worker at a time calls it. It fails as a TargetSession does.
 class Staging {
  public:
   // The references must outlive it.
   Staging(config::MysqlSettings target, const Mapping& mapping, const AppliedLog& applied_log,
           DdlApplier& ddl_applier);
 
-  // False if the statement is the governor's to apply. `id` and `stop` are as for that. Throws
-  // kRefused if the server is stuck on a load.
+  // Handles a step of a reload. Returns false if the caller must pass the statement to
+  // DdlApplier::Apply, which describes `id` and `stop`. Throws kRefused if the reload cannot go on.
   bool Take(const client::Entry& entry, const std::string& id, const std::stop_token& stop);
 
  private:

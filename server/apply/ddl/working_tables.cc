@@ -15,7 +15,7 @@ constexpr const char* kCreateWorkingTables =
     "original_name VARBINARY(256) NOT NULL, is_shadow BOOL NOT NULL, "
     "PRIMARY KEY (table_schema, table_name)) ENGINE = InnoDB";
 
-// By the source's name.
+// The source's name of the table that the new shadow table will replace.
 std::optional<tsdb::TableName> OriginalOfShadow(const client::Entry& entry) {
   const std::vector<tsdb::TableName> tables =
       TablesInProp(entry.Prop(exact::kShadowOf).value_or(""));
@@ -42,7 +42,7 @@ std::vector<tsdb::TableName> WorkingTables::ShadowsOf(const tsdb::TableName& ori
   return shadows;
 }
 
-// It has fewer if its run was aborted, or if a new unique key has turned rows away.
+// The shadow has fewer rows if its run was aborted, or if a new unique key has rejected some.
 bool WorkingTables::HasAsManyRows(const tsdb::TableName& shadow,
                                   const tsdb::TableName& original) const {
   return HasTable(sql_, shadow) && HasTable(sql_, original) &&
@@ -73,7 +73,7 @@ std::optional<WorkingTables::Role> WorkingTables::RoleOfNew(
     if (!shadow || LossBetween(*original, *shadow)) return std::nullopt;
     return Role{original->name, true};
   }
-  // gh-ost's sentry keeps the name for the old table taken until the cut-over.
+  // gh-ost's sentry table reserves the old table's name until the cut-over.
   const std::string& name = parsed.table.table;
   const bool is_sentry =
       tsdb::IsOldTableName(name) && name.ends_with("_del") && parsed.change.columns.size() == 1;

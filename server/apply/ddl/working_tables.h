@@ -4,9 +4,10 @@
 
 namespace millrace::apply {
 
-// The tables on the target that pt-online-schema-change or gh-ost has made or left over, and whose
-// data another table has too. A name alone does not show that, so each is followed from its
-// creation, in millrace_apply.working_tables.
+// WorkingTables tracks the target's tables that pt-online-schema-change or gh-ost has made or left
+// over, and whose data another table has too. A name alone does not prove that, so each is followed
+// from its creation, in millrace_apply.working_tables. It is a local value for one statement, and
+// throws ServerError.
 class WorkingTables {
  public:
   // Reads the record. `sql` must outlive it.
@@ -15,11 +16,11 @@ class WorkingTables {
   // Whether dropping it loses nothing. With `makes_way`, a shadow table may be about to replace it.
   bool IsExpendable(const tsdb::TableName& table, bool makes_way) const;
 
-  // Takes in a statement that has just run.
+  // Notes the effect of a statement that has just run.
   void Follow(const client::Entry& entry, const Mapping& mapping, const DdlPlan& plan);
-  // Takes in one that was skipped, after which its tables may hold anything.
+  // Stops tracking the statement's tables. After a skipped statement, they may hold anything.
   void Forget(const DdlPlan& plan);
-  // The statements that store what was taken in, for the transaction that records the DDL as done.
+  // Returns the SQL that stores these changes, for the transaction that records the DDL as done.
   std::vector<std::string> PrepareUpdate() const;
 
  private:
@@ -42,8 +43,8 @@ class WorkingTables {
   Roles roles_;
 };
 
-// Why a shadow table cannot be created: --map does not follow it as it does its original. Empty if
-// the statement creates none, or nothing is in the way.
+// Returns a reason to hold the creation of a shadow table if --map changes a column of its original
+// and not of the shadow. Otherwise it returns "".
 std::string ShadowObstacle(const client::Entry& entry, const Mapping& mapping, const DdlPlan& plan);
 
 }  // namespace millrace::apply

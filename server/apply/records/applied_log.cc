@@ -111,7 +111,7 @@ void AppliedLog::RequireSameHistory(const client::Unit& unit) {
 bool AppliedLog::IsRepeat(const client::Unit& unit) {
   const Range own = RangeOf(unit);
   const MutexLock lock(mutex_);
-  // One that was only passed over may not be written down.
+  // A unit that was only passed over may have no row on the target, so no receipt may name it.
   if (found_.Find(own.origin, own.last)) receipts_.Note(own);
   return applied_.Find(own.origin, own.last).has_value();
 }
@@ -131,14 +131,14 @@ void AppliedLog::RequireCurrent(mysql::SqlConnection& sql) const {
   }
 }
 
-// Format 1 hashed the destination alone where the applier had chosen its client id. Such an id is
-// kept, since an operator may have it, and a statement that still runs holds a lock of that name.
+// If the applier had chosen its own client id, format 1 hashed only the destination. Such an id is
+// kept, since an operator may have noted it, and a running statement holds a lock of that name.
 std::string AppliedLog::StatementId(const std::string& place) {
   std::string id = HashedId(name_, place);
   const std::string old_id = HashedId(tsdb::SqlBytes(destination_), place);
   const MutexLock lock(session_mutex_);
   if (!found_statements_.contains(old_id)) return id;
-  // If both records had the statement, the one that got further counts.
+  // If both ids have a row, the one with the more advanced state is kept.
   session_.Use([&](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     const std::string both =
         fmt::format("FROM millrace_apply.statements WHERE applier = {} AND id IN ('{}', '{}')",
@@ -187,8 +187,8 @@ void AppliedLog::Confirm(const AppliedSet& ranges) {
   receipts_.Note(ranges.ranges().back());
 }
 
-// It is written down with the next range that it touches. A write of its own would come back as
-// another such transaction where the target is the source.
+// The unit is stored later, with the next adjacent range. If the target is also the source, a write
+// of its own would come back as another unit to pass over, without end.
 void AppliedLog::PassOver(const client::Unit& unit) {
   const MutexLock lock(mutex_);
   Range range = RangeOf(unit);
@@ -196,10 +196,12 @@ void AppliedLog::PassOver(const client::Unit& unit) {
   applied_.Add(std::move(range));
 }
 
-// The row of a transaction under way ends in a number that no confirmed range has, so it stays.
+// Compaction cannot delete the row of an unconfirmed transaction: no confirmed range has its
+// number.
 void AppliedLog::Compact() {
   const MutexLock session_lock(session_mutex_);
-  // A merged range would cover what is lost. The records of a later run are that one's to check.
+  // Check for lost commits first, since a merged range would hide them. If a later run has taken
+  // over, the check is left to that run.
   session_.Use([this](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     if (sql.Query(
                fmt::format("SELECT 1 FROM millrace_apply.epochs WHERE applier = {} AND epoch > {}",
@@ -229,8 +231,8 @@ void AppliedLog::Compact() {
     ForgetOldSnapshots();
 }
 
-// A load has a new origin whenever its stream connects to the source. Only those that the server's
-// buffer still holds can come again, and these are the latest.
+// A snapshot gets a new origin whenever its stream connects to the source. Only those still in the
+// server's buffer can be delivered again, so only the latest origins are kept.
 void AppliedLog::ForgetOldSnapshots() {
   constexpr size_t kSnapshotsKept = 100;
   MutexLock lock(mutex_);

@@ -9,39 +9,40 @@
 
 namespace millrace::apply {
 
-// What one applier has applied, as the target records it. Any thread may call.
+// AppliedLog records on the target which transactions one applier has applied, and fences off the
+// applier's earlier runs with an epoch. The Applier owns it. After Open, any thread may call it.
+// The target's errors come out as from a TargetSession.
 class AppliedLog {
  public:
-  // `target` must outlive it. Without a client id, the applier has one of its own.
+  // `target` must outlive it. Without `client_id`, Open chooses one and keeps it on the target.
   AppliedLog(const config::MysqlSettings& target, std::string destination,
              std::optional<int16_t> client_id);
 
-  // Creates what is missing, and returns the client id. Throws kRefused for a later format.
-  // It comes before any other call.
+  // Creates the records if they are missing, and returns the client id. Throws kRefused if a later
+  // release has written them.
   int16_t Open();
-  // Waits for what an earlier run is still committing, shuts that run out, and reads the records.
-  // Unless an election has chosen this run, it does so only once: it throws kRefused if another has
-  // taken over since.
+  // Waits for an earlier run's commits, fences that run off, and reads the records. Unless
+  // `is_elected`, only the first call fences; a later one throws kRefused if another run took over.
   void TakeOver(bool is_elected);
-  // After that. Throws kRefused unless the server's cursor belongs with this target.
+  // Call it after TakeOver. Throws kRefused unless the server's cursor belongs to this target.
   void RequireOwnCursor(const Subscribed& subscribed);
   Receipts& receipts() { return receipts_; }
 
-  // Throws kRefused if the records are of another server or an earlier binlog. It must pass before
-  // any later unit is applied, whose time would hide that.
+  // Throws kRefused if the records come from another source server, or from before a binlog reset.
+  // Call it before any later unit is applied, since that unit's commit time would hide a reset.
   void RequireSameHistory(const client::Unit& unit);
   bool IsRepeat(const client::Unit& unit);
-  // To be the first write of the transaction that applies `ranges`. False if they are recorded
-  // already, as after a commit whose answer was lost. Throws kRefused after another run's TakeOver.
+  // Begins a transaction, and records `ranges` in it. Returns false if they are recorded already,
+  // as after a commit whose answer was lost. Throws kRefused after another run's TakeOver.
   bool Begin(mysql::SqlConnection& sql, const AppliedSet& ranges);
   void Confirm(const AppliedSet& ranges);   // After the commit.
-  void PassOver(const client::Unit& unit);  // It has nothing for the target.
-  void Compact();  // Throws kRefused if the target has lost what it had committed.
+  void PassOver(const client::Unit& unit);  // For a unit that has nothing for the target.
+  void Compact();  // Merges adjacent ranges. Throws kRefused if the target has lost commits.
 
   // Throws as Begin does, and holds off a TakeOver until the transaction ends.
   void RequireCurrent(mysql::SqlConnection& sql) const;
-  // The id in millrace_apply.statements of the DDL at `place`, which is any text that is the same
-  // whenever that statement comes.
+  // The id in millrace_apply.statements of the DDL at `place`. That can be any text that stays the
+  // same when the statement is delivered again.
   std::string StatementId(const std::string& place);
   const std::string& name_literal() const { return name_; }
 
@@ -51,20 +52,20 @@ class AppliedLog {
 
   const std::string destination_;
   const std::optional<int16_t> client_id_;
-  std::string name_;               // As SQL.
-  std::string start_over_advice_;  // For when the records do not fit the source.
+  std::string name_;  // The record's name, as an SQL literal.
+  std::string start_over_advice_;
   Mutex session_mutex_ ACQUIRED_BEFORE(mutex_);
   TargetSession session_ GUARDED_BY(session_mutex_);
-  // Their ids, at the last TakeOver.
+  // The ids in millrace_apply.statements at the last TakeOver.
   std::set<std::string> found_statements_ GUARDED_BY(session_mutex_);
   std::atomic<uint64_t> epoch_ = 0;
   Receipts receipts_;
   Mutex mutex_;
   AppliedSet applied_ GUARDED_BY(mutex_);
-  AppliedSet found_ GUARDED_BY(mutex_);  // At the last TakeOver.
+  AppliedSet found_ GUARDED_BY(mutex_);  // What the target had recorded at the last TakeOver.
   AppliedSet uncompacted_ GUARDED_BY(mutex_);
-  std::set<std::string> servers_
-      GUARDED_BY(mutex_);  // Whose transactions were recorded without GTIDs.
+  // Source servers recorded without GTIDs.
+  std::set<std::string> servers_ GUARDED_BY(mutex_);
 };
 
 Range RangeOf(const client::Unit& unit);

@@ -8,7 +8,8 @@
 
 namespace millrace::apply {
 
-// Transactions of one origin, each of which was applied or is not for the target.
+// A Range is a run of one origin's transactions, each of which was applied or is not for the
+// target.
 struct Range {
   std::string origin;
   uint64_t first = 0;
@@ -18,14 +19,15 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-// Only ranges that touch are merged, so it never covers a transaction that is still under way.
+// AppliedSet is a set of transactions, kept as ranges. It merges only ranges that touch, so it
+// never covers a transaction that is still under way. It is a plain value, without a lock.
 class AppliedSet {
  public:
   void Add(Range range);
   void Remove(const std::string& origin);
   std::optional<Range> Find(const std::string& origin, uint64_t number) const;
-  // Whether that transaction is newer than the range that has its number, or comes before all of
-  // its origin and is newer than each.
+  // Whether `transaction` shows a binlog reset: it is newer than the range that has its number, or
+  // it has a lower number and a later time than every range of its origin.
   bool Contradicts(const Range& transaction) const;
   std::vector<Range> ranges() const;
 

@@ -23,7 +23,7 @@ void Receipts::Open(mysql::SqlConnection& sql, const std::string& destination, i
            .empty();
 }
 
-// Workers may tell of their commits in another order than the target's, so several are kept.
+// Workers may report their commits in another order than the target made them, so several are kept.
 void Receipts::Note(const Range& committed) {
   constexpr size_t kKept = 8;
   has_applied_ = true;

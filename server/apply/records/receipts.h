@@ -10,22 +10,22 @@
 
 namespace millrace::apply {
 
-// Shows that the target has all that was acknowledged, which its record alone cannot: it also has
-// gaps where transactions were filtered out. A receipt names the latest transactions that the
-// target has committed. The server keeps it with the cursor, and a target that lacks one of them
-// has gone back in time, or is another. Any thread may call.
+// Receipts proves that the target has everything that was acknowledged. The applied ranges cannot,
+// since filtered transactions leave gaps in them. A receipt names the target's latest commits, and
+// the server keeps it with the cursor. A target that lacks one of them was restored from a backup,
+// or is a different server. AppliedLog owns it. After Open, any thread may call it.
 class Receipts {
  public:
-  // It comes before any other call.
   void Open(mysql::SqlConnection& sql, const std::string& destination, int16_t client_id);
 
   bool has_applied() const { return has_applied_; }
   void Note(const Range& committed);
   std::string latest() const;
-  std::map<std::string, uint64_t> reached() const;  // The highest number of each origin in it.
-  // Throws kRefused unless the server's cursor belongs with this target.
+  std::map<std::string, uint64_t> reached() const;  // The receipt's highest number for each origin.
+  // Continues from the server's receipt. Throws kRefused if it has no cursor, or another target's.
   void Adopt(mysql::SqlConnection& sql, const Subscribed& subscribed);
-  // Throws kRefused if the target has lost what it had committed. So does the second from then on.
+  // RequireKept throws kRefused if the target has lost commits. From then on, RequireNoLoss does
+  // too.
   void RequireKept(mysql::SqlConnection& sql);
   void RequireNoLoss() const;
 
@@ -42,7 +42,7 @@ class Receipts {
   std::deque<Transaction> latest_ GUARDED_BY(mutex_);
 };
 
-// How an operator starts a copy over.
+// The advice, for error messages, on how to start a copy over.
 std::string WayToStartOver(const std::string& record, int16_t client_id);
 
 }  // namespace millrace::apply

@@ -10,7 +10,7 @@
 namespace millrace::apply {
 namespace {
 
-// As SQL. A lock's name may have only 64 characters.
+// Returns an SQL literal. The record is hashed because a lock's name may have only 64 characters.
 std::string RunningLockName(const std::string& record) {
   constexpr size_t kHashBytes = 16;
   return fmt::format("'millrace_apply.running.{}'", ToHex(Sha256(record).substr(0, kHashBytes)));
@@ -96,7 +96,7 @@ ApplierName ForgetApplier(const config::MysqlSettings& target, const std::string
            "run KILL {} on the target",
            record, RunningConnection(sql, record));
     }
-    // The epochs go first: that waits for commits under way, and prevents later ones.
+    // Deleting the epochs first waits for commits that are under way, and prevents later ones.
     sql.Execute(
         fmt::format("BEGIN; DELETE FROM millrace_apply.appliers WHERE name IN ({})", names));
     for (const char* table : {"epochs", "applied", "statements", "journal"}) {
@@ -106,7 +106,7 @@ ApplierName ForgetApplier(const config::MysqlSettings& target, const std::string
     }
     sql.Execute("COMMIT");
     std::vector<tsdb::TableName> leftovers = {RestartMarkerOf(record)};
-    // A table that is built aside does not tell whose it is.
+    // A staging table does not show which applier owns it, so these go only with the last applier.
     if (ReadApplierNames(sql).empty()) {
       for (const SqlRow& row : sql.Query("SHOW TABLES FROM millrace_apply")) {
         if (row.at(0).starts_with("new_") || row.at(0).starts_with("old_"))

@@ -5,11 +5,11 @@
 #include "server/apply/records/record_tables.h"
 #include "server/config/settings.h"
 
-// What an operator can see of the appliers on a target, and do with them. Nothing here creates a
+// These functions let an operator inspect and change the appliers on a target. None creates a
 // table. The target's errors come out as from a TargetSession.
 namespace millrace::apply {
 
-// DDL that is held or under way.
+// A PendingStatement is DDL that is held or under way.
 struct PendingStatement {
   std::string id;
   bool is_held = false;
@@ -20,7 +20,7 @@ struct PendingStatement {
 
 struct ApplierStatus {
   std::string name;
-  std::optional<bool> is_running;  // Format 1 does not tell.
+  std::optional<bool> is_running;  // Unknown for an applier of format 1.
   AppliedSet applied;
   std::vector<PendingStatement> statements;
 };
@@ -34,8 +34,9 @@ std::string DecideStatement(const config::MysqlSettings& target, const std::stri
 // Removes all rows of the applier of that name. Throws kRefused if there is none, or it is running.
 ApplierName ForgetApplier(const config::MysqlSettings& target, const std::string& name);
 
-// A named lock on the target, which shows that an applier is running. Instances that stand by
-// compete for it, so it is held while any of them runs. For one thread at a time.
+// RunningLock is a named lock on the target that shows that an applier is running. Standby
+// instances compete for it, so it is held while any of them runs. The `apply` command owns it, and
+// one thread at a time may call it.
 class RunningLock {
  public:
   // `target` must outlive it. Calls throw kCancelled after `stop`.

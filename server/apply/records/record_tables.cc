@@ -11,8 +11,8 @@ namespace millrace::apply {
 namespace {
 
 constexpr int kRecordsFormat = 2;
-// An applier of format 1 checks the format only as it starts, and raises appliers.epoch whenever it
-// is elected. It cannot raise this one, and fails.
+// An applier of format 1 checks the format only at its start, but raises appliers.epoch whenever it
+// is elected. It cannot raise this value, so it fails instead of misreading the records.
 constexpr uint64_t kLastEpoch = UINT64_MAX;
 
 constexpr const char* kCreateRecords =
@@ -68,7 +68,7 @@ int16_t OwnClientId(mysql::SqlConnection& sql, const std::string& destination) {
   }
 }
 
-// Unites what format 1 has recorded under `names`. Statements keep their ids.
+// Merges what format 1 has recorded under `names` into one record. Statements keep their ids.
 void MigrateRecords(mysql::SqlConnection& sql, const std::string& record, const std::string& names,
                     bool has_two_records) {
   AppliedSet applied;
@@ -79,7 +79,8 @@ void MigrateRecords(mysql::SqlConnection& sql, const std::string& record, const 
                             record, tsdb::SqlBytes(range.origin), range.first, range.last,
                             range.newest));
   }
-  // One record may hold what the other has applied. What is still due will be held again.
+  // One record may list as held a statement that the other has applied. Any statement that still
+  // needs approval will be held again.
   if (has_two_records) {
     sql.Execute(fmt::format(
         "DELETE FROM millrace_apply.statements WHERE applier IN ({}) AND state = 'waiting'",

@@ -91,7 +91,7 @@ const BoundRow& Binder::Bind(const client::Change& change, bool follows_delete) 
   Plan& plan = PlanOf(change);
   if (row_.table != plan.table) row_.table = plan.table;
   if (!plan.table) {
-    // A logged change of a key is followed by its row as a loaded one.
+    // After a logged change of a key, the server also sends the row as a snapshot row. Skip both.
     plan.is_awaited |= row_.role == SnapshotRole::kUnfinished;
     if (row_.role == SnapshotRole::kUnfinished ||
         (row_.role == SnapshotRole::kLoaded && plan.is_awaited))

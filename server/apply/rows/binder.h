@@ -10,7 +10,7 @@
 
 namespace millrace::apply {
 
-// By the target's columns; null where the image has none.
+// An Image holds a row's values, indexed by target column. A value that the entry lacks is null.
 using Image = std::vector<const client::Column*>;
 
 inline bool HasAll(const Image& image, std::span<const size_t> columns) {
@@ -18,15 +18,15 @@ inline bool HasAll(const Image& image, std::span<const size_t> columns) {
                               [&image](size_t column) { return image[column] == nullptr; });
 }
 
-// A row's change in the target's terms. It lasts until the next Bind.
+// A BoundRow is a row change, matched to the target's columns. It is valid until the next Bind.
 struct BoundRow {
   const client::Change* change = nullptr;
   SnapshotRole role = SnapshotRole::kNone;
-  std::shared_ptr<const TargetTable>
-      table;  // Null, with no images, if a load has yet to create it.
+  // Null, with no valid images, if a snapshot has yet to create the table.
+  std::shared_ptr<const TargetTable> table;
   Image before;
   Image after;
-  std::span<const size_t> session_columns;  // Those of the table that --map does not leave out.
+  std::span<const size_t> session_columns;  // The table's, without those that --map leaves out.
   bool follows_delete = false;  // An earlier change of its source transaction is a delete.
 
   Operation operation() const { return change->operation(); }
@@ -38,13 +38,14 @@ struct BoundRow {
   bool ChangesAny(std::span<const size_t> columns) const {
     return std::ranges::any_of(columns, [this](size_t column) { return Changes(column); });
   }
-  // For errors: the table, a digest of the key, and the position. It holds no value.
+  // Describes the row for errors: its table, a digest of its key, and its position, but no value.
   std::string Describe() const;
 };
 
 [[noreturn]] void FailWithoutTable(const tsdb::TableName& table, const client::Change& change);
 
-// Matches rows with the target's tables by name. For one thread, and for one stretch without DDL.
+// Binder matches rows with the target's tables and columns by name. It caches what it finds, so it
+// must not be kept across DDL. It belongs to the one thread that creates it.
 class Binder {
  public:
   // The references must outlive it. See MemoryTables for `refills_memory`.
@@ -65,8 +66,8 @@ class Binder {
     std::vector<Slot> slots;  // By the source's index.
     std::vector<size_t> session_columns;
     std::vector<size_t> stored_session_columns;
-    std::string replacement;  // The prop of the rows that it is for.
-    bool is_awaited = false;  // It is missing, and a load is going to create it.
+    std::string replacement;  // The value of exact::kReplacement that the plan was made for.
+    bool is_awaited = false;  // The table is missing, and a snapshot will create it.
   };
 
   Plan& PlanOf(const client::Change& change);

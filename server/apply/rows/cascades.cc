@@ -48,7 +48,7 @@ void AddToSelect(std::vector<std::string>& select, const TargetTable& table,
   for (const std::string& name : names) select.push_back(SelectLiteral(ColumnOf(table, name)));
 }
 
-// MySQL 5.7 finds no range for a list of rows.
+// Uses OR, because MySQL 5.7 does not use an index range for (a, b) IN (...).
 std::string Matching(const std::vector<std::string>& names, std::span<const SqlRow> tuples) {
   std::vector<std::string> ways;
   for (const SqlRow& tuple : tuples) {
@@ -104,7 +104,8 @@ const client::Column* Cascades::Find(std::span<const client::Column> image,
 void Cascades::PrepareLogged(const client::Change& change) {
   is_loading_ = RoleOf(change.entry()) != SnapshotRole::kNone;
   bool deletes = change.operation() == Operation::kDelete;
-  // A system-versioned table logs a delete as the end of the row's period. Only history is deleted.
+  // A system-versioned table logs the delete of a row as an update of its period's end. A logged
+  // delete only removes history, and does not cascade.
   if (const auto parent = catalog_.Find(keys_.front().parent); parent && parent->period) {
     if (deletes) return;
     const client::Column* end = Find(change.after(), parent->columns[parent->period->end].name);
@@ -127,14 +128,15 @@ void Cascades::PrepareLogged(const client::Change& change) {
     }
     std::optional<Effect> effect = EffectOf(key, changed);
     const bool has_values = old.size() == key.parent_columns.size();
-    // Where the server cannot tell an outside parent's values, it loads the child again.
+    // If the server cannot send the values of a parent outside the filter, it reloads the child.
     if (!effect || (!has_values && IsOutsideCascade(change))) continue;
     effect->values = has_values ? std::set{old} : ReadReferenced(change, key);
     effects_.push_back(*std::move(effect));
   }
 }
 
-// A minimal image has only the key that finds the row, and counts all that was assigned as changed.
+// Reads the referenced values from the target, since a minimal image has only the row's key. Such
+// an image also marks every assigned column as changed, so a row that keeps its values is left out.
 std::set<Cascades::Tuple> Cascades::ReadReferenced(const client::Change& change,
                                                    const ForeignKey& key) {
   const std::shared_ptr<const TargetTable> parent = catalog_.Find(key.parent);
@@ -165,7 +167,7 @@ std::set<Cascades::Tuple> Cascades::ReadReferenced(const client::Change& change,
   return {rows.begin(), rows.end()};
 }
 
-// `parent` has the new values of the parent's rows; none if those are deleted.
+// `parent` has the new values of the parent's rows, or nothing if they are deleted.
 std::optional<Cascades::Effect> Cascades::EffectOf(const ForeignKey& key,
                                                    const std::optional<Assignments>& parent) {
   const Action action = parent ? key.on_update : key.on_delete;
@@ -182,7 +184,7 @@ std::optional<Cascades::Effect> Cascades::EffectOf(const ForeignKey& key,
   }
   Effect effect{key, catalog_.Find(key.child)};
   if (!assignments.empty()) effect.assignments = std::move(assignments);
-  // As in InnoDB, an update does not come back to a table that it has passed.
+  // As in InnoDB, a cascading update does not return to a table that it has already updated.
   if (!effect.child || std::ranges::count(updating_, effect.child->id) > 0) return std::nullopt;
   return effect;
 }
@@ -208,7 +210,8 @@ void Cascades::Run(const Effect& effect) {
 // Rows are changed before their children are, so a cycle of rows comes to an end.
 void Cascades::Change(const TargetTable& table, const std::string& condition,
                       const std::optional<Assignments>& assignments) {
-  // During a load, an outdated row may hold a key. The server loads such a table again.
+  // During a snapshot, an outdated row may hold the new key, hence IGNORE. The server reloads such
+  // a table.
   const std::string action = assignments
                                  ? fmt::format("UPDATE {}{} SET {}", is_loading_ ? "IGNORE " : "",
                                                table.quoted, Settings(table, *assignments))

@@ -6,16 +6,17 @@
 
 namespace millrace::apply {
 
-// Does what the source's foreign keys did about its logged changes, by the keys that the target's
-// tables declare. The target cannot do it itself: a parent's row or table may be missing there, and
-// it would reach tables outside the filter. For one transaction, with foreign_key_checks off.
+// Cascades repeats the foreign key cascades that the source ran without logging them, by the keys
+// that the target's tables declare. The target cannot run them itself: a parent's row or table may
+// be missing there, and it would reach tables outside the filter. A TransactionWriter owns it, on
+// one worker, with foreign_key_checks off. It throws kRefused for a cascade that it cannot repeat.
 class Cascades {
  public:
   // The references must outlive it.
   Cascades(const Mapping& mapping, Catalog& catalog, RowWriter& writer, bool allows_triggers)
       : mapping_(mapping), catalog_(catalog), writer_(writer), allows_triggers_(allows_triggers) {}
 
-  // Call the first before a row's change is written or left out, and the second after that.
+  // Call Prepare before a row's change is written or left out, and Finish afterwards.
   void Prepare(const client::Change& change);
   void Finish();
 
@@ -23,11 +24,11 @@ class Cascades {
   using Assignments = std::map<std::string, std::string>;  // Literals, by folded column name.
   using Tuple = std::vector<std::string>;                  // Literals.
 
-  // What one key makes of the rows that refer to some values.
+  // An Effect is what one foreign key does to the child rows that refer to `values`.
   struct Effect {
     ForeignKey key;
     std::shared_ptr<const TargetTable> child;
-    std::optional<Assignments> assignments;  // None if they are deleted.
+    std::optional<Assignments> assignments;  // None if the rows are deleted.
     std::set<Tuple> values;
   };
 
@@ -43,11 +44,11 @@ class Cascades {
   Catalog& catalog_;
   RowWriter& writer_;
   const bool allows_triggers_;
-  tsdb::TableName source_;        // Of the latest delete or update.
-  std::vector<ForeignKey> keys_;  // Those that cascade from it.
+  tsdb::TableName source_;        // The table of the latest delete or update.
+  std::vector<ForeignKey> keys_;  // The keys that cascade from that table.
   std::vector<Effect> effects_;
   bool is_loading_ = false;
-  std::vector<uint64_t> updating_;  // The tables whose updates are being passed on.
+  std::vector<uint64_t> updating_;  // The tables whose updates are cascading now.
 };
 
 }  // namespace millrace::apply

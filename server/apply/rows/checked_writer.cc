@@ -14,8 +14,8 @@ constexpr int kUnknownZone = 1298;
 constexpr int kNoDefault = 1364;
 constexpr int kFailedCheck = 4025;  // MariaDB's. MySQL's checks cannot be switched off.
 
-// The first takes every date. Under the others, an expression makes NULL of invalid ones, and then
-// of zero ones too.
+// The first mode accepts every date. Under the second, an expression turns invalid dates into NULL,
+// and under the third, zero dates too.
 constexpr std::array<std::string_view, 3> kLaxModes = {"ALLOW_INVALID_DATES", "",
                                                        "NO_ZERO_DATE,NO_ZERO_IN_DATE"};
 
@@ -38,8 +38,8 @@ bool ReadsSessionColumns(const BoundRow& row) {
   return !row.session_columns.empty() && row.operation() != Operation::kDelete;
 }
 
-// Stored values that an update's images leave out. The target computes them anew, and they must
-// come out as they were.
+// The stored session columns that an update's images leave out. The target computes them again, and
+// they must keep their values.
 std::vector<size_t> UnloggedColumns(const BoundRow& row) {
   std::vector<size_t> columns;
   for (const size_t index : row.session_columns) {
@@ -58,7 +58,8 @@ std::vector<size_t> UnloggedColumns(const BoundRow& row) {
   return columns;
 }
 
-// Outside strict mode, a number or a time equals any text that the server would turn into it.
+// Whether text goes into a number or time column. Outside strict mode, such a column compares as
+// equal to any text that converts to its value, so `=` is not check enough.
 bool IsConvertedText(const client::Column& value, const TargetColumn& column) {
   const auto is_of = [&value](std::string_view word) {
     return ToLower(value.mysql_type).find(word) != std::string::npos;
@@ -88,7 +89,7 @@ std::string After(RowStatements& statements, const std::function<bool(size_t)>& 
   return Join(conditions, " AND ");
 }
 
-// Whether the column is stored, and has to be as on the source in any session.
+// Whether the column is stored, and must have the source's value whatever the session's settings.
 bool IsPlainlyStored(const TargetTable& table, size_t column) {
   return !table.columns[column].is_virtual &&
          std::ranges::count(table.session_columns, column) == 0;
@@ -103,8 +104,8 @@ std::string CountOf(const TargetTable& table, const std::string& condition) {
                      table.period ? " FOR SYSTEM_TIME ALL" : "", condition);
 }
 
-// Whether a generated value may be what the source's mode has made of a date that it does not take.
-// The target's mode takes any date, and would give another value without a warning.
+// Whether a generated NULL or zero date may come from a date that the source's sql_mode rejected.
+// The target's mode accepts any date, and would compute another value without a warning.
 bool MayBeRefusedDate(const BoundRow& row, size_t index) {
   const std::vector<TargetColumn>& columns = row.table->columns;
   const TargetColumn& column = columns[index];
@@ -120,9 +121,9 @@ bool MayBeRefusedDate(const BoundRow& row, size_t index) {
   return has_date;
 }
 
-// A condition that an insert will meet `expected`, which speaks of TIMESTAMPs and of the columns
-// that depend on the session. It computes their expressions without reading the table, and may also
-// be false where a column would convert the result.
+// A condition that predicts whether an insert will satisfy `expected`, which covers TIMESTAMPs and
+// session columns. It evaluates their expressions without reading the table, so it can be wrongly
+// false where a column would convert the result.
 std::string Predicted(RowStatements& statements, const std::string& expected) {
   const BoundRow& row = statements.row();
   const std::vector<TargetColumn>& columns = row.table->columns;
@@ -162,7 +163,7 @@ std::string StableForm(const TargetColumn& column) {
                      column.quoted);
 }
 
-// A condition for the row once it is rightly written.
+// A condition that the row satisfies once it is written correctly.
 std::string Expected(RowStatements& statements, bool reads_all) {
   const BoundRow& row = statements.row();
   const TargetTable& table = *row.table;
@@ -176,8 +177,8 @@ std::string Expected(RowStatements& statements, bool reads_all) {
   return expected;
 }
 
-// Sets the variables that `expected` and a rewrite name, and @others: how many other rows meet
-// `expected`, as they can without a key. That is NULL if the row need not be read back.
+// Sets the variables that `expected` and QueueRewrite use. @others counts the other rows that
+// satisfy `expected`, which is possible without a key. It is NULL if the row need not be read back.
 void QueueReadsBefore(RowStatements& statements, const std::string& expected, bool reads_all,
                       bool overwrites) {
   const BoundRow& row = statements.row();
@@ -196,7 +197,8 @@ void QueueReadsBefore(RowStatements& statements, const std::string& expected, bo
     if (updates && !overwrites)
       others +=
           fmt::format(" - ({} > 0)", CountOf(table, expected + " AND " + statements.Before()));
-    // Each count reads the whole table, which a load could not afford.
+    // Each count scans the whole table, which is too slow for a snapshot, so try a prediction
+    // first.
     if (!updates && !reads_all && !table.period)
       others =
           fmt::format("IF(@misfits <> 0 OR {}, NULL, {})", Predicted(statements, expected), others);
@@ -204,7 +206,7 @@ void QueueReadsBefore(RowStatements& statements, const std::string& expected, bo
   statements.queue().Add("SET @replaces = 0, @others = " + others);
 }
 
-// Has the target compute anew the generated values of the row that an earlier attempt has written.
+// Makes the target recompute the generated values of the row that an earlier attempt has written.
 void QueueRewrite(RowStatements& statements, const std::string& expected) {
   const TargetTable& table = *statements.row().table;
   const std::string written =
@@ -212,9 +214,10 @@ void QueueRewrite(RowStatements& statements, const std::string& expected) {
   const std::string mismatch = fmt::format("{} AND ({}) IS NOT TRUE", written, expected);
   statements.Update(mismatch, std::nullopt);
   if (!table.is_mariadb || table.period || !IsWhole(statements.row())) return;
-  // MariaDB skips an update of generated values alone if rows vary in length, so the row is
-  // replaced. Its DELETE cannot tell rows apart by those values. @replaces outlasts an insert that
-  // fails.
+  // If rows vary in length, MariaDB skips an update that changes only generated values, so the row
+  // is deleted and inserted. That needs a single match, as its DELETE cannot tell rows apart by
+  // those values. @replaces stays set if the insert fails, so that the next attempt inserts the
+  // row.
   statements.queue().Add(fmt::format("SET @replaces = @replaces OR ({} = 1 AND {} = 1)",
                                      CountOf(table, mismatch), CountOf(table, written)));
   statements.Delete("@replaces AND " + written, std::nullopt);
@@ -222,8 +225,8 @@ void QueueRewrite(RowStatements& statements, const std::string& expected) {
   statements.queue().Add("SET @replaces = 0");
 }
 
-// A table without transactions would keep a value that was cut, so there it takes a sign that the
-// fault is not a narrow column.
+// Whether to retry outside strict mode. A table without transactions would keep a value that was
+// cut, so it is retried only if something suggests another cause than a narrow column.
 bool MayNeedLeniency(const TargetTable& table, const mysql::ServerError& error) {
   if (error.code() == kNoDefault || error.code() == kUnknownZone) return false;
   return table.is_transactional || error.code() == kFailedCheck ||
@@ -258,8 +261,8 @@ RowNeeds RowNeeds::Of(const BoundRow& row) {
 struct CheckedWriter::Search {
   const BoundRow& row;
   bool overwrites;
-  bool is_written = false;         // For good, if not rightly.
-  std::exception_ptr first_error;  // Of the server.
+  bool is_written = false;         // The row is stored, perhaps wrongly, and cannot be undone.
+  std::exception_ptr first_error;  // The first error from the target.
   bool was_taken = false;          // Some attempt ran without an error.
   bool may_need_leniency = false;  // After the latest attempt.
 };
@@ -347,7 +350,7 @@ void CheckedWriter::Write(const BoundRow& row, RowNeeds needs, bool overwrites) 
          "--map",
          column.name);
   }
-  // A lenient attempt is only a guess, and what strict mode has said is more precise.
+  // A lenient attempt is only a guess, so the first attempt's error is the more precise one.
   if (search.first_error && (!search.was_taken || !ReadsSessionColumns(row)))
     std::rethrow_exception(search.first_error);
   if (!ReadsSessionColumns(row) && !HasCheckedValues(row)) Findings{.differs = true}.RequireNone();

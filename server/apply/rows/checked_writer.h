@@ -5,7 +5,7 @@
 
 namespace millrace::apply {
 
-// What a row's values ask of the writer.
+// RowNeeds tells whether a row needs a session outside strict mode, and whether to read it back.
 struct RowNeeds {
   bool leniency = false;
   bool read_back = false;
@@ -14,8 +14,9 @@ struct RowNeeds {
   static RowNeeds Of(const BoundRow& row);
 };
 
-// Writes single rows, also those that a strict session in UTC would refuse or store otherwise. It
-// relaxes the session or changes its time zone, and then checks what the target has stored.
+// CheckedWriter writes single rows, including those that a strict session in UTC would refuse or
+// store differently. It relaxes the session or changes its time zone, and then checks what the
+// target has stored. A RowWriter owns it, on one worker. It throws kRefused or a ServerError.
 class CheckedWriter {
  public:
   // The references must outlive it.
@@ -23,7 +24,7 @@ class CheckedWriter {
 
   // Queues the likeliest way to write the row. If that is wrong, the queue's Send throws.
   void Queue(const BoundRow& row, RowNeeds needs, bool overwrites);
-  // Tries one way after another, and throws the first one's error if none gives the source's row.
+  // Tries one way after another until the target has the source's row, and throws if none works.
   void Write(const BoundRow& row, RowNeeds needs, bool overwrites);
   // Whether the target has the after image.
   bool Holds(const BoundRow& row);

@@ -39,7 +39,7 @@ bool FoldedRows::Add(const BoundRow& row) {
   return true;
 }
 
-// Deletes go first, since a key that is spelt otherwise may be an equal one.
+// Deletes go first, since two keys with different spellings may be equal under their collation.
 void FoldedRows::Unfold(Folded& folded) {
   struct List {
     std::string text;
@@ -68,7 +68,7 @@ void FoldedRows::Unfold(Folded& folded) {
     settings.reserve(folded.columns.size());
     for (const size_t column : folded.columns)
       settings.push_back(fmt::format("{0}=VALUES({0})", table.columns[column].quoted));
-    // A changed row counts twice; a missing one, which this would insert, only once.
+    // MySQL counts a changed row twice, and an inserted row once, so the count shows a missing row.
     queue_.Add(insert(updates) + " ON DUPLICATE KEY UPDATE " + Join(settings, ","),
                2 * updates.count);
   }

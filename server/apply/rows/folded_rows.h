@@ -6,24 +6,25 @@
 
 namespace millrace::apply {
 
-// Reduces the changes of plain tables to each row's last state, and writes that with at most three
-// statements for a table.
+// FoldedRows reduces the changes of plain tables to each row's last state, and writes those with at
+// most three statements per table. A RowWriter owns it, on one worker. It throws kRefused if the
+// changes of one key contradict each other.
 class FoldedRows {
  public:
   // `queue` must outlive it.
   explicit FoldedRows(StatementQueue& queue) : queue_(queue) {}
 
-  // False if the row has to be written as it is, after a Flush of its table.
+  // Returns false if the row cannot be folded. Flush its table before you write that row.
   bool Add(const BoundRow& row);
   void Flush(const TargetTable& table);
   void Flush();
 
  private:
-  // What a run of changes has made of one key.
+  // The net effect of a run of changes on one key.
   struct Outcome {
-    bool deletes = false;  // The row that was there before.
+    bool deletes = false;  // It deletes the row that existed before the run.
     bool inserts = false;
-    std::string values;  // Of the row as it is at the end; empty if there is none.
+    std::string values;  // The row's final values; empty if it ends up deleted.
   };
   struct Folded {
     std::shared_ptr<const TargetTable> table;

@@ -26,9 +26,9 @@ void GeneratedChecks::Note(const BoundRow& row) {
   if (!key.empty()) bytes_ += key.size() + (of_table[key] = Join(values, " AND ")).size();
 }
 
-// A cascade may have deleted a row since, so only one that is there can differ.
+// A cascade may have deleted a row meanwhile, so a missing row does not count as a difference.
 void GeneratedChecks::Flush() {
-  constexpr size_t kRowsPerCheck = 20;  // Each row that is found is held against all conditions.
+  constexpr size_t kRowsPerCheck = 20;  // Each row found is tested against every condition.
   for (const auto& [table, rows] : std::exchange(expected_, {})) {
     for (auto row = rows.begin(); row != rows.end();) {
       std::vector<std::string> differences;

@@ -4,8 +4,6 @@
 
 #include <utility>
 
-#include "base/error.h"
-
 namespace millrace::apply {
 namespace {
 
@@ -85,7 +83,8 @@ uint64_t JournaledWriter::RowsDone(mysql::SqlConnection& sql, const BoundRow& ro
                                    const Step& step) {
   if (!step.count || KindOf(row) == Kind::kRepeatable) return 0;
   const uint64_t now = Count(sql, row);
-  // An operator may have made room for an insert, or brought a missing row.
+  // An operator may have deleted or added rows meanwhile, so the count may have moved the other
+  // way.
   if (KindOf(row) == Kind::kInserts) return now - std::min(now, *step.count);
   return *step.count - std::min(now, *step.count);
 }
@@ -97,7 +96,7 @@ void JournaledWriter::Store(mysql::SqlConnection& sql, const Step& step) const {
 
 void JournaledWriter::WriteOrSkip(mysql::SqlConnection& sql, const BoundRow& row) {
   const Kind kind = KindOf(row);
-  // A load's rows come again if it is interrupted, and bear being there already.
+  // An interrupted snapshot sends its rows again, and writing them twice does no harm.
   const bool is_loading = MayBeOutdated(row);
   if (interrupted_ && !is_loading && row.table->period) FailInDoubt(row);
   if (interrupted_ && interrupted_->first_row == row_)
@@ -121,11 +120,11 @@ void JournaledWriter::WriteOrSkip(mysql::SqlConnection& sql, const BoundRow& row
   }
 }
 
-// An operator's repair may change the count, so the journal says outright where to go on.
+// An operator's repair may change the count, so the journal names the row to resume at instead.
 void JournaledWriter::NoteRefusal(mysql::SqlConnection& sql, const BoundRow& row,
                                   const Error& error) {
   if (RowsDone(sql, row, *step_) <= row_ - step_->first_row) return Store(sql, {.first_row = row_});
-  spdlog::warn("{}", error.what());  // Later tries find only that the row is wrong.
+  spdlog::warn("{}", error.what());  // Later tries can only tell that the row is wrong, not why.
 }
 
 void JournaledWriter::Write(const BoundRow& row) {

@@ -6,12 +6,14 @@
 
 namespace millrace::apply {
 
-// Writes one transaction's rows to tables that have no transactions, such as MyISAM's, each once.
+// JournaledWriter writes one transaction's rows to tables without transactions, such as MyISAM's,
+// each exactly once. A TransactionWriter owns it, on one worker. It fails as a TargetSession does,
+// and with kRefused if an earlier try has left a wrong row.
 //
-// It uses a connection of its own, since a target with GTIDs refuses such a write in a transaction
-// that has written to InnoDB. As nothing can be rolled back, it keeps a journal on the target. Each
-// step there is a run of like changes, noted before the first together with a count of rows. After
-// a crash or an error, the same count tells how many of those changes were made.
+// It has its own connection, since a target with GTIDs refuses such a write in a transaction that
+// has written to InnoDB. As nothing can be rolled back, it keeps a journal on the target. Before
+// each step (a run of changes of one kind) it stores a count of rows there. After a crash or an
+// error, counting again tells how many of those changes were made.
 class JournaledWriter {
  public:
   // Waits until no earlier run of this applier is still writing. `applier` is its name, as SQL. The
@@ -24,15 +26,15 @@ class JournaledWriter {
 
   void Write(const BoundRow& row);
   void Clear(const TargetTable& table);
-  // Returns the SQL that forgets the journal, which goes with the transaction's record.
+  // Returns the SQL that deletes the journal, for the transaction that records the unit as applied.
   std::string Finish();
 
  private:
   enum class Kind {
-    kInserts,  // The table's count rises by one with each.
+    kInserts,  // Each raises the table's row count by one.
     kDeletes,
     kRepeatable,  // Running them again in their order does no harm.
-    kSingle,      // Its before image finds one row less afterwards.
+    kSingle,      // Afterwards, its before image matches one row fewer.
   };
   struct Step {
     uint64_t first_row = 0;
@@ -49,11 +51,11 @@ class JournaledWriter {
   void NoteRefusal(mysql::SqlConnection& sql, const BoundRow& row, const Error& error);
 
   TargetSession& session_;
-  const std::string key_;   // Of the journal's row, as SQL.
-  const std::string lock_;  // Its name, as SQL.
+  const std::string key_;   // The key of the journal's row, as SQL.
+  const std::string lock_;  // The name of the applier's journal lock, as SQL.
   std::optional<RowWriter> writer_;
-  uint64_t row_ = 0;                 // The number of the row at hand.
-  std::optional<Step> interrupted_;  // An earlier try's last step, until the rows have reached it.
+  uint64_t row_ = 0;                 // The number of the current row.
+  std::optional<Step> interrupted_;  // An earlier try's last step, until `row_` reaches it.
   uint64_t first_undone_ = 0;
   std::optional<Step> step_;
   bool is_finished_ = false;

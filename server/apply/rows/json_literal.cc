@@ -51,10 +51,10 @@ bool IsLongDouble(std::string_view token) {
   return IsDouble(token) && (token.size() > kSafeSize || token.find('E') != std::string_view::npos);
 }
 
-// Up to 8.4, MySQL turns each 32 hours of a time into 24 as it puts it into JSON. Such a server
-// gets the time that it turns into this one.
+// Up to 8.4, MySQL turns each 32 hours of a time into 24 as it puts it into JSON. The SQL detects
+// such a server, and gives it a longer time that comes out as this one.
 std::string TimeForJson(std::string_view text, const Quoter& quote) {
-  constexpr unsigned kLastDayFull = 631;  // Only 831 hours become so many.
+  constexpr unsigned kLastDayFull = 631;  // 831 hours become 631; the formula would give 839.
   const size_t start = text.starts_with('-') ? 1 : 0;
   const size_t end = std::min(text.find(':'), text.size());
   const unsigned hours = ParseInteger<unsigned>(text.substr(start, end - start)).value_or(0);
@@ -65,7 +65,8 @@ std::string TimeForJson(std::string_view text, const Quoter& quote) {
       quote(fmt::format("{}{}{}", text.substr(0, start), hours + 8 * days, text.substr(end))));
 }
 
-// JSON takes the type of a column as it is, and only JSON_TABLE can declare one in an expression.
+// A JSON value keeps the type of the column that it came from, and only JSON_TABLE can declare a
+// column inside an expression.
 std::string ThroughColumn(const std::string& type, const std::string& value) {
   return fmt::format(
       "(SELECT CAST(v AS JSON) FROM JSON_TABLE(JSON_ARRAY({}), '$[*]' COLUMNS (v {} PATH '$' ERROR "
@@ -73,7 +74,7 @@ std::string ThroughColumn(const std::string& type, const std::string& value) {
       value, type);
 }
 
-// JSON keeps the SQL type of bytes, and shows its number.
+// JSON keeps the SQL type of bytes, and shows it as a number, as in "base64:type15:...".
 std::string BytesForJson(std::string_view text, bool has_json_table) {
   std::string digits(text.substr(text.rfind(':') + 1));
   boost::algorithm::erase_all(digits, "\\n");
@@ -139,7 +140,7 @@ std::string ScalarExpression(std::string_view token, const Quoter& quote, bool h
   return IsTyped(token) ? TypedExpression(token, quote, has_json_table) : CastToJson(token, quote);
 }
 
-// JSON text cannot give that value exactly.
+// Whether JSON text cannot express the value exactly.
 bool NeedsExpression(std::string_view token) { return IsTyped(token) || IsLongDouble(token); }
 
 // The document as one text, with the values that need an expression put in afterwards.

@@ -24,8 +24,9 @@ std::string Digits(const client::Column& value) {
   return std::string(value.text);
 }
 
-// MySQL's CONVERT TO keeps the bytes of labels, and then reads them in the new character set. A
-// copy has done the same, while the entries still name the labels as they were declared.
+// Whether CONVERT TO may have turned the label `declared` into `shown`. MySQL keeps a label's
+// bytes, and reads them in the new character set. The target has done so too, but entries still
+// carry the label as it was declared.
 bool MayBeGarbled(const std::string& declared, const std::string& shown,
                   const std::string& charset) {
   const bool is_wide = charset == "ucs2" || charset.starts_with("utf16") || charset == "utf32";
@@ -36,7 +37,8 @@ bool MayBeGarbled(const std::string& declared, const std::string& shown,
                                              shown == rows::ToUtf8(declared, charset)));
 }
 
-// A server shows what lies beyond its own character set as '?', so such labels count as equal.
+// Whether source and target give their labels the same numbers. A server shows characters beyond
+// its own character set as '?', so such labels count as equal.
 bool NumbersLabelsAlike(const client::Column& value, const TargetColumn& column) {
   if (value.mysql_type == column.definition && column.definition.find('\\') == std::string::npos)
     return true;
@@ -118,7 +120,7 @@ std::string ExactMatch(const client::Column& value, const TargetColumn& column,
                        JsonLiteral(WithTimesAsStrings(value.text), quote, column.has_json_table));
   }
   if (IsFloating(value) && value.AsDouble() == 0) {
-    // The angle tells the two zeros apart.
+    // ATAN2 tells 0 from -0.
     return fmt::format("{0} = 0 AND ATAN2({0}, -1) = ATAN2({1}, -1)", column.quoted, literal);
   }
   if (column.type == "set" && !literal.starts_with('\'')) {  // Its 64th member makes it negative.
@@ -126,7 +128,7 @@ std::string ExactMatch(const client::Column& value, const TargetColumn& column,
   }
   if (column.charset.empty() || !(literal.starts_with('\'') || literal.starts_with('_')))
     return Equality(value, column, literal);
-  // The first half lets an index serve.
+  // The first comparison lets the target use an index.
   return fmt::format("{0} = {1} AND CAST({0} AS BINARY) = CAST(CONVERT({1} USING {2}) AS BINARY)",
                      column.quoted, literal, QuoteName(column.charset));
 }

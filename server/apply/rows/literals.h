@@ -7,20 +7,21 @@
 
 namespace millrace::apply {
 
-using Quoter = std::function<std::string(std::string_view text)>;  // The library's.
+// These functions write a source's values as SQL. A Quoter is the connection's way to quote a text.
+using Quoter = std::function<std::string(std::string_view text)>;
 
-// SQL that gives the column exactly the source's value. Throws kRefused for a partial JSON update,
-// and kCorrupt for a number that is none.
+// SQL that gives the column exactly the source's value. Throws kRefused for a partial JSON update
+// or a numeric label that the target lacks, and kCorrupt for a malformed number.
 std::string LiteralOf(const client::Column& value, const TargetColumn& column, const Quoter& quote);
 
-// The same for a value that came as bytes: with their character set, if they are text.
+// The literal for a value that came as bytes. If the bytes are text, it names their character set.
 std::string BytesLiteral(const client::Column& value);
 
 // The character set of text that came as bytes; empty for other bytes.
 std::string_view CharsetOfBytes(const client::Column& value);
 
-// Conditions on a column, given the value's `literal`. The first holds for whatever a key takes as
-// equal, and the second only for that very value.
+// These build conditions on a column, given the value's `literal`. Equality matches whatever a key
+// treats as equal, and ExactMatch only the identical value.
 std::string Equality(const client::Column& value, const TargetColumn& column,
                      const std::string& literal);
 std::string ExactMatch(const client::Column& value, const TargetColumn& column,

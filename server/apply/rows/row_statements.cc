@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kShortestUpload = 1024;
 
-// A TIMESTAMP that reads otherwise in another zone.
+// Whether the value is a TIMESTAMP whose text depends on the time zone.
 bool IsInstant(const client::Column& value, const TargetColumn& column) {
   return column.family == TypeFamily::kTimestamp && !value.is_null &&
          !value.text.starts_with("0000");
@@ -49,7 +49,7 @@ std::string TupleOf(const TargetTable& table, const Image& image,
 }
 
 bool IsLarge(const BoundRow& row, const StatementQueue& queue) {
-  constexpr size_t kMostGrowth = 32;  // Of a value in SQL; typed JSON grows the most.
+  constexpr size_t kMostGrowth = 32;  // When a value becomes SQL; typed JSON grows the most.
   size_t bytes = 0;
   for (const client::Column& value : row.change->before()) bytes += value.text.size();
   for (const client::Column& value : row.change->after()) bytes += value.text.size();
@@ -120,11 +120,11 @@ std::string RowStatements::Equal(const client::Column& value, size_t column) {
 
 std::string RowStatements::Exactly(const client::Column& value, size_t column) {
   const TargetColumn& target = table_.columns[column];
-  // For JSON it makes a literal of its own.
+  // For JSON, ExactMatch builds its own literal.
   std::string match = ExactMatch(value, target, target.type == "json" ? "" : Literal(value, column),
                                  UploadingQuoter(target));
   if (!session_.is_in_zone || !IsInstant(value, target)) return match;
-  // A zone may have an hour twice.
+  // A local time is ambiguous in the hour that repeats when summer time ends.
   return fmt::format("{} AND UNIX_TIMESTAMP({}) = {}", match, target.quoted,
                      SecondsOf(value, queue_.quoter()));
 }
@@ -198,11 +198,11 @@ void RowStatements::Update(const std::string& where, Rows rows) {
       settings.push_back(column.quoted + "=" + Literal(*value, i));
       warnings += IsInvalidEnum(*value, column) ? 1 : 0;
     } else if (column.updates_itself && !HasAll(row_.before, WrittenColumns(row_))) {
-      // The images are minimal, and say that it has not changed.
+      // The images are minimal and leave this column out, so it must keep its value.
       settings.push_back(column.quoted + "=" + column.quoted);
     }
   }
-  if (settings.empty()) {  // It still shows that the row is there.
+  if (settings.empty()) {  // An update without effect still checks that the row exists.
     const auto column = std::ranges::find(table_.columns, false, &TargetColumn::generated);
     settings.push_back(column->quoted + "=" + column->quoted);
   }
@@ -227,7 +227,7 @@ void QueueChange(RowStatements& statements, bool overwrites) {
   const RowStatements::Rows rows = overwrites ? std::nullopt : RowStatements::Rows(1);
   if (row.operation() == Operation::kDelete) return statements.Delete(statements.Before(), rows);
   if (row.operation() == Operation::kUpdate) {
-    // A part of a row cannot stand for it. If it is missing, the load brings it.
+    // A partial image cannot be inserted. If the row is missing, the snapshot will bring it.
     if (!overwrites || !IsWhole(row)) return statements.Update(statements.Before(), rows);
     if (!KeepsKey(row)) statements.Delete(statements.Before(), rows);
   }

@@ -7,23 +7,24 @@
 
 namespace millrace::apply {
 
-// Those that an insert of the after image names.
+// The columns that an insert of the after image names.
 std::vector<size_t> WrittenColumns(const BoundRow& row);
 std::string NameList(const TargetTable& table, const std::vector<size_t>& columns);
-// The literals of an image of a row that is not large, in parentheses.
+// The image's literals, in parentheses. It is only for rows that are not large.
 std::string TupleOf(const TargetTable& table, const Image& image,
                     const std::vector<size_t>& columns, const Quoter& quote);
 // Whether a statement with its values might not fit into a packet.
 bool IsLarge(const BoundRow& row, const StatementQueue& queue);
 
-// How the session is set up in which a row's statements run.
+// RowSession describes the session in which a row's statements run.
 struct RowSession {
   bool is_in_zone = false;       // Otherwise in UTC.
-  bool counts_warnings = false;  // It is not strict, so only the lax values may raise any.
-  bool writes_all = false;       // An update also writes the values that stay.
+  bool counts_warnings = false;  // The session is not strict, so unexpected warnings are errors.
+  bool writes_all = false;       // An update also writes the unchanged values.
 };
 
-// Builds and queues the statements for one row. Call DropUploads on the queue after the last.
+// RowStatements builds and queues the statements for one row. It is a short-lived local, and throws
+// as LiteralOf and the queue do. Call DropUploads on the queue after the last statement.
 class RowStatements {
  public:
   using Rows = std::optional<uint64_t>;  // How many the statement must find.
@@ -42,7 +43,7 @@ class RowStatements {
   // A condition for the row's key after the change. Empty if the images do not give one.
   std::string KeyAfter();
   std::string Literal(const client::Column& value, size_t column);
-  // Conditions on one column: as a key compares, and for that very value.
+  // Conditions on one column: Equal compares as a key does, and Exactly needs the identical value.
   std::string Equal(const client::Column& value, size_t column);
   std::string Exactly(const client::Column& value, size_t column);
 
@@ -65,17 +66,17 @@ class RowStatements {
 // SQL for the seconds since 1970 of a TIMESTAMP's text, in any time zone.
 std::string SecondsOf(const client::Column& timestamp, const Quoter& quote);
 
-// Whether a snapshot has yet to bring the row, so that the target may lack it or have it outdated.
+// Whether the row's table is still being loaded, so that the target's row may be missing or stale.
 inline bool MayBeOutdated(const BoundRow& row) { return row.role >= SnapshotRole::kUnfinished; }
-// Whether the after image can stand for the row.
+// Whether the after image has every column that is not generated.
 bool IsWhole(const BoundRow& row);
 // Whether the before image has the target's key.
 bool IsFoundByKey(const BoundRow& row);
-// Whether an update leaves the row with the key that finds it.
+// Whether the table has a locator, and the update does not change it.
 bool KeepsKey(const BoundRow& row);
 
-// Queues a row's change. With `overwrites`, it takes the place of whatever has its keys, and bears
-// a missing row.
+// Queues a row's change. With `overwrites`, it replaces any row that has one of its keys, and
+// tolerates a missing row.
 void QueueChange(RowStatements& statements, bool overwrites);
 
 }  // namespace millrace::apply

@@ -56,7 +56,7 @@ void RowWriter::WriteRow(const BoundRow& row) {
   if (table.period && history_.Take(row, overwrites)) return;
   if (row.operation() == Operation::kDelete && !overwrites) RequireUnambiguousDelete(row);
   if (mode_ == Mode::kBulk) return checked_.Queue(row, needs, overwrites);
-  queue_.Send();  // What was queued before is not this row's to try again.
+  queue_.Send();  // Earlier statements must not be part of this row's retries.
   if (row.follows_delete && row.operation() == Operation::kDelete && table.has_foreign_keys)
     return DeleteAfterCascade(row, needs, overwrites);
   checked_.Write(row, needs, overwrites);

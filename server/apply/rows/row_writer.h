@@ -7,25 +7,27 @@
 
 namespace millrace::apply {
 
-// Writes rows to the target, each in the cheapest way that is exact. A row that does not fit throws
-// kRefused. For tables with transactions, the connection must have one open.
+// RowWriter writes rows to the target, each in the cheapest way that is exact. One worker creates
+// it for one transaction, which must be open on the connection unless the tables have none. A row
+// that does not fit throws kRefused. Use it inside TargetSession::Use, which converts MySQL's
+// errors.
 class RowWriter {
  public:
   enum class Mode {
     kBulk,      // In few statements and round trips. A failure does not tell which row it was.
-    kRowByRow,  // A failure names the row. Only this writes every row that a lax source can have.
+    kRowByRow,  // A failure names the row. Some rows of a non-strict source need this mode.
   };
 
   // `sql` and `zones` must outlive it. `packet_bytes` is the connection's max_allowed_packet.
   RowWriter(mysql::SqlConnection& sql, size_t packet_bytes, TimeZones& zones, Mode mode);
 
   void Write(const BoundRow& row);
-  void Write(std::string_view statement);  // Behind the rows so far.
-  // Deletes all rows. The loaded rows that follow are inserted, so they need no key.
+  void Write(std::string_view statement);  // It runs after the rows written so far.
+  // Deletes all rows. The snapshot's rows that follow are plain inserts, so they need no key.
   void Clear(const TargetTable& table);
   void Flush();
 
-  // These read the target, once all that was written so far is there.
+  // These read the target. Read and CountBefore flush all earlier writes first.
   std::vector<SqlRow> Read(const std::string& query);
   // COUNT(`counted`) over the rows that its before image finds.
   uint64_t CountBefore(const BoundRow& row, std::string_view counted = "*");
@@ -34,7 +36,7 @@ class RowWriter {
   const Quoter& quoter() const { return queue_.quoter(); }
 
  private:
-  // Whole rows of a load, in one INSERT or REPLACE.
+  // A Batch is one INSERT or REPLACE of whole rows, for a table that is being loaded.
   struct Batch {
     std::shared_ptr<const TargetTable> table;
     std::vector<size_t> columns;
@@ -57,7 +59,7 @@ class RowWriter {
   GeneratedChecks generated_;
   Batch batch_;
   std::optional<tsdb::TableName> cleared_;
-  // Of the last row, if it is system-versioned. Its cascades date their children's history by it.
+  // The time of the last row's update, if it is versioned. Its cascades run at that same time.
   std::optional<std::string> update_time_;
 };
 

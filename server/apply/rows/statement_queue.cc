@@ -55,14 +55,14 @@ void StatementQueue::Add(std::string_view statement, std::optional<uint64_t> row
   if (warnings) queued_ += fmt::format(" | (@@warning_count <> {}) * {}", *warnings, kDiffers);
 }
 
-// Within a SET, the condition would lock the rows that it reads.
+// This uses SELECT INTO, since within a SET the condition would lock the rows that it reads.
 void StatementQueue::Check(std::string_view condition) {
   Add(fmt::format("SELECT @misfits | IF({}, 0, {}) INTO @misfits", condition, kDiffers));
 }
 
 void StatementQueue::Transmit() {
   if (queued_.empty()) return;
-  misfits_ = 0;  // An error leaves none behind.
+  misfits_ = 0;  // If Execute throws, no old finding remains.
   misfits_ = sql_.Execute(std::exchange(queued_, {}), "@misfits");
 }
 
@@ -109,7 +109,7 @@ std::string StatementQueue::UploadText(std::string_view text, const std::string&
     Check(fmt::format("CAST(CONVERT({} USING utf8mb4) AS BINARY) = CAST(@text AS BINARY)",
                       converted));
     Append(variable, converted);
-    if (misfits_ != 0) Send();  // Before a table without transactions gets it.
+    if (misfits_ != 0) Send();  // Fail before a table without transactions stores the value.
     text.remove_prefix(size);
   }
   return variable;

@@ -6,7 +6,7 @@
 
 namespace millrace::apply {
 
-// What the checks among some statements have found.
+// Findings tells what the checks among the statements that were sent have found.
 struct Findings {
   bool lacks_row = false;
   bool differs = false;
@@ -15,17 +15,18 @@ struct Findings {
   void RequireNone() const;
 };
 
-// Sends statements to the target in few round trips, in packets that it takes.
+// StatementQueue sends statements to the target in few round trips, within its packet size. A
+// RowWriter owns it, on one worker. It throws ServerError, or kRefused for too large a statement.
 class StatementQueue {
  public:
   // `sql` must outlive it. `packet_bytes` is its max_allowed_packet.
   StatementQueue(mysql::SqlConnection& sql, size_t packet_bytes);
 
-  // The statement must find so many `rows`, and raise so many `warnings`. Adding may send what was
-  // added before, but only Send and TrySend tell the findings.
+  // Expects the statement to match `rows` rows and raise `warnings` warnings. Add may send earlier
+  // statements, but only Send and TrySend report the findings.
   void Add(std::string_view statement, std::optional<uint64_t> rows = std::nullopt,
            std::optional<size_t> warnings = std::nullopt);
-  // A value differs unless `condition` holds at this point. @misfits is not 0 after any finding.
+  // Reports a difference unless `condition` holds here. @misfits is nonzero after any finding.
   void Check(std::string_view condition);
 
   Findings TrySend();
@@ -53,7 +54,7 @@ class StatementQueue {
   const size_t packet_bytes_;
   const Quoter quote_;
   std::string queued_;
-  int64_t misfits_ = 0;  // Found by what was sent, and not yet told.
+  int64_t misfits_ = 0;  // Findings that have not been reported yet.
   size_t uploads_ = 0;
 };
 

@@ -10,15 +10,15 @@ namespace millrace::apply {
 
 inline constexpr std::string_view kUtc = "'+00:00'";
 
-// The time zones that a source's session may have had, as SQL. The binlog does not tell which one
-// wrote a row, so they are tried. Any thread may call.
+// TimeZones lists, as SQL, the zones that a source's session may have had. The binlog does not say
+// which one wrote a row, so CheckedWriter tries them. The Applier owns it; any thread may call.
 class TimeZones {
  public:
   // The likeliest first: UTC, the target's own, offsets from whole hours down to minutes, and then
   // the named ones. A target need not know them all.
   static const std::vector<std::string>& All();
 
-  // Those that have served for a table's rows, the latest first. At first, that is UTC.
+  // The zones that have worked for a table's rows, the latest first. At first, that is only UTC.
   std::vector<std::string> Recent(uint64_t table_id);
   void Remember(uint64_t table_id, const std::string& zone);
 

@@ -5,7 +5,9 @@
 
 namespace millrace::apply {
 
-// Brings the changes of source transactions to their tables, within one transaction of the target.
+// TransactionWriter writes source transactions within one transaction of the target. It binds each
+// row, hands it to the right writer, and runs its cascades. One worker creates it for one commit.
+// It throws kRefused for a row that does not fit, and may throw kCancelled after `stop`.
 class TransactionWriter {
  public:
   struct Context {
@@ -22,7 +24,7 @@ class TransactionWriter {
   TransactionWriter(const Context& context, RowWriter& writer, TargetSession& journaled,
                     std::stop_token stop);
 
-  // Leaves out its DDL. Returns how many rows it wrote.
+  // Writes the unit's rows, but not its DDL. Returns how many rows it wrote.
   uint64_t Write(const client::Unit& unit);
 
  private:
@@ -37,7 +39,7 @@ class TransactionWriter {
   const std::stop_token stop_;
   Binder binder_;
   Cascades cascades_;
-  std::optional<JournaledWriter> journaled_;  // From a unit's first row that needs it.
+  std::optional<JournaledWriter> journaled_;  // Created at a unit's first row that needs it.
 };
 
 }  // namespace millrace::apply

@@ -34,7 +34,7 @@ std::optional<double> ParseDouble(std::string_view text) {
   return number;
 }
 
-// Whether a number column prints it so, but for zeros at the end of the fraction.
+// Whether a number column would print the same text, apart from trailing zeros in the fraction.
 bool IsPlainNumber(std::string_view text) {
   if (text.starts_with('-')) text.remove_prefix(1);
   return !text.empty() && text.find_first_not_of("0123456789.") == kNone &&
@@ -152,7 +152,7 @@ double NumberToStore(const client::Column& value, const TargetColumn& column) {
 
 Fit FitOf(const client::Column& value, const TargetColumn& column) {
   using enum TypeFamily;
-  // A TIMESTAMP or an AUTO_INCREMENT column would put something in its place.
+  // A NOT NULL column of TIMESTAMP or with AUTO_INCREMENT would silently replace a NULL.
   if (value.is_null) return ExactIf(column.nullable);
   switch (column.family) {
     case kExactNumber:

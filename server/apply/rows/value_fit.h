@@ -3,8 +3,8 @@
 #include "client/column.h"
 #include "server/apply/target/target_table.h"
 
-// Even in strict mode, a server rounds fractions, drops trailing blanks and pads bytes to fit a
-// column. These functions foresee that.
+// These functions predict what a column makes of a value. Even in strict mode, a server rounds
+// fractions, drops trailing blanks and pads bytes.
 
 namespace millrace::apply {
 
@@ -20,12 +20,13 @@ Fit FitOf(const client::Column& value, const TargetColumn& column);
 bool IsNumber(const client::Column& value);  // An integer, a decimal, bits, an ENUM or a SET.
 bool IsFloating(const client::Column& value);
 bool IsInvalidEnum(const client::Column& value, const TargetColumn& column);
-// What a NOT NULL column has by default. No literal gives it.
+// An empty geometry is the implicit default of a NOT NULL column. No literal can produce it.
 bool IsEmptyGeometry(const client::Column& value, const TargetColumn& column);
 bool IsUnknownNumericLabel(std::string_view label, const TargetColumn& column);
 
-// What to send for a floating-point value. That is the value itself, unless a FLOAT(M,D) or
-// DOUBLE(M,D) gets it only by rounding a neighbour: the 1e8 in a FLOAT(10,2) is out of its range.
+// The number to send for a floating-point value. It is the value itself, unless a FLOAT(M,D) or
+// DOUBLE(M,D) can reach that only by rounding a neighbour: a FLOAT(10,2) can hold 1e8, but refuses
+// it.
 double NumberToStore(const client::Column& value, const TargetColumn& column);
 
 }  // namespace millrace::apply

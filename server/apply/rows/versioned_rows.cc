@@ -15,7 +15,7 @@ struct Version {
   const client::Column& start;
   const client::Column& end;
 
-  // MariaDB 11.5 has moved the end of time.
+  // A current row ends at the largest TIMESTAMP, which MariaDB 11.5 has raised.
   bool is_current() const {
     return end.text == "2038-01-19 03:14:07.999999" || end.text == "2106-02-07 06:28:15.999999";
   }

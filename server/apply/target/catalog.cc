@@ -35,7 +35,7 @@ bool Catalog::IsSame(const tsdb::TableName& a, const tsdb::TableName& b) const {
 
 void Catalog::ReadForeignKeys(mysql::SqlConnection& sql) {
   if (foreign_keys_) return;
-  std::map<SqlRow, ForeignKey> keys;  // By name, the order in which InnoDB follows them.
+  std::map<SqlRow, ForeignKey> keys;  // Sorted by name, which is the order InnoDB uses.
   const auto action = [](const std::string& rule) {
     if (rule == "RESTRICT" || rule == "NO ACTION") return ForeignKey::Action::kRestrict;
     return rule == "CASCADE" ? ForeignKey::Action::kCascade : ForeignKey::Action::kSetNull;
@@ -106,7 +106,7 @@ std::shared_ptr<const TargetTable> Catalog::Find(const tsdb::TableName& name) {
   return tables_[name] = std::make_shared<const TargetTable>(*std::move(table));
 }
 
-// After a crash, the server may go on filling a table that is swapped in already.
+// After a crash, the server may go on filling a staging table that has been swapped in already.
 std::shared_ptr<const TargetTable> Catalog::TableFor(const client::Entry& entry) {
   const tsdb::TableName source = SourceTableOf(entry);
   const tsdb::TableName table = mapping_.Table(source);

@@ -17,7 +17,9 @@ namespace millrace::apply {
 
 using source::ForeignKey;
 
-// The target's tables, each read when it is first needed. Any thread may call.
+// Catalog caches the definitions of the target's tables, and reads each when it is first needed.
+// The Applier owns it. Any thread may call it; its lock is held while it queries the target. The
+// target's errors come out as from a TargetSession.
 class Catalog {
  public:
   // The references must outlive it.
@@ -29,16 +31,15 @@ class Catalog {
   // copy. Null if the table is missing, or if a reload that has not started yet will bring the
   // rows.
   std::shared_ptr<const TargetTable> TableFor(const client::Entry& entry);
-  // The keys that pass on some change of `parent`, which need not exist.
+  // The foreign keys that cascade from `parent`, which need not exist.
   std::vector<ForeignKey> CascadingFrom(const tsdb::TableName& parent);
   void Forget();
-  // The source's tables that are copied to this one, as far as their names tell.
+  // The source tables that pass the filter and map to `name`. They need not exist.
   std::vector<tsdb::TableName> SourcesOf(const tsdb::TableName& name);
-  // The keys of tables that the filter leaves out do not count.
+  // The foreign keys of tables outside the filter are ignored.
   void SetFilter(const FilterText& filter);
 
  private:
-  // These are for the holder of `mutex_`.
   std::vector<tsdb::TableName> FilteredSourcesOf(const tsdb::TableName& name) const
       REQUIRES(mutex_);
   void ReadForeignKeys(mysql::SqlConnection& sql) REQUIRES(mutex_);

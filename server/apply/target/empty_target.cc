@@ -17,7 +17,7 @@ std::string Escaped(std::string_view name) {
   std::string pattern;
   for (const char c : name) {
     if (c == ',') {
-      pattern += "\\x2c";  // It would end the pattern.
+      pattern += "\\x2c";  // A comma would end the pattern.
       continue;
     }
     if (std::string_view("\\.^$|?*+()[]{}").find(c) != std::string_view::npos) pattern += '\\';
@@ -26,7 +26,8 @@ std::string Escaped(std::string_view name) {
   return pattern;
 }
 
-// Such as "shop.a, shop.b", and the value of --tables for them. Many go by their databases.
+// Returns a list such as "shop.a, shop.b", and a value for --tables. If there are many tables, that
+// value names their whole databases.
 std::pair<std::string, std::string> NamesAndPatterns(const std::vector<tsdb::TableName>& tables) {
   std::vector<std::string> names;
   std::vector<std::string> patterns;
@@ -104,7 +105,7 @@ void RequireFilledTarget(const config::MysqlSettings& target, const Mapping& map
   if (lacking.empty()) return;
   const std::string names = NamesAndPatterns(lacking).first;
   const std::string command = snapshot_command + " " + NamesAndPatterns(unproven).second;
-  // No part of a missing table can be copied, and a filter that passes all may well pass too much.
+  // A missing table cannot end up half copied, and without a filter it may not be wanted at all.
   if (!lacks_rows && (has_table || unloaded.Prop(exact::kUnfiltered))) {
     return spdlog::error(
         "the target lacks {}, and no snapshot is coming, so the first change there will stop this "

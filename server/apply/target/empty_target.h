@@ -5,14 +5,14 @@
 
 namespace millrace::apply {
 
-// Looks on the target for the tables of an exact::kUnloaded, and logs those that are missing.
-// Throws kRefused if one is empty or lacks a key that cascades, if a wider filter adds one that has
-// rows there, or if a filter has picked them and all are missing. `order` is the command that has
-// the server load tables, up to its --tables.
+// Checks that the target has the tables of an exact::kUnloaded notice, which no snapshot will load,
+// and logs those that are missing. Throws kRefused if a table is empty or lacks a cascading key, if
+// a wider filter adds one that already has rows, or if a filter picks tables and all are missing.
+// `snapshot_command` is the command that the messages suggest, up to the value of --tables.
 void RequireFilledTarget(const config::MysqlSettings& target, const Mapping& mapping,
                          const client::Entry& unloaded, const std::string& snapshot_command);
 
-// For an applier that has run before: logs it if the target has no table that the filters pass.
+// Logs an error if the target has no table that the filters pass. It is for a resuming applier.
 void LogIfCopyIsGone(const config::MysqlSettings& target, Catalog& catalog,
                      const std::string& snapshot_command);
 

@@ -8,7 +8,7 @@
 
 namespace millrace::apply {
 
-// By the source's names. A table also counts while a MEMORY table is built to take its place.
+// Lists the MEMORY tables by their source names, including any whose staging table is in MEMORY.
 std::vector<QualifiedName> MemoryTables::List(mysql::SqlConnection& sql,
                                               const std::string& condition) {
   const auto select = [&sql](const std::string& where) {
@@ -66,7 +66,7 @@ void MemoryTables::NoteDdl(const tsdb::TableName& table) {
       if (!List(sql, TableCondition(sql, table)).empty()) CreateMarker(sql);
       return;
     }
-    // The server may have got the request only after it had passed this statement.
+    // The server may have received the request only after it had passed this statement.
     std::vector<QualifiedName> tables = refill().tables;
     const size_t known = tables.size();
     for (QualifiedName& name : List(sql, "TRUE")) {
@@ -104,7 +104,7 @@ Refill MemoryTables::refill() const {
   return refill_;
 }
 
-// After another restart there is no row to update, and the next check finds that.
+// If the target has restarted again, the marker has no row to update, and the next check sees that.
 void MemoryTables::FinishRefill(std::string_view id) {
   const MutexLock lock(session_mutex_);
   if (id != refill().id) return;

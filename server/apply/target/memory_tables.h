@@ -7,14 +7,14 @@
 
 namespace millrace::apply {
 
-// The table that MemoryTables keeps for the applier with this record.
+// The marker table of the applier with this record.
 inline tsdb::TableName RestartMarkerOf(std::string_view record) {
   return HashedTableName("memory_", record);
 }
 
-// A restart of the target empties its MEMORY tables. So a copy that has some also keeps a MEMORY
-// table of its own with one row, and asks the server for their rows when that one is gone. Any
-// thread may call.
+// MemoryTables notices that a restart of the target has emptied its MEMORY tables, and asks the
+// server for their rows again. It watches a marker, a MEMORY table of its own with one row. The
+// Applier owns it, and any thread may call it. It fails as a TargetSession does.
 class MemoryTables {
  public:
   // The references must outlive it.
@@ -22,16 +22,15 @@ class MemoryTables {
       : catalog_(catalog), session_(target) {}
 
   void Open(std::string_view record);          // At each connection to the server.
-  void NoteDdl(const tsdb::TableName& table);  // After a statement that has shaped it.
+  void NoteDdl(const tsdb::TableName& table);  // After DDL on that table.
   void CheckForRestart();
 
   Refill refill() const;
   void FinishRefill(std::string_view id);
-  // Until then, these tables may lack any row.
+  // Until FinishRefill, the MEMORY tables may lack any row.
   bool are_refilling() const { return are_refilling_; }
 
  private:
-  // These are for the holder of `session_mutex_`.
   std::vector<QualifiedName> List(mysql::SqlConnection& sql, const std::string& condition);
   void CreateMarker(mysql::SqlConnection& sql) REQUIRES(session_mutex_);
   void Request(std::vector<QualifiedName> tables);

@@ -8,17 +8,17 @@ namespace {
 
 // Too many connections; read-only, as before a promotion; a full disk or table.
 constexpr std::array kPassingStates = {1040, 1290, 1836, 1021, 1114};
-// Their texts quote only names.
+// The messages of these errors quote only names, never row values.
 constexpr std::array kWithoutValues = {
     1044, 1045, 1048, 1049, 1054, 1142, 1143, 1146, 1227, 1050, 1051, 1060, 1061, 1091, 1298, 1264,
     1193, 1265, 1290, 1364, 1406, 1451, 1452, 3819, 4025, 1005, 1022, 1031, 1235, 1826, 3822};
-constexpr int kNoPartition = 1526;  // Its text has a value without quotes.
+constexpr int kNoPartition = 1526;  // Its message has a row value without quotes.
 
 // Gap locks would make workers with disjoint rows wait for each other.
 constexpr mysql::SessionOptions kRowsSession{
     .sql_mode = kRowsSqlMode, .utc = true, .read_committed = true, .writes_innodb = true};
 
-// The apostrophe of "can't" is none.
+// Finds the first quotation mark, skipping apostrophes as in "can't".
 size_t FirstQuoteIn(std::string_view text) {
   size_t at = text.find_first_of("'\"");
   while (at != std::string_view::npos && at > 0 && text.substr(at - 1).starts_with("n't "))

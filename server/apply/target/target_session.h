@@ -13,8 +13,8 @@ using SqlRow = mysql::SqlConnection::Row;
 inline constexpr std::string_view kRowsSqlMode =
     "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION";
 
-// A connection to the target for one thread at a time, in UTC and without foreign key checks.
-// It connects when it is used.
+// TargetSession is a connection to the target, in UTC and without foreign key checks. It connects
+// on first use, and again after a failure. One thread at a time may use it.
 class TargetSession {
  public:
   using Work = std::function<void(mysql::SqlConnection&)>;
@@ -23,10 +23,10 @@ class TargetSession {
   explicit TargetSession(const config::MysqlSettings& settings, Work on_connect = {})
       : settings_(settings), on_connect_(std::move(on_connect)) {}
 
-  // Runs `work`. Any failure closes the connection, which rolls back. MySQL's errors come out
-  // without the values that their texts hold: as kUnavailable if waiting may help, else kRefused.
+  // Runs `work`. Any failure closes the connection, which rolls back. MySQL's errors are stripped
+  // of row values, and thrown as kUnavailable if waiting may help, else as kRefused.
   void Use(const Work& work);
-  // The connection's max_allowed_packet, within Use.
+  // The connection's max_allowed_packet. It is valid inside Use.
   size_t packet_bytes() const { return packet_bytes_; }
   void Close() { connection_.reset(); }
 
@@ -37,10 +37,10 @@ class TargetSession {
   size_t packet_bytes_ = 0;
 };
 
-// Whether the error speaks of the target's state, not of the statement, so that waiting may help.
+// Whether the error comes from the target's state and not the statement, so that waiting may help.
 bool MayHeal(const mysql::ServerError& error);
 
-// Within a handler for a ServerError: throws it as TargetSession::Use does, after `context`.
+// Call these while handling a ServerError. They throw it as Use does, with `context` in front.
 [[noreturn]] void FailOnTarget(std::string_view context);
 [[noreturn]] inline void FailOnTarget(const config::MysqlSettings& target) {
   FailOnTarget("the target " + target.address().ToString());

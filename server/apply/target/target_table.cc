@@ -14,7 +14,7 @@
 namespace millrace::apply {
 namespace {
 
-// Unlike an entry's type, this one has backslash escapes.
+// information_schema writes labels with backslash escapes, which an entry's type does not.
 std::vector<std::string> LabelsIn(const std::string& column_type) {
   const tsdb::Statement text{column_type};
   std::vector<std::string> labels;
@@ -74,7 +74,7 @@ void ReadColumns(mysql::SqlConnection& sql, const std::string& where, TargetTabl
   }
 }
 
-// Unless the table declares them, information_schema does not list these columns.
+// information_schema lists the period's columns only if the table declares them.
 Period FindOrAddPeriod(TargetTable& table) {
   const auto find = [&](std::string_view expression, const std::string& name) {
     const size_t index = std::ranges::find(table.columns, expression, &TargetColumn::expression) -
@@ -92,8 +92,8 @@ Period FindOrAddPeriod(TargetTable& table) {
   return {find("ROW START", "row_start"), find("ROW END", "row_end")};
 }
 
-// MySQL 5.7 may read a literal beyond ASCII in another character set at each later ALTER. Only
-// MySQL's information_schema puts a backslash before a quote.
+// Whether the expression has a non-ASCII literal, which MySQL 5.7 may read in another character set
+// at each later ALTER. Only MySQL's information_schema puts a backslash before a quote.
 bool HasForeignLiteral(std::string_view expression) {
   bool in_name = false;
   return expression.find("\\'") != std::string_view::npos &&
