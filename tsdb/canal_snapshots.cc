@@ -23,7 +23,7 @@ std::string SnapshotData(const Schema& schema) {
     if (!table->known()) continue;
     scripts[QuoteName(table->name.database)] += CreateTableText(*table) + "; \n";
   }
-  // As ASCII, which Canal's column takes whatever its character set.
+  // The JSON is pure ASCII, so that Canal's column accepts it in any character set.
   return nlohmann::json(scripts).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
@@ -36,9 +36,10 @@ bool HasRecordedAt(SqlSession& session, const std::string& destination, const Ca
 
 }  // namespace
 
-// Canal takes the last snapshot from before its cursor's time, and then the DDL that it has
-// recorded since. One millisecond before, that is only DDL of the cursor's own second. If it has
-// recorded any, it has read that far itself, and would apply it to our snapshot a second time.
+// Canal loads the last snapshot from before its cursor's time, and then applies the DDL that it has
+// recorded since. Ours is dated one millisecond before the cursor, so only DDL of the cursor's own
+// second could follow. If Canal has recorded any, it has read that far itself and would apply that
+// DDL to our snapshot a second time, so nothing is written.
 void WriteCanalSnapshots(SqlDatabase& database, const std::string& destination,
                          const std::vector<SchemaAtPlace>& snapshots) {
   database.Use([&](SqlSession& session) {

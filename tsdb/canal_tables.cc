@@ -8,7 +8,7 @@
 namespace millrace::tsdb {
 namespace {
 
-// The second name is Canal's spelling.
+// "binlog_offest" is Canal's spelling.
 constexpr std::string_view kPlace =
     "binlog_file, binlog_offest, binlog_master_id, binlog_timestamp";
 constexpr std::string_view kStatementEnd = "; \n";
@@ -69,7 +69,7 @@ std::vector<CanalStatement> CanalTables::StatementsFrom(const CanalSnapshot& sna
             .at(0)
             .at(0));
     if (last_history_id_ == 0) return;
-    // A row with `extra` holds a definition that Canal fetched live, of whatever time.
+    // A row with `extra` holds a definition that Canal fetched live, which may be of a later time.
     for (const SqlSession::Row& row : session.Query(
              fmt::format("SELECT {}, use_schema, sql_text FROM meta_history {} AND id <= {} "
                          "AND binlog_timestamp >= {} AND COALESCE(extra, '') = '' ORDER BY id",

@@ -8,7 +8,7 @@
 
 namespace millrace::tsdb {
 
-// The event that a row of meta_snapshot or meta_history names.
+// CanalPlace is the binlog event that a row of Canal's meta_snapshot or meta_history names.
 struct CanalPlace {
   std::string file;
   uint64_t offset = 0;
@@ -28,7 +28,9 @@ struct CanalSnapshot {
   int64_t taken_at = 0;
 };
 
-// A destination's rows in Canal's own TSDB tables, as they were when this object was made.
+// CanalTables reads a destination's rows in Canal's own TSDB tables, as they were when this object
+// was made. The import of Canal's history owns it, on one thread. It throws what the database
+// throws, and kCorrupt for a damaged snapshot.
 class CanalTables {
  public:
   CanalTables(SqlDatabase& database, const std::string& destination);

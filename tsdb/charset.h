@@ -6,14 +6,14 @@
 
 namespace millrace::tsdb {
 
-// One of MySQL's character sets. Pointers to it stay valid for good.
+// Charset is one of MySQL's character sets. Each is static, so pointers to it are always valid.
 struct Charset {
   std::string_view name;  // Lower case; "utf8mb3", never "utf8".
   uint8_t max_bytes;      // Of one character.
 };
 
-// The model's name for what MariaDB, from 10.6 on, reads for "utf8". That is utf8mb3 or utf8mb4, by
-// the session's old_mode, which the binlog lacks. FindCharset gives the default, utf8mb3.
+// From 10.6 on, MariaDB reads "utf8" as utf8mb3 or utf8mb4, depending on the session's old_mode,
+// which the binlog lacks. This name stands for either. FindCharset gives the default, utf8mb3.
 inline constexpr std::string_view kEitherUtf8 = "utf8";
 
 // Whether two of the model's character sets may be the same one.
@@ -24,9 +24,9 @@ const Charset* FindCharset(std::string_view name);
 const Charset* CharsetOfCollation(std::string_view collation);
 const Charset* CharsetOfCollation(uint32_t collation_id);
 
-// The collation that a character set had when it was named alone: the id among `logged` that is of
-// that set, or else the name of the one that MySQL 5.7 and MariaDB 10 give it. `logged` is the list
-// of ids, with commas, that the binlog has for the statement.
+// The collation that a statement meant when it named only a character set. `logged` is the
+// comma-separated list of default collation ids in the statement's event. Returns the id that
+// belongs to `charset`, or else the name of its default in MySQL 5.7 and MariaDB 10.
 std::string DefaultCollation(const Charset& charset, std::string_view logged);
 
 }  // namespace millrace::tsdb

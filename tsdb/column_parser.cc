@@ -20,7 +20,7 @@ struct TypeName {
   std::string_view charset;  // If the name implies one.
 };
 
-// A phrase comes before any that it starts with.
+// The first match wins, so "CHAR VARYING" must come before "CHAR".
 constexpr TypeName kTypeNames[] = {
     {"INT", kInt},
     {"VARCHAR", kVarchar},
@@ -219,7 +219,7 @@ void ParseTypeCharset(Tokens& in, Column& column) {
   in.Accept("BINARY");
 }
 
-// Table maps tell which columns are compressed.
+// The model ignores COMPRESSED, since table maps tell which columns are compressed.
 bool AcceptCompressed(Tokens& in) {
   if (!in.Accept("COMPRESSED")) return false;
   if (in.Accept("=")) in.Name();
@@ -272,7 +272,7 @@ bool AcceptVersioning(Tokens& in, ColumnDefinition& definition) {
   return true;
 }
 
-// Reads from "(" to its ")", and returns the names between them, less those of functions.
+// Reads from "(" to its ")", and returns the names between them, except those of functions.
 std::vector<std::string> ParseExpression(Tokens& in) {
   std::vector<std::string> names;
   in.Expect("(");

@@ -6,6 +6,8 @@
 #include "tsdb/parsed_statement.h"
 #include "tsdb/tokens.h"
 
+// These functions parse the parts of a column's definition. They throw kInvalid, as Tokens does.
+
 namespace millrace::tsdb {
 
 bool AcceptCharsetKeyword(Tokens& in);
@@ -20,10 +22,10 @@ std::string ParseColumnName(Tokens& in);
 // Reads NAME = VALUE, the form of the options that MariaDB's engines define.
 bool AcceptEngineOption(Tokens& in);
 
-// A name, a type and all attributes.
+// Reads a name, a type and all attributes.
 ColumnDefinition ParseColumn(Tokens& in);
 
-// Each reads what follows its keyword. A default gives the names in it that may be columns.
+// These read what follows DEFAULT and REFERENCES. The first returns the names that may be columns.
 std::vector<std::string> ParseDefault(Tokens& in);
 void SkipReferences(Tokens& in);
 

@@ -6,7 +6,9 @@
 
 #include "base/byte_reader.h"
 
-// The pieces of the stored formats; ByteReader's Packed and PackedBytes read them back.
+// These functions write the fields of the stored formats. ByteReader's Packed and PackedBytes read
+// them back.
+
 namespace millrace::tsdb {
 
 inline void AppendNumber(std::string& out, uint64_t value) {

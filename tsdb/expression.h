@@ -2,7 +2,8 @@
 
 #include <string_view>
 
-// Of a generated column's expression, as information_schema shows it.
+// These functions inspect a generated column's expression, as information_schema shows it.
+
 namespace millrace::tsdb {
 
 // Whether its value depends on the session's time zone or settings, whatever columns it reads.

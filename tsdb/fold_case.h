@@ -5,7 +5,7 @@
 
 namespace millrace::tsdb {
 
-// A UTF-8 name in lower case, which is how MySQL compares names when case does not count.
+// FoldCase gives a UTF-8 name in lower case, which is how MySQL compares names that ignore case.
 std::string FoldCase(std::string_view name);
 
 }  // namespace millrace::tsdb

@@ -22,8 +22,8 @@ constexpr size_t kDigestSize = 32;
 constexpr std::string_view kReplacementPrefix = "operator@";
 constexpr const char* kReadAtKey = "readAt";
 
-// A checkpoint is due after this many changes, or after one change per kCheckpointBytesPerChange
-// of the last checkpoint if that is more. So each change pays a fixed share of the next one.
+// A checkpoint is due after this many changes, or after one change per kCheckpointBytesPerChange of
+// the last checkpoint if that is more. So the cost per change does not grow with the schema.
 constexpr size_t kMinChangesPerCheckpoint = 100;
 constexpr size_t kCheckpointBytesPerChange = 1024;
 
@@ -75,7 +75,7 @@ void ApplyEncodedChange(std::string_view bytes, Schema& schema) {
   }
 }
 
-// The position is left out, as each server has the same change at another one.
+// The id leaves out the position, since each server logs the same change at a different one.
 std::string IdOf(const VersionRecord& record) {
   std::string bytes;
   AppendText(bytes, record.parent);
@@ -204,12 +204,6 @@ History History::Open(HistoryStore& store, const std::string& destination,
   return history;
 }
 
-const Schema& History::schema() const { return schema_; }
-
-const std::string& History::version() const { return version_; }
-
-const Origin& History::origin() const { return origin_; }
-
 void History::Apply(const Statement& statement, const Origin& origin) {
   Record(EncodeChange(statement, nullptr), origin);
 }
@@ -249,7 +243,7 @@ void History::Replace(const TableName& name, const Statement& create, const Posi
 const std::vector<Replacement>& History::Replacements() {
   if (replacements_) return *replacements_;
   std::vector<Replacement> found;
-  std::set<std::string> seen;  // A reader with another parent records the same one again.
+  std::set<std::string> seen;  // A reader at another parent version stores the same one again.
   const VersionSelection selection{.first_or_containing = std::string(kReplacementPrefix)};
   store_->VisitVersions(destination_, selection, [&](const VersionRecord& head) {
     if (head.parent.empty()) {

@@ -97,7 +97,7 @@ void Lexer::SkipBlanksAndComments() {
 
 void Lexer::OpenVersionedComment() {
   rest_.remove_prefix(3);
-  // A server blanks the "!" of a comment that it skips, so with no version to go by, it is code.
+  // A server blanks the "!" of a comment that it skips. So if the version is unknown, this is code.
   const uint32_t server = statement_.server_version == 0 ? UINT32_MAX : statement_.server_version;
   size_t digits = 0;
   while (digits < 6 && IsDigit(At(digits))) ++digits;

@@ -21,7 +21,8 @@ struct Token {
   std::string text;  // Without quotes, and with escapes resolved.
 };
 
-// Splits a statement as its server did, and only as far as asked. `statement` must outlive it.
+// Lexer splits a statement into tokens as its server did, and reads only as far as it is asked to.
+// It is a local of its caller, and `statement` must outlive it.
 class Lexer {
  public:
   explicit Lexer(const Statement& statement) : statement_(statement), rest_(statement.sql) {}

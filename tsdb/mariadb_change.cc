@@ -62,7 +62,7 @@ Names ResolveRemovals(const Names& old, TableChange& change) {
 Names ResolveColumns(const Table& table, const Names& old, TableChange& change) {
   Names unclaimed = old;
   for (const ColumnRemoval& removal : change.removals) unclaimed.erase(FoldCase(removal.name));
-  Names named;  // Also by clauses that are off.
+  Names named;  // Includes the columns of clauses that are turned off.
   Names defined;
   for (ColumnClause& clause : std::exchange(change.columns, {})) {
     const Column& column = clause.definition.column;
@@ -70,7 +70,7 @@ Names ResolveColumns(const Table& table, const Names& old, TableChange& change) 
     const bool repeats = !named.insert(FoldCase(column.name)).second;
     const bool is_off = clause.conditional &&
                         (adds ? repeats || Has(old, column.name) : !Has(old, clause.old_name));
-    // The key of a column is added even where the column is not, and has the same condition.
+    // MariaDB adds a column's key even if it skips the column, under the same condition.
     if (clause.conditional && column.in_primary_key &&
         (is_off || table.has_primary_key() || table.mariadb.other_unique_keys > 0)) {
       FailOnKeys();
@@ -90,7 +90,7 @@ Names ResolveColumns(const Table& table, const Names& old, TableChange& change) 
 
 // Each condition looks at the table as it was, and at the earlier clauses of its own kind.
 TableChange ResolveConditions(const Table& table, TableChange change) {
-  // The table's default and its columns may then part ways.
+  // With both, the table's default character set and its columns' may end up different.
   if (change.converts && change.has_collate_option) {
     Fail(ErrorKind::kInvalid, "its character sets conflict");
   }

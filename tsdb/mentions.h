@@ -7,8 +7,9 @@
 
 namespace millrace::tsdb {
 
-// What a statement that is not understood can have changed, going by the names in its text. Case
-// does not count. A text that cannot be split into names may concern everything.
+// Mentions tells what a statement that the parser rejects may have changed, going by the names in
+// its text and ignoring case. A text that cannot be split into tokens may concern everything. It is
+// an immutable value, and never throws.
 class Mentions {
  public:
   explicit Mentions(const Statement& statement);

@@ -10,21 +10,23 @@
 #include "tsdb/statement.h"
 #include "tsdb/table.h"
 
+// This header defines what the DDL parser makes of a statement. Schema::Apply then applies that.
+
 namespace millrace::tsdb {
 
-// What the options of a table or database name; "" for the keyword DEFAULT. Only 5.7 lets them
-// disagree.
+// The character sets that the options of a table or database name; "" for the keyword DEFAULT. Only
+// MySQL 5.7 accepts options that disagree.
 using Charsets = std::set<std::string>;
 
-// A column as DDL gives it, before it meets its table.
+// A column as DDL spells it, before the table's defaults are applied.
 struct ColumnDefinition {
   // A text column's charset is empty if it is to be inherited. Its inputs are all the names in its
-  // expression, of which some may be no columns.
+  // expression, some of which may not be columns.
   Column column;
   std::optional<uint32_t> blob_length;  // The n of TEXT(n) or BLOB(n), which picks the size.
   bool is_unique = false;
   bool not_null = false;
-  bool is_versioned = false;  // WITH SYSTEM VERSIONING, which makes a new table so.
+  bool is_versioned = false;  // WITH SYSTEM VERSIONING, which makes a new table versioned too.
 };
 
 // A column of CREATE TABLE, or an ADD, CHANGE or MODIFY of one.
@@ -57,7 +59,7 @@ struct TableChange {
   std::vector<ColumnRemoval> removals;
   std::vector<ColumnSetting> settings;
   bool drops_primary_key = false;
-  std::vector<std::string> primary_key;  // The columns of a new one.
+  std::vector<std::string> primary_key;  // The columns of a new primary key.
   Charsets charsets;                     // The new default.
   bool converts = false;                 // CONVERT TO that default.
   std::optional<Engine> engine;
@@ -66,10 +68,10 @@ struct TableChange {
 
   // The rest is MariaDB's.
   bool key_if_not_exists = false;                           // Of `primary_key`.
-  std::string key_period;                                   // What that key has WITHOUT OVERLAPS.
+  std::string key_period;                                   // That key's WITHOUT OVERLAPS period.
   std::map<std::string, std::vector<std::string>> periods;  // Their columns, by folded name.
   uint32_t hash_keys = 0;
-  uint32_t other_unique_keys = 0;  // Without those of `columns`.
+  uint32_t other_unique_keys = 0;  // Not counting those declared in `columns`.
   bool has_collate_option = false;
   std::optional<bool> versioned;
   std::optional<bool> is_sequence;
@@ -86,7 +88,7 @@ enum class StorageChange {
 
 struct ParsedStatement {
   StatementSummary summary;
-  // What was not understood, if anything. Only `summary` and `table` then count.
+  // What was not understood, if anything. If it is set, only `summary` and `table` are valid.
   std::string problem;
 
   TableName table;  // Of CREATE TABLE, ALTER TABLE and the index statements.

@@ -11,7 +11,7 @@ namespace millrace::tsdb {
 size_t Prune(HistoryStore& store, const std::string& destination, const std::string& claim,
              const std::set<std::string>& needed, int64_t horizon) {
   const VersionSelection all{.with_origins = false};
-  std::map<std::string, std::string> parents;  // Of those that may go.
+  std::map<std::string, std::string> parents;  // By id, for the versions that may be removed.
   std::set<std::string> missing = needed;
   store.VisitVersions(destination, all, [&](const VersionRecord& version) {
     missing.erase(version.id);

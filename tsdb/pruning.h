@@ -8,10 +8,10 @@
 
 namespace millrace::tsdb {
 
-// Removes the versions that were superseded before `horizon` and that no reader can come to: all
-// from a `needed` one onward stay. The claim must be older than the caller's knowledge of `needed`.
-// Removes nothing if one of those is missing, as a rebuild may need any survivor. Returns the
-// count.
+// Prune removes the versions that were superseded before `horizon` (a Unix time) and that no reader
+// can reach, and returns their number. The `needed` versions and their descendants stay. If one of
+// `needed` is missing, nothing is removed, since a rebuild may need any version that is left. Take
+// `claim` before you compute `needed`. It throws what the store throws.
 size_t Prune(HistoryStore& store, const std::string& destination, const std::string& claim,
              const std::set<std::string>& needed, int64_t horizon);
 

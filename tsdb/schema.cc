@@ -27,8 +27,8 @@ bool IsHandWritten(const ColumnClause& clause) {
   return has_capital || column.in_primary_key || clause.definition.is_unique;
 }
 
-// The server logs its own text for CREATE ... SELECT, for a generated key and for LIKE of a
-// temporary table.
+// Whether the server may have generated the text. It does so for CREATE ... SELECT, for a generated
+// primary key, and for LIKE of a temporary table.
 bool MayBePrinted(const ParsedStatement& parsed, const Statement& statement) {
   constexpr uint32_t kFirstToMarkSelect = 80021;
   const std::vector<ColumnClause>& columns = parsed.change.columns;
@@ -41,7 +41,7 @@ bool MayBePrinted(const ParsedStatement& parsed, const Statement& statement) {
          columns.front().definition.column.name == "my_row_id";
 }
 
-// For LIKE of a temporary table, and in some SQL modes, it leaves the table's charset out of that.
+// Generated text lacks the table's charset for LIKE of a temporary table, and in some SQL modes.
 bool MayHideCharset(const ParsedStatement& parsed, const Statement& statement) {
   const bool copies_temporary =
       statement.thread_specific && parsed.change.engine && !parsed.starts_transaction;
@@ -70,10 +70,6 @@ void ForgetTable(std::shared_ptr<const Table>& table, const std::string& reason)
 }
 
 }  // namespace
-
-Schema::Schema(bool fold_names) : fold_names_(fold_names) {}
-
-bool Schema::fold_names() const { return fold_names_; }
 
 std::shared_ptr<const Table> Schema::Find(const TableName& name) const {
   const Database* database = FindDatabase(name.database);
@@ -116,7 +112,7 @@ void Schema::Apply(const Statement& statement) {
     ApplyAlterTable(parsed, statement);
   } else if (summary.names_view) {
     for (const TableName& name : parsed.views) {
-      // With IF EXISTS or IF NOT EXISTS, both are logged for a table's name too, and do nothing.
+      // With IF [NOT] EXISTS, a view statement that names a table is logged, but does nothing.
       if (Find(name) != nullptr) continue;
       if (parsed.drops_views && obstacle.empty()) {
         Remove(name);
@@ -131,7 +127,7 @@ void Schema::Apply(const Statement& statement) {
     }
   } else if (summary.kind == kDropTable) {
     for (const TableName& name : summary.tables) {
-      // With IF EXISTS, DROP SEQUENCE is logged for a table's name too, and does nothing.
+      // With IF EXISTS, a DROP SEQUENCE that names a table is logged, but does nothing.
       const auto table = Find(name);
       const bool may_stay = parsed.drops_sequences && table && !table->mariadb.is_sequence;
       if (!IsView(name) && !may_stay) Remove(name);
@@ -274,7 +270,7 @@ void Schema::ApplyAlterTable(const ParsedStatement& parsed, const Statement& sta
     for (const TableName& each : parsed.summary.tables) {
       MarkUnknown(each, "ALTER TABLE: " + obstacle);
     }
-    // The table may now bear a name that was not read.
+    // The statement may have renamed the table to a name that the parser did not reach.
     if (Mentions(statement).may_rename_table()) ForgetCompleteness();
     return;
   }

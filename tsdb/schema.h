@@ -14,13 +14,18 @@ namespace millrace::tsdb {
 
 struct ParsedStatement;
 
-// The definitions of all tables of a source at one point of its binlog. No I/O; not thread-safe.
+// Schema holds the definitions of all of a source's tables at one point of its binlog: the "model".
+// It is a value that does no I/O and has no lock, and each History owns one. DDL that it cannot
+// follow does not throw, but marks the tables as unknown.
 class Schema {
  public:
   // `fold_names` is whether the source's lower_case_table_names is not 0.
-  explicit Schema(bool fold_names = false);
+  explicit Schema(bool fold_names = false) : fold_names_(fold_names) {}
 
-  bool fold_names() const;
+  bool fold_names() const { return fold_names_; }
+  // A name as the schema keeps it: in lower case if fold_names().
+  std::string Fold(const std::string& name) const;
+  TableName Fold(const TableName& name) const;
 
   // Null if there is no such table. A table is immutable: any change makes a new object.
   std::shared_ptr<const Table> Find(const TableName& name) const;
@@ -30,8 +35,7 @@ class Schema {
   // Applies a statement that the source has executed. Never throws: what is not understood, or
   // does not fit the model, leaves the tables that it may have shaped unknown.
   void Apply(const Statement& statement);
-  // Whether it is an ALTER TABLE that no server could have executed on the columns that it has
-  // here.
+  // Whether the statement is an ALTER TABLE that no server could have run on the model's columns.
   bool Contradicts(const Statement& statement) const;
 
   // Sets a database's default character set; empty means unknown.
@@ -41,8 +45,8 @@ class Schema {
   void Put(const TableName& name, Table table);
   void DefineView(const TableName& name);
   // Declares that every database, table and view of the source has been defined or marked unknown.
-  // Without that, what is absent may be hidden from the account, and a CREATE ... IF NOT EXISTS
-  // is believed only with Statement::has_xid or in a database whose creation was seen.
+  // Until then, an absent table may only be hidden from the account. So CREATE ... IF NOT EXISTS is
+  // trusted only with Statement::has_xid, or in a database whose creation was seen.
   void MarkComplete();
   void ForgetCompleteness();
   void MarkUnknown(const TableName& name, const std::string& reason);
@@ -60,8 +64,6 @@ class Schema {
     std::set<std::string> views;
   };
 
-  std::string Fold(const std::string& name) const;
-  TableName Fold(const TableName& name) const;
   const Database* FindDatabase(const std::string& name) const;
   std::string DatabaseCharset(const std::string& name) const;
   bool IsAbsent(const TableName& name) const;  // For certain.

@@ -1,4 +1,4 @@
-// The stored form of a Schema; docs/schema-history.md describes it.
+// This file writes and reads the stored form of a Schema. docs/schema-history.md describes it.
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint64_t kFormat = 1;
 
-// Further bits in two of the flags make room for what only MariaDB has.
+// What only MariaDB has is stored in higher bits of the `partitioned` and `auto_increment` flags.
 constexpr uint32_t kHasTraits = 2;
 constexpr uint32_t kRowStart = 2;
 constexpr uint32_t kRowEnd = 4;
@@ -48,9 +48,9 @@ void AppendTable(std::string& out, const Table& table) {
   }
 }
 
-// A table whose inputs are known is followed by an annex: a second, unknown table of the same name,
-// whose reason holds them. A release that knows no annexes keeps only the first table of a name, so
-// it reads the schema rightly, and cannot carry stale inputs into the checkpoints that it writes.
+// A table whose inputs are known is followed by an annex: a second table of the same name, whose
+// `unknown_reason` holds the inputs. An older release keeps only the first table of each name. So
+// it still reads the schema correctly, and cannot copy stale inputs into its own checkpoints.
 void AppendAnnex(std::string& out, const Table& table) {
   const auto is_derived = [](const Column& c) { return c.is_generated || !c.inputs.empty(); };
   std::string annex;

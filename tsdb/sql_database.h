@@ -9,6 +9,7 @@
 
 namespace millrace::tsdb {
 
+// SqlSession runs SQL on one connection. It is valid only inside SqlDatabase::Use.
 class SqlSession {
  public:
   using Row = std::vector<std::string>;  // NULL is empty.
@@ -17,12 +18,13 @@ class SqlSession {
   virtual std::vector<Row> Query(const std::string& sql) = 0;
 };
 
-// Safe to call from any thread.
+// SqlDatabase lends out sessions to the SQLite file or MySQL server that holds the schema history.
+// Its users share it, and any thread may call it. It fails as HistoryStore does.
 class SqlDatabase {
  public:
   virtual ~SqlDatabase() = default;
 
-  // Gives `work` a session to itself. After a failure, an open transaction is rolled back, and
+  // Gives `work` sole use of a session. After a failure, an open transaction is rolled back, and
   // `work` may be run again.
   virtual void Use(const std::function<void(SqlSession&)>& work) = 0;
 };

@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-// The bits of a logged sql_mode that change what DDL means.
+// These constants are the bits of a logged sql_mode that change what DDL means.
+
 namespace millrace::tsdb::sql_mode {
 
 inline constexpr uint64_t kRealAsFloat = 1 << 0;

@@ -1,7 +1,5 @@
 #include "tsdb/sql_store.h"
 
-#include <algorithm>
-
 #include "base/crypto.h"
 #include "base/error.h"
 
@@ -98,7 +96,7 @@ class SqlStore : public HistoryStore {
 
   void VisitVersions(const std::string& destination, const VersionSelection& selection,
                      const std::function<void(VersionRecord&)>& visit) override {
-    // The plus keeps SQLite from taking the index of destinations, and sorting them for each page.
+    // The plus stops SQLite from using the index on `destination`, which would sort for each page.
     std::string condition = "+destination = " + SqlBytes(destination);
     if (selection.identity) condition += " AND identity = " + SqlBytes(*selection.identity);
     if (const auto& part = selection.first_or_containing) {
@@ -124,7 +122,7 @@ class SqlStore : public HistoryStore {
 
   std::vector<std::string> ListHistories(const std::string& name) override {
     std::vector<std::string> names;
-    // The dollar sign follows the number sign in ASCII.
+    // '$' follows '#' in ASCII, so the range holds exactly the names that begin with "name#".
     for (SqlSession::Row& row :
          Select(fmt::format("SELECT destination FROM millrace_history_versions "
                             "WHERE destination = {} OR (destination >= {} AND destination < {}) "
@@ -221,7 +219,7 @@ class SqlStore : public HistoryStore {
     if (rows.empty()) return std::nullopt;
     std::string bytes;
     for (const SqlSession::Row& row : rows) {
-      if (row[0] == rows[0][0]) bytes += row[1];  // Others are the excess of a later, longer write.
+      if (row[0] == rows[0][0]) bytes += row[1];  // Skip the extra parts of a later, longer write.
     }
     return bytes;
   }
@@ -232,7 +230,7 @@ class SqlStore : public HistoryStore {
 
 }  // namespace
 
-// It looks before it creates, as even a CREATE that does nothing goes into MySQL's binlog.
+// This checks before it creates, since even a CREATE that does nothing goes into MySQL's binlog.
 void PrepareHistoryTables(SqlSession& session, SqlDialect dialect) {
   const std::string read_format = "SELECT format FROM millrace_history_meta";
   const bool has_meta =

@@ -6,6 +6,8 @@
 #include "tsdb/history_store.h"
 #include "tsdb/sql_database.h"
 
+// These functions implement HistoryStore on SQL tables, in SQLite or MySQL.
+
 namespace millrace::tsdb {
 
 enum class SqlDialect { kSqlite, kMysql };
@@ -17,7 +19,7 @@ inline constexpr std::string_view kHistoryTables = "millrace_history_(meta|versi
 // kRefused for another format version.
 void PrepareHistoryTables(SqlSession& session, SqlDialect dialect);
 
-// The store in a database whose tables are prepared.
+// Call PrepareHistoryTables on the database first.
 std::unique_ptr<HistoryStore> MakeSqlStore(std::shared_ptr<SqlDatabase> database,
                                            SqlDialect dialect);
 

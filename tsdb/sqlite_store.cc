@@ -15,7 +15,7 @@ constexpr int kLockWaitMilliseconds = 10'000;
 class SqliteDatabase final : public SqlDatabase, private SqlSession {
  public:
   explicit SqliteDatabase(const std::filesystem::path& path) : path_(path) {
-    // Each connection would set aside some 130 KiB for speed.
+    // By default each connection reserves about 130 KiB of caches.
     [[maybe_unused]] static const int configured =
         sqlite3_config(SQLITE_CONFIG_PAGECACHE, nullptr, 0, 0) |
         sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0, 0);
@@ -42,7 +42,7 @@ class SqliteDatabase final : public SqlDatabase, private SqlSession {
     const MutexLock lock(mutex_);
     try {
       work(*this);
-      sqlite3_db_release_memory(connection_.get());  // It is used rarely, and there may be many.
+      sqlite3_db_release_memory(connection_.get());  // Stores are many, and rarely used.
     } catch (...) {
       sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
       throw;
@@ -86,7 +86,7 @@ class SqliteDatabase final : public SqlDatabase, private SqlSession {
 }  // namespace
 
 std::unique_ptr<HistoryStore> OpenSqliteStore(const std::filesystem::path& path) {
-  // SQLite would take it for a temporary store, and lose the history without a word.
+  // SQLite treats an empty path as a temporary database, which would silently lose the history.
   if (path.empty()) Fail(ErrorKind::kInvalid, "the schema history needs a path");
   if (path.has_parent_path()) {
     std::error_code error;

@@ -7,9 +7,9 @@
 
 namespace millrace::tsdb {
 
-// Opens the store in a SQLite file, creating it and its folders if need be. Several connections
-// and processes may have one file open. The path ":memory:" gives a store that is not kept.
-// Throws kRefused for a database of another program or format version.
+// OpenSqliteStore opens the HistoryStore in a SQLite file, creating it and its folders if need be.
+// Several processes may share the file. The path ":memory:" gives a store that is not saved. It
+// fails as the store does, and with kRefused for another program's or format version's database.
 std::unique_ptr<HistoryStore> OpenSqliteStore(const std::filesystem::path& path);
 
 }  // namespace millrace::tsdb

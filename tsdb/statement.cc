@@ -161,7 +161,8 @@ void ParseRename(Tokens& in, ParsedStatement& out) {
   out.summary = {kRenameTable, std::move(tables)};
 }
 
-// Sets the kind as soon as a failure further on can be laid on particular tables, and no sooner.
+// The kind stays kUnknown until the statement's tables are known. A parse error after that affects
+// only those tables, and one before it affects every table that the text mentions.
 void ParseInto(Tokens& in, ParsedStatement& out) {
   if (AtHarmlessStatement(in)) {
     out.summary.kind = kHarmless;
@@ -185,7 +186,7 @@ void ParseInto(Tokens& in, ParsedStatement& out) {
 // The names can be read under any mode, but the types cannot.
 void RequireKnownMode(const Statement& statement, bool sets_mode, const TableChange& change) {
   if (change.columns.empty() || change.is_sequence) return;
-  // The server reads the statement under the session's mode, and logs the other.
+  // The server parses under the session's sql_mode, but logs the one that SET STATEMENT gives.
   if (sets_mode) Fail(ErrorKind::kInvalid, "SET STATEMENT hides the sql_mode that it was read in");
   if (IsMariaDb(statement) && (statement.sql_mode & sql_mode::kOracle) != 0) {
     Fail(ErrorKind::kInvalid, "the types of sql_mode=ORACLE are not followed");

@@ -6,13 +6,15 @@
 
 #include "tsdb/table.h"
 
+// This header defines a logged SQL statement, and how it is classified.
+
 namespace millrace::tsdb {
 
 // A server's version is 80033 for MySQL 8.0.33, and kMariaDb + 101119 for MariaDB 10.11.19.
 inline constexpr uint32_t kMariaDb = 10'000'000;
 constexpr bool IsMariaDb(uint32_t server_version) { return server_version >= kMariaDb; }
 
-// A logged statement, with the session settings that shape its meaning.
+// Statement is a logged statement, with the session settings that affect its meaning.
 struct Statement {
   std::string sql;       // UTF-8.
   std::string database;  // The default database; may be empty.
@@ -25,7 +27,7 @@ struct Statement {
   // The event's header has LOG_EVENT_THREAD_SPECIFIC_F (0x4): a name may mean a temporary table.
   bool thread_specific = false;
   bool failed = false;  // The event's error code is not 0: only a part may have been done.
-  bool charset_in_doubt = false;  // The event's bytes spell other names in another likely set.
+  bool charset_in_doubt = false;  // Its names read differently in another likely character set.
 
   bool operator==(const Statement&) const = default;
 };
@@ -49,11 +51,11 @@ enum class StatementKind {
   kUnknown,     // Not recognised; tsdb/mentions.h tells what it may have changed.
 };
 
-// What a statement is about, found without a schema.
+// StatementSummary says what a statement is about, as far as can be told without a schema.
 struct StatementSummary {
   StatementKind kind = StatementKind::kUnknown;
-  // The tables that it shapes or writes, the one that names its entry first: for a rename that is
-  // the first new name, and both old and new names are listed. Tables only read are left out.
+  // The tables that it changes or writes, but not those that it only reads. The first one names its
+  // entry. A rename lists both old and new names, starting with the first new name.
   std::vector<TableName> tables;
   std::string database;      // Of the three database statements.
   bool fills_table = false;  // A CREATE TABLE ... SELECT in statement format.

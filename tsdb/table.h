@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+// This header defines the model of a table: its columns and their types at one point of the binlog.
+
 namespace millrace::tsdb {
 
 struct TableName {
@@ -50,7 +52,7 @@ enum class ColumnType : uint8_t {
   kInet6,
 };
 
-// Whether a column of this type has a character set, be it "binary".
+// Whether a column of this type has a character set, which may be "binary".
 constexpr bool HasCharset(ColumnType type) {
   return type >= ColumnType::kChar && type <= ColumnType::kSet;
 }
@@ -70,7 +72,7 @@ struct Column {
   // The period of a system-versioned table, whose primary key always has one of the two.
   bool is_row_start = false;
   bool is_row_end = false;
-  // These two count only if Table::inputs_known.
+  // These two are valid only if Table::inputs_known.
   bool is_generated = false;
   // The other columns that its generation or DEFAULT expression names, spelt and ordered as in the
   // table. A keyword that is also a column's name, such as DAY, counts as that column.
@@ -81,11 +83,11 @@ struct Column {
 
 enum class Engine : uint8_t { kUnknown, kInnoDb, kOther };
 
-// What decides about the columns that MariaDB adds to a table by itself.
+// What determines the hidden columns that MariaDB adds to a table.
 struct MariaDbTraits {
   bool is_sequence = false;
   bool implicit_period = false;  // The last two columns are system versioning's own.
-  // How many unique keys were declared, with USING HASH and without. Some may be gone.
+  // How many unique keys were declared, with USING HASH and without. Some may have been dropped.
   uint32_t hash_keys = 0;
   uint32_t other_unique_keys = 0;
 

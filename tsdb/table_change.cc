@@ -119,7 +119,7 @@ Slots ArrangeColumns(const Table& table, const TableChange& change) {
   return slots;
 }
 
-// Whether it starts with the column of sql_generate_invisible_primary_key, whoever wrote that.
+// Whether the first column is like the one that sql_generate_invisible_primary_key adds.
 bool StartsWithRowId(const Table& table) {
   if (table.columns.empty()) return false;
   const Column& first = table.columns[0];
@@ -147,7 +147,7 @@ void MarkPrimaryKey(const Table& table, const TableChange& change, Slots& slots)
       std::ranges::any_of(slots, [](const Slot& s) { return s.definition.column.in_primary_key; });
   for (const Column& column : table.columns) {
     if (!column.in_primary_key || change.drops_primary_key) continue;
-    // A key part goes by name, so a column that is dropped and added again stays in the key.
+    // Key parts are matched by name, so a column that is dropped and added again stays in the key.
     const auto slot = std::ranges::find(slots, FoldCase(column.name), &Slot::former_name);
     if (slot == slots.end()) continue;
     if (declares_key) Fail(ErrorKind::kInvalid, "the model has a primary key already");
@@ -158,8 +158,8 @@ void MarkPrimaryKey(const Table& table, const TableChange& change, Slots& slots)
   }
 }
 
-// An expression that the statement gives has the new names. One that it keeps has the old ones, and
-// MariaDB renames the columns in it.
+// An expression in the statement uses the new column names. One that the statement leaves alone
+// uses the old names, and MariaDB renames the columns in it.
 std::vector<std::string> ResolveInputs(const Slot& reader, const Slots& slots) {
   std::set<std::string> names;
   for (const std::string& name : reader.definition.column.inputs) names.insert(FoldCase(name));
@@ -174,7 +174,7 @@ std::vector<std::string> ResolveInputs(const Slot& reader, const Slots& slots) {
   return inputs;
 }
 
-// How many characters MySQL takes a column to have held when it picks the size of its successor.
+// The length in characters that MySQL assumes for the old column when it picks the new one's size.
 uint64_t FormerCapacity(const Column& old, bool before_80) {
   switch (old.type) {
     case kChar:
@@ -221,7 +221,7 @@ Column Resolve(const Slot& slot, const std::string& table_charset, bool converts
   return column;
 }
 
-// A fork of MySQL that takes these may mean something else by them.
+// Whether the change uses MariaDB's syntax, which may mean something else in a fork of MySQL.
 bool NeedsMariaDb(const TableChange& change) {
   const auto is_special = [](const ColumnClause& clause) {
     const Column& column = clause.definition.column;

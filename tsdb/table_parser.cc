@@ -11,7 +11,7 @@ namespace {
 
 using enum StatementKind;
 
-// The class that Canal gives a clause; it passes over some.
+// The kind that Canal gives an ALTER for this clause; nothing for a clause that Canal ignores.
 using ClauseKind = std::optional<StatementKind>;
 
 void SetSubject(StatementKind kind, Tokens& in, ParsedStatement& out) {
@@ -85,7 +85,7 @@ bool AcceptPeriod(Tokens& in, TableChange& change) {
   return true;
 }
 
-// Most servers let a column be called "vector", but no type has a name in its brackets.
+// Most servers let a column be called "vector". A key differs in that it has a name in brackets.
 bool AtVectorKey(Tokens& in) {
   return in.IsAny({"VECTOR KEY", "VECTOR INDEX", "VECTOR IF", "VECTOR ("}) ||
          (in.Is("VECTOR") && in.Is("(", 2) && in.IsName(3));
@@ -139,7 +139,7 @@ void ParseElements(Tokens& in, TableChange& change, bool if_not_exists = false) 
   in.Expect(")");
 }
 
-// For a name that it does not have, a server may use its default engine instead.
+// Any other name is kUnknown, since a server that lacks the engine may use its default instead.
 Engine EngineNamed(const std::string& lower) {
   if (lower == "innodb") return Engine::kInnoDb;
   return lower == "myisam" || lower == "memory" ? Engine::kOther : Engine::kUnknown;
@@ -533,7 +533,7 @@ void ParseDropIndex(Tokens& in, ParsedStatement& out) {
   }
 }
 
-// A sequence is a table of one row, which the binlog shows whenever a cache of values is drawn.
+// A sequence is a table of one row, which is logged each time that its cache of values is refilled.
 void ParseCreateSequence(Tokens& in, ParsedStatement& out) {
   out.if_not_exists = in.Accept("IF NOT EXISTS");
   SetSubject(kCreateTable, in, out);

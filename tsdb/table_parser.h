@@ -3,6 +3,8 @@
 #include "tsdb/parsed_statement.h"
 #include "tsdb/tokens.h"
 
+// These functions parse DDL on tables, indexes and sequences. They throw kInvalid, as Tokens does.
+
 namespace millrace::tsdb {
 
 // Reads a CHARACTER SET or COLLATE option of a table or database, if one is next.

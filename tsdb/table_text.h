@@ -5,14 +5,14 @@
 
 #include "tsdb/table.h"
 
-namespace millrace::tsdb {
+// These functions describe tables as text. The tables must be known().
 
-// Both take known tables.
+namespace millrace::tsdb {
 
 // A CREATE TABLE with all that entries show: the columns, their types and the primary key.
 std::string CreateTableText(const Table& table);
 
-// The first thing that would make rows decode or be named differently; spelling aside.
+// Describes the first difference, spelling aside, that would change how rows are decoded or named.
 std::optional<std::string> FirstDifference(const Table& model, const Table& live);
 
 }  // namespace millrace::tsdb

@@ -9,9 +9,9 @@
 
 namespace millrace::tsdb {
 
-// What the parsers read a statement through. A phrase is keywords and symbols with one blank
-// between them, such as "IF NOT EXISTS". Whatever finds something else than it needs throws
-// kInvalid. `statement` must outlive it.
+// Tokens gives the parsers a statement's tokens, with lookahead. A phrase is keywords and symbols
+// with one blank between them, such as "IF NOT EXISTS". It is a local of its caller, and
+// `statement` must outlive it. A method that needs a token and finds another throws kInvalid.
 class Tokens {
  public:
   using Phrases = std::initializer_list<std::string_view>;

@@ -1,7 +1,5 @@
 #include "tsdb/write_parser.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "tsdb/table_parser.h"
@@ -50,13 +48,13 @@ std::vector<Reference> ParseReferences(Tokens& in) {
     if (!in.IsAny({"(", "LATERAL", "JSON_TABLE"})) references.push_back(ParseReference(in));
     if (references.size() > kMaxJoinedTables) in.Reject();
     while (!AtEndOfTables(in) && !in.IsAny({",", "JOIN", "STRAIGHT_JOIN"})) {
-      if (!in.AcceptAny({"FOR JOIN", "FOR ORDER BY"})) SkipOne(in);  // Those are of index hints.
+      if (!in.AcceptAny({"FOR JOIN", "FOR ORDER BY"})) SkipOne(in);  // Those belong to index hints.
     }
   } while (in.AcceptAny({",", "JOIN", "STRAIGHT_JOIN"}));
   return references;
 }
 
-// Reads a dotted name and returns the part that may be an alias: the last but `parts_after`.
+// Reads a dotted name. Returns the part that may be an alias, which has `parts_after` after it.
 std::string ParseQualifier(Tokens& in, size_t parts_after) {
   std::vector<std::string> parts = {in.Name()};
   while (!in.Accept(". *") && in.Accept(".")) parts.push_back(in.Name());

@@ -3,13 +3,15 @@
 #include "tsdb/statement.h"
 #include "tsdb/tokens.h"
 
+// These functions find the tables that DML writes, when it is logged as a statement.
+
 namespace millrace::tsdb {
 
 // Whether a statement starts like one that changes rows.
 bool AtWrite(Tokens& in);
 
-// Reads such a statement just far enough to know which tables it writes. Where only the schema
-// could tell, as with a bare column name in an UPDATE of a join, all that it may write are listed.
+// Reads such a statement just far enough to know which tables it writes, or throws kInvalid. If
+// only the schema could tell, as for a bare column in an UPDATE of a join, it lists all candidates.
 StatementSummary ParseWrite(Tokens& in);
 
 // Whether a statement that writes `table` is sure to involve no other table, view or sequence, and

@@ -6,14 +6,15 @@
 #include "server/rows/table_map.h"
 #include "tsdb/table.h"
 
-// What Aliyun RDS logs and does not show to its accounts. The names and types are those that
-// Canal's LogEventConvert delivers.
+// These functions define the table and the column that Aliyun RDS logs but hides from its accounts.
+// The names and types are those that Canal's LogEventConvert delivers.
+
 namespace millrace::binlog {
 
-// The column that it appends to a table without a unique key.
+// Aliyun RDS appends this column to a table that has no unique key.
 inline constexpr std::string_view kAliyunRowId = "__#alibaba_rds_row_id#__";
 
-// Whether the rows of `map` look like those of `table` with that column.
+// Whether `map` has the columns of `table`, and then one that could be kAliyunRowId.
 bool MayEndInRowId(const rows::TableMapHead& map, const tsdb::Table& table);
 tsdb::Table WithRowId(tsdb::Table table, bool as_key);
 

@@ -12,7 +12,7 @@ namespace millrace::binlog {
 namespace {
 
 constexpr size_t kReadSize = 256 * 1024;
-// In the format description, which is the first event.
+// Where the server's version lies in the format description, which is the first event.
 constexpr size_t kVersionOffset = kHeaderSize + 2;
 constexpr size_t kVersionSize = 50;
 
@@ -40,7 +40,7 @@ std::optional<std::string_view> BinlogFile::Next(bool may_be_cut) try {
   if (Peek(1).empty() || (may_be_cut && Peek(kHeaderSize).size() < kHeaderSize))
     return std::nullopt;
   const EventHeader header = ParseHeader(Peek(kHeaderSize));
-  // A server that sends this event has decrypted the rest, and flags it.
+  // A server flags this event as ignorable when it sends it, because it has decrypted the rest.
   if (header.type == EventType::kStartEncryption && (header.flags & EventHeader::kIgnorable) == 0) {
     Fail(ErrorKind::kInvalid,
          "the file is encrypted; copy it from its server with mariadb-binlog "

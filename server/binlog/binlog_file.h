@@ -10,19 +10,20 @@
 
 namespace millrace::binlog {
 
-// Splits a binlog file into events. It may be a pipe.
+// BinlogFile splits a binlog file, or a pipe, into events. `millrace decode` owns one and uses it
+// from one thread. Errors name the file.
 class BinlogFile {
  public:
-  // Throws kInvalid if it is no binlog, or an encrypted one.
+  // Throws kInvalid if the file is not a binlog, or is encrypted.
   explicit BinlogFile(std::filesystem::path path);
 
-  // Of the server that wrote it; 0 if its head does not tell.
+  // The version of the server that wrote the file; 0 if the first event does not give it.
   uint32_t server_version() const { return server_version_; }
-  // Whether MariaDB never closed it. After a crash it then ends anywhere, even inside an event.
+  // Whether MariaDB never closed the file. After a crash, it may end even inside an event.
   bool left_open() const { return left_open_; }
 
-  // The event is valid until the next call. One that is cut off ends the file if `may_be_cut`, and
-  // else throws kCorrupt, with the place.
+  // The event is valid until the next call. A truncated event throws kCorrupt with its offset,
+  // unless `may_be_cut`, which treats it as the end of the file.
   std::optional<std::string_view> Next(bool may_be_cut = false);
 
  private:

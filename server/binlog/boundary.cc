@@ -5,7 +5,8 @@ namespace {
 
 // Bounds the work of ToCursor, and the runs that one boundary keeps alive.
 constexpr size_t kMostRuns = 256;
-// No more than the rest of a cursor takes, which a buffer's limit on entries covers.
+// Sets up to this size are not counted. They take no more memory than the rest of a cursor, which a
+// buffer's limit on the number of entries already bounds.
 constexpr size_t kMostBytesOfShortSets = 512;
 
 size_t GtidMemoryOf(const Cursor& cursor) {

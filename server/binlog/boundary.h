@@ -7,25 +7,25 @@
 
 namespace millrace::binlog {
 
-// A cursor that is cheap to copy and to advance, however long its GTID set: a shared base, and what
-// has changed since. The next GTID of the same origin costs no allocation, and any other a small
-// one.
+// Boundary is the cursor between two transactions, in a form that is cheap to copy and to advance
+// however long its GTID set is: a shared, immutable base, and the GTIDs added since. The next GTID
+// of the same origin costs no allocation. It is a value, so any thread may hold a copy.
 class Boundary {
  public:
   // `last` is the GTID of the transaction before `cursor`, if that is known.
   explicit Boundary(Cursor cursor, Gtid last = {});
 
-  // Advances to `after`, which one transaction with `gtid` (null for none) separates from here in
-  // the same file and schema version. False if that takes a new base.
+  // Advances over one transaction with `gtid` (null for none) to `after`, which must be in the same
+  // file and schema version. Returns false if the caller has to make a new Boundary instead.
   bool TryAdvance(const Position& after, const Gtid* gtid);
 
   Cursor ToCursor() const;
-  // Of the transaction before it, even while an open XA transaction holds the cursor back.
+  // The time of the last transaction, even while an open XA transaction holds the cursor back.
   uint32_t time() const {
     const std::optional<Position>& acknowledged = base().cursor.acknowledged;
     return acknowledged ? acknowledged->timestamp : timestamp_;
   }
-  // The bytes of the GTID sets that it does not share with `other`; 0 if those are short.
+  // The bytes of this boundary's GTID sets; 0 if it shares them with `other`, or they are short.
   size_t MemoryBeyond(const Boundary& other) const {
     return run_->base == other.run_->base ? 0 : base().memory;
   }
@@ -41,14 +41,14 @@ class Boundary {
     std::shared_ptr<const Base> base;
     Gtid first;
     std::shared_ptr<const Run> previous;
-    uint64_t previous_end = 0;  // The last number of that run.
+    uint64_t previous_end = 0;  // The last GTID number of `previous`.
     size_t depth = 0;           // How many runs lie before it.
   };
 
   const Base& base() const { return *run_->base; }
 
   std::shared_ptr<const Run> run_;
-  uint64_t gtid_number_;  // The last of the run.
+  uint64_t gtid_number_;  // The last GTID number of `run_`.
   uint64_t offset_;
   uint32_t timestamp_;
   uint32_t server_id_;

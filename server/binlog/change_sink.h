@@ -14,7 +14,7 @@
 
 namespace millrace::binlog {
 
-// Canal's EventType, with its numbers.
+// ChangeType is Canal's EventType, with the same numbers.
 enum class ChangeType : uint8_t {
   kInsert = 1,
   kUpdate = 2,
@@ -30,9 +30,9 @@ enum class ChangeType : uint8_t {
 };
 
 ChangeType TypeOf(rows::RowOperation operation);
-std::string_view NameOf(ChangeType type);  // Canal's.
+std::string_view NameOf(ChangeType type);  // As Canal spells it.
 
-// A change that is delivered as SQL. What is unset here is absent from the entry.
+// TextChange is a change that is delivered as SQL. An unset member is left out of the entry.
 struct TextChange {
   ChangeType type = ChangeType::kQuery;
   std::optional<bool> is_ddl;
@@ -41,20 +41,20 @@ struct TextChange {
   std::string database;
   std::optional<std::string> table;
   std::vector<tsdb::TableName> further_tables;
-  std::vector<std::pair<std::string, std::string>> session;  // Variables; only if exact.
+  std::vector<std::pair<std::string, std::string>> session;  // Variables, if `exact`.
   std::vector<std::pair<std::string, std::string>> props;    // For the header; see proto/exact.h.
 
   bool is_table_ddl() const { return is_ddl.value_or(false) && type != ChangeType::kQuery; }
 };
 
-// What all changes of one transaction share. Borrowed until ChangeSink::Reach.
+// TransactionInfo is what all changes of a transaction share. It is valid until ChangeSink::Reach.
 struct TransactionInfo {
   const Position& after;         // Its GTID set includes the transaction.
   const GtidEvent* gtid;         // Null if there is none.
-  const Gtid* loaded = nullptr;  // What names a snapshot's transaction in its place.
+  const Gtid* loaded = nullptr;  // Identifies a snapshot's transaction, which has no `gtid`.
 };
 
-// What is constant for the rows of one table. A sink adds its own part by deriving from it.
+// PreparedTable holds what is the same for all rows of a table. A sink derives from it to add more.
 struct PreparedTable {
   explicit PreparedTable(rows::RowLayout row_layout) : layout(std::move(row_layout)) {}
   virtual ~PreparedTable() = default;
@@ -62,7 +62,8 @@ struct PreparedTable {
   rows::RowLayout layout;
 };
 
-// Takes committed, filtered changes in binlog order.
+// ChangeSink receives committed, filtered changes in binlog order. Whoever runs a Decoder owns the
+// sink, and only the decoder's thread calls it. What a sink throws comes out of Decoder::Feed.
 class ChangeSink {
  public:
   virtual ~ChangeSink() = default;
@@ -71,21 +72,21 @@ class ChangeSink {
     return std::make_shared<PreparedTable>(std::move(layout));
   }
 
-  // Whether it takes the deletes and updates of a table that the filter leaves out.
+  // Whether the sink wants the deletes and updates of a table that the filter leaves out.
   virtual bool WantsCascadesOf(const tsdb::TableName& /*table*/) { return false; }
 
-  // Any statement, filtered or not, once the schema has taken it in.
+  // Receives every statement, filtered out or not, after it has been applied to the schema.
   virtual void NoteStatement(const tsdb::Statement& /*statement*/,
                              const tsdb::StatementSummary& /*summary*/) {}
 
-  // Comes before the changes of a transaction or statement; `after` is the boundary behind it.
+  // Is called before the changes of a transaction or statement. `after` is the boundary at its end.
   virtual void Open(const TransactionInfo& transaction, const Boundary& after) = 0;
   virtual void Begin(const EventPlace& place, uint32_t thread_id) = 0;
-  // `table` is one that Prepare made; `rows` stands before its first row.
+  // `table` comes from Prepare. Call rows.Next() to get the first row.
   virtual void Rows(const EventPlace& place, const PreparedTable& table, rows::RowReader& rows) = 0;
   virtual void Text(const EventPlace& place, const TextChange& change) = 0;
   virtual void End(const EventPlace& place, uint64_t xid) = 0;
-  // All before `boundary` has been passed on or filtered out.
+  // Everything before `boundary` has been passed to the sink or filtered out.
   virtual void Reach(const Boundary& boundary) = 0;
 };
 

@@ -121,9 +121,9 @@ void Collector::OnRows(const Event& event, rows::RowsFormat format) {
   if (ends_statement) tables_.clear();
 }
 
-// The text holds values, so it goes only where its table goes, and never past a column filter
-// or a mask. MySQL maps a statement's own table first, before those of triggers. MariaDB may give
-// the text of a trigger's statement instead, so there it can be about any of the tables.
+// The statement's text holds row values, so it is delivered only if its table is, and never past a
+// column filter or a mask. MySQL maps a statement's own table first, before those of triggers.
+// MariaDB may log a trigger's statement instead, so there the text can be about any of the tables.
 void Collector::AddRowsQuery() {
   PlacedText text = *std::exchange(rows_query_, std::nullopt);
   const TableCatalog::Entry& named = *tables_.front().second;

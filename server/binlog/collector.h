@@ -11,15 +11,17 @@
 
 namespace millrace::binlog {
 
-// Filters the content of each group into a HeldTransaction, and takes its DDL to the history.
+// Collector gathers the wanted events of each group in a HeldTransaction, and applies its DDL to
+// the schema history. A Decoder owns it and calls it from one thread. It throws kCorrupt for a
+// malformed event, and kRefused for a change that cannot be delivered.
 class Collector : public GroupVisitor {
  public:
   // All arguments must outlive it.
   Collector(TableCatalog& catalog, const DecodeOptions& options, DdlContext* ddl_context = nullptr);
 
   HeldTransaction& held() { return held_; }
-  // The consumer has the current group already. Only its DDL counts, or its rows if it is the
-  // first half of an XA transaction.
+  // Says that the consumer has acknowledged the current group. Its DDL is still applied, but its
+  // rows are kept only if it is the first half of an XA transaction.
   void MarkAcknowledged() { acknowledged_ = true; }
   bool acknowledged() const { return acknowledged_; }
 
@@ -48,7 +50,7 @@ class Collector : public GroupVisitor {
   HeldTransaction held_;
   bool acknowledged_ = false;
 
-  // Of the current statement.
+  // These belong to the current statement.
   std::vector<std::pair<uint64_t, TableCatalog::Entry*>> tables_;
   std::optional<PlacedText> rows_query_;
   std::vector<PlacedText> context_;

@@ -5,8 +5,8 @@
 
 namespace millrace::binlog {
 
-// The plain query or rows event that one of MariaDB's compressed events stands for, with the same
-// place. Its body is a finished text of `arena`. Throws kCorrupt.
+// Unpacked turns one of MariaDB's compressed events into the plain query or rows event, at the same
+// place. The body is a finished text of `arena`. It throws kCorrupt.
 Event Unpacked(const Event& compressed, rows::TextArena& arena);
 
 }  // namespace millrace::binlog

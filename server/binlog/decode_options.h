@@ -14,7 +14,7 @@
 
 namespace millrace::binlog {
 
-// What one consumer is to get, and in which form.
+// DecodeOptions says what one consumer gets, and in which form.
 struct DecodeOptions {
   // Throws kInvalid for a malformed filter.
   explicit DecodeOptions(const filter::FilterSettings& settings)
@@ -27,8 +27,9 @@ struct DecodeOptions {
     tables.SetAsTyped(settings.tables_as_typed, settings.black_tables_as_typed);
   }
 
-  // Applies the column filter and the masks. `make` gets the filter, and gives the layout.
-  // Throws kInvalid if a rule for this table has never matched a column.
+  // Builds a table's layout with the column filter and the masks. `make` takes a predicate on
+  // column names and returns the layout. Sets `hides` if any column is dropped or masked. Throws
+  // kInvalid if a mask rule for this table has never matched a column.
   template <typename Make>
   rows::RowLayout Shape(const tsdb::TableName& name, const tsdb::Table& table, bool& hides,
                         const Make& make) const {
@@ -52,7 +53,7 @@ struct DecodeOptions {
 
   void MakeExact() {
     exact = true;
-    zone = rows::TimeZone();  // Where clocks go back, local text would stand for two instants.
+    zone = rows::TimeZone();  // UTC, since a local time is ambiguous when clocks go back.
     drop.drop_transaction_markers = false;
   }
 
@@ -62,7 +63,8 @@ struct DecodeOptions {
   filter::ColumnFilter columns;
   std::shared_ptr<Masks> masks;  // Copies of these options share it.
   std::function<void(const tsdb::Statement&, const tsdb::Origin&)> on_ddl;
-  // Set if a broker's routing rules can be read in two ways. It throws where those differ.
+  // Is set if a broker's routing rules have two readings (see filter/as_typed.h). It throws for a
+  // table on which they disagree.
   std::function<void(const std::string& database, const std::string& table)> check_route;
   rows::TimeZone zone;
   bool exact = false;  // See proto/exact.h.

@@ -5,7 +5,7 @@
 namespace millrace::binlog {
 namespace {
 
-// After a change of log_bin, the times of two files tell their order, and their names do not.
+// After a change of log_bin, file names no longer give the order of files, but their times do.
 bool HasReached(const Position& position, const Position& goal) {
   const bool comparable =
       (position.gtids && goal.gtids) || BinlogBaseName(position.file) == BinlogBaseName(goal.file);
@@ -118,7 +118,8 @@ std::optional<Decoder::Prepared> Decoder::TakePrepared() {
   return prepared;
 }
 
-// A prepared transaction keeps its tables locked, so today's definitions are those of its time.
+// Fetches an XA transaction that was prepared before this dump began. It has kept its tables locked
+// since, so the definitions at its commit also fit its rows.
 Decoder::Prepared Decoder::FindEarlierPrepare() {
   Position commit = reader_.position();
   commit.offset = reader_.group().start.offset;
@@ -155,7 +156,8 @@ Boundary Decoder::ReadBoundary() const {
       gtid != nullptr ? gtid->gtid() : Gtid{});
 }
 
-// The boundary while XA transactions are open, or what was acknowledged is being read again.
+// The boundary to report. It stays before the oldest open XA transaction, so that a restart reads
+// that again, and its `acknowledged` says how far the consumer has really come.
 Boundary Decoder::HeldBackBoundary() {
   const Position& position = reader_.position();
   if (acknowledged_ && HasReached(position, *acknowledged_)) acknowledged_.reset();

@@ -9,14 +9,19 @@
 
 namespace millrace::binlog {
 
-// Turns the events of one dump into committed changes and the boundaries between them.
+// Decoder turns the events of one dump into committed changes and the boundaries between them. A
+// consumer's reader or a command owns it, and calls it from one thread. It throws an Error that
+// names the binlog position, and is then of no further use.
+//
+// Events go through GroupReader, which finds transactions, to Collector, which filters and holds
+// them. At the commit, rows::RowReader decodes them for the ChangeSink.
 class Decoder : private GroupVisitor {
  public:
-  // `history` stands at the cursor's version. All references must outlive the decoder.
+  // `history` must be at the cursor's schema version. All references must outlive the decoder.
   Decoder(const Cursor& from, const ReadMode& mode, tsdb::History& history,
           const DecodeOptions& options, ChangeSink& sink, Lookups& lookups);
 
-  // After an Error, go on with a new decoder at reached().
+  // Takes one whole event. After an Error, go on with a new decoder at reached().
   Event Feed(std::string_view bytes) {
     const Event event = reader_.Feed(bytes);
     catalog_.Pass(event);
@@ -24,9 +29,10 @@ class Decoder : private GroupVisitor {
   }
   void StartFile(const std::string& name) { reader_.StartFile(name); }
 
-  // What all later boundaries say of a snapshot.
+  // Sets the snapshot progress that all later boundaries carry.
   void SetLoad(const SnapshotProgress& progress);
-  // Between transactions: reaches a boundary where it stands, after any changes that `write` makes.
+  // Lets `write` give the sink changes that are not from the binlog, and then gives the sink a
+  // boundary at the current position. Call it only between transactions.
   void Interject(const std::function<void(const Boundary& after)>& write);
 
   // Null unless the options are exact and the lookups have a source.
@@ -36,12 +42,13 @@ class Decoder : private GroupVisitor {
   const Position& position() const { return reader_.position(); }  // The last that was read.
   uint32_t server_version() const { return reader_.server_version(); }
   bool in_transaction() const { return reader_.in_group(); }
-  // It is reading again what was acknowledged, to rebuild open XA transactions.
+  // Whether it is reading acknowledged transactions again, to rebuild open XA transactions.
   bool replaying() const { return acknowledged_.has_value(); }
-  // The sink has a part of the transaction behind reached().
+  // Whether the sink has received a part of the transaction that follows reached().
   bool delivering() const { return delivering_; }
 
  private:
+  // An XA transaction that is prepared, and waits for its commit or rollback.
   struct Prepared {
     std::string xa_id;
     Cursor before;

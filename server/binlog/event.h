@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+// This header defines binlog events: their types, their common header, and their place in a file.
+
 namespace millrace::binlog {
 
 enum class EventType : uint8_t {
@@ -70,22 +72,23 @@ struct EventHeader {
   uint16_t flags;
 };
 
-// Reads the first kHeaderSize bytes. Throws kCorrupt if there are fewer, or if the size that they
-// declare is below that or above kMaxEventSize.
+// Reads the first kHeaderSize bytes. Throws kCorrupt if there are fewer, or if the event's declared
+// size is below kHeaderSize or above kMaxEventSize.
 EventHeader ParseHeader(std::string_view bytes);
 
+// Where a change comes from, and how it relates to a snapshot that is under way.
 enum class Provenance : uint8_t {
   kLogged,
-  kLoaded,      // A snapshot has read it.
+  kLoaded,      // Read from its table by a snapshot.
   kUnfinished,  // Logged, for a table that a snapshot has yet to finish.
-  kBesideLoad,  // Logged, for another table.
+  kBesideLoad,  // Logged during a snapshot, for any other table.
 };
 
 // Whether a snapshot is replacing the table of an entry; see exact::kReplacement.
 enum class Replacement : uint8_t { kNone, kAwaited, kFilling };
 
-// What an entry's header says of its event. Events inside a compressed transaction have the offset
-// and the length of the payload.
+// EventPlace is what an entry's header says about its event. An event inside a compressed
+// transaction has the offset and the length of the whole payload.
 struct EventPlace {
   uint64_t offset = 0;
   uint32_t length = 0;
@@ -97,7 +100,7 @@ struct EventPlace {
   bool generated_later = false;  // See exact::kGeneratedLater.
 };
 
-// A checked event. It borrows the bytes it was read from.
+// Event is an event that EventChecker has accepted. It borrows the bytes that it was read from.
 struct Event {
   EventType type;
   uint16_t flags;

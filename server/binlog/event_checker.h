@@ -8,15 +8,15 @@
 
 namespace millrace::binlog {
 
-// Verifies the size, checksum and place of each event of one dump or file, and follows the offset
-// in 64 bits, where headers have 32.
+// EventChecker verifies the size, checksum and offset of each event of one dump or file. It tracks
+// the offset in 64 bits, because event headers have only 32. A GroupReader owns it; one thread.
 class EventChecker {
  public:
-  // `gaps` is for a dump by GTID, which leaves out transactions. The first event has a checksum,
-  // or is a format description.
+  // Set `gaps` for a dump by GTID, which leaves out transactions. The first event must have a
+  // checksum, or be a format description.
   EventChecker(std::string file, uint64_t offset, bool gaps);
 
-  // Throws kCorrupt, and then stays where it was.
+  // Throws kCorrupt for a bad event, and does not advance then.
   Event Check(std::string_view bytes);
 
   // Where the next event is due.
@@ -24,7 +24,7 @@ class EventChecker {
   uint64_t offset() const { return offset_; }
   uint32_t server_version() const { return server_version_; }
 
-  // After a gap, an offset is taken to be the first that fits from here on.
+  // After a gap, only an offset's low 32 bits are known. The lowest match from `offset` on is used.
   void ExpectNoLessThan(uint64_t offset) { floor_ = offset; }
 
  private:
@@ -38,9 +38,9 @@ class EventChecker {
   uint32_t server_version_ = 0;
 };
 
-// 80033 for "8.0.33-log", with tsdb::kMariaDb added for MariaDB; 0 for what does not start so.
+// Gives 80033 for "8.0.33-log", plus tsdb::kMariaDb for MariaDB; 0 if `text` is not a version.
 uint32_t ParseServerVersion(std::string_view text);
-// Throws kRefused, naming the server, if a binlog's is known to be older than `first`.
+// Throws kRefused if `server_version` is known and is older than `first`.
 void RequireVersion(uint32_t server_version, uint32_t first);
 
 }  // namespace millrace::binlog

@@ -116,8 +116,8 @@ void GroupReader::NoteRestart() {
   visitor_.OnStatement(event, query);
 }
 
-// The position stays in the old file until the server's own list shows that nothing more was
-// committed there, so that a reader which connects again is refused again.
+// The position stays in the old file until the new file's GTID list shows that nothing more was
+// committed in the old one. Otherwise a reader could reconnect and so get past the refusal.
 void GroupReader::DispatchAfterRestart(const Event& event) {
   if (event.type == EventType::kRotate || event.type == EventType::kStartEncryption) return;
   if (event.type == EventType::kFormatDescription) {
@@ -220,7 +220,7 @@ void GroupReader::DispatchInGroup(const Event& event) {
     case EventType::kXaPrepare:
       End(event, ByteReader(event.body).U8() != 0 ? Ending::kCommit : Ending::kXaPrepare);
       break;
-    // The file of a LOAD DATA, whose statement follows, and group replication's bookkeeping.
+    // These hold the file of a LOAD DATA, whose statement follows, or group replication's state.
     case EventType::kBeginLoadQuery:
     case EventType::kAppendBlock:
     case EventType::kDeleteFile:
@@ -232,7 +232,7 @@ void GroupReader::DispatchInGroup(const Event& event) {
   }
 }
 
-// The server writes each of these texts itself, so a user's statement is never taken for one.
+// The server generates these texts itself, so a user's statement is never mistaken for one.
 void GroupReader::DispatchQuery(const Event& event) {
   const QueryEvent query = ParseQuery(event);
   std::string_view rest = query.sql;
@@ -259,7 +259,7 @@ void GroupReader::DispatchQuery(const Event& event) {
   } else if (Consume(rest, "ROLLBACK TO ")) {
     visitor_.OnRollbackTo(SavepointName(rest));
   } else if (!rest.starts_with("XA END ")) {
-    // The commit of a two-phase ALTER repeats the statement.
+    // A two-phase ALTER counts only at its commit, which repeats the statement.
     if (group_.gtid == nullptr || !gtid_.opening().unfinished_alter) {
       visitor_.OnStatement(event, query);
     }
@@ -306,7 +306,7 @@ void GroupReader::StartMariaDbGroup(const Event& event) {
   group_.transactional = !gtid_.opening().standalone;
   group_.begin = event.place;
   group_.xa_id = gtid_.opening().xa_id;
-  // Once a number falls back, only file and offset order the positions.
+  // If MariaDB's sequence number goes back, GTIDs no longer order positions. File and offset do.
   if (position_.gtids && !position_.gtids->IsFollowedBy(gtid_.gtid())) position_.gtids.reset();
 }
 

@@ -22,17 +22,18 @@ enum class Ending {
   kXaRollback,
 };
 
-// The events between two boundaries: a transaction, a half of an XA transaction, or one statement.
+// Group describes the events between two boundaries: a transaction, one half of an XA transaction,
+// or one statement.
 struct Group {
   EventPlace start;
   const GtidEvent* gtid = nullptr;  // Null if it is anonymous.
-  uint32_t commit_time = 0;         // Events have the time their statement began. 0 before MySQL 8.
-  bool transactional = false;       // It has a BEGIN, an XA START, or a GTID in their place.
+  uint32_t commit_time = 0;    // 0 before MySQL 8. An event's own time is when its statement began.
+  bool transactional = false;  // It has a BEGIN, an XA START, or a GTID in their place.
   EventPlace begin;
   uint32_t thread_id = 0;
   std::string session;  // The status variables of its BEGIN.
 
-  // Known at its end.
+  // These are known only at the group's end.
   Ending ending = Ending::kCommit;
   EventPlace end;
   uint64_t xid = 0;
@@ -41,47 +42,52 @@ struct Group {
 
 class GroupReader;
 
+// GroupVisitor receives the content of each group from a GroupReader, on the reader's thread.
 class GroupVisitor {
  public:
   virtual ~GroupVisitor() = default;
 
   // Until OnEnd, the reader's position is the boundary before the group. A group that a crash of
-  // MariaDB cut short has no OnEnd: its CREATE TABLE is repeated as failed, and OnMove follows.
+  // MariaDB cut short gets no OnEnd: its CREATE TABLE, if it has one, is passed to OnStatement
+  // again as failed, and OnMove follows.
   virtual void OnStart(const GroupReader& /*reader*/) {}
-  // Any statement that neither opens nor closes the group, savepoints aside.
+  // Receives any statement that is not a savepoint, and neither opens nor closes the group.
   virtual void OnStatement(const Event& /*event*/, const QueryEvent& /*query*/) {}
   virtual void OnSavepoint(const std::string& /*name*/) {}
   virtual void OnRollbackTo(const std::string& /*name*/) {}
-  // Table maps, rows, rows queries, and the context of a statement.
+  // Receives table maps, rows, rows queries, and a statement's Intvar, Rand and User_var events.
   virtual void OnEvent(const Event& /*event*/) {}
   virtual void OnEnd() {}
   // The position has moved between groups, as it does to the next file.
   virtual void OnMove() {}
-  // The source has lost changes here. By default that is kRefused.
+  // The source says that changes are missing from its binlog here. By default this throws kRefused.
   virtual void OnIncident(const Event& event);
 };
 
-// How a stream of events relates to the position that it is read from.
+// ReadMode says how a dump relates to the position that it starts from.
 struct ReadMode {
-  bool by_gtid = false;   // The source leaves out the position's GTID set.
+  bool by_gtid = false;   // The source skips the transactions in the position's GTID set.
   bool has_gtids = true;  // A position without a GTID set may gain one.
   // MySQL's gtid_purged when the dump began. A file's list of previous GTIDs lacks those that were
   // never logged here, such as the ones that came with a restored backup.
   GtidSet purged = {};
 };
 
-// Finds the groups in the events of one dump, and follows the position across them.
+// GroupReader splits the events of one dump into groups, and tracks the position between them. A
+// Decoder or a scan of the binlog owns it, and calls it from one thread. It throws kCorrupt for a
+// damaged or misplaced event, and kRefused where the binlog has lost changes or was reset.
 class GroupReader {
  public:
   // Events before `from` in its file are checked and passed over.
   GroupReader(Position from, const ReadMode& mode, GroupVisitor& visitor);
 
-  // Takes one whole event. An Error, the visitor's too, comes out with the event's place in its
-  // text; this object is then of no further use.
+  // Takes one whole event. Adds the event's position to the text of any Error, the visitor's too.
+  // The reader is of no further use after one.
   Event Feed(std::string_view bytes);
-  // For files, which have no rotate event in front. Only MariaDB may leave one inside a group.
+  // Call this before each file that is read from disk, since no rotate event announces it. Only
+  // MariaDB may end a file inside a group.
   void StartFile(const std::string& name);
-  // Takes the file's previous GTIDs now, without waiting for a transaction that has a GTID.
+  // Puts the file's previous GTIDs in the position now, and not at the first transaction with one.
   void AdoptGtids();
 
   const Position& position() const { return position_; }  // The last boundary.
@@ -90,7 +96,7 @@ class GroupReader {
   uint32_t server_version() const { return checker_.server_version(); }
 
  private:
-  // What is kept from the end of a file that MariaDB did not close until the next file's GTID list.
+  // What is remembered of a file that MariaDB did not close, until the next file's GTID list comes.
   struct Restart {
     std::optional<Gtid> unfinished;
     uint32_t file_created = 0;
@@ -119,7 +125,7 @@ class GroupReader {
   Group group_;
   bool in_group_ = false;
   std::optional<Restart> restart_;
-  // The open transaction's CREATE TABLE, as of a CREATE ... SELECT, with its event's body.
+  // The CREATE TABLE of an open CREATE ... SELECT, and a copy of its event's body.
   std::optional<std::pair<Event, std::string>> create_;
 };
 

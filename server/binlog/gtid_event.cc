@@ -12,7 +12,7 @@ constexpr size_t kUuidSize = 16;
 constexpr uint8_t kLogicalClock = 2;
 constexpr uint64_t kMicrosecondsPerSecond = 1'000'000;
 
-// An integer of MySQL's serialization library: the low one bits count the bytes that follow.
+// Reads a varint of MySQL's serialization library: its trailing 1 bits count the bytes that follow.
 uint64_t ReadVariable(ByteReader& in) {
   const uint8_t first = in.U8();
   const int more = std::countr_one(first);
@@ -97,7 +97,7 @@ void GtidEvent::ParsePlain(std::string_view body) {
   commit_time_ = CommitTimeOf(body);
 }
 
-// After a head of three numbers come the fields in order, each behind its own number.
+// The event has a header of three varints, and then its fields in order, each after its number.
 void GtidEvent::ParseTagged(std::string_view body) {
   ByteReader in(body);
   for (int i = 0; i < 3; ++i) ReadVariable(in);

@@ -9,15 +9,15 @@
 
 namespace millrace::binlog {
 
-// The event that opens a transaction. One object is reused, so that a run of transactions from one
-// server formats its UUID once.
+// GtidEvent holds the parsed event that opens a transaction. A GroupReader owns one and reuses it
+// on its thread, so that a run of transactions from one server formats the UUID only once.
 class GtidEvent {
  public:
-  // What only MariaDB's event tells. It also stands for BEGIN and XA START.
+  // What only MariaDB's GTID event has. That event also takes the place of BEGIN and XA START.
   struct Opening {
     bool standalone = false;        // One statement follows, and no COMMIT.
-    bool unfinished_alter = false;  // That is the start of a two-phase ALTER, or its rollback.
-    std::string xa_id;              // Of either half of an XA transaction.
+    bool unfinished_alter = false;  // The statement starts a two-phase ALTER, or rolls one back.
+    std::string xa_id;              // Set in both halves of an XA transaction.
   };
 
   // Takes a kGtid, kTaggedGtid or kMariaDbGtid event. Throws kCorrupt.
@@ -44,11 +44,10 @@ class GtidEvent {
   Opening opening_;
 };
 
-// The position that a kGtidList event gives, as GtidSet::After does. Throws kCorrupt.
+// The GTID set of a kGtidList event; see GtidSet::After. Throws kCorrupt.
 std::optional<GtidSet> ParseGtidList(std::string_view body);
 
-// When the server committed the transaction of a kGtid or kAnonymousGtid event; 0 if it does not
-// say.
+// The commit time in a kGtid or kAnonymousGtid event; 0 if it has none.
 uint32_t CommitTimeOf(std::string_view body);
 
 }  // namespace millrace::binlog

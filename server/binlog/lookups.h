@@ -7,6 +7,8 @@
 #include "server/binlog/group_reader.h"
 #include "tsdb/schema.h"
 
+// This header declares what a decoder needs from the source, so that it needs no socket itself.
+
 namespace millrace::binlog {
 
 // Whether `place` is certain to lie further on than `position` in the files of one server.
@@ -15,17 +17,18 @@ inline bool IsAhead(const Position& place, const Position& position) {
          BinlogBaseName(place.file) == BinlogBaseName(position.file);
 }
 
-// A table that the source has otherwise than its binlog says.
+// LiveDifference describes a table whose live definition is not the one that the binlog leads to.
 struct LiveDifference {
   std::shared_ptr<const tsdb::Table> expected;  // The model, after all DDL that was logged since.
   std::shared_ptr<const tsdb::Table> live;
-  // `expected` is only up to a statement that does not fit it, so the two do not show what changed.
+  // A later statement does not fit `expected`, which stops before it. So comparing the two tables
+  // does not show what changed.
   bool is_partial = false;
 };
 
 struct TextChange;
 
-// A statement, before the schema has taken it in.
+// LoggedStatement is a statement with its context, before it is applied to the schema.
 struct LoggedStatement {
   const Event& event;
   const QueryEvent& query;
@@ -35,24 +38,26 @@ struct LoggedStatement {
   const tsdb::Schema& schema;
 };
 
-// What a copy of a table does not get right by running a statement on it.
+// What would come out differently if a copy of the table ran the same statement.
 enum class Irreproducible { kNothing, kValues, kDefinition };
 
-// Tells an exact subscription what its DDL meant on the source, beyond the text.
+// DdlContext adds to an exact subscription's DDL what it meant on the source, beyond its text. A
+// Decoder owns it and calls it from one thread.
 class DdlContext {
  public:
   virtual ~DdlContext() = default;
 
-  // Takes every statement in order, with its entry if it has one.
+  // Receives every statement in order. `change` is null if the statement is not delivered.
   virtual void Describe(const LoggedStatement& logged, TextChange* change) = 0;
-  // Takes a snapshot's CREATE TABLE, as the source shows it now.
+  // Does the same for a snapshot's CREATE TABLE, which is the source's present definition.
   virtual void DescribeLoaded(const tsdb::Schema& schema, TextChange& change) const = 0;
-  // Of the first table of the last statement, if that had an entry.
+  // Answers for the first table of the last statement, if that statement was delivered.
   virtual Irreproducible irreproducible() const = 0;
 };
 
-// What a decoder asks for when the events before it are not enough. Each call throws kRefused,
-// with the reason and the way out, if there is no answer that is certain.
+// Lookups answers a decoder's questions when the binlog alone is not enough, usually by asking the
+// source. Whoever runs the decoder owns it, and only that thread calls it. A call throws kRefused,
+// with the reason and the remedy, if no answer is certain.
 class Lookups {
  public:
   using Model = std::shared_ptr<const tsdb::Table>;
@@ -75,11 +80,11 @@ class Lookups {
                                                 const Position& /*position*/) {
     return std::nullopt;
   }
-  // The table of that name as the source has it now; null if that cannot be had.
+  // The source's present definition of the table; null if it cannot be read.
   virtual Model ReadLive(const tsdb::Table& /*model*/, const Position& /*position*/) {
     return nullptr;
   }
-  // Ends the connection that those two may keep. False if it is too early for that.
+  // Closes the connection that Compare and ReadLive may keep open. False if it is not idle yet.
   virtual bool ReleaseIfIdle() { return true; }
 
   // For a decoder that starts at `position`; null if there is no source to ask.
@@ -96,8 +101,8 @@ class Lookups {
            ShellWord(table.ToString()) + "`, or leave the table out of the filter";
   }
 
-  // Shows `visitor` the group that prepared an XA transaction which is open at `position`, and
-  // returns it, without its GTID.
+  // Finds the group that prepared an XA transaction which is still open at `position`. Passes its
+  // events to `visitor`, and returns the group without its GTID.
   virtual Group VisitPrepare(const std::string& xa_id, const Position& position,
                              GroupVisitor& visitor) = 0;
 };

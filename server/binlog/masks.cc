@@ -1,6 +1,5 @@
 #include "server/binlog/masks.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
@@ -15,10 +14,10 @@ namespace {
 constexpr size_t kShortestSecret = 16;
 constexpr uint32_t kLatestVersion = 999'999;
 
-// Two kinds of facts are kept among the heirs, which every release stores and merges as a whole.
-// No column has this name. Its entry lists the rules that have matched a column at some time.
+// The lineage holds two more kinds of facts, since every release stores and merges it as a whole.
+// First, this key, which is no column's name, lists the rules that have ever matched a column.
 constexpr const char* kMatched = "matched";
-// Before a rule, it marks a column whose value is computed from that rule's. No rule starts so.
+// Second, this prefix, which no rule has, marks a column that is computed from the rule's column.
 constexpr std::string_view kComputedFrom = "computed:";
 
 std::string RuleOf(const std::string& origin) {
@@ -90,7 +89,7 @@ Masks::Masks(std::string_view rules, const std::string& secret, std::string_view
       if (!rules_.emplace(name, ParseMask(Trim(column.substr(equals + 1)), secret)).second) {
         Fail(ErrorKind::kInvalid, "millrace.instance.mask names {} twice", name);
       }
-      heirs_[name].insert(name);
+      lineage_[name].insert(name);
       required_.insert(name);
     }
   }
@@ -108,31 +107,31 @@ Masks::Masks(std::string_view rules, const std::string& secret, std::string_view
 
 Masks::Rules Masks::RulesOf(const std::string& name) const {
   Rules rules;
-  if (const auto found = heirs_.find(name); found != heirs_.end()) rules = found->second;
+  if (const auto found = lineage_.find(name); found != lineage_.end()) rules = found->second;
   std::erase_if(rules, [this](const std::string& rule) { return !rules_.contains(rule); });
   return rules;
 }
 
 Masks::Rules Masks::RulesOf(const tsdb::TableName& table) const {
   Rules rules;
-  for (const auto& [name, origins] : HeirsIn(heirs_, table)) rules.merge(RulesOf(name));
+  for (const auto& [name, origins] : LineageOf(lineage_, table)) rules.merge(RulesOf(name));
   return rules;
 }
 
 std::optional<rows::Mask> Masks::Of(const tsdb::TableName& table, std::string_view column) const {
   if (empty()) return std::nullopt;
   const MutexLock lock(mutex_);
-  const auto found = heirs_.find(MaskedName(table, column));
+  const auto found = lineage_.find(MaskedName(table, column));
   std::optional<rows::Mask> strictest;
-  if (found == heirs_.end()) return strictest;
+  if (found == lineage_.end()) return strictest;
   bool is_computed = false;
   for (const std::string& origin : found->second) {
     is_computed |= rules_.contains(RuleOf(origin)) && origin.starts_with(kComputedFrom);
     const auto rule = rules_.find(origin);
     if (rule != rules_.end() && (!strictest || rule->second < *strictest)) strictest = rule->second;
   }
-  // A prefix of REVERSE(a), or a hash of LEFT(a, 1), would show what the mask of `a` hides. So it
-  // takes a rule of the column's own to get a hash.
+  // A prefix of REVERSE(a), or a hash of LEFT(a, 1), would show what the mask of `a` hides. So a
+  // computed column becomes NULL, unless a rule of its own asks for a hash.
   if (is_computed && (!strictest || strictest->kind != rows::Mask::Kind::kHash))
     return rows::Mask{rows::Mask::Kind::kNull};
   return strictest;
@@ -141,7 +140,7 @@ std::optional<rows::Mask> Masks::Of(const tsdb::TableName& table, std::string_vi
 bool Masks::Concerns(const tsdb::TableName& table) const {
   if (empty()) return false;
   const MutexLock lock(mutex_);
-  for (const auto& [name, origins] : HeirsIn(heirs_, table)) {
+  for (const auto& [name, origins] : LineageOf(lineage_, table)) {
     for (const std::string& origin : origins) {
       if (rules_.contains(RuleOf(origin))) return true;
     }
@@ -151,7 +150,7 @@ bool Masks::Concerns(const tsdb::TableName& table) const {
 
 std::set<std::string> Masks::TableNames() const {
   std::set<std::string> names;
-  for (const auto& [name, origins] : heirs_) {
+  for (const auto& [name, origins] : lineage_) {
     if (name == kMatched || RulesOf(name).empty()) continue;
     const size_t start = name.find('.') + 1;
     names.insert(name.substr(start, name.find(':', start) - start));
@@ -187,16 +186,16 @@ void Masks::Note(const tsdb::TableName& table, std::span<const tsdb::Column> col
 void Masks::NoteColumns(const tsdb::TableName& table, std::span<const tsdb::Column> columns) {
   for (const tsdb::Column& column : columns) {
     for (const std::string& rule : RulesOf(MaskedName(table, column.name)))
-      heirs_[kMatched].insert(rule);
+      lineage_[kMatched].insert(rule);
   }
   for (bool grew = true; std::exchange(grew, false);) {
     for (const tsdb::Column& column : columns) {
       for (const std::string& input : column.inputs) {
-        const auto found = heirs_.find(MaskedName(table, input));
+        const auto found = lineage_.find(MaskedName(table, input));
         const std::string name = MaskedName(table, column.name);
-        if (found == heirs_.end() || found->first == name) continue;
+        if (found == lineage_.end() || found->first == name) continue;
         for (const std::string& origin : found->second)
-          grew |= heirs_[name].insert(std::string(kComputedFrom) + RuleOf(origin)).second;
+          grew |= lineage_[name].insert(std::string(kComputedFrom) + RuleOf(origin)).second;
       }
     }
   }
@@ -216,7 +215,7 @@ Masks::Rules Masks::AbsentFrom(std::span<const std::shared_ptr<const tsdb::Table
 }
 
 Masks::Rules Masks::NeverMatched(Rules rules) const {
-  if (const auto matched = heirs_.find(kMatched); matched != heirs_.end())
+  if (const auto matched = lineage_.find(kMatched); matched != lineage_.end())
     std::erase_if(rules, [&](const std::string& rule) { return matched->second.contains(rule); });
   return rules;
 }
@@ -243,10 +242,10 @@ void Masks::Follow(const tsdb::Statement& statement) {
   if (empty()) return;
   const tsdb::ParsedStatement parsed = tsdb::Parse(statement);
   const MutexLock lock(mutex_);
-  AddLaterNames(heirs_, statement, parsed);
+  AddLaterNames(lineage_, statement, parsed);
   table_names_.reset();
   if (!parsed.problem.empty()) return;
-  // A column may be dropped again, or lose its expression, before a row shows it.
+  // Note the columns now: one may be dropped, or lose its expression, before any row shows it.
   std::vector<tsdb::Column> defined;
   defined.reserve(parsed.change.columns.size());
   for (const tsdb::ColumnClause& clause : parsed.change.columns)
@@ -255,23 +254,23 @@ void Masks::Follow(const tsdb::Statement& statement) {
 }
 
 void Masks::FollowBack(const Rules& rules, std::span<const tsdb::Statement> statements) {
-  Heirs earlier = heirs();
+  MaskLineage earlier = heirs();
   for (auto& [name, origins] : earlier)
     std::erase_if(origins, [&](const std::string& origin) { return !rules.contains(origin); });
-  std::erase_if(earlier, [](const auto& heir) { return heir.second.empty(); });
+  std::erase_if(earlier, [](const auto& entry) { return entry.second.empty(); });
   for (auto statement = statements.rbegin(); statement != statements.rend(); ++statement)
     AddEarlierNames(earlier, *statement, tsdb::Parse(*statement));
   Adopt(earlier);
 }
 
-Masks::Heirs Masks::heirs() const {
+MaskLineage Masks::heirs() const {
   const MutexLock lock(mutex_);
-  return heirs_;
+  return lineage_;
 }
 
-void Masks::Adopt(const Heirs& heirs) {
+void Masks::Adopt(const MaskLineage& lineage) {
   const MutexLock lock(mutex_);
-  MergeHeirs(heirs_, heirs);
+  MergeLineage(lineage_, lineage);
   table_names_.reset();
 }
 

@@ -85,7 +85,7 @@ size_t PayloadReader::Unpack(char* out, size_t room) {
       Fail(ErrorKind::kCorrupt, "cannot unpack a transaction: {}", ZSTD_getErrorName(result));
     }
     input_.remove_prefix(input.pos);
-    // A frame that is cut shows as a cut event, or as a transaction without an end.
+    // A truncated frame is reported later, as a truncated event or a transaction without an end.
     frame_open_ = result != 0 && (input.pos > 0 || output.pos > 0);
   }
   return output.pos;

@@ -10,8 +10,9 @@ struct ZSTD_DCtx_s;
 
 namespace millrace::binlog {
 
-// Unpacks a compressed transaction one event at a time, so that it is never in memory whole.
-// Throws kCorrupt.
+// PayloadReader unpacks a compressed transaction one event at a time, so that it is never in memory
+// whole. A GroupReader owns it and calls it from one thread. It throws kCorrupt for damaged data,
+// and kRefused for an unknown compression.
 class PayloadReader {
  public:
   // `payload` is borrowed until Next has returned nothing.

@@ -1,8 +1,7 @@
 #include "server/binlog/query_event.h"
 
-#include <algorithm>
-
 #include "base/byte_reader.h"
+#include "base/sql_text.h"
 #include "base/text.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/number_text.h"
@@ -20,7 +19,7 @@ struct Session {
   uint16_t client_collation = 0;
   uint16_t connection_collation = 0;
   uint16_t server_collation = 0;
-  bool hides_charset = false;  // It may stand behind a variable that is not known.
+  bool hides_charset = false;  // An unknown variable ended the parse before the character set.
   bool has_xid = false;
   uint32_t flags = 0;
   uint32_t microseconds = 0;
@@ -60,8 +59,8 @@ void SkipUpdatedDatabases(ByteReader& in) {
   for (uint8_t i = 0; count <= kMostListed && i < count; ++i) in.UntilNul();
 }
 
-// Variables have no length of their own, so reading ends at the first that is not listed. MySQL
-// writes them in a fixed order, with newer ones last.
+// Status variables carry no length, so parsing has to stop at the first unknown one. MySQL writes
+// them in a fixed order, with newer ones last.
 Session ParseSession(std::string_view variables) {
   Session session;
   ByteReader in(variables);
@@ -139,19 +138,15 @@ std::string_view CharsetName(uint32_t collation) {
   return charset->name;
 }
 
-bool IsAscii(std::string_view text) {
-  return std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; });
-}
-
 // MySQL reads the names that a binary client sends as UTF-8.
 std::string DecodeText(uint32_t collation, std::string_view text) {
   const std::string_view charset = collation == 0 ? "binary" : CharsetName(collation);
   return rows::ToUtf8(text, charset == "binary" ? "utf8mb4" : charset);
 }
 
-// Every character set that a client may use reads ASCII alike, be its collation a later server's.
+// ASCII reads the same in every client character set, so it needs no known collation.
 std::string DecodeClientText(const Session& session, std::string_view text) {
-  if (tsdb::CharsetOfCollation(session.client_collation) == nullptr && IsAscii(text)) {
+  if (tsdb::CharsetOfCollation(session.client_collation) == nullptr && rows::IsAscii(text)) {
     return std::string(text);
   }
   if (session.hides_charset) {
@@ -167,7 +162,7 @@ bool HasNonAsciiBeyondComments(const tsdb::Statement& statement) try {
   bool in_comment = false;
   for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
        token = lexer.Next()) {
-    if (!in_comment && !IsAscii(token.text)) return true;
+    if (!in_comment && !rows::IsAscii(token.text)) return true;
     in_comment = token.kind == tsdb::TokenKind::kWord ? EqualsIgnoringCase(token.text, "COMMENT")
                                                       : in_comment && token.text == "=";
   }
@@ -176,8 +171,9 @@ bool HasNonAsciiBeyondComments(const tsdb::Statement& statement) try {
   return true;
 }
 
-// A server prints the definition of a CREATE TABLE ... SELECT itself, in UTF-8, yet marks the event
-// with the client's character set. A client may send the same bytes, and mean that set.
+// For CREATE TABLE ... SELECT, the server generates the definition in UTF-8, yet labels the event
+// with the client's character set. A client could send the same bytes in its own character set, so
+// the reading may stay in doubt.
 void RereadPrintedDefinition(std::string_view bytes, tsdb::Statement& statement) {
   if (!LooksPrinted(bytes)) return;
   const bool is_certain = bytes.find("\n) START TRANSACTION") != std::string_view::npos;
@@ -188,7 +184,7 @@ void RereadPrintedDefinition(std::string_view bytes, tsdb::Statement& statement)
   statement.charset_in_doubt = !is_certain && HasNonAsciiBeyondComments(statement);
 }
 
-// Their ids, with commas.
+// The ids of the session's default collations, joined with commas.
 std::string DefaultCollationsOf(const Session& session) {
   std::vector<std::string> ids;
   if (session.utf8mb4_collation != 0) ids.push_back(std::to_string(session.utf8mb4_collation));
@@ -197,15 +193,6 @@ std::string DefaultCollationsOf(const Session& session) {
     ids.push_back(std::to_string(in.U16()));
   }
   return Join(ids, ",");
-}
-
-std::string Quoted(std::string_view text, char quote) {
-  std::string quoted(1, quote);
-  for (const char c : text) {
-    if (c == quote || (c == '\\' && quote == '\'')) quoted += c;
-    quoted += c;
-  }
-  return quoted + quote;
 }
 
 std::string DecimalText(ByteReader& in) {
@@ -226,7 +213,7 @@ std::string UserVariableValue(ByteReader& in) {
   switch (type) {
     case kString:
       if (CharsetName(collation) == "binary") return "X'" + ToHex(value.rest()) + "'";
-      return Quoted(DecodeText(collation, value.rest()), '\'');
+      return QuoteText(DecodeText(collation, value.rest()));
     case kReal:
       return fmt::format("{:.16e}", std::bit_cast<double>(value.U64()));
     case kInteger:
@@ -336,7 +323,7 @@ std::string ContextStatement(const Event& event) {
   std::string name = rows::ToUtf8(in.Bytes(in.U32()), "utf8mb4");
   if (ToLower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_$.") !=
       std::string::npos) {
-    name = Quoted(name, '`');
+    name = QuoteName(name);
   }
   return fmt::format("SET @{} := {}", name, UserVariableValue(in));
 }

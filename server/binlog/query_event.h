@@ -9,6 +9,9 @@
 #include "server/binlog/event.h"
 #include "tsdb/statement.h"
 
+// These functions read the events that hold SQL. They throw kCorrupt for a malformed event, and
+// kRefused if the character set of a text cannot be told.
+
 namespace millrace::binlog {
 
 // The parts of a kQuery or kExecuteLoadQuery event, borrowed from it.
@@ -21,13 +24,12 @@ struct QueryEvent {
   std::string_view sql;  // In the client's character set.
 };
 
-// Whether it is laid out like a CREATE TABLE that a server prints, which is in UTF-8.
+// Whether `sql` looks like a CREATE TABLE that the server generated, which is always in UTF-8.
 bool LooksPrinted(std::string_view sql);
 
-// All of these throw kCorrupt.
 QueryEvent ParseQuery(const Event& event);
 tsdb::Statement ToStatement(const QueryEvent& query, uint32_t server_version);
-// The session's variables that shape what DDL does, by name, as far as the event has them.
+// The names and values of the event's session variables that affect what DDL does.
 std::vector<std::pair<std::string, std::string>> SessionVariables(const Event& event,
                                                                   const QueryEvent& query,
                                                                   uint32_t server_version);

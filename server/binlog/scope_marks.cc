@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "proto/exact_scope.h"
-#include "tsdb/fold_case.h"
 #include "tsdb/online_change.h"
 #include "tsdb/parsed_statement.h"
 
@@ -34,20 +33,16 @@ class ScopeMarker {
     return filter_.Allows(name.database, name.table);
   }
 
-  std::string Fold(const std::string& name) const {
-    return schema_.fold_names() ? tsdb::FoldCase(name) : name;
-  }
-
   std::vector<tsdb::TableName> TablesOf(const std::string& database) const {
-    const std::string folded = Fold(database);
+    const std::string folded = schema_.Fold(database);
     std::vector<tsdb::TableName> names;
     for (const auto& table : schema_.Tables()) {
-      if (Fold(table->name.database) == folded) names.push_back(table->name);
+      if (schema_.Fold(table->name.database) == folded) names.push_back(table->name);
     }
     return names;
   }
 
-  // A filter that names single tables leaves their database to the consumer.
+  // If the filter names only single tables, their database itself is for the consumer to manage.
   void MarkDatabase(const tsdb::StatementSummary& summary) {
     bool is_inside = IsInside({summary.database, "anytable"});
     if (summary.kind == tsdb::StatementKind::kDropDatabase || summary.replaces_database) {
@@ -75,14 +70,15 @@ class ScopeMarker {
   }
 
   std::optional<tsdb::TableName> OriginalOf(const tsdb::ParsedStatement& creation) const {
-    const std::string name = Fold(creation.table.table);
+    const std::string name = schema_.Fold(creation.table.table);
     if (!tsdb::MayBeShadowName(name)) return std::nullopt;
     // gh-ost can be given another name for its tables.
     if (creation.like && name.ends_with("_gho")) {
       if (const auto table = schema_.Find(*creation.like)) return table->name;
     }
     for (const tsdb::TableName& table : TablesOf(creation.table.database)) {
-      if (std::ranges::count(tsdb::ShadowNamesOf(Fold(table.table)), name) > 0) return table;
+      if (std::ranges::count(tsdb::ShadowNamesOf(schema_.Fold(table.table)), name) > 0)
+        return table;
     }
     return std::nullopt;
   }

@@ -9,7 +9,8 @@
 
 namespace millrace::binlog {
 
-// The props of proto/exact_scope.h for a DDL statement that `schema` has not taken in yet.
+// ScopeMarks tells a `copy` subscription how a DDL statement relates to its filter, as the props of
+// proto/exact_scope.h. `schema` is the one before the statement.
 std::vector<std::pair<std::string, std::string>> ScopeMarks(const tsdb::Statement& statement,
                                                             const tsdb::Schema& schema,
                                                             const filter::TableFilter& filter);

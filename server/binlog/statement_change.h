@@ -8,9 +8,10 @@
 
 namespace millrace::binlog {
 
-// The entry that a logged statement gives, if it gives one and the filters let it pass. Throws
-// kRefused for a statement that changes rows of a wanted table, or through a view, without logging
-// them, unless the options ask for text or it is a managed service's housekeeping.
+// ChangeOf returns the change that a logged statement is delivered as, if it has one and the
+// filters pass it. It throws kRefused for DML in statement format on a wanted table or on any view,
+// because the rows are not in the binlog. Two cases are exempt: `statements_as_text`, and a managed
+// service's housekeeping.
 std::optional<TextChange> ChangeOf(const tsdb::Statement& statement,
                                    const tsdb::StatementSummary& summary, bool in_transaction,
                                    const tsdb::Schema& schema, const DecodeOptions& options);

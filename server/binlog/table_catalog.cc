@@ -8,7 +8,6 @@
 #include "server/binlog/aliyun_tables.h"
 #include "server/binlog/table_difference.h"
 #include "server/rows/mapped_column.h"
-#include "tsdb/fold_case.h"
 
 namespace millrace::binlog {
 namespace {
@@ -37,8 +36,8 @@ bool HasLabels(const tsdb::Table& table) {
   });
 }
 
-// Whether the group was in the binlog already when the first checkpoint was read from the source.
-// The time rules out a binlog that was reset since.
+// Whether the group was already in the binlog when the first checkpoint was read from the source.
+// Comparing the times rules out a binlog that was reset since.
 bool PrecedesReading(const GroupReader& reader, const tsdb::Origin& origin) {
   const Position& position = reader.position();
   const std::optional<Position>& end = origin.read_at;
@@ -140,8 +139,8 @@ void TableCatalog::Apply(const tsdb::Statement& statement, const Event& event,
   ++generation_;
 }
 
-// The other entries are no more than the schema's tables, and a limit on those would make a stream
-// that meets them in turn prepare each one anew every time.
+// Entries of existing tables stay, since the schema bounds their number. With a fixed limit, a
+// stream that cycles through more tables than that would prepare each one again every time.
 void TableCatalog::ForgetDropped() {
   std::erase_if(entries_, [this](const auto& each) { return !schema().Find(each.second.name); });
   next_trim_ = generation_ + std::max(kLeastDdlBetweenTrims, entries_.size());
@@ -167,13 +166,13 @@ void TableCatalog::FindDefinition(Entry& entry, const GroupReader& reader,
   const auto require = [](const std::optional<std::string>& misfit) {
     if (misfit) throw Error(ErrorKind::kRefused, *misfit);
   };
-  // The time keeps a definition from being taken for one of a binlog that was reset since.
+  // The identity includes the time, because a binlog reset gives out the same positions again.
   const tsdb::Origin origin{
       fmt::format("{}@{}", IdentityOf(reader), reader.group().begin.timestamp), reader.position()};
   if (const auto recorded = history_.FindDefinition(entry.name, origin.identity)) {
     if (!Adopt(entry, *recorded, origin)) return;
   }
-  // A map shows neither which columns are computed from a masked one, nor what it is called now.
+  // A table map is no help with masks: it shows neither computed columns nor later renames.
   if (const auto logged = rows::TableFromMetadata(MapOf(entry));
       logged && !options_.masks->Concerns(entry.name)) {
     return require(Build(entry, *logged, reader.position()));
@@ -186,7 +185,8 @@ void TableCatalog::FindDefinition(Entry& entry, const GroupReader& reader,
     return require(Adopt(entry, *supplied, origin));
   }
   try {
-    // The binlog proves nothing about a table that was changed behind its back.
+    // A known model that contradicts the map was changed without logging. The binlog then cannot
+    // prove that the live definition is the one of these rows.
     const char* const bypassed = "DDL may have bypassed the binlog";
     const bool is_known = entry.model && entry.model->known();
     if (is_known && !options_.masks->LacksInputs(entry.name, *entry.model)) require(bypassed);
@@ -232,7 +232,7 @@ std::optional<std::string> TableCatalog::Build(Entry& entry, const tsdb::Table& 
         "{} has masks, and it is not known which of its columns are computed from them",
         entry.name.ToString());
   }
-  // Exact values go to a copy of the table, which has no such column.
+  // An exact subscription writes to a copy of the table, which lacks Aliyun's hidden row id.
   std::optional<tsdb::Table> longer;
   if (HasRowId(entry, table, position)) longer = WithRowId(table, !options_.exact);
   const tsdb::Table& logged = longer ? *longer : table;
@@ -259,7 +259,7 @@ bool TableCatalog::HasRowId(const Entry& entry, const tsdb::Table& table,
 void TableCatalog::Confirm(Entry& entry, const GroupReader& reader) {
   const Position& position = reader.position();
   if (entry.follows_model && options_.masks->Concerns(entry.name)) MaskAsLive(entry, position);
-  // A map with names was held against the model in all but the labels.
+  // If the map has names, RowLayout has already checked everything but ENUM and SET labels.
   const bool is_certain = !entry.follows_model || PrecedesReading(reader, history_.origin()) ||
                           IsDefinedIn(ahead_, *entry.model, position) ||
                           (rows::ParseColumns(MapOf(entry)).has_names && !HasLabels(*entry.model));
@@ -273,7 +273,8 @@ void TableCatalog::Confirm(Entry& entry, const GroupReader& reader) {
   entry.confirmed = true;
 }
 
-// DDL that makes a column read a masked one changes neither its name nor its type.
+// Unlogged DDL can make a column read a masked one without changing its name or type. So this takes
+// the computed columns from the live table.
 void TableCatalog::MaskAsLive(Entry& entry, const Position& position) {
   comparing_ = true;
   const std::shared_ptr<const tsdb::Table> live = lookups_.ReadLive(*entry.model, position);
@@ -284,7 +285,8 @@ void TableCatalog::MaskAsLive(Entry& entry, const Position& position) {
   }
 }
 
-// False if the change is known to lie further on, where the stream will come upon it.
+// Whether the unlogged change may have come before these rows. False if it is known to come later,
+// where the stream will reach it.
 bool TableCatalog::MayConcernRows(const Entry& entry, const LiveDifference& difference,
                                   const Position& position) {
   const tsdb::Table& live = *difference.live;
@@ -294,7 +296,7 @@ bool TableCatalog::MayConcernRows(const Entry& entry, const LiveDifference& diff
       return false;
     }
   }
-  // One change that table maps show may hide an earlier one that they do not.
+  // A later change that table maps show may conceal an earlier one that they do not show.
   const bool has_names = rows::ParseColumns(MapOf(entry)).has_names;
   if (!has_names &&
       (difference.is_partial || difference.expected->columns != entry.model->columns ||
@@ -315,9 +317,7 @@ bool TableCatalog::MayConcernRows(const Entry& entry, const LiveDifference& diff
 bool TableCatalog::IsDefinedIn(const std::vector<tsdb::Replacement>& definitions,
                                const tsdb::Table& table, const Position& after) const {
   return std::ranges::any_of(definitions, [&](const tsdb::Replacement& each) {
-    tsdb::TableName name = each.table;
-    if (schema().fold_names()) name = {tsdb::FoldCase(name.database), tsdb::FoldCase(name.table)};
-    return name == table.name && each.time >= first_file_created_ &&
+    return schema().Fold(each.table) == table.name && each.time >= first_file_created_ &&
            !after.ProvablyCovers(each.origin.after);
   });
 }

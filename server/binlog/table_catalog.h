@@ -13,20 +13,19 @@
 
 namespace millrace::binlog {
 
-// Where the DDL of `event` comes into force, in the group that `reader` is in.
-tsdb::Origin OriginOf(const Event& event, const GroupReader& reader);
-
-// Pairs table maps with the definitions of their time, and keeps the result until either changes.
+// TableCatalog pairs each table map with the definition that the table had at that point, and
+// caches the layout until either changes. A Decoder owns it and calls it from one thread. It throws
+// kRefused if a definition is not certain.
 //
-// DDL that bypasses the binlog leaves one trace there: the table gets a new id. So the model is
-// compared with the live table at the first rows of each id.
+// DDL that bypasses the binlog leaves only one trace there: the table gets a new id. So the model
+// (the history's definition) is compared with the live table at the first rows of each id.
 class TableCatalog {
  public:
   struct Entry {
     tsdb::TableName name;
     bool allowed = false;
-    bool cascades = false;  // It is not allowed, and the sink takes its deletes and updates.
-    uint64_t table_id = 0;  // This and the next two are of its latest table map.
+    bool cascades = false;  // Filtered out, but the sink wants its deletes and updates.
+    uint64_t table_id = 0;  // This and the next two come from its latest table map.
     std::string columns;
     bool of_mariadb = false;
     std::shared_ptr<const PreparedTable> prepared;
@@ -41,13 +40,13 @@ class TableCatalog {
   TableCatalog(tsdb::History& history, const DecodeOptions& options, ChangeSink& sink,
                Lookups& lookups);
 
-  // Notes the operators' replacements that a reader from there on will pass.
+  // Loads the operators' replacements (`millrace schema set`) that lie at or after `from`.
   void StartAt(const Position& from);
-  // Applies those that are due at a boundary.
+  // Applies the replacements that are due at this boundary.
   void Reach(const Position& position) {
     if (!ahead_.empty()) ApplyReplacements(position);
   }
-  // Takes every event, once the reader has.
+  // Must see every event, after the GroupReader has.
   void Pass(const Event& event) {
     if (event.type == EventType::kRotate || event.type == EventType::kFormatDescription) {
       WatchForRestart(event);
@@ -57,13 +56,13 @@ class TableCatalog {
 
   // The entry stays valid until Trim.
   Entry& Note(const rows::TableMapHead& map);
-  // Fills in an entry whose rows are wanted. Throws kRefused unless its definition at the group
-  // that `reader` is in is certain.
+  // Makes the layout of an entry whose rows are wanted. Throws kRefused unless the table's
+  // definition at the reader's current group is certain.
   void Prepare(Entry& entry, const GroupReader& reader) {
     if (!entry.prepared || entry.checked_in != generation_) Refresh(entry, reader);
     if (!entry.confirmed) Confirm(entry, reader);
   }
-  // Applies DDL of the group that `reader` is in to the history.
+  // Applies DDL of the reader's current group to the history.
   void Apply(const tsdb::Statement& statement, const Event& event, const GroupReader& reader);
   const tsdb::Schema& schema() const { return history_.schema(); }
   ChangeSink& sink() const { return sink_; }
@@ -105,12 +104,15 @@ class TableCatalog {
   Lookups& lookups_;
   std::unordered_map<std::string, Entry, NameHash, std::equal_to<>> entries_;
   uint64_t generation_ = 1;
-  uint64_t next_trim_ = 0;  // A generation.
-  bool rotated_ = false;    // The last file ended by naming the next.
+  uint64_t next_trim_ = 0;  // The generation at which Trim next does its work.
+  bool rotated_ = false;    // The last file ended with a rotate event.
   bool comparing_ = false;  // The lookups may hold a connection.
   std::vector<tsdb::Replacement> ahead_;
   std::optional<std::vector<tsdb::Replacement>> recorded_ahead_;  // Read at the first difference.
   uint32_t first_file_created_ = 0;
 };
+
+// Where the DDL of `event` takes effect. `reader` must be inside the event's group.
+tsdb::Origin OriginOf(const Event& event, const GroupReader& reader);
 
 }  // namespace millrace::binlog

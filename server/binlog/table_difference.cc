@@ -10,7 +10,7 @@
 namespace millrace::binlog {
 namespace {
 
-// Of a type such as enum('a','b').
+// The labels of a type such as enum('a','b').
 std::vector<std::string_view> LabelsOf(const tsdb::Column& column) {
   std::vector<std::string_view> labels;
   const std::string_view text = column.type_text;

@@ -4,8 +4,9 @@
 
 #include "base/error.h"
 
-// A properties file drops a single backslash, so a pattern that has one can be read in two ways: as
-// Java and Canal do, and as it was typed. Neither is safe to assume where they differ.
+// These functions report patterns that have a single backslash. A properties file drops it, so such
+// a pattern has two readings: Java's and Canal's, and the one that was typed. Where the two
+// disagree, neither is safe to assume.
 
 namespace millrace::filter {
 

@@ -10,7 +10,7 @@
 namespace millrace::filter {
 namespace {
 
-// A properties file has made a control character of the backslash in "id\name".
+// Control characters count too, since a properties file turns the "\n" of "id\name" into one.
 bool IsPattern(std::string_view name) {
   return name.find_first_of("*\\[|`\t\n\r\f") != name.npos || name.find(".+") != name.npos;
 }

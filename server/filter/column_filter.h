@@ -7,7 +7,8 @@
 
 namespace millrace::filter {
 
-// Canal's filter.field and filter.black.field: "schema.table:a/b,schema.other:c".
+// ColumnFilter picks the columns to deliver, by Canal's filter.field and filter.black.field:
+// "schema.table:a/b,schema.other:c". It is an immutable value, so any thread may use it.
 class ColumnFilter {
  public:
   // Column names by "schema.table", all with their case folded.

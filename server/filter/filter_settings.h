@@ -4,6 +4,7 @@
 
 namespace millrace::filter {
 
+// FilterSettings holds a destination's filters and masks as they are configured, not yet compiled.
 struct FilterSettings {
   std::string tables = R"(.*\..*)";
   std::string black_tables;
@@ -18,8 +19,8 @@ struct FilterSettings {
   bool drop_updates = false;
   bool drop_deletes = false;
   bool drop_transaction_markers = false;
-  std::string future_tables;  // Those that masks may name before they exist.
-  // The two lists with the single backslashes that a properties file drops; empty if it had none.
+  std::string future_tables;  // The tables that masks may name before they exist.
+  // The two table lists with their single backslashes kept (see as_typed.h); empty if none has any.
   std::string tables_as_typed;
   std::string black_tables_as_typed;
 };

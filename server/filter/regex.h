@@ -10,7 +10,8 @@ struct pcre2_real_code_8;
 
 namespace millrace::filter {
 
-// A pattern that must match a whole text, in any case. Safe to share between threads.
+// Regex is a PCRE2 pattern that must match a whole text, ignoring case. It is an immutable value,
+// so any thread may use it.
 class Regex {
  public:
   // Throws kInvalid.
@@ -25,11 +26,11 @@ class Regex {
   std::shared_ptr<pcre2_real_code_8> code_;
 };
 
-// `text` with U+FFFD for each byte that is not UTF-8. PCRE2's own mode for such bytes lets nothing
-// match them, so even ".*" would drop a table that has one in its name.
+// Replaces each byte that is not UTF-8 with U+FFFD. In PCRE2's own mode for such bytes nothing
+// matches them, so even ".*" would drop a table that has one in its name.
 std::string RepairUtf8(std::string_view text);
 
-// The same for all texts that differ only in case.
+// FoldCase gives the same result for all texts that differ only in case.
 std::string FoldCase(std::string_view text);
 std::string LowerCase(std::string_view text);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <string>
-#include <vector>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -37,7 +36,7 @@ size_t ClassLength(std::string_view text) {
   return text.size();
 }
 
-// The length of what starts `text` and cannot be split: an escape, a class, a count or one byte.
+// The length of the first token of `text`: an escape, a class, a repeat count or one byte.
 size_t TokenLength(std::string_view text) {
   if (text.front() == '\\') return std::min<size_t>(2, text.size());
   if (text.front() == '[') return ClassLength(text);
@@ -63,10 +62,6 @@ std::vector<std::string_view> SplitPatterns(std::string_view list) {
 
 }  // namespace
 
-struct TablePatterns::Compiled {
-  std::vector<Regex> patterns;
-};
-
 TablePatterns::TablePatterns(std::string_view list) {
   if (list.size() > kMaxBytes) {
     Fail(ErrorKind::kInvalid, "the table filter has {} bytes, and the limit is {}", list.size(),
@@ -78,10 +73,10 @@ TablePatterns::TablePatterns(std::string_view list) {
     Fail(ErrorKind::kInvalid, "the table filter has {} patterns, and the limit is {}",
          patterns.size(), kMaxPatterns);
   }
-  auto compiled = std::make_shared<Compiled>();
+  auto compiled = std::make_shared<std::vector<Regex>>();
   size_t bytes = 0;
   for (const std::string_view pattern : patterns) {
-    bytes += compiled->patterns.emplace_back(pattern).compiled_bytes();
+    bytes += compiled->emplace_back(pattern).compiled_bytes();
     if (bytes > kMaxCompiledBytes) {
       Fail(ErrorKind::kInvalid,
            "the table filter compiles to more than {} bytes; use smaller repeat counts",
@@ -94,9 +89,9 @@ TablePatterns::TablePatterns(std::string_view list) {
 bool TablePatterns::Matches(std::string_view database, std::string_view table) const {
   if (empty()) return false;
   const std::string name = RepairUtf8(database) + '.' + RepairUtf8(table);
-  const auto steps = static_cast<uint32_t>(
-      std::min(kMaxStepsOfPattern, kMaxStepsOfList / compiled_->patterns.size()));
-  return std::ranges::any_of(compiled_->patterns,
+  const auto steps =
+      static_cast<uint32_t>(std::min(kMaxStepsOfPattern, kMaxStepsOfList / compiled_->size()));
+  return std::ranges::any_of(*compiled_,
                              [&](const Regex& pattern) { return pattern.Matches(name, steps); });
 }
 

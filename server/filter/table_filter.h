@@ -4,10 +4,14 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace millrace::filter {
 
-// Canal's comma list of patterns for "schema.table". Cheap to copy; safe to share between threads.
+class Regex;
+
+// TablePatterns is Canal's comma-separated list of patterns for "schema.table". It is an immutable
+// value that is cheap to copy, and any thread may use it.
 class TablePatterns {
  public:
   static constexpr size_t kMaxBytes = size_t{256} * 1024;
@@ -21,11 +25,10 @@ class TablePatterns {
   bool Matches(std::string_view database, std::string_view table) const;
 
  private:
-  struct Compiled;
-  std::shared_ptr<const Compiled> compiled_;
+  std::shared_ptr<const std::vector<Regex>> compiled_;
 };
 
-// Which tables a consumer gets.
+// TableFilter decides which tables a consumer gets.
 struct TableFilter {
   TablePatterns white;  // Empty allows all.
   TablePatterns black;
@@ -35,9 +38,9 @@ struct TableFilter {
   std::optional<TablePatterns> white_as_typed;
   std::optional<TablePatterns> black_as_typed;
 
-  // Takes the two lists as typed; an empty one has no other reading. Throws kInvalid.
+  // Sets those two. Pass an empty list if it has no single backslash. Throws kInvalid.
   void SetAsTyped(std::string_view white_list, std::string_view black_list);
-  // Throws kInvalid if the lists as typed give the other answer.
+  // Throws kInvalid if the answer depends on how single backslashes are read.
   bool Allows(std::string_view database, std::string_view table) const;
 };
 

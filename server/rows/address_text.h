@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-// MariaDB's UUID, INET4 and INET6 as SELECT prints them. Each function takes the value's bytes, of
-// which trailing zeros may be left out, puts text at `out` and returns its end. Throws kCorrupt.
+// These functions print MariaDB's UUID, INET4 and INET6 as SELECT does. Each takes the stored
+// bytes, which may lack trailing zeros, writes at `out` and returns the end. They throw kCorrupt.
 
 namespace millrace::rows {
 

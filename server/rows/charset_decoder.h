@@ -9,9 +9,9 @@
 
 namespace millrace::rows {
 
-// Text in one of MySQL's character sets, as the UTF-8 that MySQL's own conversion gives: '?' for
-// what has no Unicode form. The result is always valid UTF-8. "binary" gives one code point per
-// byte. Throws kRefused for a character set that is not known.
+// ToUtf8 converts text from one of MySQL's character sets as MySQL does, with '?' for what has no
+// Unicode form. The result is always valid UTF-8. "binary" gives one code point per byte. It throws
+// kRefused for an unknown character set.
 std::string ToUtf8(std::string_view bytes, std::string_view charset);
 
 inline bool IsAscii(std::string_view bytes) {
@@ -40,17 +40,18 @@ bool IsUtf8(std::string_view bytes);
 // Writes up to four bytes and returns their end; '?' for what is not a Unicode scalar value.
 char* WriteUtf8(char* out, uint32_t code_point);
 
-// Converts from one character set, as ToUtf8 does. Immutable, and valid for good.
+// CharsetDecoder converts from one character set, as ToUtf8 does. Each is static and immutable, so
+// any thread may use it. Decoding never fails.
 class CharsetDecoder {
  public:
   // Throws kRefused for a character set that is not known.
   static const CharsetDecoder& Named(std::string_view charset);
 
-  // Gives UTF-8 as it is stored, even with the halves of surrogate pairs that MySQL 5.7 and MariaDB
-  // take in. It is this decoder itself for any other character set.
+  // A decoder that leaves stored UTF-8 as it is, even the lone surrogates that MySQL 5.7 and
+  // MariaDB accept. For any other character set, it returns this decoder.
   const CharsetDecoder& WithoutRepair() const;
 
-  // `bytes` itself if that is the UTF-8 already, else a finished text of `arena`.
+  // Returns `bytes` itself if it needs no conversion, or else a finished text of `arena`.
   std::string_view Decode(std::string_view bytes, TextArena& arena) const {
     if (keeps_ascii_ && IsAscii(bytes)) return bytes;
     return Convert(bytes, arena);

@@ -6,8 +6,9 @@
 
 namespace millrace::rows {
 
-// The conversion tables that are embedded in the program. scripts/generate-charsets writes them
-// and describes their format.
+// CharsetTables is a view of the conversion tables that are embedded in the program, which any
+// thread may read. scripts/generate-charsets writes them and describes their format. The
+// constructor throws kCorrupt if they are of another version.
 class CharsetTables {
  public:
   struct Root {

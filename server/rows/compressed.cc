@@ -12,7 +12,7 @@ namespace {
 constexpr uint8_t kZlib = 8;
 constexpr uint8_t kWithoutWrapper = 0x08;
 constexpr uint64_t kMaxSize = uint64_t{1} << 30;  // MariaDB's largest packet.
-constexpr uint64_t kBestRatio = 1032;             // Of deflate.
+constexpr uint64_t kBestRatio = 1032;             // The most that deflate can compress by.
 
 libdeflate_decompressor* Decompressor() {
   thread_local const std::unique_ptr<libdeflate_decompressor,

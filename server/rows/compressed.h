@@ -6,9 +6,9 @@
 
 namespace millrace::rows {
 
-// Unpacks what MariaDB has compressed, in a column or in an event, onto the open text of `arena`.
-// It is a byte that tells the method, the unpacked size, and a deflate stream. Throws kCorrupt,
-// also for more than 1 GiB.
+// AppendUnpacked decompresses a MariaDB column or event onto the open text of `arena`. `packed` is
+// a byte for the method, the unpacked size, and a deflate stream. It throws kCorrupt for damaged
+// data, or for more than 1 GiB.
 void AppendUnpacked(std::string_view packed, TextArena& arena);
 
 }  // namespace millrace::rows

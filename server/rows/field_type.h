@@ -4,7 +4,7 @@
 
 namespace millrace::rows {
 
-// MySQL's type codes, as table maps and opaque JSON values have them.
+// FieldType lists MySQL's type codes, as table maps and opaque JSON values have them.
 enum class FieldType : uint8_t {
   kTiny = 1,
   kShort = 2,

@@ -61,10 +61,10 @@ bool IsPlainName(std::string_view name) {
 }  // namespace
 
 // One document while it is patched. Node 0 is its root; children form a list.
-class JsonPatcher::ZkPaths {
+class JsonPatcher::Tree {
  public:
-  ZkPaths(JsonPatcher& patcher, std::string_view document, size_t diff_bytes, TextArena& out,
-          JsonStyle style)
+  Tree(JsonPatcher& patcher, std::string_view document, size_t diff_bytes, TextArena& out,
+       JsonStyle style)
       : nodes_(patcher.nodes_),
         keys_(patcher.keys_),
         printer_(document.size() + diff_bytes, out, style),
@@ -85,7 +85,7 @@ class JsonPatcher::ZkPaths {
       if (path.done() && diff.operation == Operation::kRemove) {
         return Remove(node, Find(node, leg, depth));
       }
-      // In a path, what is not an array is its own only element.
+      // MySQL treats a value that is not an array as an array of one, so [0] is the value itself.
       if (!leg.is_member && !nodes_[node].value.is_array() && leg.index == 0) {
         --depth;
         continue;
@@ -181,7 +181,7 @@ class JsonPatcher::ZkPaths {
 void JsonPatcher::Append(std::string_view document, std::string_view diffs, TextArena& out,
                          JsonStyle style) {
   keys_.Clear();
-  ZkPaths tree(*this, document, diffs.size(), out, style);
+  Tree tree(*this, document, diffs.size(), out, style);
   size_t count = 0;
   for (ByteReader in(diffs); !in.empty(); ++count) {
     if (count == kMaxJsonDiffs) {
@@ -196,8 +196,8 @@ void JsonPatcher::Append(std::string_view document, std::string_view diffs, Text
 }
 
 void AppendJsonExpression(std::string_view column, std::string_view diffs, TextArena& out) {
-  // Diffs in a row that use one function share a call. Later calls enclose earlier ones, so their
-  // names are written from right to left.
+  // Consecutive diffs that use the same function share a call. Later calls enclose earlier ones, so
+  // the functions' names are written from right to left.
   const auto for_each_call = [&](auto visit) {
     std::string_view open;
     for (ByteReader in(diffs); !in.empty();) {

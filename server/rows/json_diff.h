@@ -7,13 +7,15 @@
 #include "server/rows/json_value.h"
 #include "server/rows/text_arena.h"
 
+// This header handles partial JSON updates, which MySQL logs as a list of diffs.
+
 namespace millrace::rows {
 
-// MySQL makes one diff for each path in a statement. Each may search a whole container.
+// This bounds the work, since each diff may search a whole container. MySQL logs one for each path.
 inline constexpr size_t kMaxJsonDiffs = 100000;
 
-// Turns the diffs of a partial JSON update into the new document. Only the containers on the
-// diffs' paths are taken apart, into nodes whose memory is used again.
+// JsonPatcher applies the diffs of a partial JSON update to the old document. It takes apart only
+// the containers on their paths. A RowReader owns one, and reuses its memory on one thread.
 class JsonPatcher {
  public:
   // Appends the text of the binary `document` with `diffs` applied. Throws kCorrupt, also for a
@@ -22,7 +24,7 @@ class JsonPatcher {
               JsonStyle style = JsonStyle::kPlain);
 
  private:
-  class ZkPaths;
+  class Tree;
 
   static constexpr uint32_t kNone = UINT32_MAX;
 
@@ -36,7 +38,7 @@ class JsonPatcher {
   };
 
   std::vector<Node> nodes_;
-  TextArena keys_;  // Those that paths spell with escapes.
+  TextArena keys_;  // The keys that paths spell with escapes.
 };
 
 // Appends `diffs` as Canal's SQL expression over `column`, such as JSON_REPLACE(j, '$.a', 2).

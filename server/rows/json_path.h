@@ -7,18 +7,18 @@
 
 namespace millrace::rows {
 
-// One step of a path: `.key`, `."key"`, `[3]`, `[last]` or `[last-3]`.
+// JsonPathLeg is one step of a JSON path: `.key`, `."key"`, `[3]`, `[last]` or `[last-3]`.
 struct JsonPathLeg {
   bool is_member = false;
   std::string_view key;
   uint32_t index = 0;
   bool from_end = false;
 
-  // Its place in an array of `size` elements, which may be outside it.
+  // The index that it means in an array of `size` elements. It may be out of range.
   int64_t PlaceIn(uint32_t size) const { return from_end ? int64_t{size} - 1 - index : index; }
 };
 
-// Reads a path as MySQL logs it in a JSON diff. Throws kCorrupt.
+// JsonPathReader reads the path of a JSON diff, as a local of its caller. It throws kCorrupt.
 class JsonPathReader {
  public:
   // Keys are views into `path`, or finished texts of `keys`.

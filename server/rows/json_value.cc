@@ -26,7 +26,7 @@ constexpr auto kIsPlain = [] {
   return plain;
 }();
 
-// Whether all eight bytes are plain. A carry or borrow only ever starts at one that is not.
+// Whether all eight bytes are plain. Only a byte that is not plain can start a carry or a borrow.
 bool IsPlainWord(const char* bytes) {
   constexpr uint64_t kOnes = 0x0101010101010101;
   uint64_t word = 0;
@@ -136,7 +136,7 @@ inline uint64_t JsonPrinter::ReadNumber(JsonValue value, size_t width) {
   return number;
 }
 
-// Reads bytes that follow their count, which has seven bits to a byte, low bits first.
+// Reads a length and then that many bytes. The length has seven bits to a byte, low bits first.
 std::string_view JsonPrinter::ReadCounted(std::string_view bytes) {
   ByteReader in(bytes);
   uint64_t count = 0;
@@ -262,7 +262,7 @@ void JsonPrinter::PrintOpaque(std::string_view bytes) {
   }
 }
 
-// Goes on in a string that is open.
+// The caller has written the string's opening quote.
 void JsonPrinter::PrintBase64(uint8_t type, std::string_view bytes) {
   // MySQL breaks the line after 76 characters.
   constexpr size_t kLineBytes = 57;

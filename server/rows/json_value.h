@@ -6,12 +6,14 @@
 #include "server/rows/text_arena.h"
 #include "server/rows/value_format.h"
 
+// This header reads MySQL's binary JSON, and prints it as text.
+
 namespace millrace::rows {
 
 // MySQL itself stops at 100 levels.
 inline constexpr int kMaxJsonDepth = 150;
 
-// A value in MySQL's binary JSON form.
+// JsonValue is a view of a value in MySQL's binary JSON form.
 struct JsonValue {
   enum Type : uint8_t {
     kSmallObject = 0,
@@ -38,10 +40,10 @@ struct JsonValue {
 
   Type type = kLiteral;
   bool is_inlined = false;  // It lies in its container's header.
-  std::string_view bytes;   // From the value's start to the end of what holds it.
+  std::string_view bytes;   // From the value's start to the end of its container or document.
 };
 
-// The members of an object or the elements of an array. Throws kCorrupt.
+// JsonContainer is a view of an object's members or an array's elements. It throws kCorrupt.
 class JsonContainer {
  public:
   explicit JsonContainer(JsonValue value);
@@ -56,14 +58,15 @@ class JsonContainer {
   std::string_view From(size_t offset) const;
 
   std::string_view bytes_;
-  size_t width_;  // Of counts and offsets.
+  size_t width_;  // The bytes of each count and offset.
   uint32_t size_;
-  size_t value_entries_;  // Their offset.
+  size_t value_entries_;  // Where the value entries start.
   size_t header_bytes_;
 };
 
-// Writes binary JSON as text. The parts of a sound document do not overlap, so a printer refuses
-// to read more bytes than its input has; that bounds time and output. Throws kCorrupt.
+// JsonPrinter writes binary JSON as text, as a local of its caller. It throws kCorrupt. The parts
+// of a valid document do not overlap, so it refuses to read more bytes than its input has, which
+// bounds its time and its output.
 class JsonPrinter {
  public:
   JsonPrinter(size_t input_bytes, TextArena& out, JsonStyle style = JsonStyle::kPlain)

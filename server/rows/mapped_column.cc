@@ -178,8 +178,8 @@ size_t ReadIndex(ByteReader& in, size_t count) {
   return index;
 }
 
-// The sign of each column if `bitmap` is read with or without bits for YEAR columns; empty if it
-// cannot be meant that way.
+// Which columns are unsigned, if `bitmap` has bits for YEAR columns or, without `counts_years`, has
+// none. Empty if the bitmap does not fit that reading.
 std::vector<bool> ReadSigns(std::string_view bitmap, const Columns& columns, bool counts_years) {
   size_t bit = 0;
   const auto next = [&] {

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,22 +12,22 @@
 
 namespace millrace::rows {
 
-// What a table map says of one column. Views borrow from the map.
+// MappedColumn is what a table map says about one column. Its views borrow from the map.
 struct MappedColumn {
   tsdb::ColumnType type = tsdb::ColumnType::kInt;
-  ValueFormat format;   // Not yet told of sign, character set and padding.
+  ValueFormat format;   // RowLayout adds the sign, the character set and the padding.
   uint32_t length = 0;  // Bytes of CHAR and VARCHAR, digits of DECIMAL, bits of BIT.
   bool is_nullable = false;
 
   // The rest is optional metadata.
   std::optional<bool> is_unsigned;
-  std::optional<bool> was_unsigned;  // The same bits as early 8.0 releases meant them.
+  std::optional<bool> was_unsigned;  // The sign, if the bitmap is read as early 8.0 wrote it.
   std::optional<uint64_t> collation;
   std::string_view name;
   std::vector<std::string_view> labels;  // Of ENUM and SET, in the column's character set.
   uint64_t geometry_type = 0;
   std::optional<uint64_t> dimensions;  // Of VECTOR.
-  bool in_key = false;                 // The primary key, or a unique key that stands in for it.
+  bool in_key = false;                 // In the primary key, or a unique key that stands in for it.
 
   // Null without a collation, or for one that no supported server has.
   const tsdb::Charset* charset() const;
@@ -45,14 +44,14 @@ struct MappedColumns {
   bool has_names = false;  // Then it has all other optional metadata too.
   bool of_mariadb = false;
 
-  // How many of the last columns look like those in which MariaDB hides the hash of a unique key.
+  // How many trailing columns could be MariaDB's hidden hashes of unique keys.
   size_t CountPossibleHashes() const;
 };
 
 // Throws kCorrupt; kRefused for a type that is not supported.
 MappedColumns ParseColumns(const TableMapHead& map);
 
-// In lower case. Strings have the name of one character set: "varchar", "blob".
+// The name in lower case. Text and binary strings share one: "varchar", "blob".
 std::string_view TypeName(tsdb::ColumnType type);
 
 bool IsInteger(tsdb::ColumnType type);

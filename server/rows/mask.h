@@ -5,9 +5,9 @@
 
 namespace millrace::rows {
 
-// What a consumer gets in place of a column's value. NULL stays NULL.
+// Mask says what a consumer gets in place of a column's value. NULL stays NULL.
 struct Mask {
-  enum class Kind { kNull, kHash, kPrefix };  // From the one that shows least.
+  enum class Kind { kNull, kHash, kPrefix };  // The strictest comes first.
 
   Kind kind = Kind::kNull;
   size_t prefix = 0;  // In characters.

@@ -28,7 +28,7 @@ char* WriteReal(char* out, Real value) {
   char text[32];  // As in "1.25e+07".
   char* end = std::to_chars(text, std::end(text), value, std::chars_format::scientific).ptr;
   if (text[1] == 'e' && std::fpclassify(value) == FP_SUBNORMAL) {
-    // Java prints two digits at least, and here the nearest second one need not be 0: 4.9E-324.
+    // Java prints at least two digits, and for a subnormal the second may not be 0: 4.9E-324.
     end = std::to_chars(text, std::end(text), value, std::chars_format::scientific, 1).ptr;
   }
   const char* mark = end[-4] == 'e' ? end - 4 : end - 5;

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <string_view>
 
-// Each Write function puts text at `out` and returns its end.
+// These functions print numbers. Each Write function writes at `out` and returns the end.
 
 namespace millrace::rows {
 
@@ -33,7 +33,7 @@ inline char* WriteTwoDigits(char* out, uint64_t value) {
   return out + 2;
 }
 
-// Exactly `count` digits, which are enough for `value`.
+// Writes exactly `count` digits, which must be enough for `value`.
 inline char* WriteDigits(char* out, uint64_t value, size_t count) {
   size_t left = count;
   for (; left >= 2; left -= 2, value /= 100) WriteTwoDigits(out + left - 2, value % 100);
@@ -53,13 +53,13 @@ inline char* WriteSigned(char* out, int64_t value) {
   return WriteUnsigned(out + (value < 0), value < 0 ? -bits : bits);
 }
 
-// As Java 19 and later print them.
+// These print as Java 19 and later do.
 char* WriteFloat(char* out, float value);
 char* WriteDouble(char* out, double value);
 
-// The bytes of a DECIMAL. Throws kCorrupt if there is no such type.
+// The size of a stored DECIMAL. Throws kCorrupt for an impossible precision or scale.
 size_t DecimalSize(uint32_t precision, uint32_t scale);
-// `bytes` has that size. Throws kCorrupt.
+// `bytes` must have DecimalSize() bytes. Throws kCorrupt.
 char* WriteDecimal(char* out, std::string_view bytes, uint32_t precision, uint32_t scale);
 
 }  // namespace millrace::rows

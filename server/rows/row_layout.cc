@@ -34,7 +34,7 @@ enum SqlType : int32_t {
   kSqlClob = 2005,
 };
 
-// As Canal's LogEventConvert picks them.
+// The codes are those that Canal's LogEventConvert picks.
 SqlType PlainSqlType(ColumnType type, bool is_binary) {
   if (is_binary) return kSqlBlob;
   switch (type) {
@@ -97,7 +97,7 @@ const tsdb::Charset* CharsetOf(const MappedColumn& mapped, const tsdb::Column& c
   return IsString(column.type) ? mapped.CharsetFor(column) : nullptr;
 }
 
-// What the map says of a column that its definition does not; empty if they agree.
+// Describes what the map says about a column that contradicts its definition; empty if they agree.
 std::string Contradiction(const MappedColumn& mapped, const tsdb::Column& column, bool has_name) {
   if (has_name && tsdb::FoldCase(mapped.name) != tsdb::FoldCase(column.name)) {
     return fmt::format("the name {}", ToUtf8(mapped.name, "utf8mb4"));
@@ -135,7 +135,7 @@ std::string Contradiction(const MappedColumn& mapped, const tsdb::Column& column
        table.name.ToString(), difference);
 }
 
-// MariaDB's table maps give some types only by how they are stored.
+// MariaDB's table maps give only the storage of some types, so the definition supplies the rest.
 void RefineType(MappedColumn& mapped, const tsdb::Column& column) {
   ValueFormat& format = mapped.format;
   const auto refine_binary = [&](uint32_t size, Encoding encoding) {
@@ -157,17 +157,18 @@ void RefineType(MappedColumn& mapped, const tsdb::Column& column) {
     case ColumnType::kInet6:
       return refine_binary(16, Encoding::kInet6);
     case ColumnType::kTime:
-      return refine_temporal("3445556", Encoding::kFineTime);
+      return refine_temporal("3445556", Encoding::kHiresTime);
     case ColumnType::kDateTime:
-      return refine_temporal("5667778", Encoding::kFineDateTime);
+      return refine_temporal("5667778", Encoding::kHiresDateTime);
     case ColumnType::kTimestamp:
-      return refine_temporal("4556677", Encoding::kFineTimestamp);
+      return refine_temporal("4556677", Encoding::kHiresTimestamp);
     default:
       return;
   }
 }
 
-// MariaDB hashes a unique key if asked to, or if it is too long for the engine.
+// The most hidden hash columns that the table can have. MariaDB hashes a unique key if it is asked
+// to, or if the key is too long for the engine.
 size_t MostHashes(const tsdb::Table& table) {
   constexpr uint64_t kShortestKeyLimit = 1000;  // MyISAM's.
   constexpr uint64_t kLargestScalar = 32;
@@ -181,7 +182,7 @@ size_t MostHashes(const tsdb::Table& table) {
   return size_t{traits.hash_keys} + (bytes >= kShortestKeyLimit ? traits.other_unique_keys : 0);
 }
 
-void HoldAgainst(const MappedColumns& mapped, const tsdb::Table& table) {
+void CheckAgainstDefinition(const MappedColumns& mapped, const tsdb::Table& table) {
   const size_t hashes = std::min(mapped.CountPossibleHashes(), MostHashes(table));
   if (mapped.columns.size() < table.columns.size() ||
       mapped.columns.size() > table.columns.size() + hashes) {
@@ -226,7 +227,7 @@ RowLayout::RowLayout(const TableMapHead& map, const tsdb::Table& table, const Ti
   for (size_t index = 0; map.of_mariadb && index < shared; ++index) {
     RefineType(mapped.columns[index], table.columns[index]);
   }
-  HoldAgainst(mapped, table);
+  CheckAgainstDefinition(mapped, table);
   may_be_mysql_5_7_ = !mapped.has_optional_metadata;
 
   columns_.reserve(table.columns.size());

@@ -18,14 +18,14 @@ namespace millrace::rows {
 
 struct MappedColumn;
 
-// Which of a column's java.sql.Types codes a value takes.
+// ValueClass picks which of a column's java.sql.Types codes a value takes.
 enum class ValueClass : uint8_t {
   kPlain,
   kWide,  // An unsigned integer whose top bit is set.
   kNull,
 };
 
-// What is constant about one column of the output.
+// OutputColumn is what all delivered values of one column have in common.
 struct OutputColumn {
   std::string name;
   std::string mysql_type;
@@ -34,13 +34,14 @@ struct OutputColumn {
   int32_t sql_type[3] = {};  // Indexed by ValueClass.
 };
 
-// How to decode the rows of one table: a table map that was held against a definition. Immutable.
+// RowLayout says how to decode a table's rows. It is a table map that has been checked against the
+// table's definition. It is a value that does not change once its masks are set, usually inside a
+// binlog::PreparedTable. Any thread may then read it.
 class RowLayout {
  public:
-  // Columns for which `wanted` is false are passed over undecoded. Throws kRefused, naming the
-  // difference, if the map contradicts `table` in count, types, sizes, or in whatever optional
-  // metadata it has; kCorrupt if the map is damaged. No argument is borrowed. `is_exact` gives
-  // the values of proto/exact.h.
+  // Columns for which `wanted` is false are skipped undecoded. `is_exact` gives the values of
+  // proto/exact.h. No argument is borrowed. Throws kCorrupt if the map is damaged, and kRefused,
+  // naming the difference, if its columns, types, sizes or optional metadata contradict `table`.
   RowLayout(const TableMapHead& map, const tsdb::Table& table, const TimeZone& zone,
             const std::function<bool(std::string_view column)>& wanted, bool is_exact = false);
 
@@ -48,21 +49,21 @@ class RowLayout {
   RowLayout(const tsdb::Table& table, const TimeZone& zone,
             const std::function<bool(std::string_view column)>& wanted, bool is_exact);
 
-  // Gives only these columns, with texts that are equal just if the stored values are.
+  // A layout of only these columns, whose texts are equal exactly when the stored values are.
   RowLayout Identifying(std::span<const size_t> columns) const;
-  // Gives only those of these columns that it gives now.
+  // A layout of only those of `columns` that this one wants.
   RowLayout Only(std::span<const size_t> columns) const;
   bool Wants(size_t column) const { return formats_[column].wanted; }
   JsonStyle JsonStyleOf(size_t column) const { return formats_[column].json_style; }
 
-  // A hash or a prefix makes it a column of text.
+  // A hash, or a prefix of text, changes the column's delivered type to VARCHAR.
   void SetMask(size_t column, Mask mask);
-  // For a copy: the columns in UTF-8 that have no mask give their bytes, well-formed or not.
+  // For a `copy` subscription: unmasked UTF-8 columns give their stored bytes, even if ill-formed.
   void KeepStoredUtf8();
 
-  // As the map spells it.
+  // The table's name, as the table map spells it.
   const tsdb::TableName& name() const { return name_; }
-  // All of the table's, by index.
+  // All of the table's columns, wanted or not.
   std::span<const OutputColumn> columns() const { return columns_; }
 
  private:

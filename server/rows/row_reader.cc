@@ -32,7 +32,7 @@ size_t CountBits(std::string_view bitmap, size_t size) {
   return count;
 }
 
-// Of one to eight bytes, in two loads that may overlap.
+// Reads one to eight bytes, in two loads that may overlap.
 [[gnu::always_inline]] inline uint64_t LittleEndian(std::string_view bytes) {
   const auto load = [bytes]<typename Word>(Word low) {
     Word high = 0;
@@ -63,7 +63,7 @@ std::string_view DecodePadded(const ValueFormat& format, std::string_view bytes,
   return format.charset->Decode(texts.Finish(), texts);
 }
 
-// A first byte of zero says that compressing did not pay.
+// A first byte of zero means that MariaDB stored the value uncompressed.
 std::string_view DecodeCompressed(const ValueFormat& format, std::string_view bytes,
                                   TextArena& texts) {
   if (bytes.empty()) return bytes;
@@ -121,14 +121,14 @@ std::string_view DecodeCompressed(const ValueFormat& format, std::string_view by
     case Encoding::kOldTimestamp:
       out = WriteTimestamp(out, LittleEndian(bytes), 0, zone);
       break;
-    case Encoding::kFineTime:
-      out = WriteFineTime(out, BigEndian(bytes), format.scale);
+    case Encoding::kHiresTime:
+      out = WriteHiresTime(out, BigEndian(bytes), format.scale);
       break;
-    case Encoding::kFineDateTime:
-      out = WriteFineDateTime(out, BigEndian(bytes), format.scale);
+    case Encoding::kHiresDateTime:
+      out = WriteHiresDateTime(out, BigEndian(bytes), format.scale);
       break;
-    case Encoding::kFineTimestamp:
-      out = WriteFineTimestamp(out, BigEndian(bytes), format.scale, zone);
+    case Encoding::kHiresTimestamp:
+      out = WriteHiresTimestamp(out, BigEndian(bytes), format.scale, zone);
       break;
     case Encoding::kUuid:
       out = WriteUuid(out, bytes);
@@ -270,7 +270,7 @@ bool RowReader::Next() {
   if (rest_.empty()) return std::exchange(has_empty_row_, false);
   if (form_ == Form::kKept) [[unlikely]] {
     ReadKept();
-    return true;  // They were masked before.
+    return true;  // Saved images are already masked.
   }
   if (form_ == Form::kSelected) {
     ReadSelected();
@@ -346,7 +346,7 @@ void RowReader::ReadImage() {
     if (old_cell != nullptr && (is_partial ? bytes.empty() : bytes == before_bytes_[old])) {
       cell = *old_cell;
     } else if (is_partial && !is_null) [[unlikely]] {
-      // No diffs say that the column is unchanged, as leaving it out does.
+      // An empty list of diffs means that the column is unchanged, so it is left out.
       if (bytes.empty()) continue;
       DecodeJsonDiffs(bytes, old_cell, cell);
     } else if (doubts_json && is_json) [[unlikely]] {
@@ -389,7 +389,7 @@ bool RowReader::DecodeDoubtfulJson(std::string_view bytes, Cell& cell) {
 
 void RowReader::DecodeJsonDiffs(std::string_view diffs, const Cell* old, Cell& cell) {
   if (old == nullptr && layout_->masks_.contains(cell.column)) {
-    // The document is not known, and a prefix of the expression would show other parts of it.
+    // Without the old document, a prefix mask would apply to the diffs, and show other parts of it.
     cell.value_class = ValueClass::kNull;
   } else if (old != nullptr) {
     patcher_.Append(before_bytes_[old - before_.data()], diffs, texts_,

@@ -13,14 +13,14 @@ namespace millrace::rows {
 
 enum class RowOperation : uint8_t { kInsert, kUpdate, kDelete };
 
-// The variant of a rows event.
+// RowsFormat says which variant of a rows event a body is.
 struct RowsFormat {
   RowOperation operation;
   bool has_extra_data = true;  // Version 2 events.
   bool partial_json = false;   // A partial update event.
 };
 
-// One value of a row image.
+// Cell is one value of a row image.
 struct Cell {
   std::string_view text;  // Valid UTF-8; empty for NULL.
   uint16_t column;        // Index into RowLayout::columns().
@@ -28,19 +28,20 @@ struct Cell {
   bool updated;  // In an after image: the before image lacks it, or has another value.
 };
 
-// Decodes rows events, one row at a time. It keeps its buffers from event to event, so that in the
-// steady state nothing is allocated. Throws kCorrupt.
+// RowReader decodes rows events into text, one row at a time. It reuses its buffers, so that it
+// allocates nothing in the steady state. A Decoder or a snapshot owns it, and calls it from one
+// thread. It throws kCorrupt.
 class RowReader {
  public:
   // `body` lies between the event's header and its checksum. It and `layout` are borrowed.
   void Start(const RowLayout& layout, RowsFormat format, std::string_view body);
-  // The same for inserts that are rows of MySQL's text protocol, as selected.h describes them.
+  // Starts on a snapshot's rows, as inserts. They are in MySQL's text protocol; see selected.h.
   void StartSelected(const RowLayout& layout, std::string_view rows);
-  // The same for inserts or deletes whose images were kept by AppendImage.
+  // Starts on inserts or deletes whose images AppendImage has saved.
   void StartKept(const RowLayout& layout, RowOperation operation, std::string_view images);
-  // The same for updates in the place of those of `event`: a before image, then an after image.
+  // Starts on saved updates that replace those of `event`: each a before image and an after image.
   void StartKeptUpdates(const RowReader& event, std::string_view images);
-  // Reads the event of `other`, which Start was given, from its beginning.
+  // Starts again on the event that other.Start() was given, with another layout.
   void StartLike(const RowReader& other, const RowLayout& layout) {
     Start(layout, other.format_, other.body_);
   }
@@ -55,7 +56,7 @@ class RowReader {
   const RowLayout& layout() const { return *layout_; }
   RowOperation operation() const { return format_.operation; }
   uint64_t table_id() const { return table_id_; }
-  // The session had foreign_key_checks off, or the server logs the rows of its cascades.
+  // Whether the session had foreign_key_checks off, or the server logs the rows of its cascades.
   bool ignores_foreign_keys() const {
     return (flags_ & (kNoForeignKeyChecks | kLogsCascades)) != 0;
   }
@@ -67,7 +68,7 @@ class RowReader {
   enum class Form : uint8_t { kLogged, kSelected, kKept };
   enum class Image { kBefore, kInserted, kUpdated };
 
-  // The columns that each image of one side holds.
+  // The columns that an event's before images hold, or its after images.
   struct ColumnSet {
     std::string_view bitmap;
     size_t count = 0;
@@ -96,7 +97,7 @@ class RowReader {
   bool has_empty_row_ = false;
 
   std::vector<Cell> before_;
-  std::vector<std::string_view> before_bytes_;  // Of each cell of `before_`.
+  std::vector<std::string_view> before_bytes_;  // The stored bytes of each cell of `before_`.
   std::vector<Cell> after_;
   size_t before_count_ = 0;
   size_t after_count_ = 0;

@@ -83,7 +83,7 @@ ValueFormat SelectedFormat(const tsdb::Column& column) {
 std::string SelectedForm(const tsdb::Column& column, const std::string& name) {
   const Encoding encoding = SelectedFormat(column).encoding;
   if (encoding == Encoding::kOrdinal) return fmt::format("CAST({} AS UNSIGNED)", name);
-  // By itself, a FLOAT comes with six digits, and a DOUBLE(M,D) rounded.
+  // Without the product, MySQL gives a FLOAT with six digits, and rounds a DOUBLE(M,D).
   return encoding == Encoding::kFloat || encoding == Encoding::kDouble ? name + " * 1e0" : name;
 }
 

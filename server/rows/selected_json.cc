@@ -18,7 +18,7 @@ void Escape(std::string& text, char character, std::string_view escape) {
     text.replace(at, 1, escape);
 }
 
-// MySQL and the binlog path lay a document out alike, and differ only in its scalars.
+// MySQL and JsonPrinter lay a document out in the same way, so only the scalars need rewriting.
 class JsonRewriter {
  public:
   using TypeAt = std::function<std::string_view(const std::string& path)>;
@@ -63,7 +63,7 @@ class JsonRewriter {
     std::string path = "$";
     for (const Step& step : steps_)
       path += step.key.empty() ? fmt::format("[{}]", step.index) : fmt::format(".{}", step.key);
-    // MySQL 5.7 leaves U+001F as it is, and then does not read it.
+    // MySQL 5.7 prints U+001F unescaped, but does not accept it so in a path.
     Escape(path, '\x1f', "\\u001f");
     return type_at_(path);
   }

@@ -18,7 +18,7 @@ std::string_view ReadName(ByteReader& in) {
   return name;
 }
 
-// As SHOW CREATE TABLE quotes them.
+// The labels of an ENUM or SET, quoted as SHOW CREATE TABLE quotes them.
 std::string LabelList(const MappedColumn& column, std::string_view charset) {
   constexpr std::string_view kSpecial("'\\\n\r\0", 5);
   constexpr std::string_view kEscapes[] = {"''", "\\\\", "\\n", "\\r", "\\0"};

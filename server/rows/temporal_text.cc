@@ -123,7 +123,7 @@ char* WriteOldDateTime(char* out, uint64_t stored) {
   return WriteOldTime(out, static_cast<int64_t>(stored % 1000000));
 }
 
-char* WriteFineTime(char* out, uint64_t stored, uint32_t scale) {
+char* WriteHiresTime(char* out, uint64_t stored, uint32_t scale) {
   constexpr uint64_t kZero = uint64_t{839} * 3600;
   const uint64_t unit = kPowersOfTen[scale];
   const auto number = static_cast<int64_t>(stored - kZero * unit);
@@ -133,7 +133,7 @@ char* WriteFineTime(char* out, uint64_t stored, uint32_t scale) {
   return WriteFraction(out, Magnitude(number) % unit * kPowersOfTen[6 - scale], scale);
 }
 
-char* WriteFineDateTime(char* out, uint64_t stored, uint32_t scale) {
+char* WriteHiresDateTime(char* out, uint64_t stored, uint32_t scale) {
   const uint64_t seconds = stored / kPowersOfTen[scale];
   const uint64_t days = seconds / 86400;
   out = WriteYearMonthDay(out, days / 32 / 13, days / 32 % 13, days % 32);
@@ -142,8 +142,8 @@ char* WriteFineDateTime(char* out, uint64_t stored, uint32_t scale) {
   return WriteFraction(out, stored % kPowersOfTen[scale] * kPowersOfTen[6 - scale], scale);
 }
 
-// The later form differs only in that it counts an even number of digits.
-char* WriteFineTimestamp(char* out, uint64_t stored, uint32_t scale, const TimeZone& zone) {
+// MySQL's form differs only in that its fraction always has an even number of digits.
+char* WriteHiresTimestamp(char* out, uint64_t stored, uint32_t scale, const TimeZone& zone) {
   const uint64_t fraction = stored & ((uint64_t{1} << FractionBits(scale)) - 1);
   if (fraction >= kPowersOfTen[scale]) FailOutOfRange();
   return WriteTimestamp(out, stored - fraction + fraction * kPowersOfTen[scale % 2], scale, zone);

@@ -4,8 +4,8 @@
 
 #include "server/rows/time_zone.h"
 
-// Each Write function puts text at `out`, returns its end, and throws kCorrupt for a value that
-// its type cannot hold. `scale` is the number of fraction digits, at most 6.
+// These functions print dates and times. Each writes at `out`, returns the end, and throws kCorrupt
+// for a value that its type cannot hold. `scale` is the number of fraction digits, at most 6.
 
 namespace millrace::rows {
 
@@ -22,13 +22,13 @@ char* WriteTime(char* out, uint64_t stored, uint32_t scale);
 char* WriteDateTime(char* out, uint64_t stored, uint32_t scale);
 char* WriteTimestamp(char* out, uint64_t stored, uint32_t scale, const TimeZone& zone);
 
-// The forms before it: the decimal numbers HHMMSS and YYYYMMDDHHMMSS.
+// The forms before MySQL 5.6.4: the decimal numbers HHMMSS and YYYYMMDDHHMMSS.
 char* WriteOldTime(char* out, int64_t stored);
 char* WriteOldDateTime(char* out, uint64_t stored);
 
-// The forms of MariaDB 5.3: big-endian, counted in units of the last fraction digit.
-char* WriteFineTime(char* out, uint64_t stored, uint32_t scale);
-char* WriteFineDateTime(char* out, uint64_t stored, uint32_t scale);
-char* WriteFineTimestamp(char* out, uint64_t stored, uint32_t scale, const TimeZone& zone);
+// MariaDB 5.3's high-resolution forms: big-endian, counted in units of the last fraction digit.
+char* WriteHiresTime(char* out, uint64_t stored, uint32_t scale);
+char* WriteHiresDateTime(char* out, uint64_t stored, uint32_t scale);
+char* WriteHiresTimestamp(char* out, uint64_t stored, uint32_t scale, const TimeZone& zone);
 
 }  // namespace millrace::rows

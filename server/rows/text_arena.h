@@ -8,13 +8,14 @@
 
 namespace millrace::rows {
 
-// Holds the texts of one row. One text at a time is open and may grow; finished ones never move.
+// TextArena holds the texts of one row. One text at a time is open and may grow; finished texts
+// never move. It belongs to one reader, and so to one thread.
 class TextArena {
  public:
-  // Clear gives back a block that is larger than this.
+  // Clear frees a block that is larger than this.
   static constexpr size_t kMaxKeptBytes = size_t{1} << 20;
 
-  // The end of the open text, with room for `count` more bytes. Commit says how far they went.
+  // Returns the end of the open text, with room for `count` bytes. Pass the new end to Commit.
   char* Reserve(size_t count) {
     if (count > static_cast<size_t>(limit_ - end_)) [[unlikely]] {
       Grow(count);

@@ -2,7 +2,6 @@
 
 #include <cctz/time_zone.h>
 
-#include <chrono>
 #include <cstdlib>
 #include <filesystem>
 #include <optional>

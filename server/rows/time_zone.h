@@ -8,7 +8,8 @@
 
 namespace millrace::rows {
 
-// The zone that TIMESTAMP values are shown in. Cheap to copy; safe to share between threads.
+// TimeZone is the zone that TIMESTAMP values are shown in. It is an immutable value that is cheap
+// to copy, and any thread may use it.
 class TimeZone {
  public:
   TimeZone() = default;  // UTC.

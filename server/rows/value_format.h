@@ -6,7 +6,7 @@ namespace millrace::rows {
 
 class CharsetDecoder;
 
-// How a row image stores a value.
+// Encoding says how a row image stores a value.
 enum class Encoding : uint8_t {
   kSigned,
   kUnsigned,
@@ -23,10 +23,10 @@ enum class Encoding : uint8_t {
   kOldTime,  // The old forms are those of tables made before MySQL 5.6.4.
   kOldDateTime,
   kOldTimestamp,
-  kFineTime,  // The forms with a fraction that MariaDB 5.3 brought.
-  kFineDateTime,
-  kFineTimestamp,
-  // These follow their length.
+  kHiresTime,  // MariaDB 5.3's forms with a fraction.
+  kHiresDateTime,
+  kHiresTimestamp,
+  // From here on, a value is preceded by its length; has_length() relies on this order.
   kString,
   kPaddedBinary,
   kJson,
@@ -39,7 +39,7 @@ enum class Encoding : uint8_t {
 // kTyped tells decimals, dates and bytes from numbers and strings, as proto/exact.h says.
 enum class JsonStyle : uint8_t { kPlain, kTyped };
 
-// All that reading one column's values takes, decided once for a table map.
+// ValueFormat holds all that is needed to read a column's values. RowLayout sets it once per map.
 struct ValueFormat {
   Encoding encoding = Encoding::kSigned;
   uint8_t size = 0;       // Bytes of the value, or of its length.
@@ -47,7 +47,7 @@ struct ValueFormat {
   uint8_t scale = 0;      // Fraction digits.
   bool wanted = false;
   JsonStyle json_style = JsonStyle::kPlain;
-  const CharsetDecoder* charset = nullptr;  // Of wanted strings.
+  const CharsetDecoder* charset = nullptr;  // Set only for wanted strings.
 
   bool has_length() const { return encoding >= Encoding::kString; }
 };

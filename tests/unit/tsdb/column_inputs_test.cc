@@ -1,5 +1,3 @@
-#include "tsdb/column_inputs.h"
-
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -10,7 +8,6 @@ namespace millrace::tsdb {
 namespace {
 
 using namespace std::string_view_literals;
-using ::testing::ElementsAre;
 
 class ColumnInputsTest : public ::testing::Test {
  protected:
@@ -38,7 +35,6 @@ TEST_F(ColumnInputsTest, ExpressionsGiveTheColumnsThatTheyName) {
   Run("CREATE TABLE t (g INT AS (`É` + abs(t.A) + 'b'), a INT, b INT CHECK (b > a), abs INT, "
       "é INT, h INT GENERATED ALWAYS AS (g) STORED, i INT DEFAULT (b), j INT AS (1))");
   EXPECT_EQ(Inputs(), "g=a+é h=g i:b j=");
-  EXPECT_THAT(TransitiveInputs(*schema_.Find({"d", "t"}), 5), ElementsAre(0, 1, 4));
   Run("CREATE TABLE u LIKE t");
   EXPECT_EQ(Inputs("u"), Inputs());
 }

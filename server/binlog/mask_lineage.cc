@@ -1,4 +1,4 @@
-#include "server/binlog/mask_heirs.h"
+#include "server/binlog/mask_lineage.h"
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@ namespace {
 
 using ColumnRenames = std::vector<std::pair<std::string, std::string>>;
 
-// From the tokens too, so that a statement which the model does not understand counts.
+// This searches the tokens too, so that it finds renames in a statement that the parser rejects.
 ColumnRenames RenamedColumns(const tsdb::Statement& statement,
                              const tsdb::ParsedStatement& parsed) {
   const tsdb::StatementKind kind = parsed.summary.kind;
@@ -43,7 +43,7 @@ ColumnRenames RenamedColumns(const tsdb::Statement& statement,
   return renames;
 }
 
-// pt-online-schema-change and gh-ost copy a table's rows into one of such a name.
+// The tables that `copy` may be a pt-online-schema-change or gh-ost shadow of, going by its name.
 std::vector<tsdb::TableName> OriginalsOf(const tsdb::TableName& copy) {
   constexpr size_t kSuffix = 4;
   const std::string& name = copy.table;
@@ -54,28 +54,28 @@ std::vector<tsdb::TableName> OriginalsOf(const tsdb::TableName& copy) {
   return originals;
 }
 
-void CopyTable(MaskHeirs& heirs, const tsdb::TableName& from, const tsdb::TableName& to) {
+void CopyTable(MaskLineage& lineage, const tsdb::TableName& from, const tsdb::TableName& to) {
   const size_t prefix = MaskedName(from, "").size();
-  MaskHeirs copied;
-  for (const auto& [name, rules] : HeirsIn(heirs, from))
+  MaskLineage copied;
+  for (const auto& [name, rules] : LineageOf(lineage, from))
     copied[MaskedName(to, name.substr(prefix))] = rules;
-  MergeHeirs(heirs, copied);
+  MergeLineage(lineage, copied);
 }
 
 // The renames of one statement happen at once.
-void CopyColumns(MaskHeirs& heirs, const std::vector<tsdb::TableName>& tables,
+void CopyColumns(MaskLineage& lineage, const std::vector<tsdb::TableName>& tables,
                  const ColumnRenames& renames) {
-  MaskHeirs renamed;
+  MaskLineage renamed;
   for (const auto& [from, to] : renames) {
     for (const tsdb::TableName& table : tables) {
-      if (const auto found = heirs.find(MaskedName(table, from)); found != heirs.end())
+      if (const auto found = lineage.find(MaskedName(table, from)); found != lineage.end())
         renamed[MaskedName(table, to)].insert(found->second.begin(), found->second.end());
     }
   }
-  MergeHeirs(heirs, renamed);
+  MergeLineage(lineage, renamed);
 }
 
-// From which table to which the statement may move rows, in order.
+// The pairs of tables (from, to) between which the statement may move rows, in order.
 std::vector<std::pair<tsdb::TableName, tsdb::TableName>> MovesOf(
     const tsdb::ParsedStatement& parsed) {
   const std::vector<tsdb::TableName>& tables = parsed.summary.tables;
@@ -99,33 +99,33 @@ std::string MaskedName(const tsdb::TableName& table, std::string_view column) {
   return tsdb::FoldCase(fmt::format("{}.{}:{}", table.database, table.table, column));
 }
 
-MaskHeirs HeirsIn(const MaskHeirs& heirs, const tsdb::TableName& table) {
+MaskLineage LineageOf(const MaskLineage& lineage, const tsdb::TableName& table) {
   std::string prefix = MaskedName(table, "");
-  const auto first = heirs.lower_bound(prefix);
+  const auto first = lineage.lower_bound(prefix);
   ++prefix.back();
-  return {first, heirs.lower_bound(prefix)};
+  return {first, lineage.lower_bound(prefix)};
 }
 
-void MergeHeirs(MaskHeirs& heirs, const MaskHeirs& more) {
-  for (const auto& [name, rules] : more) heirs[name].insert(rules.begin(), rules.end());
+void MergeLineage(MaskLineage& lineage, const MaskLineage& more) {
+  for (const auto& [name, rules] : more) lineage[name].insert(rules.begin(), rules.end());
 }
 
-void AddLaterNames(MaskHeirs& heirs, const tsdb::Statement& statement,
+void AddLaterNames(MaskLineage& lineage, const tsdb::Statement& statement,
                    const tsdb::ParsedStatement& parsed) {
   const std::vector<tsdb::TableName>& tables = parsed.summary.tables;
-  if (parsed.like && !tables.empty()) CopyTable(heirs, *parsed.like, tables[0]);
-  CopyColumns(heirs, tables, RenamedColumns(statement, parsed));
-  for (const auto& [from, to] : MovesOf(parsed)) CopyTable(heirs, from, to);
+  if (parsed.like && !tables.empty()) CopyTable(lineage, *parsed.like, tables[0]);
+  CopyColumns(lineage, tables, RenamedColumns(statement, parsed));
+  for (const auto& [from, to] : MovesOf(parsed)) CopyTable(lineage, from, to);
 }
 
-void AddEarlierNames(MaskHeirs& heirs, const tsdb::Statement& statement,
+void AddEarlierNames(MaskLineage& lineage, const tsdb::Statement& statement,
                      const tsdb::ParsedStatement& parsed) {
   const auto moves = MovesOf(parsed);
   for (auto move = moves.rbegin(); move != moves.rend(); ++move)
-    CopyTable(heirs, move->second, move->first);
+    CopyTable(lineage, move->second, move->first);
   ColumnRenames renames = RenamedColumns(statement, parsed);
   for (auto& [from, to] : renames) std::swap(from, to);
-  CopyColumns(heirs, parsed.summary.tables, renames);
+  CopyColumns(lineage, parsed.summary.tables, renames);
 }
 
 }  // namespace millrace::binlog
