@@ -28,18 +28,18 @@ constexpr Type kUnknownType{99};
 BinlogBuilder OneRow() { return BinlogBuilder().Create().Transaction(1); }
 
 // Row 1 has to arrive and no other, and the decoder has to stand right behind it.
-void ExpectStop(const Events& events, ErrorKind kind, const std::string& message) {
+void ExpectStop(const Events& events, ErrorType type, const std::string& message) {
   SCOPED_TRACE(message);
   Decoding decoding;
   Recorder recorder;
-  EXPECT_THAT([&] { decoding.Run(events, recorder); }, Fails(kind, message));
+  EXPECT_THAT([&] { decoding.Run(events, recorder = {}); }, FailsAs(type, message));
   EXPECT_EQ(recorder.ids, Strings{"1"});
   EXPECT_EQ(decoding.decoder().reached().ToCursor().position.offset, OneRow().offset());
 }
 
 void ExpectLastEventStops(const BinlogBuilder& log, const std::string& message,
-                          ErrorKind kind = ErrorKind::kCorrupt) {
-  ExpectStop(log.events(), kind, Place(log.offset() - log.events().back().size()) + message);
+                          ErrorType type = ErrorKind::kCorrupt) {
+  ExpectStop(log.events(), type, Place(log.offset() - log.events().back().size()) + message);
 }
 
 TEST(Damage, ToAnEventsFrameNamesThePosition) {
@@ -50,7 +50,6 @@ TEST(Damage, ToAnEventsFrameNamesThePosition) {
     return std::string(whole).replace(offset, bytes.size(), bytes);
   };
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {with(kHeaderSize, "x"), "the event is damaged: its checksum is"},
       {whole.substr(0, 18), "an event is cut off after 18 bytes"},
       {whole.substr(0, 30), "an event declares 31 bytes and has 30"},
       {whole + "x", "an event declares 31 bytes and has 32"},
@@ -63,6 +62,10 @@ TEST(Damage, ToAnEventsFrameNamesThePosition) {
     events.back() = damaged;
     ExpectStop(events, ErrorKind::kCorrupt, place + message);
   }
+  Events events = log.events();
+  events.back() = with(kHeaderSize, "x");
+  ExpectStop(events, {ErrorKind::kCorrupt, Cause::kDamaged},
+             place + "the event is damaged: its checksum is");
 }
 
 TEST(Damage, ToAnEventsContentOrOrderNamesThePosition) {
@@ -121,7 +124,7 @@ TEST(Damage, AnIncidentStopsTheStream) {
       "the source logged an incident, so changes are missing from its binlog (disk full)";
   for (BinlogBuilder log : {OneRow(), OneRow().Gtid(), OneRow().Begin().Insert(2)}) {
     ExpectLastEventStops(log.Add(Type::kIncident, incident, EventHeader::kIgnorable), message,
-                         ErrorKind::kRefused);
+                         {ErrorKind::kRefused, Cause::kIncident});
   }
 }
 

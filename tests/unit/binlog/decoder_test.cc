@@ -126,7 +126,7 @@ TEST(Decoder, ALaterFileOfTheSameNameIsRefused) {
   Cursor from = decoding.top();
   from.position.file_created = BinlogBuilder::kTime - 1;
   EXPECT_THAT([&] { Resume(decoding, from, kByFile, BinlogBuilder().events()); },
-              Fails(ErrorKind::kRefused, "the binlog was reset"));
+              FailsAs({ErrorKind::kRefused, Cause::kBinlogReset}, "the binlog was reset"));
 }
 
 TEST(Decoder, TheCursorMovesOverFilteredTablesWhichNeedNoDefinition) {
@@ -160,13 +160,30 @@ TEST(Decoder, AStatementsTextNeverPassesAColumnFilter) {
 
 TEST(Decoder, RowsAreDecodedWithTheDefinitionOfTheirTimeOrNotAtAll) {
   const auto refused = [](const BinlogBuilder& log, const std::string& message) {
-    EXPECT_THAT([&] { Record(log.events()); }, Fails(ErrorKind::kRefused, message));
+    EXPECT_THAT([&] { Record(log.events()); },
+                FailsAs({ErrorKind::kRefused, Cause::kUnknownTable}, message));
   };
   refused(BinlogBuilder().Transaction(1), "the definition of d.t at this point is not known");
   refused(BinlogBuilder().Create().Transaction(1).Ddl("ALTER TABLE t FROBNICATE v").Transaction(2),
           "the definition of d.t at this point is not known");
   refused(BinlogBuilder().Create().Transaction(1).Ddl("ALTER TABLE t ADD w INT").Transaction(2),
           "the binlog contradicts the definition of d.t");
+}
+
+TEST(Decoder, ATablesNameDoesNotChangeAnErrorsCause) {
+  const Events statement = BinlogBuilder().Ddl("UPDATE diverged.purged SET v = 1").events();
+  EXPECT_THAT([&] { Record(statement); }, Fails(Cause::kStatementFormat, "of diverged.purged"));
+  const Events rows = BinlogBuilder().Begin().Insert(1, "", "diverged.purged").Commit().events();
+  EXPECT_THAT([&] { Record(rows); }, Fails(Cause::kUnknownTable, "of d.diverged.purged"));
+}
+
+TEST(Decoder, ALookupThatFindsTheBinlogPurgedKeepsThatCause) {
+  Decoding decoding;
+  decoding.definition = [](const auto& /*table*/, const auto& /*position*/) -> tsdb::Statement {
+    Fail({ErrorKind::kRefused, Cause::kPurged}, "the file is gone");
+  };
+  EXPECT_THAT([&] { Feed(decoding, decoding.top(), {}, BinlogBuilder().Transaction(1).events()); },
+              Fails(Cause::kPurged, "and the file is gone"));
 }
 
 TEST(Decoder, ADefinitionFromTheSourceIsAskedForOnceAndKept) {
@@ -186,9 +203,9 @@ TEST(Decoder, ADefinitionFromTheSourceIsAskedForOnceAndKept) {
 }
 
 TEST(Statements, AreRefusedUnlessTextIsWanted) {
-  EXPECT_THAT(
-      [] { Record(Recording()); },
-      Fails(ErrorKind::kRefused, Place(2699) + "a change of d.m was logged as a statement"));
+  EXPECT_THAT([] { Record(Recording()); },
+              FailsAs({ErrorKind::kRefused, Cause::kStatementFormat},
+                      Place(2699) + "a change of d.m was logged as a statement"));
 }
 
 TEST(Statements, ComeWithTheirContext) {

@@ -104,8 +104,10 @@ TEST(MariaDbEvents, CompressedDataMustHoldWhatItClaims) {
     return std::string(arena.Finish());
   };
   EXPECT_EQ(unpack("\x89\x03"), "abc");
-  EXPECT_THAT([&] { unpack("\x89\x02"); }, Fails(ErrorKind::kCorrupt, "does not hold 2"));
-  EXPECT_THAT([&] { unpack("\x89\x04"); }, Fails(ErrorKind::kCorrupt, "does not hold 4"));
+  EXPECT_THAT([&] { unpack("\x89\x02"); },
+              FailsAs({ErrorKind::kCorrupt, Cause::kDamaged}, "does not hold 2"));
+  EXPECT_THAT([&] { unpack("\x89\x04"); },
+              FailsAs({ErrorKind::kCorrupt, Cause::kDamaged}, "does not hold 4"));
   EXPECT_THAT([&] { unpack("\x8c\x3f\xff\xff\xff"); }, Fails(ErrorKind::kCorrupt, "claim"));
   EXPECT_THAT([&] { unpack("\x99\x03"); }, Fails(ErrorKind::kCorrupt, "unknown method"));
 }

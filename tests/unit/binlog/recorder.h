@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tests/support/decoding.h"
+#include "tests/support/expect_error.h"
 
 namespace millrace::binlog {
 
@@ -83,6 +84,11 @@ inline Recorder Record(const testing::Events& events, const filter::FilterSettin
   Recorder recorder;
   testing::Decoding(filter).Run(events, recorder, mode);
   return recorder;
+}
+
+// Matches a callable that throws an Error of that kind and cause. It runs the callable twice.
+inline auto FailsAs(ErrorType type, const std::string& part) {
+  return ::testing::AllOf(testing::Fails(type.kind, part), testing::Fails(type.cause, part));
 }
 
 inline std::string Place(uint64_t offset) {

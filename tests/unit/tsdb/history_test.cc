@@ -15,6 +15,10 @@ namespace {
 using millrace::testing::Fails;
 using millrace::testing::TempFolder;
 
+auto FailsAs(ErrorKind kind, Cause cause, const std::string& part) {
+  return ::testing::AllOf(Fails(kind, part), Fails(cause, part));
+}
+
 void Tamper(const std::filesystem::path& path, const char* sql) {
   sqlite3* connection = nullptr;
   sqlite3_open(path.c_str(), &connection);
@@ -33,8 +37,12 @@ TEST(SqliteStore, RefusesWhatIsNotItsOwn) {
   Tamper(folder.path() / "foreign", "CREATE TABLE t (a)");
   EXPECT_THAT(open("foreign"), Fails(ErrorKind::kRefused, "another program"));
   ReplaceFile(folder.path() / "text", std::string(200, 'x'));
-  EXPECT_THAT(open("text"), Fails(ErrorKind::kCorrupt, "damaged"));
-  EXPECT_THAT(open("text/below"), Fails(ErrorKind::kUnavailable, "cannot create"));
+  EXPECT_THAT(open("text"), FailsAs(ErrorKind::kCorrupt, Cause::kDamaged, "damaged"));
+  EXPECT_THAT(open("text/below"),
+              FailsAs(ErrorKind::kUnavailable, Cause::kHistoryUnreachable, "cannot create"));
+  std::filesystem::create_directory(folder.path() / "folder");
+  EXPECT_THAT(open("folder"),
+              FailsAs(ErrorKind::kUnavailable, Cause::kHistoryUnreachable, "cannot use"));
   EXPECT_THAT([] { OpenSqliteStore(""); }, Fails(ErrorKind::kInvalid, "path"));
 }
 
@@ -218,7 +226,7 @@ TEST(History, DamageAndGapsShowOnOpening) {
   History history = History::Begin(*store, "a", Schema(), At(0));
   for (int step = 1; step <= 103; ++step) history.Apply(Create(step), At(step));
   EXPECT_THAT([&] { History::Open(*store, "b", history.version()); },
-              Fails(ErrorKind::kRefused, "lacks"));
+              FailsAs(ErrorKind::kRefused, Cause::kHistoryStale, "lacks"));
 
   const auto open_after = [&](const char* sql) {
     return [&, sql] {
@@ -230,12 +238,12 @@ TEST(History, DamageAndGapsShowOnOpening) {
   };
   EXPECT_THAT(
       open_after("DELETE FROM millrace_history_versions WHERE identity = CAST('uuid:102' AS BLOB)"),
-      Fails(ErrorKind::kRefused, "lacks"));
+      FailsAs(ErrorKind::kRefused, Cause::kHistoryStale, "lacks"));
   EXPECT_THAT(open_after("UPDATE millrace_history_parts SET bytes = replace(bytes, 't102', 't999') "
                          "WHERE kind = 0"),
-              Fails(ErrorKind::kCorrupt, "record"));
+              FailsAs(ErrorKind::kCorrupt, Cause::kDamaged, "record"));
   EXPECT_THAT(open_after("UPDATE millrace_history_parts SET bytes = 'x' WHERE kind = 1"),
-              Fails(ErrorKind::kCorrupt, "checkpoint"));
+              FailsAs(ErrorKind::kCorrupt, Cause::kDamaged, "checkpoint"));
   EXPECT_THAT(open_after("UPDATE millrace_history_versions SET position = '{'"),
               Fails(ErrorKind::kCorrupt, "position"));
   EXPECT_NO_THROW(open_after("DELETE FROM millrace_history_parts WHERE kind = 1")());
