@@ -1,7 +1,6 @@
 #include "coordinator/definition.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/crypto.h"
 #include "base/error.h"
@@ -27,10 +26,11 @@ Definition MarksOf(Definition definition) {
   return definition;
 }
 
-// Whether a node's files may replace the current definition. All three are marks.
+// Whether a node's files may replace the current definition. `before` is what its files held when
+// it last joined, or null for a new node. All three come from MarksOf.
 bool MayReplace(const Definition* before, const Definition& files, const Definition& current) {
   return std::ranges::all_of(DifferingKeys(files, current), [&](const std::string& key) {
-    // Another mode uses up the same cursor, so a stray node must not bring one.
+    // All modes share one cursor, so only a node that has run in the current mode may change it.
     if (key == kModeKey) return before != nullptr && ValueOf(*before, key) == ValueOf(current, key);
     // A value that the node has kept from its stale files would undo a change that it has missed.
     return before == nullptr || ValueOf(*before, key) != ValueOf(files, key);
@@ -153,7 +153,7 @@ bool DefinitionStore::Replace(const std::optional<Znode>& node, const Definition
 
 DefinitionRecord DefinitionStore::Load() { return Parse(zk_.Get(paths_.definition(), Watch::kNo)); }
 
-// Two nodes of one name would each take the other's files for their own earlier ones.
+// Two nodes with the same name would each mistake the other's files for its own earlier ones.
 void DefinitionStore::RequireNameIsFree(const DefinitionRecord& record, const Member& member,
                                         const Definition& files) {
   const auto known = record.nodes.find(member.name);
@@ -168,7 +168,7 @@ void DefinitionStore::RequireNameIsFree(const DefinitionRecord& record, const Me
        address, member.name);
 }
 
-// A conflict means that another node's write has succeeded, so these loops end.
+// The loops here and in Set end, because each conflict means that another node's write succeeded.
 const DefinitionRecord& DefinitionStore::Join(const Member& member, const Definition& files) {
   while (true) {
     const std::optional<Znode> node = zk_.Get(paths_.definition(), Watch::kYes);
@@ -182,12 +182,12 @@ const DefinitionRecord& DefinitionStore::Join(const Member& member, const Defini
       record.Merge(stored);
     }
     if (record == stored) return joined_.emplace(std::move(record));
-    // It registers in the same write, so that a twin finds the name in use from this moment.
+    // Register in the same write, so that another node with this name finds it in use at once.
     std::vector<Op> ops;
     if (const std::string path = paths_.candidate(member.address); !zk_.Get(path, Watch::kNo)) {
       ops.push_back({Op::Kind::kCreateEphemeral, path});
     }
-    Replace(node, record, std::move(ops));  // The next turn sets the watch that this has used up.
+    Replace(node, record, std::move(ops));  // This fires the watch; the next turn sets it again.
   }
 }
 

@@ -14,11 +14,12 @@ namespace millrace::coordinator {
 
 inline constexpr int16_t kCanalClientId = 1001;
 
+// ConsumerRecord holds what is stored about one consumer.
 struct ConsumerRecord {
   std::string filter;
   bool subscribed = true;
   std::optional<Cursor> cursor;  // Missing only where Canal had stored none yet.
-  uint64_t edit = 0;             // The last of DestinationRecord::edits that changed it.
+  uint64_t edit = 0;             // The number of the last edit that changed it.
   std::string damage;            // Why its stored cursor cannot be read. Not stored itself.
   bool exact = false;            // As of its last subscription.
   std::optional<SnapshotRequest> snapshot;  // Until it is done or cancelled.
@@ -33,7 +34,7 @@ constexpr auto NamesOf(SnapshotState /*unused*/) {
   return std::array{"waiting", "loading", "held", "paused", "cancelled", "done"};
 }
 
-// A consumer's latest snapshot, for people. It holds no row values.
+// SnapshotSummary describes a consumer's latest snapshot for people. It holds no row values.
 struct SnapshotSummary {
   SnapshotState state = SnapshotState::kWaiting;
   std::string table;
@@ -46,17 +47,19 @@ struct SnapshotSummary {
   std::string ToString() const;
 };
 
-// All that a destination keeps across restarts, but for the schema history.
+// DestinationRecord holds all that a destination keeps across restarts, except the schema history.
 struct DestinationRecord {
   std::optional<Cursor> start;  // Where it first started.
   std::string time_zone;
   uint32_t series = 0;  // Raised at each start; it keeps the batch ids of two runs apart.
   std::map<int16_t, ConsumerRecord> consumers;
-  uint64_t edits = 0;                    // Counts the changes that operators have made.
-  std::map<int16_t, Position> previous;  // Where each cursor was when one last moved or removed it.
+  uint64_t edits = 0;  // Counts the changes that operators have made.
+  // Where each cursor was before an operator last moved or removed it.
+  std::map<int16_t, Position> previous;
   std::optional<SourceAddress> standby;  // The source, if it is not master.address.
-  GtidSet accepted;                      // What operators have waived.
-  std::map<std::string, std::set<std::string>> masks;  // The configured names, by each masked one.
+  GtidSet accepted;                      // Transactions whose absence operators have accepted.
+  // Masks follow renames. This holds the mask rules that each name has inherited.
+  std::map<std::string, std::set<std::string>> masks;
   // The definition and the servers' addresses, as the last leader ran them, by key.
   std::map<std::string, std::string> settings;
   // Random. It tells this destination from others of its name in a shared schema history.
@@ -73,14 +76,13 @@ struct DestinationRecord {
   bool BeginsAtStart(int16_t client_id) const {
     return consumers.empty() || client_id == kCanalClientId;
   }
-  // Whether that consumer has come, gone or been edited since `earlier`. Its cursor's own moves do
-  // not count.
+  // Whether the consumer was added, removed or edited since `earlier`. Its acks do not count.
   bool WasEditedSince(const DestinationRecord& earlier, int16_t client_id) const;
   // Throws kCorrupt if a consumer's cursor is damaged.
   void RequireIntact() const;
   // The cursors of all consumers, and the start for as long as one may still begin there.
   std::vector<Cursor> LiveCursors() const;
-  // The one of those that is furthest on, of the ones that have a schema version.
+  // The furthest of the LiveCursors that have a schema version.
   std::optional<Cursor> NewestCursor() const;
 
   bool operator==(const DestinationRecord&) const = default;

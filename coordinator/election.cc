@@ -13,8 +13,8 @@ using namespace std::chrono_literals;
 
 constexpr Time kTurn = 250ms;
 constexpr Time kSuccessorsTurn = 1s;
-constexpr Time kStandbyLook = 2s;
-constexpr Time kWatchingLook = 30s;  // Watches do the work; this is for one that was lost.
+constexpr Time kStandbyPoll = 2s;
+constexpr Time kWatchingPoll = 30s;  // Only a fallback, in case a watch was lost.
 
 }  // namespace
 
@@ -23,7 +23,7 @@ Election::Election(ZkClient& zk, const std::string& destination, std::string add
 
 Time Election::Step(const std::function<std::string()>& status) {
   if (term_ && term_->ended()) term_.reset();
-  if (term_) term_->NoteNews();
+  if (term_) term_->NoteWatchEvent();
   const std::optional<Znode> running = zk_.Get(paths_.running(), Watch::kYes);
   running_ = running ? Running::Parse(running->data) : Running();
   if (term_) {
@@ -35,7 +35,7 @@ Time Election::Step(const std::function<std::string()>& status) {
   if (running && running->owner != zk_.session().id) {
     vacant_since_.reset();
     Vacate("");
-    return address_is_taken_ ? kStandbyLook : kWatchingLook;
+    return address_is_taken_ ? kStandbyPoll : kWatchingPoll;
   }
   return StandBy();
 }
@@ -50,11 +50,11 @@ Time Election::Lead(const std::function<std::string()>& status) {
 }
 
 Time Election::StandBy() {
-  // A claim or a release whose answer was lost has left nodes without a term.
+  // If the answer to a claim or a release was lost, this session owns the lead's nodes but no term.
   if (Vacate(running_.successor)) return {};
   if (address_is_taken_ || !eligible_ || zk_.Get(paths_.leader(), Watch::kYes)) {
     vacant_since_.reset();
-    return kStandbyLook;
+    return kStandbyPoll;
   }
   if (!vacant_since_) vacant_since_ = zk_.Now();
   const Time wait = *vacant_since_ + TurnAfter() - zk_.Now();
@@ -63,7 +63,8 @@ Time Election::StandBy() {
   return {};
 }
 
-// All nodes work out the same order. It differs by destination, which spreads the leaders.
+// How long this node waits before it claims a vacant lead. All nodes work out the same order. It
+// differs by destination, which spreads the leaders over the nodes.
 Time Election::TurnAfter() {
   const std::string note = zk_.Get(paths_.handover(), Watch::kNo).value_or(Znode()).data;
   const Running last = Running::Parse(note);
@@ -91,7 +92,7 @@ void Election::Claim() {
   if (zk_.Commit({{Op::Kind::kSet, paths_.epoch(), address_, epoch->version},
                   {Op::Kind::kCreateEphemeral, paths_.running(), ours.ToText()},
                   {Op::Kind::kCreateEphemeral, paths_.leader()},
-                  {Op::Kind::kCreateEphemeral, paths_.holder(session)},
+                  {Op::Kind::kCreateEphemeral, paths_.leader_session(session)},
                   {Op::Kind::kSet, paths_.handover()}})) {
     return;
   }
@@ -100,14 +101,14 @@ void Election::Claim() {
   RenewSoon();
 }
 
-// Deletes this session's nodes of the lead, and tells whether it had any. The epoch is read first
-// and checked, so that a successor's nodes are never taken for them.
+// Deletes the lead's nodes that this session owns, and returns whether there were any. The epoch is
+// read first and checked in the write, so that a successor's nodes are never deleted.
 bool Election::Vacate(const std::string& successor) {
   const std::optional<Znode> epoch = zk_.Get(paths_.epoch(), Watch::kNo);
   if (!epoch) return false;
   std::vector<Op> ops;
   for (const std::string& path :
-       {paths_.leader(), paths_.running(), paths_.holder(zk_.session().id)}) {
+       {paths_.leader(), paths_.running(), paths_.leader_session(zk_.session().id)}) {
     const std::optional<Znode> node = zk_.Get(path, Watch::kNo);
     if (node && node->owner == zk_.session().id) ops.push_back({Op::Kind::kDelete, path});
   }

@@ -7,15 +7,16 @@
 
 namespace millrace::coordinator {
 
-// One node's part in choosing the leader of one destination. It has no thread, and neither waits
-// nor reads a clock of its own. Any call may throw what the keeper throws, and may be repeated.
+// Election is one node's part in choosing one destination's leader. An ElectedRunner owns it, and
+// calls it from one thread. It never sleeps, and takes the time from the ZkClient, so a simulation
+// can drive it. Any call may throw what the ZkClient throws, and is then safe to repeat.
 class Election {
  public:
-  // `keeper` must outlive it and its terms.
+  // `zk` must outlive the election and its terms.
   Election(ZkClient& zk, const std::string& destination, std::string address);
 
-  // Registers the node; then renews its term, with `status` for others to read, or claims a vacant
-  // lead in its turn. Call again when a watch fires, or after the time that is returned.
+  // Registers the node. A leader then renews its term, and publishes `status`; a standby claims a
+  // vacant lead when its turn comes. Call again when a watch fires, or after the returned time.
   Time Step(const std::function<std::string()>& status);
   // Ends the term. `successor`, if not empty, gets the first turn, and this node the last.
   void Release(const std::string& successor);
@@ -30,9 +31,9 @@ class Election {
   const ZkPaths& paths() const { return paths_; }
   // Null unless this node has won; it may have ended since.
   const std::shared_ptr<Term>& term() const { return term_; }
-  // As last seen; it has no address while the lead is vacant.
+  // The leader as last seen. Its address is empty while the lead is vacant.
   const Running& running() const { return running_; }
-  // Another session has registered this address, and is being waited out.
+  // Whether another session has registered this address, so that this node waits for it to expire.
   bool address_is_taken() const { return address_is_taken_; }
 
  private:

@@ -6,7 +6,7 @@
 
 namespace millrace::coordinator {
 
-// How to reach ZooKeeper.
+// Ensemble says how to reach ZooKeeper.
 struct Ensemble {
   std::string hosts;   // host:port,host:port
   std::string chroot;  // Empty, or a path.

@@ -11,7 +11,8 @@
 
 namespace millrace::coordinator {
 
-// The sole right to write a destination's data folder. It ends with this object or its process.
+// FolderLock is the exclusive right to write a destination's data folder. It lasts until this
+// object is destroyed, or the process ends.
 class FolderLock {
  public:
   // Creates the folder if need be. Throws kUnavailable if another process holds it.
@@ -21,7 +22,8 @@ class FolderLock {
   FileDescriptor file_;
 };
 
-// A destination's meta.dat, in the form that Canal's FileMixedMetaManager reads too.
+// MetaFile is the CursorStore of a server without ZooKeeper: a destination's meta.dat, in a form
+// that Canal's FileMixedMetaManager reads too. CursorStore gives the rules for threads and errors.
 class MetaFile : public CursorStore {
  public:
   MetaFile(const std::filesystem::path& folder, std::string destination, SourceAddress source);
@@ -32,8 +34,8 @@ class MetaFile : public CursorStore {
   bool IsAsSaved() override { return saved_ && saved_ == Stamp(); }
   void Edit(const std::function<void(DestinationRecord&)>& change) override;
 
-  // If the file exists, gives `store` the consumers that it lacks, and sets the file aside. Where
-  // both have a cursor, the file's becomes the previous one.
+  // If the file exists, adds the consumers that `store` lacks, and renames the file to *.adopted.
+  // Where both have a consumer, the file's cursor goes into DestinationRecord::previous.
   void MoveInto(CursorStore& store);
 
  private:

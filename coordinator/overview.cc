@@ -23,7 +23,8 @@ nlohmann::json DescribeConsumer(int16_t id, const ConsumerRecord& record, Consum
                          {"lagSeconds", nullptr}};
   if (causes == Causes::kShown) json["cause"] = status.problem.label();
   if (status.lag_seconds) json["lagSeconds"] = *status.lag_seconds;
-  if (const auto load = SnapshotSummary::Of(record)) json["snapshot"] = SummaryToJson(*load);
+  if (const auto snapshot = SnapshotSummary::Of(record))
+    json["snapshot"] = SummaryToJson(*snapshot);
   if (!record.cursor) return json;
   const Position position = record.cursor->acknowledged.value_or(record.cursor->position);
   json.update({{"file", position.file},

@@ -7,14 +7,15 @@
 
 namespace millrace::coordinator {
 
-// Whether each reason comes with its cause, as it does for the status page.
-enum class Causes { kLeftOut, kShown };
+// These functions describe the cluster as ZooKeeper shows it, in the JSON of docs/cluster.md. They
+// throw what the ZkClient throws.
 
-// The cluster as ZooKeeper shows it, in the JSON that docs/cluster.md describes. It covers all
-// destinations if `only` is empty.
+enum class Causes { kLeftOut, kShown };  // The status page shows each reason with its cause.
+
+// Covers all destinations if `only` is empty.
 nlohmann::json ReadOverview(ZkClient& zk, const std::string& only,
                             Causes causes = Causes::kLeftOut);
-// One item of its "destinations".
+// One item of the overview's "destinations".
 nlohmann::json ReadDestination(ZkClient& zk, const std::string& name,
                                Causes causes = Causes::kLeftOut);
 

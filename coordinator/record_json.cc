@@ -67,14 +67,14 @@ ConsumerRecord SubscriptionFromJson(const Json& json) {
           .copy = json.value("copy", false)};
 }
 
-Json SummaryToJson(const SnapshotSummary& load) {
-  return {{"state", NameOf(load.state)},
-          {"table", load.table},
-          {"problem", load.problem},
-          {"rows", load.rows},
-          {"expectedRows", load.expected_rows},
-          {"secondsLeft", load.seconds_left ? Json(*load.seconds_left) : Json()},
-          {"text", load.ToString()}};
+Json SummaryToJson(const SnapshotSummary& summary) {
+  return {{"state", NameOf(summary.state)},
+          {"table", summary.table},
+          {"problem", summary.problem},
+          {"rows", summary.rows},
+          {"expectedRows", summary.expected_rows},
+          {"secondsLeft", summary.seconds_left ? Json(*summary.seconds_left) : Json()},
+          {"text", summary.ToString()}};
 }
 
 std::string JsonText(const Json& json) {

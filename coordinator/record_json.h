@@ -4,26 +4,28 @@
 
 #include "coordinator/destination_record.h"
 
-// What meta.dat and ZooKeeper store alike.
+// These functions convert the parts of a record that meta.dat and ZooKeeper store alike. Reading
+// throws an Error or the JSON library's exceptions, which the caller gives to FailToRead.
 
 namespace millrace::coordinator {
 
 using Json = nlohmann::json;
 
-// All of a record but its consumers. `source` is the one that cursors name.
+// A record without its consumers. `source` is the address to write into its start cursor.
 nlohmann::json StateToJson(const DestinationRecord& record, const SourceAddress& source);
 DestinationRecord StateFromJson(const nlohmann::json& json);
 
-// All of a consumer but its filter and cursor.
+// A consumer without its filter and cursor.
 nlohmann::json SubscriptionToJson(const ConsumerRecord& consumer);
 ConsumerRecord SubscriptionFromJson(const nlohmann::json& json);
 
-nlohmann::json SummaryToJson(const SnapshotSummary& load);
+nlohmann::json SummaryToJson(const SnapshotSummary& summary);
 
-// Compact, and total: bytes that are not UTF-8 are replaced.
+// Compact text. It never fails: bytes that are not UTF-8 are replaced.
 std::string JsonText(const nlohmann::json& json);
 
-// Within a handler: throws what a failure to read the stored `place` means for an operator.
+// Call this in a catch block, after a failure to read the stored `place`. It throws kRefused if a
+// later release wrote the data, and otherwise kCorrupt with the advice `way_out`.
 [[noreturn]] void FailToRead(const std::string& place, std::string_view way_out);
 
 }  // namespace millrace::coordinator

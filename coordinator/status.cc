@@ -5,7 +5,7 @@
 namespace millrace::coordinator {
 namespace {
 
-// A status renews the lease, so it must never be too large to write.
+// Writing the status renews the lease, so the status must never be too large to write.
 constexpr size_t kMostReasonBytes = 4096;
 constexpr size_t kMostStatusBytes = 512 * 1024;
 

@@ -11,6 +11,8 @@
 
 namespace millrace::coordinator {
 
+// These plain values describe how a destination and its consumers are doing.
+
 enum class ConsumerState : uint8_t {
   kAway,  // The consumer has sent no request lately.
   kReading,

@@ -1,7 +1,5 @@
 #include "coordinator/succession.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "coordinator/record_json.h"
@@ -9,7 +7,7 @@
 namespace millrace::coordinator {
 namespace {
 
-// Canal's nodes, and ours before their first answer, hold nothing.
+// A candidate's node is empty if it is Canal's, or has not answered yet.
 Answer ParseAnswer(const std::string& text) try {
   const auto json = nlohmann::json::parse(text);
   return {json.at("question"), json.at("unfit")};

@@ -6,8 +6,9 @@
 
 #include "coordinator/term.h"
 
-// How the lead passes between living nodes. A leader asks first, and each standby answers whether
-// it could serve, so that the lead never goes back and forth between nodes that cannot.
+// These functions hand the lead from one running node to another. The leader first asks, and each
+// standby answers whether it could serve, so that the lead never bounces between nodes that cannot.
+// They keep no state, and throw what the ZkClient or the Term throws.
 
 namespace millrace::coordinator {
 
@@ -24,12 +25,12 @@ Candidates ReadCandidates(ZkClient& zk, const ZkPaths& paths);
 
 // Returns the question's number.
 int32_t AskStandbys(ZkClient& zk, const ZkPaths& paths, Term& term);
-// Watches for the next one too.
+// Returns the latest question's number, and sets a watch for the next question.
 int32_t LatestQuestion(ZkClient& zk, const ZkPaths& paths);
 void Reply(ZkClient& zk, const ZkPaths& paths, const std::string& address, const Answer& answer);
 
-// Asks the leader to hand over, to `successor` unless that is empty, and returns its address.
-// Throws kRefused unless there is a leader and such a standby, which has not said that it is unfit.
+// Asks the leader to hand over, to `successor` unless that is empty, and returns the leader's
+// address. Throws kRefused if there is no leader, or no such standby that may be fit to serve.
 std::string RequestSwitchover(ZkClient& zk, const ZkPaths& paths, const std::string& successor);
 
 // Who leads a destination, and who could.
@@ -41,11 +42,11 @@ struct Lead {
   bool operator==(const Lead&) const = default;
 };
 
-// Of all destinations that have a leader.
+// Lists all destinations that have a leader.
 std::vector<Lead> ReadLeads(ZkClient& zk);
 
-// New leaders by destination, after which no standby leads two fewer than a leader. All nodes get
-// the same plan from the same leads.
+// Returns new leaders by destination, so that no leader has two more destinations than one of its
+// standbys. All nodes get the same plan from the same leads.
 std::map<std::string, std::string> PlanBalance(const std::vector<Lead>& leads);
 
 }  // namespace millrace::coordinator

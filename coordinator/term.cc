@@ -12,7 +12,8 @@ Term::Term(ZkClient& zk, ZkPaths paths, int32_t number, int64_t session, Time se
   Extend(sent_at);
 }
 
-// The session lasts a whole timeout from when ZooKeeper last heard of it, which was after that.
+// ZooKeeper got the write after `sent_at`, and keeps the session for a whole timeout from then. So
+// a lease of two thirds of the timeout ends before another node can lead.
 void Term::Extend(Time sent_at) {
   const Time end = sent_at + Time(zk_.session().timeout) * 2 / 3;
   for (Time known = lease_end_; known < end && !lease_end_.compare_exchange_weak(known, end);) {
@@ -27,13 +28,13 @@ Gate Term::gate() const {
 
 Time Term::RenewalPeriod(const ZkClient& zk) { return Time(zk.session().timeout) / 6; }
 
-// A lease lasts four periods.
+// A lease lasts four renewal periods, so with two or fewer left a renewal was missed.
 bool Term::is_overdue() const { return zk_.Now() + 2 * RenewalPeriod(zk_) >= lease_end_.load(); }
 
 std::vector<Op> Term::Fence() const {
   return {{.kind = Op::Kind::kCheck, .path = paths_.epoch(), .version = number_},
           {Op::Kind::kCheck, paths_.leader()},
-          {Op::Kind::kCheck, paths_.holder(session_)},
+          {Op::Kind::kCheck, paths_.leader_session(session_)},
           {Op::Kind::kCheck, paths_.running()}};
 }
 

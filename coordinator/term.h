@@ -7,14 +7,16 @@
 
 namespace millrace::coordinator {
 
+// Gate says whether a leader may serve its consumers now.
 enum class Gate {
   kOpen,
   kPaused,  // ZooKeeper is out of reach, and no other node can lead yet.
   kShut,    // Another node may lead.
 };
 
-// One node's lead of one destination: the right to write, and the lease to serve. Any thread may
-// call; only writes block.
+// Term is one node's lead of one destination: the right to write, and the lease to serve. The
+// Election creates it, and shares it with the cursor store and the lease renewer. Any thread may
+// call it. Only Write and RenewAll block or throw.
 class Term {
  public:
   // For the claim that was sent at `sent_at` in `session` and raised the epoch to `number`.
@@ -25,18 +27,18 @@ class Term {
   bool ended() const { return ended_ || zk_.session().id != session_; }
   void End() { ended_ = true; }
 
-  // Commits only if this is still the current term, and renews the lease. False if one of `ops`
-  // failed. Throws kUnavailable if the term is over, as it then stays, or if there is no answer.
+  // Commits only if this is still the current term, and renews the lease. Returns false if one of
+  // `ops` failed. Throws kUnavailable if there is no answer, or if the term is over for good.
   bool Write(std::vector<Op> ops);
-  // Renews many leases with few writes, each under its own checks. A term that fails them is over.
-  // Throws what the keeper throws.
+  // Renews many leases with few writes. Each term has its own checks, and is over if they fail.
+  // Throws what the ZkClient throws.
   static void RenewAll(ZkClient& zk, std::vector<std::shared_ptr<Term>> terms);
   static Time RenewalPeriod(const ZkClient& zk);
   bool is_overdue() const;  // It has missed a renewal.
 
   // Rises when a watch on the destination's nodes may have fired.
-  uint64_t news() const { return news_; }
-  void NoteNews() { ++news_; }
+  uint64_t watch_events() const { return watch_events_; }
+  void NoteWatchEvent() { ++watch_events_; }
 
  private:
   std::vector<Op> Fence() const;
@@ -48,7 +50,7 @@ class Term {
   const int64_t session_;
   std::atomic<Time> lease_end_{};
   std::atomic<bool> ended_ = false;
-  std::atomic<uint64_t> news_ = 0;
+  std::atomic<uint64_t> watch_events_ = 0;
 };
 
 }  // namespace millrace::coordinator

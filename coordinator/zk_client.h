@@ -8,7 +8,7 @@
 
 namespace millrace::coordinator {
 
-// Counted from boot, on a clock that goes on while the machine is suspended.
+// Time is counted from boot, on a clock that goes on while the machine is suspended.
 using Time = std::chrono::nanoseconds;
 
 struct Znode {
@@ -17,7 +17,7 @@ struct Znode {
   int64_t owner = 0;  // The session of an ephemeral node.
 };
 
-// What a client without our credentials may do with a node, unless the tree is private.
+// What a client without our credentials may do with a node, unless Ensemble::is_private is set.
 enum class Others { kRead, kAddChildren, kAddAndDeleteChildren };
 
 struct Op {
@@ -39,8 +39,9 @@ struct ZkSession {
 
 enum class Watch { kNo, kYes };
 
-// ZooKeeper and the clock, as far as the election and the cursors need them. Any thread may call.
-// A call that gets no answer throws kUnavailable; a commit may then have been made or not.
+// ZkClient is what the election and the stores need of ZooKeeper and the clock, so that tests can
+// replace both. It must outlive its users, and any thread may call it. A call that gets no answer
+// throws kUnavailable, and a commit may then have been made or not.
 class ZkClient {
  public:
   virtual ~ZkClient() = default;
@@ -52,8 +53,8 @@ class ZkClient {
   virtual std::optional<Znode> Get(const std::string& path, Watch watch) = 0;
   // Sorted; none if the node is missing.
   virtual std::vector<std::string> Children(const std::string& path) = 0;
-  // Makes all changes, or none: it then gives the index of the first whose node was missing, was
-  // in the way or had another version.
+  // Makes all changes and returns nothing, or makes none and returns the index of the first that
+  // failed, because its node was missing, was in the way or had another version.
   virtual std::optional<size_t> Commit(const std::vector<Op>& ops) = 0;
 };
 

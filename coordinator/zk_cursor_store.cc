@@ -17,8 +17,8 @@ constexpr const char* kCanalCursorType = "com.alibaba.otter.canal.protocol.posit
 }
 
 void ReadCursor(const std::string& path, const std::string& text, ConsumerRecord& consumer) try {
-  consumer.cursor = CursorFromJson(nlohmann::json::parse(text));
-} catch (const nlohmann::json::exception&) {
+  consumer.cursor = CursorFromJson(Json::parse(text));
+} catch (const Json::exception&) {
   consumer.damage = fmt::format("{} {}", path, text.empty() ? "is empty" : "is not JSON");
 } catch (const Error& error) {
   if (error.kind() == ErrorKind::kRefused) FailToRead(path, "");
@@ -27,8 +27,8 @@ void ReadCursor(const std::string& path, const std::string& text, ConsumerRecord
 
 bool IsMove(const Op& op) { return op.kind == Op::Kind::kSet && op.path.ends_with("/cursor"); }
 
-// Splits the changes into writes that ZooKeeper takes. The first has all but the moves that do not
-// fit: a cursor may lag behind the state, but must not pass a rename that the state's masks lack.
+// Splits the changes into writes that ZooKeeper accepts. Only cursor moves go into later writes: a
+// cursor may lag behind the state, but must not pass a rename that the state's masks lack.
 std::vector<std::vector<Op>> SplitIntoWrites(std::vector<Op> ops) {
   constexpr size_t kMostBytes = size_t{512} * 1024;
   std::ranges::partition(ops, std::not_fn(IsMove));
@@ -57,9 +57,9 @@ std::optional<int32_t> ZkCursorStore::StateVersion() {
   return state ? std::optional(state->version) : std::nullopt;
 }
 
-ZkCursorStore::Snapshot ZkCursorStore::Read() {
+ZkCursorStore::StoredNodes ZkCursorStore::Read() {
   for (int attempt = 0; attempt < kMostConflicts; ++attempt) {
-    Snapshot stored{StateVersion()};
+    StoredNodes stored{StateVersion()};
     std::vector<std::string> paths = {paths_.state(), paths_.installation()};
     for (const std::string& name : zk_.Children(paths_.root())) {
       if (const std::optional<int16_t> id = ParseInteger<int16_t>(name)) {
@@ -77,16 +77,16 @@ ZkCursorStore::Snapshot ZkCursorStore::Read() {
   FailOnConflicts(paths_);
 }
 
-std::optional<DestinationRecord> ZkCursorStore::Parse(const Snapshot& stored) const {
+std::optional<DestinationRecord> ZkCursorStore::Parse(const StoredNodes& stored) const {
   const Texts& texts = stored.texts;
   const auto installation = texts.find(paths_.installation());
   if (texts.size() == texts.count(paths_.installation())) return std::nullopt;
   DestinationRecord record;
   if (const auto state = texts.find(paths_.state()); state != texts.end()) {
     try {
-      const auto json = nlohmann::json::parse(state->second);
+      const auto json = Json::parse(state->second);
       record = StateFromJson(json);
-      for (const nlohmann::json& item : json.at("consumers")) {
+      for (const Json& item : json.at("consumers")) {
         const int16_t id = item.at("clientId");
         record.consumers[id] = SubscriptionFromJson(item);
         if (item.at("hasCursor") && !texts.contains(paths_.cursor(id))) {
@@ -100,7 +100,7 @@ std::optional<DestinationRecord> ZkCursorStore::Parse(const Snapshot& stored) co
     }
   }
   if (installation != texts.end()) record.installation = installation->second;
-  // A client makes its own folder before it subscribes, so an empty one is no consumer.
+  // A Canal client makes its own folder before it subscribes, so an empty folder is no consumer.
   for (const int16_t id : stored.folders) {
     if (const auto filter = texts.find(paths_.filter(id)); filter != texts.end()) {
       record.consumers[id].filter = filter->second;
@@ -113,33 +113,31 @@ std::optional<DestinationRecord> ZkCursorStore::Parse(const Snapshot& stored) co
 }
 
 // 0 for a damaged node, which the leader then writes over.
-uint64_t ZkCursorStore::EditsIn(const Snapshot& stored) const try {
+uint64_t ZkCursorStore::EditsIn(const StoredNodes& stored) const try {
   const auto state = stored.texts.find(paths_.state());
-  return state == stored.texts.end()
-             ? 0
-             : nlohmann::json::parse(state->second).value("edits", uint64_t{0});
-} catch (const nlohmann::json::exception&) {
+  return state == stored.texts.end() ? 0 : Json::parse(state->second).value("edits", uint64_t{0});
+} catch (const Json::exception&) {
   return 0;
 }
 
 ZkCursorStore::Texts ZkCursorStore::Render(const DestinationRecord& record) const {
   const SourceAddress source = record.standby.value_or(source_);
-  nlohmann::json state = StateToJson(record, source);
-  state["consumers"] = nlohmann::json::array();
+  Json state = StateToJson(record, source);
+  state["consumers"] = Json::array();
   Texts texts;
   for (const auto& [id, consumer] : record.consumers) {
-    nlohmann::json item = SubscriptionToJson(consumer);
+    Json item = SubscriptionToJson(consumer);
     item["clientId"] = id;
     item["hasCursor"] = consumer.cursor || !consumer.damage.empty();
     state["consumers"].push_back(std::move(item));
     if (!consumer.filter.empty()) texts[paths_.filter(id)] = consumer.filter;
     if (consumer.cursor) {
-      nlohmann::json cursor = ToJson(*consumer.cursor, source);
+      Json cursor = ToJson(*consumer.cursor, source);
       cursor["@type"] = kCanalCursorType;  // It sorts first, where Canal needs it.
       texts[paths_.cursor(id)] = JsonText(cursor);
     } else if (!consumer.damage.empty()) {
-      texts[paths_.cursor(id)] =
-          consumer.damage;  // Only ever compared, so the node stays as it is.
+      // A stand-in that is only compared and never written, so the damaged node stays as it is.
+      texts[paths_.cursor(id)] = consumer.damage;
     }
   }
   texts[paths_.state()] = JsonText(state);
@@ -147,7 +145,7 @@ ZkCursorStore::Texts ZkCursorStore::Render(const DestinationRecord& record) cons
   return texts;
 }
 
-std::vector<Op> ZkCursorStore::Changes(const Snapshot& stored, const Texts& before,
+std::vector<Op> ZkCursorStore::Changes(const StoredNodes& stored, const Texts& before,
                                        const Texts& after) {
   std::vector<Op> ops;
   for (const auto& [path, text] : after) {
@@ -191,10 +189,10 @@ bool ZkCursorStore::Write(std::vector<Op> changes, std::optional<int32_t>& state
 
 bool ZkCursorStore::Save(const DestinationRecord& record) {
   const Texts wanted = Render(record);
-  news_at_save_ = term_->news();
+  watch_events_at_save_ = term_->watch_events();
   for (int attempt = 0; attempt < kMostConflicts; ++attempt) {
     // Whatever goes wrong from here on, the next attempt reads afresh.
-    std::optional<Snapshot> stored = std::exchange(known_, std::nullopt);
+    std::optional<StoredNodes> stored = std::exchange(known_, std::nullopt);
     if (!stored || stored->state_version != StateVersion()) stored = Read();
     if (EditsIn(*stored) > record.edits) return false;
     if (!Write(Changes(*stored, stored->texts, wanted), stored->state_version)) continue;
@@ -208,12 +206,12 @@ bool ZkCursorStore::Save(const DestinationRecord& record) {
 // It writes only what the change has touched, since the leader may be moving the other cursors.
 void ZkCursorStore::Edit(const std::function<void(DestinationRecord&)>& change) {
   for (int attempt = 0; attempt < kMostConflicts; ++attempt) {
-    const Snapshot stored = Read();
+    const StoredNodes stored = Read();
     DestinationRecord record = Parse(stored).value_or(DestinationRecord());
     Texts before = Render(record);
     ++record.edits;
     change(record);
-    // A cursor that is set to where it was read may have moved on since.
+    // Write an edited cursor even if it looks unchanged: the leader may have moved it meanwhile.
     for (const auto& [id, consumer] : record.consumers) {
       if (consumer.edit == record.edits && consumer.cursor) before.erase(paths_.cursor(id));
     }

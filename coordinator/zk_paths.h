@@ -9,7 +9,8 @@ namespace millrace::coordinator {
 inline constexpr const char* kServersPath = "/otter/canal/cluster";
 inline constexpr const char* kDestinationsPath = "/otter/canal/destinations";
 
-// The paths of one destination: Canal's, and ours in a folder that Canal passes over.
+// ZkPaths names one destination's nodes: Canal's, and ours in a folder that Canal ignores. It is an
+// immutable value. The functions here that take a ZkClient throw what it throws.
 class ZkPaths {
  public:
   explicit ZkPaths(const std::string& destination)
@@ -25,34 +26,34 @@ class ZkPaths {
 
   std::string ours() const { return root_ + "/millrace"; }
   std::string epoch() const { return ours() + "/epoch"; }  // Its version counts the terms.
-  // Ephemeral, with the leader's status. People delete `running`; that must not let a second
-  // leader in before the first has stopped.
+  // Ephemeral, with the leader's status. Operators may delete `running` by hand; this node then
+  // keeps a second leader out until the first has stopped.
   std::string leader() const { return ours() + "/leader"; }
-  // Ephemeral too. It tells two terms of one number apart, after the whole tree was deleted.
-  std::string holder(int64_t session) const {
+  // Ephemeral. If all nodes were deleted, term numbers repeat, and this tells such terms apart.
+  std::string leader_session(int64_t session) const {
     return ours() + "/session-" + std::to_string(session);
   }
-  std::string state() const { return ours() + "/state"; }  // The record, but for the cursors.
-  // Not part of `state`, which a leader of the first release would write back without them.
+  std::string state() const { return ours() + "/state"; }  // The record without its cursors.
+  // These two are not in `state`, because a leader of the first release would drop them from it.
   std::string definition() const { return ours() + "/definition"; }
   std::string installation() const { return ours() + "/installation"; }
   std::string handover() const { return ours() + "/handover"; }
   std::string question() const { return ours() + "/question"; }
 
-  // Creates the lasting nodes that the election needs.
+  // Creates the persistent nodes that the election needs.
   void Create(ZkClient& zk) const;
 
  private:
   std::string root_;
 };
 
-// Creates a lasting node and its ancestors, as far as they are missing.
+// Creates a persistent node and its ancestors, as far as they are missing.
 void CreatePath(ZkClient& zk, const std::string& path, Others others = Others::kRead);
 
 // Creates an ephemeral node. False while another session has it.
 bool Register(ZkClient& zk, const std::string& path);
 
-// The content of `running`.
+// Running is the content of the `running` node, which names the leader.
 struct Running {
   std::string address;
   bool active = true;     // False asks the leader to hand over.

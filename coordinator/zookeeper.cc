@@ -7,7 +7,6 @@
 #include <ctime>
 
 #include "base/error.h"
-#include "base/mutex.h"
 #include "base/threads.h"
 
 namespace millrace::coordinator {
@@ -69,7 +68,7 @@ class ZooKeeper::Handle {
  public:
   explicit Handle(ZooKeeper& owner) : owner_(owner), changed_at_(owner.Now()) {
     const Ensemble& ensemble = owner.ensemble_;
-    // The client aborts the process if it cannot start its own.
+    // The C client aborts the process if it cannot start its two threads.
     const ThreadTurn turn = RequireSpareThreads(2);
     client_ = zookeeper_init(ensemble.hosts.c_str(), &OnEvent,
                              static_cast<int>(ensemble.session_timeout.count()), nullptr, this, 0);
@@ -77,7 +76,7 @@ class ZooKeeper::Handle {
       Fail({ErrorKind::kUnavailable, Cause::kZooKeeper},
            "no host of ZooKeeper at {} can be resolved", ensemble.hosts);
     }
-    // It would resolve the names before every request, and stall whenever DNS does.
+    // By default the client resolves the names before every request, and stalls whenever DNS does.
     zoo_set_servers_resolution_delay(client_, -1);
   }
   Handle(const Handle&) = delete;
@@ -216,7 +215,8 @@ std::optional<Znode> ZooKeeper::Get(const std::string& path, Watch watch) {
     int code =
         zoo_get(handle->get(), full.c_str(), watch == Watch::kYes, data.data(), &size, &stat);
     if (code == ZNONODE && watch == Watch::kYes) {
-      code = zoo_exists(handle->get(), full.c_str(), 1, &stat);  // A get watches no missing node.
+      // A get cannot watch a missing node.
+      code = zoo_exists(handle->get(), full.c_str(), 1, &stat);
       if (code == ZOK) continue;
     }
     if (code == ZNONODE) return std::nullopt;
@@ -251,7 +251,7 @@ void ZooKeeper::CreateChroot(Handle& handle) {
   for (size_t end = 0; end < ensemble_.chroot.size();) {
     end = ensemble_.chroot.find('/', end + 1);
     const std::string path = ensemble_.chroot.substr(0, end);
-    // Creating what exists is denied, not ignored, where the parent is another's.
+    // Under a parent that we may not write, creating an existing node is denied, so look first.
     if (zoo_exists(handle.get(), path.c_str(), 0, nullptr) == ZOK) continue;
     Send(handle, "", {{Op::Kind::kCreate, path}});
   }

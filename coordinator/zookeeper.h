@@ -10,16 +10,18 @@
 
 namespace millrace::coordinator {
 
-// A real ensemble. It connects in the background, and the first call after a session has expired
-// opens a new one. While it is not connected, calls fail at once.
+// ZooKeeper is the ZkClient for a real ensemble. A cluster node, a command or a client's discovery
+// owns it, and any thread may call it. It connects in the background, and the first call after a
+// session has expired opens a new one. Calls throw kUnavailable at once while it is not connected,
+// and kRefused if access is denied, a path is invalid or a write is too large.
 class ZooKeeper final : public ZkClient {
  public:
   explicit ZooKeeper(Ensemble ensemble);
   ~ZooKeeper() override;  // Ends the session, and so removes its ephemeral nodes.
 
-  // Throws kUnavailable if that takes longer.
+  // Throws kUnavailable if it is not connected within `patience`.
   void WaitUntilConnected(std::chrono::milliseconds patience);
-  // Notifies when a watched node below `folder` changes, and when the session does.
+  // Notifies `wakeup` when a watched node below `folder` changes, and when the session changes.
   void Listen(const std::string& folder, std::weak_ptr<Wakeup> wakeup);
 
   Time Now() const override;
@@ -36,7 +38,7 @@ class ZooKeeper final : public ZkClient {
   };
 
   std::shared_ptr<Handle> Connected();
-  void Notify(std::string_view path);  // An empty path concerns all.
+  void Notify(std::string_view path);  // An empty path notifies all listeners.
   void CreateChroot(Handle& handle);
   std::optional<size_t> Send(Handle& handle, const std::string& root, const std::vector<Op>& ops);
   [[noreturn]] void FailCall(int code, const std::string& path) const;

@@ -8,12 +8,12 @@
 
 namespace millrace {
 
-// The entries of one get, ready to send.
+// Batch holds the entries that answer one get, ready to send.
 struct Batch {
   static constexpr int64_t kEmpty = -1;
 
   int64_t id = kEmpty;
-  // Joined, these are the repeated `messages` field of Messages: tags and lengths included.
+  // Concatenated, these form the repeated `messages` field of Messages, with tags and lengths.
   std::vector<std::string_view> pieces;
   std::vector<std::shared_ptr<const void>> owners;  // They keep the pieces alive.
 };

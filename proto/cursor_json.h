@@ -6,7 +6,8 @@
 
 namespace millrace {
 
-// The source that Canal's cursors name. Millrace itself goes by the server's UUID.
+// SourceAddress is the source's address, as Canal stores it in a cursor. Millrace itself identifies
+// a source by its server UUID.
 struct SourceAddress {
   std::string host;
   uint16_t port = 0;
@@ -15,7 +16,7 @@ struct SourceAddress {
   bool operator==(const SourceAddress&) const = default;
 };
 
-// Canal's LogPosition, with the whole cursor beside it under the key "millrace".
+// Writes Canal's LogPosition, with the whole cursor beside it under the key "millrace".
 nlohmann::json ToJson(const Cursor& cursor, const SourceAddress& source);
 
 // Gives a foreign cursor if our key is missing, or if Canal's members were changed without it.

@@ -7,7 +7,8 @@
 
 namespace millrace {
 
-// Walks the fields of one protobuf message, and copies nothing. Throws kCorrupt.
+// Fields iterates over the fields of one protobuf message. It copies nothing, so the message must
+// outlive it. It is for one thread, and throws kCorrupt for malformed bytes.
 class Fields {
  public:
   explicit Fields(std::string_view message) : in_(message) {}

@@ -280,7 +280,7 @@ GtidSet GtidSet::Minus(const GtidSet& other) const {
                                                   : Subtract(domain.numbers, cuts->second.numbers);
     if (!left.empty()) rest.domains_[id] = {.numbers = std::move(left), .is_position = false};
   }
-  // Two servers that have diverged give one number to different transactions.
+  // Servers that have diverged use one number for different transactions, so compare server ids.
   for (const Gtid& end : DomainEnds()) {
     if (other.Contains(end)) continue;
     Domain& left = rest.domains_[end.mariadb->domain];

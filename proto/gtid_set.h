@@ -9,7 +9,7 @@
 
 namespace millrace {
 
-// The identity of one transaction.
+// Gtid identifies one transaction of MySQL or MariaDB.
 struct Gtid {
   struct MariaDb {
     uint32_t domain = 0;
@@ -33,39 +33,39 @@ std::string GtidSource(std::string_view uuid, std::string_view tag = {});
 // MariaDB's "0-1-42,0-2-7", in the order given. Throws kInvalid.
 std::vector<Gtid> ParseMariaDbGtids(std::string_view text);
 
-// A set of transactions, as MySQL's gtid_executed is, with tags, or as a position of MariaDB is.
-// There a GTID stands for itself and all lower numbers of its domain.
+// GtidSet is a set of transactions: MySQL's gtid_executed, with tags, or a MariaDB position, in
+// which a GTID stands for itself and all lower numbers of its domain. It is a plain value.
 class GtidSet {
  public:
   // Takes either server's text in any case, with blanks and line breaks. Throws kInvalid.
   static GtidSet Parse(std::string_view text);
-  // The set of just the transaction whose Gtid::ToString is `text`. Throws kInvalid.
+  // The set of the one transaction whose Gtid::ToString is `text`. Throws kInvalid.
   static GtidSet Only(std::string_view text);
   // Takes the body of a Previous_gtids event. Throws kCorrupt.
   static GtidSet Decode(std::string_view bytes);
-  // MariaDB's position after `gtids`. Nothing if the last of a domain is not its highest, as
-  // happens without gtid_strict_mode: numbers then do not tell what came first.
+  // MariaDB's position after `gtids`. Returns nothing if a domain's last GTID is not its highest,
+  // which can happen without gtid_strict_mode: the numbers then do not tell what came first.
   static std::optional<GtidSet> After(const std::vector<Gtid>& gtids);
 
   // "uuid:1-5:7:tag:1,uuid2:1-9" or "0-1-42,1-2-7": lower case, ordered, without blanks. What Minus
-  // leaves of a domain is no position, and reads "0-*-6..0-1-42", which Parse does not take.
+  // leaves of a MariaDB domain is a range, such as "0-*-6..0-1-42", which Parse rejects.
   std::string ToString() const;
   void AppendTo(std::string& out) const;
   // For errors and logs, where a long set would crowd out the cause: the ranges that fit into
   // `most_bytes`, followed by " and more" if any are left out.
   std::string Brief(size_t most_bytes = 1000) const;
-  // The form that a dump request carries; the one of MySQL 8.3 only if a tag needs it.
+  // The binary form for a dump request. It uses MySQL 8.3's format only if a tag requires that.
   std::string Encode() const;
 
   bool empty() const { return sources_.empty() && domains_.empty(); }
   size_t memory() const;  // About how many bytes a copy takes.
   bool Contains(const Gtid& gtid) const;
-  // The lowest number from which on all up to MySQL's `gtid` are here. It must be here itself.
+  // The first number of the unbroken range that holds `gtid`, a MySQL GTID that must be in the set.
   uint64_t RunStart(const Gtid& gtid) const;
   bool IsSubsetOf(const GtidSet& other) const { return Minus(other).empty(); }
   GtidSet Minus(const GtidSet& other) const;
 
-  // Whether a GTID of MariaDB has a higher number than all of its domain here.
+  // Whether MariaDB's `gtid` has a higher number than all that the set has of its domain.
   bool IsFollowedBy(const Gtid& gtid) const;
   // The last GTID of each of MariaDB's domains.
   std::vector<Gtid> DomainEnds() const;

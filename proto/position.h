@@ -8,9 +8,9 @@
 
 namespace millrace {
 
-// A place between two transactions of a binlog.
+// Position is a place between two transactions of a binlog.
 struct Position {
-  // Everything before it. Present when the source has GTIDs; it then outranks file and offset.
+  // The transactions before it, if the source has GTIDs. They take precedence over file and offset.
   std::optional<GtidSet> gtids;
   std::string server_uuid;    // The server that `file` belongs to.
   std::string file;           // Empty when only `gtids` is known.
@@ -23,15 +23,15 @@ struct Position {
   std::string ToString() const;
   // The same for errors and logs, with only the beginning of a long set.
   std::string Brief() const;
-  // Whether all that lies before `other` lies before this too. Without GTIDs on both sides, the
-  // two must be places on one server.
+  // Whether every transaction before `other` is also before this position. Unless both have GTIDs,
+  // they must be positions on the same server.
   bool Covers(const Position& other) const;
   // The same for any two positions: false where they cannot be compared.
   bool ProvablyCovers(const Position& other) const;
   bool operator==(const Position&) const = default;
 };
 
-// A binlog file's name without its number. Names tell the order only of files that share it.
+// A binlog file's name without its number. Only files with one base name can be ordered by name.
 inline std::string_view BinlogBaseName(std::string_view file) {
   return file.substr(0, file.rfind('.'));
 }

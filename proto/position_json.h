@@ -6,7 +6,7 @@
 
 namespace millrace {
 
-// The form that cursors and the schema history store. Reading throws kCorrupt.
+// These convert a Position to and from its stored JSON form. Reading throws kCorrupt.
 nlohmann::json ToJson(const Position& position);
 Position PositionFromJson(const nlohmann::json& json);
 

@@ -11,16 +11,17 @@ namespace millrace {
 
 using QualifiedName = std::pair<std::string, std::string>;  // A schema and a table.
 
-// A request to send a consumer the rows that tables already hold. Its `where` and `keys` hold row
-// values, so history::KeyCipher encrypts them in place before it is stored.
+// SnapshotRequest asks the server to send a consumer the rows that tables already hold. `where` and
+// `keys` hold row values, so history::KeyCipher encrypts them in place before they are stored.
 struct SnapshotRequest {
   static constexpr uint64_t kInitial = 0;
-  static constexpr uint64_t kNone = UINT64_MAX;  // In the progress of a consumer that had no order.
+  // In SnapshotProgress::order: there was no request.
+  static constexpr uint64_t kNone = UINT64_MAX;
 
-  uint64_t number = kInitial;  // Else the operator's edit that made it.
+  uint64_t number = kInitial;  // Or the number of the operator's edit that made the request.
   std::string tables;          // Patterns; empty for all that the consumer gets.
   std::string where;
-  // In place of those two: only these rows, by keys as snapshot::KeyedTable packs them.
+  // Instead of `tables` and `where`: one table, and row keys as snapshot::KeyedTable packs them.
   std::optional<QualifiedName> repaired;
   std::vector<std::string> keys;
   uint64_t expected_rows = 0;  // 0 if not known.
@@ -30,14 +31,14 @@ struct SnapshotRequest {
   bool operator==(const SnapshotRequest&) const = default;
 };
 
-// A table that is loaded without an order.
+// Reload is a table that the server sends again without an operator's request.
 struct Reload {
-  // Each includes those before it. They are stored by number.
+  // Each extent includes those before it. The numbers are stored, so keep the order.
   enum class Extent : uint8_t {
     kRows,     // Its rows are sent again.
-    kContent,  // They replace all that a copy has.
-    kAdded,    // Its definition does too, unless the copy's table is empty.
-    kTable,    // Its definition does in any case.
+    kContent,  // The rows replace all that a copy has.
+    kAdded,    // Its definition replaces the copy's too, unless the copy's table is empty.
+    kTable,    // Its definition replaces the copy's in any case.
   };
 
   QualifiedName table;
@@ -47,8 +48,8 @@ struct Reload {
   bool operator==(const Reload&) const = default;
 };
 
-// A copy's request for the rows of tables that it has lost. It repeats the request until its stream
-// brings exact::kRefilled, so the server need not store it.
+// Refill is a copy's request for the rows of tables that it has lost. The copy repeats it until the
+// stream brings exact::kRefilled, so the server need not store it.
 struct Refill {
   std::string id;  // Empty if there is no request.
   std::vector<QualifiedName> tables;
@@ -57,33 +58,34 @@ struct Refill {
 // The server's list of tables, its black list, and the subscription's list.
 using FilterText = std::array<std::string, 3>;
 
-// How far an order has got at a cursor. Tables are taken in the order of their names.
+// SnapshotProgress says how far a snapshot has got at a cursor. Tables are taken in name order.
 struct SnapshotProgress {
-  uint64_t order = SnapshotRequest::kInitial;
+  uint64_t order = SnapshotRequest::kInitial;  // The number of the request.
   bool done = false;
-  QualifiedName passed;              // The last that was taken so.
+  QualifiedName passed;              // The last table that was taken in name order.
   std::vector<QualifiedName> taken;  // Not finished; the first is under way.
-  // Of the one under way.
+  // These describe the table that is under way.
   std::vector<std::string> key_columns;
-  std::string key_signature;  // While it stays, so does the order of the rows.
-  std::string last_key;       // Readable, as older releases stored it, until it is encrypted.
+  std::string key_signature;  // If it changes, the order of the rows may have changed.
+  std::string last_key;       // Only from older releases, which stored it unencrypted.
 
   uint64_t rows = 0;
   uint64_t expected_rows = 0;
   uint64_t rows_per_second = 0;
   std::string problem;  // Why it is held up.
-  // The key to go on after, from history::KeyCipher; empty before the first chunk. A release that
-  // does not know it starts the table over.
+  // The key to resume after, from history::KeyCipher; empty before the first chunk. A release that
+  // does not know this member starts the table over.
   std::string encrypted_key;
-  // Beyond `passed`, and taken before their children. A release that does not know this loads them
-  // again.
+  // Tables beyond `passed` that were taken early, because a parent goes before its children. A
+  // release that does not know this member sends them again.
   std::vector<QualifiedName> early;
 
-  // The rest is of the loads that the server starts by itself, and outlasts an order.
+  // The members below are for snapshots that the server starts by itself, and outlast a request.
   std::vector<Reload> reloads;
-  bool has_replacement_started = false;  // Of the first of those, which is under way.
-  std::optional<FilterText> filter;      // The one in force, if its changes matter.
-  // While the tables that one of these left out are loaded; `last_added` was the latest taken.
+  bool has_replacement_started = false;  // For the first reload, which is under way.
+  std::optional<FilterText> filter;      // The filter in force, if its changes matter.
+  // Earlier filters, kept until the tables that they left out have been sent. `last_added` is the
+  // last of those tables that was taken.
   std::vector<FilterText> earlier_filters;
   QualifiedName last_added;
 

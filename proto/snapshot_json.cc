@@ -16,26 +16,26 @@ std::string StoredKey(const nlohmann::json& hex) {
 
 }  // namespace
 
-nlohmann::json ToJson(const SnapshotRequest& order) {
-  nlohmann::json json = {{"number", order.number}, {"tables", order.tables},
-                         {"where", order.where},   {"expectedRows", order.expected_rows},
-                         {"rate", order.rate},     {"paused", order.paused}};
-  if (order.repaired) json["repaired"] = *order.repaired;
-  for (const std::string& key : order.keys) json["keys"].push_back(ToHex(key));
+nlohmann::json ToJson(const SnapshotRequest& request) {
+  nlohmann::json json = {{"number", request.number}, {"tables", request.tables},
+                         {"where", request.where},   {"expectedRows", request.expected_rows},
+                         {"rate", request.rate},     {"paused", request.paused}};
+  if (request.repaired) json["repaired"] = *request.repaired;
+  for (const std::string& key : request.keys) json["keys"].push_back(ToHex(key));
   return json;
 }
 
 SnapshotRequest SnapshotRequestFromJson(const nlohmann::json& json) {
-  SnapshotRequest order{.number = json.at("number"),
-                        .tables = json.at("tables"),
-                        .where = json.at("where"),
-                        .expected_rows = json.at("expectedRows"),
-                        .rate = json.at("rate"),
-                        .paused = json.at("paused")};
-  if (json.contains("repaired")) order.repaired = json.at("repaired").get<QualifiedName>();
+  SnapshotRequest request{.number = json.at("number"),
+                          .tables = json.at("tables"),
+                          .where = json.at("where"),
+                          .expected_rows = json.at("expectedRows"),
+                          .rate = json.at("rate"),
+                          .paused = json.at("paused")};
+  if (json.contains("repaired")) request.repaired = json.at("repaired").get<QualifiedName>();
   for (const auto& key : json.value("keys", nlohmann::json::array()))
-    order.keys.push_back(StoredKey(key));
-  return order;
+    request.keys.push_back(StoredKey(key));
+  return request;
 }
 
 nlohmann::json ToJson(const SnapshotProgress& progress) {

@@ -6,9 +6,10 @@
 
 namespace millrace {
 
-nlohmann::json ToJson(const SnapshotRequest& order);
+// These convert a snapshot's request and progress to and from their stored JSON form. Reading
+// throws kCorrupt or the JSON library's exceptions.
+nlohmann::json ToJson(const SnapshotRequest& request);
 nlohmann::json ToJson(const SnapshotProgress& progress);
-// These throw what the JSON library does, or kCorrupt.
 SnapshotRequest SnapshotRequestFromJson(const nlohmann::json& json);
 SnapshotProgress SnapshotProgressFromJson(const nlohmann::json& json);
 

@@ -1,4 +1,4 @@
-#include "server/config/cluster_keys.h"
+#include "server/config/key_readers.h"
 
 namespace millrace::config {
 namespace {

@@ -9,12 +9,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "server/config/destination_keys.h"
+#include "server/config/key_readers.h"
 #include "server/config/keys.h"
 #include "server/config/locations.h"
-#include "server/config/mq_keys.h"
 #include "server/config/properties.h"
-#include "server/config/server_keys.h"
 #include "server/config/value_reader.h"
 
 namespace millrace::config {
@@ -26,8 +24,8 @@ constexpr std::string_view kServerFileName = "canal.properties";
 constexpr std::string_view kInstanceFileName = "instance.properties";
 constexpr std::string_view kAddressKey = "canal.instance.master.address";
 
-// A file that cannot be looked at counts as there: reading it then says why, whereas taking it as
-// absent would stop its destination, or run it with defaults.
+// A file whose status cannot be read counts as present, so that reading it reports the reason.
+// Taking it as absent would stop its destination, or run it with defaults.
 bool MayExist(const fs::path& path) {
   std::error_code ignored;
   return fs::symlink_status(path, ignored).type() != fs::file_type::not_found;
@@ -83,7 +81,7 @@ struct Configuration::State {
 
   ValueReader ServerReader() const { return {{&overrides, &environment, &server_file}, ""}; }
 
-  // Says where the folders and the list of destinations do not fit each other.
+  // Warns or fails if the folders that were `found` do not match canal.destinations.
   void CheckDestinations(ValueReader& reader, const std::vector<std::string>& found) const {
     const Value list = reader.Peek("canal.destinations");
     const bool has_file = std::ranges::find_first_of(listed, found) != listed.end() ||
@@ -110,7 +108,7 @@ struct Configuration::State {
     }
   }
 
-  // Audits the keys of all but the destinations' own files.
+  // Audits all keys except those in the destinations' own files.
   std::vector<std::string> Audit(std::vector<std::string> destinations) const {
     Properties variables = environment;
     std::erase_if(variables, [](const auto& entry) {

@@ -11,7 +11,7 @@
 
 namespace millrace::config {
 
-// One value in force, for people to read.
+// EffectiveValue shows people which value a key has, and where that came from.
 struct EffectiveValue {
   std::string key;
   std::string value;   // Secrets are masked.
@@ -27,10 +27,10 @@ struct Loaded {
 
 using Variables = std::map<std::string, std::string>;
 
-// The variables of this process.
 Variables ProcessEnvironment();
 
-// A Canal conf folder. Every failure is kInvalid and names the key, its origin and the cure.
+// Configuration reads the settings in a Canal conf folder. It is immutable and cheap to copy, so
+// any thread may call it. Every failure is kInvalid, and names the key, its origin and the cure.
 class Configuration {
  public:
   // Reads canal.properties, once. `overrides` are the -Dkey=value arguments.
@@ -47,7 +47,7 @@ class Configuration {
 
  private:
   struct State;
-  std::shared_ptr<const State> state_;  // Never changes, so any thread may call.
+  std::shared_ptr<const State> state_;
 };
 
 // Reads mysql://user[:password]@host[:port][?ssl-mode=MODE&ssl-ca=FILE], with percent escapes.

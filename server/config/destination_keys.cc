@@ -1,11 +1,8 @@
-#include "server/config/destination_keys.h"
-
 #include <algorithm>
 #include <optional>
 
 #include "base/text.h"
-#include "server/config/filter_keys.h"
-#include "server/config/history_keys.h"
+#include "server/config/key_readers.h"
 #include "server/config/key_store.h"
 #include "server/config/locations.h"
 #include "server/config/reloading.h"
@@ -63,7 +60,7 @@ net::Reloadable<std::string> ReadPassword(ValueReader& reader, const fs::path& f
   }
 }
 
-// The items of a list, each spelled as among `choices`.
+// The items of a list, each in the spelling that `choices` has.
 std::vector<std::string> ToChoices(const Value& value,
                                    std::initializer_list<std::string_view> choices) {
   std::vector<std::string> items;
@@ -73,7 +70,7 @@ std::vector<std::string> ToChoices(const Value& value,
   return items;
 }
 
-// Without a mode of its own, it follows the host. The key stores then stay unread, as in Canal.
+// If sslMode is not set, the mode depends on the host, and the key stores stay unread, as in Canal.
 TlsSettings ReadTls(ValueReader& reader, const fs::path& folder, const std::string& prefix,
                     const std::string& host) {
   const Value mode = reader.Read(prefix + "sslMode");
@@ -129,7 +126,7 @@ std::vector<MysqlSettings> ReadStandbys(ValueReader& reader, const fs::path& fol
   const Value list = reader.Read(prefix + "address");
   if (list.text.empty()) return {};
   MysqlSettings standby = master;
-  // Without a mode of its own, a switch must not give up the master's TLS.
+  // A standby without an sslMode inherits the master's TLS settings, so a switch never drops them.
   const bool has_own_mode = !reader.Peek(prefix + "sslMode").text.empty();
   if (has_own_mode) standby.tls = ReadTls(reader, folder, prefix, "");
   const bool follows_host =

@@ -1,11 +1,12 @@
-#include "server/config/filter_keys.h"
+#include "server/config/key_readers.h"
 
 #include <cctype>
 
 namespace millrace::config {
 namespace {
 
-// U+0300 to U+036F, or a kana's voicing mark. MySQL takes "e" with one and "é" for different names.
+// Finds U+0300 to U+036F, or a kana's voicing mark. To MySQL, an "e" with a combining accent and
+// the single character "é" are different names.
 bool HasCombiningMark(std::string_view text) {
   for (; !text.empty(); text.remove_prefix(1)) {
     if ((text >= "\u0300" && text < "\u0370") || (text >= "\u3099" && text < "\u309b")) return true;
@@ -13,8 +14,8 @@ bool HasCombiningMark(std::string_view text) {
   return false;
 }
 
-// In a list of exact names, "\." can only mean a dot, but "\d" was meant as a pattern. Java's "d"
-// would name nothing, and so hide nothing.
+// In a list of exact names, "\." can only mean a dot, but "\d" was meant as a pattern. Java reads
+// it as "d", so the item would match nothing, and fail to hide its column.
 std::string ReadExactNames(ValueReader& reader, const std::string& key) {
   const Value value = ReadNameList(reader, key);
   const std::string typed = reader.AsTyped(key);

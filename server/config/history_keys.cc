@@ -1,4 +1,4 @@
-#include "server/config/history_keys.h"
+#include "server/config/key_readers.h"
 
 #include <algorithm>
 
@@ -64,7 +64,7 @@ HistorySettings ReadHistorySettings(ValueReader& reader, const fs::path& folder,
   const Value url = reader.ReadOrDefault("canal.instance.tsdb.url");
   if (url.text.starts_with(kH2)) {
     settings.file = FolderOfH2(reader, url, folder, data_folder) / kFileName;
-  } else if (is_enabled) {  // Otherwise Canal never opened it either.
+  } else if (is_enabled) {  // With the TSDB off, Canal ignores the URL too.
     settings.shared = ReadShared(reader, url, folder);
   }
   return settings;

@@ -134,7 +134,8 @@ std::string ReadTrustStore(const std::filesystem::path& path, const std::string&
   return CertificatesAsPem(ReadStore(path, password));
 }
 
-ClientIdentity ReadClientStore(const std::filesystem::path& path, const std::string& password) {
+net::KeyAndCertificates ReadClientStore(const std::filesystem::path& path,
+                                        const std::string& password) {
   const ErrorQueueCleaner cleaner;
   Store store = ReadStore(path, password);
   if (!store.key) {

@@ -13,7 +13,7 @@ namespace {
 using enum Scope;
 using enum Use;
 
-// The first that fits a name counts. docs/configuration.md lists them all.
+// The first entry that matches a name counts. docs/configuration.md lists them all.
 constexpr auto kKeys = std::to_array<Key>({
     {"canal.ip", kServer, kRead, ""},
     {"canal.port", kServer, kRead, "11111"},
@@ -235,7 +235,7 @@ size_t EditDistance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-// Ignoring it would deliver the values that it is meant to hide.
+// Ignoring a misspelt mask key would deliver the values that it is meant to hide.
 void RefuseMisspeltMask(std::string_view name, const Property& property) {
   constexpr std::string_view kMaskKey = "millrace.instance.mask";
   const std::string lower = ToLower(name.substr(0, kMaxShownKeyBytes));
@@ -267,7 +267,7 @@ std::string DescribeUnknown(std::string_view name, const Property& property) {
                      shown, nearest);
 }
 
-// Also knows canal.instance.<destination>.lazy and the like, as their global keys.
+// Like FindKey, but also finds canal.instance.<destination>.X as canal.instance.global.X.
 const Key* FindKeyOf(std::string_view name, const std::vector<std::string>& destinations) {
   if (const Key* key = FindKey(name)) return key;
   for (const std::string& destination : destinations) {

@@ -10,19 +10,21 @@
 
 namespace millrace::config {
 
+// This header lists every known key with its default, and checks files for unknown keys.
+
 enum class Scope { kServer, kDestination };
 
 enum class Use {
-  kRead,     // It becomes a setting, or is refused or warned of where it is read.
-  kIgnored,  // It steers a part of Canal that has no counterpart; an unusual value is warned of.
-  kIdle,     // It has no effect in Canal either, short of a key that is refused.
+  kRead,     // It becomes a setting, or the code that reads it refuses it or warns.
+  kIgnored,  // It controls a part of Canal that Millrace lacks; an unusual value gets a warning.
+  kIdle,     // It has no effect in Canal either, except together with a key that is refused.
 };
 
 struct Key {
   std::string_view name;  // A final '*' stands for any text.
   Scope scope;
   Use use;
-  // kRead: the default. kIgnored: Canal's shipped value, then others as harmless, split by '|'.
+  // For kRead, the default. For kIgnored, the harmless values between '|', with Canal's own first.
   std::string_view value;
 };
 
@@ -37,9 +39,9 @@ using Names = std::set<std::string, std::less<>>;
 // Adds the names that the placeholders in `value` refer to.
 void CollectPlaceholderNames(std::string_view value, Names& names);
 
-// Warnings for the keys that are unknown or have no effect. `scope` is that of the file: server
-// keys do not count in a destination's. `destinations` may have keys of their own, and a key
-// that is one of the `placeholders` is in use.
+// Returns warnings for keys that are unknown or have no effect, such as server keys in a file whose
+// `scope` is kDestination. It accepts canal.instance.NAME.* for `destinations`, and keys that
+// `placeholders` refer to. Throws kInvalid for a misspelt mask key.
 std::vector<std::string> AuditKeys(const Properties& properties, Scope scope,
                                    const std::vector<std::string>& destinations,
                                    const Names& placeholders);

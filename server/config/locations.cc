@@ -176,7 +176,7 @@ MysqlSettings ParseSourceUrl(std::string_view url) {
   const std::string_view account = authority.substr(0, at_sign);
   const std::string_view user = account.substr(0, account.find(':'));
   ConsumePrefix(rest, "/");
-  // An @ further on means that a password was cut short, and a piece of it would pass for a host.
+  // A later @ means that an unescaped / or ? has cut the password, which would pass for a host.
   if (!has_scheme || at_sign == kNone || user.empty() || rest.find('@') != kNone ||
       !(rest.empty() || ConsumePrefix(rest, "?"))) {
     Fail(ErrorKind::kInvalid,

@@ -7,9 +7,10 @@
 
 namespace millrace::config {
 
-// All of these throw kInvalid, and never repeat their input.
+// These functions parse paths, addresses and URLs. They throw kInvalid, with a message that never
+// repeats the input, since that may hold a password.
 
-// A path as Canal sees it from its bin folder, where "../conf" is `folder`, which is absolute.
+// Resolves `path` as Canal does from its bin folder. "../conf" is `folder`, which must be absolute.
 std::filesystem::path ResolvePath(const std::filesystem::path& folder, std::string_view path);
 
 // The file that a path, a file: URL or a classpath: URL names.
@@ -18,12 +19,11 @@ std::filesystem::path ResolveFileUrl(const std::filesystem::path& folder, std::s
 // Sets the host, and the port if there is one, from "host:port" or "[IPv6]:port".
 void ParseAddress(std::string_view address, MysqlSettings& source);
 
-// Reads jdbc:mysql://host:port/database?options, with Connector/J's options for the account and
-// TLS.
+// Reads jdbc:mysql://host:port/database?options, with Connector/J's account and TLS options.
 SharedHistorySettings ParseJdbcUrl(const std::filesystem::path& folder, std::string_view url);
 
 TlsMode ParseTlsMode(std::string_view name);
-// Of a source whose mode is not set: PREFERRED, unless the host is written as a loopback address.
+// The mode if none is set: DISABLED if `host` is written as a loopback address, else PREFERRED.
 TlsMode DefaultTlsMode(const std::string& host);
 
 std::string_view WithoutBrackets(std::string_view host);

@@ -1,15 +1,13 @@
-#include "server/config/mq_keys.h"
-
 #include <array>
 
-#include "server/config/filter_keys.h"
+#include "server/config/key_readers.h"
 #include "server/config/locations.h"
 #include "server/config/reloading.h"
 
 namespace millrace::config {
 namespace {
 
-// By ServerMode.
+// The prefix of each broker's own keys, by ServerMode.
 constexpr std::array<std::string_view, 4> kFamilies = {"", "kafka.", "rabbitmq.", "pulsarmq."};
 
 // The names after "canal.mq." that Canal had before 1.1.5. They still win over the new ones.
@@ -78,7 +76,7 @@ MqSettings ReadMqSettings(ValueReader& reader, ServerMode mode,
   const bool has_rules =
       !routing.dynamic_topic.text.empty() || !routing.partition_hash.text.empty();
   settings.raw_entries = !has_rules && reader.Flag("canal.instance.memory.rawEntry");
-  // Here, and only here, Canal takes the key as on when it is absent.
+  // Only here does Canal take filter.transaction.entry as true when the key is absent.
   settings.keeps_markers =
       settings.raw_entries || (!has_rules && reader.Has("canal.instance.filter.transaction.entry"));
   return settings;

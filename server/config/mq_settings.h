@@ -9,6 +9,8 @@
 
 namespace millrace::config {
 
+// These plain structs hold a destination's settings for publishing to a broker.
+
 enum class ServerMode { kTcp, kKafka, kRabbitMq, kPulsar };
 
 struct RoutingSettings {
@@ -25,7 +27,7 @@ struct RoutingSettings {
   std::string partition_counts_as_typed;
 };
 
-// The keys of one kind of broker, for its adapter to judge.
+// BrokerKeys holds the keys of one kind of broker, unchecked. The broker's adapter checks them.
 struct BrokerKeys {
   std::map<std::string, Value> values;                // Those that are not empty.
   std::filesystem::path folder;                       // The conf folder.
@@ -43,7 +45,7 @@ struct MqSettings {
   BrokerKeys keys;
   bool flat = true;
   bool fenced = true;
-  // Of the protobuf form.
+  // These apply only to the protobuf form, when `flat` is off.
   size_t packet_bytes = size_t{50} * 1024;
   bool raw_entries = true;
   bool keeps_markers = true;

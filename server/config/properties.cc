@@ -46,7 +46,7 @@ size_t WideBlanksLength(std::string_view text) {
   }
 }
 
-// Makes such blanks plain where they stand round a key, a value or a list item.
+// Replaces those wide blanks with a space where they stand next to a key, a value or a list item.
 std::string WithPlainBlanks(std::string_view line) {
   constexpr std::string_view kSeparators = "=:,";
   std::string plain;
@@ -124,7 +124,7 @@ std::string Unescape(std::string_view text, const std::string& origin,
     } else if (const size_t letter = kLetters.find(escaped); letter != std::string_view::npos) {
       plain += kControls[letter];
     } else {
-      // Of three backslashes, the first two have made the escape already.
+      // In a run of three backslashes, the first two have already produced the one that is needed.
       if (reading == Reading::kAsTyped && IsEscapeInPattern(escaped) &&
           !EndsInOddBackslashes(plain)) {
         plain += '\\';
@@ -183,20 +183,18 @@ Properties ParseProperties(std::string_view text, std::string_view file_name) {
   return properties;
 }
 
-std::string ReadSmallFile(const std::filesystem::path& path) {
-  try {
-    const FileDescriptor file = OpenFile(path, O_RDONLY);
-    std::string content;
-    std::array<char, 16384> block{};
-    while (const size_t count = ReadUpTo(file, block.data(), block.size(), path)) {
-      if (content.append(block.data(), count).size() > kMaxFileBytes) {
-        Fail(ErrorKind::kInvalid, "{} is larger than the limit of 4 MiB", path.string());
-      }
+std::string ReadSmallFile(const std::filesystem::path& path) try {
+  const FileDescriptor file = OpenFile(path, O_RDONLY);
+  std::string content;
+  std::array<char, 16384> block{};
+  while (const size_t count = ReadUpTo(file, block.data(), block.size(), path)) {
+    if (content.append(block.data(), count).size() > kMaxFileBytes) {
+      Fail(ErrorKind::kInvalid, "{} is larger than the limit of 4 MiB", path.string());
     }
-    return content;
-  } catch (const Error& error) {
-    throw Error(ErrorKind::kInvalid, error.what());
   }
+  return content;
+} catch (const Error& error) {
+  throw Error(ErrorKind::kInvalid, error.what());
 }
 
 std::string_view WithoutByteOrderMark(std::string_view text) {

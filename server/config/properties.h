@@ -7,11 +7,12 @@
 
 namespace millrace::config {
 
+// Property is the value of one key, before its placeholders are expanded.
 struct Property {
   std::string value;
   std::string origin;  // "<file>:<line>", "environment" or "command line".
-  // `value` with the single backslashes that a pattern would need and Java drops, as in "\d".
-  // Empty if there were none.
+  // `value` with the single backslashes kept, as in "\d", which Java drops though a pattern needs
+  // them. Empty if there were none.
   std::string as_typed;
 };
 

@@ -46,8 +46,8 @@ class WatchedFile {
   const std::filesystem::path path_;
   const std::function<T()> read_;
   Mutex mutex_;
-  std::string digest_
-      GUARDED_BY(mutex_);  // Taken before the value is read, so that no change is missed.
+  // Taken before the value is read, so that no change is missed.
+  std::string digest_ GUARDED_BY(mutex_);
   T value_ GUARDED_BY(mutex_);
   std::string failure_ GUARDED_BY(mutex_);
 };

@@ -8,9 +8,9 @@
 
 namespace millrace::config {
 
-// Each of these reads its file now, and throws kInvalid if that fails. Later the value follows the
-// file. While that cannot be used, as in the middle of a rewrite, the last good value stays, and a
-// warning is logged. A pipe is read only once.
+// These functions return values that follow a file, for use by any thread. Each reads its file at
+// once, and throws kInvalid if that fails. If the file is unusable later, as in the middle of a
+// rewrite, the last good value stays and a warning is logged. A pipe is read only once.
 
 // `convert` makes the value from the password, and may throw.
 net::Reloadable<std::string> PasswordFile(

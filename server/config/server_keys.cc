@@ -1,10 +1,8 @@
-#include "server/config/server_keys.h"
-
 #include <algorithm>
 
 #include "base/crypto.h"
 #include "base/text.h"
-#include "server/config/cluster_keys.h"
+#include "server/config/key_readers.h"
 #include "server/config/locations.h"
 #include "server/config/reloading.h"
 

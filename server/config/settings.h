@@ -16,10 +16,12 @@
 
 namespace millrace::config {
 
+// These plain structs hold the checked settings of the server and of each destination.
+
 using net::TlsMode;
 using net::TlsSettings;
 
-// How to reach a MySQL server.
+// MysqlSettings says how to reach a source, a target or the shared schema history.
 struct MysqlSettings {
   std::string host = "127.0.0.1";
   uint16_t port = 3306;
@@ -27,7 +29,7 @@ struct MysqlSettings {
   net::Reloadable<std::string> password;
   TlsSettings tls;
   uint32_t replica_id = 0;  // 0 picks one for each connection.
-  // Asked of the source. A link that is silent for three periods is dead.
+  // The heartbeat period to ask of the source. A link that is silent for three periods is dead.
   std::chrono::milliseconds heartbeat{5000};
   std::vector<std::string> allowed_row_images;  // Upper case; empty allows all.
   bool statements_as_text = false;              // Statement-format DML is passed on, not refused.
@@ -52,21 +54,19 @@ struct SharedHistorySettings {
   MysqlSettings server;
   std::string database;
 
-  std::string ToString() const {
-    return server.host + ":" + std::to_string(server.port) + "/" + database;
-  }
+  std::string ToString() const { return server.address().ToString() + "/" + database; }
   bool operator==(const SharedHistorySettings&) const = default;
 };
 
 struct HistorySettings {
   std::filesystem::path file;                   // The embedded store.
-  std::optional<SharedHistorySettings> shared;  // Takes its place.
+  std::optional<SharedHistorySettings> shared;  // If set, it is used instead.
   std::chrono::hours prune_period{24};          // 0 never prunes.
   std::chrono::hours expiry{360};
   std::chrono::milliseconds drift_period{3'600'000};  // 0 never compares.
 };
 
-// Where a destination starts that has no cursor. With nothing set: at the present.
+// Where a destination without a cursor starts. With nothing set, it starts at the present.
 struct StartSettings {
   std::optional<GtidSet> gtids;
   std::string file;
@@ -115,7 +115,7 @@ struct DestinationSettings {
 
 struct ClusterSettings {
   coordinator::Ensemble ensemble;
-  std::string host;  // That clients are sent to; empty for this machine's first address.
+  std::string host;  // The address given to clients; empty for this machine's first.
   std::chrono::milliseconds balance_period{30'000};  // 0 never moves a leader.
   std::string node_name;  // Lasts across restarts; empty for the node's address.
 };

@@ -10,7 +10,8 @@
 
 namespace millrace::config {
 
-// The value in force for one key, with its placeholders expanded.
+// Value is the value in force for one key, with its placeholders expanded. The functions here that
+// refuse a value throw kInvalid with its key and origin, and without its secrets.
 struct Value {
   std::string key;
   std::string text;
@@ -23,7 +24,7 @@ struct Value {
   std::string Describe(std::string_view remark) const;
   [[noreturn]] void Refuse(std::string_view problem) const;
 
-  // Returns `convert(text)`, and makes any Error of it a refusal of this value.
+  // Returns `convert(text)`. If that throws an Error, refuses this value with the Error's message.
   template <typename Convert>
   auto As(const Convert& convert) const {
     try {

@@ -139,7 +139,8 @@ class ValueReader::Expansion {
                        value_.secrets.empty() ? name : written_name));
   }
 
-  // Nobody can escape what a secret store hands out, and one made from a file ends in a line break.
+  // A secret from the environment is not expanded further, since nobody can add escapes to what a
+  // secret store hands out. One that was made from a file ends in a line break, which is dropped.
   std::string OfSecretVariable(const std::string& text) {
     Spend(text.size());
     return text.substr(0, text.find_last_not_of("\r\n") + 1);

@@ -13,8 +13,9 @@
 
 namespace millrace::config {
 
-// Looks keys up through layers of properties, converts them, and keeps a record for people to
-// read. It does no I/O. Every failure is kInvalid.
+// ValueReader looks keys up in layers of properties, converts their values, and records what it has
+// read for people to see. Configuration makes one for each load, on the caller's thread. It does no
+// I/O, and every failure is kInvalid.
 class ValueReader {
  public:
   // The first layer that has a key wins. The layers must outlive the reader. `destination` is
@@ -23,7 +24,7 @@ class ValueReader {
 
   bool Has(std::string_view key) const { return Find(key) != nullptr; }
   Names KeysStartingWith(std::string_view prefix) const;
-  // Leaves no record: for keys that are only checked.
+  // Like Read, but leaves no record. It is for keys that are only checked.
   Value Peek(std::string_view key) const;
   Value Read(std::string_view key);
   // The text with the single backslashes that a properties file drops; empty if it has none.
@@ -36,7 +37,7 @@ class ValueReader {
   size_t Choice(std::string_view key, std::initializer_list<std::string_view> choices);
 
   void Warn(const Value& value, std::string_view remark);
-  // Takes over the record of another reader.
+  // Appends the values and warnings that `other` has recorded.
   void Absorb(const ValueReader& other);
 
   const std::vector<EffectiveValue>& values() const { return values_; }
@@ -51,7 +52,7 @@ class ValueReader {
 
   std::vector<const Properties*> layers_;
   std::string destination_;
-  Names secret_names_;  // Those that a secret is made from, whatever they are called.
+  Names secret_names_;  // Names that a secret's placeholders refer to; secret too.
   std::vector<EffectiveValue> values_;
   std::vector<std::string> warnings_;
 };

@@ -46,7 +46,7 @@ constexpr int kTransactionId = 2;
 constexpr int kMysqlSource = 2;
 constexpr size_t kColumnFlagsSize = 4;
 constexpr std::string_view kNoNames = "\x42\x00\x4a\x00"sv;
-// A frame's length is a signed 32-bit number, and a batch adds to its last entry.
+// A frame's length is a signed 32-bit number, and a frame also holds the rest of the entry's batch.
 constexpr size_t kMaxEntrySize = size_t{1900} << 20;
 
 class Decimal {
@@ -62,7 +62,7 @@ class Decimal {
   const char* end_;
 };
 
-// A Column message, but for its two flags and its value.
+// The bytes of a Column message before and after its two flags and its value.
 struct ColumnTemplate {
   std::array<std::string, 3> head;  // By ValueClass, since the sqlType depends on it.
   std::string tail;

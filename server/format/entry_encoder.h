@@ -7,20 +7,23 @@
 
 namespace millrace::format {
 
-// Where entries go, each as one `messages` field of Messages.
+// EntryOutput takes encoded entries, each as one `messages` field of Messages. A consumer's buffer
+// implements it, and only the thread that runs the encoder calls it.
 class EntryOutput {
  public:
   virtual ~EntryOutput() = default;
 
   // The entries that follow belong to the transaction that ends at `after`.
   virtual void Open(const binlog::Boundary& after) = 0;
-  // Room for a field that holds an Entry of `entry_size` bytes. It is filled before the next call.
+  // Returns room for a field with an Entry of `entry_size` bytes. Fill it before the next call.
   virtual char* Allocate(size_t entry_size, bool is_table_ddl) = 0;
   virtual void CountRows(uint32_t /*rows*/) {}  // Of the entry that was allocated last.
   virtual void Reach(const binlog::Boundary& boundary) = 0;
 };
 
-// Writes Canal's entries straight to wire bytes; proto/entry.proto has the field numbers.
+// EntryEncoder writes Canal's entries (proto/entry.proto) straight to wire bytes. A stream's reader
+// thread owns it, and `output` must outlive it. It throws kRefused for a row that no client could
+// take, and passes on what the RowReader or the output throws.
 class EntryEncoder : public binlog::ChangeSink {
  public:
   EntryEncoder(EntryOutput& output, bool show_gtids, bool exact = false)
@@ -33,8 +36,8 @@ class EntryEncoder : public binlog::ChangeSink {
             rows::RowReader& rows) override {
     Rows(place, table, rows, {}, {});
   }
-  // The same, with a call while `rows` stands on each row, and one after each entry. An event gives
-  // several entries only if one would exceed kMostBytesOfRows.
+  // The same, but calls `on_row` while `rows` is on each row, and `on_entry` after each entry. An
+  // event gives several entries only if one would exceed kMostBytesOfRows.
   void Rows(const binlog::EventPlace& place, const binlog::PreparedTable& table,
             rows::RowReader& rows, const std::function<void()>& on_row,
             const std::function<void()>& on_entry);
@@ -63,7 +66,7 @@ class EntryEncoder : public binlog::ChangeSink {
   WireBuffer version_and_file_;
   WireBuffer gtid_props_;
   WireBuffer gtid_set_;
-  WireBuffer identity_;  // Until the first entry has taken it.
+  WireBuffer identity_;  // Only the transaction's first entry gets these props.
 
   std::string text_;
   WireBuffer header_;

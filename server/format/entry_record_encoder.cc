@@ -10,7 +10,7 @@ constexpr int kMessagesOfBatch = 2;
 constexpr int kValueOfEntry = 3;
 constexpr int kRowOfChange = 12;
 
-// An entry of rows, whose last fields they are.
+// Splits an encoded entry into its rows, which are its last fields, and what comes before them.
 struct RowsEntry {
   RowsEntry(std::string_view field, std::vector<std::string_view>& rows) {
     Fields batch(field);
@@ -91,7 +91,7 @@ void EntryRecordEncoder::Rows(const binlog::EventPlace& place, const binlog::Pre
       [&] { PassOnRows(target); });
 }
 
-// As in Canal, hashing by row gives each row an entry, and the parts keep the whole's header.
+// As in Canal, hashing by row gives each row its own entry, and all keep the original header.
 void EntryRecordEncoder::PassOnRows(const Target& target) {
   rows_.clear();
   const RowsEntry entry(scratch_.field.view(), rows_);

@@ -7,7 +7,8 @@
 
 namespace millrace::format {
 
-// Each record is an entry, as a `messages` field of Messages. Packets gathers them.
+// EntryRecordEncoder is the RecordEncoder for Canal's protobuf form. Each record is one entry, as a
+// `messages` field of Messages. The publisher then gathers them with Packets.
 class EntryRecordEncoder : public RecordEncoder {
  public:
   EntryRecordEncoder(Setup setup, EntryOutput& output, bool keeps_markers)
@@ -48,7 +49,8 @@ class EntryRecordEncoder : public RecordEncoder {
   std::vector<std::string_view> rows_;
 };
 
-// The protobuf messages of one batch: its entries of one topic and partition, up to a size.
+// Packets gathers a batch's entries into protobuf messages, each for one topic and partition and up
+// to a size. The publisher's thread owns one for each open batch. It does not fail.
 class Packets {
  public:
   static constexpr size_t kMostOverhead = 32;  // Of a packet around its entries.
@@ -57,7 +59,7 @@ class Packets {
   explicit Packets(std::optional<int64_t> batch_id) : batch_id_(batch_id) {}
 
   void Add(const BufferedRecord& entry, size_t most_bytes);
-  // In the order they were begun. Their bodies last as long as this does.
+  // Returns the packets in the order they were begun. Their bodies last as long as this object.
   std::vector<BufferedRecord> Finish();
 
  private:

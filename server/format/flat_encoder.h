@@ -8,7 +8,9 @@
 
 namespace millrace::format {
 
-// Writes one of Canal's flat JSON messages for each change. Transaction markers give none.
+// FlatEncoder prints each change as one of Canal's flat JSON messages, for the command line;
+// FlatRecordEncoder serves brokers. Transaction markers give no message. One thread owns and calls
+// it. It passes on what the RowReader or the output throws.
 class FlatEncoder : public binlog::ChangeSink {
  public:
   using Output = std::function<void(std::string_view message)>;

@@ -9,7 +9,7 @@
 
 namespace millrace::format {
 
-// The parts of a flat message that depend on the table alone. For one thread.
+// FlatTable caches, for one thread, the parts of a flat message that depend on the table alone.
 class FlatTable : public binlog::PreparedTable {
  public:
   explicit FlatTable(rows::RowLayout row_layout);
@@ -26,12 +26,13 @@ class FlatTable : public binlog::PreparedTable {
 
   const Description& Describe(const std::vector<std::pair<uint16_t, int32_t>>& sql_types) const;
 
-  std::string database_;            // Quoted, as the next is.
-  std::vector<std::string> names_;  // Each with its colon.
+  std::string database_;            // Quoted for JSON.
+  std::vector<std::string> names_;  // Quoted, and each followed by a colon.
   mutable Description described_;
 };
 
-// One change as Canal's flat JSON. Any of its rows can be written as a message of their own.
+// FlatMessage holds one change as pieces of Canal's flat JSON, so that any of its rows can be
+// written as a message. An encoder owns it, on one thread. Only the RowReader or a callback throws.
 class FlatMessage {
  public:
   explicit FlatMessage(bool show_gtids) : show_gtids_(show_gtids) {}
@@ -39,8 +40,8 @@ class FlatMessage {
   // A message's `id` counts these calls.
   void Open(const binlog::TransactionInfo& transaction);
 
-  // Takes in the rows of an event, and calls `on_row` while `reader` stands on each. After the
-  // last, and earlier at each kMostBytesOfRows, it calls `write(count)` and forgets those rows.
+  // Reads the rows of an event, and calls `on_row` while `reader` is on each. After the last row,
+  // and whenever it holds kMostBytesOfRows, it calls `write(count)` and then forgets those rows.
   template <typename Clock, typename OnRow, typename Write>
   void ReadRows(const binlog::EventPlace& place, const FlatTable& table, rows::RowReader& reader,
                 const Clock& now_ms, const OnRow& on_row, const Write& write) {
@@ -61,7 +62,7 @@ class FlatMessage {
   // A message's size is that of the frame and of each of its rows.
   size_t frame_size() const { return frame_size_; }
   size_t SizeOf(uint32_t row) const;
-  // `rows` is empty only after SetText. Returns the end.
+  // Writes a message with these rows, or with none after SetText. Returns the end of what it wrote.
   char* Write(char* out, std::span<const uint32_t> rows) const;
 
  private:
@@ -87,7 +88,7 @@ class FlatMessage {
   WireBuffer data_;
   WireBuffer old_;
   std::vector<RowEnd> ends_;  // Its first item is where the first row starts.
-  WireBuffer middle_;         // Between the two lists.
+  WireBuffer middle_;         // Between the lists "data" and "old".
   WireBuffer ending_;
   size_t frame_size_ = 0;
 };

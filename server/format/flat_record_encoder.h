@@ -5,7 +5,7 @@
 
 namespace millrace::format {
 
-// Each record is a flat message.
+// FlatRecordEncoder is the RecordEncoder for Canal's flat JSON. Each record is one flat message.
 class FlatRecordEncoder : public RecordEncoder {
  public:
   using RecordEncoder::RecordEncoder;

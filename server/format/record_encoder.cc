@@ -21,7 +21,7 @@ BufferedRecord BufferedRecord::Parse(std::string_view entry) {
           entry.substr(sizeof head + head.topic_size), head.partitions, head.is_loaded};
 }
 
-// A minimal after image lacks the key, which is then that of the before image.
+// A minimal after image may lack the hashed columns, which then come from the before image.
 uint32_t RecordEncoder::Target::PartitionOf(const rows::RowReader& row) const {
   if (!route.by_row) return route.OfAllRows();
   int32_t hash = *route.seed;

@@ -9,19 +9,20 @@
 
 namespace millrace::format {
 
-// A record as it lies in the buffer, in the place of an entry.
+// BufferedRecord is a view of a broker's record, which a consumer's buffer stores as an entry.
 struct BufferedRecord {
   std::string_view topic;
   uint32_t partition;
   std::string_view body;
   uint32_t partitions;
-  bool is_loaded = false;  // A flat message has no place of its own to say so.
+  bool is_loaded = false;  // It comes from a snapshot, which a flat message itself cannot say.
 
   static BufferedRecord Parse(std::string_view entry);
 };
 
-// Writes changes into the buffer as records, routed and within their limits. A row that is too
-// large throws kRefused.
+// RecordEncoder is the base of each message format for brokers. It routes changes, splits them to
+// fit the size limits, and writes them to the buffer as records. A stream's reader thread owns it.
+// It throws kRefused for a row or statement that is too large, and what `route_of` throws.
 class RecordEncoder : public binlog::ChangeSink {
  public:
   struct Setup {
@@ -45,15 +46,16 @@ class RecordEncoder : public binlog::ChangeSink {
 
   Target TargetOf(const rows::RowLayout& layout) const;
   Target TargetOf(const std::string& database, const std::string& table) const;
-  // Where a statement goes. One that has a table replaced goes wherever that table's rows may.
+  // The partitions for a statement. A TRUNCATE with exact::kReplaces goes to every partition that
+  // the table's rows may go to.
   static std::vector<uint32_t> PartitionsOf(const Route& route, const binlog::TextChange& change);
-  // Room for the body.
+  // Adds a record to the buffer, and returns room for its body of `size` bytes.
   char* Allocate(const Target& target, uint32_t partition, size_t size, size_t rows,
                  bool is_loaded = false);
   static void RequireFit(const Target& target, size_t size, std::string_view what);
 
-  // Calls `emit(partition, rows, size)` for each message of an event whose rows go to
-  // `partitions`. The rows of a partition keep their order.
+  // Groups an event's rows into messages, and calls `emit(partition, rows, size)` for each. Row i
+  // goes to `partitions[i]`, and the rows of a partition keep their order.
   template <typename SizeOf, typename Emit>
   void Split(const Target& target, std::span<const uint32_t> partitions, size_t frame_size,
              size_t most_rows, const SizeOf& size_of, const Emit& emit) {

@@ -41,8 +41,7 @@ int32_t ValueHasher::operator()(std::string_view text) const {
   if (kind_ == Kind::kPadded) text = text.substr(0, text.find_last_not_of('\0') + 1);
   if (const size_t point = kind_ == Kind::kDecimal ? text.find('.') : std::string_view::npos;
       point != std::string_view::npos) {
-    // Canal drops the digits after the last group of nine if they are zeros, and keeps at least
-    // one.
+    // Canal drops the decimals after the last group of nine if they are all zeros, but keeps one.
     constexpr size_t kGroup = 9;
     const size_t whole_groups = text.size() - (text.size() - point - 1) % kGroup;
     if (text.find_first_not_of('0', whole_groups) == std::string_view::npos)

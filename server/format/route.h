@@ -7,12 +7,13 @@
 
 namespace millrace::format {
 
-// Where the changes of one table go.
+// Route says to which topic and partitions the changes of one table go.
 struct Route {
   std::string topic;
   uint32_t partitions = 1;
-  uint32_t of_statements = 0;  // The partition of what has no rows.
-  // Without `by_row`, all rows have the hash `seed`, or else go where statements do.
+  uint32_t of_statements = 0;  // The partition for statements and transaction markers.
+  // With `by_row`, a row's hash is `seed` XOR the hashes of its `columns`. Otherwise all rows have
+  // the hash `seed` or, if there is none, go where statements do.
   std::optional<int32_t> seed;
   bool by_row = false;
   std::vector<std::string> columns;  // With their case folded; empty for the primary key.
@@ -28,7 +29,8 @@ struct Route {
 // Java's String.hashCode of UTF-8 text.
 int32_t JavaHash(std::string_view text);
 
-// Hashes a column's values by the text that Canal gives for them, where ours is another.
+// ValueHasher hashes a column's values as Canal does. Canal prints DECIMAL and BINARY values
+// differently, so those are first trimmed to its text, and rows keep their partitions.
 class ValueHasher {
  public:
   explicit ValueHasher(std::string_view mysql_type);

@@ -7,7 +7,7 @@
 
 namespace millrace::format {
 
-// The broker has refused a record for its size.
+// TooLarge is the Error that a Producer throws when the broker refuses a record for its size.
 struct TooLarge : Error {
   TooLarge(std::string of_topic, size_t body_bytes, bool alone, std::string setting)
       : Error(ErrorKind::kRefused, fmt::format("a message is over {}", setting)),
@@ -22,7 +22,8 @@ struct TooLarge : Error {
   std::string limit_name;  // Such as "the topic's max.message.bytes".
 };
 
-// How large the messages of each topic may be.
+// SizeLimits says how large each topic's messages may be. It is a plain value: the publisher lowers
+// its own after each TooLarge, and gives each new encoder a copy.
 class SizeLimits {
  public:
   struct OfTopic {
@@ -34,8 +35,15 @@ class SizeLimits {
   SizeLimits(size_t body_bytes, std::string setting)
       : usual_{body_bytes, body_bytes, std::move(setting)} {}
 
-  const OfTopic& Of(std::string_view topic) const;
-  void Learn(const TooLarge& refusal);
+  const OfTopic& Of(std::string_view topic) const {
+    const auto found = learnt_.find(topic);
+    return found != learnt_.end() ? found->second : usual_;
+  }
+  // The true limit is anywhere below the refused size, so a smaller single row is still tried.
+  void Learn(const TooLarge& refusal) {
+    learnt_.insert_or_assign(refusal.topic,
+                             OfTopic{refusal.bytes / 2, refusal.bytes - 1, refusal.limit_name});
+  }
 
  private:
   OfTopic usual_;

@@ -11,7 +11,7 @@
 namespace millrace::format {
 namespace {
 
-// `quote` is escaped too, and with it the backslash; 0 leaves both alone.
+// Escapes control characters and, unless `quote` is 0, also `quote` and the backslash.
 void AppendEscaped(std::string& out, std::string_view text, char quote = 0) {
   for (size_t i = 0; i < text.size(); ++i) {
     auto code = static_cast<unsigned char>(text[i]);

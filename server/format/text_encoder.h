@@ -7,11 +7,12 @@
 
 namespace millrace::format {
 
-// `text` with its control characters escaped.
+// Printable returns `text` with its control characters escaped.
 std::string Printable(std::string_view text);
 
-// Writes changes for people to read: a heading for each transaction, then a line for each row.
-// Control characters are escaped, so that no value can drive a terminal or forge a line.
+// TextEncoder prints changes for people: a heading for each transaction, then a line for each row.
+// It escapes control characters, so that no value can drive a terminal or forge a line. One thread
+// owns and calls it. It passes on what the RowReader or the output throws.
 class TextEncoder : public binlog::ChangeSink {
  public:
   using Output = std::function<void(std::string_view line)>;

@@ -8,19 +8,19 @@
 
 namespace millrace::format {
 
-// Protobuf's wire format, written through a pointer into space that the caller has made.
+// These functions write protobuf's wire format into room that the caller has reserved. They check
+// no bounds, and return the end of what they wrote.
 inline constexpr size_t kMaxVarintSize = 10;
 inline constexpr size_t kMaxFieldOverhead = 1 + kMaxVarintSize;
 
-// Rows can grow a thousandfold as they are encoded, as each repeats its columns' names and types.
-// An event's rows are passed on in parts of about this size, which bounds the memory that they
-// take.
+// Encoding can make rows a thousand times larger, since each repeats its columns' names and types.
+// To bound the memory, an event's rows are passed on in parts of about this size.
 inline constexpr size_t kMostBytesOfRows = size_t{4} << 20;
 
 constexpr size_t VarintSize(uint64_t value) {
   return value < 0x80 ? 1 : (std::bit_width(value) + 6) / 7;
 }
-// Of a string or message field numbered below 16.
+// The encoded size of a string or message field whose number is below 16.
 constexpr size_t FieldSize(size_t content) { return 1 + VarintSize(content) + content; }
 
 inline char* PutVarint(char* out, uint64_t value) {
@@ -63,7 +63,7 @@ inline char* PutFieldHead(char* out, int field, size_t size) {
   return PutVarint(out, size);
 }
 
-// A message that is built up field by field, in memory that is reused.
+// WireBuffer builds a message field by field, in memory that it reuses. It is for one thread.
 class WireBuffer {
  public:
   std::string_view view() const { return {data_.get(), size_}; }

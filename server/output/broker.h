@@ -13,12 +13,15 @@
 
 namespace millrace::output {
 
+// A kind of broker implements the two interfaces in this header, Broker and Producer.
+
 struct Header {
   std::string name;
   std::string value;
 };
 
-// Its views last until it is received or confirmed, or the producer is destroyed.
+// Record is one message for a broker. Its views stay valid until the broker has received or
+// confirmed it, or the producer is destroyed.
 struct Record {
   std::string_view topic;
   uint32_t partition;
@@ -27,7 +30,7 @@ struct Record {
   uint32_t partitions = 1;          // Of the topic, as configured; for a broker that creates it.
 };
 
-// Another producer has taken this one's fence name.
+// Fenced is the Error that a Producer throws when another producer has taken its fence name.
 struct Fenced : Error {
   explicit Fenced(const std::string& message) : Error(ErrorKind::kRefused, message) {}
 };
@@ -35,30 +38,31 @@ struct Fenced : Error {
 struct ProducerContext {
   std::string fence_name;  // The same for each leader of a destination; empty for no fence.
   int32_t term = 0;
-  size_t batch_bytes = size_t{1} << 20;  // Records that travel as one hold no more.
+  size_t batch_bytes = size_t{1} << 20;  // The most that a producer may send as one batch.
   std::stop_token stop;
-  // To be called a few times a second by any call that blocks, and just before taking the fence,
-  // with what is known to be wrong, if anything. It throws if the producer has to give up.
+  // A producer calls this a few times a second while it blocks, and just before it takes the fence.
+  // `problem` is what is known to be wrong, or empty. It throws if the producer must give up.
   std::function<void(std::string_view problem)> on_wait;
 };
 
-// One connection to a broker, for one thread. Records of one topic and partition land in order.
-// After any Error, it is destroyed, and a new one gets all that was not confirmed; so destroying it
-// drops what it has queued, without waiting.
+// Producer is one connection to a broker, on which the records of a topic and partition land in
+// order. The publisher's thread owns it. After any Error, the publisher destroys it and resends all
+// unconfirmed records on a new one, so the destructor must drop what is queued, without waiting.
 class Producer {
  public:
   virtual ~Producer() = default;
 
   virtual void Send(const Record& record) = 0;
-  // How many records, from the first on, the broker has stored. With a `wait` of zero more are
-  // about to be sent. Otherwise it sends what the broker can take, and waits about that long for
-  // news.
+  // Returns how many records, from the first on, the broker has stored. A `wait` of zero means that
+  // more may follow at once. Otherwise it sends what it can, and waits about that long for answers.
   virtual uint64_t Confirmed(std::chrono::milliseconds wait) = 0;
-  // How many it had received by then, though it may still discard those that are not confirmed.
+  // How many records the broker had received at the last Confirmed. It may still discard the
+  // unconfirmed ones, as when a Kafka transaction is aborted.
   virtual uint64_t received() const { return 0; }
 };
 
-// The checked settings of one kind of broker. Any thread may call.
+// Broker holds the checked settings of one kind of broker, and makes its producers. It is immutable
+// and shared, so any thread may call it. Connect throws if it cannot connect or log in.
 class Broker {
  public:
   struct Limit {
@@ -74,14 +78,14 @@ class Broker {
   virtual bool has_partitions() const { return true; }
 };
 
-// For a broker that has no key of its own for it.
+// Reads millrace.mq.message.limit, for a broker that has no such key of its own.
 inline Broker::Limit ConfiguredLimit(const config::BrokerKeys& keys, size_t otherwise) {
   const config::Value limit = keys["millrace.mq.message.limit"];
   return {limit.text.empty() ? otherwise : static_cast<size_t>(ToNumber(limit, 1024, 1 << 30)),
           limit.key};
 }
 
-// Turns confirmations in any order into the count that Producer::Confirmed gives.
+// Confirmations turns a producer's confirmations, in any order, into the count for Confirmed.
 class Confirmations {
  public:
   // Returns the number of the record that is being sent.

@@ -4,7 +4,7 @@
 
 namespace millrace::output {
 
-// These check the keys, and connect to nothing. They throw kInvalid.
+// These functions check a broker's keys, and throw kInvalid for a bad one. They do not connect.
 std::shared_ptr<const Broker> OpenKafka(const config::BrokerKeys& keys);
 std::shared_ptr<const Broker> OpenRabbitMq(const config::BrokerKeys& keys);
 std::shared_ptr<const Broker> OpenPulsar(const config::BrokerKeys& keys);

@@ -14,7 +14,7 @@ constexpr size_t kNone = std::string_view::npos;
 
 // In Canal a pattern with a blank around it never matches. Neither meaning is safe to assume: one
 // ignores a rule, and the other moves a table's rows away from its consumers.
-std::string_view Tight(std::string_view part) {
+std::string_view RequireTrimmed(std::string_view part) {
   if (Trim(part) == part) return part;
   Fail(ErrorKind::kInvalid,
        "'{}' has a blank around it, so Canal ignores it; remove the blank to make it count, or the "
@@ -66,7 +66,7 @@ std::vector<Router::Rule> Router::ParseTopics(const config::Value& list) {
     if (const size_t colon = rule.find(':'); colon != kNone) {
       rules.emplace_back(Trim(rule.substr(colon + 1)), Trim(rule.substr(0, colon)));
     } else {
-      rules.emplace_back(Tight(rule), "");
+      rules.emplace_back(RequireTrimmed(rule), "");
     }
   });
   return rules;
@@ -78,7 +78,7 @@ std::vector<Router::Rule> Router::ParseCounts(const config::Value& list) {
     const size_t colon = rule.rfind(':');
     if (colon == kNone || ParseInteger<int32_t>(rule.substr(colon + 1)).value_or(0) < 1)
       Fail(ErrorKind::kInvalid, "'{}' is not a pattern, a colon and a count", rule);
-    rules.emplace_back(Tight(rule.substr(0, colon)), rule.substr(colon + 1));
+    rules.emplace_back(RequireTrimmed(rule.substr(0, colon)), rule.substr(colon + 1));
   });
   return rules;
 }
@@ -88,8 +88,9 @@ std::vector<Router::Rule> Router::ParseHashes(const config::Value& list) {
   ForEachRule(list, [&rules](std::string_view rule) {
     const size_t colon = rule.rfind(':');
     const std::string_view columns = colon == kNone ? "" : rule.substr(colon + 1);
-    if (columns.find("^ ") != kNone || columns.find(" ^") != kNone) Tight(" ^ ");
-    rules.emplace_back(Tight(rule.substr(0, colon)), filter::FoldCase(Tight(columns)));
+    if (columns.find("^ ") != kNone || columns.find(" ^") != kNone) RequireTrimmed(" ^ ");
+    rules.emplace_back(RequireTrimmed(rule.substr(0, colon)),
+                       filter::FoldCase(RequireTrimmed(columns)));
   });
   return rules;
 }
@@ -153,7 +154,7 @@ format::Route Router::RouteBy(const Rules& rules, const std::string& database,
 }
 
 void Router::RequireOneReading(const std::string& database, const std::string& table) const {
-  // What names no table has no rows to hash, and goes to the same topic in both readings.
+  // A change without a table has no rows to hash, and goes to the same topic in both readings.
   if (!as_typed_ || database.empty() || table.empty()) return;
   const format::Route typed = RouteBy(*as_typed_, database, table);
   const format::Route java = RouteBy(rules_, database, table);

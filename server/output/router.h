@@ -11,10 +11,11 @@
 
 namespace millrace::output {
 
-// Canal's rules for topics and partitions. Any thread may call.
+// Router chooses a table's topic and partitions by Canal's rules. The publisher shares it with its
+// encoders. It is immutable, so any thread may call it. The constructor throws kInvalid for a bad
+// rule. Of throws as RequireOneReading does, and kRefused if a table has no topic.
 class Router {
  public:
-  // Throws kInvalid.
   Router(const config::RoutingSettings& settings, bool has_partitions);
 
   format::Route Of(const std::string& database, const std::string& table) const;

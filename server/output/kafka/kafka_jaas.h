@@ -5,6 +5,7 @@
 
 namespace millrace::output::kafka {
 
+// JaasLogin is the account in the value of Java's sasl.jaas.config.
 struct JaasLogin {
   bool is_scram = false;  // Else PLAIN.
   std::string username;

@@ -15,8 +15,8 @@ namespace {
 
 // In these lists, a name that ends in a dot stands for all that start with it.
 
-// Retries are endless, the buffer bounds what is queued, records come as bytes with their
-// partition, a store's content tells its type, and the rest tunes a JVM.
+// These keys are ignored: retries are endless, the buffer bounds what is queued, records come as
+// bytes with their partition, a store's content tells its type, and the rest tune a JVM.
 constexpr auto kWithoutEffect =
     std::to_array<std::string_view>({"retries",
                                      "message.send.max.retries",
@@ -45,11 +45,12 @@ constexpr auto kWithoutEffect =
                                      "ssl.keymanager.algorithm",
                                      "ssl.trustmanager.algorithm"});
 
+// ReadLogin and ReadStores read these.
 constexpr auto kReadTogether = std::to_array<std::string_view>(
     {"sasl.jaas.config", "ssl.truststore.location", "ssl.truststore.password",
      "ssl.keystore.location", "ssl.keystore.password", "ssl.keystore.certificate.chain"});
 
-// All else is refused, since some of librdkafka's keys drop records, hide their fate or load code.
+// These go to librdkafka. Other keys are refused: some drop records, hide their fate or load code.
 constexpr auto kPassedOn = std::to_array<std::string_view>({"bootstrap.servers",
                                                             "client.id",
                                                             "client.rack",
@@ -102,7 +103,7 @@ std::string UsualName(std::string_view name) {
   return std::string(name);
 }
 
-// For a value that may hold a secret, whatever its key is called.
+// Refuses a value without showing it, since it may hold a secret whatever its key is called.
 [[noreturn]] void RefuseUnseen(const config::Value& value, std::string_view problem) {
   config::Value{value.key, "", value.origin}.Refuse(problem);
 }

@@ -8,6 +8,7 @@
 
 namespace millrace::output::kafka {
 
+// Settings holds the checked kafka.* keys.
 struct Settings {
   std::map<std::string, std::string> properties;      // By librdkafka's names.
   net::Reloadable<std::string> trusted_certificates;  // PEM; if not empty, it replaces ssl.ca.pem.

@@ -17,13 +17,16 @@ constexpr uint64_t kNoNumber = UINT64_MAX;  // Pulsar's -1.
 constexpr uint64_t kProducerBusy = 16;
 constexpr uint64_t kNotAllowed = 22;
 
-// The fence is the producer's name. A partition takes one producer of a name at a time, so the
-// next attaches only when the last can store no more. Pulsar's exclusive mode is no use here: it
-// would shut out the other destinations of a topic as well.
+// The producer's name is the fence. A partition accepts one producer of a name at a time, so a
+// successor attaches only once its predecessor can store nothing more. Pulsar's exclusive mode
+// would not do: it would also shut out other destinations that share the topic.
 class PulsarProducer : public Producer {
  public:
   PulsarProducer(const Settings& settings, const ProducerContext& context, std::string name)
-      : settings_(settings), context_(context), name_(std::move(name)), service_(Enter()) {}
+      : settings_(settings),
+        context_(context),
+        name_(std::move(name)),
+        service_(ConnectToService()) {}
 
   void Send(const Record& record) override {
     Partition& partition = PartitionOf(record);
@@ -81,7 +84,7 @@ class PulsarProducer : public Producer {
     std::map<uint64_t, Partition*> attached{};
   };
 
-  Connection& Enter() {
+  Connection& ConnectToService() {
     for (const Address& address :
          std::span(settings_.services).first(settings_.services.size() - 1)) {
       try {
@@ -118,7 +121,8 @@ class PulsarProducer : public Producer {
     const std::string not_created = settings_.admin_url.empty()
                                         ? ""
                                         : CreateTopic(settings_, context_, path, record.partitions);
-    // A topic that could not be created may exist, but must not come about with another count.
+    // If creating it failed, the topic may exist anyway. But the broker must not create it by
+    // itself, since it would then have another number of partitions.
     enum : uint8_t { kTopic = 1, kRequest, kMayCreate = 6 };
     const Command answer =
         Ask(service_, Type::kPartitions, kRequest,
@@ -172,15 +176,15 @@ class PulsarProducer : public Producer {
           Message().Text(kTopic, name).Number(kId, id).Text(kName, name_).Number(kNameIsOurs, 1));
       enum : uint8_t { kErrorCode = 2, kErrorText = 3, kLastSequence = 3 };
       if (answer.type == Type::kProducerSuccess) {
-        // Whoever still leads with the name in hand has no successor that has used it.
+        // Check the lease again: if this node still leads, no successor can have used the name.
         context_.on_wait("");
-        // A broker that deduplicates drops what does not number on from the name's last record.
+        // Continue the name's sequence numbers, or a broker that deduplicates would drop records.
         return partitions_.emplace_back(
             Partition{topic, id, &owner, answer.Number(kLastSequence, kNoNumber) + 1});
       }
       if (answer.Number(kErrorCode) != kProducerBusy) Refused(name, answer, kErrorText);
       const std::string problem = fmt::format("the topic {}: {}", name, answer.Text(kErrorText));
-      for (int look = 0; look < 5; ++look) Wait(owner, problem);
+      for (int poll = 0; poll < 5; ++poll) Wait(owner, problem);
     }
   }
 
@@ -208,7 +212,7 @@ class PulsarProducer : public Producer {
   }
 
   void Wait(Connection& connection, std::string_view problem) {
-    if (!Read(connection, Connection::kLook)) context_.on_wait(problem);
+    if (!Read(connection, Connection::kPollPeriod)) context_.on_wait(problem);
     ReadAll();
   }
 
@@ -282,7 +286,7 @@ class PulsarProducer : public Producer {
     partition.connection->Write(frame);
   }
 
-  // What does not compress grows, by up to a sixth, and must still fit.
+  // Data that does not compress grows by up to a sixth, so a nearly full batch is sent as it is.
   Codec CodecFor(const Partition& partition) const {
     const size_t most = partition.connection->most_bytes();
     return partition.batch.size() > most / 4 * 3 ? Codec::kNone : settings_.codec;
@@ -291,7 +295,7 @@ class PulsarProducer : public Producer {
   const Settings& settings_;
   const ProducerContext& context_;
   const std::string name_;
-  // By address, and the broker behind it if it is a proxy's.
+  // By address and, if that is a proxy's, by the broker behind it.
   std::map<std::pair<std::string, std::string>, Connection> connections_;
   Connection& service_;
   std::map<std::string, Topic, std::less<>> topics_;
@@ -314,7 +318,8 @@ class Pulsar : public Broker {
 
  private:
   const Settings settings_;
-  // Keeps what a broken connection still carries from landing after what the next one sends.
+  // The producer's name when there is no fence. Reusing it keeps the records of a broken connection
+  // from landing after those of the next.
   const std::string own_name_ = ToHex(RandomBytes(8));
 };
 

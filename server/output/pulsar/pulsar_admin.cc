@@ -17,9 +17,9 @@ size_t DropBody(char* /*bytes*/, size_t size, size_t count, void* /*unused*/) {
   return size * count;
 }
 
-// No exception may pass through libcurl.
+// Calls on_wait from libcurl, and keeps what it throws, since no exception may pass through C code.
 struct Waiting {
-  static int Look(void* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+  static int OnProgress(void* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
     auto& waiting = *static_cast<Waiting*>(self);
     try {
       waiting.context.on_wait("pulsarmq.adminServerUrl does not answer");
@@ -64,7 +64,7 @@ std::string CreateTopic(const Settings& settings, const ProducerContext& context
   set(CURLOPT_TIMEOUT, 30L);
   set(CURLOPT_WRITEFUNCTION, &DropBody);
   set(CURLOPT_NOPROGRESS, 0L);
-  set(CURLOPT_XFERINFOFUNCTION, &Waiting::Look);
+  set(CURLOPT_XFERINFOFUNCTION, &Waiting::OnProgress);
   set(CURLOPT_XFERINFODATA, &waiting);
   if (!settings.token.empty()) {
     set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);

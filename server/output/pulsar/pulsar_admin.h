@@ -4,8 +4,8 @@
 
 namespace millrace::output::pulsar {
 
-// Creates the topic tenant/namespace/name through the admin URL. Returns what went wrong, which is
-// nothing if the topic is there now.
+// CreateTopic creates the topic `path`, tenant/namespace/name, through the admin URL. It returns
+// why the request failed, or "" if the topic exists now. It passes on what `on_wait` throws.
 std::string CreateTopic(const Settings& settings, const ProducerContext& context,
                         std::string_view path, uint32_t partitions);
 

@@ -33,8 +33,8 @@ Connection::Connection(const Settings& settings, const ProducerContext& context,
   Write(Frame(Type::kConnect, connect));
 
   const auto deadline = Clock::now() + net::Socket::kTimeout;
-  std::optional<Command> answer = Read(kLook);
-  for (; !answer; answer = Read(kLook)) {
+  std::optional<Command> answer = Read(kPollPeriod);
+  for (; !answer; answer = Read(kPollPeriod)) {
     const std::string problem = fmt::format("Pulsar at {} does not answer", address_.text());
     if (Clock::now() > deadline) Fail(ErrorKind::kUnavailable, "{}", problem);
     context.on_wait(problem);
@@ -70,7 +70,7 @@ std::optional<Command> Connection::Read(std::chrono::milliseconds wait) try {
     quiet_since_ = Clock::now();
     has_pinged_ = false;
   }
-  MindSilence();
+  PingIfSilent();
   return std::nullopt;
 } catch (const Error& error) {
   FailAt(address_, error);
@@ -94,7 +94,7 @@ std::optional<Command> Connection::TakeCommand() {
   return command;
 }
 
-void Connection::MindSilence() {
+void Connection::PingIfSilent() {
   if (Clock::now() - quiet_since_ < kPatience) return;
   if (std::exchange(has_pinged_, true)) Fail(ErrorKind::kUnavailable, "it has fallen silent");
   quiet_since_ = Clock::now();

@@ -5,7 +5,7 @@
 
 namespace millrace::output::pulsar {
 
-// With the numbers of the protocol.
+// Codec is a kind of compression, numbered as in Pulsar's protocol.
 enum class Codec : uint8_t { kNone, kLz4, kZlib, kZstd, kSnappy };
 
 struct Address {
@@ -18,6 +18,7 @@ struct Address {
 // The hosts of pulsar://a,b:6650 or of pulsar+ssl://a. Throws kInvalid.
 std::vector<Address> ParseServiceUrl(std::string_view url);
 
+// Settings holds the checked pulsarmq.* keys.
 struct Settings {
   explicit Settings(const config::BrokerKeys& keys);  // Throws kInvalid.
 

@@ -2,10 +2,11 @@
 
 #include "server/output/pulsar/pulsar_settings.h"
 
-// Pulsar's binary protocol. Field numbers are those of its PulsarApi.proto.
+// These types encode and decode Pulsar's binary protocol, and do no I/O. Field numbers are those of
+// its PulsarApi.proto. A producer uses them on its one thread.
 namespace millrace::output::pulsar {
 
-// Each is also the field of BaseCommand that holds the command.
+// A command's type is also the number of the field of BaseCommand that holds it.
 enum class Type : uint8_t {
   kConnect = 2,
   kConnected = 3,
@@ -38,7 +39,7 @@ class Message {
   std::string bytes_;
 };
 
-// The last value of a field. They throw kCorrupt.
+// These return the last value of a field, and throw kCorrupt for a malformed message.
 uint64_t NumberIn(std::string_view message, uint64_t field, uint64_t otherwise = 0);
 std::string_view TextIn(std::string_view message, uint64_t field);
 
@@ -55,7 +56,7 @@ struct Command {
 // `rest` is what follows the command.
 std::string Frame(Type type, const Message& command, std::string_view rest = {});
 
-// Records of one partition that are stored as one entry.
+// Batch gathers records of one partition that Pulsar stores as one entry.
 class Batch {
  public:
   struct Sender {
@@ -68,7 +69,7 @@ class Batch {
   static size_t SizeOf(const Record& record);
 
   void Add(const Record& record, uint64_t sequence);
-  // The SEND frame. The batch is empty afterwards.
+  // Returns the SEND frame, and empties the batch. Throws kUnavailable if compression fails.
   std::string Seal(const Sender& sender);
 
   size_t size() const { return payload_.size(); }

@@ -10,9 +10,10 @@ namespace {
 constexpr size_t kUsualLimit = size_t{16} << 20;  // The max_message_size of RabbitMQ 4.
 constexpr std::chrono::milliseconds kRestAfterRefusal{500};
 
-// RabbitMQ may return or reject one record and take the next. So nothing follows the first record
-// of a routing key until it is confirmed; and after a refusal, all from the refused one on is sent
-// again, one at a time. That happens on the same connection, so as not to repeat earlier records.
+// RabbitMQ may return or reject one record and accept the next, which would break their order. So
+// the first record of each routing key must be confirmed before anything else is sent. After a
+// refusal, the refused record and all later ones are sent again, one at a time. That happens on the
+// same connection, so that earlier records are not repeated.
 class RabbitProducer : public Producer {
  public:
   RabbitProducer(const Settings& settings, const ProducerContext& context)
@@ -35,7 +36,7 @@ class RabbitProducer : public Producer {
           std::max(deadline - Clock::now(), Clock::duration::zero())));
       Settle();
     } while (confirmed_ == before && Clock::now() < deadline);
-    if (!flying_.empty() || !waiting_.empty())
+    if (!in_flight_.empty() || !waiting_.empty())
       context_.on_wait(channel_.alarm().empty() ? refusal_ : channel_.alarm());
     return confirmed_;
   }
@@ -53,11 +54,11 @@ class RabbitProducer : public Producer {
   void PublishWaiting() {
     if (is_recalling_ || Clock::now() < rest_until_) return;
     while (!waiting_.empty() && channel_.has_room() &&
-           (flying_.empty() || !flying_.back().goes_alone)) {
+           (in_flight_.empty() || !in_flight_.back().goes_alone)) {
       const Record& record = waiting_.front();
       channel_.Publish(record);
-      flying_.push_back({record, confirmed_ + flying_.size() < careful_until_ ||
-                                     !routed_keys_.contains(record.topic)});
+      in_flight_.push_back({record, confirmed_ + in_flight_.size() < careful_until_ ||
+                                        !routed_keys_.contains(record.topic)});
       waiting_.pop_front();
     }
   }
@@ -67,7 +68,7 @@ class RabbitProducer : public Producer {
   } catch (const Closed& closed) {
     const std::string_view reason = closed.what();
     if (reason.find(" is larger than ") == std::string_view::npos) throw;
-    for (const Flight& flight : flying_) {
+    for (const Flight& flight : in_flight_) {
       const size_t bytes = flight.record.body.size();
       if (reason.find(fmt::format("message size {} ", bytes)) != std::string_view::npos)
         throw format::TooLarge(std::string(flight.record.topic), bytes, true,
@@ -89,11 +90,11 @@ class RabbitProducer : public Producer {
   }
 
   void OnAnswer(uint64_t tag, bool with_earlier, bool is_taken) {
-    if (tag >= first_tag_ + flying_.size())
+    if (tag >= first_tag_ + in_flight_.size())
       Fail(ErrorKind::kUnavailable, "RabbitMQ has confirmed a message that was not sent");
     for (uint64_t each = with_earlier ? first_tag_ : std::max(tag, first_tag_); each <= tag;
          ++each) {
-      Flight& flight = flying_[each - first_tag_];
+      Flight& flight = in_flight_[each - first_tag_];
       if (std::exchange(flight.is_answered, true) || is_taken) continue;
       Recall(flight, fmt::format("RabbitMQ rejects a message with the routing key '{}'; a queue "
                                  "may be full or down",
@@ -101,13 +102,13 @@ class RabbitProducer : public Producer {
     }
   }
 
-  // A return has no tag, but it comes before its message's ack. So that message is the first
-  // unanswered one with its routing key, or a later one, which is sent again too.
+  // A return has no tag, but it comes before its message's ack. So the returned message is the
+  // first unanswered one with that routing key, or a later one, which is then resent too.
   void OnReturn(std::string_view routing_key) {
-    const auto first = std::ranges::find_if(flying_, [&](const Flight& flight) {
+    const auto first = std::ranges::find_if(in_flight_, [&](const Flight& flight) {
       return !flight.is_answered && flight.record.topic == routing_key;
     });
-    if (first == flying_.end())
+    if (first == in_flight_.end())
       Fail(ErrorKind::kUnavailable, "RabbitMQ has returned a message that was not sent");
     Recall(*first, fmt::format("RabbitMQ has no queue for the routing key '{}' on the exchange "
                                "'{}'; bind one, or correct canal.mq.topic",
@@ -121,16 +122,17 @@ class RabbitProducer : public Producer {
   }
 
   void Settle() {
-    for (; !flying_.empty(); flying_.pop_front(), ++first_tag_, ++confirmed_) {
-      const Flight& first = flying_.front();
+    for (; !in_flight_.empty(); in_flight_.pop_front(), ++first_tag_, ++confirmed_) {
+      const Flight& first = in_flight_.front();
       if (!first.is_answered || first.is_refused) break;
       if (first.goes_alone) routed_keys_.emplace(first.record.topic);
       if (!is_recalling_) refusal_.clear();
     }
-    if (!is_recalling_ || !std::ranges::all_of(flying_, &Flight::is_answered)) return;
-    careful_until_ = std::max(careful_until_, confirmed_ + flying_.size() + waiting_.size());
-    first_tag_ += flying_.size();
-    for (; !flying_.empty(); flying_.pop_back()) waiting_.push_front(flying_.back().record);
+    if (!is_recalling_ || !std::ranges::all_of(in_flight_, &Flight::is_answered)) return;
+    careful_until_ = std::max(careful_until_, confirmed_ + in_flight_.size() + waiting_.size());
+    first_tag_ += in_flight_.size();
+    for (; !in_flight_.empty(); in_flight_.pop_back())
+      waiting_.push_front(in_flight_.back().record);
     is_recalling_ = false;
     rest_until_ = Clock::now() + kRestAfterRefusal;
   }
@@ -138,14 +140,14 @@ class RabbitProducer : public Producer {
   const Settings& settings_;
   const ProducerContext& context_;
   Channel channel_;
-  // The records in their order: confirmed, flying, waiting.
+  // The records in their order: confirmed, in flight, waiting.
   uint64_t confirmed_ = 0;
-  std::deque<Flight> flying_;
+  std::deque<Flight> in_flight_;
   std::deque<Record> waiting_;
-  uint64_t first_tag_ = 1;  // Of the first that is flying.
+  uint64_t first_tag_ = 1;  // The delivery tag of the first record in flight.
   std::set<std::string, std::less<>> routed_keys_;
-  bool is_recalling_ = false;   // One that is flying is refused.
-  uint64_t careful_until_ = 0;  // Records below this number go alone.
+  bool is_recalling_ = false;   // A record in flight was refused.
+  uint64_t careful_until_ = 0;  // Records below this number are sent one at a time.
   Clock::time_point rest_until_;
   std::string refusal_;
 };

@@ -14,7 +14,7 @@ constexpr size_t kLargestFrame = size_t{64} * 1024;  // What a new decoder of ra
 constexpr size_t kFrameOverhead = 8;
 constexpr std::chrono::seconds kLongestHeartbeat = 15s;
 
-// rabbitmq-c only reads what it encodes.
+// The cast is safe, because rabbitmq-c does not change the bytes that it encodes.
 amqp_bytes_t BytesOf(std::string_view text) {
   return {text.size(), const_cast<char*>(text.data())};
 }
@@ -55,7 +55,7 @@ Channel::Channel(const Settings& settings, const ProducerContext& context)
   Call(AMQP_CONFIRM_SELECT_METHOD, amqp_confirm_select_t{}, AMQP_CONFIRM_SELECT_OK_METHOD);
 }
 
-// What is still queued could land after the next connection's records.
+// Unsent bytes are dropped, or they could land after the next connection's records.
 Channel::~Channel() { link_.Abandon(); }
 
 template <typename Method>

@@ -11,17 +11,19 @@ inline std::string_view ViewOf(amqp_bytes_t bytes) {
   return {static_cast<const char*>(bytes.bytes), bytes.len};
 }
 
-// The broker has closed the channel or the connection, and the text has its reason.
+// Closed is thrown when the broker closes the channel or the connection. Its text has the reason.
 struct Closed : Error {
   explicit Closed(const std::string& message) : Error(ErrorKind::kUnavailable, message) {}
 };
 
-// An AMQP 0-9-1 connection with one channel in confirm mode. rabbitmq-c encodes and decodes it.
+// Channel is an AMQP 0-9-1 connection with one channel in confirm mode; rabbitmq-c only encodes and
+// decodes. A producer owns it, on one thread. It throws Closed, what the Link throws, kUnavailable
+// for a silent or garbled peer, and kInvalid for a setting that AMQP cannot encode.
 class Channel {
  public:
   using Listener = std::function<void(const amqp_method_t&)>;
 
-  // Logs in, and makes the declarations. Both arguments outlive it.
+  // Logs in, and declares the queue, exchange and binding. Both arguments must outlive it.
   Channel(const Settings& settings, const ProducerContext& context);
   ~Channel();
 

@@ -68,7 +68,8 @@ struct Link::State {
     }
     if (!writing.empty() || queued.empty()) return;
     writing.swap(queued);
-    // A failed write starts no other. The read tells of it, after the broker's last words.
+    // After a failed write, no other starts. The read reports the failure, once it has delivered
+    // what the broker sent last, which may be the reason.
     asio::async_write(stream, asio::buffer(writing), [this](const error_code& error, size_t) {
       if (!error) writing.clear();
     });

@@ -9,9 +9,10 @@
 
 namespace millrace::output::rabbit {
 
-// A TCP or TLS connection that reads while it writes, and whose writes have no deadline. In an
-// alarm, RabbitMQ stops reading for as long as it lasts, and says so. The sockets of rabbitmq-c
-// would then block in a write, deaf to that news and to a stop.
+// Link is a TCP or TLS connection that reads while it writes, and whose writes have no deadline.
+// During a resource alarm, RabbitMQ says so and stops reading; rabbitmq-c's own sockets would then
+// block in a write, and miss both that notice and a stop. A Channel owns it, on one thread. It
+// throws kUnavailable if the connection fails, and kRefused for a certificate that is not accepted.
 class Link {
  public:
   // Calls `on_wait` a few times a second until it is connected. `stop` ends the name lookup.
@@ -20,10 +21,10 @@ class Link {
 
   void Queue(std::string_view bytes);
   size_t queued_bytes() const;
-  // Writes what it can, and returns what has come, valid until the next call. It waits for the end
-  // of a read or a write, but no longer than `wait`.
+  // Writes what it can, and returns the bytes received, which are valid until the next call. It
+  // waits until a read or a write completes, but no longer than `wait`.
   std::string_view Exchange(std::chrono::milliseconds wait);
-  // Makes the kernel, too, drop what it has not sent when this is destroyed.
+  // Makes the kernel discard its unsent bytes too when the link is destroyed.
   void Abandon();
 
  private:

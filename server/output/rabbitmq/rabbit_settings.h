@@ -6,6 +6,7 @@ namespace millrace::output::rabbit {
 
 constexpr size_t kLongestName = 255;  // AMQP's short string.
 
+// Settings holds the checked rabbitmq.* keys. ReadSettings throws kInvalid for a bad one.
 struct Settings {
   std::string host;
   uint16_t port = 0;

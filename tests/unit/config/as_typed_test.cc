@@ -1,4 +1,4 @@
-#include "server/config/filter_keys.h"
+#include "server/config/key_readers.h"
 #include "server/config/properties.h"
 #include "tests/support/expect_error.h"
 

@@ -120,7 +120,7 @@ TEST_F(KeyStore, Pkcs12BecomesPem) {
 TEST_F(KeyStore, PemMayComeInAnyOrder) {
   const auto path = Save("client.pem", authority_.CertificatePem() + client_.KeyPem("open") +
                                            client_.CertificatePem());
-  const ClientIdentity identity = ReadClientStore(path, "open");
+  const net::KeyAndCertificates identity = ReadClientStore(path, "open");
   EXPECT_EQ(identity.certificates, client_.CertificatePem() + authority_.CertificatePem());
   EXPECT_EQ(identity.key, client_.KeyPem());
   EXPECT_THAT([&] { ReadClientStore(path, ""); }, Fails(ErrorKind::kInvalid, "no private key"));

@@ -33,7 +33,7 @@ TEST_F(AdoptionTest, MovesTheRecordOnceAndSetsTheFileAside) {
   expected.edits = expected.consumers[-2].edit = expected.consumers[1001].edit = 1;
   expected.consumers[-2].cursor = expected.start;
   EXPECT_EQ(store_.Load(), expected);
-  EXPECT_THAT([&] { file_.Load(); }, Fails(ErrorKind::kRefused, "meta.dat.adopted"));
+  EXPECT_THAT([&] { file_.Load(); }, FailsAsDamaged(ErrorKind::kRefused, "meta.dat.adopted"));
 }
 
 TEST_F(AdoptionTest, ZooKeepersCursorCountsAndTheFilesBecomesThePreviousOne) {

@@ -3,6 +3,7 @@
 #include "coordinator/zk_cursor_store.h"
 #include "tests/support/contender.h"
 #include "tests/support/expect_error.h"
+#include "tests/unit/coordinator/records.h"
 
 namespace millrace::coordinator {
 namespace {
@@ -171,13 +172,13 @@ TEST_F(Definitions, ADefinitionAloneIsNoRecordOfARun) {
 
 TEST_F(Definitions, OnlyAnOperatorWritesOverADamagedOne) {
   ensemble_.Put(paths_.definition(), "{");
-  EXPECT_THAT([&] { Start("a", first_); }, testing::Fails(ErrorKind::kCorrupt, "definition set"));
+  EXPECT_THAT([&] { Start("a", first_); }, FailsAsDamaged(ErrorKind::kCorrupt, "definition set"));
   DefinitionStore(zk_, paths_).Set(second_);
   EXPECT_EQ(Stored().current, second_);
 
   ensemble_.Put(paths_.definition(), R"({"version":2})");
   EXPECT_THAT([&] { DefinitionStore(zk_, paths_).Set(first_); },
-              testing::Fails(ErrorKind::kRefused, "run the release that wrote it"));
+              FailsAsDamaged(ErrorKind::kRefused, "run the release that wrote it"));
 }
 
 // Every later release has to read this text, and to give the same digest.

@@ -34,7 +34,7 @@ class MetaFileTest : public ::testing::Test {
 TEST_F(MetaFileTest, OnlyAMissingFileIsAFreshStart) {
   EXPECT_FALSE(file_.Load());
   std::filesystem::create_symlink("unmounted", path_);
-  EXPECT_THAT([&] { file_.Load(); }, Fails(ErrorKind::kUnavailable, path_));
+  EXPECT_THAT([&] { file_.Load(); }, FailsAsDamaged(ErrorKind::kUnavailable, path_));
 }
 
 TEST_F(MetaFileTest, ReadsWhatCanalLeft) {
@@ -67,10 +67,10 @@ TEST_F(MetaFileTest, WritesFormatVersion1) {
 }
 
 TEST_F(MetaFileTest, AnEmptyOrCutFileIsAnErrorThatNamesIt) {
-  EXPECT_THAT([&] { Load(""); }, Fails(ErrorKind::kCorrupt, "it is empty. Restore it"));
+  EXPECT_THAT([&] { Load(""); }, FailsAsDamaged(ErrorKind::kCorrupt, "it is empty. Restore it"));
   const std::string whole = Version1();
   for (size_t size = 1; size < whole.size(); size += 7) {
-    ASSERT_THAT([&] { Load(whole.substr(0, size)); }, Fails(ErrorKind::kCorrupt, path_));
+    ASSERT_THAT([&] { Load(whole.substr(0, size)); }, FailsAsDamaged(ErrorKind::kCorrupt, path_));
   }
 }
 
@@ -82,19 +82,19 @@ TEST_F(MetaFileTest, ADamagedFileIsAnErrorAndIsLeftAsItIs) {
         Replaced(whole, "clientDatas", "clientData"), Replaced(whole, "postion", "position"),
         Replaced(whole, "1001", "\"1001\""), Replaced(whole, ":1-9", ":9-1"),
         Replaced(whole, "series", "turn")}) {
-    EXPECT_THAT([&] { Load(damaged); }, Fails(ErrorKind::kCorrupt, path_)) << damaged;
+    EXPECT_THAT([&] { Load(damaged); }, FailsAsDamaged(ErrorKind::kCorrupt, path_)) << damaged;
     EXPECT_EQ(ReadFile(path_), damaged);
   }
 }
 
 TEST_F(MetaFileTest, AnotherDestinationsFileIsNotTaken) {
   EXPECT_THAT([&] { Load(Version1(), "orders"); },
-              Fails(ErrorKind::kCorrupt, "it belongs to the destination 'example'"));
+              FailsAsDamaged(ErrorKind::kCorrupt, "it belongs to the destination 'example'"));
 }
 
 TEST_F(MetaFileTest, ALaterFormatIsRefusedAndNotCalledDamage) {
   const std::string later = Replaced(Version1(), R"(Shanghai","version":1)", R"(","version":2)");
-  EXPECT_THAT([&] { Load(later); }, Fails(ErrorKind::kRefused, "its format is version 2"));
+  EXPECT_THAT([&] { Load(later); }, FailsAsDamaged(ErrorKind::kRefused, "its format is version 2"));
 }
 
 TEST(FolderLock, HasOneHolderAtATime) {

@@ -1,8 +1,14 @@
 #pragma once
 
 #include "coordinator/destination_record.h"
+#include "tests/support/expect_error.h"
 
 namespace millrace::coordinator {
+
+// Matches a callable that throws `kind` with the cause kDamaged, and with `part` in its text.
+inline auto FailsAsDamaged(ErrorKind kind, const std::string& part) {
+  return ::testing::AllOf(testing::Fails(kind, part), testing::Fails(Cause::kDamaged, part));
+}
 
 inline Cursor CursorAt(uint64_t offset) { return {{.file = "b.000001", .offset = offset}}; }
 

@@ -1,28 +1,29 @@
 #pragma once
 
 #include "coordinator/zk_cursor_store.h"
+#include "tests/unit/coordinator/invariant_checker.h"
 #include "tests/unit/coordinator/records.h"
-#include "tests/unit/coordinator/referee.h"
 
 namespace millrace::coordinator {
 
-// What a destination does with its store during one term, with offsets for streams.
+// SimulatedService uses a store as a destination does during one term. Offsets stand in for
+// streams.
 class SimulatedService {
  public:
   SimulatedService(ZkClient& zk, const std::string& destination, std::shared_ptr<Term> term,
-                   Referee& referee)
-      : term_(std::move(term)), store_(zk, destination, {}, term_), referee_(referee) {}
+                   InvariantChecker& checker)
+      : term_(std::move(term)), store_(zk, destination, {}, term_), checker_(checker) {}
 
   const Term& term() const { return *term_; }
   uint64_t edits() const { return saved_.edits; }
 
-  // Delivers if it may, and flushes. With `subscribes`, the second client does so too, or changes
-  // its filter. True if what it delivered was stored. Throws what the store throws.
+  // Delivers if the lease allows, and flushes. With `subscribes`, the second client subscribes or
+  // changes its filter. Returns whether what it delivered was stored. Throws what the store throws.
   bool Work(bool subscribes) {
     if (!started_ && !Start()) return false;
     const bool delivers = term_->gate() == Gate::kOpen;
     if (delivers) {
-      referee_.OnBatch(*term_, saved_.series);
+      checker_.OnBatch(*term_, saved_.series);
       for (auto& [id, offset] : acknowledged_) ++offset;
     }
     while (!TrySave(delivers && subscribes)) TakeEdits();
@@ -34,7 +35,8 @@ class SimulatedService {
     saved_ = store_.Load().value_or(DestinationRecord());
     saved_.RequireIntact();
     ++saved_.series;
-    saved_.consumers.try_emplace(Referee::kClients[0], ConsumerRecord{.cursor = CursorAt(100)});
+    saved_.consumers.try_emplace(InvariantChecker::kClients[0],
+                                 ConsumerRecord{.cursor = CursorAt(100)});
     started_ = store_.Save(saved_);
     if (started_) StartStreams();
     return started_;
@@ -50,7 +52,7 @@ class SimulatedService {
     DestinationRecord next = saved_;
     for (const auto& [id, offset] : acknowledged_) next.consumers.at(id).cursor = CursorAt(offset);
     if (subscribes) {
-      const auto [found, is_new] = next.consumers.try_emplace(Referee::kClients[1]);
+      const auto [found, is_new] = next.consumers.try_emplace(InvariantChecker::kClients[1]);
       if (is_new) {
         found->second.cursor = CursorAt(1000);
       } else {
@@ -74,12 +76,12 @@ class SimulatedService {
     }
     saved_ = std::move(edited);
     StartStreams();
-    referee_.Count("a leader took an edit");
+    checker_.Count("a leader took an edit");
   }
 
   const std::shared_ptr<Term> term_;
   ZkCursorStore store_;
-  Referee& referee_;
+  InvariantChecker& checker_;
   bool started_ = false;
   DestinationRecord saved_;
   std::map<int16_t, uint64_t> acknowledged_;

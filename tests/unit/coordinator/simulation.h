@@ -10,13 +10,13 @@
 
 namespace millrace::coordinator {
 
-// A cluster and its operator under faults, all decided by a seed. A node has three threads, as in
-// the server: for the election, the leases and the cursors. Each message to or from ZooKeeper may
-// be held up while the other threads and the clock go on, by a nested turn.
+// Simulation runs a cluster and its operator under faults that a seed decides. A node has three
+// threads, as in the server: for the election, the leases and the cursors. Any message to or from
+// ZooKeeper may be delayed, while a nested turn lets the other threads and the clock go on.
 class Simulation {
  public:
-  Simulation(uint64_t seed, StreamStats& stats)
-      : random_(seed), referee_(ensemble_, paths_, stats), nodes_(2 + Below(3)) {}
+  Simulation(uint64_t seed, CaseCounts& stats)
+      : random_(seed), checker_(ensemble_, paths_, stats), nodes_(2 + Below(3)) {}
 
   // Gives the invariant that was broken, or nothing.
   std::string Run() {
@@ -24,9 +24,9 @@ class Simulation {
     while (faulty()) Turn();
     Recover();
     for (const Process& process : processes_) {
-      if (process.zk.stale_reads() > 0) referee_.Count("a process read stale data");
+      if (process.zk.stale_reads() > 0) checker_.Count("a process read stale data");
     }
-    return referee_.violation();
+    return checker_.violation();
   }
 
  private:
@@ -79,15 +79,15 @@ class Simulation {
       const bool arrives = Travel(&process, leg, ops) && !process.killed;
       process.saving = saving;
       if (arrives && saving != nullptr && leg == Leg::kRequest && IsSave(ops) &&
-          !referee_.IsCurrent(saving->term())) {
-        referee_.Count("a past term sent a write");
+          !checker_.IsCurrent(saving->term())) {
+        checker_.Count("a past term sent a write");
       }
       return arrives;
     };
     process.zk.on_commit = [this, &process](const std::vector<Op>& ops) {
       if (process.saving == nullptr || !IsSave(ops)) return;
-      referee_.OnSaved(process.saving->term(), process.saving->edits());
-      referee_.Count("a save landed");
+      checker_.OnSaved(process.saving->term(), process.saving->edits());
+      checker_.Count("a save landed");
     };
   }
 
@@ -99,15 +99,15 @@ class Simulation {
 
   // False if the message is lost. `process` is null for the operator.
   bool Travel(Process* process, Leg leg, const std::vector<Op>& ops) {
-    referee_.CheckGates();
+    checker_.CheckGates();
     const bool commits = !ops.empty();
     if (Chance(process == nullptr ? 10 : commits ? 8 : 1)) {
-      referee_.Count("others ran within a call");
+      checker_.Count("others ran within a call");
       Turn();
     }
     if (commits && Chance(process == nullptr ? 20 : 2)) HoldUp(process);
     if (!Chance(commits ? 3 : Below(2))) return true;
-    if (commits) referee_.Count(leg == Leg::kRequest ? "a commit was lost" : "its answer was lost");
+    if (commits) checker_.Count(leg == Leg::kRequest ? "a commit was lost" : "its answer was lost");
     return false;
   }
 
@@ -124,7 +124,7 @@ class Simulation {
     process->held = false;
     process->zk.SetFrozen(false);
     if (!process->killed && !ensemble_.IsAlive(process->zk.session().id)) {
-      referee_.Count("a process froze within a call until its session was over");
+      checker_.Count("a process froze within a call until its session was over");
     }
   }
 
@@ -152,7 +152,7 @@ class Simulation {
       }
     }
     ensemble_.Advance(std::max<Time>(next - now(), Millis(1)));
-    referee_.CheckGates();
+    checker_.CheckGates();
   }
 
   static bool CanRun(const Process& process, const Thread& thread) {
@@ -169,24 +169,24 @@ class Simulation {
     try {
       wait = work();
     } catch (const Error& error) {
-      referee_.Require(error.kind() == ErrorKind::kUnavailable, error.what());
+      checker_.Require(error.kind() == ErrorKind::kUnavailable, error.what());
     }
     thread = {std::min(thread.due, now() + wait)};
-    referee_.CheckGates();
+    checker_.CheckGates();
   }
 
   void Elect(Process& process) {
     RunIfDue(process, process.elector, [&] {
       Election& election = process.election;
       const Time wait = election.Step([] { return "status"; });
-      if (election.address_is_taken()) referee_.Count("a node waited out its former session");
+      if (election.address_is_taken()) checker_.Count("a node waited out its former session");
       FollowTerm(process);
       if (!process.service || election.running().active) return wait;
       const std::string successor = election.running().successor;
       Flush(process);
       process.service.reset();
       election.Release(successor);
-      referee_.Count("a leader handed over");
+      checker_.Count("a leader handed over");
       return Time();
     });
   }
@@ -205,9 +205,9 @@ class Simulation {
     if (process.service && &process.service->term() == term.get()) return;
     process.service.reset();
     if (!term || process.killed) return;
-    referee_.OnElected(process.zk, term);
-    if (term->number() > 1) referee_.Count("the lead changed");
-    process.service = std::make_shared<SimulatedService>(process.zk, kName, term, referee_);
+    checker_.OnElected(process.zk, term);
+    if (term->number() > 1) checker_.Count("the lead changed");
+    process.service = std::make_shared<SimulatedService>(process.zk, kName, term, checker_);
     process.flusher.due = now();
   }
 
@@ -216,14 +216,14 @@ class Simulation {
     if (!service) return;
     RunIfDue(process, process.flusher, [&] {
       const Gate gate = service->term().gate();
-      if (gate == Gate::kPaused) referee_.Count("a gate was paused");
-      if (gate == Gate::kShut && !service->term().ended()) referee_.Count("a lease ran out");
-      const auto before = referee_.StoredOffset(Referee::kClients[0]);
+      if (gate == Gate::kPaused) checker_.Count("a gate was paused");
+      if (gate == Gate::kShut && !service->term().ended()) checker_.Count("a lease ran out");
+      const auto before = checker_.StoredOffset(InvariantChecker::kClients[0]);
       process.saving = service.get();
       // It is cleared however Work ends.
       const std::shared_ptr<void> guard(nullptr, [&process](void*) { process.saving = nullptr; });
       const bool stored = service->Work(Chance(30));
-      served_ = stored && referee_.StoredOffset(Referee::kClients[0]) > before;
+      served_ = stored && checker_.StoredOffset(InvariantChecker::kClients[0]) > before;
       return stored ? kFlushPeriod : kAfterFailure;
     });
   }
@@ -253,8 +253,8 @@ class Simulation {
       default:
         process.killed = true;
         process.zk.SetLink(Link::kBroken);
-        referee_.OnKilled(process.zk);
-        if (process.service) referee_.Count("a leader was killed");
+        checker_.OnKilled(process.zk);
+        if (process.service) checker_.Count("a leader was killed");
     }
   }
 
@@ -264,7 +264,7 @@ class Simulation {
     process.heals_at.reset();
     if (process.service && !process.service->term().ended() &&
         !ensemble_.IsAlive(process.zk.session().id)) {
-      referee_.Count("a leader came back unaware of its expiry");
+      checker_.Count("a leader came back unaware of its expiry");
     }
     process.zk.SetLink(Link::kUp);
     process.zk.SetLagging(false);
@@ -280,33 +280,33 @@ class Simulation {
     };
     try {
       if (const uint64_t choice = Below(4); choice == 0) {
-        if (ensemble_.Delete(paths_.running())) referee_.Count("`running` was deleted");
+        if (ensemble_.Delete(paths_.running())) checker_.Count("`running` was deleted");
       } else if (choice == 1) {
         RequestSwitchover(zk, paths_, Chance(50) ? AddressOf(Below(nodes_.size())) : "");
       } else {
         EditCursor(zk);
       }
     } catch (const Error& error) {
-      referee_.Require(error.kind() != ErrorKind::kCorrupt, error.what());
+      checker_.Require(error.kind() != ErrorKind::kCorrupt, error.what());
     }
     operating_ = false;
   }
 
   void EditCursor(FakeZkClient& zk) {
-    const int16_t id = Referee::kClients[Below(2)];
-    const bool removes = id == Referee::kClients[1] && Chance(60);
+    const int16_t id = InvariantChecker::kClients[Below(2)];
+    const bool removes = id == InvariantChecker::kClients[1] && Chance(60);
     const uint64_t back = Below(3);  // With 0, it sets the cursor to where it has read it.
     std::optional<uint64_t> target;
     std::optional<uint64_t> read;
     zk.on_commit = [&](const std::vector<Op>& ops) {
       if (!IsSave(ops)) return;
-      referee_.OnEdited(id, target);
-      referee_.Count("an edit landed");
+      checker_.OnEdited(id, target);
+      checker_.Count("an edit landed");
     };
     zk.in_transit = [&](Leg leg, const std::vector<Op>& ops) {
       const bool arrives = Travel(nullptr, leg, ops);
-      if (leg == Leg::kRequest && IsSave(ops) && read != referee_.StoredOffset(id)) {
-        referee_.Count("a cursor moved while it was being edited");
+      if (leg == Leg::kRequest && IsSave(ops) && read != checker_.StoredOffset(id)) {
+        checker_.Count("a cursor moved while it was being edited");
       }
       return arrives;
     };
@@ -333,8 +333,8 @@ class Simulation {
     const Time start = now();
     const Time deadline = start + testing::FakeEnsemble::kTimeout + kTurns;
     for (served_ = false; !served_ && now() <= deadline;) Turn();
-    referee_.Require(served_, "no leader serves in time after the faults");
-    if (now() - start > Millis(3000)) referee_.Count("recovery waited for a session's end");
+    checker_.Require(served_, "no leader serves in time after the faults");
+    if (now() - start > Millis(3000)) checker_.Count("recovery waited for a session's end");
   }
 
   std::mt19937_64 random_;
@@ -342,7 +342,7 @@ class Simulation {
   const ZkPaths paths_{kName};
   const Time faults_end_ = ensemble_.now() + kFaultsLast;
   std::deque<Process> processes_;  // Killed ones too, since they may be within a call.
-  Referee referee_;
+  InvariantChecker checker_;
   std::vector<Process*> nodes_;
   bool operating_ = false;
   bool served_ = false;

@@ -8,7 +8,7 @@ namespace millrace::coordinator {
 namespace {
 
 TEST(Simulation, KeepsItsInvariantsInTenThousandInterleavings) {
-  StreamStats stats;
+  CaseCounts stats;
   std::map<std::string, std::vector<uint64_t>> seeds_by_violation;
   for (uint64_t seed = 1; seed <= 10'000; ++seed) {
     const std::string violation = Simulation(seed, stats).Run();
@@ -45,7 +45,7 @@ TEST(Simulation, KeepsItsInvariantsInTenThousandInterleavings) {
 
 TEST(Simulation, IsDecidedByItsSeed) {
   const auto tally_of = [](uint64_t seed) {
-    StreamStats stats;
+    CaseCounts stats;
     Simulation(seed, stats).Run();
     return stats;
   };

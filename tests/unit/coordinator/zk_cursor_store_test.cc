@@ -155,7 +155,7 @@ TEST_F(ZkCursorStoreTest, RefusesALaterFormat) {
     auto json = nlohmann::json::parse(TextOf(path));
     (json.contains("millrace") ? json["millrace"] : json)["version"] = 2;
     ensemble_.Put(path, json.dump());
-    EXPECT_THAT([&] { store_.Load(); }, Fails(ErrorKind::kRefused, path));
+    EXPECT_THAT([&] { store_.Load(); }, FailsAsDamaged(ErrorKind::kRefused, path));
   }
 }
 
@@ -167,7 +167,7 @@ TEST_F(ZkCursorStoreTest, ADamagedCursorBlocksUntilItIsSet) {
     if (damage == "(missing)") ensemble_.Delete(path);
     editor_.Edit([](DestinationRecord& record) { record.consumers[1002].cursor = CursorAt(7); });
     EXPECT_EQ(TextOf(path), damage);
-    EXPECT_THAT([&] { store_.Load()->RequireIntact(); }, Fails(ErrorKind::kCorrupt, path));
+    EXPECT_THAT([&] { store_.Load()->RequireIntact(); }, FailsAsDamaged(ErrorKind::kCorrupt, path));
     SetCursor(50);
     EXPECT_EQ(store_.Load()->consumers.at(1001).cursor, CursorAt(50)) << damage;
   }
@@ -177,7 +177,8 @@ TEST_F(ZkCursorStoreTest, ADamagedStateIsNoFreshStartAndDeletingItKeepsTheCursor
   const DestinationRecord record = SaveTwoConsumers();
   for (const char* damage : {"", "{", "{}", R"({"version":1,"series":1,"timeZone":""})"}) {
     ensemble_.Put(paths_.state(), damage);
-    EXPECT_THAT([&] { store_.Load(); }, Fails(ErrorKind::kCorrupt, paths_.state())) << damage;
+    EXPECT_THAT([&] { store_.Load(); }, FailsAsDamaged(ErrorKind::kCorrupt, paths_.state()))
+        << damage;
   }
   ensemble_.Delete(paths_.state());
   EXPECT_EQ(store_.Load(), record);

@@ -1,5 +1,5 @@
-// Holds the encoders against what Canal sent for the same binlogs. Each deliberate difference is
-// a correction of Canal's entries below; after those, the bytes have to be equal.
+// These tests compare the encoders with what Canal sent for the same binlogs. Each deliberate
+// difference is applied to Canal's entries below; after that, the bytes must be equal.
 
 #include <google/protobuf/unknown_field_set.h>
 #include <gtest/gtest.h>

@@ -4,7 +4,7 @@
 #include "proto/exact.h"
 #include "proto/fields.h"
 #include "proto/packet.pb.h"
-#include "server/config/mq_keys.h"
+#include "server/config/key_readers.h"
 #include "server/format/entry_record_encoder.h"
 #include "server/format/flat_record_encoder.h"
 #include "server/output/router.h"
@@ -26,7 +26,7 @@ struct Sent {
   std::string body;
 };
 
-struct Sinking {
+struct Encoding {
   struct Output : format::EntryOutput {
     void Open(const binlog::Boundary& /*after*/) override {}
     char* Allocate(size_t size, bool /*is_table_ddl*/) override {
@@ -132,7 +132,7 @@ testing::Events InsertOf(const std::string& database, const std::string& table,
       .events();
 }
 
-TEST(Sinks, ChooseCanalsPartitions) {
+TEST(RecordEncoders, ChooseCanalsPartitions) {
   const Strings lines = GoldenLines("partition-hash.jsonl");
   int by_case = 0;
   for (const std::string& line : lines) {
@@ -144,23 +144,23 @@ TEST(Sinks, ChooseCanalsPartitions) {
       ++by_case;
     }
     for (const bool flat : {true, false}) {
-      Sinking sinking{{.partition_hash = {.text = vector["partitionHash"]},
-                       .partitions = vector["partitionsNum"],
-                       .hashes_database = vector["databaseHash"]},
-                      flat};
-      ASSERT_EQ(sinking.Run(events).at(1).partition, vector["partitionProtobuf"]) << line;
+      Encoding encoding{{.partition_hash = {.text = vector["partitionHash"]},
+                         .partitions = vector["partitionsNum"],
+                         .hashes_database = vector["databaseHash"]},
+                        flat};
+      ASSERT_EQ(encoding.Run(events).at(1).partition, vector["partitionProtobuf"]) << line;
     }
   }
   EXPECT_EQ(lines.size(), 336);
   EXPECT_EQ(by_case, 4);
 }
 
-TEST(Sinks, SendAReplacingTruncateWhereverItsRowsGo) {
+TEST(RecordEncoders, SendAReplacingTruncateWhereverItsRowsGo) {
   using Partitions = std::vector<uint32_t>;
   const Json row = Json::array({{{"name", "v"}, {"isKey", false}, {"value", "a"}}});
   for (const bool flat : {true, false}) {
-    const auto sinking = [flat](const std::string& rule) {
-      return Sinking{{.partition_hash = {.text = rule}, .partitions = 3}, flat};
+    const auto encoding = [flat](const std::string& rule) {
+      return Encoding{{.partition_hash = {.text = rule}, .partitions = 3}, flat};
     };
     const auto truncated = [&](const std::string& rule,
                                const std::vector<std::string_view>& props) {
@@ -168,12 +168,12 @@ TEST(Sinks, SendAReplacingTruncateWhereverItsRowsGo) {
       for (const std::string_view name : props) change.props.emplace_back(name, "true");
       Partitions partitions;
       for (const Sent& sent :
-           sinking(rule).Feed([&](format::RecordEncoder& sink) { sink.Text({}, change); }))
+           encoding(rule).Feed([&](format::RecordEncoder& sink) { sink.Text({}, change); }))
         partitions.push_back(sent.partition);
       return partitions;
     };
     for (const std::string rule : {"d.t", "d.t:$pk$"}) {
-      const uint32_t of_rows = sinking(rule).Run(InsertOf("d", "t", row)).at(1).partition;
+      const uint32_t of_rows = encoding(rule).Run(InsertOf("d", "t", row)).at(1).partition;
       ASSERT_NE(of_rows, 0);
       EXPECT_EQ(truncated(rule, {exact::kReplaces}), Partitions{of_rows});
       EXPECT_EQ(truncated(rule, {}), Partitions{0});
@@ -217,8 +217,8 @@ Strings Corrected(const std::string& recording) {
 
 TEST(FlatRecordEncoder, PartitionsMessagesAsCanalDid) {
   Strings lines;
-  Sinking sinking{{.partition_hash = {.text = R"(.*\..*:$pk$)"}, .partitions = 4}};
-  for (const Sent& sent : sinking.Run(Golden("dml")))
+  Encoding encoding{{.partition_hash = {.text = R"(.*\..*:$pk$)"}, .partitions = 4}};
+  for (const Sent& sent : encoding.Run(Golden("dml")))
     lines.push_back(fmt::format("{}\t{}", sent.partition, WithoutIdAndTime(sent.body)));
   // This minimal UPDATE follows the INSERT of its key, where Canal hashed it without one.
   Strings expected = Corrected("dml.flat-partitioned.txt");
@@ -234,7 +234,7 @@ TEST(FlatRecordEncoder, PartitionsMessagesAsCanalDid) {
 
 TEST(FlatRecordEncoder, WritesCanalsMessagesWithoutGtids) {
   Strings lines;
-  for (const Sent& sent : Sinking{.show_gtids = false}.Run(Golden("dml")))
+  for (const Sent& sent : Encoding{.show_gtids = false}.Run(Golden("dml")))
     lines.push_back(WithoutIdAndTime(sent.body));
   EXPECT_EQ(lines, Corrected("dml.gtid-off.flat.jsonl"));
 }
@@ -256,7 +256,7 @@ TEST(ValueHasher, HashesOurTextAsCanalHashedItsOwn) {
     return values;
   };
   Strings messages;
-  for (const Sent& sent : Sinking().Run(Golden("types"))) messages.push_back(sent.body);
+  for (const Sent& sent : Encoding().Run(Golden("types"))) messages.push_back(sent.body);
   const auto ours = values_in(messages);
   for (const auto& [place, canal] : values_in(GoldenLines("types.flat.jsonl"))) {
     const auto& [type, text] = ours.at(place);
@@ -288,7 +288,7 @@ TEST(FlatRecordEncoder, EscapesAtEveryAlignment) {
             1, values.emplace_back(std::string(before, 'a') + letter + std::string(after, '~')));
     }
   }
-  const std::vector<Sent> sent = Sinking().Run(binlog.Commit().events());
+  const std::vector<Sent> sent = Encoding().Run(binlog.Commit().events());
   ASSERT_EQ(sent.size(), values.size() + 1);
   for (size_t at = 0; at < values.size(); ++at) {
     ASSERT_THAT(sent[at + 1].body, ::testing::StartsWith(R"({"data":[{"id":"1","v":)" +
@@ -296,13 +296,13 @@ TEST(FlatRecordEncoder, EscapesAtEveryAlignment) {
   }
 }
 
-TEST(Sinks, SplitByRowsAndRefuseALargeRow) {
+TEST(RecordEncoders, SplitByRowsAndRefuseALargeRow) {
   const auto insert = [](size_t bytes, uint32_t rows) {
     return BinlogBuilder().Create().Begin().Insert(0, std::string(bytes, 'x'), "t", rows).Commit();
   };
   for (const bool flat : {true, false}) {
-    Sinking sinking{.flat = flat, .limit = 1000};
-    const std::vector<Sent> sent = sinking.Run(insert(100, 40).events());
+    Encoding encoding{.flat = flat, .limit = 1000};
+    const std::vector<Sent> sent = encoding.Run(insert(100, 40).events());
     Strings ids;
     for (const Sent& part : std::span(sent).subspan(1)) {
       EXPECT_LE(part.body.size() + (flat ? 0 : format::Packets::kMostOverhead), 1000);
@@ -311,21 +311,21 @@ TEST(Sinks, SplitByRowsAndRefuseALargeRow) {
     ASSERT_EQ(ids.size(), 40);
     for (size_t at = 0; at < ids.size(); ++at) EXPECT_EQ(ids[at], std::to_string(at));
     EXPECT_LT(sent.size(), 15);
-    EXPECT_THAT([&] { sinking.Run(insert(1000, 1).events()); },
+    EXPECT_THAT([&] { encoding.Run(insert(1000, 1).events()); },
                 ::testing::AllOf(testing::Fails(ErrorKind::kRefused, "the.limit"),
-                                 testing::Fails(ErrorKind::kRefused, "d.t")));
+                                 testing::Fails(Cause::kTooLarge, "d.t")));
   }
 }
 
-TEST(Sinks, PassALargeEventOnInPartsWithEachRowInItsPartition) {
+TEST(RecordEncoders, PassALargeEventOnInPartsWithEachRowInItsPartition) {
   const auto insert = [](size_t bytes) {
     return BinlogBuilder().Create().Begin().Insert(0, std::string(bytes, 'x'), "t", 100).Commit();
   };
   for (const bool flat : {true, false}) {
-    Sinking sinking{.flat = flat, .limit = 64 << 20};
+    Encoding encoding{.flat = flat, .limit = 64 << 20};
     const auto ids_by_partition = [&](size_t bytes) {
       std::map<uint32_t, Strings> ids;
-      const std::vector<Sent> sent = sinking.Run(insert(bytes).events());
+      const std::vector<Sent> sent = encoding.Run(insert(bytes).events());
       for (const Sent& part : std::span(sent).subspan(1)) {
         EXPECT_LT(part.body.size(), format::kMostBytesOfRows + 2 * bytes + 1000);
         std::ranges::copy(IdsIn(part, flat), std::back_inserter(ids[part.partition]));
@@ -333,19 +333,19 @@ TEST(Sinks, PassALargeEventOnInPartsWithEachRowInItsPartition) {
       return ids;
     };
     EXPECT_EQ(ids_by_partition(100'000), ids_by_partition(1));
-    sinking.routing = {.partition_hash = {.text = R"(.*\..*:$pk$)"}};
-    sinking.routing.partitions = 3;
+    encoding.routing = {.partition_hash = {.text = R"(.*\..*:$pk$)"}};
+    encoding.routing.partitions = 3;
     EXPECT_EQ(ids_by_partition(1).size(), 3);
     EXPECT_EQ(ids_by_partition(100'000), ids_by_partition(1));
   }
 }
 
 TEST(EntryRecordEncoder, KeepsTheEncodersBytesOrGivesEachRowAnEntry) {
-  Sinking::Output whole;
+  Encoding::Output whole;
   format::EntryEncoder encoder(whole, true);
   testing::Decoding().Run(Golden("dml"), encoder, {.has_gtids = true});
   Strings kept;
-  for (const Sent& sent : Sinking{.flat = false, .markers = true}.Run(Golden("dml")))
+  for (const Sent& sent : Encoding{.flat = false, .markers = true}.Run(Golden("dml")))
     kept.push_back(sent.body);
   EXPECT_EQ(kept, whole.fields);
 
@@ -365,7 +365,7 @@ TEST(EntryRecordEncoder, KeepsTheEncodersBytesOrGivesEachRowAnEntry) {
   }
   Strings split;
   for (const Sent& sent :
-       Sinking{{.partition_hash = {.text = R"(.*\..*:$pk$)"}}, false}.Run(Golden("dml")))
+       Encoding{{.partition_hash = {.text = R"(.*\..*:$pk$)"}}, false}.Run(Golden("dml")))
     split.push_back(EntryOf(sent).SerializeAsString());
   EXPECT_EQ(split, expected);
 }

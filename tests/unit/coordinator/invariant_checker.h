@@ -11,13 +11,13 @@
 namespace millrace::coordinator {
 
 // How often each case has occurred, by name.
-using StreamStats = std::map<std::string_view, int>;
+using CaseCounts = std::map<std::string_view, int>;
 
-// Holds the invariants of a simulation against the ensemble's true state, and keeps the first that
-// was broken.
-class Referee {
+// InvariantChecker checks a simulation's invariants against the ensemble's true state, and keeps
+// the first that was broken.
+class InvariantChecker {
  public:
-  Referee(const testing::FakeEnsemble& ensemble, ZkPaths paths, StreamStats& stats)
+  InvariantChecker(const testing::FakeEnsemble& ensemble, ZkPaths paths, CaseCounts& stats)
       : ensemble_(ensemble), paths_(std::move(paths)), stats_(stats) {}
 
   const std::string& violation() const { return violation_; }
@@ -85,9 +85,9 @@ class Referee {
  private:
   const testing::FakeEnsemble& ensemble_;
   const ZkPaths paths_;
-  StreamStats& stats_;
+  CaseCounts& stats_;
   std::string violation_;
-  std::multimap<const ZkClient*, std::shared_ptr<Term>> terms_;  // All that living processes had.
+  std::multimap<const ZkClient*, std::shared_ptr<Term>> terms_;  // All terms of running processes.
   std::set<int32_t> numbers_;
   std::map<uint32_t, int32_t> series_;  // With the term that used each.
   uint64_t edits_ = 0;
