@@ -2,61 +2,60 @@
 
 #include <prometheus/metric_family.h>
 
+#include <chrono>
 #include <functional>
-#include <future>
-#include <list>
+#include <memory>
 #include <optional>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "net/listen.h"
-#include "net/tls_filter.h"
+#include "net/tls_settings.h"
 
 namespace millrace::http {
 
 struct Request {
+  std::string method;
   std::string path;  // Without the query.
   std::string accept;
   std::string authorization;
-  std::string peer;
+  std::string peer;  // The client's IP address.
+  std::string body;
 };
 
 struct Response {
   unsigned status = 200;
-  std::string body;
+  std::string body;  // The server leaves it out for HEAD.
   std::string type = "text/plain; charset=utf-8";
   std::vector<std::pair<std::string, std::string>> headers;
 };
 
 Response MetricsResponse(const std::vector<prometheus::MetricFamily>& families);
 
-// Answers GET and HEAD, one for each connection, from construction to destruction. Each
-// connection gets a thread; while none can be started, they are answered one after another.
+struct Options {
+  std::vector<std::string> methods = {"GET", "HEAD"};  // Any other gets 405.
+  // A client has this long to send its whole request, and then to take the whole response.
+  std::chrono::milliseconds read_timeout = std::chrono::seconds(10);
+  std::chrono::milliseconds write_timeout = std::chrono::seconds(30);
+};
+
+// HttpServer answers one request on each connection, from construction to destruction. The monitor
+// and `millrace apply` own one each. One thread serves all sockets. A malformed request or a header
+// over 16 KiB gets 400, a body over 1 MiB gets 413, and a client that is too slow is disconnected.
 class HttpServer {
  public:
-  using Handler =
-      std::function<Response(const Request&)>;  // It may block, and runs on many threads.
+  // Each call has a thread to itself, so it may block; while no thread can start, calls take turns
+  // on the socket thread. If it throws, the connection is closed without a response.
+  using Handler = std::function<Response(const Request&)>;
 
+  // Throws kInvalid if `tls` is unusable, and kUnavailable if the socket thread cannot start.
   HttpServer(net::ListeningSocket socket, const std::optional<net::TlsIdentity>& tls,
-             Handler handler);
-  ~HttpServer();
+             Handler handler, Options options = {});
+  ~HttpServer();  // Closes all connections, and waits for the handlers that are running.
 
  private:
-  struct Connection {
-    FileDescriptor socket;
-    std::future<void> done;
-  };
-
-  void Accept(const std::stop_token& stop);
-  // With `patience`, a client gets only that long to ask, and as long to take the answer.
-  void Serve(int socket, const std::string& peer,
-             std::optional<std::chrono::seconds> patience = {}) const;
-
-  const net::ListeningSocket socket_;
-  std::optional<net::TlsContext> tls_;
-  const Handler handler_;
-  std::jthread thread_;
+  class Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace millrace::http

@@ -1,18 +1,5 @@
 #include "server/tcp/tcp_server.h"
 
-// Asio 1.74 needs <utility> first.
-#include <utility>
-// clang-format off
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/detached.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/redirect_error.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/use_awaitable.hpp>
-// clang-format on
-
 #include <netinet/tcp.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
@@ -23,13 +10,18 @@
 #include <climits>
 #include <set>
 #include <span>
-#include <thread>
+#include <utility>  // Asio 1.74 needs it first.
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/use_awaitable.hpp>
 
 #include "base/crypto.h"
 #include "base/error.h"
 #include "base/mutex.h"
-#include "base/threads.h"
-#include "net/listen.h"
+#include "net/listener.h"
 #include "net/login_throttle.h"
 #include "server/tcp/keyed_workers.h"
 #include "server/tcp/log_throttle.h"
@@ -45,7 +37,6 @@ using Socket = asio::ip::tcp::socket;
 using Endpoint = asio::ip::tcp::endpoint;
 
 constexpr size_t kMaxWorkers = 32;
-constexpr std::chrono::milliseconds kAcceptPause{100};
 constexpr int kKeepAliveAfterSeconds = 60;
 constexpr Clock::time_point kNever = Clock::time_point::max();
 
@@ -397,55 +388,21 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
 }  // namespace
 
-class TcpServer::Listener {
+class TcpServer::Impl {
  public:
-  Listener(const config::ServerSettings& settings, ConsumerService& service)
+  Impl(const config::ServerSettings& settings, ConsumerService& service)
       : shared_{.settings = settings,
                 .service = service,
-                .work_queue = std::make_shared<SocketWorkQueue>(io_)} {
-    if (settings.client_tls) shared_.tls.emplace(*settings.client_tls);
-    const net::ListeningSocket socket =
-        net::Listen(settings.bind_address, settings.port, "canal.ip and canal.port");
-    acceptor_.assign(socket.is_ipv6 ? asio::ip::tcp::v6() : asio::ip::tcp::v4(),
-                     ::dup(socket.file.get()));
-    port_ = socket.port;
-    asio::co_spawn(io_, Accept(), asio::detached);
-    thread_ = StartThread([this] { io_.run(); });
-  }
+                .work_queue = std::make_shared<SocketWorkQueue>(io_),
+                .tls = std::optional<net::TlsContext>(settings.client_tls)},
+        listener_(io_, net::Listen(settings.bind_address, settings.port, "canal.ip and canal.port"),
+                  {std::bind_front(&Impl::Admit, this), [this] { CloseAll(); },
+                   [this](std::string_view why) { Warn(log_, "cannot accept a client", why); }}) {}
+  ~Impl() { shared_.work_queue->Close(); }
 
-  ~Listener() {
-    shared_.work_queue->Post([this] {
-      error_code ignored;
-      acceptor_.close(ignored);
-      accept_pause_.cancel();
-      for (Connection* connection : std::exchange(shared_.connections, {})) connection->Close();
-    });
-    shared_.work_queue->Close();
-    thread_.join();
-  }
-
-  uint16_t port() const { return port_; }
+  uint16_t port() const { return listener_.port(); }
 
  private:
-  awaitable<void> Accept() {
-    while (acceptor_.is_open()) {
-      try {
-        Socket socket(io_);
-        Endpoint peer;
-        co_await acceptor_.async_accept(socket, peer, asio::use_awaitable);
-        if (acceptor_.is_open()) Admit(std::move(socket), peer);
-        continue;
-      } catch (const std::exception& error) {
-        if (!acceptor_.is_open()) break;
-        Warn(log_, "cannot accept a client", error.what());
-      }
-      // With no descriptor to be had, the next try would fail at once too.
-      error_code cancelled;
-      accept_pause_.expires_after(kAcceptPause);
-      co_await accept_pause_.async_wait(Into(cancelled));
-    }
-  }
-
   void Admit(Socket socket, const Endpoint& peer) {
     if (shared_.connections.size() < shared_.settings.max_connections) {
       std::make_shared<Connection>(std::move(socket), peer, shared_)->Start();
@@ -456,20 +413,21 @@ class TcpServer::Listener {
     }
   }
 
+  void CloseAll() {
+    for (Connection* connection : std::exchange(shared_.connections, {})) connection->Close();
+  }
+
   asio::io_context io_{1};
   Shared shared_;
-  asio::ip::tcp::acceptor acceptor_{io_};
-  asio::steady_timer accept_pause_{io_};
   LogThrottle log_;
-  uint16_t port_ = 0;
-  std::jthread thread_;
+  net::Listener listener_;
 };
 
 TcpServer::TcpServer(const config::ServerSettings& settings, ConsumerService& service)
-    : listener_(std::make_unique<Listener>(settings, service)) {}
+    : impl_(std::make_unique<Impl>(settings, service)) {}
 
 TcpServer::~TcpServer() = default;
 
-uint16_t TcpServer::port() const { return listener_->port(); }
+uint16_t TcpServer::port() const { return impl_->port(); }
 
 }  // namespace millrace::tcp

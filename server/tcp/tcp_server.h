@@ -19,8 +19,8 @@ class TcpServer {
   uint16_t port() const;  // The one that the system chose, if the setting was 0.
 
  private:
-  class Listener;
-  std::unique_ptr<Listener> listener_;
+  class Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace millrace::tcp

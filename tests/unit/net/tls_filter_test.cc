@@ -1,35 +1,16 @@
 #include "net/tls_filter.h"
 
 #include <gtest/gtest.h>
-#include <openssl/pem.h>
 #include <openssl/ssl.h>
 
 #include "base/error.h"
+#include "tests/unit/net/self_signed.h"
 
 namespace millrace::net {
 namespace {
 
-std::string Drain(BIO* bio) {
-  std::string bytes(BIO_ctrl_pending(bio), '\0');
-  BIO_read(bio, bytes.data(), static_cast<int>(bytes.size()));
-  return bytes;
-}
-
-KeyAndCertificates SelfSigned() {
-  const std::shared_ptr<EVP_PKEY> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"),
-                                      &EVP_PKEY_free);
-  const std::shared_ptr<X509> certificate(X509_new(), &X509_free);
-  X509_gmtime_adj(X509_getm_notBefore(certificate.get()), 0);
-  X509_gmtime_adj(X509_getm_notAfter(certificate.get()), 3600);
-  X509_set_pubkey(certificate.get(), key.get());
-  X509_sign(certificate.get(), key.get(), EVP_sha256());
-  const std::shared_ptr<BIO> text(BIO_new(BIO_s_mem()), &BIO_free);
-  PEM_write_bio_X509(text.get(), certificate.get());
-  KeyAndCertificates identity{.certificates = Drain(text.get())};
-  PEM_write_bio_PrivateKey(text.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr);
-  identity.key = Drain(text.get());
-  return identity;
-}
+using testing::Drain;
+using testing::SelfSigned;
 
 class TlsFilterTest : public ::testing::Test {
  protected:
