@@ -5,7 +5,7 @@ namespace millrace::failover {
 void DivergenceDetector::Gap::Update(GtidSet missing, size_t probes) {
   recent.push_back(std::move(missing));
   if (recent.size() > probes) recent.pop_front();
-  // A server that has got a transaction keeps it, so the looks between agree.
+  // A server never loses a transaction, so it is enough to intersect the first and last probes.
   lasting = recent.size() < probes ? GtidSet()
                                    : recent.front().Minus(recent.front().Minus(recent.back()));
 }

@@ -8,28 +8,29 @@
 
 namespace millrace::failover {
 
-// What one look at a server shows.
+// ProbeResult is what one probe of a server shows.
 struct ProbeResult {
   std::string address;
   bool writable = false;
   std::optional<GtidSet> executed;  // Nothing without GTIDs.
 };
 
-// Compares the source with one other server over successive looks. Replication soon delivers what
-// one of them lacks, so only transactions that stay missing count.
+// DivergenceDetector compares the source with one other server over successive probes. Replication
+// soon delivers what one of them lacks, so only transactions that stay missing count. SourceWatch
+// owns it, and calls it on its own thread. It cannot fail.
 class DivergenceDetector {
  public:
   enum class Verdict {
     kNone,
     kOtherIsAhead,  // Both are writable, and the source does not get the other's writes.
-    kOtherLeads,    // The same, and the source is read-only: it was demoted.
+    kOtherLeads,    // The source is read-only and does not get the other's writes: it was demoted.
     kDiverged,      // Both are writable, and neither gets the other's writes.
   };
 
-  // A transaction stays missing if it was so in `looks` looks in a row.
+  // A transaction counts once it has been missing in `probes` probes in a row.
   explicit DivergenceDetector(size_t probes) : probes_(probes) {}
 
-  // `waived` counts on neither side.
+  // The transactions in `waived` are ignored on both servers.
   Verdict Observe(const ProbeResult& source, const ProbeResult& other, const GtidSet& waived);
   const GtidSet& only_source() const { return only_source_.lasting; }
   const GtidSet& only_other() const { return only_other_.lasting; }

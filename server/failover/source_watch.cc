@@ -12,7 +12,7 @@
 namespace millrace::failover {
 namespace {
 
-constexpr std::chrono::seconds kLeastPatience{3};
+constexpr std::chrono::seconds kShortestProbeTimeout{3};
 
 DivergenceDetector NewDetector(const config::FailoverSettings& settings) {
   return DivergenceDetector(std::max(settings.tolerated_failures + 1, 3));
@@ -32,10 +32,11 @@ SourceWatch::SourceWatch(const config::DestinationSettings& settings,
                          const history::SchemaHistory& schemas, Host& host, std::stop_token stop)
     : settings_(settings), schemas_(schemas), host_(host), stop_(std::move(stop)) {
   const auto add = [this](const config::MysqlSettings& source) {
-    servers_.push_back(
-        {.settings = &source, .impatient = source, .divergence = NewDetector(settings_.failover)});
-    servers_.back().impatient.reply_timeout =
-        std::max(settings_.failover.probe_period, kLeastPatience);
+    servers_.push_back({.settings = &source,
+                        .probe_settings = source,
+                        .divergence = NewDetector(settings_.failover)});
+    servers_.back().probe_settings.reply_timeout =
+        std::max(settings_.failover.probe_period, kShortestProbeTimeout);
   };
   add(settings.source);
   std::ranges::for_each(settings.failover.standbys, add);
@@ -80,10 +81,10 @@ SourceWatch::Findings SourceWatch::Round() {
 void SourceWatch::Probe(Server& server, bool is_source) try {
   server.probe.reset();
   if (!server.connection)
-    server.connection = std::make_unique<source::Source>(server.impatient, stop_);
+    server.connection = std::make_unique<source::Source>(server.probe_settings, stop_);
   source::Source& connection = *server.connection;
   if (is_source) connection.sql().Query(settings_.failover.probe_sql);
-  const std::string read_only = connection.sql().Query("SELECT @@GLOBAL.read_only").at(0).at(0);
+  const std::string read_only = connection.Value("@@GLOBAL.read_only");
   server.probe = {server.settings->address().ToString(), read_only == "0" || read_only == "OFF",
                   connection.Present().gtids};
 } catch (const Error& error) {
@@ -135,16 +136,16 @@ SourceWatch::Findings SourceWatch::Replace(const Server& source) {
     }
     if (best == nullptr) best = &server;
     const ProbeResult& probe = *server.probe;
-    const ProbeResult& rival = *best->probe;
+    const ProbeResult& chosen = *best->probe;
     const auto only = [&waived](const ProbeResult& one, const ProbeResult& other) {
       return one.executed && other.executed ? one.executed->Minus(*other.executed).Minus(waived)
                                             : GtidSet();
     };
-    if (probe.writable && rival.writable && !only(probe, rival).empty() &&
-        !only(rival, probe).empty()) {
-      return {Divergence(rival, only(rival, probe), probe, only(probe, rival))};
+    if (probe.writable && chosen.writable && !only(probe, chosen).empty() &&
+        !only(chosen, probe).empty()) {
+      return {Divergence(chosen, only(chosen, probe), probe, only(probe, chosen))};
     }
-    if (probe.writable != rival.writable ? probe.writable : !only(probe, rival).empty())
+    if (probe.writable != chosen.writable ? probe.writable : !only(probe, chosen).empty())
       best = &server;
   }
   if (best == nullptr)
@@ -153,7 +154,7 @@ SourceWatch::Findings SourceWatch::Replace(const Server& source) {
   return {};
 }
 
-// Nothing if it can be the source.
+// Returns why `server` cannot become the source, or nothing if it can.
 std::optional<Error> SourceWatch::ObjectionTo(const Server& server) try {
   if (!server.probe) throw Error(*server.failure);
   const std::vector<Cursor> cursors = host_.CursorsToServe();
@@ -166,7 +167,7 @@ std::optional<Error> SourceWatch::ObjectionTo(const Server& server) try {
       candidate.Check(cursor);
     }
   }
-  // If it fails for a fault of its own, it would otherwise make the source go round and round.
+  // Without this, a probe statement that fails everywhere would cause endless switching.
   candidate.sql().Query(settings_.failover.probe_sql);
   return std::nullopt;
 } catch (const Error& error) {

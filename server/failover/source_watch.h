@@ -11,17 +11,19 @@
 
 namespace millrace::failover {
 
-// The thread that probes a destination's source and standbys, and decides when to switch.
+// SourceWatch probes a destination's source and standbys on a thread of its own, and decides when
+// to switch. The destination owns it, and must request `stop` before destroying it, since the
+// destructor waits for the thread. A failed round is logged, and the next round tries again.
 class SourceWatch {
  public:
   struct Findings {
     std::string block;  // Why nothing may be served.
     std::string stall;  // Why there is no server to switch to.
     std::string warning;
-    Cause cause = Cause::kDiverged;  // Of the block or the stall.
+    Cause cause = Cause::kDiverged;  // Applies to `block` or `stall`.
   };
 
-  // The destination, called from this thread.
+  // Host is the destination as the watch sees it. All calls come from the watch's thread.
   class Host {
    public:
     virtual ~Host() = default;
@@ -39,10 +41,10 @@ class SourceWatch {
  private:
   struct Server {
     const config::MysqlSettings* settings;
-    config::MysqlSettings impatient;
+    config::MysqlSettings probe_settings;  // With a short reply timeout.
     std::unique_ptr<source::Source> connection;
     std::optional<ProbeResult> probe;
-    std::optional<Error> failure;  // Of the last probe that failed.
+    std::optional<Error> failure;  // From the last probe that failed.
     DivergenceDetector divergence;
   };
 
@@ -60,7 +62,7 @@ class SourceWatch {
   const std::stop_token stop_;
   std::vector<Server> servers_;
   int failures_ = 0;
-  Findings findings_;  // They outlast a failure that is borne.
+  Findings findings_;  // Kept while failed probes are still tolerated.
   std::jthread thread_;
 };
 

@@ -4,9 +4,9 @@
 
 namespace millrace::failover {
 
-// The cursor without those of `waived` that the server lacks, and with those that it has purged.
-// Where its position changes, the caller has to find the schema version. Throws kRefused where
-// that could hide more than the named transactions.
+// Waive lets a cursor do without the transactions in `waived`: it removes those that the server
+// lacks, and adds those that the server has purged. If the position changes, the caller must find
+// its schema version. Throws kRefused if that could hide more than the named transactions.
 Cursor Waive(Cursor cursor, const source::ServerFacts& server, const GtidSet& waived);
 
 }  // namespace millrace::failover

@@ -9,7 +9,7 @@
 namespace millrace::source {
 namespace {
 
-// In lower case; empty if there is none.
+// Returns the statement's COLLATE option in lower case, or "".
 std::string CollateOption(const tsdb::Statement& statement) {
   std::string collation;
   for (tsdb::Tokens in(statement); !in.AtEnd();) {
@@ -30,7 +30,7 @@ bool ReplacesCollation(const tsdb::Statement& statement, const tsdb::ParsedState
          !CollateOption(statement).empty();
 }
 
-// What a CREATE or ALTER DATABASE leaves; empty if that is not clear.
+// Returns the collation that a CREATE or ALTER DATABASE sets, or "" if that is not clear.
 std::string NewCollation(const tsdb::Statement& statement, const tsdb::ParsedStatement& parsed,
                          std::map<std::string, std::string>& session) {
   if (!parsed.problem.empty() || parsed.database_charsets.size() > 1) return "";
@@ -45,17 +45,15 @@ std::string NewCollation(const tsdb::Statement& statement, const tsdb::ParsedSta
   if (charset == nullptr) return "";
   if (collation.empty() || collation == "default")
     return tsdb::DefaultCollation(*charset, session["character_set_collations"]);
-  return fmt::format("{}_{}", charset->name, collation);  // MariaDB's names for any set.
+  return fmt::format("{}_{}", charset->name, collation);  // MariaDB may leave the prefix out.
 }
 
 }  // namespace
 
-DatabaseCollations::DatabaseCollations(Source& source) : fold_names_(source.facts().fold_names) {
-  for (const mysql::SqlConnection::Row& row : source.sql().Query(
-           "SELECT schema_name, default_collation_name FROM information_schema.schemata")) {
-    collations_[Fold(row.at(0))] = row.at(1);
-  }
-  read_at_ = source.Present();
+DatabaseCollations::DatabaseCollations(const std::map<std::string, std::string>& by_database,
+                                       Position read_at, bool fold_names)
+    : fold_names_(fold_names), read_at_(std::move(read_at)) {
+  for (const auto& [database, collation] : by_database) collations_[Fold(database)] = collation;
 }
 
 std::string DatabaseCollations::Fold(const std::string& name) const {

@@ -3,27 +3,28 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <string>
 
-#include "server/source/ddl_context.h"
+#include "server/source/source.h"
 
 namespace millrace::source {
 
-// The default collation of each database at the place where a stream is. The binlog does not have
-// it with a CREATE TABLE, so it is read from the source once, and then follows the statements.
+// DatabaseCollations tracks each database's default collation, which the binlog does not give with
+// a CREATE TABLE. It starts from the source's values, and then follows the stream's DDL. A DDL
+// context owns it, on the stream's thread. Only IsCertain connects, and fails as Source does.
 class DatabaseCollations {
  public:
-  explicit DatabaseCollations(Source& source);
+  // `by_database` is what the source showed before its binlog reached `read_at`.
+  DatabaseCollations(const std::map<std::string, std::string>& by_database, Position read_at,
+                     bool fold_names);
 
-  // Takes a CREATE, ALTER or DROP DATABASE, with its session variables.
+  // Applies a CREATE, ALTER or DROP DATABASE that ran with the variables in `session`.
   void Follow(const tsdb::Statement& statement, std::map<std::string, std::string> session);
 
-  // A name or an id; empty if it is not known. It may be that of a later place, unless IsCertain.
+  // Returns a collation's name or id, or "" if unknown. Unless IsCertain, it may be too new.
   std::string Of(const std::string& database) const;
-  // False if the stream, at `position`, has yet to pass a statement that changed the database
-  // before it was read.
+  // Returns false if DDL between `position` and `read_at` has changed the collation.
   bool IsCertain(const std::string& database, const Position& position, const Connector& connect);
-  // Another database whose name differs only in case; empty if there is none.
+  // Returns another database whose name differs only in case, or "".
   std::string NamesakeOf(const std::string& database) const;
 
  private:
@@ -32,8 +33,8 @@ class DatabaseCollations {
   const bool fold_names_;
   std::map<std::string, std::string> collations_;
   Position read_at_;
-  std::set<std::string> followed_;                // Their values come from statements.
-  std::optional<std::set<std::string>> changed_;  // Before `read_at_`; found at the first need.
+  std::set<std::string> followed_;                // The databases whose value came from DDL.
+  std::optional<std::set<std::string>> changed_;  // Those altered before `read_at_`; found lazily.
 };
 
 }  // namespace millrace::source

@@ -8,26 +8,27 @@
 
 namespace millrace::source {
 
-// The DDL that a source has logged beyond the place of one stream. It outlives the stream's
-// connections, so that no stretch of the binlog is scanned twice.
+// DdlAhead lists the DDL that the source has logged ahead of a stream's position. Its owner keeps
+// it across connections, so that no part of the binlog is scanned twice, and calls it on the
+// stream's thread. Extend fails as Source does, and then forgets the list.
 class DdlAhead {
  public:
   struct Ddl {
-    // What it makes of a known table, under the name that this then has. Null if it drops or
-    // replaces the table, or is not understood.
+    // Returns `table` as this statement leaves it, perhaps renamed. Returns null if the statement
+    // drops or replaces the table, or is not understood.
     std::shared_ptr<const tsdb::Table> Follow(std::shared_ptr<const tsdb::Table> table,
                                               bool fold_names) const;
-    // Whether the source cannot have had that table when it executed this.
+    // Whether this statement could not have run on `table`, which must then be wrong.
     bool Contradicts(const tsdb::Table& table, bool fold_names) const;
 
     tsdb::Statement statement;
     tsdb::StatementSummary summary;  // With folded names if the source folds them.
-    Position place;                  // Of its event.
+    Position place;                  // Where its event starts.
   };
 
-  // Forgets what lies before the boundary `position`, or all if the stream has jumped there.
+  // Forgets the DDL before `position`, or all DDL if `position` is outside the scanned range.
   void MoveTo(const Position& position);
-  // Scans on to the end of the binlog. `source` is the server of that position.
+  // Scans on to the end of the binlog. `source` must be the server of MoveTo's position.
   void Extend(Source& source);
 
   const std::deque<Ddl>& list() const { return list_; }

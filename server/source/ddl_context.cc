@@ -21,7 +21,7 @@ using binlog::LoggedStatement;
 using binlog::TextChange;
 using SessionMap = std::map<std::string, std::string>;
 
-// Finds the tables whose names differ only in case.
+// Namesakes finds the tables whose names differ only in case.
 class Namesakes {
  public:
   explicit Namesakes(const tsdb::Schema& schema) {
@@ -48,14 +48,15 @@ class Namesakes {
     return {tsdb::FoldCase(name.database), tsdb::FoldCase(name.table)};
   }
 
-  std::map<tsdb::TableName, std::set<tsdb::TableName>> with_capitals_;  // Some may be gone.
+  std::map<tsdb::TableName, std::set<tsdb::TableName>> with_capitals_;  // May list dropped ones.
 };
 
-// The server logs its own text for CREATE ... SELECT, for LIKE of a temporary table, and for a key
-// that it has generated. Without atomic DDL, only the layout shows the first.
+// Whether the server wrote the statement's text. It does so for CREATE ... SELECT, for LIKE of a
+// temporary table, and when it adds an invisible key. Without atomic DDL, only the layout of the
+// text reveals a CREATE ... SELECT.
 bool IsPrinted(const LoggedStatement& logged) {
   const tsdb::Statement& statement = logged.statement;
-  // It prints types in lower case, and keys on lines of their own.
+  // The server prints types in lower case, and keys on lines of their own.
   const auto is_typed = [](const tsdb::ColumnClause& clause) {
     const std::string first = clause.definition.column.type_text.substr(0, 1);
     return first != ToLower(first) || clause.definition.column.in_primary_key ||
@@ -81,20 +82,15 @@ bool NamesEitherUtf8(const tsdb::TableChange& change) {
          });
 }
 
-bool ReadsUtf8AsMb4(Source& source) {
-  return source.facts().version >= tsdb::kMariaDb + 100601 &&
-         source.sql().Query("SELECT @@GLOBAL.old_mode LIKE '%UTF8_IS_UTF8MB3%'").at(0).at(0) == "0";
-}
-
 class LiveDdlContext : public binlog::DdlContext {
  public:
-  LiveDdlContext(Connector connect, Source& source)
+  LiveDdlContext(const DdlDefaults& defaults, Connector connect)
       : connect_(std::move(connect)),
-        databases_(source),
+        databases_(defaults.collations, defaults.read_at, defaults.fold_names),
         present_(connect_),
-        version_(source.facts().version),
-        utf8_is_mb4_(ReadsUtf8AsMb4(source)),
-        engine_(source.sql().Query("SELECT @@GLOBAL.default_storage_engine").at(0).at(0)) {}
+        version_(defaults.version),
+        utf8_is_mb4_(defaults.utf8_is_mb4),
+        engine_(defaults.engine) {}
 
   void Describe(const LoggedStatement& logged, TextChange* change) override {
     irreproducible_ = Irreproducible::kNothing;
@@ -135,7 +131,7 @@ class LiveDdlContext : public binlog::DdlContext {
         change.props.emplace_back(exact::kClientBytes, ToHex(logged.query.sql));
       return;
     }
-    // It is in UTF-8 and has backslash escapes, whatever the session had.
+    // Printed text is UTF-8 with backslash escapes, whatever the session's settings were.
     session.erase("character_set_client");
     session.erase("collation_connection");
     session["sql_mode"] = std::to_string(statement.sql_mode & ~tsdb::sql_mode::kNoBackslashEscapes);
@@ -167,7 +163,7 @@ class LiveDdlContext : public binlog::DdlContext {
     }
   }
 
-  // A session's own default is not logged, but MySQL's DDL is a transaction only with InnoDB.
+  // A session's default engine is not logged, but MySQL logs DDL as atomic only for InnoDB.
   void DescribeEngine(const LoggedStatement& logged, const tsdb::ParsedStatement& parsed,
                       SessionMap& session) {
     const bool is_atomic = !tsdb::IsMariaDb(logged.statement) &&
@@ -235,18 +231,29 @@ class LiveDdlContext : public binlog::DdlContext {
   DatabaseCollations databases_;
   PresentTables present_;
   const uint32_t version_;
-  const bool utf8_is_mb4_;  // By MariaDB's global old_mode, since a session's is not logged.
+  const bool utf8_is_mb4_;
   const std::string engine_;
   SessionZones zones_;
-  mutable std::optional<Namesakes> namesakes_;  // An index of the schema, made at the first need.
+  mutable std::optional<Namesakes> namesakes_;  // Built from the schema when first needed.
   Irreproducible irreproducible_ = Irreproducible::kNothing;
 };
 
 }  // namespace
 
-std::unique_ptr<binlog::DdlContext> MakeDdlContext(Connector connect) {
-  const std::unique_ptr<Source> source = connect();
-  return std::make_unique<LiveDdlContext>(std::move(connect), *source);
+DdlDefaults DdlDefaults::Read(Source& source) {
+  DdlDefaults defaults{source.facts().version, source.facts().fold_names};
+  for (const auto& row : source.sql().Query(
+           "SELECT schema_name, default_collation_name FROM information_schema.schemata"))
+    defaults.collations[row.at(0)] = row.at(1);
+  defaults.read_at = source.Present();
+  defaults.utf8_is_mb4 = defaults.version >= tsdb::kMariaDb + 100601 &&
+                         source.Value("@@GLOBAL.old_mode LIKE '%UTF8_IS_UTF8MB3%'") == "0";
+  defaults.engine = source.Value("@@GLOBAL.default_storage_engine");
+  return defaults;
+}
+
+std::unique_ptr<binlog::DdlContext> MakeDdlContext(const DdlDefaults& defaults, Connector connect) {
+  return std::make_unique<LiveDdlContext>(defaults, std::move(connect));
 }
 
 }  // namespace millrace::source

@@ -10,7 +10,7 @@ namespace {
 
 using Action = ForeignKey::Action;
 
-// The columns in the next brackets, without prefix lengths and expressions.
+// Reads the column names in the next brackets, without prefix lengths and expressions.
 std::vector<std::string> ColumnList(tsdb::Tokens& in) {
   while (!in.AtEnd() && !in.Is("(")) in.Take();
   in.Expect("(");
@@ -36,7 +36,7 @@ Action ActionAt(tsdb::Tokens& in) {
   return Action::kRestrict;
 }
 
-// A parent is in its child's database unless it names one.
+// A parent that is named without a database is in the child's.
 void ParseParent(tsdb::Tokens& in, ForeignKey& key) {
   key.parent = {key.child.database, in.Name()};
   if (in.Accept(".")) key.parent = {key.parent.table, in.Name()};
@@ -53,7 +53,7 @@ void ParseParent(tsdb::Tokens& in, ForeignKey& key) {
 
 KeyClauses KeyClauses::Of(const tsdb::Statement& statement, const tsdb::TableName& table) {
   KeyClauses clauses;
-  std::vector<std::string> columns;  // Of a FOREIGN KEY clause; a column's own has none.
+  std::vector<std::string> columns;  // Stays empty for a REFERENCES in a column's definition.
   for (tsdb::Tokens in(statement); !in.AtEnd();) {
     if (in.AcceptAny({"DROP FOREIGN KEY", "DROP CONSTRAINT"})) {
       clauses.drops_constraint = true;

@@ -7,6 +7,7 @@
 
 namespace millrace::source {
 
+// ForeignKey describes one constraint, and what a change of the parent does to the child.
 struct ForeignKey {
   enum class Action { kRestrict, kCascade, kSetNull };
 
@@ -21,20 +22,20 @@ struct ForeignKey {
   auto operator<=>(const ForeignKey&) const = default;
 };
 
-// Whether that version's binlog has the rows that cascades change.
+// Whether a server of this version logs the rows that a cascade changes.
 constexpr bool LogsCascades(uint32_t server_version) {
   return !tsdb::IsMariaDb(server_version) && server_version >= 90600;
 }
 
-// What the text of a DDL statement says of keys.
+// KeyClauses holds what the text of a DDL statement says about keys.
 struct KeyClauses {
-  std::vector<ForeignKey> foreign_keys;      // Those that it declares.
-  std::vector<std::string> unique_columns;   // In the form of SHOW CREATE TABLE only.
-  std::vector<std::string> renamed_columns;  // Their old and new names.
+  std::vector<ForeignKey> foreign_keys;      // The ones that the statement declares.
+  std::vector<std::string> unique_columns;   // Reliable only for the text of SHOW CREATE TABLE.
+  std::vector<std::string> renamed_columns;  // Both the old and the new names.
   bool drops_constraint = false;
   bool adds_unique = false;
 
-  // `table` is the one that it creates or alters. Throws kInvalid if the text cannot be read.
+  // `table` is the one that is created or altered. Throws kInvalid if the text cannot be parsed.
   static KeyClauses Of(const tsdb::Statement& statement, const tsdb::TableName& table);
 };
 

@@ -14,10 +14,10 @@ namespace {
 constexpr int kMostRounds = 1000;
 constexpr const char* kLoggedSchemas = "NOT IN ('information_schema', 'performance_schema')";
 
-// The source's definitions, each as of the moment it was read.
-class Reading {
+// LiveDefinitions holds the source's definitions, each as of the moment it was read.
+class LiveDefinitions {
  public:
-  explicit Reading(Source& source) : source_(source), names_(source.facts().fold_names) {
+  explicit LiveDefinitions(Source& source) : source_(source), names_(source.facts().fold_names) {
     ReadDatabases([](const std::string& /*database*/) { return true; });
   }
 
@@ -30,8 +30,8 @@ class Reading {
     for (const auto& [name, place] : changed.tables) tables_[name] = ReadLiveTable(source_, name);
   }
 
-  // What `changed` names may have been different at the position that the schema is for.
-  // `committed` is whether all before that position was known to be visible at the first reading.
+  // Marks what `changed` names as unknown, since it may have differed at the schema's position.
+  // `committed` says that all DDL before that position was visible when the reading began.
   tsdb::Schema ToSchema(const DdlWatch& changed, bool committed) const {
     tsdb::Schema schema(source_.facts().fold_names);
     for (const auto& [name, charset] : databases_) schema.DefineDatabase(name, charset);
@@ -89,7 +89,7 @@ class Reading {
   }
 
   Source& source_;
-  DdlWatch names_;  // For its folding.
+  DdlWatch names_;  // Used only to fold names.
   std::map<std::string, std::string> databases_;
   std::map<tsdb::TableName, LiveTable> tables_;
 };
@@ -106,7 +106,7 @@ LiveTable ReadLiveTable(Source& source, const tsdb::TableName& name) {
             .Query("SHOW CREATE TABLE " + QuoteName(name.database) + "." + QuoteName(name.table))
             .at(0);
     if (row.size() > 2) return {LiveTable::State::kView};
-    // The default of a binary column is printed as it is.
+    // A binary column's default is printed as raw bytes, which may not be valid UTF-8.
     return {LiveTable::State::kTable, rows::ToUtf8(row.at(1), "utf8mb4")};
   } catch (const mysql::ServerError& error) {
     if (error.transient()) throw;
@@ -181,25 +181,24 @@ bool SeesEverything(Source& source) {
   return global_select;
 }
 
-// DDL writes the binlog before it lets go of its table, and SHOW CREATE TABLE waits for that. So a
-// definition holds throughout any stretch of the binlog that spans its reading and has no DDL
-// for it.
+// DDL is logged before it unlocks its table, and SHOW CREATE TABLE waits for that lock. So a
+// definition is valid throughout any part of the binlog that spans the moment it was read and has
+// no DDL for the table.
 Checkpoint CapturePresent(Source& source) {
   const DdlWatch unchanged(source.facts().fold_names);
   const Position start = source.Present();
   const bool committed = start.gtids.has_value();
-  Reading reading(source);
-  if (start.Covers(source.Present())) return {start, reading.ToSchema(unchanged, committed)};
+  LiveDefinitions live(source);
+  if (start.Covers(source.Present())) return {start, live.ToSchema(unchanged, committed)};
 
   DdlWatch changed = unchanged;
   Scan scan(source, start, changed);
   for (int round = 0; round < kMostRounds; ++round) {
     scan.ReadThrough(source.Present());
     if (changed.saw_nothing()) {
-      return {round == 0 ? start : scan.reader().position(),
-              reading.ToSchema(unchanged, committed)};
+      return {round == 0 ? start : scan.reader().position(), live.ToSchema(unchanged, committed)};
     }
-    reading.ReadAgain(std::exchange(changed, unchanged));
+    live.ReadAgain(std::exchange(changed, unchanged));
   }
   Fail(ErrorKind::kUnavailable, "DDL has changed tables during each of {} readings", kMostRounds);
 }
@@ -207,10 +206,10 @@ Checkpoint CapturePresent(Source& source) {
 Checkpoint CaptureAt(Source& source, const Position& position) {
   const Position now = source.Present();
   const bool committed = now.gtids && position.gtids && now.Covers(position);
-  const Reading reading(source);
+  const LiveDefinitions live(source);
   DdlWatch changed(source.facts().fold_names);
   Scan(source, position, changed).ReadThrough(source.Present());
-  return {position, reading.ToSchema(changed, committed), now};
+  return {position, live.ToSchema(changed, committed), now};
 }
 
 }  // namespace millrace::source

@@ -1,16 +1,12 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "server/source/source.h"
 #include "tsdb/schema.h"
 
+// These functions read table definitions from the running source. They fail as Source does.
 namespace millrace::source {
 
-// What SHOW CREATE TABLE says of a name.
+// LiveTable is the answer of SHOW CREATE TABLE for one name.
 struct LiveTable {
   enum class State { kTable, kView, kAbsent, kUnreadable };
 
@@ -22,29 +18,28 @@ LiveTable ReadLiveTable(Source& source, const tsdb::TableName& name);
 tsdb::Statement CreateStatement(const Source& source, const tsdb::TableName& name,
                                 const LiveTable& table);
 
-// For many tables of a database in one query: a CREATE TABLE with the columns that
-// information_schema lists, by the table's name. It may show a unique key as the primary one and
-// lack hidden columns, and it does not wait for DDL that is committing.
+// Builds a CREATE TABLE for each of `tables` from one query of information_schema. Unlike SHOW
+// CREATE TABLE, it may show a unique key as the primary one, may lack hidden columns, and does not
+// wait for DDL that is committing.
 std::map<std::string, tsdb::Statement> ReadColumns(Source& source, const std::string& database,
                                                    const std::vector<std::string>& tables);
 
-// The base tables that the account can see, in databases that can have binlog events.
+// Lists the base tables that the account can see, in databases that can have binlog events.
 std::vector<tsdb::TableName> ListTables(Source& source);
 // Whether the account has SELECT on every table, future ones included.
 bool SeesEverything(Source& source);
 
+// Checkpoint holds the definitions of all tables at one position.
 struct Checkpoint {
   Position position;
   tsdb::Schema schema;
   std::optional<Position> read_at;  // See tsdb::Origin.
 };
 
-// Both take no lock, and are right while DDL runs: the binlog shows which definitions changed
-// while they were being read.
-
-// The definitions at a position of now.
+// Captures the current definitions. Like CaptureAt, it takes no lock, and is correct while DDL
+// runs, because the binlog shows which definitions changed while they were being read.
 Checkpoint CapturePresent(Source& source);
-// The definitions at a boundary of the past. Tables that DDL has touched since are unknown.
+// Captures the definitions at a past boundary. Tables that DDL has touched since are unknown.
 Checkpoint CaptureAt(Source& source, const Position& position);
 
 }  // namespace millrace::source

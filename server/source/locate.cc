@@ -1,7 +1,6 @@
 #include "server/source/locate.h"
 
 #include <algorithm>
-#include <functional>
 
 #include "base/error.h"
 #include "server/source/scan.h"
@@ -9,14 +8,7 @@
 namespace millrace::source {
 namespace {
 
-struct FoundGroup {
-  Position before;
-  Position after;
-  binlog::Group group;  // Without its GTID.
-  std::optional<Gtid> gtid;
-};
-
-// Called at the end of each group, with the boundary behind it.
+// A GroupTest is called at the end of each group, with the boundary after the group.
 using GroupTest = std::function<bool(const binlog::Group& group, const Position& after)>;
 
 class GroupFinder : public ScanVisitor {
@@ -24,13 +16,13 @@ class GroupFinder : public ScanVisitor {
   explicit GroupFinder(GroupTest test) : test_(std::move(test)) {}
 
   void OnStart(const binlog::GroupReader& reader) override {
-    reader_ = &reader;
+    ScanVisitor::OnStart(reader);
     before_ = reader.position();
   }
   void OnEnd() override {
-    const binlog::Group& group = reader_->group();
-    if (!test_(group, reader_->position())) return;
-    found = {before_, reader_->position(), group};
+    const binlog::Group& group = reader().group();
+    if (!test_(group, reader().position())) return;
+    found = {before_, reader().position(), group};
     found->group.gtid = nullptr;
     if (group.gtid != nullptr) found->gtid = group.gtid->gtid();
   }
@@ -39,11 +31,10 @@ class GroupFinder : public ScanVisitor {
 
  private:
   GroupTest test_;
-  const binlog::GroupReader* reader_ = nullptr;
   Position before_;
 };
 
-// The first group from the top of `file` on that passes; else an empty one at the binlog's end.
+// Finds the first group from the top of `file` on that passes, or an empty one at the binlog's end.
 FoundGroup FindGroup(Source& source, const std::string& file, const GroupTest& test) {
   Position end = source.Present();
   end.gtids.reset();
@@ -55,7 +46,7 @@ FoundGroup FindGroup(Source& source, const std::string& file, const GroupTest& t
   return {scan.reader().position(), scan.reader().position()};
 }
 
-// The group that holds an offset, or the next one.
+// Finds the group that holds an offset, or the next one.
 FoundGroup FindGroupAt(Source& source, const std::string& file, uint64_t offset) {
   source.Refresh();
   const Position place{.server_uuid = source.facts().uuid, .file = file, .offset = offset};
@@ -65,30 +56,18 @@ FoundGroup FindGroupAt(Source& source, const std::string& file, uint64_t offset)
   });
 }
 
-// The file to search from for a time.
-std::string FileAt(Source& source, int64_t seconds) {
-  source.Refresh();
-  const std::vector<BinlogFile> files = source.facts().files;
-  const auto later = std::ranges::partition_point(
-      files, [&](const BinlogFile& file) { return source.CreationTime(file.name) < seconds; });
-  if (later != files.begin()) return (later - 1)->name;
-  if (!files.front().name.ends_with(".000001") || !source.facts().purged.empty()) {
-    Fail({ErrorKind::kRefused, Cause::kPurged},
-         "the binlog at the time {}000 was purged: the oldest file, {}, was begun at {}000; choose "
-         "a later timestamp, or start from that file by name",
-         seconds, files.front().name, source.CreationTime(files.front().name));
+Position LocateTime(Source& source, std::string file, int64_t seconds) {
+  if (file.empty()) {
+    source.Refresh();
+    file = FileAt(source.facts(), seconds, std::bind_front(&Source::CreationTime, &source));
   }
-  return files.front().name;
-}
-
-Position LocateTime(Source& source, const std::string& file, int64_t seconds) {
   const auto is_due = [seconds](const binlog::Group& group, const Position& /*after*/) {
     return std::max({group.start.timestamp, group.end.timestamp, group.commit_time}) >= seconds;
   };
-  return FindGroup(source, file.empty() ? FileAt(source, seconds) : file, is_due).before;
+  return FindGroup(source, file, is_due).before;
 }
 
-// Whether the event that a foreign position names is one of `found`, with its server and time.
+// Whether `foreign` names an event of `found`, by its offset, server id and time.
 bool Holds(const FoundGroup& found, const Position& foreign) {
   const binlog::Group& group = found.group;
   if (found.before.file != foreign.file) return false;
@@ -97,7 +76,7 @@ bool Holds(const FoundGroup& found, const Position& foreign) {
            (foreign.server_id == 0 || place.server_id == foreign.server_id) &&
            (foreign.timestamp == 0 || place.timestamp == foreign.timestamp);
   };
-  // XA END, and the DDL of a CREATE ... SELECT, lie between the two.
+  // XA END, and the DDL of a CREATE ... SELECT, lie between the group's BEGIN and its end.
   const bool inside = group.begin.offset < foreign.offset && foreign.offset < group.end.offset &&
                       group.end.server_id == foreign.server_id &&
                       group.begin.timestamp <= foreign.timestamp &&
@@ -112,25 +91,35 @@ bool NamesTheEnd(const FoundGroup& found, const Position& foreign) {
          !(group.transactional && group.begin.offset == foreign.offset);
 }
 
-Position LocateForeignGtids(Source& source, const Position& foreign) {
-  Position position{
-      .gtids = foreign.gtids, .timestamp = foreign.timestamp, .server_id = foreign.server_id};
-  const std::vector<BinlogFile>& files = source.facts().files;
-  const auto file = std::ranges::find(files, foreign.file, &BinlogFile::name);
-  if (file == files.end() || foreign.offset >= file->size) return position;
-  // Canal's first cursor counts a transaction of which only the BEGIN was read.
-  const FoundGroup found = FindGroupAt(source, foreign.file, foreign.offset);
-  if (Holds(found, foreign) && !NamesTheEnd(found, foreign) && found.gtid) {
-    // A position of MariaDB has to name the transaction before.
-    if (found.gtid->mariadb) return position.gtids->Contains(*found.gtid) ? found.before : position;
-    GtidSet unfinished;
-    unfinished.Add(*found.gtid);
-    position.gtids = position.gtids->Minus(unfinished);
-  }
-  return position;
+}  // namespace
+
+std::string FileAt(const ServerFacts& server, int64_t seconds,
+                   const std::function<uint32_t(const std::string& file)>& created) {
+  const auto later = std::ranges::partition_point(
+      server.files, [&](const BinlogFile& file) { return created(file.name) < seconds; });
+  if (later != server.files.begin()) return (later - 1)->name;
+  const std::string& oldest = server.files.front().name;
+  if (oldest.ends_with(".000001") && server.purged.empty()) return oldest;
+  Fail({ErrorKind::kRefused, Cause::kPurged},
+       "the binlog at the time {}000 was purged: the oldest file, {}, was begun at {}000; choose "
+       "a later timestamp, or start from that file by name",
+       seconds, oldest, created(oldest));
 }
 
-}  // namespace
+Position ResumeByGtids(const std::optional<FoundGroup>& found, const Position& foreign) {
+  Position position{
+      .gtids = foreign.gtids, .timestamp = foreign.timestamp, .server_id = foreign.server_id};
+  if (!found || !found->gtid || !Holds(*found, foreign) || NamesTheEnd(*found, foreign))
+    return position;
+  // Canal's first cursor includes the GTID of a transaction of which only the BEGIN was read.
+  // MariaDB's GTID cannot be subtracted: its position has to name the transaction before.
+  if (found->gtid->mariadb)
+    return position.gtids->Contains(*found->gtid) ? found->before : position;
+  GtidSet unfinished;
+  unfinished.Add(*found->gtid);
+  position.gtids = position.gtids->Minus(unfinished);
+  return position;
+}
 
 std::optional<Position> LocateStart(Source& source, const config::StartSettings& start) {
   if (start.gtids) return Position{.gtids = start.gtids};
@@ -143,22 +132,32 @@ std::optional<Position> LocateStart(Source& source, const config::StartSettings&
 
 Position LocateForeign(Source& source, const Position& foreign) {
   source.Refresh();
-  if (source.facts().DumpsByGtid(foreign)) return LocateForeignGtids(source, foreign);
+  const ServerFacts& server = source.facts();
+  if (server.DumpsByGtid(foreign)) {
+    const auto file = std::ranges::find(server.files, foreign.file, &BinlogFile::name);
+    if (file == server.files.end() || foreign.offset >= file->size)
+      return ResumeByGtids({}, foreign);
+    return ResumeByGtids(FindGroupAt(source, foreign.file, foreign.offset), foreign);
+  }
   if (foreign.file.empty()) {
-    if (foreign.timestamp == 0) CheckCursor(source.facts(), {foreign});
+    if (foreign.timestamp == 0) CheckCursor(server, {foreign});
     return LocateTime(source, "", foreign.timestamp);
   }
-  const FoundGroup found = FindGroupAt(source, foreign.file, foreign.offset);
+  return ResumeByOffset(FindGroupAt(source, foreign.file, foreign.offset), foreign,
+                        server.server_id);
+}
+
+Position ResumeByOffset(const FoundGroup& found, const Position& foreign, uint32_t source_id) {
   if (Holds(found, foreign)) {
-    // By file and offset Canal sends a DDL again too; it may not have been acknowledged.
+    // A DDL statement may not have been acknowledged, so it is sent again, as Canal does.
     const bool done = NamesTheEnd(found, foreign) && found.group.transactional;
     return done ? found.after : found.before;
   }
-  // A person names a boundary, which says nothing of the event behind it.
+  // A person names a boundary, without the time of the event that follows it.
   const bool at_boundary = found.before.file == foreign.file &&
                            found.before.offset == foreign.offset &&
                            (foreign.server_id == 0 || foreign.server_id == found.before.server_id ||
-                            foreign.server_id == source.facts().server_id);
+                            foreign.server_id == source_id);
   if (at_boundary || foreign.offset <= binlog::kFirstEventOffset) return found.before;
   Fail({ErrorKind::kRefused, Cause::kBinlogReset},
        "the stored cursor names an event of server id {} at {}:{} and the time {}000, and this "

@@ -1,20 +1,31 @@
 #pragma once
 
-#include <optional>
-
-#include "server/config/settings.h"
 #include "server/source/source.h"
 
+// These functions find a transaction boundary that the source still has, or throw kRefused. Where
+// there is a choice they take the earlier one, since a repeat is safe and a skip is not.
 namespace millrace::source {
 
-// Both give a transaction boundary that the source still has, the earlier one where there is a
-// choice, or throw kRefused.
-
-// Where the settings say to start; nothing for the present.
+// Finds where the settings say to start. Returns nothing for the end of the binlog.
 std::optional<Position> LocateStart(Source& source, const config::StartSettings& start);
 
-// Where to go on from a position that Canal or a person wrote. Canal stores the start of the last
-// BEGIN, END or DDL event that was acknowledged.
+// Finds where to resume from a position that Canal or a person wrote. Canal stores the start of the
+// last BEGIN, END or DDL event that was acknowledged.
 Position LocateForeign(Source& source, const Position& foreign);
+
+// FoundGroup is a transaction that a search of the binlog has found, with its two boundaries.
+struct FoundGroup {
+  Position before;
+  Position after;
+  binlog::Group group;  // Its `gtid` is null.
+  std::optional<Gtid> gtid;
+};
+
+// These two decide for LocateForeign, given the group at or after the offset of `foreign`.
+Position ResumeByOffset(const FoundGroup& found, const Position& foreign, uint32_t source_id);
+Position ResumeByGtids(const std::optional<FoundGroup>& found, const Position& foreign);
+// Returns the file in which the search for a time starts. `created` tells when a file was begun.
+std::string FileAt(const ServerFacts& server, int64_t seconds,
+                   const std::function<uint32_t(const std::string& file)>& created);
 
 }  // namespace millrace::source

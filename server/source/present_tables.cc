@@ -14,16 +14,16 @@ std::string WhereTable(const tsdb::TableName& name) {
                      QuoteText(name.table));
 }
 
-// Empty if there is no such table.
-std::string ReadEngine(Source& source, const tsdb::TableName& name) {
-  const std::vector<mysql::SqlConnection::Row> rows =
-      source.sql().Query("SELECT engine FROM information_schema.tables" + WhereTable(name));
+// Returns "" if the query finds no row.
+std::string FirstValue(Source& source, const std::string& query) {
+  const auto rows = source.sql().Query(query);
   return rows.empty() ? "" : rows[0].at(0);
 }
 
 }  // namespace
 
-PresentTables::Fate PresentTables::Follow(Source& source, const binlog::LoggedStatement& logged) {
+PresentTables::Outcome PresentTables::Follow(Source& source,
+                                             const binlog::LoggedStatement& logged) {
   using enum tsdb::StatementKind;
   const DdlWatch names(source.facts().fold_names);
   const Position& position = logged.reader.position();
@@ -48,16 +48,17 @@ PresentTables::Fate PresentTables::Follow(Source& source, const binlog::LoggedSt
   return {name, has_new_engine};
 }
 
-// The scan comes after the reading, so that it covers all DDL which that may have seen.
+// The binlog is scanned after the query, so the scan covers all DDL that the query may have seen.
 std::string PresentTables::EngineOf(const binlog::LoggedStatement& create,
                                     const std::string& likely) {
   const std::unique_ptr<Source> source = connect_();
   for (tsdb::TableName name = create.summary.tables.at(0);;) {
-    std::string engine = ReadEngine(*source, name);
+    std::string engine =
+        FirstValue(*source, "SELECT engine FROM information_schema.tables" + WhereTable(name));
     if (engine == likely) return engine;
-    const Fate fate = Follow(*source, create);
-    if (!fate.name || fate.has_new_engine) return "";
-    if (std::exchange(name, *fate.name) == *fate.name) return engine;
+    const Outcome outcome = Follow(*source, create);
+    if (!outcome.name || outcome.has_new_engine) return "";
+    if (std::exchange(name, *outcome.name) == *outcome.name) return engine;
   }
 }
 
@@ -66,10 +67,10 @@ bool PresentTables::StillExists(const binlog::LoggedStatement& logged) {
 }
 
 std::string PresentTables::SelfUpdatingColumn(const tsdb::TableName& table) {
-  const std::vector<mysql::SqlConnection::Row> rows = connect_()->sql().Query(
+  return FirstValue(
+      *connect_(),
       "SELECT IF(extra LIKE '%on update%', column_name, '') FROM information_schema.columns" +
-      WhereTable(table) + " AND data_type = 'timestamp' ORDER BY ordinal_position LIMIT 1");
-  return rows.empty() ? "" : rows[0].at(0);
+          WhereTable(table) + " AND data_type = 'timestamp' ORDER BY ordinal_position LIMIT 1");
 }
 
 }  // namespace millrace::source

@@ -1,7 +1,5 @@
 #include "server/source/scan.h"
 
-#include <fmt/core.h>
-
 #include "server/binlog/table_catalog.h"
 #include "tsdb/fold_case.h"
 
@@ -12,20 +10,18 @@ class DdlList : public ScanVisitor {
  public:
   explicit DdlList(const Position& end) : end_(end) {}
 
-  void OnStart(const binlog::GroupReader& reader) override { reader_ = &reader; }
   void OnStatement(const binlog::Event& event, const binlog::QueryEvent& query) override {
-    const binlog::GtidEvent* gtid = reader_->group().gtid;
+    const binlog::GtidEvent* gtid = reader().group().gtid;
     if (gtid != nullptr && end_.gtids && !end_.gtids->Contains(gtid->gtid())) return;
-    tsdb::Statement statement = binlog::ToStatement(query, reader_->server_version());
+    tsdb::Statement statement = binlog::ToStatement(query, reader().server_version());
     if (!tsdb::Summarize(statement).shapes_schema()) return;
-    found.push_back({std::move(statement), binlog::OriginOf(event, *reader_), event.place.offset});
+    found.push_back({std::move(statement), binlog::OriginOf(event, reader()), event.place.offset});
   }
 
   std::vector<LoggedDdl> found;
 
  private:
   const Position& end_;
-  const binlog::GroupReader* reader_ = nullptr;
 };
 
 }  // namespace
@@ -49,10 +45,10 @@ Position TopOf(const Source& source, const std::string& file) {
 
 void DdlWatch::OnStatement(const binlog::Event& event, const binlog::QueryEvent& query) {
   using Kind = tsdb::StatementKind;
-  const tsdb::Statement statement = binlog::ToStatement(query, reader_->server_version());
+  const tsdb::Statement statement = binlog::ToStatement(query, reader().server_version());
   const tsdb::StatementSummary summary = tsdb::Summarize(statement);
   if (!summary.shapes_schema()) return;
-  const std::string place = fmt::format("{}:{}", reader_->position().file, event.place.offset);
+  const std::string place = fmt::format("{}:{}", reader().position().file, event.place.offset);
   for (const tsdb::TableName& table : summary.tables) tables.emplace(Fold(table), place);
   if (!summary.database.empty()) databases.emplace(Fold(summary.database), place);
   if (summary.kind == Kind::kDropDatabase || summary.replaces_database) {

@@ -1,23 +1,27 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-
-#include "server/binlog/group_reader.h"
 #include "server/source/source.h"
 #include "tsdb/history.h"
 #include "tsdb/mentions.h"
 
 namespace millrace::source {
 
-// Looks at a binlog without delivering it, so an incident is no reason to stop.
+// ScanVisitor is the base of visitors that inspect a binlog without delivering it. An incident
+// event therefore does not stop them.
 class ScanVisitor : public binlog::GroupVisitor {
  public:
+  void OnStart(const binlog::GroupReader& reader) override { scanning_ = &reader; }
   void OnIncident(const binlog::Event& /*event*/) override {}
+
+ protected:
+  const binlog::GroupReader& reader() const { return *scanning_; }  // Valid after OnStart.
+
+ private:
+  const binlog::GroupReader* scanning_ = nullptr;
 };
 
-// A pass over part of the binlog, on a connection of its own.
+// Scan shows part of the binlog to a visitor, over a connection of its own. It is a short-lived
+// local of one thread. It fails as Source::StartDump and GroupReader::Feed do.
 class Scan {
  public:
   Scan(Source& source, const Position& from, binlog::GroupVisitor& visitor)
@@ -27,7 +31,7 @@ class Scan {
 
   binlog::GroupReader& reader() { return reader_; }
   binlog::Event Step() { return reader_.Feed(dump_.link->NextEvent()); }
-  // Whether it stands at a boundary at or after `target`.
+  // Whether the scan stands at a boundary at or after `target`.
   bool Passed(const Position& target) const;
   void ReadThrough(const Position& target) {
     while (!Passed(target)) Step();
@@ -39,32 +43,31 @@ class Scan {
   binlog::GroupReader reader_;
 };
 
-// The place before the first event of a file.
+// Returns the position before the first event of a file.
 Position TopOf(const Source& source, const std::string& file);
 
 struct LoggedDdl {
   tsdb::Statement statement;
   tsdb::Origin origin;
-  uint64_t offset;  // Of its event.
+  uint64_t offset;  // Where its event starts.
 };
 
-// The statements that shape the schema between two boundaries that the source has.
+// Reads the statements that shape the schema between two boundaries that the source has.
 std::vector<LoggedDdl> ReadDdl(Source& source, const Position& from, const Position& to);
 
-// Notes what the DDL of a scan may have changed, each with the place of the first such statement.
-// Names are folded if the source folds them.
+// DdlWatch collects the tables and databases that the DDL of a scan may have changed, each with the
+// "file:offset" of the first such statement. Names are folded to lower case if the source does so.
 class DdlWatch : public ScanVisitor {
  public:
   explicit DdlWatch(bool fold_names) : fold_names_(fold_names) {}
 
-  void OnStart(const binlog::GroupReader& reader) override { reader_ = &reader; }
   void OnStatement(const binlog::Event& event, const binlog::QueryEvent& query) override;
 
   std::string Fold(const std::string& name) const;
   tsdb::TableName Fold(const tsdb::TableName& name) const {
     return {Fold(name.database), Fold(name.table)};
   }
-  // The place of a statement that may have changed `table`.
+  // Returns the place of a statement that may have changed `table`.
   std::optional<std::string> ChangeOf(const tsdb::TableName& table) const;
   bool saw_nothing() const { return tables.empty() && databases.empty() && !everything; }
 
@@ -76,7 +79,6 @@ class DdlWatch : public ScanVisitor {
  private:
   bool fold_names_;
   std::vector<std::pair<tsdb::Mentions, std::string>> unrecognised_;
-  const binlog::GroupReader* reader_ = nullptr;
 };
 
 }  // namespace millrace::source

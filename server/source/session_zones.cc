@@ -17,7 +17,7 @@ std::string OffsetSql(const std::string& zone, std::string_view unix_time) {
                      QuoteText(zone));
 }
 
-// It looks at every 24th day that a TIMESTAMP can hold.
+// The query samples the zone's offset on every 24th day that a TIMESTAMP can hold.
 std::string CountOffsetsSql(const std::string& zone) {
   std::string digits = "SELECT 0 AS n";
   for (int digit = 1; digit < 10; ++digit) digits += fmt::format(" UNION ALL SELECT {}", digit);
@@ -43,13 +43,13 @@ std::string LocalTimes(Source& source, const tsdb::Statement& statement, const s
       literals.insert(token.text);
   }
   if (literals.empty()) return "";
-  // What is no time gives NULL, which is left out.
-  std::string query = "SELECT CONCAT_WS(','";
+  // A literal that is not a time gives NULL, which CONCAT_WS leaves out.
+  std::string query = "CONCAT_WS(','";
   for (const std::string& literal : literals) {
     query += fmt::format(", CONCAT('{0}=', REPLACE(CONVERT_TZ('{0}', {1}, '{2}'), '.000000', ''))",
                          literal, QuoteText(zone), offset);
   }
-  return source.sql().Query(query + ")").at(0).at(0);
+  return source.Value(query + ")");
 }
 
 }  // namespace
@@ -102,7 +102,7 @@ bool ConvertsByZone(const tsdb::Statement& statement, const tsdb::Table& table) 
         (old != nullptr && is_instant(*old) != is_instant(column)))
       return true;
   }
-  // A copy of the table computes its generated columns again.
+  // An ALTER that rebuilds the table computes its generated columns again.
   return std::ranges::any_of(table.columns, [&](const tsdb::Column& column) {
     return column.is_generated && computes_by_zone(column);
   });

@@ -21,7 +21,7 @@ uint64_t Number(const std::string& text) {
   return *number;
 }
 
-// MariaDB's expression for the position at a place; NULL if it has no event there.
+// Returns MariaDB's SQL for the GTID position at an offset. It gives NULL if no event starts there.
 std::string GtidsAt(const std::string& file, uint64_t offset) {
   return fmt::format("BINLOG_GTID_POS({}, {})", QuoteText(file), offset);
 }
@@ -54,6 +54,10 @@ std::string Source::Variable(const std::string& name) const {
   return found == variables_.end() ? "" : found->second;
 }
 
+std::string Source::Value(const std::string& expression) {
+  return sql_.Query("SELECT " + expression).at(0).at(0);
+}
+
 void Source::ReadFacts() {
   for (mysql::SqlConnection::Row& row : sql_.Query(kVariablesQuery))
     variables_[row.at(0)] = row.at(1);
@@ -70,7 +74,7 @@ void Source::ReadFacts() {
   facts_.gtid_mode = facts_.mariadb() || Variable("gtid_mode") == "ON";
   if (Variable("log_slave_updates") == "ON" || Variable("log_replica_updates") == "ON") return;
   if (facts_.mariadb()) {
-    // Its SHOW SLAVE STATUS takes a privilege that Canal's account does not have.
+    // MariaDB's SHOW SLAVE STATUS needs a privilege that Canal's account does not have.
     unlogged_ = AllUpTo(MariaDbGtids("@@gtid_slave_pos"));
     facts_.drops_replicated_changes =
         !unlogged_.IsSubsetOf(AllUpTo(MariaDbGtids("@@gtid_binlog_state"))) ||
@@ -105,7 +109,7 @@ void Source::ReadMariaDbGtids() {
 }
 
 std::vector<Gtid> Source::MariaDbGtids(const std::string& expression) {
-  return ParseMariaDbGtids(sql_.Query("SELECT " + expression).at(0).at(0));
+  return ParseMariaDbGtids(Value(expression));
 }
 
 mysql::SqlConnection::Row Source::BinlogStatus() {
@@ -117,18 +121,17 @@ mysql::SqlConnection::Row Source::BinlogStatus() {
 }
 
 Position Source::Present() {
-  // Before the offset, which must not be behind it.
+  // The GTIDs are read first, so that the offset is never behind them.
   std::optional<GtidSet> gtids;
   if (facts_.mariadb()) gtids = GtidSet::After(MariaDbGtids("@@gtid_binlog_state"));
   const mysql::SqlConnection::Row status = BinlogStatus();
   if (facts_.gtid_mode && !facts_.mariadb()) gtids = GtidSet::Parse(status.at(4));
-  return {
-      .gtids = std::move(gtids),
-      .server_uuid = facts_.uuid,
-      .file = status.at(0),
-      .offset = Number(status.at(1)),
-      .timestamp = static_cast<uint32_t>(Number(sql_.Query("SELECT UNIX_TIMESTAMP()").at(0).at(0))),
-      .server_id = facts_.server_id};
+  return {.gtids = std::move(gtids),
+          .server_uuid = facts_.uuid,
+          .file = status.at(0),
+          .offset = Number(status.at(1)),
+          .timestamp = static_cast<uint32_t>(Number(Value("UNIX_TIMESTAMP()"))),
+          .server_id = facts_.server_id};
 }
 
 uint32_t Source::CreationTime(const std::string& file) { return TakeLink()->CreationTime(file); }
@@ -161,8 +164,8 @@ void Source::RefuseAnonymousTransactions(const Position& position) {
   }
 }
 
-// The type of the event that opens the first transaction from a boundary on; empty if there is
-// none. It asks for one event at a time, since the server fails on one over max_allowed_packet.
+// Returns the type of the event that opens the first transaction from `offset` on, or "". It asks
+// for one event at a time, since the server fails on an event larger than max_allowed_packet.
 std::string Source::FirstGtidEvent(const BinlogFile& file, uint64_t offset) {
   constexpr int kEventsAtTheTop = 3;  // Format_desc, Previous_gtids, and the wanted one.
   for (int count = 0; count < kEventsAtTheTop && offset < file.size; ++count) {
@@ -171,7 +174,7 @@ std::string Source::FirstGtidEvent(const BinlogFile& file, uint64_t offset) {
     if (events.empty()) break;
     const mysql::SqlConnection::Row& event = events.front();
     if (event.at(2).find("Gtid") != std::string::npos) return event.at(2);
-    // The offset of an event's end wraps at 4 GiB, and its own does not.
+    // An event's end offset wraps at 4 GiB, but its start offset does not.
     offset = Number(event.at(1));
     offset += static_cast<uint32_t>(Number(event.at(4)) - offset);
   }
@@ -181,7 +184,7 @@ std::string Source::FirstGtidEvent(const BinlogFile& file, uint64_t offset) {
 Dump Source::StartDump(const Cursor& from, const DumpIdentity* identity) {
   Check(from);
   Dump dump{TakeLink(), from.position, {facts_.DumpsByGtid(from.position), facts_.gtid_mode}};
-  // A dump by file only succeeds if its file is still there, so none of these can lie ahead of it.
+  // A dump by file succeeds only if its file still exists, so all purged GTIDs lie before it.
   if (!dump.mode.by_gtid && !facts_.mariadb()) dump.mode.purged = facts_.purged;
   if (dump.from.server_uuid != facts_.uuid) {
     dump.from.server_uuid = facts_.uuid;
@@ -189,8 +192,8 @@ Dump Source::StartDump(const Cursor& from, const DumpIdentity* identity) {
     dump.from.offset = 0;
     dump.from.file_created = 0;
   }
-  // One server can log a GTID twice, as when its own binlog is replayed into it, and would start at
-  // the first. So its file and offset are taken where they are exactly that position.
+  // MariaDB can log a GTID twice, as when its own binlog is replayed into it, and a dump by GTID
+  // would start at the first. So dump by file and offset if they match the GTID position exactly.
   const Position& place = dump.from;
   if (facts_.mariadb() && dump.mode.by_gtid && !place.file.empty() && !place.gtids->empty()) {
     dump.mode.by_gtid = AllUpTo(MariaDbGtids(GtidsAt(place.file, place.offset))) != *place.gtids;
@@ -207,7 +210,8 @@ Dump Source::StartDump(const Cursor& from, const DumpIdentity* identity) {
   return dump;
 }
 
-// GroupReader checks at the head of the next file that nothing committed was left out.
+// Resumes in the file after one that a crash has truncated. GroupReader checks at the top of that
+// file that no committed transaction was left out.
 std::unique_ptr<ReplicationLink> Source::DumpAfterCutFile(std::string_view message, Position from,
                                                           bool by_gtid,
                                                           const DumpIdentity* identity) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <stop_token>
@@ -12,37 +13,41 @@
 
 namespace millrace::source {
 
-// A dump that has passed the checks and was started.
+// Dump is a binlog dump that has passed the checks and has started.
 struct Dump {
   std::unique_ptr<ReplicationLink> link;
-  Position from;  // As this server knows it.
+  Position from;  // Without a file and offset if those belong to another server.
   binlog::ReadMode mode;
 };
 
-// A visit to one MySQL server, by one thread. All its connections reach the same server, whatever
-// stands behind the address.
+// Source holds the connections to one MySQL or MariaDB server, and checks that all of them reach
+// the same server, whatever stands behind the address. Its creator owns it, and one thread at a
+// time may call it. Calls throw kUnavailable if a retry may help, kRefused if the server cannot be
+// used, and kCancelled once `stop` is requested. An error that the server reports is a
+// mysql::ServerError.
 class Source {
  public:
   // `settings` must outlive it.
   Source(const config::MysqlSettings& settings, std::stop_token stop);
 
   const ServerFacts& facts() const { return facts_; }
-  // One of the global variables that were read at the start; empty if the server lacks it.
+  // Returns one of the global variables that the constructor read, or "" if the server lacks it.
   std::string Variable(const std::string& name) const;
   mysql::SqlConnection& sql() { return sql_; }
+  std::string Value(const std::string& expression);  // Selects one value.
   bool uses_tls() const { return uses_tls_; }
   void ThrowIfStopped() const;
 
   // Reads the files and GTID sets of facts() again.
   void Refresh();
-  // File, offset, binlog-do-db, binlog-ignore-db and MySQL's GTID set.
+  // Returns the file, offset, binlog-do-db, binlog-ignore-db and MySQL's GTID set.
   mysql::SqlConnection::Row BinlogStatus();
-  // The end of the binlog. Its offset may be ahead of its GTID set by commits under way.
+  // Returns the end of the binlog. During commits, its offset may be ahead of its GTID set.
   Position Present();
   uint32_t CreationTime(const std::string& file);
-  // Throws kRefused unless a dump would go on exactly at the cursor.
+  // Throws kRefused unless a dump would resume exactly at the cursor.
   void Check(const Cursor& from);
-  // Checks first. A lasting dump gives an identity; a short scan gives none.
+  // Calls Check, and starts the dump. A stream passes its identity; a short scan passes none.
   Dump StartDump(const Cursor& from, const DumpIdentity* identity = nullptr);
   // Closes the connection that is kept for the first dump. A later dump makes a new one.
   void DropSpareLink();
@@ -66,5 +71,8 @@ class Source {
   ServerFacts facts_;
   GtidSet unlogged_;  // What MariaDB has replicated without log_slave_updates.
 };
+
+// A Connector connects to the server that a stream is reading.
+using Connector = std::function<std::unique_ptr<Source>()>;
 
 }  // namespace millrace::source

@@ -38,7 +38,8 @@ void CheckFile(const ServerFacts& server, const Position& position) {
   }
 }
 
-// A server that has taken other writes since may have passed the number without the transaction.
+// MariaDB's numbers count per domain, so other writes can take a server past the number of a
+// transaction that it never had. The server id tells them apart.
 void CheckNotDiverged(const ServerFacts& server, const GtidSet& seen) {
   for (const Gtid& end : seen.DomainEnds()) {
     if (std::ranges::none_of(server.binlog_state, [&end](const Gtid& last) {
@@ -52,7 +53,7 @@ void CheckNotDiverged(const ServerFacts& server, const GtidSet& seen) {
   }
 }
 
-// Whether the position's file has gone in the ordinary way, and not by a reset.
+// Whether the position's file was removed by an ordinary purge, and not by a reset.
 bool WasPurged(const ServerFacts& server, const Position& position) {
   const std::string& oldest = server.files.front().name;
   if (BinlogBaseName(position.file) == BinlogBaseName(oldest))
@@ -79,7 +80,7 @@ void CheckGtids(const ServerFacts& server, const Cursor& cursor) {
          lost.Brief(), server.mariadb() ? kReload : kAccept,
          cursor.acknowledged ? "; a prepared XA transaction was holding the cursor back" : "");
   }
-  // Once such a server has written as much again, the sets alone would agree.
+  // After a reset, the GTID sets agree again once the server has logged as many transactions.
   const Position& position = cursor.position;
   if (server.MayReuseGtids(position) && !WasPurged(server, position)) CheckFile(server, position);
 }
@@ -97,7 +98,8 @@ bool ComesBefore(const std::vector<BinlogFile>& files, const Position& one, cons
   if (BinlogBaseName(one.file) == BinlogBaseName(other.file)) {
     return IsBefore(one.file, one.offset, other.file, other.offset);
   }
-  // The distance from the end of the list. A base name that is no longer listed is the oldest.
+  // Age is the distance from the end of the list. A base name that is no longer listed is the
+  // oldest.
   const auto age = [&files](const Position& position) {
     return std::ranges::find(files.rbegin(), files.rend(), BinlogBaseName(position.file),
                              [](const BinlogFile& file) { return BinlogBaseName(file.name); });

@@ -15,7 +15,7 @@ struct BinlogFile {
   uint64_t size = 0;
 };
 
-// What a source says of itself at one moment.
+// ServerFacts holds a source's settings and the state of its binlog at one moment.
 struct ServerFacts {
   std::string version_text;
   uint32_t version = 0;
@@ -36,8 +36,8 @@ struct ServerFacts {
   bool mariadb() const { return tsdb::IsMariaDb(version); }
   bool IsMySqlSince(uint32_t first) const { return !mariadb() && version >= first; }
   bool DumpsByGtid(const Position& from) const { return gtid_mode && from.gtids; }
-  // Whether `position` was taken here and has GTIDs of this server's own, whose numbers it would
-  // give out again if it lost its binlog.
+  // Whether `position` was taken on this server and includes GTIDs that the server itself issued.
+  // After a binlog reset, the server would issue the same GTIDs for other transactions.
   bool MayReuseGtids(const Position& position) const;
 };
 
@@ -45,13 +45,11 @@ struct ServerFacts {
 // log_bin, the names alone do not tell.
 bool ComesBefore(const std::vector<BinlogFile>& files, const Position& one, const Position& other);
 
-// These throw kRefused with the cause and the way out.
-
-// Whether the server's binlog holds every change, as rows.
+// Throws kRefused, with the way out, unless the server's binlog holds every change as rows.
 void CheckSettings(const ServerFacts& server, const config::MysqlSettings& settings);
-// Whether a dump from `cursor` goes on exactly where the consumer stands.
+// Throws likewise unless a dump from `cursor` would resume exactly where the consumer stands.
 void CheckCursor(const ServerFacts& server, const Cursor& cursor);
-// Whether the position's file is the one that was begun at `created`.
+// Throws likewise unless the position was taken in the file that was begun at `created`.
 void CheckNotReset(const Position& position, uint32_t created);
 
 }  // namespace millrace::source

@@ -12,9 +12,8 @@ namespace {
 
 class OpenPrepares : public ScanVisitor {
  public:
-  void OnStart(const binlog::GroupReader& reader) override { reader_ = &reader; }
   void OnEnd() override {
-    const binlog::Group& group = reader_->group();
+    const binlog::Group& group = reader().group();
     if (group.ending == binlog::Ending::kXaPrepare) {
       offsets[group.xa_id] = group.start.offset;
     } else if (!group.xa_id.empty()) {
@@ -23,9 +22,6 @@ class OpenPrepares : public ScanVisitor {
   }
 
   std::map<std::string, uint64_t> offsets;
-
- private:
-  const binlog::GroupReader* reader_ = nullptr;
 };
 
 }  // namespace
@@ -38,7 +34,7 @@ std::unique_ptr<Source> SourceLookups::Connect(const Position& position) const {
   return source;
 }
 
-// Canal's TableMetaCache tells Aliyun RDS by the same variables.
+// Canal's TableMetaCache recognises Aliyun RDS by the same variables.
 bool SourceLookups::HidesRowIds(const Position& position) {
   if (!hides_row_ids_) {
     hides_row_ids_ =
@@ -48,7 +44,8 @@ bool SourceLookups::HidesRowIds(const Position& position) {
 }
 
 std::unique_ptr<binlog::DdlContext> SourceLookups::OpenDdlContext(const Position& position) {
-  return MakeDdlContext([this, position] { return Connect(position); });
+  return MakeDdlContext(DdlDefaults::Read(*Connect(position)),
+                        [this, position] { return Connect(position); });
 }
 
 tsdb::Statement SourceLookups::Definition(const tsdb::TableName& table, const Position& position) {

@@ -1,17 +1,13 @@
 #pragma once
 
-#include <map>
-#include <memory>
-#include <optional>
-#include <stop_token>
-#include <string>
-
 #include "server/binlog/lookups.h"
 #include "server/source/source.h"
 
 namespace millrace::source {
 
-// Answers the questions of one decoder from the live source, on connections of their own.
+// SourceLookups answers one decoder's questions from the running source, over new connections. The
+// decoder's creator owns it, and only the decoder's thread calls it. It throws kRefused if no
+// answer is certain, and otherwise fails as Source does.
 class SourceLookups : public binlog::Lookups {
  public:
   // `settings` must outlive it.
@@ -33,8 +29,8 @@ class SourceLookups : public binlog::Lookups {
 
   const config::MysqlSettings& settings_;
   std::stop_token stop_;
-  // The XA transactions that the search has found open, each with the place of its prepare. All
-  // that a decoder asks for were open when it began, so one search serves them all.
+  // Where each open XA transaction that the search has found was prepared. A decoder asks only for
+  // transactions that were open when it started, so one search serves all its questions.
   std::map<std::string, Position> prepares_;
   std::string oldest_searched_;
   std::optional<bool> hides_row_ids_;

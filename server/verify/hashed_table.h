@@ -7,40 +7,32 @@
 
 namespace millrace::verify {
 
-// A column as SQL whose bytes are the same on both servers for the same value.
+// ComparedColumn is an SQL expression that gives the same bytes on both servers for equal values.
 struct ComparedColumn {
   std::string value;
-  bool is_long = false;  // Too long to be joined to others.
+  bool is_long = false;  // It is too long to concatenate, and so is hashed by itself.
   bool is_json = false;
   bool is_respelt = false;  // The two servers may print one document differently.
 };
 
-// The pair of them for a column and its copy.
+// Returns the expressions for a source's column and for its copy.
 std::pair<ComparedColumn, ComparedColumn> CompareAs(const tsdb::Column& source,
                                                     const tsdb::Column& target, bool same_version);
 
-// One server's rows, each as a digest of 16 bytes. A scan is one statement.
-class RowDigests {
- public:
-  // `from` is all that follows the select list.
-  RowDigests(mysql::RowSession& session, const std::vector<ComparedColumn>& columns,
-             const std::string& from);
+// A RowDigests scans one server's rows, and gives `visit` a digest of 16 bytes for each.
+using RowDigests = std::function<void(const std::function<void(std::string_view digest)>& visit)>;
+// Each scan is one statement on `session`. `from` is all the SQL after the select list.
+RowDigests SelectDigests(mysql::RowSession& session, const std::vector<ComparedColumn>& columns,
+                         const std::string& from);
 
-  void ForEach(const std::function<void(std::string_view digest)>& visit) const;
-
- private:
-  mysql::RowSession& session_;
-  std::vector<ComparedColumn> documents_;  // Their text is fetched, and hashed here.
-  std::string query_;
-};
-
-// After one packed key and up to another. An empty one is no bound.
+// KeyRange holds the rows after one packed key, up to and including another. "" is no bound.
 struct KeyRange {
   std::string after;
   std::string up_to;
 };
 
-// One server's table, read as hashes. No statement reads more rows than it is told.
+// HashedTable reads one server's table as hashes. A TablePair owns it. One thread at a time may
+// call it, and calls fail as its session's do. All but Digests need a table with a key.
 class HashedTable {
  public:
   struct Checksum {
@@ -54,26 +46,15 @@ class HashedTable {
   };
   using ColumnHashes = std::map<std::string, std::vector<std::string>>;  // By packed key.
 
-  HashedTable(mysql::RowSession& session, snapshot::KeyedTable table,
-              std::vector<ComparedColumn> columns);
+  static std::unique_ptr<HashedTable> On(mysql::RowSession& session, snapshot::KeyedTable table,
+                                         std::vector<ComparedColumn> columns);
+  virtual ~HashedTable() = default;
 
-  const snapshot::KeyedTable& table() const { return table_; }
-
-  RowDigests Digests() const { return {session_, columns_, table_.From()}; }
-
-  // The rest needs a key.
-  std::string KeyAfter(const std::string& key, size_t rows) const;  // Empty past the end.
-  Checksum Sum(const KeyRange& range, size_t most_rows) const;
-  std::vector<Row> List(const KeyRange& range, size_t most_rows) const;  // In key order.
-  ColumnHashes Look(std::span<const std::string> keys) const;
-
- private:
-  std::string Within(const KeyRange& range) const;
-
-  mysql::RowSession& session_;
-  snapshot::KeyedTable table_;
-  std::vector<ComparedColumn> columns_;
-  std::string row_hash_;
+  virtual RowDigests Digests() const = 0;
+  virtual std::string KeyAfter(const std::string& key, size_t rows) const = 0;  // "" past the end.
+  virtual Checksum Sum(const KeyRange& range, size_t most_rows) const = 0;
+  virtual std::vector<Row> List(const KeyRange& range, size_t most_rows) const = 0;  // By key.
+  virtual ColumnHashes HashColumns(std::span<const std::string> keys) const = 0;
 };
 
 }  // namespace millrace::verify

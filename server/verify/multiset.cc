@@ -13,7 +13,7 @@ constexpr size_t kBuckets = size_t{1} << 18;
 constexpr uint64_t kMostRowsCounted = 400'000;  // In one scan of both servers.
 constexpr size_t kMostRechecked = 20'000;
 
-// The rows whose digests start alike. With a sum, unlike XOR, equal rows do not cancel out.
+// Bucket sums the rows whose digests start alike. With XOR, equal rows would cancel out.
 struct Bucket {
   uint64_t rows = 0;
   uint64_t sum = 0;
@@ -24,7 +24,7 @@ size_t BucketOf(std::string_view digest) { return ByteReader(digest).U32() % kBu
 
 std::vector<Bucket> SumUp(const RowDigests& table) {
   std::vector<Bucket> buckets(kBuckets);
-  table.ForEach([&buckets](std::string_view digest) {
+  table([&buckets](std::string_view digest) {
     Bucket& bucket = buckets[BucketOf(digest)];
     ++bucket.rows;
     bucket.sum += ByteReader(digest.substr(8)).U64();
@@ -32,12 +32,12 @@ std::vector<Bucket> SumUp(const RowDigests& table) {
   return buckets;
 }
 
-// The digests in the chosen buckets that the two servers have unequally often.
+// Returns the digests in the chosen buckets whose counts differ between the servers.
 std::vector<std::string> UnequalIn(const std::vector<bool>& chosen, const RowDigests& source,
                                    const RowDigests& target) {
   std::unordered_map<std::string, int64_t> surplus;
   for (const RowDigests* table : {&source, &target}) {
-    table->ForEach([&](std::string_view digest) {
+    (*table)([&](std::string_view digest) {
       if (chosen[BucketOf(digest)]) surplus[std::string(digest)] += table == &source ? 1 : -1;
     });
   }
@@ -52,7 +52,7 @@ std::vector<std::string> UnequalIn(const std::vector<bool>& chosen, const RowDig
 }  // namespace
 
 uint64_t CompareMultisets(const RowDigests& source, const RowDigests& target,
-                          TargetPosition& position,
+                          const AwaitTarget& await,
                           const std::function<bool(Rechecked)>& on_rechecked) {
   auto summing = RunAsync([&target] { return SumUp(target); });
   const std::vector<Bucket> original = SumUp(source);
@@ -72,7 +72,7 @@ uint64_t CompareMultisets(const RowDigests& source, const RowDigests& target,
     for (std::span rest(digests); !rest.empty();) {
       const auto batch = rest.first(std::min(kMostRechecked, rest.size()));
       rest = rest.subspan(batch.size());
-      if (!on_rechecked(RecheckCounts(source, target, position, {batch.begin(), batch.end()})))
+      if (!on_rechecked(RecheckCounts(source, target, await, {batch.begin(), batch.end()})))
         return rows;
     }
   }

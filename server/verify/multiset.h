@@ -1,14 +1,14 @@
 #pragma once
 
-#include "server/verify/hashed_table.h"
 #include "server/verify/recheck.h"
 
 namespace millrace::verify {
 
-// Compares how often two servers have each row, in bounded memory. Rows whose counts differ go to
-// `on_rechecked` in batches, until that returns false. Returns how many rows the source has.
+// CompareMultisets compares how often two servers have each row, in bounded memory. It rechecks
+// rows whose counts differ, and passes them in batches to `on_rechecked` until that returns false.
+// It returns the source's number of rows. The first scan of `target` runs on another thread.
 uint64_t CompareMultisets(const RowDigests& source, const RowDigests& target,
-                          TargetPosition& position,
+                          const AwaitTarget& await,
                           const std::function<bool(Rechecked)>& on_rechecked);
 
 }  // namespace millrace::verify

@@ -8,19 +8,19 @@
 namespace millrace::verify {
 namespace {
 
-// One round would take a value that changes and changes back for one that has stayed.
+// With few rounds, a value that changes and changes back could look like a steady one.
 constexpr int kRounds = 12;
 constexpr int kLongestPauseMs = 20;
-constexpr int kBlindPauseMs = 150;  // Where only time can let the target catch up.
+constexpr int kBlindPauseMs = 150;  // Added when the target's position is in doubt.
 
-// What is compared of a row: whether it is there and each of its columns, or else its count.
+// A row's aspects are its presence and each column's hash or, without a key, just its count.
 using Aspects = std::vector<std::string>;
-// Gives them for each of the keys, in their order.
-using Look = std::function<std::vector<Aspects>(const std::vector<std::string>& keys)>;
+// Reads the aspects for each of `keys`, in the same order.
+using ReadAspects = std::function<std::vector<Aspects>(const std::vector<std::string>& keys)>;
 
-Look LookByKey(const HashedTable& table, size_t columns) {
+ReadAspects ReadByKey(const HashedTable& table, size_t columns) {
   return [&table, columns](const std::vector<std::string>& keys) {
-    const HashedTable::ColumnHashes rows = table.Look(keys);
+    const HashedTable::ColumnHashes rows = table.HashColumns(keys);
     std::vector<Aspects> all;
     for (const std::string& key : keys) {
       Aspects& aspects = all.emplace_back(columns + 1);
@@ -33,11 +33,11 @@ Look LookByKey(const HashedTable& table, size_t columns) {
   };
 }
 
-Look LookByDigest(const RowDigests& table) {
+ReadAspects ReadByDigest(const RowDigests& table) {
   return [&table](const std::vector<std::string>& digests) {
     std::unordered_map<std::string_view, uint64_t> counts;
     for (const std::string& digest : digests) counts[digest] = 0;
-    table.ForEach([&counts](std::string_view digest) {
+    table([&counts](std::string_view digest) {
       if (const auto found = counts.find(digest); found != counts.end()) ++found->second;
     });
     std::vector<Aspects> all;
@@ -49,7 +49,7 @@ Look LookByDigest(const RowDigests& table) {
 
 class Suspect {
  public:
-  // The target was read between the two readings of the source. True once all has been seen equal.
+  // `copy` was read between `before` and `after`. Returns true once every aspect has matched.
   bool Observe(const Aspects& before, const Aspects& copy, const Aspects& after) {
     if (first_.empty()) {
       first_ = before;
@@ -96,19 +96,19 @@ class Suspect {
 
 // `report` is called for each row that is never seen equal.
 Rechecked RunRounds(
-    const Look& source, const Look& target, TargetPosition& position, std::vector<std::string> keys,
+    const ReadAspects& source, const ReadAspects& target, const AwaitTarget& await,
+    std::vector<std::string> keys,
     const std::function<KeyReport(const std::string& key, const Suspect&)>& report) {
   Rechecked result;
   std::map<std::string, Suspect> suspects;
-  std::minstd_rand random(std::random_device{}());  // So as not to fall in step with a writer.
+  std::minstd_rand random(std::random_device{}());  // Avoids falling in step with a writer.
   for (int round = 0; round < kRounds && !keys.empty(); ++round) {
     if (round > 0) {
       std::this_thread::sleep_for(std::chrono::milliseconds(
           random() % kLongestPauseMs + (result.lag_doubt.empty() ? 0 : kBlindPauseMs)));
     }
     const std::vector<Aspects> before = source(keys);
-    if (std::string doubt = position.AwaitPresent(); !doubt.empty())
-      result.lag_doubt = std::move(doubt);
+    if (std::string doubt = await(); !doubt.empty()) result.lag_doubt = std::move(doubt);
     const std::vector<Aspects> copy = target(keys);
     const std::vector<Aspects> after = source(keys);
     std::vector<std::string> unequal;
@@ -124,11 +124,11 @@ Rechecked RunRounds(
 
 }  // namespace
 
-Rechecked Recheck(const TablePair& pair, TargetPosition& position, std::vector<std::string> keys) {
-  const size_t width = pair.columns.size();
-  return RunRounds(LookByKey(pair.source, width), LookByKey(pair.target, width), position,
+Rechecked Recheck(const TablePair& pair, const AwaitTarget& await, std::vector<std::string> keys) {
+  const size_t width = pair.columns.names.size();
+  return RunRounds(ReadByKey(*pair.source, width), ReadByKey(*pair.target, width), await,
                    std::move(keys), [&pair](const std::string& key, const Suspect& suspect) {
-                     KeyReport row = suspect.Verdict(pair.columns);
+                     KeyReport row = suspect.Verdict(pair.columns.names);
                      row.packed_key = key;
                      row.key = pair.KeyText(key);
                      return row;
@@ -136,8 +136,8 @@ Rechecked Recheck(const TablePair& pair, TargetPosition& position, std::vector<s
 }
 
 Rechecked RecheckCounts(const RowDigests& source, const RowDigests& target,
-                        TargetPosition& position, std::vector<std::string> digests) {
-  return RunRounds(LookByDigest(source), LookByDigest(target), position, std::move(digests),
+                        const AwaitTarget& await, std::vector<std::string> digests) {
+  return RunRounds(ReadByDigest(source), ReadByDigest(target), await, std::move(digests),
                    [](const std::string& /*digest*/, const Suspect& suspect) {
                      return suspect.VerdictOnCount();
                    });

@@ -9,12 +9,13 @@
 namespace millrace::verify {
 
 enum class Finding {
-  kMissing,   // Only the source has the row, or it has more of them.
-  kExtra,     // The same for the target.
+  kMissing,   // Only the source has the row, or the source has more copies of it.
+  kExtra,     // Only the target has the row, or the target has more copies of it.
   kChanged,   // Some columns differ.
   kChanging,  // No verdict: what differed kept changing on the source.
 };
 
+// KeyReport describes one row that differs.
 struct KeyReport {
   struct Counts {
     uint64_t source = 0;
@@ -23,12 +24,12 @@ struct KeyReport {
 
   Finding finding = Finding::kChanged;
   std::string packed_key;
-  std::vector<std::string> key;      // As text, by part.
+  std::vector<std::string> key;      // Each part as text.
   std::vector<std::string> columns;  // For kChanged and kChanging.
   bool lag_ruled_out = false;
-  // In place of a key: how many such rows each server has. A digest could give short values away.
+  // Set for a row without a key. Its digest is not shown, since that could reveal short values.
   std::optional<Counts> counts;
-  bool is_history = false;  // Of a system-versioned table.
+  bool is_history = false;  // It is a past version in a system-versioned table.
 };
 
 struct TableReport {
@@ -37,7 +38,7 @@ struct TableReport {
   std::vector<std::string> problems;  // What kept the table or a column from being compared.
   std::vector<std::string> key_columns;
   bool is_repaired_whole = false;  // Its rows cannot be sent again one by one.
-  uint64_t rows = 0;               // Of the source, as far as it was compared.
+  uint64_t rows = 0;               // How many of the source's rows were compared.
   std::vector<KeyReport> differences;
   bool is_cut_short = false;        // More rows differ than are listed.
   std::vector<KeyReport> changing;  // The first few.
@@ -46,9 +47,10 @@ struct TableReport {
   bool passes() const { return problems.empty() && differences.empty() && !is_cut_short; }
 };
 
+// Report holds the result of `millrace verify`, and prints it as text or JSON.
 struct Report {
   std::vector<TableReport> tables;
-  std::string position;   // What tells how far the target is: "apply", "replica" or "none".
+  std::string position;   // How the target's position is read: "apply", "replica" or "none".
   std::string lag_doubt;  // Why lag was not ruled out for some difference; else empty.
   size_t most_keys = 0;
 

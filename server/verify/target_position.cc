@@ -3,19 +3,22 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/backoff.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "proto/exact.h"
+#include "server/apply/records/applied_set.h"
 #include "server/snapshot/watermarks.h"
 
 namespace millrace::verify {
 namespace {
 
-// A gap in apply's records is a transaction under way, or is left for good by a moved cursor.
+// A gap in apply's records is a transaction under way, unless a moved cursor has left it for good.
 constexpr std::chrono::seconds kGapPatience{2};
 
 uint64_t NumberOrZero(std::string_view text) { return ParseInteger<uint64_t>(text).value_or(0); }
 
+// Returns the last number of each "uuid" and "uuid:tag".
 std::map<std::string, uint64_t> EndsOf(const GtidSet& gtids) {
   std::map<std::string, uint64_t> ends;
   const std::string text = gtids.ToString();
@@ -33,13 +36,14 @@ std::map<std::string, uint64_t> EndsOf(const GtidSet& gtids) {
   return ends;
 }
 
-// A record is named DESTINATION/CLIENT-ID, but in format 1 by its destination alone if it chose
-// its own id. Later formats keep that as a second name. A destination that has no such record
-// stands for all of its records.
-std::set<std::string> RecordsNamed(mysql::RowSession& target, const std::string& applier) {
+}  // namespace
+
+// A record is named DESTINATION/CLIENT-ID. In format 1, an applier that chose its own id is named
+// by its destination alone, and later formats keep that as a second name. A destination that has no
+// record of exactly its name stands for all of its records.
+std::set<std::string> RecordsNamed(const Rows& appliers, const std::string& applier) {
   std::set<std::string> names;
-  for (const mysql::RowSession::Row& row :
-       target.Query("SELECT name, client_id, format FROM millrace_apply.appliers")) {
+  for (const auto& row : appliers) {
     const std::string& name = row.at(0);
     const std::string id = "/" + row.at(1);
     const std::string full_name = name.ends_with(id) ? name : name + id;
@@ -50,18 +54,73 @@ std::set<std::string> RecordsNamed(mysql::RowSession& target, const std::string&
   return names;
 }
 
-}  // namespace
+Progress ProgressOf(const Rows& records, const std::string& source_uuid, const SourceMark& first,
+                    const SourceMark& mark) {
+  std::map<std::string, apply::AppliedSet> appliers;
+  for (const auto& row : records) {
+    const std::string& origin = row.at(1);
+    appliers[row[0]].Add(
+        {origin.starts_with(exact::kFileOrigin) ? origin.substr(0, origin.rfind('@')) : origin,
+         NumberOrZero(row.at(2)), NumberOrZero(row.at(3))});
+  }
+  const std::string own_files = fmt::format("{}{}/", exact::kFileOrigin, source_uuid);
+  Progress progress;
+  for (const auto& [applier, applied] : appliers) {
+    std::map<std::string, uint64_t> reached;
+    for (const apply::Range& range : applied.ranges()) {
+      const auto end = mark.ends.find(range.origin);
+      if (end == mark.ends.end() && !range.origin.starts_with(own_files)) continue;
+      const auto [last, is_first] = reached.try_emplace(range.origin);
+      if (!is_first && (end == mark.ends.end() || last->second < end->second))
+        progress.gaps.insert(fmt::format("{}:{} of {}", range.origin, last->second + 1, applier));
+      last->second = range.last;
+    }
+    if (reached.empty()) continue;
+    progress.is_of_source = true;
+    for (const auto& [origin, number] : mark.ends) {
+      // An origin that has no record, and that nothing writes to, ended before the applier began.
+      const auto at_first = first.ends.find(origin);
+      const bool is_live = origin.starts_with(source_uuid) || origin.starts_with(own_files) ||
+                           at_first == first.ends.end() || at_first->second != number;
+      const auto last = reached.find(origin);
+      if (last == reached.end() ? is_live : last->second < number)
+        progress.behind = "the applier " + applier;
+    }
+  }
+  if (!progress.is_of_source) progress.behind = "`millrace apply`";
+  return progress;
+}
+
+std::optional<std::string> WaitPolicy::Decide(const Progress& progress,
+                                              std::chrono::nanoseconds waited, bool by_records) {
+  gave_up = !progress.behind.empty() && (gave_up || waited >= patience);
+  if (gave_up) {
+    return fmt::format(
+        "{} did not show the source's position within {} s{}", progress.behind, patience.count(),
+        by_records
+            ? "; it records transactions that were filtered out only with the next that it gets"
+            : "");
+  }
+  if (!progress.behind.empty()) return std::nullopt;
+  if (progress.gaps.empty()) return "";
+  if (waited >= kGapPatience) lasting_gaps = progress.gaps;
+  if (!std::ranges::includes(lasting_gaps, progress.gaps)) return std::nullopt;
+  return "the records of `millrace apply` have a gap at " + *progress.gaps.begin();
+}
 
 TargetPosition::TargetPosition(mysql::RowSession& source, mysql::RowSession& target,
                                bool same_server, const std::string& applier,
                                std::chrono::seconds patience)
-    : source_(source), target_(target), patience_(patience), first_(Present()) {
+    : source_(source), target_(target), policy_{patience}, first_(Present()) {
   const bool has_records = !target_
                                 .Query(
                                     "SELECT 1 FROM information_schema.tables WHERE table_schema = "
                                     "'millrace_apply' AND table_name = 'applied'")
                                 .empty();
-  if (has_records && !applier.empty()) appliers_ = RecordsNamed(target_, applier);
+  if (has_records && !applier.empty()) {
+    appliers_ = RecordsNamed(
+        target_.Query("SELECT name, client_id, format FROM millrace_apply.appliers"), applier);
+  }
   if (!applier.empty() && appliers_.empty()) {
     Fail(ErrorKind::kInvalid,
          "--applier is no name that `millrace apply --status` lists for the target");
@@ -77,8 +136,8 @@ TargetPosition::TargetPosition(mysql::RowSession& source, mysql::RowSession& tar
   }
 }
 
-TargetPosition::Mark TargetPosition::Present() {
-  Mark mark;
+SourceMark TargetPosition::Present() {
+  SourceMark mark;
   if (source_.mariadb()) {
     mark.gtids = source_.Value("@@gtid_binlog_pos");
     for (const Gtid& gtid : ParseMariaDbGtids(mark.gtids))
@@ -99,75 +158,29 @@ GtidSet TargetPosition::Replicated() {
       target_.Value(target_.mariadb() ? "@@gtid_slave_pos" : "@@GLOBAL.gtid_executed"));
 }
 
-TargetPosition::Standing TargetPosition::ReadReplica(const Mark& mark) {
+Progress TargetPosition::ReadReplica(const SourceMark& mark) {
   return {.behind = GtidSet::Parse(mark.gtids).IsSubsetOf(Replicated()) ? "" : "the replica"};
 }
 
-TargetPosition::Standing TargetPosition::ReadRecords(const Mark& mark) {
-  std::map<std::string, apply::AppliedSet> appliers;
-  for (const mysql::RowSession::Row& row :
-       target_.Query("SELECT applier, origin, first, last FROM millrace_apply.applied")) {
-    if (!appliers_.empty() && !appliers_.contains(row.at(0))) continue;
-    const std::string& origin = row.at(1);
-    appliers[row[0]].Add(
-        {origin.starts_with(exact::kFileOrigin) ? origin.substr(0, origin.rfind('@')) : origin,
-         NumberOrZero(row.at(2)), NumberOrZero(row.at(3))});
-  }
-  Standing standing;
-  for (const auto& [name, applied] : appliers) Judge(name, applied, mark, standing);
-  if (!standing.is_of_source) standing.behind = "`millrace apply`";
-  return standing;
-}
-
-void TargetPosition::Judge(const std::string& applier, const apply::AppliedSet& applied,
-                           const Mark& mark, Standing& standing) const {
-  const std::string own_files = fmt::format("{}{}/", exact::kFileOrigin, source_.server_uuid());
-  std::map<std::string, uint64_t> reached;
-  for (const apply::Range& range : applied.ranges()) {
-    const auto end = mark.ends.find(range.origin);
-    if (end == mark.ends.end() && !range.origin.starts_with(own_files)) continue;
-    const auto [last, is_first] = reached.try_emplace(range.origin);
-    if (!is_first && (end == mark.ends.end() || last->second < end->second))
-      standing.gaps.insert(fmt::format("{}:{} of {}", range.origin, last->second + 1, applier));
-    last->second = range.last;
-  }
-  if (reached.empty()) return;
-  standing.is_of_source = true;
-  for (const auto& [origin, number] : mark.ends) {
-    // An origin that has no record, and that nothing writes to, ended before the applier began.
-    const auto at_first = first_.ends.find(origin);
-    const bool is_live = origin.starts_with(source_.server_uuid()) ||
-                         origin.starts_with(own_files) || at_first == first_.ends.end() ||
-                         at_first->second != number;
-    const auto last = reached.find(origin);
-    if (last == reached.end() ? is_live : last->second < number)
-      standing.behind = "the applier " + applier;
-  }
+Progress TargetPosition::ReadRecords(const SourceMark& mark) {
+  Rows records = target_.Query("SELECT applier, origin, first, last FROM millrace_apply.applied");
+  if (!appliers_.empty())
+    std::erase_if(records, [this](const auto& row) { return !appliers_.contains(row.at(0)); });
+  return ProgressOf(records, source_.server_uuid(), first_, mark);
 }
 
 std::string TargetPosition::AwaitPresent() {
   if (method_ == "none")
     return "the target shows no records of `millrace apply`, and is no replica with GTIDs";
-  const Mark mark = Present();
+  const bool by_records = method_ == "apply";
+  const SourceMark mark = Present();
   const auto began = std::chrono::steady_clock::now();
-  for (int pause_ms = 1;; pause_ms = std::min(2 * pause_ms, 100)) {
-    const Standing standing = method_ == "apply" ? ReadRecords(mark) : ReadReplica(mark);
+  Backoff pause(std::chrono::milliseconds(1), std::chrono::milliseconds(100));
+  while (true) {
+    const Progress progress = by_records ? ReadRecords(mark) : ReadReplica(mark);
     const auto waited = std::chrono::steady_clock::now() - began;
-    if (standing.behind.empty()) {
-      gave_up_ = false;
-      if (standing.gaps.empty()) return "";
-      if (waited >= kGapPatience) lasting_gaps_ = standing.gaps;
-      if (std::ranges::includes(lasting_gaps_, standing.gaps))
-        return "the records of `millrace apply` have a gap at " + *standing.gaps.begin();
-    } else if (gave_up_ || waited >= patience_) {
-      gave_up_ = true;
-      return fmt::format(
-          "{} did not show the source's position within {} s{}", standing.behind, patience_.count(),
-          method_ == "apply"
-              ? "; it records transactions that were filtered out only with the next that it gets"
-              : "");
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(pause_ms));
+    if (const auto answer = policy_.Decide(progress, waited, by_records)) return *answer;
+    std::this_thread::sleep_for(pause.Next());
   }
 }
 

@@ -1,12 +1,12 @@
 #include "server/verify/verifier.h"
-#include "base/threads.h"
 
 #include <algorithm>
-#include <future>
 
 #include "base/text.h"
+#include "base/threads.h"
 #include "server/mysql/server_error.h"
 #include "server/verify/multiset.h"
+#include "server/verify/target_position.h"
 
 namespace millrace::verify {
 namespace {
@@ -19,20 +19,16 @@ constexpr size_t kMostSuspects = 1000;
 constexpr size_t kMostSuspectColumns = 100'000;
 constexpr size_t kMostChangingListed = 20;
 
-// Compares one table, chunk by chunk if it has a key, and fills its report.
+// TableWalk compares one table, chunk by chunk if it has a key, and fills its report.
 class TableWalk {
  public:
-  TableWalk(const TablePair& pair, TargetPosition& position, size_t most_keys, TableReport& report,
+  TableWalk(const TablePair& pair, const AwaitTarget& await, size_t most_keys, TableReport& report,
             std::string& lag_doubt)
-      : pair_(pair),
-        position_(position),
-        most_keys_(most_keys),
-        report_(report),
-        lag_doubt_(lag_doubt) {}
+      : pair_(pair), await_(await), most_keys_(most_keys), report_(report), lag_doubt_(lag_doubt) {}
 
   void Run(const std::function<void()>& on_chunk) {
-    if (pair_.source.table().key().empty()) {
-      CountRows(pair_.source.Digests(), pair_.target.Digests(), false);
+    if (pair_.key.empty()) {
+      CountRows(pair_.source->Digests(), pair_.target->Digests(), false);
     } else {
       WalkKeys(on_chunk);
     }
@@ -42,7 +38,7 @@ class TableWalk {
 
  private:
   void CountRows(const RowDigests& source, const RowDigests& target, bool is_history) {
-    report_.rows += CompareMultisets(source, target, position_, [&](Rechecked rechecked) {
+    report_.rows += CompareMultisets(source, target, await_, [&](Rechecked rechecked) {
       for (KeyReport& row : rechecked.rows) row.is_history = is_history;
       Record(std::move(rechecked));
       return !report_.is_cut_short;
@@ -52,7 +48,7 @@ class TableWalk {
   void WalkKeys(const std::function<void()>& on_chunk) {
     KeyRange range;
     do {
-      range = {range.up_to, pair_.source.KeyAfter(range.up_to, chunk_rows_)};
+      range = {range.up_to, pair_.source->KeyAfter(range.up_to, chunk_rows_)};
       RequireAdvance(range.after, range.up_to);
       CompareChunk(range);
       on_chunk();
@@ -68,8 +64,8 @@ class TableWalk {
   void CompareChunk(const KeyRange& range) {
     const auto began = std::chrono::steady_clock::now();
     const size_t most_rows = 2 * chunk_rows_;  // A range that has more is listed instead.
-    auto copy = RunAsync([&] { return pair_.target.Sum(range, most_rows); });
-    const HashedTable::Checksum sum = pair_.source.Sum(range, most_rows);
+    auto copy = RunAsync([&] { return pair_.target->Sum(range, most_rows); });
+    const HashedTable::Checksum sum = pair_.source->Sum(range, most_rows);
     const bool is_equal = copy.get() == sum && sum.rows < most_rows;
     const auto took = std::chrono::steady_clock::now() - began;
     if (is_equal) {
@@ -81,10 +77,11 @@ class TableWalk {
     if (took < kChunkTime / 2) chunk_rows_ = std::min(chunk_rows_ * 2, kMostChunkRows);
   }
 
+  // Lists a range whose checksums differ, page by page, to find the rows.
   void Narrow(KeyRange rest) {
     const size_t page_rows = std::min(chunk_rows_, kMostPageRows);
     for (bool is_last = false; !is_last && !report_.is_cut_short;) {
-      const std::vector<HashedTable::Row> rows = pair_.source.List(rest, page_rows);
+      const std::vector<HashedTable::Row> rows = pair_.source->List(rest, page_rows);
       is_last = rows.size() < page_rows;
       const KeyRange page{rest.after, is_last ? rest.up_to : rows.back().key};
       if (!is_last) RequireAdvance(page.after, page.up_to);
@@ -94,12 +91,12 @@ class TableWalk {
     }
   }
 
-  // Under another collation, the target has other rows in the range. They only become suspects.
+  // With another collation, the target has other rows in the range. The recheck clears those.
   void ComparePage(const std::vector<HashedTable::Row>& rows, KeyRange range, size_t page_rows) {
     std::map<std::string_view, std::string_view> unmatched;
     for (const HashedTable::Row& row : rows) unmatched.emplace(row.key, row.hash);
     while (!report_.is_cut_short) {
-      const std::vector<HashedTable::Row> copies = pair_.target.List(range, page_rows);
+      const std::vector<HashedTable::Row> copies = pair_.target->List(range, page_rows);
       for (const HashedTable::Row& copy : copies) {
         const auto found = unmatched.find(copy.key);
         if (found == unmatched.end() || found->second != copy.hash) AddSuspect(copy.key);
@@ -117,13 +114,14 @@ class TableWalk {
   void AddSuspect(const std::string& key) {
     if (report_.is_cut_short || !known_.insert(key).second) return;
     suspects_.push_back(key);
-    if (suspects_.size() >= std::min(kMostSuspects, kMostSuspectColumns / pair_.columns.size()))
+    if (suspects_.size() >=
+        std::min(kMostSuspects, kMostSuspectColumns / pair_.columns.names.size()))
       SettleSuspects();
   }
 
   void SettleSuspects() {
     for (const std::string& key : suspects_) known_.erase(key);
-    Record(Recheck(pair_, position_, std::exchange(suspects_, {})));
+    Record(Recheck(pair_, await_, std::exchange(suspects_, {})));
   }
 
   void Record(Rechecked rechecked) {
@@ -144,16 +142,16 @@ class TableWalk {
   }
 
   const TablePair& pair_;
-  TargetPosition& position_;
+  const AwaitTarget& await_;
   const size_t most_keys_;
   TableReport& report_;
   std::string& lag_doubt_;
   size_t chunk_rows_ = kFirstChunkRows;
   std::vector<std::string> suspects_;
-  std::set<std::string> known_;  // Those, and the differences.
+  std::set<std::string> known_;  // The keys of the suspects and of the reported differences.
 };
 
-// With their estimated rows.
+// Returns each matching table with its estimated number of rows.
 std::map<tsdb::TableName, uint64_t> TablesMatching(mysql::RowSession& session,
                                                    const filter::TablePatterns& patterns) {
   std::map<tsdb::TableName, uint64_t> tables;
@@ -178,12 +176,23 @@ bool IsSameServer(mysql::RowSession& one, mysql::RowSession& other) {
 
 }  // namespace
 
+void CompareTable(const TablePair& pair, const AwaitTarget& await, size_t most_keys,
+                  const std::function<void()>& on_chunk, TableReport& report,
+                  std::string& lag_doubt) {
+  for (const std::string& column : pair.columns.lacking)
+    report.problems.push_back("the target has no column " + column);
+  for (const tsdb::Column& column : pair.key) report.key_columns.push_back(column.name);
+  report.is_repaired_whole = pair.key.empty() || pair.is_versioned;
+  TableWalk(pair, await, most_keys, report, lag_doubt).Run(on_chunk);
+}
+
 Report Verify(const Plan& plan) {
   mysql::RowSession source(plan.source, {});
   mysql::RowSession target(plan.target, {});
   const bool same_server = IsSameServer(source, target);
   const std::map<tsdb::TableName, uint64_t> tables = TablesMatching(source, plan.tables);
   TargetPosition position(source, target, same_server, plan.applier, plan.patience);
+  const AwaitTarget await = [&position] { return position.AwaitPresent(); };
   Report report{.position = position.method(), .most_keys = plan.most_keys};
   uint64_t rows_ahead = 0;
   for (const auto& [name, rows] : tables) rows_ahead += rows;
@@ -202,13 +211,8 @@ Report Verify(const Plan& plan) {
       if (same_server && table.target == name)
         Fail(ErrorKind::kRefused, "the target is this very table; see --target and --map");
       show_progress();
-      const TablePair pair = TablePair::Of(source, target, name, plan.mapping);
-      for (const std::string& column : pair.lacking)
-        table.problems.push_back("the target has no column " + column);
-      table.key_columns = pair.KeyColumns();
-      table.is_repaired_whole =
-          table.key_columns.empty() || snapshot::RowEndOf(pair.source.table().model()) != nullptr;
-      TableWalk(pair, position, keys_left, table, report.lag_doubt).Run(show_progress);
+      CompareTable(TablePair::Of(source, target, name, plan.mapping), await, keys_left,
+                   show_progress, table, report.lag_doubt);
     } catch (const mysql::ServerError& error) {
       constexpr int kLockTimeout = 1205;  // DDL holds the table.
       if (error.transient() && error.code() != kLockTimeout) throw;
