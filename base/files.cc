@@ -1,6 +1,7 @@
 #include "base/files.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
@@ -13,6 +14,13 @@ namespace millrace {
 FileDescriptor::~FileDescriptor() {
   if (fd_ >= 0) ::close(fd_);
 }
+
+MemoryFile::MemoryFile(std::string_view content) : file_(::memfd_create("tls", MFD_CLOEXEC)) {
+  if (!file_) FailOnFile("create", "a file in memory");
+  WriteAll(file_, content, path());
+}
+
+std::string MemoryFile::path() const { return fmt::format("/proc/self/fd/{}", file_.get()); }
 
 void FailOnFile(std::string_view action, const std::filesystem::path& path) {
   const std::string reason = std::generic_category().message(errno);

@@ -7,7 +7,7 @@
 
 namespace millrace {
 
-// Owns a file descriptor; -1 is none.
+// FileDescriptor owns an open file or socket, and closes it when destroyed. -1 stands for none.
 class FileDescriptor {
  public:
   explicit FileDescriptor(int fd = -1) : fd_(fd) {}
@@ -25,18 +25,32 @@ class FileDescriptor {
   int fd_;
 };
 
-// These throw kUnavailable with the path and the system's reason.
+// MemoryFile is a file that exists only in memory, for as long as this object does. It passes a key
+// or certificate to a library that takes only paths, without writing it to a disk. Any thread may
+// read it. The constructor throws kUnavailable if the system cannot create or fill the file.
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view content);
+
+  std::string path() const;  // Valid only in this process.
+
+ private:
+  FileDescriptor file_;
+};
+
+// The functions below throw kUnavailable, with the path and the system's reason.
+
 [[noreturn]] void FailOnFile(std::string_view action, const std::filesystem::path& path);
 FileDescriptor OpenFile(const std::filesystem::path& path, int flags);
 void WriteAll(const FileDescriptor& file, std::string_view bytes,
               const std::filesystem::path& path);
-// Fills `out` with up to `size` bytes; fewer only at the end of the file.
+// Reads `size` bytes into `out`, or fewer if the file ends first. Returns how many it read.
 size_t ReadUpTo(const FileDescriptor& file, char* out, size_t size,
                 const std::filesystem::path& path);
-void CreateFolder(const std::filesystem::path& path);  // With its ancestors, if it is missing.
+void CreateFolder(const std::filesystem::path& path);  // Also any missing ancestors.
 std::string ReadFile(const std::filesystem::path& path);
-
-// After a crash the file holds the old or the new content, whole; after the return, the new.
+// Replaces the content atomically, so a crash leaves all of the old or all of the new. The new
+// content is on the disk when the call returns.
 void ReplaceFile(const std::filesystem::path& path, std::string_view content);
 
 }  // namespace millrace

@@ -6,7 +6,6 @@
 #include <cppconn/resultset.h>
 #include <cppconn/statement.h>
 #include <mysql_connection.h>
-#include <sys/mman.h>
 
 #include "base/cancellable.h"
 #include "base/files.h"
@@ -18,20 +17,6 @@ namespace millrace::mysql {
 namespace {
 
 constexpr int kConnectSeconds = 10;
-
-// Holds text for a library that takes only paths, so that no key is written to a disk.
-class MemoryFile {
- public:
-  explicit MemoryFile(std::string_view content) : file_(::memfd_create("tls", MFD_CLOEXEC)) {
-    if (!file_) FailOnFile("create", "a file in memory");
-    WriteAll(file_, content, path());
-  }
-
-  std::string path() const { return fmt::format("/proc/self/fd/{}", file_.get()); }
-
- private:
-  FileDescriptor file_;
-};
 
 // `call` must own what it touches.
 template <typename Call>

@@ -1,11 +1,10 @@
 #include <librdkafka/rdkafka.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 #include <vector>
 
+#include "base/files.h"
 #include "base/threads.h"
 #include "server/output/kafka/kafka_settings.h"
 #include "server/output/open_broker.h"
@@ -48,17 +47,6 @@ std::string_view WayOut(rd_kafka_resp_err_t error) {
     default:
       return "";
   }
-}
-
-// librdkafka 2.0 reads a chain of certificates only from a file; of a string it takes the first.
-auto InMemoryFile(std::string_view content) {
-  std::unique_ptr<FILE, decltype([](FILE* open) { std::fclose(open); })> file(
-      fdopen(memfd_create("certificates", MFD_CLOEXEC), "w"));
-  if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
-      std::fflush(file.get()) != 0) {
-    Fail(ErrorKind::kUnavailable, "the client's certificates cannot be put into a file in memory");
-  }
-  return file;
 }
 
 // librdkafka rides out outages itself, in order. With a fence name, records count as confirmed once
@@ -197,9 +185,9 @@ class KafkaProducer : public Producer {
         RequireSpareThreads(4 + std::ranges::count(properties["bootstrap.servers"], ','));
     if (!trusted_.empty()) properties["ssl.ca.pem"] = trusted_;
     if (!identity_.key.empty()) properties["ssl.key.pem"] = identity_.key;
-    const auto chain = InMemoryFile(identity_.certificates);
-    if (!identity_.certificates.empty())
-      properties["ssl.certificate.location"] = fmt::format("/proc/self/fd/{}", fileno(chain.get()));
+    // librdkafka 2.0 reads a whole chain only from a file. From a string, it takes one certificate.
+    const MemoryFile chain(identity_.certificates);
+    if (!identity_.certificates.empty()) properties["ssl.certificate.location"] = chain.path();
     std::array<char, 512> problem{};
     rd_kafka_conf_t* conf = rd_kafka_conf_new();
     for (const auto& [name, value] : properties) {
