@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+// These functions quote names and text for the SQL that Millrace sends to MySQL and MariaDB.
+
 namespace millrace {
 
 inline std::string QuoteName(std::string_view name) {
@@ -11,11 +13,32 @@ inline std::string QuoteName(std::string_view name) {
   return quoted + '`';
 }
 
-// For a UTF-8 session whose sql_mode leaves backslash escapes on.
+// The session must use UTF-8 and allow backslash escapes, as mysql::SessionSetUp arranges. NUL,
+// line ends and Ctrl-Z are escaped so that the statement stays readable in the server's logs.
 inline std::string QuoteText(std::string_view text) {
   std::string quoted = "'";
-  for (const char c : text) quoted.append(c == '\'' || c == '\\' ? 2 : 1, c);
-  return quoted + '\'';
+  quoted.reserve(text.size() + 2);
+  for (const char c : text) {
+    if (c == '\'' || c == '\\') quoted += c;
+    switch (c) {
+      case '\0':
+        quoted += "\\0";
+        break;
+      case '\n':
+        quoted += "\\n";
+        break;
+      case '\r':
+        quoted += "\\r";
+        break;
+      case '\x1a':
+        quoted += "\\Z";
+        break;
+      default:
+        quoted += c;
+    }
+  }
+  quoted += '\'';
+  return quoted;
 }
 
 }  // namespace millrace

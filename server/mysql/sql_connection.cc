@@ -5,7 +5,6 @@
 #include <cppconn/exception.h>
 #include <cppconn/resultset.h>
 #include <cppconn/statement.h>
-#include <mysql_connection.h>
 
 #include "base/cancellable.h"
 #include "base/files.h"
@@ -18,7 +17,8 @@ namespace {
 
 constexpr int kConnectSeconds = 10;
 
-// `call` must own what it touches.
+// The connector cannot be interrupted, so a stop leaves `call` running. It must own what it
+// touches.
 template <typename Call>
 auto CallConnector(const std::stop_token& stop, Call call) try {
   return CallCancellable(stop, std::move(call));
@@ -40,7 +40,8 @@ std::shared_ptr<sql::Connection> Connect(sql::Driver& driver, const config::Mysq
   options["OPT_CONNECT_TIMEOUT"] = kConnectSeconds;
   options["OPT_READ_TIMEOUT"] = static_cast<int>(settings.reply_timeout.count());
   options["OPT_WRITE_TIMEOUT"] = static_cast<int>(settings.reply_timeout.count());
-  // It precedes the connector's own queries, which the server's limits could fail.
+  // This runs before the connector's own queries, which could fail under the server's default
+  // limits.
   options["preInit"] = sql::SQLString(first_statement);
   options["OPT_LOCAL_INFILE"] = 0;
   if (statements == Statements::kMany) {
@@ -64,7 +65,8 @@ std::shared_ptr<sql::Connection> Connect(sql::Driver& driver, const config::Mysq
   return std::shared_ptr<sql::Connection>(driver.connect(options));
 }
 
-// The connector tells neither how many results there are nor their counts, so a SELECT ends them.
+// The connector reports neither how many results follow nor their row counts. So `statements` end
+// with a SELECT of one number, which this returns.
 int64_t NumberAtTheEnd(sql::Connection& connection, const std::string& statements) {
   const std::unique_ptr<sql::Statement> statement(connection.createStatement());
   bool has_rows = statement->execute(statements);
@@ -103,8 +105,6 @@ SqlConnection::SqlConnection(const config::MysqlSettings& settings, const Verifi
   Query(transactions);
 }
 
-SqlConnection::~SqlConnection() = default;
-
 std::unique_ptr<SqlConnection> SqlConnection::Open(const config::MysqlSettings& settings,
                                                    const SessionOptions& session,
                                                    std::stop_token stop, Statements statements) {
@@ -122,11 +122,6 @@ int64_t SqlConnection::Execute(const std::string& sql, std::string_view outcome)
       stop_, [connection = connection_, statements = fmt::format("{}\n;SELECT {}", sql, outcome)] {
         return NumberAtTheEnd(*connection, statements);
       });
-}
-
-std::string SqlConnection::Quote(std::string_view text) const {
-  auto& connection = dynamic_cast<sql::mysql::MySQL_Connection&>(*connection_);
-  return "'" + connection.escapeString(std::string(text)).asStdString() + "'";
 }
 
 std::vector<SqlConnection::Row> SqlConnection::Query(const std::string& sql) {
