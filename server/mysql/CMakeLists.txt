@@ -1,1 +1,1 @@
-millrace_library(mysql millrace_config millrace_tsdb ${MYSQLCPPCONN_LIBRARY})
+millrace_library(mysql millrace_binlog millrace_config millrace_tsdb ${MYSQLCPPCONN_LIBRARY})

@@ -6,25 +6,20 @@
 #include "base/byte_reader.h"
 #include "server/binlog/event_checker.h"
 #include "server/mysql/login.h"
-#include "server/mysql/session.h"
 #include "tsdb/statement.h"
 
 namespace millrace::mysql {
 namespace {
 
-constexpr SessionOptions kSession{.sql_mode = "ALLOW_INVALID_DATES",
-                                  .utc = true,
-                                  .binary_results = true,
-                                  .read_only = true,
-                                  .lock_wait_seconds = 1,
-                                  .sort_bytes = 16384};
+constexpr char kQueryCommand = 3;
 
 bool EndsList(std::string_view packet) { return packet[0] == '\xfe' && packet.size() < 9; }
 
 }  // namespace
 
-RowSession::RowSession(const config::MysqlSettings& settings, const std::stop_token& stop)
-    : settings_(settings), stop_(stop) {
+RowSession::RowSession(config::MysqlSettings settings, std::stop_token stop,
+                       const SessionOptions& options)
+    : settings_(std::move(settings)), stop_(std::move(stop)), options_(options) {
   Connect();
 }
 
@@ -38,10 +33,10 @@ bool RowSession::mariadb() const { return tsdb::IsMariaDb(version_); }
 void RowSession::Connect() {
   channel_ = LogIn(settings_, stop_);
   channel_->set_timeout(settings_.reply_timeout);
-  for (const std::string& statement : SessionSetUp(kSession)) Query(statement);
-  version_ = binlog::ParseServerVersion(Value("@@version"));
+  for (const std::string& statement : SessionSetUp(options_)) Query(statement);
+  version_ = binlog::ParseServerVersion(Value("@@GLOBAL.version"));
   const std::string uuid =
-      mariadb() ? MariaDbIdentity(Value("@@server_id")) : Value("@@server_uuid");
+      mariadb() ? MariaDbIdentity(Value("@@GLOBAL.server_id")) : Value("@@GLOBAL.server_uuid");
   if (!server_uuid_.empty() && uuid != server_uuid_) {
     channel_.reset();
     Fail(ErrorKind::kUnavailable, "another server answers at {} now",
@@ -53,10 +48,11 @@ void RowSession::Connect() {
 void RowSession::Scan(const std::string& sql,
                       const std::function<bool(std::string_view row)>& visit) {
   if (!channel_) Connect();
+  // Leaving early closes the connection, which makes the server end the query and free its locks.
   std::unique_ptr<PacketChannel> channel = std::move(channel_);
-  channel->SendCommand("\x03" + sql);
-  if (channel->Read()[0] != 0) {
-    while (!EndsList(channel->Read())) {
+  channel->SendCommand(kQueryCommand + sql);
+  if (channel->Read()[0] != 0) {          // 0 starts the OK packet of a statement without a result.
+    while (!EndsList(channel->Read())) {  // Skips the definitions of the columns.
     }
     for (std::string_view row = channel->Read(); !EndsList(row); row = channel->Read()) {
       if (!visit(row)) return;

@@ -4,29 +4,44 @@
 #include <optional>
 #include <vector>
 
-#include "proto/position.h"
 #include "server/config/settings.h"
 #include "server/mysql/packet_channel.h"
 #include "server/mysql/server_error.h"
+#include "server/mysql/session.h"
+#include "tsdb/sql_database.h"
 
 namespace millrace::mysql {
 
-// A read-only SQL connection whose rows come as rows/selected.h wants them, and are never all held.
-// For one thread at a time. `stop` ends any call.
-class RowSession {
+// These options give a read-only session whose values come in the form that rows/selected.h
+// decodes.
+inline constexpr SessionOptions kReadRows{.sql_mode = "ALLOW_INVALID_DATES",
+                                          .utc = true,
+                                          .binary_results = true,
+                                          .read_only = true,
+                                          .lock_wait_seconds = 1,
+                                          .sort_bytes = 16384};
+
+// RowSession is an SQL session that runs on our own packets. Unlike Connector/C++, it hands over
+// rows without copying them, drops a large result at once, and can go on to read the binlog.
+// Whoever opens it owns it, and one thread at a time may call it. It fails as LogIn and
+// PacketChannel do. A query that fails or is dropped closes the connection, and so ends any
+// transaction; the next query connects again, and throws kUnavailable if another server answers.
+class RowSession final : public tsdb::SqlSession {
  public:
-  using Row = std::vector<std::string>;  // NULL is empty.
+  RowSession(config::MysqlSettings settings, std::stop_token stop,
+             const SessionOptions& options = kReadRows);
 
-  RowSession(const config::MysqlSettings& settings, const std::stop_token& stop);
-
-  std::vector<Row> Query(const std::string& sql);
-  // `visit` gets each row in the text protocol's form. If it returns false, the rest is dropped.
+  std::vector<Row> Query(const std::string& sql) override;
+  // `visit` gets each row as the text protocol encodes it. If it returns false, the rest is
+  // dropped.
   void Scan(const std::string& sql, const std::function<bool(std::string_view row)>& visit);
   std::string Value(const std::string& expression) {
     return Query("SELECT " + expression).at(0).at(0);
   }
+  // For commands other than queries. Do not call it after a query has closed the connection.
+  PacketChannel& channel() const { return *channel_; }
 
-  // Throws kUnavailable if it has reached another server.
+  // Throws kUnavailable unless the session has reached the server with this UUID.
   void RequireServer(const std::string& uuid) const;
   const std::string& server_uuid() const { return server_uuid_; }
   uint32_t version() const { return version_; }
@@ -35,17 +50,20 @@ class RowSession {
  private:
   void Connect();
 
-  const config::MysqlSettings settings_;
-  const std::stop_token stop_;
-  std::unique_ptr<PacketChannel> channel_;  // Null after an exchange that was cut short.
+  config::MysqlSettings settings_;
+  std::stop_token stop_;
+  SessionOptions options_;
+  std::unique_ptr<PacketChannel> channel_;  // Null after a query that failed or was dropped.
   std::string server_uuid_;
   uint32_t version_ = 0;
 };
 
-// The values of such a row, which they borrow from.
+// Splits a row from Scan into its values, which point into `row`. Throws kCorrupt if it is
+// malformed.
 std::vector<std::optional<std::string_view>> ValuesOf(std::string_view row);
 
-// The error's text, unless that may quote a row or a value of the statement.
+// Returns the error's text, or only its code if the text may quote a row or a value in the
+// statement.
 std::string WithoutValues(const ServerError& error);
 
 }  // namespace millrace::mysql
