@@ -22,7 +22,7 @@ struct Outcome {
   std::exception_ptr failure GUARDED_BY(mutex);
 };
 
-// The libraries free their global state at exit, which an abandoned call may still be using.
+// Libraries free their global state at exit, while an abandoned call may still be using it.
 void SkipCleanupIfCallsRemain(int status, void* /*unused*/) {
   if (abandoned_calls == 0) return;
   std::fflush(nullptr);
@@ -36,7 +36,7 @@ void Run(std::function<void()>& call, Outcome& outcome) {
   } catch (...) {
     failure = std::current_exception();
   }
-  call = nullptr;  // What it owns, such as a connection, is closed while it still counts.
+  call = nullptr;  // Closes what it owns, such as a connection, before an exit may clean up.
   const MutexLock lock(outcome.mutex);
   outcome.failure = std::move(failure);
   outcome.has_ended = true;
@@ -56,7 +56,7 @@ void RunCancellable(const std::stop_token& stop, std::function<void()> call) {
   if (!outcome->ended.wait(lock, stop,
                            [&outcome]() REQUIRES(outcome->mutex) { return outcome->has_ended; })) {
     outcome->is_abandoned = true;
-    // Exit handlers run in reverse order, so this one precedes those of the libraries in use.
+    // Exit handlers run in reverse order, so this one runs before those of the libraries.
     if (abandoned_calls++ == 0) ::on_exit(SkipCleanupIfCallsRemain, nullptr);
     thread.detach();
     Fail(ErrorKind::kCancelled, "stopped");

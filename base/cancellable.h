@@ -8,12 +8,13 @@
 
 namespace millrace {
 
-// Runs a blocking call of a library that cannot be interrupted, and throws what it throws. Once
-// `stop` is requested, it throws kCancelled at once, and the call ends unobserved on a thread of
-// its own. So `call` must own everything that it touches. Throws kUnavailable if no thread starts.
+// RunCancellable runs a blocking call that its library cannot interrupt, and throws what the call
+// throws. Once `stop` is requested, it throws kCancelled at once and leaves the call to finish on
+// its own thread, so `call` must own all that it touches. Throws kUnavailable if no thread can
+// start.
 void RunCancellable(const std::stop_token& stop, std::function<void()> call);
 
-// The same for a call with a result.
+// CallCancellable does the same for a call that returns a value.
 template <typename Call>
 std::invoke_result_t<Call> CallCancellable(const std::stop_token& stop, Call call) {
   const auto result = std::make_shared<std::optional<std::invoke_result_t<Call>>>();

@@ -7,7 +7,8 @@
 namespace millrace::history {
 
 size_t ExportToCanal(const SchemaHistory& schemas, std::vector<Cursor> cursors) {
-  // Canal starts from the oldest cursor, and of snapshots of one time takes the last.
+  // The oldest cursor comes last: Canal starts from it, and takes the last of the snapshots that
+  // have the same time.
   std::ranges::sort(cursors, [](const Cursor& one, const Cursor& other) {
     return IsBefore(other.position.file, other.position.offset, one.position.file,
                     one.position.offset);

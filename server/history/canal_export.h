@@ -7,9 +7,9 @@
 
 namespace millrace::history {
 
-// Writes the definitions at each cursor into Canal's meta_snapshot, in the shared store's database,
-// where Canal finds them when it starts from that cursor. Returns how many cursors Canal can now
-// start from; one that has no time, or is still Canal's, does not count.
+// ExportToCanal writes the definitions at each cursor into Canal's meta_snapshot table in the
+// shared store, where Canal finds them when it starts from that cursor. It skips cursors that have
+// no time or are still Canal's, and returns how many it wrote. It throws what the store throws.
 size_t ExportToCanal(const SchemaHistory& schemas, std::vector<Cursor> cursors);
 
 }  // namespace millrace::history

@@ -15,7 +15,7 @@ namespace {
 using LaterDdl = std::vector<source::LoggedDdl>;
 
 // Canal may have read the same statement from another server.
-bool Records(const tsdb::CanalStatement& row, const source::LoggedDdl& ddl) {
+bool IsSameDdl(const tsdb::CanalStatement& row, const source::LoggedDdl& ddl) {
   const Position& after = ddl.origin.after;
   return row.place.time == after.timestamp && row.place.server_id == after.server_id &&
          (row.place.file == after.file ? row.place.offset == ddl.offset
@@ -23,10 +23,11 @@ bool Records(const tsdb::CanalStatement& row, const source::LoggedDdl& ddl) {
 }
 
 bool IsAmong(const tsdb::CanalStatement& row, const LaterDdl& later) {
-  return std::ranges::any_of(later, [&row](const auto& ddl) { return Records(row, ddl); });
+  return std::ranges::any_of(later, [&row](const auto& ddl) { return IsSameDdl(row, ddl); });
 }
 
-// The DDL between Canal's last record and `boundary`; nothing if the source has purged some.
+// Returns the DDL between Canal's last record and `boundary`, or nothing if the source has purged
+// part of that binlog.
 std::optional<LaterDdl> ReadMissedDdl(source::Source& source, const tsdb::CanalSnapshot& snapshot,
                                       const std::vector<tsdb::CanalStatement>& rows,
                                       const Position& boundary) {
@@ -44,7 +45,7 @@ std::optional<LaterDdl> ReadMissedDdl(source::Source& source, const tsdb::CanalS
   LaterDdl missed = source::ReadDdl(source, top, boundary);
   std::erase_if(missed, [&](const source::LoggedDdl& ddl) {
     return ddl.origin.after.timestamp < last_record ||
-           std::ranges::any_of(rows, [&ddl](const auto& row) { return Records(row, ddl); });
+           std::ranges::any_of(rows, [&ddl](const auto& row) { return IsSameDdl(row, ddl); });
   });
   return missed;
 }
@@ -61,7 +62,8 @@ const tsdb::CanalSnapshot* LastSnapshotBefore(const tsdb::CanalTables& canal,
   return nullptr;
 }
 
-// `schema` gives only the databases' character sets.
+// Replays Canal's statements up to the first that is in `later`. Of `schema`, only the databases'
+// character sets are kept.
 tsdb::Schema Replay(const std::vector<tsdb::CanalStatement>& rows, const LaterDdl& later,
                     const source::ServerFacts& server, tsdb::Schema schema) {
   for (const auto& table : schema.Tables()) schema.Remove(table->name);
@@ -72,7 +74,8 @@ tsdb::Schema Replay(const std::vector<tsdb::CanalStatement>& rows, const LaterDd
                                     .database = row.database,
                                     .server_version = server.version,
                                     .server_charset = server.charset};
-    // What Canal printed is not always SQL, and a snapshot's statement is about one table only.
+    // A snapshot holds text that Canal printed, which is not always valid SQL. Only its CREATE
+    // TABLE statements count, each for its own table.
     const bool in_snapshot = row.place.time < 0;
     if (!in_snapshot || tsdb::Summarize(statement).kind == tsdb::StatementKind::kCreateTable) {
       schema.Apply(statement);
@@ -81,7 +84,8 @@ tsdb::Schema Replay(const std::vector<tsdb::CanalStatement>& rows, const LaterDd
   return schema;
 }
 
-// The names, as of the boundary, of the tables in `candidate` that cannot be believed.
+// Returns the tables whose definitions in `candidate` cannot be trusted, under the names that they
+// had at the boundary.
 std::set<tsdb::TableName> FindDoubtful(tsdb::Schema candidate, const LaterDdl& later,
                                        const tsdb::Schema& live,
                                        const tsdb::CanalSnapshot& snapshot) {
@@ -98,7 +102,7 @@ std::set<tsdb::TableName> FindDoubtful(tsdb::Schema candidate, const LaterDdl& l
   for (const source::LoggedDdl& ddl : std::views::reverse(later)) {
     std::vector<tsdb::TableName> tables = tsdb::Summarize(ddl.statement).tables;
     for (tsdb::TableName& name : tables) name = names.Fold(name);
-    // The first snapshot is of the moment it was taken, wherever Canal started.
+    // Canal's first snapshot shows the tables when it was taken, not where Canal started to read.
     const bool in_snapshot =
         snapshot.place.time < 0 && ddl.origin.after.timestamp <= snapshot.taken_at;
     if (in_snapshot ||
@@ -129,7 +133,8 @@ void AddCanalDefinitions(source::Source& source, const tsdb::CanalTables& canal,
 
   const std::vector<tsdb::CanalStatement> rows = canal.StatementsFrom(*snapshot);
   tsdb::Schema imported = Replay(rows, later, source.facts(), schema);
-  // Canal may have stopped before the boundary. Without later DDL, the live tables settle it all.
+  // Canal may have stopped before the boundary. If no DDL follows the boundary, the comparison with
+  // the live tables is proof enough.
   if (!later.empty() &&
       std::ranges::none_of(rows, [&later](const auto& row) { return IsAmong(row, later); })) {
     const std::optional<LaterDdl> missed = ReadMissedDdl(source, *snapshot, rows, boundary);
@@ -144,7 +149,7 @@ void AddCanalDefinitions(source::Source& source, const tsdb::CanalTables& canal,
   std::vector<std::shared_ptr<const tsdb::Table>> offered;
   for (const auto& table : imported.Tables()) {
     const auto proved = schema.Find(table->name);
-    // Where both agree, Canal's spelling of the types is the one that consumers have seen.
+    // If both definitions agree, Canal's spelling of the types wins, since consumers have seen it.
     if (table->known() &&
         (proved ? !proved->known() || !tsdb::FirstDifference(*table, *proved)
                 : IsDroppedLater(table->name.database, later, schema.fold_names()))) {

@@ -6,12 +6,14 @@
 
 namespace millrace::history {
 
-// Only of its own cursor is it known that Canal has read all the binlog before it.
+// Provenance says where a position came from. Only for Canal's own cursor is it certain that Canal
+// has read all of the binlog before it.
 enum class Provenance { kChosen, kCanalsCursor };
 
-// Completes `schema`, which the live source has proved for `boundary`, from Canal's history. That
-// lacks DDL which Canal filtered or misread, so a definition is only taken if the DDL since turns
-// it into the live one, or drops it, and the binlog shows none that Canal stopped short of.
+// AddCanalDefinitions fills the gaps in `schema`, which the live source has proved for `boundary`,
+// from Canal's history. That history lacks any DDL that Canal filtered or misread. So a definition
+// is taken only if the later DDL turns it into the live one or drops it, and the binlog has no DDL
+// for it that Canal had yet to read. It throws what the source and the store throw.
 void AddCanalDefinitions(source::Source& source, const tsdb::CanalTables& canal,
                          const Position& boundary, Provenance provenance, tsdb::Schema& schema);
 

@@ -14,11 +14,11 @@ using Model = binlog::Lookups::Model;
 
 // The connection is kept only while comparisons follow each other this closely.
 constexpr std::chrono::seconds kLinger{5};
-// Below this, a query of information_schema saves nothing.
+// For fewer tables than this, one query of information_schema is no faster than a query for each.
 constexpr size_t kSmallestBatch = 8;
 constexpr size_t kLargestBatch = 512;
 
-// Null if it is not understood.
+// Returns the table that `create` defines, or null if the statement is not understood.
 Model Parse(const tsdb::Statement& create, const tsdb::Table& model) {
   tsdb::Schema schema;
   schema.DefineTable(model.name, create);
@@ -104,7 +104,7 @@ void ComparingLookups::StartRound(const Position& position) {
   ahead_.MoveTo(position);
 }
 
-// Nothing tells which tables come next, so it takes those that follow `first` by name.
+// There is no telling which tables come next, so the batch takes those that follow `first` by name.
 void ComparingLookups::ReadBatch(const tsdb::Schema& schema, const Model& first) {
   if (candidates_.empty()) candidates_ = schema.Tables();
   const std::string& database = first->name.database;
@@ -121,8 +121,8 @@ void ComparingLookups::ReadBatch(const tsdb::Schema& schema, const Model& first)
   }
 }
 
-// The live table is one of the states that the logged DDL from here on leads the model through,
-// unless some DDL bypassed the binlog.
+// Unless some DDL bypassed the binlog, the live table must equal the model as it is now, or as it
+// will be after one of the statements that lie ahead.
 std::optional<binlog::LiveDifference> ComparingLookups::CompareAlone(const Model& model,
                                                                      const Position& position) {
   Reading live = Read(*source_, *model);
@@ -135,7 +135,7 @@ std::optional<binlog::LiveDifference> ComparingLookups::CompareAlone(const Model
   ahead_.MoveTo(position);
   Model expected = model;
   std::optional<Position> renamed_at;
-  bool scanned = false;  // Through all that was logged before `live` was read.
+  bool scanned = false;  // Whether ahead_ has all the DDL from before `live` was read.
   for (size_t next = 0; next < ahead_.list().size() || !scanned;) {
     if (next == ahead_.list().size()) {
       ahead_.Extend(*source_);
@@ -160,7 +160,7 @@ std::optional<binlog::LiveDifference> ComparingLookups::CompareAlone(const Model
     expected = std::move(after);
   }
   if (live.table) return binlog::LiveDifference{expected, live.table};
-  vouched_for = model;  // It was dropped behind the binlog's back, which misnames nothing.
+  vouched_for = model;  // The table was dropped outside the binlog, which misnames no column.
   return std::nullopt;
 }
 

@@ -11,14 +11,16 @@
 
 namespace millrace::history {
 
-// A stream's lookups, which also compare its model with the source's live tables.
+// ComparingLookups answers a decoder's lookups, and also compares the model with the source's live
+// tables. A BinlogReader has one for each dump, and calls it only on its own thread. A difference
+// is returned; a failure of the source, or a stop, throws.
 //
-// A table that is read and agrees vouches for all of its rows that were in the binlog by then. So
-// the comparisons come in rounds: a round notes the end of the binlog, and reads each table at most
-// once until the stream gets there. The more tables it needs, the more it reads in one query.
+// A live table that agrees with the model vouches for all of its rows that were in the binlog by
+// then. So comparisons come in rounds: a round notes the end of the binlog, and reads each table at
+// most once until the stream gets there. The more tables it needs, the more it reads per query.
 class ComparingLookups : public source::SourceLookups {
  public:
-  // The references must outlive it.
+  // `settings` and `ahead` must outlive this object.
   ComparingLookups(const config::MysqlSettings& settings, std::stop_token stop,
                    source::DdlAhead& ahead)
       : SourceLookups(settings, std::move(stop)), ahead_(ahead) {}
@@ -42,10 +44,11 @@ class ComparingLookups : public source::SourceLookups {
 
   Position round_end_;
   size_t batch_size_ = 1;
-  // The tables that this round has read, each with the model that agreed, or null.
+  // The tables that this round has read, each with the model that agreed with it, or null.
   std::map<tsdb::TableName, Model> read_;
-  std::vector<Model> candidates_;  // For its batches, ordered by name.
-  // Tables whose rows need no comparison before a later statement, with the place of that.
+  std::vector<Model> candidates_;  // The tables that batches choose from, ordered by name.
+  // The tables whose difference a later DDL statement explains, each with that statement's
+  // position. Their rows need no comparison until then.
   std::map<tsdb::TableName, Position> explained_;
 };
 

@@ -8,14 +8,16 @@
 
 namespace millrace::history {
 
+// Drift is the result of comparing the model with the source's live tables.
 struct Drift {
   size_t agreeing = 0;
   std::map<tsdb::TableName, std::string> differing;
-  // One side has no definition to compare. A stream finds these out when it meets their rows.
+  // Tables for which one side has no definition. A stream looks them up when it meets their rows.
   std::map<tsdb::TableName, std::string> unknown;
 };
 
-// Brings `model` up to the present by the binlog's DDL, and holds it against the live tables.
+// Applies the binlog's DDL to `model` up to the present, and then compares it with the live tables.
+// Throws what the source throws.
 Drift FindDrift(source::Source& source, source::Checkpoint& model,
                 const filter::TableFilter& tables);
 

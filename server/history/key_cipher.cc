@@ -10,21 +10,23 @@ namespace {
 
 // The secret is stored as the checkpoint of an id that no version has, so pruning leaves it alone.
 constexpr const char* kSecretId = "snapshot-secret";
-// No table has this column, and MySQL's error quotes only its name. The rest is hex and a quote.
+// An encrypted condition is this prefix, hex digits and a closing quote. No table has such a
+// column, so an older release gets an error, and that error quotes only the column's name.
 constexpr std::string_view kEncryptedCondition = "`this snapshot needs a newer Millrace` = x'";
-// No packed key can start so. It sorts after all that can, so no progress has passed it.
+// Encrypted keys start with this byte, as no packed key can. It sorts after all packed keys, so no
+// stored progress has passed it.
 constexpr char kEncryptedKeys = '\xff';
 
-bool HasEncryptedKeys(const SnapshotRequest& order) {
-  return order.keys.size() == 1 && order.keys[0].starts_with(kEncryptedKeys);
+bool HasEncryptedKeys(const SnapshotRequest& request) {
+  return request.keys.size() == 1 && request.keys[0].starts_with(kEncryptedKeys);
 }
 
-bool HasReadableKeys(const SnapshotRequest& order) {
-  return !order.keys.empty() && !HasEncryptedKeys(order);
+bool HasReadableKeys(const SnapshotRequest& request) {
+  return !request.keys.empty() && !HasEncryptedKeys(request);
 }
 
-bool HasReadableCondition(const SnapshotRequest& order) {
-  return !order.where.empty() && !order.where.starts_with(kEncryptedCondition);
+bool HasReadableCondition(const SnapshotRequest& request) {
+  return !request.where.empty() && !request.where.starts_with(kEncryptedCondition);
 }
 
 }  // namespace
@@ -33,7 +35,7 @@ const std::string& KeyCipher::Secret() {
   if (!secret_.empty()) return secret_;
   std::optional<std::string> stored = store_->FindCheckpoint(destination_, kSecretId);
   if (!stored) {
-    // Of two that write at once, the first wins, and both read its secret.
+    // If two nodes write at once, the first wins, and both then read its secret.
     store_->AddCheckpoint(destination_, kSecretId, RandomBytes(kCipherKeyBytes));
     stored = store_->FindCheckpoint(destination_, kSecretId);
   }
@@ -60,16 +62,16 @@ std::string KeyCipher::DecryptKey(const std::string& encrypted) {
   return encrypted.empty() ? "" : Decrypt(Secret(), encrypted).value_or("");
 }
 
-void KeyCipher::Encrypt(SnapshotRequest& order) {
-  if (HasReadableCondition(order))
-    order.where = fmt::format("{}{}'", kEncryptedCondition, ToHex(EncryptKey(order.where)));
-  if (!HasReadableKeys(order)) return;
+void KeyCipher::Encrypt(SnapshotRequest& request) {
+  if (HasReadableCondition(request))
+    request.where = fmt::format("{}{}'", kEncryptedCondition, ToHex(EncryptKey(request.where)));
+  if (!HasReadableKeys(request)) return;
   std::string packed;
-  for (const std::string& key : order.keys) AppendNullable(packed, key);
-  order.keys = {kEncryptedKeys + EncryptKey(packed)};
+  for (const std::string& key : request.keys) AppendNullable(packed, key);
+  request.keys = {kEncryptedKeys + EncryptKey(packed)};
 }
 
-SnapshotRequest KeyCipher::Decrypted(SnapshotRequest order) {
+SnapshotRequest KeyCipher::Decrypted(SnapshotRequest request) {
   const auto decrypt = [this](const std::string& encrypted) {
     std::string plain = DecryptKey(encrypted);
     if (plain.empty()) {
@@ -79,33 +81,33 @@ SnapshotRequest KeyCipher::Decrypted(SnapshotRequest order) {
     }
     return plain;
   };
-  if (order.where.starts_with(kEncryptedCondition)) {
-    const std::string rest = order.where.substr(kEncryptedCondition.size());
-    order.where = decrypt(FromHex(rest.substr(0, rest.find('\''))).value_or(""));
+  if (request.where.starts_with(kEncryptedCondition)) {
+    const std::string rest = request.where.substr(kEncryptedCondition.size());
+    request.where = decrypt(FromHex(rest.substr(0, rest.find('\''))).value_or(""));
   }
-  if (HasEncryptedKeys(order)) {
-    const std::string packed = decrypt(order.keys[0].substr(1));
-    order.keys.clear();
-    for (ByteReader in(packed); !in.empty();) order.keys.emplace_back(in.PackedBytes());
+  if (HasEncryptedKeys(request)) {
+    const std::string packed = decrypt(request.keys[0].substr(1));
+    request.keys.clear();
+    for (ByteReader in(packed); !in.empty();) request.keys.emplace_back(in.PackedBytes());
   }
-  return order;
+  return request;
 }
 
-void KeyCipher::Encrypt(std::optional<SnapshotRequest>& order,
+void KeyCipher::Encrypt(std::optional<SnapshotRequest>& request,
                         std::optional<SnapshotProgress>& progress) {
-  if (!HasReadableValues(order, progress)) return;
-  if (order) Encrypt(*order);
+  if (!HasReadableValues(request, progress)) return;
+  if (request) Encrypt(*request);
   if (!progress) return;
   progress->problem.clear();  // It may quote a statement with those values.
   if (!progress->last_key.empty()) progress->encrypted_key = EncryptKey(progress->last_key);
   progress->last_key.clear();
 }
 
-bool HasReadableValues(const std::optional<SnapshotRequest>& order,
+bool HasReadableValues(const std::optional<SnapshotRequest>& request,
                        const std::optional<SnapshotProgress>& progress) {
   if (progress && !progress->last_key.empty()) return true;
-  if (!order) return progress && !progress->problem.empty();  // Of an order that was cancelled.
-  return HasReadableCondition(*order) || HasReadableKeys(*order);
+  if (!request) return progress && !progress->problem.empty();  // Left by a cancelled request.
+  return HasReadableCondition(*request) || HasReadableKeys(*request);
 }
 
 }  // namespace millrace::history

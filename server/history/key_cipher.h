@@ -8,32 +8,33 @@
 
 namespace millrace::history {
 
-// Keeps the row values of snapshots and repairs unreadable in the cursor store. Its secret is
-// random and lives in the schema history's store, which is asked at the first need; any call may
-// then throw what the store does. For one thread at a time.
+// KeyCipher encrypts the row values that snapshots and repairs keep in the cursor store. Each user
+// makes its own, for one thread at a time. The secret is random and lives in the schema history's
+// store. The first call that needs it reads it, and throws what the store throws, or kCorrupt.
 class KeyCipher {
  public:
-  // `store` must outlive it.
+  // `store` must outlive this object.
   KeyCipher(tsdb::HistoryStore& store, std::string destination)
       : store_(&store), destination_(std::move(destination)) {}
 
-  // For a history that moves to another store.
+  // Call this when a history moves to another store or key.
   static void CopySecret(tsdb::HistoryStore& from, tsdb::HistoryStore& to,
                          const std::string& from_destination, const std::string& to_destination);
 
-  void Prepare() { Secret(); }  // No later call asks the store.
+  void Prepare() { Secret(); }  // Reads the secret now, so that no later call waits for it.
 
-  // An empty key stays empty. So does one that another secret has encrypted: its table starts over.
+  // An empty key stays empty. A key that another secret has encrypted decrypts as empty, so the
+  // snapshot of its table starts over.
   std::string EncryptKey(const std::string& key);
   std::string DecryptKey(const std::string& encrypted);
 
-  // Encrypts the condition and the keys, unless that is done. A release that cannot decrypt them
-  // fails on each, and so holds the order up where it would otherwise send the wrong rows.
-  void Encrypt(SnapshotRequest& order);
-  // Throws kRefused if another secret has encrypted it.
-  SnapshotRequest Decrypted(SnapshotRequest order);
-  // Makes unreadable what an older release has stored of one consumer.
-  void Encrypt(std::optional<SnapshotRequest>& order, std::optional<SnapshotProgress>& progress);
+  // Encrypts the condition and the keys, unless they already are. An older release fails on both,
+  // so it stalls the request instead of sending the wrong rows.
+  void Encrypt(SnapshotRequest& request);
+  // Throws kRefused if another secret has encrypted the request.
+  SnapshotRequest Decrypted(SnapshotRequest request);
+  // Encrypts or removes the values that an older release has stored in plain text for a consumer.
+  void Encrypt(std::optional<SnapshotRequest>& request, std::optional<SnapshotProgress>& progress);
 
  private:
   const std::string& Secret();
@@ -44,7 +45,7 @@ class KeyCipher {
 };
 
 // Whether KeyCipher::Encrypt has anything to do for this consumer.
-bool HasReadableValues(const std::optional<SnapshotRequest>& order,
+bool HasReadableValues(const std::optional<SnapshotRequest>& request,
                        const std::optional<SnapshotProgress>& progress);
 
 }  // namespace millrace::history

@@ -8,9 +8,10 @@
 
 namespace millrace::history {
 
-// The MySQL database of a shared schema history, with its tables prepared. It connects when it is
-// used, and again after a failure. Callers with equal settings share a few connections. Once
-// `stop` is requested, the calls of this handle throw kCancelled, whatever they are waiting for.
+// OpenMysqlDatabase returns the MySQL database of a shared schema history. It connects, and creates
+// any missing tables, at the first use and after a failure. Handles with equal settings share one
+// pool, and any thread may call them. Failures have Cause::kHistoryUnreachable unless they have a
+// more specific cause. Once `stop` is requested, this handle's calls throw kCancelled at once.
 std::shared_ptr<tsdb::SqlDatabase> OpenMysqlDatabase(const config::SharedHistorySettings& settings,
                                                      std::stop_token stop = {});
 

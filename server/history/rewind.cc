@@ -39,7 +39,8 @@ class DdlFinder : public source::ScanVisitor {
   const binlog::GroupReader* reader_ = nullptr;
 };
 
-// Whether this server ran `ddl` before `boundary`. One whose binlog is younger has to be believed.
+// Whether this server ran `ddl` before `boundary`. If its binlog starts after the statement's time,
+// there is no way to check, and the answer is yes.
 bool RanBefore(source::Source& source, const source::LoggedDdl& ddl, const Position& boundary) {
   const uint32_t time = ddl.origin.after.timestamp;
   if (source.CreationTime(source.facts().files.front().name) >= time) return true;
@@ -49,8 +50,8 @@ bool RanBefore(source::Source& source, const source::LoggedDdl& ddl, const Posit
   return finder.found;
 }
 
-// Goes back from `version` over the changes that will be read again from `boundary`, which is the
-// place of the time `since`. Nothing if the history does not reach back that far.
+// Walks back from `version` over the changes that will be read again from `boundary`, which is the
+// position at the time `since`. Returns nothing if the history does not reach back that far.
 std::optional<std::string> VersionAt(source::Source& source, const SchemaHistory& schemas,
                                      std::string version, const Position& boundary, int64_t since) {
   std::vector<source::LoggedDdl> again = source::ReadDdl(source, boundary, source.Present());
@@ -70,7 +71,8 @@ std::optional<std::string> VersionAt(source::Source& source, const SchemaHistory
       version = record->parent;
       continue;
     }
-    // A statement has the time at which it began, so an older one may yet come again.
+    // A statement carries the time at which it began, so one from before `since` may still be read
+    // again.
     const source::LoggedDdl read{change.statement, origin};
     const auto is_like = [&read](const source::LoggedDdl& ddl) { return MayBeSame(ddl, read); };
     auto same = std::ranges::find_if(again, [&](const source::LoggedDdl& ddl) {
@@ -115,7 +117,7 @@ Cursor Rewind(source::Source& source, const SchemaHistory& schemas, const Cursor
   Position boundary = LocateTime(source, since);
   const std::optional<std::string> version =
       VersionAt(source, schemas, cursor.schema_version, boundary, since);
-  // The top of a file has no time, and another switch would need one.
+  // The start of a file has no time, and the next switch of servers would need one.
   boundary.timestamp = std::max(boundary.timestamp, static_cast<uint32_t>(since));
   return version ? Cursor{boundary, *version} : StartAt(source, schemas, boundary);
 }

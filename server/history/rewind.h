@@ -8,12 +8,13 @@
 
 namespace millrace::history {
 
-// Whether the cursor is only a file and offset of some other server.
+// IsOfAnotherServer tells whether the cursor has only a file and offset, and those of another
+// server.
 bool IsOfAnotherServer(const source::ServerFacts& server, const Cursor& cursor);
 
-// For such a cursor: the boundary here that lies `interval` before its time, with the definitions
-// of that boundary, so that no DDL is applied twice. Throws kRefused while this server has nothing
-// as recent as the cursor, if it lacks DDL that was read, or if it has purged that time.
+// Rewind moves such a cursor to this server. It returns the boundary `interval` before the cursor's
+// time, with the definitions of that boundary, so that no DDL is applied twice. Throws kRefused if
+// the server has nothing as recent as the cursor, lacks DDL that was read, or has purged that time.
 Cursor Rewind(source::Source& source, const SchemaHistory& schemas, const Cursor& cursor,
               std::chrono::seconds interval);
 

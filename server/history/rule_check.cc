@@ -32,7 +32,7 @@ MaskedTables MaskedIn(const tsdb::Schema& schema, const binlog::Masks& masks) {
   return tables;
 }
 
-// Views are not listed, and rightly: a rule for one would not mask the table behind it.
+// Views are left out on purpose: a rule for a view would not mask the table behind it.
 MaskedTables ReadMasked(source::Source& source, const binlog::Masks& masks) {
   tsdb::Schema live(source.facts().fold_names);
   for (const tsdb::TableName& name : source::ListTables(source)) {
@@ -101,7 +101,7 @@ void CheckRulesAt(source::Source& source, const Cursor& cursor, const tsdb::Sche
 Cursor WithExpressions(source::Source& source, const SchemaHistory& schemas, Cursor cursor,
                        const tsdb::Schema& schema, const binlog::Masks& masks) {
   if (masks.empty()) return cursor;
-  std::vector<TableOverride> supplies;
+  std::vector<TableOverride> overrides;
   for (const auto& table : MaskedIn(schema, masks)) {
     if (!table->known() || table->inputs_known) continue;
     const source::LiveTable text = source::ReadLiveTable(source, table->name);
@@ -111,13 +111,13 @@ Cursor WithExpressions(source::Source& source, const SchemaHistory& schemas, Cur
     live.DefineTable(table_override.table, table_override.create);
     if (const auto now = live.Find(table_override.table);
         now->known() && !binlog::FindDifference(*table, *now))
-      supplies.push_back(std::move(table_override));
+      overrides.push_back(std::move(table_override));
   }
-  if (supplies.empty()) return cursor;
+  if (overrides.empty()) return cursor;
   source.Check(cursor);
   source::DdlWatch changed(schema.fold_names());
   source::Scan(source, cursor.position, changed).ReadThrough(source.Present());
-  for (const TableOverride& table_override : supplies) {
+  for (const TableOverride& table_override : overrides) {
     if (!changed.ChangeOf(table_override.table))
       cursor = OverrideAtCursor(source, schemas, cursor, table_override);
   }

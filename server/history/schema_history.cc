@@ -13,13 +13,14 @@
 namespace millrace::history {
 namespace {
 
-// The checkpoint of this id, which no version has, holds the id of the name's first installation.
+// The id of a name's first installation is stored as the checkpoint of this id, which no version
+// has.
 constexpr const char* kOwnerMark = "owner";
 
-bool IsOf(source::Source& source, const Position& position) {
+bool WasReadFrom(source::Source& source, const Position& position) {
   const source::ServerFacts& facts = source.facts();
   const bool is_same_server = position.server_uuid == facts.uuid;
-  // MariaDB names servers and transactions by numbers that any two servers may share.
+  // MariaDB's server ids and GTIDs are plain numbers, which unrelated servers may share.
   if (facts.mariadb()) {
     return is_same_server &&
            std::ranges::count(facts.files, position.file, &source::BinlogFile::name) > 0 &&
@@ -52,14 +53,14 @@ std::string SchemaHistory::destination() const {
 
 std::string SchemaHistory::ChooseKey() const {
   if (!shared_ || installation_.id.empty()) return name_;
-  const std::string apart = name_ + "#" + installation_.id;
+  const std::string own_key = name_ + "#" + installation_.id;
   std::optional<std::string> owner = store_->FindCheckpoint(name_, kOwnerMark);
-  if (!owner && !store_->LastVersion(apart) &&
+  if (!owner && !store_->LastVersion(own_key) &&
       (!store_->LastVersion(name_) || store_->FindVersion(name_, installation_.version))) {
     store_->AddCheckpoint(name_, kOwnerMark, installation_.id);  // The first one stays.
     owner = store_->FindCheckpoint(name_, kOwnerMark);
   }
-  return owner == installation_.id ? name_ : apart;
+  return owner == installation_.id ? name_ : own_key;
 }
 
 tsdb::History SchemaHistory::Open(const std::string& version) const {
@@ -71,7 +72,7 @@ tsdb::History SchemaHistory::Open(const std::string& version) const {
   return tsdb::History::Open(*store_, destination(), version);
 }
 
-// An id is a hash of all that led to the version, so it means the same wherever it is found.
+// A version's id is a hash of everything that led to it, so it means the same in any store.
 bool SchemaHistory::CopyHistoryWith(const std::string& version) const {
   if (!shared_ || store_->FindVersion(destination(), version)) return false;
   const auto copies = [&](tsdb::HistoryStore& from, const std::string& key) {
@@ -87,7 +88,7 @@ bool SchemaHistory::CopyHistoryWith(const std::string& version) const {
                              [&](const std::string& key) { return copies(*store_, key); });
 }
 
-// The version `last` comes last, so that a copy which is cut off is made again.
+// `last` is copied last, so that an interrupted copy lacks it and is made again.
 void SchemaHistory::CopyHistory(tsdb::HistoryStore& from, const std::string& key,
                                 const std::string& last) const {
   const auto copy = [&](const std::string& id) {
@@ -109,7 +110,7 @@ void SchemaHistory::Inherit(source::Source& source) const {
     if (key == destination()) continue;
     source.Refresh();
     const std::optional<tsdb::VersionRecord> last = store_->LastVersion(key);
-    if (last && IsOf(source, tsdb::OriginOf(*last).after)) {
+    if (last && WasReadFrom(source, tsdb::OriginOf(*last).after)) {
       return CopyHistory(*store_, key, last->id);
     }
   }

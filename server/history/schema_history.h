@@ -12,34 +12,36 @@
 
 namespace millrace::history {
 
-// Whose history it is. Several installations may share a store and a destination's name.
+// Installation says whose history it is, since several may share a store and a destination's name.
 struct Installation {
-  std::string id;       // Empty if none is stored yet; the history is then the one under the name.
-  std::string version;  // One that its cursors name; empty if it has none.
+  std::string id;       // Empty until one is stored. The history's key is then the plain name.
+  std::string version;  // A schema version that one of its cursors names, if it has any.
 };
 
-// One destination's schema history, in the store that its settings choose. Any thread may call.
+// SchemaHistory opens one destination's history of table definitions, in the embedded or the shared
+// store. A destination or a command owns it, and any thread may call it; its lock is never held
+// during a call to the store. It throws what the store throws.
 class SchemaHistory {
  public:
-  // A shared store is not connected to yet. Its calls throw kCancelled once `stop` is requested.
+  // This does not connect to a shared store yet. That store's calls throw kCancelled after a stop.
   SchemaHistory(const config::HistorySettings& settings, std::string name,
                 Installation installation = {}, std::stop_token stop = {});
 
   const std::string& name() const { return name_; }  // As in Canal's own tables.
-  // The history's key in the store: the name for the first installation that has used it, and
-  // "name#id" for any other. The first call asks the store.
+  // Returns the history's key in the store: the name for the first installation that used it, and
+  // "name#id" for any other. The first call may ask the store.
   std::string destination() const;
   tsdb::HistoryStore& store() const { return *store_; }
   // Where Canal's own tables may be; null for the embedded store.
   tsdb::SqlDatabase* shared_database() const { return shared_.get(); }
 
-  // History::Open. If only the embedded store or another key has the version, that history is first
-  // copied here, so that a destination can move.
+  // Opens the history at `version`. If only the embedded store or another key has that version, its
+  // history is first copied here, so that a destination can move.
   tsdb::History Open(const std::string& version) const;
-  // For an installation that has lost its cursors or its history: copies the latest history of this
-  // name that was read from that source, if there is one.
+  // Helps an installation that has lost its cursors or its history, by copying the latest history
+  // of this name that was read from `source`, if there is one.
   void Inherit(source::Source& source) const;
-  bool NameHasHistory() const;  // That of any installation.
+  bool NameHasHistory() const;  // For any installation.
 
  private:
   std::string ChooseKey() const;
@@ -55,7 +57,7 @@ class SchemaHistory {
   mutable std::string key_ GUARDED_BY(mutex_);  // Set once.
 };
 
-// A table filter for the shared store's own tables, which may be in the source's binlog.
+// Returns a filter that matches the shared store's own tables, which may be in the source's binlog.
 std::string OwnTables(const config::HistorySettings& settings);
 
 }  // namespace millrace::history

@@ -42,10 +42,10 @@ Cursor StartAtPresent(source::Source& source, const SchemaHistory& schemas) {
 
 tsdb::Schema SchemaAt(source::Source& source, const SchemaHistory& schemas,
                       const Position& boundary, std::span<const Cursor> known) {
-  const std::optional<Route> route = FindRoute(source, schemas, boundary, known);
-  if (!route) return CaptureWithoutHistory(source, schemas, boundary, Provenance::kChosen).schema;
-  tsdb::Schema schema = route->from.schema();
-  for (const source::LoggedDdl& ddl : route->steps) schema.Apply(ddl.statement);
+  const std::optional<ReplayPlan> plan = PlanReplay(source, schemas, boundary, known);
+  if (!plan) return CaptureWithoutHistory(source, schemas, boundary, Provenance::kChosen).schema;
+  tsdb::Schema schema = plan->from.schema();
+  for (const source::LoggedDdl& ddl : plan->steps) schema.Apply(ddl.statement);
   return schema;
 }
 
@@ -58,12 +58,12 @@ void FollowMasks(source::Source& source, const std::optional<Cursor>& from, cons
 
 Cursor StartAt(source::Source& source, const SchemaHistory& schemas, Position boundary,
                std::span<const Cursor> known, Provenance provenance) {
-  std::optional<Route> route = FindRoute(source, schemas, boundary, known);
-  if (!route) {
+  std::optional<ReplayPlan> plan = PlanReplay(source, schemas, boundary, known);
+  if (!plan) {
     return Begin(source, schemas, CaptureWithoutHistory(source, schemas, boundary, provenance));
   }
-  for (const source::LoggedDdl& ddl : route->steps) route->from.Apply(ddl.statement, ddl.origin);
-  return {std::move(boundary), route->from.version()};
+  for (const source::LoggedDdl& ddl : plan->steps) plan->from.Apply(ddl.statement, ddl.origin);
+  return {std::move(boundary), plan->from.version()};
 }
 
 }  // namespace millrace::history

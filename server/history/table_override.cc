@@ -23,7 +23,8 @@ class NoSink : public binlog::ChangeSink {
   void Reach(const binlog::Boundary& /*boundary*/) override {}
 };
 
-// Without a statement to give, it ends the reading where one is needed.
+// OverridingLookups notes where the decoder needs a definition of the table, and gives it `create`.
+// If that is null, it ends the reading there by throwing kCancelled.
 class OverridingLookups : public source::SourceLookups {
  public:
   OverridingLookups(const config::MysqlSettings& settings, const tsdb::TableName& table,

@@ -9,37 +9,39 @@
 
 namespace millrace::history {
 
-// An operator's definition of a table.
+// TableOverride is a table's definition that an operator has given, to replace the model's.
 struct TableOverride {
   tsdb::TableName table;
   tsdb::Statement create;
 };
 
-// Throws kInvalid if it is another table's, whose columns may well fit the rows.
+// Throws kInvalid if the statement defines another table, whose columns might happen to fit the
+// rows.
 void RequireOwnName(const TableOverride& table_override);
 
-// Throws kRefused if a masked column may have got a name that no mask covers.
+// Throws kRefused if `after` may have renamed a masked column to a name that no mask covers.
 void RequireMasksKept(const binlog::Masks& masks, const tsdb::Table& before,
                       const tsdb::Table& after);
 
-// Reads on from `cursor` to the first rows of the table for which a stream has no fitting
-// definition. Returns that place, or nothing if there is none yet.
+// Reads from `cursor` to the first rows of the table for which a stream has no fitting definition.
+// Returns their position, or nothing if there are no such rows yet.
 std::optional<Position> FindNeed(const config::MysqlSettings& settings,
                                  const SchemaHistory& schemas, const Cursor& cursor,
                                  const binlog::DecodeOptions& options,
                                  const tsdb::TableName& table);
-// Records the definition at that place, where every stream will find it. Throws kRefused if it
-// does not fit those rows.
+// Records the definition at the position that FindNeed gives, where every stream will find it.
+// Throws kRefused if it does not fit the rows there.
 void OverrideWhereNeeded(const config::MysqlSettings& settings, const SchemaHistory& schemas,
                          const Cursor& cursor, const binlog::DecodeOptions& options,
                          const TableOverride& table_override);
 
-// The place of DDL for the table that follows `position`. With such DDL, it is not clear which time
-// a definition is of.
+// Returns where DDL changes the table after `position`, if any does. It is then unclear whether an
+// operator's definition is from before or after that change.
 std::optional<std::string> FindDdlAfter(source::Source& source, const Position& position,
                                         const tsdb::TableName& table);
 
-// The cursor with the table replaced in its schema. Every stream that passes there does the same.
+// Returns the cursor with the table replaced in its schema. Every stream that passes that position
+// makes the same replacement. Throws kRefused if neither the model nor the source has the table.
 Cursor OverrideAtCursor(source::Source& source, const SchemaHistory& schemas, Cursor cursor,
                         const TableOverride& table_override);
 

@@ -8,21 +8,21 @@
 namespace millrace::history {
 namespace {
 
-// A version may be damaged, or the binlog behind it may be unreadable.
+// More than one version is tried, since one may be damaged, or the binlog after it unreadable.
 constexpr size_t kMostTries = 3;
 
-// A place where a version was in force.
-struct Sighting {
+// A version, and a position at which it was in force.
+struct VersionAtPosition {
   std::string version;
   Position position;
 };
 
-// Rules out what was seen in an earlier life of the binlog, whose positions were given out again.
+// Rules out positions from before a reset of the binlog, since the server has given them out again.
 bool IsOfThisBinlog(const Position& position, uint32_t oldest_file_created) {
   return std::max(position.timestamp, position.file_created) >= oldest_file_created;
 }
 
-// The last place before a version's own change.
+// Returns the last position before the change that made a version.
 Position Before(const tsdb::Origin& origin) {
   Position position = origin.after;
   const bool is_definition = origin.identity.find('@') != std::string::npos;
@@ -32,8 +32,8 @@ Position Before(const tsdb::Origin& origin) {
   return position;
 }
 
-// The versions that lack an ancestor and have no checkpoint to make up for it. A server that runs
-// on while its history is restored from a backup adds such versions.
+// Returns the versions that lack an ancestor and have no checkpoint to make up for it. A server
+// adds such versions if it keeps running while its history is restored from a backup.
 std::set<std::string> FindOrphans(const SchemaHistory& schemas) {
   tsdb::HistoryStore& store = schemas.store();
   std::set<std::string> orphans;
@@ -54,29 +54,31 @@ std::set<std::string> FindOrphans(const SchemaHistory& schemas) {
   return orphans;
 }
 
-// The few sightings that are furthest on, the latest first; of equals, the last that was added.
-class Latest {
+// LatestVersions keeps the few versions that are furthest on in the binlog, the latest first. At
+// equal positions, the one that was added last comes first.
+class LatestVersions {
  public:
   void Add(const std::string& version, const Position& position) {
-    const auto place = std::ranges::find_if(
-        all_, [&](const Sighting& each) { return position.ProvablyCovers(each.position); });
+    const auto place = std::ranges::find_if(all_, [&](const VersionAtPosition& each) {
+      return position.ProvablyCovers(each.position);
+    });
     all_.insert(place, {version, position});
     if (all_.size() > kMostTries) all_.pop_back();
   }
-  const std::vector<Sighting>& all() const { return all_; }
+  const std::vector<VersionAtPosition>& all() const { return all_; }
 
  private:
-  std::vector<Sighting> all_;
+  std::vector<VersionAtPosition> all_;
 };
 
-struct Sightings {
-  Latest spanning;  // Where versions came into force that still held at the boundary.
-  Latest earlier;   // A scan to the boundary can start at these.
+struct Candidates {
+  LatestVersions spanning;  // Versions in force at the boundary, each with where it began.
+  LatestVersions earlier;   // A scan to the boundary can start at these.
 };
 
-Sightings FindSightings(source::Source& source, const SchemaHistory& schemas,
-                        const Position& boundary, std::span<const Cursor> known) {
-  Sightings found;
+Candidates FindCandidates(source::Source& source, const SchemaHistory& schemas,
+                          const Position& boundary, std::span<const Cursor> known) {
+  Candidates found;
   if (!schemas.store().LastVersion(schemas.destination())) return found;
   const uint32_t oldest = source.CreationTime(source.facts().files.front().name);
   const std::set<std::string> orphans = FindOrphans(schemas);
@@ -88,14 +90,14 @@ Sightings FindSightings(source::Source& source, const SchemaHistory& schemas,
   const auto lies_before = [&](const Position& position) {
     return IsOfThisBinlog(position, oldest) && tsdb::LeadsTo(position, boundary);
   };
-  // `since` gives where the version came into force; it held from there to `end`.
+  // `since` gives the position where the version came into force. It held from there to `end`.
   const auto note_span = [&](const std::string& id, const Position& end, const auto& since) {
     if (!IsOfThisBinlog(end, oldest) || !tsdb::LeadsTo(boundary, end)) return;
     const std::optional<Position> start = since(id);
     if (start && tsdb::LeadsTo(*start, boundary)) found.spanning.Add(id, *start);
   };
 
-  Sighting last;
+  VersionAtPosition last;
   schemas.store().VisitVersions(schemas.destination(), {}, [&](const tsdb::VersionRecord& version) {
     if (orphans.contains(version.id)) return;
     tsdb::Origin origin = tsdb::OriginOf(version);
@@ -117,17 +119,18 @@ Sightings FindSightings(source::Source& source, const SchemaHistory& schemas,
 
 }  // namespace
 
-std::optional<Route> FindRoute(source::Source& source, const SchemaHistory& schemas,
-                               const Position& boundary, std::span<const Cursor> known) {
+std::optional<ReplayPlan> PlanReplay(source::Source& source, const SchemaHistory& schemas,
+                                     const Position& boundary, std::span<const Cursor> known) {
   source.Check({boundary});
-  const Sightings found = FindSightings(source, schemas, boundary, known);
-  const std::vector<Sighting>& spanning = found.spanning.all();
-  const std::vector<Sighting>& earlier = found.earlier.all();
+  const Candidates found = FindCandidates(source, schemas, boundary, known);
+  const std::vector<VersionAtPosition>& spanning = found.spanning.all();
+  const std::vector<VersionAtPosition>& earlier = found.earlier.all();
   for (size_t tries = 0; tries < std::min(kMostTries, spanning.size() + earlier.size()); ++tries) {
     try {
-      if (tries < spanning.size()) return Route{schemas.Open(spanning[tries].version)};
-      const Sighting& start = earlier[tries - spanning.size()];
-      return Route{schemas.Open(start.version), source::ReadDdl(source, start.position, boundary)};
+      if (tries < spanning.size()) return ReplayPlan{schemas.Open(spanning[tries].version)};
+      const VersionAtPosition& start = earlier[tries - spanning.size()];
+      return ReplayPlan{schemas.Open(start.version),
+                        source::ReadDdl(source, start.position, boundary)};
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kRefused && error.kind() != ErrorKind::kCorrupt) throw;
     }

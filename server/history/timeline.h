@@ -9,14 +9,15 @@
 
 namespace millrace::history {
 
-// A stored version, and the DDL that the binlog has between it and some boundary.
-struct Route {
+// ReplayPlan is a stored version, and the binlog's DDL that leads from it to some boundary.
+struct ReplayPlan {
   tsdb::History from;
   std::vector<source::LoggedDdl> steps;
 };
 
-// How our history reaches `boundary`, if it does. Throws kRefused unless the source has that.
-std::optional<Route> FindRoute(source::Source& source, const SchemaHistory& schemas,
-                               const Position& boundary, std::span<const Cursor> known);
+// Finds how our history reaches `boundary`, if it does. Throws kRefused if the source's binlog
+// lacks that boundary.
+std::optional<ReplayPlan> PlanReplay(source::Source& source, const SchemaHistory& schemas,
+                                     const Position& boundary, std::span<const Cursor> known);
 
 }  // namespace millrace::history

@@ -49,7 +49,7 @@ Greeting ParseGreeting(std::string_view packet) {
   in.Skip(16);  // Character set, status, further capabilities, seed length, reserved.
   seed += in.Bytes(kSeedSize - 8);
   in.Skip(1);
-  // With any other default, the server asks for the account's plugin afterwards.
+  // If the server's default is another plugin, it asks for the account's own plugin later.
   const std::string_view plugin = in.rest().starts_with(kCachingSha2) ? kCachingSha2 : kNative;
   return {(capabilities & kTls) != 0, {std::string(plugin), seed}};
 }
@@ -87,7 +87,7 @@ std::string Encrypt(std::string_view public_key_pem, std::string_view text) {
   return encrypted;
 }
 
-// The server has no cached hash yet, and needs the password itself.
+// caching_sha2_password needs the password itself until the server has cached its hash.
 void SendPassword(PacketChannel& channel, const Challenge& challenge, const std::string& password,
                   bool tls) {
   const std::string terminated = password + '\0';
@@ -128,9 +128,9 @@ void Authenticate(PacketChannel& channel, Challenge challenge,
   Fail(ErrorKind::kCorrupt, "the login does not end");
 }
 
-// The servers whose TLS has lately not matched ours, as that of early MySQL 5.7 never does. A
-// server counts each failed handshake, and blocks a host after max_connect_errors of them with no
-// login in between. So a wrong password must not bring a new handshake with each retry.
+// TlsMismatches remembers the servers whose TLS handshake has failed lately, as that of early MySQL
+// 5.7 always does. A server blocks a host after max_connect_errors failed handshakes with no login
+// in between, so the retries after a wrong password must not each try TLS again.
 class TlsMismatches {
  public:
   void Add(const config::MysqlSettings& settings) {
@@ -159,7 +159,7 @@ std::unique_ptr<PacketChannel> LogInWith(TlsMode mode, const config::MysqlSettin
                                          const std::stop_token& stop) {
   auto channel = std::make_unique<PacketChannel>(settings.host, settings.port, stop);
   const Greeting greeting = ParseGreeting(channel->Read());
-  // Bytes that came before TLS must not be read as if it had carried them.
+  // Otherwise bytes that came in plaintext would later be read as if TLS had protected them.
   if (channel->HasBufferedBytes()) Fail(ErrorKind::kCorrupt, "bytes follow the server's greeting");
   if (mode >= TlsMode::kRequired && !greeting.offers_tls) {
     Fail(ErrorKind::kRefused,
@@ -181,7 +181,7 @@ std::unique_ptr<PacketChannel> LogIn(const config::MysqlSettings& settings,
                                      const std::stop_token& stop) {
   if (settings.tls.mode != TlsMode::kPreferred) return LogInWith(settings.tls.mode, settings, stop);
   static TlsMismatches mismatches;
-  // One failure may be a cut connection, which is no reason to give up TLS.
+  // A single failure may be only a cut connection, which is no reason to give up TLS.
   for (int attempt = 1; !mismatches.Has(settings); ++attempt) {
     try {
       return LogInWith(TlsMode::kPreferred, settings, stop);

@@ -8,9 +8,10 @@
 
 namespace millrace::mysql {
 
-// Connects, starts TLS as the mode asks, and logs in with mysql_native_password or
-// caching_sha2_password. Only the mode PREFERRED ever goes on without TLS: if the server
-// offers none, or the handshake fails twice.
+// LogIn connects, starts TLS as the SSL mode asks, and logs in with mysql_native_password or
+// caching_sha2_password. The mode PREFERRED goes on in plaintext if the server offers no TLS or the
+// handshake fails twice; stricter modes never do. It throws what PacketChannel throws, or kRefused
+// if the server's TLS or the account's plugin does not suit.
 std::unique_ptr<PacketChannel> LogIn(const config::MysqlSettings& settings,
                                      const std::stop_token& stop);
 

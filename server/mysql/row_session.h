@@ -12,8 +12,7 @@
 
 namespace millrace::mysql {
 
-// These options give a read-only session whose values come in the form that rows/selected.h
-// decodes.
+// These options give a read-only session, with values in the form that rows/selected.h decodes.
 inline constexpr SessionOptions kReadRows{.sql_mode = "ALLOW_INVALID_DATES",
                                           .utc = true,
                                           .binary_results = true,
@@ -32,8 +31,7 @@ class RowSession final : public tsdb::SqlSession {
              const SessionOptions& options = kReadRows);
 
   std::vector<Row> Query(const std::string& sql) override;
-  // `visit` gets each row as the text protocol encodes it. If it returns false, the rest is
-  // dropped.
+  // `visit` gets each row in the text protocol's encoding, and returns false to drop the rest.
   void Scan(const std::string& sql, const std::function<bool(std::string_view row)>& visit);
   std::string Value(const std::string& expression) {
     return Query("SELECT " + expression).at(0).at(0);
@@ -58,12 +56,10 @@ class RowSession final : public tsdb::SqlSession {
   uint32_t version_ = 0;
 };
 
-// Splits a row from Scan into its values, which point into `row`. Throws kCorrupt if it is
-// malformed.
+// Splits a row from Scan into values that point into it. Throws kCorrupt if it is malformed.
 std::vector<std::optional<std::string_view>> ValuesOf(std::string_view row);
 
-// Returns the error's text, or only its code if the text may quote a row or a value in the
-// statement.
+// Returns the error's text, or only its code if the text may quote a row or a literal.
 std::string WithoutValues(const ServerError& error);
 
 }  // namespace millrace::mysql

@@ -5,22 +5,22 @@ namespace {
 
 struct Diagnosis {
   Cause cause;
-  std::string_view cure;  // Empty for the errors that heal by themselves.
+  std::string_view cure;  // Empty if the error may go away by itself.
 };
 
 Diagnosis Diagnose(int code) {
   switch (code) {
     case 1045:  // Access denied.
     case 1130:  // Host not allowed.
-    case 1524:  // Plugin not loaded, which an account that does not exist can get too.
+    case 1524:  // Plugin not loaded. An account that does not exist can get this too.
     case 1862:  // Password expired.
     case 3118:  // Account locked.
       return {Cause::kAccess,
               "check the account's name, password and host, whether it requires TLS, and that it "
               "has REPLICATION SLAVE"};
-    case 1044:
-    case 1142:
-    case 1227:
+    case 1044:  // No access to the database.
+    case 1142:  // No access to the table.
+    case 1227:  // A privilege is missing.
       return {Cause::kAccess,
               "run GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* for the account"};
     case 3159:

@@ -6,15 +6,17 @@
 
 namespace millrace::mysql {
 
-// An error that MySQL or its client library reported. It is kRefused where waiting will not help.
+// ServerError is an error that MySQL or its client library has reported. Its kind is kRefused if
+// Millrace knows a cure, which the text then names, and kUnavailable otherwise.
 class ServerError : public Error {
  public:
   ServerError(int code, std::string_view message);
 
   int code() const { return code_; }
-  // Without the cure, which is one for a source.
+  // The text without the cure, since the cure is worded for a source and may not suit other
+  // servers.
   std::string_view reason() const { return {what(), reason_size_}; }
-  // It speaks of the connection or of the server's state, not of the statement.
+  // Whether the connection or the server's state is at fault, rather than the statement.
   bool transient() const;
 
  private:

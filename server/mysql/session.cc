@@ -5,20 +5,23 @@
 namespace millrace::mysql {
 namespace {
 
-// Errors are in English, since some are cut at a phrase to keep row values out of the log.
+// Errors must be in English, since Millrace cuts some at a known phrase to keep row values out of
+// the log.
 constexpr std::string_view kBehaviour =
     "autocommit = 1, completion_type = 'NO_CHAIN', foreign_key_checks = 1, unique_checks = 1, "
     "sql_auto_is_null = 0, sql_quote_show_create = 1, div_precision_increment = 4, "
     "lc_messages = 'en_US', lc_time_names = 'en_US'";
 
-// A session may idle while another one works, and a dump waits for a slow consumer.
+// The timeouts are long, since a session may idle while another works, and a dump waits for a slow
+// consumer.
 constexpr std::string_view kLimits =
     "sql_safe_updates = 0, sql_select_limit = 18446744073709551615, "
     "max_join_size = 18446744073709551615, sql_big_selects = 1, wait_timeout = 86400, "
     "net_read_timeout = 600, net_write_timeout = 600";
 
-// Each product runs only its own comments, from the version that they name. A secondary engine may
-// be behind the binlog, and a generated key is in the rows even where the server would hide it.
+// A server runs a versioned comment only if it is that product, at that version or later. A
+// secondary engine is turned off since it may lag behind the binlog. A generated invisible primary
+// key is shown since the binlog's rows include it.
 constexpr std::string_view kByVersion =
     "/*!50708 , max_execution_time = 0 */ /*!80013 , use_secondary_engine = OFF */ "
     "/*!80030 , show_gipk_in_create_table_and_information_schema = ON */ "

@@ -6,12 +6,12 @@
 
 namespace millrace::mysql {
 
-// The ways in which our sessions differ from each other.
+// SessionOptions lists the ways in which Millrace's SQL sessions differ from each other.
 struct SessionOptions {
   // Never empty, since MariaDB may read an empty string as NULL.
   std::string_view sql_mode = "NO_ENGINE_SUBSTITUTION";
-  // For sessions that read or write row values. The others keep the server's zone, which is that
-  // of the times in Canal's tables and of an operator's probe statement.
+  // Set this to read or write row values. Other sessions keep the server's time zone, because the
+  // times in Canal's tables and an operator's probe statement assume it.
   bool utc = false;
   bool binary_results = false;  // Text comes in its column's character set.
   bool read_committed = false;  // Otherwise REPEATABLE READ.
@@ -21,12 +21,12 @@ struct SessionOptions {
   int sort_bytes = 1024;       // How much of a value counts in ORDER BY.
 };
 
-// The statements that every session starts with: its variables, and its kind of transactions. They
-// override what the server's global settings and init_connect would give it, need no privilege, and
-// suit each version of MySQL and MariaDB.
+// Returns the two statements that every session starts with: one sets its variables, and the other
+// its kind of transactions. They override the server's global settings and init_connect, need no
+// privilege, and work on every supported version of MySQL and MariaDB.
 std::array<std::string, 2> SessionSetUp(const SessionOptions& options);
 
-// What stands for the server_uuid that MariaDB lacks.
+// MariaDB has no server_uuid, so Millrace uses this in its place.
 inline std::string MariaDbIdentity(const std::string& server_id) { return "mariadb-" + server_id; }
 
 }  // namespace millrace::mysql

@@ -17,8 +17,7 @@ namespace {
 
 constexpr int kConnectSeconds = 10;
 
-// The connector cannot be interrupted, so a stop leaves `call` running. It must own what it
-// touches.
+// A stop cannot interrupt the connector, and leaves `call` running. So it must own what it touches.
 template <typename Call>
 auto CallConnector(const std::stop_token& stop, Call call) try {
   return CallCancellable(stop, std::move(call));
@@ -40,8 +39,7 @@ std::shared_ptr<sql::Connection> Connect(sql::Driver& driver, const config::Mysq
   options["OPT_CONNECT_TIMEOUT"] = kConnectSeconds;
   options["OPT_READ_TIMEOUT"] = static_cast<int>(settings.reply_timeout.count());
   options["OPT_WRITE_TIMEOUT"] = static_cast<int>(settings.reply_timeout.count());
-  // This runs before the connector's own queries, which could fail under the server's default
-  // limits.
+  // This runs before the connector's own queries, which the server's default limits could break.
   options["preInit"] = sql::SQLString(first_statement);
   options["OPT_LOCAL_INFILE"] = 0;
   if (statements == Statements::kMany) {

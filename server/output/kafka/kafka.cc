@@ -12,13 +12,15 @@
 namespace millrace::output::kafka {
 namespace {
 
-constexpr int kLookMs = 200;
-constexpr size_t kRecordOverhead = 256;  // Its headers and those of its batch.
-// Well below the time after which a broker forgets a producer, which is a day by default.
+constexpr int kPollMs = 200;
+constexpr size_t kRecordOverhead = 256;  // Room for a record's headers and those of its batch.
+// This is well below the time after which a broker forgets a producer, a day by default.
 constexpr std::chrono::minutes kSurelyRemembered{1};
-// A transaction that follows another at once is held up for 20 ms, so each takes what comes.
+// Kafka delays a transaction by 20 ms if it directly follows another, so under load each stays open
+// this long to gather records.
 constexpr std::chrono::milliseconds kTransactionAge{100};
-// One that has taken this much by then carries a backlog, for which pace counts more than delay.
+// A transaction of this size means a backlog. Throughput then matters more than delay, so it stays
+// open longer.
 constexpr size_t kBacklogBytes = size_t{4} << 20;
 constexpr std::chrono::milliseconds kBacklogTransactionAge{500};
 
@@ -49,8 +51,10 @@ std::string_view WayOut(rd_kafka_resp_err_t error) {
   }
 }
 
-// librdkafka rides out outages itself, in order. With a fence name, records count as confirmed once
-// their transaction has committed: at the first wait that finds it all stored, or when it is due.
+// KafkaProducer sends records through librdkafka, which retries through outages and keeps their
+// order. Its threads and failures are those of any Producer; librdkafka's callbacks run inside its
+// calls. With a fence name, records are confirmed only when their transaction commits: at the first
+// wait that finds all of them stored, or when the transaction is due.
 class KafkaProducer : public Producer {
  public:
   KafkaProducer(const Settings& settings, const ProducerContext& context)
@@ -61,14 +65,14 @@ class KafkaProducer : public Producer {
             std::min({settings.batch_bytes, settings.request_bytes, context.batch_bytes})) {
     Create(settings);
     const rd_kafka_metadata_t* brokers = nullptr;
-    while (rd_kafka_metadata(handle_.get(), 0, nullptr, &brokers, kLookMs * 5)) {
+    while (rd_kafka_metadata(handle_.get(), 0, nullptr, &brokers, kPollMs * 5)) {
       Wait();
       if (!login_problem_.empty()) Fail(ErrorKind::kUnavailable, "{}", login_problem_);
     }
     rd_kafka_metadata_destroy(brokers);
     if (!is_fenced_) return;
     Wait();
-    Persist([this] { return rd_kafka_init_transactions(handle_.get(), kLookMs); });
+    RetryUntilDone([this] { return rd_kafka_init_transactions(handle_.get(), kPollMs); });
   }
 
   ~KafkaProducer() override {
@@ -78,19 +82,19 @@ class KafkaProducer : public Producer {
 
   void Send(const Record& record) override {
     if (is_fenced_ && !transaction_) {
-      Persist([this] { return rd_kafka_begin_transaction(handle_.get()); });
+      RetryUntilDone([this] { return rd_kafka_begin_transaction(handle_.get()); });
       transaction_ = Transaction{Clock::now()};
     }
     if (transaction_) transaction_->bytes += record.body.size();
     Topic& topic = TopicNamed(record.topic);
-    Lane& lane = topic.lanes[record.partition];
-    const Outgoing outgoing{record, topic.handle.get(), &lane, confirmations_.Add()};
+    PartitionQueue& queue = topic.queues[record.partition];
+    const Outgoing outgoing{record, topic.handle.get(), &queue, confirmations_.Add()};
     const Clock::time_point now = Clock::now();
-    const bool is_remembered = now < std::exchange(lane.remembered_until, now + kSurelyRemembered);
-    if (lane.is_opening) return lane.held.push_back(outgoing);
+    const bool is_remembered = now < std::exchange(queue.remembered_until, now + kSurelyRemembered);
+    if (queue.is_opening) return queue.held.push_back(outgoing);
     if (!is_remembered) {
-      lane.is_opening = true;
-      openers_[outgoing.number] = &lane;
+      queue.is_opening = true;
+      openers_[outgoing.number] = &queue;
     }
     Produce(outgoing);
   }
@@ -123,27 +127,28 @@ class KafkaProducer : public Producer {
     }
   };
 
-  struct Lane;
+  struct PartitionQueue;
 
   struct Outgoing {
     Record record;
     rd_kafka_topic_t* topic;
-    Lane* lane;
+    PartitionQueue* queue;
     uint64_t number;
   };
 
-  // The way to one partition. A broker takes any sequence number from a producer that it does not
-  // know, so a batch could land after a refused one. Hence one record opens the lane alone.
-  struct Lane {
+  // PartitionQueue tracks the records for one partition. A broker accepts any sequence number from
+  // a producer that it does not know, so a later batch could land after a refused one. The first
+  // record therefore opens the queue alone, and the rest are held until it is stored.
+  struct PartitionQueue {
     Clock::time_point remembered_until = Clock::time_point::min();
     bool is_opening = false;
     std::vector<Outgoing> held;
-    size_t queued_bytes = 0;  // Produced, and without a report.
+    size_t queued_bytes = 0;  // Given to librdkafka, and not yet reported as delivered.
   };
 
   struct Topic {
     std::unique_ptr<rd_kafka_topic_t, Destroy<rd_kafka_topic_destroy>> handle;
-    std::map<uint32_t, Lane> lanes;
+    std::map<uint32_t, PartitionQueue> queues;
   };
 
   struct Refusal {
@@ -162,7 +167,8 @@ class KafkaProducer : public Producer {
                                                      {"queue.buffering.max.messages", "10000000"},
                                                      {"queue.buffering.max.kbytes", "2147483647"}};
     for (const auto& [name, value] : settings.properties) properties[name] = value;
-    // A wait flushes, but for a backlog. librdkafka spins through a linger's last millisecond.
+    // A long linger adds no delay, since AwaitReports flushes unless there is a backlog. A short
+    // one would cost CPU, since librdkafka spins through a linger's last millisecond.
     properties["linger.ms"] = "100";
     properties["message.max.bytes"] = std::to_string(settings.request_bytes);
     properties["batch.size"] = std::to_string(std::max<size_t>(1, batch_bytes_));
@@ -174,7 +180,8 @@ class KafkaProducer : public Producer {
       properties["message.timeout.ms"] = "0";
       properties["enable.gapless.guarantee"] = "true";
     } else {
-      // A retry could land behind a later batch unnoticed. A failure has all sent again in order.
+      // A retry could land after a later batch unnoticed. Fail instead, so that a new producer
+      // sends everything again in order.
       properties["message.timeout.ms"] = "0";
       properties["max.in.flight"] = "1";
       properties["retries"] = "0";
@@ -239,7 +246,7 @@ class KafkaProducer : public Producer {
         RD_KAFKA_VTYPE_VALUE, record.body.data(), record.body.size(), RD_KAFKA_VTYPE_HEADERS,
         headers, RD_KAFKA_VTYPE_OPAQUE, number, RD_KAFKA_VTYPE_END);
     if (error == RD_KAFKA_RESP_ERR_NO_ERROR)
-      return SetQueued(*outgoing.lane, outgoing.lane->queued_bytes + record.body.size());
+      return SetQueued(*outgoing.queue, outgoing.queue->queued_bytes + record.body.size());
     rd_kafka_headers_destroy(headers);
     rd_kafka_poll(handle_.get(), 0);
     NoteRefusal(error, record.topic, partition, record.body.size());
@@ -248,22 +255,22 @@ class KafkaProducer : public Producer {
 
   void ReleaseHeld() {
     ThrowAnyFailure();
-    for (Lane* lane : std::exchange(opened_, {})) {
-      lane->is_opening = false;
-      for (const Outgoing& outgoing : std::exchange(lane->held, {})) Produce(outgoing);
+    for (PartitionQueue* queue : std::exchange(opened_, {})) {
+      queue->is_opening = false;
+      for (const Outgoing& outgoing : std::exchange(queue->held, {})) Produce(outgoing);
     }
   }
 
-  void SetQueued(Lane& lane, size_t bytes) {
-    if (lane.queued_bytes > batch_bytes_) --full_lanes_;
-    lane.queued_bytes = bytes;
-    if (bytes > batch_bytes_) ++full_lanes_;
+  void SetQueued(PartitionQueue& queue, size_t bytes) {
+    if (queue.queued_bytes > batch_bytes_) --full_queues_;
+    queue.queued_bytes = bytes;
+    if (bytes > batch_bytes_) ++full_queues_;
   }
 
-  // librdkafka spins for as long as a flush finds batches that cannot go yet. So there is none
-  // while some lane holds a full batch, which goes by itself.
+  // librdkafka spins for as long as a flush finds batches that cannot be sent yet. So this does not
+  // flush while some partition has a full batch, which librdkafka sends without being asked.
   void AwaitReports(int milliseconds) {
-    if (full_lanes_ > 0) {
+    if (full_queues_ > 0) {
       rd_kafka_poll(handle_.get(), milliseconds);
     } else {
       rd_kafka_flush(handle_.get(), milliseconds);
@@ -272,10 +279,10 @@ class KafkaProducer : public Producer {
 
   void Commit() {
     for (ReleaseHeld(); !confirmations_.complete(); ReleaseHeld()) {
-      AwaitReports(kLookMs);
+      AwaitReports(kPollMs);
       if (!confirmations_.complete()) Wait();
     }
-    Persist([this] { return rd_kafka_commit_transaction(handle_.get(), kLookMs); });
+    RetryUntilDone([this] { return rd_kafka_commit_transaction(handle_.get(), kPollMs); });
     transaction_.reset();
     committed_ = confirmations_.count();
   }
@@ -283,7 +290,7 @@ class KafkaProducer : public Producer {
   void OnError(int error, std::string_view reason) {
     if (error == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) return;
     lacks_thread_ |= error == RD_KAFKA_RESP_ERR__CRIT_SYS_RESOURCE;
-    // The durations at its end would make each repeat news.
+    // Cuts off the durations at the end, which would make each repeat look like a new problem.
     problem_ = reason.substr(0, reason.rfind(" (after "));
     if (error == RD_KAFKA_RESP_ERR__SSL) {
       login_problem_ = problem_ +
@@ -291,7 +298,7 @@ class KafkaProducer : public Producer {
                        "host names in the broker's certificate";
     } else if (error == RD_KAFKA_RESP_ERR__AUTHENTICATION) {
       login_problem_ = problem_ + "; see kafka.sasl.mechanism and kafka.sasl.jaas.config";
-      // Until 2.6.1 it sends its nonce twice, which Kafka 4 takes for a wrong password.
+      // Before 2.6.1, librdkafka sends its nonce twice, which Kafka 4 takes for a wrong password.
       constexpr int kFirstWithSoundScram = 0x02060100;
       if (reason.find("SCRAM") != std::string_view::npos &&
           rd_kafka_version() < kFirstWithSoundScram) {
@@ -305,44 +312,45 @@ class KafkaProducer : public Producer {
     if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR)
       return NoteRefusal(message.err, rd_kafka_topic_name(message.rkt), message.partition,
                          message.len);
-    Lane& lane = TopicNamed(rd_kafka_topic_name(message.rkt)).lanes[message.partition];
-    SetQueued(lane, lane.queued_bytes - message.len);
+    PartitionQueue& queue = TopicNamed(rd_kafka_topic_name(message.rkt)).queues[message.partition];
+    SetQueued(queue, queue.queued_bytes - message.len);
     const auto number = reinterpret_cast<uint64_t>(message._private);
     confirmations_.Confirm(number);
     if (const auto opener = openers_.extract(number)) opened_.push_back(opener.mapped());
     problem_.clear();
   }
 
-  // Keeps the one that tells most: records that were only purged followed another's failure.
+  // Keeps the most telling refusal. A record that was only purged failed because another one did.
   void NoteRefusal(rd_kafka_resp_err_t error, std::string_view topic, int32_t partition,
                    size_t bytes) {
     met_fence_ |= MeansFenced(error);
-    const auto is_sequel = [](rd_kafka_resp_err_t code) {
+    const auto is_secondary = [](rd_kafka_resp_err_t code) {
       return code == RD_KAFKA_RESP_ERR__PURGE_QUEUE || code == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT ||
              code == RD_KAFKA_RESP_ERR__FATAL || code == RD_KAFKA_RESP_ERR__STATE;
     };
-    if (!refusal_ || (is_sequel(refusal_->error) && !is_sequel(error)) ||
+    if (!refusal_ || (is_secondary(refusal_->error) && !is_secondary(error)) ||
         (error == refusal_->error && topic == refusal_->topic && bytes > refusal_->bytes)) {
       refusal_ = {error, std::string(topic), partition, bytes};
     }
   }
 
-  void ThrowAnyFailure(const char* last_word = nullptr) {
-    // It does not try again to start a broker's thread, so only a new producer can.
+  void ThrowAnyFailure(const char* fallback_reason = nullptr) {
+    // librdkafka never tries again to start a broker's thread, so only a new producer can recover.
     if (lacks_thread_)
       FailToStartThread(std::make_error_code(std::errc::resource_unavailable_try_again));
-    // It also keeps the certificates that it was made with.
+    // librdkafka never reloads certificates either, so renewed ones need a new producer too.
     if (!problem_.empty() && (settings_.trusted_certificates.Get() != trusted_ ||
                               settings_.identity.Get() != identity_)) {
       Fail(ErrorKind::kUnavailable, "Kafka: {}; connecting with the renewed key store", problem_);
     }
     std::array<char, 512> fatal{};
     const rd_kafka_resp_err_t end = rd_kafka_fatal_error(handle_.get(), fatal.data(), fatal.size());
-    if (end == RD_KAFKA_RESP_ERR_NO_ERROR && !refusal_ && last_word == nullptr) return;
-    if (!refusal_) rd_kafka_poll(handle_.get(), kLookMs);
+    if (end == RD_KAFKA_RESP_ERR_NO_ERROR && !refusal_ && fallback_reason == nullptr) return;
+    if (!refusal_) rd_kafka_poll(handle_.get(), kPollMs);
     if (is_fenced_ && (met_fence_ || MeansFenced(end)))
       throw Fenced("Kafka has fenced this producer");
-    if (!refusal_) Fail(ErrorKind::kUnavailable, "Kafka: {}", last_word ? last_word : fatal.data());
+    if (!refusal_)
+      Fail(ErrorKind::kUnavailable, "Kafka: {}", fallback_reason ? fallback_reason : fatal.data());
     const auto& [error, topic, partition, bytes] = *refusal_;
     if (error == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
         error == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE)
@@ -358,7 +366,7 @@ class KafkaProducer : public Producer {
   }
 
   template <typename Call>
-  void Persist(const Call& call) {
+  void RetryUntilDone(const Call& call) {
     while (const Failure failure{call()}) {
       met_fence_ |= MeansFenced(rd_kafka_error_code(failure.get()));
       if (!rd_kafka_error_is_retriable(failure.get()))
@@ -377,13 +385,13 @@ class KafkaProducer : public Producer {
   bool met_fence_ = false;
   bool lacks_thread_ = false;
   uint64_t committed_ = 0;
-  size_t full_lanes_ = 0;
+  size_t full_queues_ = 0;
   Confirmations confirmations_;
   std::optional<Refusal> refusal_;
   std::string problem_;
   std::string login_problem_;
-  std::map<uint64_t, Lane*> openers_;  // By the number of the record that opens it.
-  std::vector<Lane*> opened_;
+  std::map<uint64_t, PartitionQueue*> openers_;  // By the number of the opening record.
+  std::vector<PartitionQueue*> opened_;
   std::unique_ptr<rd_kafka_t, Destroy<rd_kafka_destroy>> handle_;
   std::map<std::string, Topic, std::less<>> topics_;
 };
