@@ -26,7 +26,7 @@ ListeningSocket Listen(const std::string& address, uint16_t port, std::string_vi
       acceptor.set_option(asio::ip::v6_only(false));
     }
   } else {
-    // Java clients try a name's IPv4 address.
+    // Prefer the name's IPv4 address, because that is the one that Java clients try.
     using Resolver = asio::ip::tcp::resolver;
     const auto found = Resolver(io).resolve(address, std::to_string(port), Resolver::passive);
     const auto v4 = std::find_if(found.begin(), found.end(), [](const auto& entry) {

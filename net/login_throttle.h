@@ -9,13 +9,13 @@
 
 namespace millrace::net {
 
-// Slows the logins from an address that has failed lately. Good ones wait too, or a quick answer
-// would tell them apart. Any thread may call.
+// LoginThrottle delays the logins from an address that has failed lately. Correct logins wait too,
+// or a quick answer would give a right guess away. Each port has one, and any thread may call it.
 class LoginThrottle {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // How long the answer to this login has to wait.
+  // Records a login, and returns how long the caller must delay its answer.
   std::chrono::milliseconds Delay(const std::string& address, bool failed, Clock::time_point now) {
     const MutexLock lock(mutex_);
     if (now >= sweep_at_) {

@@ -7,15 +7,15 @@
 
 namespace millrace::net {
 
-// A password or certificate that is either fixed, or comes from a file that may be rewritten while
-// the process runs. Ask for it at each connection. Any thread may call.
+// Reloadable holds a password or certificate that is either fixed, or comes from a file that may be
+// rewritten while the process runs. Call Get for each new connection, from any thread.
 template <typename T>
 class Reloadable {
  public:
   Reloadable() = default;
   template <std::convertible_to<T> Value>
   Reloadable(const Value& value) : fixed_(value) {}
-  // `read` gives the file's present value, and does not fail.
+  // `read` returns the file's current value. It must be thread-safe, and must not throw.
   Reloadable(std::string path, std::function<T()> read)
       : path_(std::move(path)), read_(std::move(read)) {}
 

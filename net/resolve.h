@@ -10,8 +10,8 @@
 
 namespace millrace::net {
 
-// The addresses of a host; none if it fails, with the cause in `error`. Throws kCancelled as soon
-// as `stop` is requested.
+// Resolve returns the addresses of a host. If that fails, it returns none and sets `error`. It
+// throws kCancelled as soon as `stop` is requested.
 std::vector<boost::asio::ip::tcp::endpoint> Resolve(const std::string& host, uint16_t port,
                                                     const std::stop_token& stop,
                                                     boost::system::error_code& error);

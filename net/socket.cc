@@ -21,6 +21,16 @@ namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
 
+namespace {
+
+constexpr ErrorType kUnreachable{ErrorKind::kUnavailable, Cause::kSourceUnreachable};
+
+void FailIfLost(const error_code& error) {
+  if (error) Fail(kUnreachable, "lost the connection: {}", error.message());
+}
+
+}  // namespace
+
 struct Socket::State {
   struct Interrupt {
     asio::io_context* io;
@@ -43,7 +53,7 @@ struct Socket::State {
       });
       io.run_for(timeout);
       if (result) return *result;
-      // The handler has to run before its captures go.
+      // Abort the operation and run its handler now, while `result` still exists.
       socket.close(ignored);
       while (!result) {
         io.restart();
@@ -51,8 +61,7 @@ struct Socket::State {
       }
     }
     if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
-    Fail({ErrorKind::kUnavailable, Cause::kSourceUnreachable}, "the server was silent for {} ms",
-         timeout.count());
+    Fail(kUnreachable, "the server was silent for {} ms", timeout.count());
   }
 
   asio::io_context io{1};
@@ -76,10 +85,7 @@ Socket::Socket(const std::string& host, uint16_t port, std::stop_token stop)
   }
   if (!error) state_->peer_address = state_->socket.remote_endpoint(error).address().to_string();
   if (!error) state_->socket.set_option(tcp::no_delay(true), error);
-  if (error) {
-    Fail({ErrorKind::kUnavailable, Cause::kSourceUnreachable}, "cannot connect to {}:{}: {}", host,
-         port, error.message());
-  }
+  if (error) Fail(kUnreachable, "cannot connect to {}:{}: {}", host, port, error.message());
 }
 
 Socket::~Socket() = default;
@@ -106,9 +112,7 @@ size_t Socket::ReadSome(char* out, size_t size, std::chrono::milliseconds timeou
     if (state_->tls) return state_->tls->async_read_some(asio::buffer(out, size), done);
     state_->socket.async_read_some(asio::buffer(out, size), done);
   });
-  if (error)
-    Fail({ErrorKind::kUnavailable, Cause::kSourceUnreachable}, "lost the connection: {}",
-         error.message());
+  FailIfLost(error);
   return state_->transferred;
 }
 
@@ -137,9 +141,7 @@ size_t Socket::TryReadSome(char* out, size_t size, std::chrono::milliseconds wai
     state.io.run_one();
   }
   if (state.stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
-  if (*result && *result != asio::error::operation_aborted)
-    Fail({ErrorKind::kUnavailable, Cause::kSourceUnreachable}, "lost the connection: {}",
-         result->message());
+  if (*result != asio::error::operation_aborted) FailIfLost(*result);
   return count;
 }
 
@@ -148,9 +150,7 @@ void Socket::Write(std::string_view bytes) {
     if (state_->tls) return asio::async_write(*state_->tls, asio::buffer(bytes), done);
     asio::async_write(state_->socket, asio::buffer(bytes), done);
   });
-  if (error)
-    Fail({ErrorKind::kUnavailable, Cause::kSourceUnreachable}, "lost the connection: {}",
-         error.message());
+  FailIfLost(error);
 }
 
 void Socket::Close() { state_->socket.close(state_->ignored); }

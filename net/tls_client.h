@@ -8,9 +8,9 @@
 
 namespace millrace::net {
 
-// Both throw kInvalid.
+// These functions set up the client's side of TLS. Both throw kInvalid.
 boost::asio::ssl::context ClientContext(const TlsSettings& tls);
-// Sends the name in the handshake, and checks the certificate against it if the mode says so.
+// Sets `host` as the name to send (SNI) and, for kVerifyIdentity, to find in the certificate.
 void NameServer(SSL* handle, const TlsSettings& tls, const std::string& host);
 
 }  // namespace millrace::net

@@ -36,7 +36,7 @@ std::shared_ptr<SSL_CTX> ServerContext(const KeyAndCertificates& identity) {
                            : SSL_CTX_add1_chain_cert(context, next.get()) == 1;
     if (!taken) FailTls(ErrorKind::kInvalid, "cannot use the server's certificate");
   }
-  ERR_clear_error();  // The chain's end counts as one.
+  ERR_clear_error();  // OpenSSL records reaching the chain's end as an error.
   const std::shared_ptr<EVP_PKEY> key(
       PEM_read_bio_PrivateKey(Reading(identity.key).get(), nullptr, nullptr, nullptr),
       &EVP_PKEY_free);

@@ -12,8 +12,8 @@ struct ssl_ctx_st;
 
 namespace millrace::net {
 
-// What the connections of one port share. TLS 1.2 and 1.3. Each new connection gets the identity
-// as it is then.
+// TlsContext holds a port's key and certificates, for TLS 1.2 and 1.3. The port's server owns it,
+// and any thread may use it. Each new connection gets the current identity, so renewals take hold.
 class TlsContext {
  public:
   explicit TlsContext(TlsIdentity identity);  // Throws kInvalid.
@@ -28,14 +28,15 @@ class TlsContext {
   mutable std::shared_ptr<ssl_ctx_st> context_ GUARDED_BY(mutex_);
 };
 
-// The server's side of one TLS connection, with no socket. Throws kCorrupt.
+// TlsFilter is the server's side of one TLS connection. It does no I/O: the connection that owns it
+// passes the bytes in and out, on one thread. It throws kCorrupt if TLS fails.
 class TlsFilter {
  public:
   explicit TlsFilter(const TlsContext& context);
 
-  std::string Open(std::string_view received);  // Gives the text that those bytes complete.
-  void Seal(std::string_view text);             // Only once it is established.
-  std::string TakeOutput();                     // What is to be sent, after either.
+  std::string Open(std::string_view received);  // Decrypts, and returns the text that is complete.
+  void Seal(std::string_view text);             // Encrypts. Text must wait for established().
+  std::string TakeOutput();                     // Returns the bytes to send, after Open or Seal.
   bool established() const;
 
  private:

@@ -12,18 +12,18 @@ struct Distance {
   int64_t seconds = 0;
 };
 
-// Measures positions against one server's binlog as it was last seen. It does no I/O, and takes
-// times in seconds since the epoch.
+// BinlogDistance measures how far positions lag behind one server's binlog, as it was last seen. It
+// does no I/O, and takes times in seconds since the epoch. A SourcePoller owns it, under its mutex.
 class BinlogDistance {
  public:
   void Observe(const std::string& uuid, std::vector<source::BinlogFile> files, int64_t now);
 
   const std::vector<source::BinlogFile>& files() const { return files_; }
-  // To the binlog's end; nothing for a place that is not in it. The seconds count from when the
-  // binlog was first seen beyond the position, so an idle source gives none.
+  // Returns the distance to the binlog's end, or nothing if the position is not in this binlog. The
+  // seconds count from when the binlog was first seen past the position, so an idle source gives 0.
   std::optional<Distance> Behind(const Position& position, int64_t now) const;
   bool HasPurged(const Position& position) const;
-  // The file whose creation closed the position's; empty if that is still written, or is not here.
+  // Returns the file after the position's file; empty if that one is the last, or is not listed.
   std::string NextFile(const Position& position) const;
 
  private:
@@ -36,7 +36,7 @@ class BinlogDistance {
 
   std::string uuid_;
   std::vector<source::BinlogFile> files_;
-  std::deque<Sighting> ends_;  // Each is further on than the one before.
+  std::deque<Sighting> ends_;  // Where the binlog has ended, in ascending order.
 };
 
 }  // namespace millrace::monitor

@@ -16,7 +16,7 @@ constexpr const char* kPagePolicy =
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
-// "user:password"; empty if the header is of another kind.
+// Returns "user:password", or nothing if the Authorization header has another scheme.
 std::string BasicLogin(std::string_view header) {
   constexpr std::string_view kScheme = "basic ";
   if (!EqualsIgnoringCase(header.substr(0, kScheme.size()), kScheme)) return "";
@@ -32,11 +32,11 @@ std::string BasicLogin(std::string_view header) {
 }  // namespace
 
 Monitor::Monitor(net::ListeningSocket socket, const config::ServerSettings& settings,
-                 std::string node, coordinator::ZkClient* zk, Observer::Describe describe)
+                 std::string node, coordinator::ZkClient* zk, Collector::Describe describe)
     : settings_(settings),
       node_(std::move(node)),
       zk_(zk),
-      observer_(std::move(describe)),
+      collector_(std::move(describe)),
       server_(std::move(socket), settings.http_tls,
               [this](const http::Request& request) { return Answer(request); }) {}
 
@@ -50,11 +50,11 @@ http::Response Monitor::Answer(const http::Request& request) {
     return zookeeper_up.value_or(true) ? http::Response{200, "ok\n"}
                                        : http::Response{503, "ZooKeeper is out of reach\n"};
   }
-  // Canal has its metrics at the root too.
+  // Canal serves its metrics at the root too, so only a browser is sent on to the page.
   if (path == "/" && request.accept.find("text/html") != std::string::npos)
     return {.status = 302, .headers = {{"Location", "status"}}};
   if (path == "/" || path == "/metrics")
-    return http::MetricsResponse(SeriesOf(observer_.Look(), zookeeper_up));
+    return http::MetricsResponse(SeriesOf(collector_.Collect(), zookeeper_up));
   if (path == "/status.css") return {200, std::string(kPageCss), "text/css; charset=utf-8"};
   if (path == "/status.js") return {200, std::string(kPageJs), "text/javascript; charset=utf-8"};
   if (path != "/status" && path != "/api/status")
@@ -69,7 +69,7 @@ http::Response Monitor::Answer(const http::Request& request) {
             std::string(kPageHtml),
             "text/html; charset=utf-8",
             {{"Content-Security-Policy", kPagePolicy}}};
-  return {200, StatusJson(node_, observer_.Look(), zk_), "application/json"};
+  return {200, StatusJson(node_, collector_.Collect(), zk_), "application/json"};
 }
 
 bool Monitor::Admits(const http::Request& request) {

@@ -5,16 +5,18 @@
 #include "coordinator/zk_client.h"
 #include "net/login_throttle.h"
 #include "server/http/http_server.h"
-#include "server/monitor/observer.h"
+#include "server/monitor/collector.h"
 
 namespace millrace::monitor {
 
-// Serves metrics, probes, the status API and its page, from construction to destruction.
+// Monitor serves the metrics, the probes, the status API and its page, from construction to
+// destruction. The serve command owns it. Requests run on the HTTP server's threads, and any thread
+// may call SetStopping. The constructor throws kUnavailable if a thread cannot start.
 class Monitor {
  public:
-  // `keeper` is null on a single node. It and `settings` must outlive it.
+  // `zk` is null on a single node. It and `settings` must outlive it.
   Monitor(net::ListeningSocket socket, const config::ServerSettings& settings, std::string node,
-          coordinator::ZkClient* zk, Observer::Describe describe);
+          coordinator::ZkClient* zk, Collector::Describe describe);
 
   void SetStopping() { stopping_ = true; }
 
@@ -27,7 +29,7 @@ class Monitor {
   coordinator::ZkClient* const zk_;
   std::atomic<bool> stopping_ = false;
   net::LoginThrottle logins_;
-  Observer observer_;
+  Collector collector_;
   http::HttpServer server_;
 };
 

@@ -1,4 +1,4 @@
-// Draws /api/status. What the server sends only ever becomes text nodes and attribute values.
+// This script draws /api/status. The server's data becomes text nodes and attributes, never markup.
 
 const REFRESH_MS = 2000;
 const PATIENCE_MS = 8000;
@@ -49,13 +49,13 @@ function bytes(number) {
   return `${(number / 1024 ** power).toFixed(power ? 1 : 0)} ${unit}`;
 }
 
-// One word of a POSIX shell.
+// Quotes text as one word for a POSIX shell.
 const quote = (word) => (/^[\w.:,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 // Cures
 
-// A title, and steps as [advice, command]. No command has --yes, so none moves a cursor past
-// changes unasked.
+// Returns a title, and steps as [advice, command]. No command has --yes, so that pasting one cannot
+// move a cursor past changes.
 function cureOf(name, { cause, reason, clientId }) {
   const check = 'millrace check --conf "$CONF"';
   const on = (action) => `millrace ${action} --conf "$CONF" --destination=${quote(name)}`;
@@ -66,7 +66,7 @@ function cureOf(name, { cause, reason, clientId }) {
     move("now"),
   ];
   const lacking = /(?:purged|lacks) the transactions ([\w:,-]+), which/.exec(reason)?.[1];
-  // Quotes would disarm neither a control character nor a leading dash.
+  // Quoting would not make a control character or a leading dash safe in a command.
   const [, named, at] =
     /`millrace schema set (?!'?-)'?(\P{C}+?)'?(?:`, or leave| --at '([\w.:-]+)'`, and if)/u.exec(
       reason,
@@ -178,7 +178,7 @@ function extreme(pick, values) {
 }
 const sum = (...numbers) => numbers.reduce((total, each) => total + each);
 
-// The figures of several consumers, or of several destinations, as one.
+// Combines the figures of several consumers, or of several destinations.
 const totalOf = (parts) => ({
   rows: extreme(
     sum,
@@ -411,7 +411,7 @@ function problemView(name, problem) {
   );
 }
 
-// Bars that end where each stage stands, on one scale whose right edge is the source's end.
+// Draws a bar up to each stage's position, on one scale whose right edge is the binlog's end.
 function stagesView(stages, source) {
   const leastSpan = 64 * 1024; // A few transactions in flight must not look like a backlog.
   const span = Math.max(leastSpan, ...stages.map((each) => 1.15 * each.lagBytes));
@@ -680,7 +680,7 @@ async function refresh() {
       signal: AbortSignal.timeout(PATIENCE_MS),
     });
     if (answer.status === 401) {
-      // Trying on would slow every login from this address.
+      // Retrying would slow every login from this address.
       showSilence("The login is refused", "Reload the page to log in.");
       return;
     }

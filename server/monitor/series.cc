@@ -14,7 +14,7 @@ using Labels = std::vector<prometheus::ClientMetric::Label>;
 
 class Families {
  public:
-  Labels labels;  // Of all that is added from now on.
+  Labels labels;  // Every metric that is added from now on gets these.
 
   prometheus::ClientMetric& Add(MetricType type, const std::string& name, const char* help,
                                 const Labels& more) {
@@ -64,7 +64,7 @@ void AddCanalsClients(Families& out, const destination::Traffic& traffic) {
   }
 }
 
-// Canal has one buffer for all consumers, so counts are summed, and a delay is the longest.
+// Canal has one buffer for all consumers, so report the sum of their counts and the longest delay.
 void AddCanalsInstance(Families& out, const DestinationView& view) {
   const destination::Report& report = view.report;
   const auto sum = [&report](const auto& of) {
@@ -133,14 +133,16 @@ void AddConsumer(Families& out, const destination::Report& report, int16_t id,
     out.Gauge("millrace_time_to_purge_seconds",
               "Until the source may purge what the consumer still needs.", *view.seconds_to_purge);
   }
-  if (const auto& load = report.consumers.at(id).snapshot) {
+  if (const auto& snapshot = report.consumers.at(id).snapshot) {
     out.Gauge("millrace_snapshot_state", "1 for the state of its latest snapshot.", 1,
-              {{"state", NameOf(load->state)}});
-    out.Gauge("millrace_snapshot_rows", "Rows of that snapshot that are acknowledged.", load->rows);
+              {{"state", NameOf(snapshot->state)}});
+    out.Gauge("millrace_snapshot_rows", "Rows of that snapshot that are acknowledged.",
+              snapshot->rows);
     out.Gauge("millrace_snapshot_expected_rows", "The source's estimate of all its rows.",
-              load->expected_rows);
-    if (load->seconds_left)
-      out.Gauge("millrace_snapshot_time_left_seconds", "At its rate so far.", *load->seconds_left);
+              snapshot->expected_rows);
+    if (snapshot->seconds_left)
+      out.Gauge("millrace_snapshot_time_left_seconds", "At its rate so far.",
+                *snapshot->seconds_left);
   }
   const auto status = report.status.consumers.find(id);
   out.Gauge("millrace_consumer_active", "1 if it has sent a request lately.",

@@ -2,12 +2,12 @@
 
 #include <prometheus/metric_family.h>
 
-#include "server/monitor/observer.h"
+#include "server/monitor/collector.h"
 
 namespace millrace::monitor {
 
-// Canal's series and ours; docs/monitoring.md lists them. `zookeeper_up` is nothing on a single
-// node.
+// SeriesOf returns Canal's metrics and ours, which docs/monitoring.md lists. `zookeeper_up` is
+// absent on a single node.
 std::vector<prometheus::MetricFamily> SeriesOf(const std::vector<DestinationView>& views,
                                                std::optional<bool> zookeeper_up);
 

@@ -39,8 +39,8 @@ Json ConsumerJson(const destination::Report& report, int16_t id, const ConsumerV
                {"rowsAcked", buffer.stats.acked.rows},
                {"stages", Json::array()},
                {"trend", Json::array()}};
-  if (const auto& load = report.consumers.at(id).snapshot)
-    json["snapshot"] = coordinator::SummaryToJson(*load);
+  if (const auto& snapshot = report.consumers.at(id).snapshot)
+    json["snapshot"] = coordinator::SummaryToJson(*snapshot);
   for (const StageView& stage : view.stages) json["stages"].push_back(StageJson(stage));
   for (const TrendPoint& point : view.trend)
     json["trend"].push_back({point.time, point.rows_per_second, OrNull(point.lag_seconds)});

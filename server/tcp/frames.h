@@ -10,13 +10,14 @@
 
 namespace millrace::tcp {
 
-// Cuts a client's bytes into frames. It holds only what has arrived, whatever a length claims.
+// FrameReader cuts a client's bytes into frames. It allocates only for what has arrived, whatever
+// length a frame claims. A Session owns it, and it is not thread-safe.
 class FrameReader {
  public:
   void Append(std::string_view bytes);
 
-  // The next whole frame without its length; valid until the next Append. Throws kCorrupt as soon
-  // as a length is over `max_bytes`.
+  // Returns the next whole frame without its length prefix, valid until the next Append. Throws
+  // kCorrupt as soon as a prefix is over `max_bytes`.
   std::optional<std::string_view> Next(size_t max_bytes);
 
   size_t buffered() const { return bytes_.size() - taken_; }
@@ -26,7 +27,7 @@ class FrameReader {
   size_t taken_ = 0;
 };
 
-// One frame for a client: `head`, then the pieces of `batch`.
+// Reply is one frame for a client: `head`, then the pieces of `batch`.
 struct Reply {
   std::string head;
   Batch batch;
@@ -39,10 +40,10 @@ Reply HandshakeReply(std::string_view seed);
 Reply SuccessReply(bool extended = false);
 Reply CopyReply(const Subscribed& subscribed);
 Reply ErrorReply(ErrorCode code, std::string_view message);
-// Throws kRefused if the batch is over the 2 GiB of a frame.
+// Throws kRefused if the batch is over 2 GiB, which is the most that a frame holds.
 Reply BatchReply(Batch batch);
 
-// The start of `text` as one line of valid UTF-8, which Java's decoder insists on and a log needs.
+// Returns the start of `text` as valid UTF-8, for Java's decoder, and as one line, for the log.
 std::string Printable(std::string_view text);
 
 }  // namespace millrace::tcp

@@ -12,16 +12,16 @@
 
 namespace millrace::tcp {
 
-// Runs jobs that may block. Those of one key run in order, so a slow key takes up only one thread.
-// Threads are started as they are needed.
+// KeyedWorkers runs jobs that may block, on threads that it starts as needed and then keeps. Jobs
+// with the same key run in order, so a slow key takes only one thread. TcpServer owns it, and any
+// thread may call Post.
 class KeyedWorkers {
  public:
   explicit KeyedWorkers(size_t max_threads) : max_threads_(max_threads) {}
   // Waits for the jobs that are running, and drops the others.
   ~KeyedWorkers();
 
-  // `job` must not throw. Throws kUnavailable, and drops it, if it needs a thread that cannot be
-  // started.
+  // `job` must not throw. If it needs a thread that cannot start, Post throws kUnavailable.
   void Post(std::string key, std::function<void()> job);
 
  private:

@@ -7,13 +7,14 @@
 
 namespace millrace::tcp {
 
-// Lets a few lines a minute into the log, so that no client can flood it.
+// LogThrottle lets a few lines a minute into the log, so that no client can flood it. TcpServer
+// owns several, and uses them only on its socket thread.
 class LogThrottle {
  public:
   static constexpr size_t kLinesPerWindow = 10;
   static constexpr std::chrono::minutes kWindow{1};
 
-  // If a line may be written now: how many were held back since the last one.
+  // Returns nothing if this line must be dropped, or else how many were dropped just before it.
   std::optional<size_t> Admit(std::chrono::steady_clock::time_point now) {
     if (now >= window_end_) {
       window_end_ = now + kWindow;

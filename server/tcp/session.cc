@@ -21,19 +21,14 @@ constexpr size_t kMaxReceiptBytes = 8192;
 constexpr size_t kMaxShownNameBytes = 64;
 constexpr int64_t kNoWait = -1;
 
-// A request that cannot be served, as opposed to one that cannot be decoded.
-class Refusal : public std::runtime_error {
- public:
-  Refusal(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
-  ErrorCode code() const { return code_; }
-
- private:
-  ErrorCode code_;
+// Refusal is thrown for a request that was decoded, but cannot be served.
+struct Refusal : std::runtime_error {
+  Refusal(ErrorCode with_code, const char* message) : runtime_error(message), code(with_code) {}
+  ErrorCode code;
 };
 
-class Garbled : public std::runtime_error {
- public:
-  Garbled() : std::runtime_error("a frame cannot be decoded") {}
+struct Garbled : std::runtime_error {
+  Garbled() : runtime_error("a frame cannot be decoded") {}
 };
 
 Step Refuse(ErrorCode code, std::string_view message) {
@@ -52,7 +47,7 @@ auto Answer(const Action& action) -> decltype(action()) {
   } catch (const Garbled& garbled) {
     return CloseBecause(garbled.what());
   } catch (const Refusal& refusal) {
-    return Refuse(refusal.code(), refusal.what());
+    return Refuse(refusal.code, refusal.what());
   } catch (const std::exception& error) {
     return Refuse(ErrorCode::kFailed, error.what());
   }
@@ -75,7 +70,7 @@ ConsumerId ConsumerOf(const Message& message) {
   return {message.destination(), *id};
 }
 
-// None stands for no limit, and so for a wait that is too long to count.
+// Returns nothing for no limit. A wait of over 100 years counts as that, since it could overflow.
 std::optional<nanoseconds> WaitOf(const wire::Get& get) {
   constexpr std::array<nanoseconds, 7> kUnits = {1ns, 1us, 1ms, 1s, 1min, 1h, 24h};
   constexpr nanoseconds kLongest = std::chrono::years(100);
@@ -144,7 +139,7 @@ ConsumerId Session::NoteConsumer(const Message& message) {
 
 Step Session::Handle(std::string_view frame) {
   const auto packet = Decode<Packet>(frame);
-  if (!logged_in_) return Login(packet.body());  // Whatever the type, as in Canal.
+  if (!logged_in_) return Login(packet.body());  // Canal ignores the packet's type here too.
   request_.destination.clear();
   request_.type = Packet::Type_Name(packet.type());
   switch (packet.type()) {
@@ -251,7 +246,7 @@ Step Session::GetNow(const WaitingGet& get) {
 Clock::time_point Session::Deadline(Clock::time_point last_read,
                                     Clock::time_point last_write) const {
   if (!logged_in_) return login_deadline_;
-  // A client has nothing to say while it waits for a reply, so that time is not its silence.
+  // A client has nothing to say while it waits for a reply, so that time does not count as idle.
   return std::min(std::max(last_read, last_write) + read_idle_, last_write + write_idle_);
 }
 

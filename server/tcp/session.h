@@ -15,37 +15,38 @@ namespace millrace::tcp {
 
 using Clock = std::chrono::steady_clock;
 
-// A subscribe or an unsubscribe. It may block, so it is not carried out where it is decoded.
+// SubscriptionChange is a subscribe or an unsubscribe. It may block, so a worker carries it out.
 struct SubscriptionChange {
   ConsumerId consumer;
-  std::optional<Subscription> subscription;  // None unsubscribes.
+  std::optional<Subscription> subscription;  // Absent for an unsubscribe.
   bool close_on_failure = false;
 };
 
-// A get that waits for a full batch.
+// WaitingGet is a get that waits for a full batch.
 struct WaitingGet {
   ConsumerId consumer;
   Demand demand;
-  std::optional<std::chrono::nanoseconds> timeout;  // None waits without limit.
+  std::optional<std::chrono::nanoseconds> timeout;  // Absent for no limit.
 };
 
-// What a connection has to do next. At most one of the first three is set.
+// Step says what a connection must do next. At most one of `reply`, `change` and `get` is set.
 struct Step {
   std::optional<Reply> reply;
-  std::optional<SubscriptionChange> change;  // ApplyChange gives the step that follows.
-  std::optional<WaitingGet> get;             // Session::GetIfFull or GetNow does.
+  std::optional<SubscriptionChange> change;  // Pass it to ApplyChange for the next step.
+  std::optional<WaitingGet> get;             // Pass it to Session::GetIfFull or GetNow.
   bool close = false;                        // After the reply.
   std::string problem;                       // For the log.
   int error_code = 0;
 };
 
-// May block.
+// Carries out a change, which may block, and returns the step that answers it.
 Step ApplyChange(ConsumerService& service, const SubscriptionChange& change);
-// The step that follows a change which could not even be tried.
+// Returns the step that answers a change which could not be tried.
 Step RefuseChange(const SubscriptionChange& change, std::string_view reason);
 
-// One client's side of Canal's protocol: its bytes go in, and steps come out. It has no socket and
-// no clock, and throws neither for a client's fault nor for a refusal by the service.
+// Session speaks Canal's protocol with one client: the client's bytes go in, and steps come out. It
+// has no socket and no clock. A connection owns it, and calls it only on the socket thread. A
+// client's fault or a refusal by the service becomes a step, and is not thrown.
 class Session {
  public:
   static constexpr size_t kSeedBytes = 8;
@@ -59,17 +60,17 @@ class Session {
 
   Reply Handshake() const { return HandshakeReply(seed_); }
 
-  // False if the client has sent more than a frame's worth that is not yet handled.
+  // Returns false if more than the largest frame is already waiting to be handled.
   [[nodiscard]] bool Receive(std::string_view bytes);
-  // Handles the next request, if all of it has arrived. Not to be called after a step that closes.
+  // Handles the next request, if all of it has arrived. Do not call it after a closing step.
   std::optional<Step> Next();
 
   std::optional<Step> GetIfFull(const WaitingGet& get, std::weak_ptr<ConsumerService::Wake> wake);
   Step GetNow(const WaitingGet& get);
 
-  const Request& request() const { return request_; }  // The last one after the login.
+  const Request& request() const { return request_; }  // The latest; a login is not one.
   bool logged_in() const { return logged_in_; }
-  // When to close the connection if nothing more happens.
+  // Returns when to close the connection if nothing more happens.
   Clock::time_point Deadline(Clock::time_point last_read, Clock::time_point last_write) const;
 
  private:

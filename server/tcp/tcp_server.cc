@@ -54,7 +54,7 @@ void Warn(LogThrottle& throttle, std::string_view subject, std::string_view prob
   }
 }
 
-// How other threads reach the socket thread. They may still hold it when the server is gone.
+// SocketWorkQueue lets other threads post work to the socket thread, even once the server is gone.
 class SocketWorkQueue {
  public:
   explicit SocketWorkQueue(asio::io_context& io) : io_(&io) {}
@@ -76,21 +76,21 @@ class SocketWorkQueue {
 
 class Connection;
 
-// What the connections have in common. Only the socket thread changes it.
+// Shared holds what the connections have in common. Only the socket thread changes it.
 struct Shared {
   config::ServerSettings settings;
   ConsumerService& service;
   std::shared_ptr<SocketWorkQueue> work_queue;
   KeyedWorkers workers{kMaxWorkers};
   std::set<Connection*> connections;
-  // Apart, so that strangers cannot crowd out the warnings about consumers.
+  // There are two, so that clients without a login cannot crowd out the warnings about consumers.
   LogThrottle stranger_log;
   LogThrottle consumer_log;
   std::optional<net::TlsContext> tls;
   net::LoginThrottle logins;
 };
 
-// Carries out a Session's steps. It lives on the socket thread, as long as its coroutines do.
+// Connection carries out a Session's steps, on the socket thread. Its coroutines own it.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   Connection(Socket socket, const Endpoint& peer, Shared& shared)
@@ -123,7 +123,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
  private:
-  // Filled in by another thread, for the coroutine that waits.
+  // Another thread fills in an Outcome, for the coroutine that waits for it.
   struct Outcome {
     std::atomic<bool> ready = false;
     std::optional<Step> step;
@@ -160,7 +160,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
         const Outcome never;
         co_await Await(never, began + shared_.logins.Delay(address_, !session_.logged_in(), began),
                        false);
-        watchdog_.cancel();  // Other limits may apply now.
+        watchdog_.cancel();  // A login changes the deadline, so have it computed again.
       }
       if (step->change) {
         step = co_await AwaitChange(*step->change);
@@ -200,7 +200,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void SetSocketOptions() {
     socket_.non_blocking(true);
     socket_.set_option(asio::ip::tcp::no_delay(true));
-    // Nothing else finds a peer that vanished while its get waits without limit.
+    // Only keep-alive detects a client that vanishes while its get waits without limit.
     socket_.set_option(Socket::keep_alive(true));
     ::setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_KEEPIDLE, &kKeepAliveAfterSeconds,
                  sizeof(kKeepAliveAfterSeconds));
@@ -212,7 +212,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     TakeChunk(size, error);
   }
 
-  // Takes what has arrived during a wait, which is how a disconnect shows.
+  // Reads what has arrived, without waiting. That is how a waiting get notices a disconnect.
   void ReadAhead() {
     while (socket_.is_open()) {
       error_code error;
@@ -232,8 +232,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
   }
 
-  // Calls sendmsg itself, as Asio would send at most 64 pieces a call, and some clients take each
-  // chunk that they read for a whole frame.
+  // Calls sendmsg directly, because Asio sends at most 64 pieces a call, and some clients assume
+  // that one read returns a whole frame.
   awaitable<void> Write(const Reply& reply) {
     std::vector<iovec> parts = {{const_cast<char*>(reply.head.data()), reply.head.size()}};
     for (const std::string_view piece : reply.batch.pieces) {
@@ -274,7 +274,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     return parts;
   }
 
-  // A function that any thread may call once, to fill in `outcome` and end the wait for it.
+  // Returns a function that any thread may call once, to fill in `outcome` and end the wait for it.
   std::function<void(std::optional<Step>)> Completer(const std::shared_ptr<Outcome>& outcome) {
     return [outcome, work_queue = shared_.work_queue,
             self = weak_from_this()](std::optional<Step> step) {
@@ -305,7 +305,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     waiting_ = false;
   }
 
-  // The client is not watched, so its place stays taken, which bounds the workers' queue.
+  // The wait ignores a disconnect, so that the connection limit also bounds the workers' queue.
   awaitable<std::optional<Step>> AwaitChange(const SubscriptionChange& change) {
     const auto outcome = std::make_shared<Outcome>();
     try {
@@ -324,7 +324,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     co_return std::move(outcome->step);
   }
 
-  // Two connections of one consumer would each get a part of its batches.
+  // Closes the consumer's other connections, since each would get only some of its batches.
   void Claim(const ConsumerId& consumer) {
     for (Connection* other : std::set(shared_.connections)) {
       if (other != this && other->claimed_ == consumer)
@@ -333,7 +333,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     claimed_ = consumer;
   }
 
-  // A batch is opened only just after a look at the socket, so never for a client that has left.
+  // Checks the socket just before it opens a batch, so as not to open one for a client that left.
   awaitable<std::optional<Step>> AwaitBatch(const WaitingGet& get) {
     const Clock::time_point deadline = get.timeout ? Clock::now() + *get.timeout : kNever;
     for (ReadAhead(); socket_.is_open();) {
@@ -376,8 +376,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::string address_;
   std::optional<net::TlsFilter> tls_;
   Session session_;
-  std::optional<ConsumerId> claimed_;  // By an exact subscription.
-  asio::steady_timer pause_;           // Await sleeps on it; cancelling makes it look again.
+  std::optional<ConsumerId> claimed_;  // The consumer of its exact subscription, if any.
+  asio::steady_timer pause_;           // Await sleeps on it; cancel it to wake Await.
   asio::steady_timer watchdog_;
   Clock::time_point last_read_ = Clock::now();
   Clock::time_point last_write_ = last_read_;

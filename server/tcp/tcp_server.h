@@ -8,7 +8,9 @@
 
 namespace millrace::tcp {
 
-// Serves Canal's client protocol on threads of its own, from construction to destruction.
+// TcpServer serves Canal's client protocol, from construction to destruction. The serve command
+// owns it. One thread serves all sockets, and workers make the calls that may block. A client's
+// fault gets an error reply or closes its connection, and affects no other client.
 class TcpServer {
  public:
   // Throws kUnavailable if it cannot listen. `service` must outlive it. The destructor waits for

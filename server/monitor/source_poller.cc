@@ -1,4 +1,4 @@
-#include "server/monitor/source_gauge.h"
+#include "server/monitor/source_poller.h"
 
 #include "base/retry.h"
 #include "base/threads.h"
@@ -7,13 +7,13 @@
 namespace millrace::monitor {
 namespace {
 
-constexpr std::chrono::seconds kLookPeriod{2};
-constexpr int kLooksPerConnection = 30;  // The settings are read when it connects.
+constexpr std::chrono::seconds kPollPeriod{2};
+constexpr int kPollsPerConnection = 30;  // Reconnecting reads the source's settings anew.
 
 }  // namespace
 
-SourceGauge::SourceGauge(config::MysqlSettings settings) : settings_(std::move(settings)) {
-  // It may serve several destinations, so it takes on neither the id nor the demands of one.
+SourcePoller::SourcePoller(config::MysqlSettings settings) : settings_(std::move(settings)) {
+  // It may serve several destinations, so it must not use one's replica id or binlog requirements.
   settings_.replica_id = 0;
   settings_.allowed_row_images.clear();
   settings_.statements_as_text = true;
@@ -21,26 +21,26 @@ SourceGauge::SourceGauge(config::MysqlSettings settings) : settings_(std::move(s
   thread_ = StartThread([this](const std::stop_token& stop) { Run(stop); });
 }
 
-void SourceGauge::Run(const std::stop_token& stop) {
+void SourcePoller::Run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     try {
       source::Source source(settings_, stop);
       const uint64_t retention_seconds = source::ReadRetention(source).seconds;
-      for (int look = 0; look < kLooksPerConnection; ++look) {
-        Look(source, retention_seconds);
-        if (!SleepFor(stop, kLookPeriod)) return;
+      for (int poll = 0; poll < kPollsPerConnection; ++poll) {
+        Poll(source, retention_seconds);
+        if (!SleepFor(stop, kPollPeriod)) return;
       }
     } catch (const std::exception&) {  // The streams report what is wrong with a source.
       MutexLock lock(mutex_);
       is_up_ = false;
       created_.clear();
       lock.unlock();
-      SleepFor(stop, kLookPeriod);
+      SleepFor(stop, kPollPeriod);
     }
   }
 }
 
-void SourceGauge::Look(source::Source& source, uint64_t retention_seconds) {
+void SourcePoller::Poll(source::Source& source, uint64_t retention_seconds) {
   source.Refresh();
   MutexLock lock(mutex_);
   const std::set<std::string> wanted = std::exchange(wanted_, {});
@@ -55,32 +55,32 @@ void SourceGauge::Look(source::Source& source, uint64_t retention_seconds) {
     if (is_listed(file)) created[file] = source.CreationTime(file);
   }
   lock.lock();
-  ruler_.Observe(source.facts().uuid, files, std::time(nullptr));
+  binlog_.Observe(source.facts().uuid, files, std::time(nullptr));
   retention_seconds_ = retention_seconds;
   created_ = std::move(created);
   is_up_ = true;
 }
 
-std::optional<SourceGauge::Extent> SourceGauge::extent() const {
+std::optional<SourcePoller::Extent> SourcePoller::extent() const {
   const MutexLock lock(mutex_);
   if (!is_up_) return std::nullopt;
-  Extent extent{ruler_.files().back(), 0, retention_seconds_};
-  for (const source::BinlogFile& file : ruler_.files()) extent.bytes += file.size;
+  Extent extent{binlog_.files().back(), 0, retention_seconds_};
+  for (const source::BinlogFile& file : binlog_.files()) extent.bytes += file.size;
   return extent;
 }
 
-std::optional<Distance> SourceGauge::Behind(const Position& position) const {
+std::optional<Distance> SourcePoller::Behind(const Position& position) const {
   const MutexLock lock(mutex_);
-  return is_up_ ? ruler_.Behind(position, std::time(nullptr)) : std::nullopt;
+  return is_up_ ? binlog_.Behind(position, std::time(nullptr)) : std::nullopt;
 }
 
-std::optional<int64_t> SourceGauge::SecondsToPurge(const Position& position) {
+std::optional<int64_t> SourcePoller::SecondsToPurge(const Position& position) {
   const int64_t now = std::time(nullptr);
   const MutexLock lock(mutex_);
-  if (is_up_ && ruler_.HasPurged(position)) return 0;
-  if (!is_up_ || retention_seconds_ == 0 || !ruler_.Behind(position, now)) return std::nullopt;
+  if (is_up_ && binlog_.HasPurged(position)) return 0;
+  if (!is_up_ || retention_seconds_ == 0 || !binlog_.Behind(position, now)) return std::nullopt;
   int64_t closed_at = now;
-  if (const std::string next = ruler_.NextFile(position); !next.empty()) {
+  if (const std::string next = binlog_.NextFile(position); !next.empty()) {
     if (!created_.contains(next)) {
       wanted_.insert(next);
       return std::nullopt;

@@ -1,4 +1,4 @@
-#include "server/monitor/observer.h"
+#include "server/monitor/collector.h"
 
 #include "base/retry.h"
 #include "base/text.h"
@@ -10,7 +10,7 @@ namespace {
 constexpr std::chrono::seconds kSamplePeriod{5};
 constexpr size_t kMostPoints = 120;
 
-// Destinations share a gauge only if they connect in the same way.
+// Destinations share a poller only if they connect in the same way.
 std::string KeyOf(const config::MysqlSettings& source) {
   const net::TlsSettings& tls = source.tls;
   const std::string& password_file = source.password.path();
@@ -22,31 +22,31 @@ std::string KeyOf(const config::MysqlSettings& source) {
 
 }  // namespace
 
-Observer::Observer(Describe describe)
+Collector::Collector(Describe describe)
     : describe_(std::move(describe)), thread_(StartThread([this](const std::stop_token& stop) {
         do {
           Sample();
         } while (SleepFor(stop, kSamplePeriod));
       })) {}
 
-SourceGauge& Observer::GaugeOf(const config::MysqlSettings& source) {
+SourcePoller& Collector::PollerOf(const config::MysqlSettings& source) {
   const std::string key = KeyOf(source);
-  if (!gauges_.contains(key)) gauges_.emplace(key, std::make_unique<SourceGauge>(source));
-  return *gauges_.at(key);
+  if (!pollers_.contains(key)) pollers_.emplace(key, std::make_unique<SourcePoller>(source));
+  return *pollers_.at(key);
 }
 
-std::vector<DestinationView> Observer::Look() {
+std::vector<DestinationView> Collector::Collect() {
   std::vector<DestinationView> views;
   for (destination::Report& each : describe_()) {
     DestinationView& view = views.emplace_back(DestinationView{std::move(each)});
     const destination::Report& report = view.report;
     if (!report.source) continue;
     const MutexLock lock(mutex_);
-    SourceGauge* gauge = nullptr;
+    SourcePoller* poller = nullptr;
     try {
-      gauge = &GaugeOf(*report.source);
-      view.source = gauge->extent();
-    } catch (const Error&) {  // No thread can start now. The next look tries again.
+      poller = &PollerOf(*report.source);
+      view.source = poller->extent();
+    } catch (const Error&) {  // No thread can start now. The next call tries again.
       view.source.reset();
     }
     for (const auto& [id, consumer] : report.consumers) {
@@ -55,9 +55,9 @@ std::vector<DestinationView> Observer::Look() {
                       {"delivered", consumer.buffer.delivered},
                       {"acked", consumer.buffer.acked},
                       {"stored", consumer.stored}}};
-      if (gauge != nullptr) {
-        for (StageView& stage : seen.stages) stage.behind = gauge->Behind(stage.position);
-        seen.seconds_to_purge = gauge->SecondsToPurge(consumer.needed);
+      if (poller != nullptr) {
+        for (StageView& stage : seen.stages) stage.behind = poller->Behind(stage.position);
+        seen.seconds_to_purge = poller->SecondsToPurge(consumer.needed);
       }
       if (const auto trend = trends_.find({report.name, id}); trend != trends_.end()) {
         seen.trend.assign(trend->second.points.begin(), trend->second.points.end());
@@ -67,15 +67,15 @@ std::vector<DestinationView> Observer::Look() {
   return views;
 }
 
-void Observer::Sample() {
-  const std::vector<DestinationView> views = Look();
-  std::map<std::string, std::unique_ptr<SourceGauge>> unused;  // Ended outside the lock.
+void Collector::Sample() {
+  const std::vector<DestinationView> views = Collect();
+  std::map<std::string, std::unique_ptr<SourcePoller>> unused;  // Joined after the unlock.
   const MutexLock lock(mutex_);
-  unused.swap(gauges_);
+  unused.swap(pollers_);
   std::map<Consumer, Trend> last = std::exchange(trends_, {});
   for (const DestinationView& view : views) {
     if (!view.report.source) continue;
-    gauges_.insert(unused.extract(KeyOf(*view.report.source)));
+    pollers_.insert(unused.extract(KeyOf(*view.report.source)));
     for (const auto& [id, consumer] : view.consumers) {
       Trend& trend = trends_[{view.report.name, id}] = std::move(last[{view.report.name, id}]);
       const uint64_t rows = view.report.consumers.at(id).buffer.stats.acked.rows;

@@ -4,7 +4,7 @@
 
 #include "base/mutex.h"
 #include "server/destination/report.h"
-#include "server/monitor/source_gauge.h"
+#include "server/monitor/source_poller.h"
 
 namespace millrace::monitor {
 
@@ -28,19 +28,20 @@ struct ConsumerView {
 
 struct DestinationView {
   destination::Report report;
-  std::optional<SourceGauge::Extent> source;
+  std::optional<SourcePoller::Extent> source;
   std::map<int16_t, ConsumerView> consumers;
 };
 
-// Holds this node's destinations against their sources, and keeps the last minutes of each
-// consumer. Any thread may call; it never waits for a server.
-class Observer {
+// Collector compares this node's destinations with their sources' binlogs, for the metrics and the
+// status. Its thread samples each consumer, to keep a trend of ten minutes. Monitor owns it, and
+// any thread may call Collect, which never waits for a server and leaves out what is not known.
+class Collector {
  public:
   using Describe = std::function<std::vector<destination::Report>()>;
 
-  explicit Observer(Describe describe);
+  explicit Collector(Describe describe);
 
-  std::vector<DestinationView> Look();
+  std::vector<DestinationView> Collect();
 
  private:
   struct Trend {
@@ -50,11 +51,11 @@ class Observer {
   using Consumer = std::pair<std::string, int16_t>;
 
   void Sample();
-  SourceGauge& GaugeOf(const config::MysqlSettings& source) REQUIRES(mutex_);
+  SourcePoller& PollerOf(const config::MysqlSettings& source) REQUIRES(mutex_);
 
   const Describe describe_;
   Mutex mutex_;
-  std::map<std::string, std::unique_ptr<SourceGauge>> gauges_ GUARDED_BY(mutex_);
+  std::map<std::string, std::unique_ptr<SourcePoller>> pollers_ GUARDED_BY(mutex_);
   std::map<Consumer, Trend> trends_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };
