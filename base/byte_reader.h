@@ -13,8 +13,8 @@ namespace millrace {
 
 static_assert(std::endian::native == std::endian::little);
 
-// Reads MySQL's integers and strings from borrowed bytes. A read past the end throws kCorrupt, in
-// every build. Returned views live as long as the bytes.
+// ByteReader reads MySQL's integers and strings from borrowed bytes, for one thread. A read past
+// the end throws kCorrupt, in every build. Returned views live as long as the bytes.
 class ByteReader {
  public:
   static constexpr char kNull = '\xfb';

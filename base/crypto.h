@@ -6,11 +6,11 @@
 
 namespace millrace {
 
-// All of these take and return raw bytes.
+// These functions hash and encrypt. All take and return raw bytes.
 std::string Sha1(std::string_view bytes);
 std::string Sha256(std::string_view bytes);
 std::string HmacSha256(std::string_view key, std::string_view bytes);
-// Takes the same time wherever they differ.
+// Compares in constant time, so that the time does not reveal where a guess is wrong.
 bool EqualSecrets(std::string_view a, std::string_view b);
 std::string RandomBytes(size_t count);
 

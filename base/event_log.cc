@@ -5,8 +5,8 @@
 namespace millrace {
 
 EventLog& EventLog::OfProcess() {
-  static EventLog journal;
-  return journal;
+  static EventLog log;
+  return log;
 }
 
 void EventLog::Add(Event event) {

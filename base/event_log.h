@@ -8,7 +8,8 @@
 
 namespace millrace {
 
-// The last DDL and failovers that this process has seen, for people. Any thread may call.
+// EventLog keeps the last DDL statements and failovers that this process has seen, for the status
+// page. There is one for the process, and any thread may call.
 class EventLog {
  public:
   struct Event {

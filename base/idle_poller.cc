@@ -3,10 +3,8 @@
 namespace millrace {
 namespace {
 
-using Clock = IdlePoller::Clock;
-
-// Equal periods end together, so that one look serves all.
-Clock::time_point EndOf(Clock::duration period, Clock::time_point now) {
+// Equal periods end together, so that one poll serves all.
+Clock::TimePoint EndOf(Clock::Duration period, Clock::TimePoint now) {
   return now + (period - now.time_since_epoch() % period);
 }
 
@@ -23,31 +21,33 @@ IdlePoller& IdlePoller::OfProcess() {
   return poller;
 }
 
-bool IdlePoller::Sleep(const std::stop_token& stop, Wakeup& wakeup, Clock::duration period,
-                       std::function<bool()> has_work) {
+bool IdlePoller::Sleep(const std::stop_token& stop, Wakeup& wakeup, Clock::Duration period,
+                       std::function<bool()> has_work, Clock::Duration longest) {
   MutexLock lock(mutex_);
   const auto sleeper = sleepers_.insert(
-      sleepers_.end(), {&wakeup, period, std::move(has_work), EndOf(period, Clock::now())});
-  if (sleeper->due < next_look_) replan_.Notify();
+      sleepers_.end(), {&wakeup, period, std::move(has_work), EndOf(period, Clock::Real().Now())});
+  if (sleeper->due < next_poll_) replan_.Notify();
   lock.unlock();
-  const bool goes_on = wakeup.WaitFor(stop, kLongestWait);
+  wakeup.WaitFor(stop, longest);
   lock.lock();
+  const bool found_work = sleeper->found_work;
   sleepers_.erase(sleeper);
-  return goes_on;
+  return found_work;
 }
 
-Clock::time_point IdlePoller::Look() {
+Clock::Duration IdlePoller::Poll() {
   const MutexLock lock(mutex_);
-  const Clock::time_point now = Clock::now();
-  next_look_ = Clock::time_point::max();
+  const Clock::TimePoint now = Clock::Real().Now();
+  next_poll_ = now + kLongestWait;
   for (Sleeper& sleeper : sleepers_) {
     if (sleeper.due <= now) {
       sleeper.due = EndOf(sleeper.period, now);
-      if (HoldsOrThrows(sleeper.has_work)) sleeper.wakeup->Notify();
+      sleeper.found_work |= HoldsOrThrows(sleeper.has_work);
+      if (sleeper.found_work) sleeper.wakeup->Notify();
     }
-    next_look_ = std::min(next_look_, sleeper.due);
+    next_poll_ = std::min(next_poll_, sleeper.due);
   }
-  return next_look_;
+  return next_poll_ - Clock::Real().Now();
 }
 
 }  // namespace millrace

@@ -2,46 +2,45 @@
 
 #include <functional>
 #include <list>
-#include <thread>
 
-#include "base/mutex.h"
+#include "base/clock.h"
 #include "base/threads.h"
 #include "base/wakeup.h"
 
 namespace millrace {
 
-// One thread that looks for the work of many sleeping ones. Waking a thread costs far more than
-// finding that it has nothing to do, and a node may have thousands.
+// IdlePoller is one thread that checks whether many sleeping threads have work. Waking a thread
+// costs far more than that check, and a node may have thousands. Any thread may call.
 class IdlePoller {
  public:
-  using Clock = std::chrono::steady_clock;
+  static constexpr Clock::Duration kLongestWait = std::chrono::hours(24);
 
-  static IdlePoller& OfProcess();  // The first call that succeeds starts the thread.
+  // The first call starts the thread, or throws kUnavailable.
+  static IdlePoller& OfProcess();
 
-  // Sleeps until `wakeup` is notified, or `has_work` holds at the end of a period. That runs on the
-  // lookout's thread and must wait for no server; if it throws, it holds. False if `stop` was
-  // requested.
-  bool Sleep(const std::stop_token& stop, Wakeup& wakeup, Clock::duration period,
-             std::function<bool()> has_work);
+  // Sleeps until `has_work` holds or throws at the end of a period, and then returns true. It runs
+  // on the poller's thread, and must wait for no server. The sleep also ends when `wakeup` is
+  // notified, `stop` is requested or `longest` has passed.
+  bool Sleep(const std::stop_token& stop, Wakeup& wakeup, Clock::Duration period,
+             std::function<bool()> has_work, Clock::Duration longest = kLongestWait);
 
  private:
   struct Sleeper {
     Wakeup* wakeup;
-    Clock::duration period;
+    Clock::Duration period;
     std::function<bool()> has_work;
-    Clock::time_point due;
+    Clock::TimePoint due;
+    bool found_work = false;
   };
 
-  static constexpr std::chrono::hours kLongestWait{24};
-
-  Clock::time_point Look();  // Returns the time of the next.
+  Clock::Duration Poll();  // Returns the time until the next.
 
   Mutex mutex_;
   std::list<Sleeper> sleepers_ GUARDED_BY(mutex_);
-  Clock::time_point next_look_ GUARDED_BY(mutex_) = Clock::time_point::max();
+  Clock::TimePoint next_poll_ GUARDED_BY(mutex_) = Clock::TimePoint::max();
   Wakeup replan_;
   std::jthread thread_ = StartThread([this](const std::stop_token& stop) {
-    while (replan_.WaitFor(stop, std::min<Clock::duration>(Look() - Clock::now(), kLongestWait))) {
+    while (replan_.WaitFor(stop, Poll())) {
     }
   });
 };

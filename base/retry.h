@@ -1,35 +1,36 @@
 #pragma once
 
-#include <chrono>
-#include <exception>
 #include <map>
-#include <stop_token>
 #include <string>
 
+#include "base/backoff.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/wakeup.h"
 
 namespace millrace {
 
-// Spaces the attempts at one task, and keeps a repeated failure from flooding the log.
+// Retry spaces the attempts at one task, and keeps a repeated failure from flooding the log. It is
+// for the thread that makes the attempts, except that any thread may call Hurry.
 class Retry {
  public:
-  // Logs `message` if it is news or was last logged a while ago, as an error unless the failure is
-  // kUnavailable.
+  // Logs `message`, unless it was logged in the last five minutes. It is a warning if the failure
+  // is kUnavailable, and otherwise an error.
   void Report(ErrorKind kind, const std::string& message);
-  // Twice as long each time, up to a limit. False if `stop` was requested.
+
+  // The pause after the reported failure, whose attempt took `work`.
+  Clock::Duration NextDelay(Clock::Duration work);
+  // Waits for that long. Returns false if `stop` was requested.
   bool Wait(const std::stop_token& stop);
   void Succeed();
-  // Ends the present or the next wait. Unlike the rest, any thread may call it.
-  void Hurry() { hurry_.Notify(); }
+
+  void Hurry() { hurry_.Notify(); }  // Ends the present or the next Wait.
 
  private:
-  static constexpr std::chrono::milliseconds kFirstDelay{100};
-
-  std::chrono::milliseconds delay_ = kFirstDelay;
+  Backoff backoff_{std::chrono::milliseconds(100), std::chrono::seconds(30)};
   ErrorKind kind_ = ErrorKind::kUnavailable;
-  std::map<std::string, std::chrono::steady_clock::time_point> logged_at_;
-  std::chrono::steady_clock::time_point woken_at_;
+  std::map<std::string, Clock::TimePoint> logged_at_;
+  Clock::TimePoint woken_at_;
   Wakeup hurry_;
 };
 

@@ -9,7 +9,8 @@
 
 namespace millrace {
 
-// Case and blanks are those of ASCII; other bytes stay as they are.
+// These functions handle text as bytes. They know ASCII's case and blanks, and leave other bytes
+// alone.
 std::string ToLower(std::string_view text);
 bool EqualsIgnoringCase(std::string_view a, std::string_view b);
 std::string_view Trim(std::string_view text);

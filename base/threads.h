@@ -6,15 +6,17 @@
 #include <thread>
 #include <utility>
 
-// Threads can run out, as under a container's limit on processes. These calls then throw
-// kUnavailable, so the caller reports it and tries again like any other outage.
+// These functions start threads. Threads can run out, as under a container's limit on processes;
+// the calls then throw kUnavailable, so that the caller reports it and tries again like any other
+// outage.
 namespace millrace {
 
 [[noreturn]] void FailToStartThread(const std::system_error& cause);
 
 using ThreadTurn = std::unique_lock<std::recursive_timed_mutex>;
 
-// Waits a moment for a caller of RequireSpareThreads, whose threads must not be taken.
+// Waits briefly while another thread holds the result of RequireSpareThreads, so as not to use up
+// the threads that it has counted on.
 ThreadTurn AwaitThreadTurn();
 
 // `body` may take a std::stop_token, and must not throw.

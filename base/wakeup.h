@@ -9,7 +9,8 @@
 
 namespace millrace {
 
-// Ends one thread's present or next wait.
+// Wakeup lets any thread end one other thread's wait. If that thread is not waiting, its next wait
+// ends at once.
 class Wakeup {
  public:
   void Notify() {
@@ -18,12 +19,17 @@ class Wakeup {
     changed_.notify_all();
   }
 
-  // False if `stop` was requested.
+  // Returns false if `stop` was requested.
   bool WaitFor(const std::stop_token& stop, std::chrono::nanoseconds time) {
     MutexLock lock(mutex_);
     changed_.wait_for(lock, stop, time,
                       [this]() REQUIRES(mutex_) { return std::exchange(notified_, false); });
     return !stop.stop_requested();
+  }
+
+  void Wait() {
+    MutexLock lock(mutex_);
+    while (!std::exchange(notified_, false)) changed_.wait(lock);
   }
 
  private:
@@ -32,7 +38,7 @@ class Wakeup {
   bool notified_ GUARDED_BY(mutex_) = false;
 };
 
-// False if `stop` was requested first.
+// Returns false if `stop` was requested first.
 inline bool SleepFor(const std::stop_token& stop, std::chrono::nanoseconds time) {
   return Wakeup().WaitFor(stop, time);
 }

@@ -101,7 +101,7 @@ void ElectedRunner::Run() {
     if (term_->ended()) {
       RetireAfterLoss();
     } else if (const Gate gate = term_->gate(); std::exchange(gate_, gate) != gate) {
-      Current()->WakeWaitingGets();
+      Current()->delivery().WakeWaitingGets();
     }
   }
   Leave();
@@ -116,9 +116,10 @@ bool ElectedRunner::Wait(std::optional<Time> time) {
   const Time period = coordinator::Term::RenewalPeriod(zk_);
   if (time || !term_ || period == Time())
     return balance_request_->wakeup->WaitFor(stop, time.value_or(Time()));
-  return IdlePoller::OfProcess().Sleep(stop, *balance_request_->wakeup, period, [this] {
+  IdlePoller::OfProcess().Sleep(stop, *balance_request_->wakeup, period, [this] {
     return term_->gate() != Gate::kOpen || term_->is_overdue() || !IsPublished(Current()->Status());
   });
+  return !stop.stop_requested();
 }
 
 std::optional<Time> ElectedRunner::Step() {
@@ -144,7 +145,7 @@ std::optional<Time> ElectedRunner::Step() {
     }
     if (!election_.address_is_taken()) handover_policy_.StandBy();
   } else if (!definition_ && !election_.address_is_taken()) {
-    handover_policy_.StandBy();  // Its answer tells why the lead stays vacant.
+    handover_policy_.StandBy();  // Its answer lets `status` say why nobody leads.
   }
   const bool starting = term_ && status.state == coordinator::DestinationState::kStarting;
   if (starting || handover_policy_.busy()) return std::min(wait, kBusyLook);
@@ -206,14 +207,14 @@ std::string ElectedRunner::FindUnfitness() const {
 void ElectedRunner::FollowTerm() {
   if (term_ && term_->ended()) RetireAfterLoss();
   if (term_ || !election_.term() || election_.term()->ended()) return;
-  FollowDefinition();  // What was read before the claim may have come from a server that lags.
+  FollowDefinition();  // A read before the claim may have come from a ZooKeeper server that lags.
   std::shared_ptr<destination::Destination> destination;
   try {
     MutexLock lock(mutex_);
     if (!defined_) Fail(ErrorKind::kRefused, "cannot lead: {}", obstacle_);
     config::DestinationSettings settings = *defined_;
     lock.unlock();
-    destination = std::make_shared<destination::Destination>(
+    destination = destination::Destination::Start(
         std::move(settings), OpenCursors(election_.term()), election_.term());
   } catch (const std::exception&) {
     election_.Release("");
@@ -256,7 +257,7 @@ void ElectedRunner::RetireAfterLoss() {
   Retire();
 }
 
-// False if the cursors could not be written.
+// Stops the destination and ends its term. Returns false if the cursors could not be saved.
 bool ElectedRunner::Retire() {
   const bool saved = Current()->Close();
   std::exchange(term_, nullptr)->End();

@@ -15,18 +15,19 @@
 
 namespace millrace::cluster {
 
-// Where the node's balancer leaves word for a candidacy. Any thread may call.
+// BalanceRequest carries the Node's wish to move the lead to `successor`. Any thread may use it.
 struct BalanceRequest {
   Mutex mutex;
   std::string successor GUARDED_BY(mutex);
   std::shared_ptr<Wakeup> wakeup = std::make_shared<Wakeup>();
 };
 
-// The thread that stands for one destination's election, and runs the destination for each term
-// that it wins. It waits only for ZooKeeper, so no source or TSDB can cost it the lease.
+// ElectedRunner is the thread that takes part in one destination's election, and runs the
+// destination for each term that it wins. The Registry owns it. It waits only for ZooKeeper, so a
+// hung source or TSDB cannot cost it the lease. It logs a failure, and tries again.
 class ElectedRunner : public destination::DestinationRunner {
  public:
-  // `keeper` and `leases` must outlive it. Throws kUnavailable if the data folder cannot be had.
+  // `zk` and `leases` must outlive it. Throws kUnavailable if the data folder cannot be created.
   ElectedRunner(coordinator::ZooKeeper& zk, LeaseRenewer& leases, coordinator::Member member,
                 config::DestinationSettings settings, std::shared_ptr<BalanceRequest> request);
   ~ElectedRunner() override;
@@ -40,7 +41,7 @@ class ElectedRunner : public destination::DestinationRunner {
   void Run();
   bool IsPublished(coordinator::LeaderStatus status) const;
   bool Wait(std::optional<coordinator::Time> time);
-  // The time until the next; none if this node leads and has nothing to publish or to attend to.
+  // Returns the time until the next step, or nothing if this node leads and is idle.
   std::optional<coordinator::Time> Step();
   void AdoptMetaFile();
   void FollowDefinition();
@@ -74,7 +75,7 @@ class ElectedRunner : public destination::DestinationRunner {
   std::vector<std::future<void>> retiring_;
   mutable Mutex mutex_;
   std::shared_ptr<destination::Destination> destination_ GUARDED_BY(mutex_);
-  // The settings with the current definition; else why this node cannot deliver by it.
+  // The settings with the cluster's current definition, or else why this node cannot deliver by it.
   std::optional<config::DestinationSettings> defined_ GUARDED_BY(mutex_);
   std::string obstacle_ GUARDED_BY(mutex_);
   HandoverPolicy handover_policy_;  // Its probe reads the above.

@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr coordinator::Time kTroubleBorne = 1s;
+constexpr coordinator::Time kTroubleTolerated = 1s;
 constexpr coordinator::Time kBetweenQuestions = 1s;
 constexpr coordinator::Time kBetweenProbes = 5s;
 constexpr coordinator::Time kOfferStands = 10s;
@@ -42,7 +42,7 @@ std::optional<std::string> HandoverPolicy::FinishedProbe() {
 }
 
 void HandoverPolicy::StandBy() {
-  if (std::exchange(session_, zk_.session().id) != session_) Reset();  // Its answer has gone.
+  if (std::exchange(session_, zk_.session().id) != session_) Reset();  // The old answer has expired.
   if (const std::optional<std::string> unfit = FinishedProbe()) {
     probe_at_ = zk_.Now() + kBetweenProbes;
     coordinator::Reply(zk_, paths_, address_, {*question_, *unfit});
@@ -55,7 +55,8 @@ void HandoverPolicy::StandBy() {
   StartProbe();
 }
 
-// The lead goes only to a node that could serve between two probes that show that this one cannot.
+// A troubled leader probes itself, asks the standbys, and probes itself again. It hands over only
+// if it fails both probes while a standby says yes, so an outage that hits all nodes moves nothing.
 std::optional<HandoverPolicy::Handover> HandoverPolicy::Lead(coordinator::Term& term,
                                                              bool troubled) {
   const coordinator::Time now = zk_.Now();
@@ -79,7 +80,7 @@ std::optional<HandoverPolicy::Handover> HandoverPolicy::Lead(coordinator::Term& 
     question_ = question_.value_or(asked);
   }
   if (probe_result_.valid()) return std::nullopt;
-  if (!probe_at_) probe_at_ = now + kTroubleBorne;
+  if (!probe_at_) probe_at_ = now + kTroubleTolerated;
   if (now >= *probe_at_) {
     able_ = AbleStandby();
     StartProbe();

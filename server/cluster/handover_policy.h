@@ -9,11 +9,12 @@
 
 namespace millrace::cluster {
 
-// One node's part in passing a destination's lead to a node that can serve it. For one thread,
-// which it never makes wait for the source or the TSDB.
+// HandoverPolicy decides when a leader passes its lead to a standby, and answers for this node when
+// it is a standby. An ElectedRunner owns it, and only that thread calls it. It throws what
+// ZooKeeper throws, and never waits for the source or the TSDB.
 class HandoverPolicy {
  public:
-  // Says why this node could not serve, or nothing. It is run on a thread of its own.
+  // Returns why this node could not serve, or "". It runs on a thread of its own.
   using Probe = std::function<std::string()>;
 
   struct Handover {
@@ -24,11 +25,11 @@ class HandoverPolicy {
   HandoverPolicy(coordinator::ZkClient& zk, coordinator::ZkPaths paths, std::string address,
                  Probe probe);
 
-  // As a standby: answers the leader's latest question.
+  // As a standby: answers the leader's latest question, which is whether this node could serve.
   void StandBy();
   // As the leader: whom to hand over to now, if anyone.
   std::optional<Handover> Lead(coordinator::Term& term, bool troubled);
-  // Makes Lead give `successor`, if that soon says that it could serve.
+  // Makes Lead hand over to `successor`, if that node soon answers that it could serve.
   void Offer(std::string successor);
   void Reset();  // For a change of role.
   bool busy() const { return probe_result_.valid() || offer_.has_value(); }  // Call again soon.
@@ -53,7 +54,7 @@ class HandoverPolicy {
   std::future<std::string> probe_result_;
   bool probe_is_stale_ = false;
   std::optional<coordinator::Time> probe_at_;
-  // A standby's: the one being answered. A leader's: the last that it asked while in trouble.
+  // On a standby, the question being answered. On a leader, the one asked since its trouble began.
   std::optional<int32_t> question_;
   int64_t session_ = 0;
   std::string able_;

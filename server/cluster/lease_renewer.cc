@@ -26,7 +26,7 @@ void LeaseRenewer::Run(const std::stop_token& stop) {
     try {
       Term::RenewAll(zk_, std::move(terms));
     } catch (const std::exception& failure) {
-      // Each candidacy renews an overdue lease itself, and reports what is in the way.
+      // Each runner renews an overdue lease itself, and reports what is in the way.
       spdlog::debug("cannot renew the leases: {}", failure.what());
     }
   }

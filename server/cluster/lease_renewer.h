@@ -8,8 +8,9 @@
 
 namespace millrace::cluster {
 
-// The thread that renews the leases of all of a node's terms together, so that the writes to
-// ZooKeeper do not grow with the number of idle destinations.
+// LeaseRenewer is the thread that renews all of a node's leases together, so that the writes to
+// ZooKeeper do not grow with its idle destinations. The Node owns it, and any thread may call. It
+// only logs a failure: a lease that is not renewed runs out.
 class LeaseRenewer {
  public:
   explicit LeaseRenewer(coordinator::ZkClient& zk)

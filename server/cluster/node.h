@@ -13,8 +13,9 @@ namespace millrace::cluster {
 
 struct BalanceRequest;
 
-// This process as a member of the cluster: its session, its registration, and the thread that
-// spreads the leaders evenly. It must outlive its seats.
+// Node is this process as a member of the cluster: its ZooKeeper session, its registration, and the
+// thread that spreads the leaders evenly. The `serve` command owns it, and it must outlive its
+// runners. Any thread may call. It logs an outage of ZooKeeper, and registers again afterwards.
 class Node {
  public:
   // Throws kInvalid if there is no address to register.

@@ -82,7 +82,7 @@ void Assign(Member& member, const std::string& key, const std::string& text) {
   }
 }
 
-// Has the keys of the mode of `settings`, but tcp as the default mode.
+// Returns the defaults of the keys that the mode of `settings` has. The default mode is tcp.
 Values DefaultsFor(const config::DestinationSettings& settings) {
   config::DestinationSettings defaults;
   if (settings.mq) defaults.mq = config::MqSettings{};

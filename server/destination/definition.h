@@ -3,7 +3,8 @@
 #include "coordinator/definition.h"
 #include "server/config/settings.h"
 
-// Between a destination's settings and the part of them that decides what is delivered.
+// A destination's definition is the part of its settings that decides what is delivered. These
+// functions convert between the two.
 
 namespace millrace::destination {
 

@@ -2,289 +2,324 @@
 
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
-
-#include "base/event_log.h"
-#include "base/idle_poller.h"
-#include "base/threads.h"
+#include "server/destination/publisher_host.h"
+#include "server/destination/subscription.h"
 #include "server/destination/takeover.h"
-#include "server/history/canal_export.h"
-#include "tsdb/canal_tables.h"
 
 namespace millrace::destination {
-namespace {
 
 using coordinator::ConsumerRecord;
-using coordinator::DestinationRecord;
 
-// Clients do not wait for an answer to an ack, so one that is refused would be repeated work.
-constexpr std::chrono::milliseconds kLongestDrain{500};
-constexpr std::chrono::milliseconds kDrainLook{2};
-constexpr std::chrono::milliseconds kLongestExport{1500};
-
-}  // namespace
-
-Destination::Destination(config::DestinationSettings settings,
-                         std::unique_ptr<coordinator::CursorStore> cursors,
-                         std::shared_ptr<coordinator::Term> term)
+Destination::Destination(config::DestinationSettings settings, Dependencies dependencies)
     : settings_(std::move(settings)),
-      term_(std::move(term)),
-      options_(OptionsOf(settings_)),
-      cursors_(std::move(cursors)) {
-  options_.on_ddl = [this](const tsdb::Statement& statement, const tsdb::Origin& origin) {
-    const std::vector<tsdb::TableName> tables = tsdb::Summarize(statement).tables;
-    const auto is_allowed = [this](const tsdb::TableName& name) {
-      return options_.tables.Allows(name.database, name.table);
-    };
-    if (!tables.empty() && std::ranges::none_of(tables, is_allowed)) return;
-    EventLog::OfProcess().Add(
-        {settings_.name, "ddl", statement.sql, origin.after.timestamp, origin.identity});
-  };
+      clock_(dependencies.clock),
+      term_(std::move(dependencies.term)),
+      control_(std::move(dependencies.control)),
+      background_(std::move(dependencies.background)),
+      upstream_(dependencies.make_upstream(settings_)),
+      ledger_(settings_.name, std::move(dependencies.cursors), consumers_,
+              *upstream_->options().masks),
+      publisher_host_(std::make_unique<PublisherHost>(*this)) {
   try {
-    // A connection that outlives a change of the settings then finds its subscription.
+    // A connection that outlives a change of the settings must find its subscription at once.
     if (!term_) Load();
-  } catch (const std::exception& failure) {
-    start_failure_.emplace(TypeOf(failure), failure.what());  // The supervisor reports it.
+  } catch (const std::exception& failure) {  // KeepStarting will meet it again, and log it.
+    health_.Update([&](Health::Facts& facts) { facts.start_failure = ToError(failure); });
   }
+  control_->Post({}, [this] { KeepSaving(); });
+  background_->Post({}, [this] { KeepStarting(); });
   try {
-    supervisor_ = StartThread([this] { Supervise(); });
-    if (publisher_) StartPublishing();
+    if (publisher_) publisher_->Start(*publisher_host_);
   } catch (...) {
     Join();
     throw;
   }
 }
 
-Destination::~Destination() { Join(); }
+std::shared_ptr<Destination> Destination::Start(config::DestinationSettings settings,
+                                                std::unique_ptr<coordinator::CursorStore> cursors,
+                                                std::shared_ptr<coordinator::Term> term) {
+  const std::string name = "destination:" + settings.name;
+  std::unique_ptr<Executor> control = StartExecutor(name);
+  std::unique_ptr<Executor> background = StartExecutor(name);
+  return std::make_shared<Destination>(
+      std::move(settings), Dependencies{Clock::Real(), std::move(control), std::move(background),
+                                        std::move(cursors), MakeUpstream, std::move(term)});
+}
 
-void Destination::Supervise() {
-  const std::stop_token stop = stop_.get_token();
-  Retry retry;
-  Wakeup wakeup;
-  bool is_prepared = false;
-  for (bool running = true; running;) {
-    const char* task = "store its cursors";
-    try {
-      StoreCursors();
-      task = "start";
-      if (!is_prepared) EnsureStarted(false);
-      is_prepared = true;
-      consumers_.StartMissing();
-      retry.Succeed();
-      running = IdlePoller::OfProcess().Sleep(stop, wakeup, settings_.flush_period, [this] {
-        return !IsSaved() || consumers_.HasMissing();
-      });
-    } catch (const std::exception& failure) {
-      if (stop.stop_requested()) return;
-      retry.Report(KindOf(failure),
-                   fmt::format("[{}] cannot {}: {}", settings_.name, task, failure.what()));
-      running = retry.Wait(stop);
-    }
+void Destination::KeepStarting() {
+  const Clock::TimePoint began = clock_.Now();
+  try {
+    EnsureStarted(false);
+  } catch (const std::exception& failure) {
+    if (delivery_.stopped()) return;
+    start_retry_.Report(KindOf(failure),
+                        fmt::format("[{}] cannot start: {}", settings_.name, failure.what()));
+    background_->Post(start_retry_.NextDelay(clock_.Now() - began), [this] { KeepStarting(); });
   }
 }
 
-void Destination::StoreCursors() try {
-  if (!IsSaved()) Flush();
-  const std::lock_guard lock(mutex_);
-  store_failure_.reset();
+void Destination::EnsureStarted(bool even_if_lazy) try {
+  if (delivery_.stopped()) Fail(ErrorKind::kCancelled, "it is stopping");
+  if (started_) return;
+  if (!loaded_) Load();
+  if (settings_.failover.probes) upstream_->WatchSource(source_);
+  if (settings_.lazy && !even_if_lazy)
+    return health_.Update([](Health::Facts& facts) { facts.start_failure.reset(); });
+
+  const Upstream::Identity identity = upstream_->Identify();
+  fence_name_ = identity.fence_name;
+  health_.Update([&](Health::Facts& facts) { facts.history_id = identity.history_id; });
+  if (const Record record = Flush(); !record.start)
+    StoreFirstStart(upstream_->LocateFirstStart(source_.get(), record));
+  upstream_->CheckRules(source_.get(), Flush());
+  const Position start = Flush().start.value().position;  // This stores the masks that matched.
+  health_.Update([](Health::Facts& facts) {
+    facts.start_failure.reset();
+    facts.is_ready = true;
+  });
+  started_ = true;
+  upstream_->MaintainHistory(*background_, [this] { return Flush(); });
+  spdlog::info("[{}] started; its first start was at {}", settings_.name, start.Brief());
 } catch (const std::exception& failure) {
-  const std::lock_guard lock(mutex_);
-  store_failure_.emplace(TypeOf(failure),
-                         fmt::format("its cursors cannot be stored: {}", failure.what()));
+  health_.Update([&](Health::Facts& facts) { facts.start_failure = ToError(failure); });
   throw;
 }
 
-void Destination::StartStream(int16_t client_id, const ConsumerRecord& record, bool active) {
-  const bool publishes = publisher_ && client_id == coordinator::kCanalClientId;
-  consumers_.Start({{*source_, options_, settings_.failover.rewind},
-                    &*schemas_,
-                    next_batch_id_,
-                    publishes ? publisher_->SinkMaker() : nullptr},
-                   client_id, record, active && (publishes || !publisher_));
-}
-
-std::optional<DestinationRecord> Destination::TrySave(const Change& change) {
-  const std::lock_guard lock(save_mutex_);
-  if (!saves_) Fail(ErrorKind::kCancelled, "destination:{} is stopping", settings_.name);
-  saved_revision_.reset();
-  const uint64_t revision = consumers_.Revision();
-  DestinationRecord next = saved_;
-  for (const auto& [id, feed] : consumers_.Feeds()) {
-    ConsumerRecord& consumer = next.consumers.at(id);
-    consumer.cursor = feed->buffer.cursor();
-    const std::optional<SnapshotProgress>& progress = consumer.cursor->snapshot;
-    if (consumer.snapshot && progress && progress->done &&
-        progress->order == consumer.snapshot->number)
-      consumer.snapshot.reset();
-  }
-  next.masks = options_.masks->heirs();  // After the cursors, whose renames it must include.
-  if (change) change(next);
-  if (next.IsWorthStoring() && !cursors_->Save(next)) return std::nullopt;
-  NoteSaved(next);
-  saved_revision_ = revision;
-  return next;
-}
-
-bool Destination::IsSaved() {
-  const std::unique_lock lock(save_mutex_, std::try_to_lock);
-  return lock && saved_revision_ == consumers_.Revision() &&
-         (!saved_.IsWorthStoring() || cursors_->IsAsSaved());
-}
-
-DestinationRecord Destination::Save(const Change& change) {
-  while (true) {
-    if (std::optional<DestinationRecord> saved = TrySave(change)) return *std::move(saved);
-    TakeEdits();
-  }
-}
-
-DestinationRecord Destination::Flush() {
-  if (std::optional<DestinationRecord> saved = TrySave()) return *std::move(saved);
-  const std::lock_guard lock(change_mutex_);
-  return Save();
-}
-
-void Destination::NoteSaved(DestinationRecord record) {
-  options_.masks->Adopt(record.masks);
-  saved_ = std::move(record);
-  for (const auto& [id, feed] : consumers_.Feeds())
-    feed->snapshot_requests.SetOrder(saved_.consumers.at(id).snapshot);
-  const std::lock_guard lock(mutex_);
-  stored_ = saved_.consumers;
-  incomplete_ = saved_.incomplete;
-}
-
-void Destination::TakeEdits() {
-  const std::lock_guard lock(save_mutex_);
-  DestinationRecord edited = cursors_->Load().value_or(saved_);
-  for (const auto& [id, consumer] : saved_.consumers) {
-    const auto found = edited.consumers.find(id);
-    if (found != edited.consumers.end() && found->second.edit == consumer.edit) {
-      found->second.damage.clear();  // The next save writes over it.
-      continue;
+void Destination::Load() {
+  std::optional<Record> stored;
+  control_->Run([&] { stored = ledger_.Read(); });
+  Record record = stored.value_or(Record());
+  const std::vector<std::string> changed_addresses = BeginRun(settings_, record);
+  upstream_->Open(record, term_ && !stored);
+  control_->Run([&] {
+    // In a cluster even an empty record is stored: it shows that the history to come is its own.
+    ledger_.Open(record, term_ != nullptr);
+    source_.Resume(record);
+    consumers_.set_batch_series(record.series);
+    for (const auto& [id, consumer] : record.consumers) {
+      if (consumer.cursor) consumers_.Start(id, consumer, consumer.subscribed && !settings_.lazy);
     }
-    spdlog::info("[{}] client {} was {} by an operator", settings_.name, id,
-                 found == edited.consumers.end() ? "removed" : "given another cursor");
-    consumers_.End(id);
-  }
-  edited.RequireIntact();
-  // A command that has made the record knew nothing of this run.
-  edited.settings = saved_.settings;
-  edited.installation = saved_.installation;
-  NoteSaved(edited);
-  consumers_.RetryNow();
-  for (const auto& [id, consumer] : edited.consumers) {
-    if (!consumers_.Find(id) && consumer.cursor) StartStream(id, consumer, consumer.subscribed);
-  }
-}
-
-// One that was abandoned long ago must not keep the others from a standby.
-std::vector<Cursor> Destination::CursorsToServe() {
-  std::vector<Cursor> cursors;
-  for (const auto& [id, feed] : consumers_.Feeds()) {
-    if (feed->activity.active()) cursors.push_back(feed->buffer.cursor());
-  }
-  const std::lock_guard lock(save_mutex_);
-  if (const std::optional<Cursor> newest = saved_.NewestCursor(); newest && cursors.empty()) {
-    cursors.push_back(*newest);
-  }
-  return cursors;
-}
-
-GtidSet Destination::WaivedGtids() {
-  const std::lock_guard lock(save_mutex_);
-  return saved_.accepted;
-}
-
-// The buffers are dropped, since they may hold transactions that only the old source has.
-void Destination::SwitchSource(const config::MysqlSettings& source) {
-  const std::lock_guard lock(change_mutex_);
-  const DestinationRecord record = Save([&](DestinationRecord& next) {
-    next.standby = &source == &settings_.source ? std::nullopt : std::optional(source.address());
   });
-  source_ = &source;
-  for (const auto& [id, feed] : consumers_.Feeds()) {
-    StartStream(id, record.consumers.at(id), feed->activity.active());
+  loaded_ = true;
+  health_.Update([&](Health::Facts& facts) {
+    facts.is_ready = settings_.lazy;
+    if (term_) facts.changed_addresses = changed_addresses;
+  });
+  if (!term_) return;
+  for (const std::string& text : changed_addresses) spdlog::warn("[{}] {}", settings_.name, text);
+}
+
+void Destination::StoreFirstStart(const Cursor& start) {
+  control_->Run([&] {
+    const Record saved = ledger_.Save([&](Record& next) {
+      if (!next.start) next.start = start;
+      for (auto& [id, consumer] : next.consumers) {
+        if (consumer.cursor) continue;
+        consumer.cursor = start;
+        consumer.snapshot = settings_.initial_snapshot;
+      }
+    });
+    for (const auto& [id, consumer] : saved.consumers) {
+      if (!consumers_.Find(id)) consumers_.Start(id, consumer, consumer.subscribed);
+    }
+  });
+}
+
+void Destination::KeepSaving() {
+  if (delivery_.stopped()) return;  // Close makes the last save.
+  const Clock::TimePoint began = clock_.Now();
+  bool has_saved = false;
+  try {
+    if (!ledger_.IsSaved()) ledger_.Save();
+    has_saved = true;
+    health_.Update([](Health::Facts& facts) { facts.store_failure.reset(); });
+    consumers_.StartMissingReaders();
+    save_retry_.Succeed();
+    control_->PostWhen(
+        settings_.flush_period, [this] { return !ledger_.IsSaved() || consumers_.LacksReaders(); },
+        [this] { KeepSaving(); });
+  } catch (const std::exception& failure) {
+    if (!has_saved) {
+      const Error error(TypeOf(failure),
+                        fmt::format("its cursors cannot be stored: {}", failure.what()));
+      health_.Update([&](Health::Facts& facts) { facts.store_failure = error; });
+    }
+    if (delivery_.stopped()) return;
+    save_retry_.Report(KindOf(failure),
+                       fmt::format("[{}] cannot {}: {}", settings_.name,
+                                   has_saved ? "start" : "store its cursors", failure.what()));
+    control_->Post(save_retry_.NextDelay(clock_.Now() - began), [this] { KeepSaving(); });
   }
 }
 
-void Destination::OnFindings(failover::SourceWatch::Findings findings) {
-  const bool blocks = !findings.block.empty();
-  {
-    const std::lock_guard lock(mutex_);
-    findings_ = std::move(findings);
+Destination::Record Destination::Flush() {
+  Record saved;
+  control_->Run([&] { saved = ledger_.Save(); });
+  return saved;
+}
+
+std::unique_ptr<stream::Consumer::Reader> Destination::StartReader(int16_t client_id,
+                                                                   const ConsumerRecord& record,
+                                                                   stream::Consumer& consumer) {
+  const bool publishes = publisher_ && client_id == coordinator::kCanalClientId;
+  return upstream_->StartReader(source_.get(), client_id, record, consumer,
+                                publishes ? publisher_->SinkMaker() : nullptr);
+}
+
+Subscribed Destination::Subscribe(int16_t client_id, const Subscription& subscription) {
+  delivery_.RequireLease();
+  try {
+    if (delivery_.stopped()) Fail(ErrorKind::kCancelled, "it is stopping");
+    if (!started_) background_->Run([this] { EnsureStarted(true); });
+  } catch (const std::exception& failure) {
+    Fail(TypeOf(failure), "destination:{} should start first: {}", settings_.name, failure.what());
   }
-  if (blocks) WakeWaitingGets();
+  // What needs the source is done on this thread, so that it holds up no other consumer.
+  const Record before = Flush();
+  RequireAdmission(settings_, before, client_id);
+  if (subscription.resumes && !before.HasCursor(client_id)) return {.has_cursor = false};
+  const auto known = before.consumers.find(client_id);
+  if (known == before.consumers.end() || known->second.filter != subscription.filter)
+    CheckFilter(subscription.filter);
+  std::optional<Cursor> first;
+  if (!before.HasCursor(client_id)) {
+    first = before.BeginsAtStart(client_id) ? before.start.value()
+                                            : upstream_->LocatePresent(source_.get(), before);
+  }
+
+  ConsumerRecord saved;
+  control_->Run([&] {
+    bool restarts = false;
+    const auto subscribe = [&](Record& next) {
+      RequireAdmission(settings_, next, client_id);
+      ConsumerRecord& consumer = next.consumers[client_id];
+      restarts = ApplySubscription(subscription, consumer);
+      if (consumer.cursor) return;
+      if (!first) Fail(ErrorKind::kUnavailable, "client {} was removed just now", client_id);
+      consumer.cursor = first;
+      consumer.snapshot = settings_.initial_snapshot;
+    };
+    saved = ledger_.Save(subscribe).consumers.at(client_id);
+    const std::shared_ptr<stream::Consumer> running = consumers_.Find(client_id);
+    if (restarts || !running ||
+        (subscription.whole_transactions && running->buffer.IsAckedInsideTransaction())) {
+      consumers_.Start(client_id, saved, true);
+    } else {
+      running->subscribed = true;
+      running->activity.Touch();
+    }
+    consumers_.StartMissingReaders();
+  });
+  return {.filter = {settings_.filter.tables, settings_.filter.black_tables, saved.filter},
+          .receipt = saved.cursor->receipt};
+}
+
+void Destination::CheckFilter(const std::string& filter) {
+  const filter::TablePatterns patterns(filter);
+  if (patterns.empty()) return;
+  std::vector<tsdb::TableName> tables;
+  try {
+    tables = upstream_->ListTables(source_.get());
+  } catch (const Error& error) {
+    // A client may subscribe while the source is down; its reader reports that.
+    if (error.kind() == ErrorKind::kCancelled) throw;
+  }
+  RefuseUselessFilter(settings_.name, patterns, upstream_->options().tables, std::move(tables));
+}
+
+void Destination::Unsubscribe(int16_t client_id) {
+  control_->Run([&] {
+    ledger_.Save([&](Record& next) {
+      if (next.HasCursor(client_id)) next.consumers.at(client_id).subscribed = false;
+    });
+    if (const auto running = consumers_.Find(client_id)) running->subscribed = false;
+  });
+}
+
+coordinator::LeaderStatus Destination::Status() const {
+  std::map<int16_t, coordinator::ConsumerStatus> consumers;
+  for (const auto& [id, consumer] : consumers_.All()) {
+    if (auto status = consumer->Status()) consumers[id] = *std::move(status);
+  }
+  if (std::string trouble = publisher_ ? publisher_->trouble() : ""; !trouble.empty()) {
+    coordinator::ConsumerStatus& broker = consumers[coordinator::kCanalClientId];
+    broker.state = coordinator::ConsumerState::kBlocked;
+    broker.problem = {std::move(trouble), Cause::kBroker};
+  }
+  coordinator::LeaderStatus status = health_.Status(std::move(consumers), *ledger_.stored());
+  // Only the stored record tells whether a standby is the source.
+  if (loaded_) status.source = source_.get().address().ToString();
+  return status;
+}
+
+Report Destination::Describe() const {
+  Report report{.name = settings_.name,
+                .leads = true,
+                .term = term_ ? term_->number() : 0,
+                .status = Status(),
+                .buffer = settings_.buffer,
+                .drifted_tables = upstream_->drifted_tables()};
+  if (loaded_) report.source = source_.get();
+  const std::shared_ptr<const Record> record = ledger_.stored();
+  for (const auto& [id, consumer] : consumers_.All()) {
+    ConsumerReport& each = report.consumers[id] = {consumer->buffer.Read()};
+    if (!record->HasCursor(id)) continue;
+    const ConsumerRecord& stored = record->consumers.at(id);
+    each.stored = stored.cursor->acknowledged.value_or(stored.cursor->position);
+    each.needed = stored.cursor->position;
+    each.snapshot = coordinator::SnapshotSummary::Of(stored);
+  }
+  return report;
 }
 
 void Destination::RequestStop() {
-  if (!stop_.request_stop()) return;
-  stop_requested_at_ = std::chrono::steady_clock::now();
-  WakeWaitingGets();
+  if (stop_requested_at_) return;
+  stop_requested_at_ = clock_.Now();
+  delivery_.Stop();
+  upstream_->RequestStop();
 }
 
 bool Destination::Close() {
+  // Clients do not wait for an answer to an ack, so one that is refused would be repeated work.
+  constexpr std::chrono::milliseconds kLongestDrain{500};
+  constexpr std::chrono::milliseconds kDrainPoll{2};
   if (closed_cleanly_) return *closed_cleanly_;
   RequestStop();
-  const auto is_over = [this] { return term_ && term_->ended(); };
-  for (const auto& [id, feed] : consumers_.Feeds()) {
-    while (!is_over() && feed->buffer.HasOpenBatch() &&
-           std::chrono::steady_clock::now() < *stop_requested_at_ + kLongestDrain) {
-      std::this_thread::sleep_for(kDrainLook);
+  const auto has_lost_lead = [this] { return term_ && term_->ended(); };
+  for (const auto& [id, consumer] : consumers_.All()) {
+    while (!has_lost_lead() && consumer->buffer.HasOpenBatch() &&
+           clock_.Now() < *stop_requested_at_ + kLongestDrain) {
+      clock_.Sleep(kDrainPoll);
     }
   }
   if (publisher_) publisher_->RequestStop();
-  consumers_.Close();
   closed_cleanly_ = false;
-  try {
-    if (!is_over()) {
-      Flush();
-      closed_cleanly_ = true;
+  control_->Run([&] {
+    consumers_.Close();
+    try {
+      if (!has_lost_lead()) {
+        ledger_.Save();
+        closed_cleanly_ = true;
+      }
+    } catch (const std::exception& failure) {
+      spdlog::error("[{}] cannot store its cursors: {}", settings_.name, failure.what());
     }
-  } catch (const std::exception& failure) {
-    spdlog::error("[{}] cannot store its cursors: {}", settings_.name, failure.what());
-  }
-  const std::lock_guard lock(save_mutex_);
-  saves_ = false;
+    ledger_.Close();
+  });
   return *closed_cleanly_;
 }
 
 void Destination::Join() {
   const bool closed_cleanly = Close();
   if (std::exchange(joined_, true)) return;
-  if (supervisor_.joinable()) supervisor_.join();
+  background_->Join();
   if (publisher_) publisher_->Join();
-  std::unique_ptr<HistoryMaintenance> maintenance;
-  std::unique_ptr<failover::SourceWatch> watch;
-  {
-    const std::scoped_lock lock(start_mutex_, mutex_);
-    maintenance = std::move(maintenance_);
-    watch = std::move(watch_);
-  }
-  maintenance.reset();
-  watch.reset();
+  upstream_->Join();
+  control_->Join();
   consumers_.Join();
-  if (closed_cleanly && started_) LeaveDefinitionsForCanal();
+  if (closed_cleanly && started_) upstream_->ExportToCanal(*ledger_.stored());
   spdlog::info("[{}] stopped", settings_.name);
-}
-
-// Canal's own history has missed all DDL since it last ran, and it may be started next.
-void Destination::LeaveDefinitionsForCanal() try {
-  if (!settings_.history.shared) return;
-  std::stop_source deadline;
-  const std::jthread timer = StartThread([&](const std::stop_token& done) {
-    if (SleepFor(done, kLongestExport)) deadline.request_stop();
-  });
-  const std::lock_guard lock(save_mutex_);
-  const history::SchemaHistory schemas(settings_.history, settings_.name, InstallationOf(saved_),
-                                       deadline.get_token());
-  if (tsdb::CanalTables(*schemas.shared_database(), settings_.name).snapshots().empty()) return;
-  history::ExportToCanal(schemas, saved_.LiveCursors());
-} catch (const std::exception& failure) {
-  spdlog::warn(
-      "[{}] cannot update Canal's meta_snapshot: {}; before Canal runs again, use `millrace schema "
-      "export-canal`",
-      settings_.name, failure.what());
 }
 
 }  // namespace millrace::destination

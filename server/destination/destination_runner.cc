@@ -11,7 +11,7 @@ class LocalRunner : public DestinationRunner {
   explicit LocalRunner(config::DestinationSettings settings) : lock_(settings.data_folder) {
     auto file = std::make_unique<coordinator::MetaFile>(settings.data_folder, settings.name,
                                                         settings.source.address());
-    destination_ = std::make_shared<Destination>(std::move(settings), std::move(file), nullptr);
+    destination_ = Destination::Start(std::move(settings), std::move(file), nullptr);
   }
   ~LocalRunner() override { destination_->Join(); }
 

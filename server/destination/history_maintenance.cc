@@ -5,89 +5,67 @@
 #include <algorithm>
 #include <array>
 
-#include "base/retry.h"
 #include "base/text.h"
-#include "base/threads.h"
 #include "tsdb/pruning.h"
 
 namespace millrace::destination {
-namespace {
 
-using Clock = std::chrono::steady_clock;
-using std::chrono::milliseconds;
-
-constexpr milliseconds kDelayAfterFailure{60'000};
-
-struct Task {
-  std::string_view name;
-  milliseconds period;
-  Clock::time_point due;
-  std::function<void()> run;
-};
-
-}  // namespace
-
-HistoryMaintenance::HistoryMaintenance(const config::DestinationSettings& settings,
-                                       const history::SchemaHistory& schemas,
-                                       const binlog::DecodeOptions& options, Flush flush)
-    : settings_(settings),
-      schemas_(schemas),
-      tables_(options.tables),
-      flush_(std::move(flush)),
-      thread_(StartThread([this](const std::stop_token& stop) { Run(stop); })) {}
+void HistoryMaintenance::Start(const history::SchemaHistory& schemas, Executor& executor,
+                               Upstream::Flush flush) {
+  schemas_ = &schemas;
+  executor_ = &executor;
+  flush_ = std::move(flush);
+  const config::HistorySettings& history = settings_.history;
+  Schedule({"prune its schema history", history.prune_period, &HistoryMaintenance::Prune}, {});
+  Schedule({"compare its model with the source", history.drift_period, &HistoryMaintenance::Compare},
+           history.drift_period);
+}
 
 std::optional<size_t> HistoryMaintenance::drifted_tables() const {
   const int64_t count = drifted_;
   return count < 0 ? std::nullopt : std::optional<size_t>(count);
 }
 
-void HistoryMaintenance::Run(const std::stop_token& stop) {
-  const config::HistorySettings& history = settings_.history;
-  std::vector<Task> tasks = {
-      {"prune its schema history", history.prune_period, Clock::now(), [this] { Prune(); }},
-      {"compare its model with the source", history.drift_period,
-       Clock::now() + history.drift_period, [&] { Compare(stop); }}};
-  std::erase_if(tasks, [](const Task& task) { return task.period == milliseconds::zero(); });
-  Retry log;
-  while (!tasks.empty()) {
-    Task& next = *std::ranges::min_element(tasks, {}, &Task::due);
-    if (!SleepFor(stop, std::chrono::ceil<milliseconds>(next.due - Clock::now()))) return;
+void HistoryMaintenance::Schedule(const Job& job, Clock::Duration delay) {
+  if (job.period.count() == 0) return;
+  executor_->Post(delay, [this, job] {
     try {
-      next.run();
-      next.due = Clock::now() + next.period;
+      (this->*job.run)();
+      Schedule(job, job.period);
     } catch (const std::exception& failure) {
-      if (stop.stop_requested() || KindOf(failure) == ErrorKind::kCancelled) return;
-      log.Report(ErrorKind::kUnavailable,
-                 fmt::format("[{}] cannot {}: {}", settings_.name, next.name, failure.what()));
-      next.due = Clock::now() + std::min(next.period, kDelayAfterFailure);
+      if (stop_.stop_requested() || KindOf(failure) == ErrorKind::kCancelled) return;
+      log_.Report(ErrorKind::kUnavailable,
+                  fmt::format("[{}] cannot {}: {}", settings_.name, job.name, failure.what()));
+      Schedule(job, std::min<Clock::Duration>(job.period, std::chrono::minutes(1)));
     }
-  }
+  });
 }
 
-// A successor or an operator claims too, so what the flush shows is still all that is needed when
-// the store accepts this claim.
+// The claim comes before the flush. A new leader or an operator's command takes the claim over
+// before it names a version, so while the store accepts ours, the flushed cursors name every
+// version that is needed.
 void HistoryMaintenance::Prune() {
-  const std::string claim = schemas_.store().ClaimPruning(schemas_.destination());
+  const std::string claim = schemas_->store().ClaimPruning(schemas_->destination());
   const int64_t horizon =
       std::time(nullptr) - std::chrono::seconds(settings_.history.expiry).count();
   std::set<std::string> needed;
   for (const Cursor& cursor : flush_().LiveCursors()) needed.insert(cursor.schema_version);
   if (const size_t count =
-          tsdb::Prune(schemas_.store(), schemas_.destination(), claim, needed, horizon)) {
+          tsdb::Prune(schemas_->store(), schemas_->destination(), claim, needed, horizon)) {
     spdlog::info("[{}] pruned {} schema versions", settings_.name, count);
   }
 }
 
-void HistoryMaintenance::Compare(const std::stop_token& stop) {
+void HistoryMaintenance::Compare() {
   const coordinator::DestinationRecord record = flush_();
   const std::optional<Cursor> cursor = record.NewestCursor();
   if (!cursor) return;
   std::optional<source::Checkpoint> model = std::exchange(ahead_, std::nullopt);
   if (std::exchange(edits_, record.edits) != record.edits || !model ||
       cursor->position.ProvablyCovers(model->position)) {
-    model = {cursor->position, schemas_.Open(cursor->schema_version).schema()};
+    model = {cursor->position, schemas_->Open(cursor->schema_version).schema()};
   }
-  source::Source source(settings_.SourceAt(record.standby), stop);
+  source::Source source(settings_.SourceAt(record.standby), stop_);
   const history::Drift drift = history::FindDrift(source, *model, tables_);
   if (model->position.file != cursor->position.file) ahead_ = std::move(model);
   const auto count = static_cast<int64_t>(drift.differing.size());

@@ -7,7 +7,8 @@
 namespace millrace::destination {
 namespace {
 
-// An editor may be halfway through a file, and half a filter would skip tables.
+// A file is read only once it has stayed the same for this long. An editor may be halfway through
+// writing it, and half a filter would skip tables.
 constexpr std::chrono::milliseconds kSettleTime{250};
 
 }  // namespace
@@ -17,7 +18,7 @@ Registry::Registry(config::Configuration configuration)
 
 void Registry::Open(RunnerFactory make_runner) {
   make_runner_ = std::move(make_runner);
-  stamps_ = Look();
+  stamps_ = ReadStamps();
   size_t failed = 0;
   for (const auto& [name, stamp] : stamps_) {
     try {
@@ -36,22 +37,22 @@ Registry::~Registry() = default;
 
 Registry::Stamp Registry::StampOf(const std::string& name) const {
   const std::filesystem::path file = configuration_.InstanceFile(name);
-  std::error_code missing;  // That gives a stamp of its own.
+  std::error_code missing;  // A missing file has a stamp too.
   return {std::filesystem::last_write_time(file, missing),
           std::filesystem::file_size(file, missing)};
 }
 
-std::map<std::string, Registry::Stamp> Registry::Look() const {
+std::map<std::string, Registry::Stamp> Registry::ReadStamps() const {
   std::map<std::string, Stamp> stamps;
   for (const std::string& name : configuration_.DestinationNames()) stamps[name] = StampOf(name);
   return stamps;
 }
 
 void Registry::Scan() {
-  const std::map<std::string, Stamp> first = Look();
+  const std::map<std::string, Stamp> first = ReadStamps();
   if (first == stamps_) return;
   std::this_thread::sleep_for(kSettleTime);
-  const std::map<std::string, Stamp> second = Look();
+  const std::map<std::string, Stamp> second = ReadStamps();
 
   std::erase_if(stamps_, [&](const auto& known) {
     if (first.contains(known.first) || second.contains(known.first)) return false;
@@ -83,7 +84,7 @@ void Registry::Start(const std::string& name) {
     const MutexLock lock(mutex_);
     old = slots_[name].runner;
   }
-  // Until the new one is there, clients find the old one's buffers closed and empty.
+  // Until the new runner is there, clients find the old buffers closed and empty.
   if (old) old->Join();
   try {
     std::shared_ptr<DestinationRunner> runner = make_runner_(std::move(loaded.settings));
@@ -155,7 +156,7 @@ std::vector<Report> Registry::Describe() const {
   return reports;
 }
 
-// Only names that are configured count, or any client could make up series.
+// Only configured names are counted, or any client could create any number of metrics.
 void Registry::Count(const tcp::Served& served) {
   const MutexLock lock(mutex_);
   const auto found = slots_.find(served.request.destination);
@@ -197,24 +198,24 @@ void Registry::Unsubscribe(const tcp::ConsumerId& consumer) {
 }
 
 Batch Registry::Get(const tcp::ConsumerId& consumer, int32_t fetch_size) {
-  return Find(consumer.destination)->Get(consumer.client_id, fetch_size);
+  return Find(consumer.destination)->delivery().Get(consumer.client_id, fetch_size);
 }
 
 std::optional<Batch> Registry::GetFull(const tcp::ConsumerId& consumer, Demand demand,
                                        std::weak_ptr<Wake> wake) {
-  return Find(consumer.destination)->GetFull(consumer.client_id, demand, std::move(wake));
+  return Find(consumer.destination)->delivery().GetFull(consumer.client_id, demand, std::move(wake));
 }
 
 void Registry::RequestRefill(const tcp::ConsumerId& consumer, Refill refill) {
-  Find(consumer.destination)->RequestRefill(consumer.client_id, std::move(refill));
+  Find(consumer.destination)->delivery().RequireConsumer(consumer.client_id)->snapshot_requests.SetRefill(std::move(refill));
 }
 
 void Registry::Ack(const tcp::ConsumerId& consumer, int64_t batch_id, std::string_view receipt) {
-  Find(consumer.destination)->Ack(consumer.client_id, batch_id, receipt);
+  Find(consumer.destination)->delivery().Ack(consumer.client_id, batch_id, receipt);
 }
 
 void Registry::Rollback(const tcp::ConsumerId& consumer, int64_t batch_id) {
-  Find(consumer.destination)->Rollback(consumer.client_id, batch_id);
+  Find(consumer.destination)->delivery().Rollback(consumer.client_id, batch_id);
 }
 
 }  // namespace millrace::destination

@@ -13,8 +13,10 @@
 
 namespace millrace::destination {
 
-// The destinations of one process, kept in step with the conf folder. Open, Scan, Stop and Join are
-// for the thread that made it.
+// Registry keeps the process's destinations in step with the conf folder, and routes each client's
+// request to the one that it names. The `serve` command owns it. Open, Scan, Stop and Join are for
+// that thread; any thread may call the rest. A destination that fails is logged, and stops no
+// other.
 class Registry : public tcp::ConsumerService {
  public:
   using Progress = std::function<void()>;  // Called after each destination.
@@ -22,8 +24,8 @@ class Registry : public tcp::ConsumerService {
   explicit Registry(config::Configuration configuration);
   ~Registry() override;
 
-  // Seats the destinations. One with bad settings is logged and left out, unless all are so: that
-  // throws kInvalid. A data folder that cannot be had throws kUnavailable.
+  // Starts a runner for each destination. One with bad settings is logged and left out; if all have
+  // them, this throws kInvalid. It throws kUnavailable if a data folder cannot be used.
   void Open(RunnerFactory make_runner);
   // Starts, restarts and stops the destinations whose files were added, changed or removed.
   void Scan();
@@ -43,18 +45,18 @@ class Registry : public tcp::ConsumerService {
   void Count(const tcp::Served& served) override;
 
  private:
-  // Tells one state of a file from the next.
+  // A file has changed if its time or its size has.
   using Stamp = std::pair<std::filesystem::file_time_type, uintmax_t>;
 
   struct Slot {
-    std::shared_ptr<DestinationRunner> runner;  // Null if it could not be taken.
+    std::shared_ptr<DestinationRunner> runner;  // Null if it could not be made.
     coordinator::Problem failure;
     Traffic traffic;
   };
 
   std::map<std::string, Slot> Slots() const;
   Stamp StampOf(const std::string& name) const;
-  std::map<std::string, Stamp> Look() const;
+  std::map<std::string, Stamp> ReadStamps() const;
   void Start(const std::string& name);
   void NoteFailure(const std::string& name, const std::exception& failure);
   void Remove(const std::string& name);

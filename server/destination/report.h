@@ -10,7 +10,7 @@
 
 namespace millrace::destination {
 
-// The requests that named one destination.
+// Traffic counts the client requests that have named one destination.
 struct Traffic {
   static constexpr std::array<double, 4> kLatencyBoundsMs = {2.5, 10, 25, 100};
 
@@ -29,7 +29,7 @@ struct ConsumerReport {
   std::optional<coordinator::SnapshotSummary> snapshot;
 };
 
-// A destination on this node at one moment.
+// Report describes a destination on this node at one moment, for the metrics and the status page.
 struct Report {
   std::string name;
   bool leads = false;  // If not, only `status.problem` and `traffic` count.

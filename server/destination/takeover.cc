@@ -1,10 +1,11 @@
 #include "server/destination/takeover.h"
 
+#include "base/byte_reader.h"
 #include "base/crypto.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "server/destination/definition.h"
-#include "server/destination/destination.h"
+#include "server/destination/checked_settings.h"
 #include "server/history/rewind.h"
 #include "server/source/source.h"
 
@@ -13,7 +14,7 @@ namespace {
 
 constexpr const char* kMasterKey = "canal.instance.master.address";
 
-// A filter may be larger than a ZooKeeper node should be.
+// A long value is stored as its digest, since a filter may be too large for a ZooKeeper node.
 std::string Abridged(const std::string& value) {
   constexpr size_t kMostBytes = 200;
   if (value.size() <= kMostBytes) return value;
@@ -39,8 +40,18 @@ std::map<std::string, std::string> AddressesOf(const config::DestinationSettings
 
 }  // namespace
 
-std::vector<std::string> AdoptSettings(const config::DestinationSettings& settings,
+std::vector<std::string> BeginRun(const config::DestinationSettings& settings,
                                        coordinator::DestinationRecord& record) {
+  record.RequireIntact();
+  for (const auto& [id, consumer] : record.consumers) (void)filter::TablePatterns(consumer.filter);
+  if (record.installation.empty()) record.installation = NewInstallationId();
+  if (!settings.time_zone.empty()) record.time_zone = settings.time_zone;
+  if (record.time_zone.empty()) record.time_zone = rows::TimeZone::LocalName();
+  // The first series is random, so that not even a new store repeats a batch id. It is small enough
+  // for ids to stay exact in JavaScript.
+  if (record.series == 0) record.series = ByteReader(RandomBytes(4)).U32() % (1 << 20);
+  ++record.series;
+
   const auto last = std::exchange(record.settings, AddressesOf(settings));
   std::vector<std::string> drift;
   for (const auto& [key, value] : record.settings) {

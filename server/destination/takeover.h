@@ -7,16 +7,17 @@
 #include "coordinator/cursor_store.h"
 #include "server/history/schema_history.h"
 
-// What a cluster node checks beyond that which each stream does before its dump.
-
 namespace millrace::destination {
 
-// Makes the record say what this node runs. Gives a sentence for each address of the source or
-// the broker that differs from the last run's.
-std::vector<std::string> AdoptSettings(const config::DestinationSettings& settings,
-                                       coordinator::DestinationRecord& record);
+// These functions prepare and check a node's takeover of a destination's record. Each reader makes
+// the checks of the source itself, before every dump: see source::Source::Check.
 
-// The keys of the definition in which `settings` differ from those of the last run.
+// Makes the record that of a new run on this node. Returns a sentence for each address of the
+// source or the broker that differs from the last run's. Throws if the record is damaged.
+std::vector<std::string> BeginRun(const config::DestinationSettings& settings,
+                                  coordinator::DestinationRecord& record);
+
+// Returns the keys of the definition in which `settings` differ from those of the last run.
 std::vector<std::string> KeysNotYetRun(const config::DestinationSettings& settings,
                                        const coordinator::DestinationRecord& record);
 
@@ -27,7 +28,8 @@ history::Installation InstallationOf(const coordinator::DestinationRecord& recor
 // that it has run before, since a fresh start would skip changes.
 void RequireFirstRun(const history::SchemaHistory& schemas);
 
-// Why this node could not serve the record; empty if it could. It blocks on the TSDB and source.
+// Returns why this node could not serve the stored record, or "" if it could. It waits for the
+// schema history, the source and the broker.
 std::string FindUnfitness(const config::DestinationSettings& settings,
                           coordinator::CursorStore& cursors, const std::stop_token& stop);
 

@@ -16,11 +16,11 @@ constexpr std::chrono::milliseconds kConfirmationWait = 20ms;
 // A first transaction or a new topic takes a healthy broker a few seconds.
 constexpr std::chrono::seconds kPatience{5};
 
-// The destination's own trouble, which it reports itself.
+// NotServing means that the destination itself has failed, and has reported that.
 struct NotServing : std::exception {};
 
 void TellHost(const std::invocable auto& call) try { call(); } catch (const Error& error) {
-  // A stream that has started anew knows no earlier batch.
+  // kInvalid only means that the consumer has restarted, and no longer knows the batch.
   if (error.kind() != ErrorKind::kInvalid) throw NotServing();
 }
 
@@ -77,7 +77,7 @@ void Publisher::Run() {
         WaitAfter(fenced);
         continue;
       }
-      // Taking the fence back could shut out a successor. A new term settles who may.
+      // Taking the fence back could shut out a successor, so a new election must decide.
       SetTrouble(fmt::format("{}; this node gives up its term", fenced.what()));
       return host_->Resign();
     } catch (const NotServing&) {
@@ -128,7 +128,7 @@ void Publisher::Publish(const ProducerContext& context) {
     Release(producer->received());
     // Only a get that found nothing brings a wakeup.
     if (has_batch || !has_room || !is_all_confirmed()) continue;
-    // Doubted entries may still be on their way from the source, or skipped by an operator.
+    // The entries to repeat may not have been read again yet, or an operator may have skipped them.
     if (!is_first && (doubted_entries_ == 0 || Clock::now() - connected_at >= kPatience))
       SetTrouble("");
     wakeup_->WaitFor(context.stop, kLook);
@@ -200,7 +200,8 @@ void Publisher::Acknowledge(uint64_t confirmed) {
   }
 }
 
-// Lets the reader go on while the broker's transaction is open. In doubt, the batches are kept.
+// Frees buffer space, so that the reader can go on while the broker's transaction is open. Batches
+// that are being repeated are kept.
 void Publisher::Release(uint64_t received) {
   for (; doubted_entries_ == 0 && !open_.empty() && open_.front().end <= received;
        open_.pop_front()) {

@@ -10,12 +10,12 @@
 
 namespace millrace::output {
 
-// The thread that carries one consumer's records to a broker, and acknowledges what that has
-// confirmed. After any failure it connects anew, and sends all from the first unconfirmed batch, or
-// from the cursor if that batch has left the buffer.
+// Publisher is the thread that sends one consumer's records to a broker, and acknowledges what the
+// broker has confirmed. A Destination owns it. After any failure it connects again, and repeats
+// from the first unconfirmed batch, or from the cursor if that batch has left the buffer.
 class Publisher {
  public:
-  // The consumer's side of a destination. The calls throw as those of a client's requests do.
+  // Host is the destination, as its consumer sees it. Calls throw as a client's requests do.
   class Host {
    public:
     virtual ~Host() = default;
@@ -86,7 +86,8 @@ class Publisher {
   std::optional<uint64_t> released_end_;  // That of the last batch released and not confirmed.
   uint64_t sent_ = 0;
   uint64_t confirmed_ = 0;
-  // Those that a failure has sent again. Until they are through, one batch is sent at a time.
+  // How many entries are being sent again after a failure. Until they are confirmed, one batch is
+  // sent at a time.
   size_t doubted_entries_ = 0;
   size_t batch_bytes_ = ProducerContext().batch_bytes;
   bool needs_restart_ = false;

@@ -11,15 +11,15 @@ namespace millrace::stream {
 BinlogReader::BinlogReader(const ReaderSettings& settings, Cursor from,
                            const history::SchemaHistory& schemas, binlog::ChangeSink& sink,
                            Observer& observer,
-                           const std::optional<snapshot::Snapshotter::Setup>& loading)
+                           const std::optional<snapshot::Snapshotter::Setup>& snapshots)
     : settings_(settings),
       schemas_(schemas),
       sink_(sink),
       observer_(observer),
       cursor_(std::move(from)) {
-  if (!loading) return;
-  snapshot_requests_ = &loading->requests;
-  snapshotter_.emplace(*loading, cursor_.snapshot, sink);
+  if (!snapshots) return;
+  snapshot_requests_ = &snapshots->requests;
+  snapshotter_.emplace(*snapshots, cursor_.snapshot, sink);
 }
 
 void BinlogReader::Follow(const std::stop_token& stop) {

@@ -12,15 +12,16 @@
 
 namespace millrace::stream {
 
-// What a follower reads, and for whom.
+// ReaderSettings says which source a reader reads, and what its consumer is to get.
 struct ReaderSettings {
   config::MysqlSettings source;
   binlog::DecodeOptions options;
   std::optional<std::chrono::seconds> rewind;  // See config::FailoverSettings.
 };
 
-// Follows a source from a cursor into a sink, one connection after another, on one thread. Each
-// connection goes on exactly where the last one ended.
+// BinlogReader reads a source's binlog from a cursor into a sink. A Stream or the `tail` command
+// owns it, and one thread calls it. A failure ends the connection and is thrown; the next
+// connection goes on exactly where that one ended.
 class BinlogReader {
  public:
   class Observer {
@@ -31,16 +32,17 @@ class BinlogReader {
     // This connection has got further than any before it: it has read a new transaction, or the
     // source has none.
     virtual void OnProgress() {}
-    // The follower is about to wait for the source. False ends the connection.
+    // The reader is about to wait for the source. Returning false ends the connection.
     virtual bool OnPause() = 0;
   };
 
-  // All references must outlive it. With `loading`, it also takes snapshots.
+  // All references must outlive it. With `snapshots`, it also takes those.
   BinlogReader(const ReaderSettings& settings, Cursor from, const history::SchemaHistory& schemas,
                binlog::ChangeSink& sink, Observer& observer,
-               const std::optional<snapshot::Snapshotter::Setup>& loading = {});
+               const std::optional<snapshot::Snapshotter::Setup>& snapshots = {});
 
-  // One connection, until it fails or the observer ends it. It may be called again unless broken().
+  // Reads over one connection, until it fails or the observer ends it. It may be called again
+  // unless broken().
   void Follow(const std::stop_token& stop);
   // Gives up the connection, from within a call of the sink.
   void Disconnect();
@@ -50,7 +52,7 @@ class BinlogReader {
   bool reading() const { return link_ != nullptr; }
   // The source is known to have had no new transaction when this connection began.
   bool began_at_end() const { return backlog_ == Backlog::kNone; }
-  // The sink has a part of a transaction whose rest could not be given.
+  // The sink has been given part of a transaction, and the rest could not follow.
   bool broken() const { return broken_; }
 
  private:

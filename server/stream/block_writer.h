@@ -8,7 +8,8 @@
 
 namespace millrace::stream {
 
-// Gathers entries into blocks, so that the buffer is locked once for many.
+// BlockWriter gathers entries into blocks, so that the buffer is locked once for many of them. A
+// Stream owns it, and only that thread calls it. It throws what `publish` throws.
 class BlockWriter : public format::EntryOutput {
  public:
   using Publish = std::function<void(Block block)>;
@@ -23,7 +24,7 @@ class BlockWriter : public format::EntryOutput {
 
   // Publishes what there is.
   void Flush();
-  // Forgets what it still has of a transaction that cannot be finished.
+  // Drops the unpublished entries of a transaction that cannot be finished.
   void Abandon();
 
  private:

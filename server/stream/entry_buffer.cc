@@ -172,7 +172,8 @@ bool EntryBuffer::Release(int64_t batch_id) {
     if (!has_released() && !IsWorthReleasing()) return false;
     ++released_batches_;
     Add(released_, DropOldestBatch());
-    // The cursor will pass them all at once, so one is enough. The first one's time gives the lag.
+    // The cursor will pass all released marks at once, so only the last is kept. It takes the first
+    // one's time, which the lag is measured from.
     const auto later = std::ranges::upper_bound(marks_, dropped_, {}, &Block::Mark::entries_before);
     if (later != marks_.begin()) {
       (later - 1)->time = marks_.front().time;
@@ -186,7 +187,7 @@ bool EntryBuffer::Release(int64_t batch_id) {
 bool EntryBuffer::IsWorthReleasing() const {
   const uint64_t bytes = BytesFrom(acked_);
   if (slots_.size() < settings_.entries / 2 && bytes < settings_.most_bytes() / 2) return false;
-  // A new reader would begin a long transaction anew.
+  // After a failure, a new reader would repeat a long transaction from its start.
   return acked_ - cursor_at_ <= settings_.entries &&
          total_bytes_ - bytes - bytes_before_cursor_ <= settings_.most_bytes();
 }
@@ -218,7 +219,7 @@ void EntryBuffer::Rollback(int64_t batch_id) {
   MutexLock lock(mutex_);
   if (batch_id != 0) RequireOldest(batch_id, "rollback");
   RequireNoneReleased("rollback");
-  // The later batches go too: acknowledging one of them would skip this one.
+  // The later batches are rolled back too, since acknowledging one would skip this one.
   stats_.replays += open_.empty() ? 0 : 1;
   open_.clear();
   read_ = acked_;
@@ -340,7 +341,7 @@ Batch EntryBuffer::Take(int32_t fetch_size) {
   return batch;
 }
 
-// Operators match on these texts of Canal's.
+// These texts are Canal's, since operators' alerts match on them.
 void EntryBuffer::RequireOldest(int64_t batch_id, std::string_view action) const {
   if (std::ranges::find(open_, batch_id, &OpenBatch::id) == open_.end()) {
     Fail(ErrorKind::kInvalid, "{} error, batchId:{} is not exist", action, batch_id);
@@ -351,7 +352,7 @@ void EntryBuffer::RequireOldest(int64_t batch_id, std::string_view action) const
   }
 }
 
-// Either would let the cursor pass entries that may never have arrived.
+// An ack or a rollback could now let the cursor pass released entries that never arrived.
 void EntryBuffer::RequireNoneReleased(std::string_view action) const {
   if (has_released())
     Fail(ErrorKind::kRefused, "{} error, released batches are not acknowledged", action);

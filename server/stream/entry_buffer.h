@@ -19,7 +19,8 @@
 
 namespace millrace::stream {
 
-// Entries that enter the buffer together.
+// Block is a run of entries that enter the buffer together. Its marks are the transaction
+// boundaries among them.
 struct Block {
   struct Entry {
     uint32_t size;  // Of the Entry message, without the tag and length before it.
@@ -41,8 +42,9 @@ struct Block {
   std::optional<binlog::Boundary> unfinished;  // The end of a transaction that goes on.
 };
 
-// The entries of one consumer from its reader to their acknowledgement, and the cursor that
-// follows from that. It does no I/O. Any thread may call; only WaitForRoom blocks.
+// EntryBuffer holds one consumer's entries until they are acknowledged, and moves the cursor past
+// each transaction once all of it is. Its Consumer owns it. Any thread may call; it does no I/O,
+// and only WaitForRoom blocks. A refused request throws, and changes nothing.
 class EntryBuffer {
  public:
   using Wake = std::function<void(bool superseded)>;
@@ -80,13 +82,14 @@ class EntryBuffer {
   std::optional<Batch> GetFull(Demand demand, std::weak_ptr<Wake> wake);
   void Ack(int64_t batch_id, std::string_view receipt = {});
   void Rollback(int64_t batch_id);
-  // Lets a get wait as GetFull does, whatever there is; WakeAll makes each waiting one ask again.
+  // Park makes a get wait even if a batch is ready. WakeAll makes each waiting get ask again.
   void Park(Demand demand, std::weak_ptr<Wake> wake);
   void WakeAll();
 
-  // For a consumer that confirms more than a buffer at once: frees the room of the oldest open
-  // batch, and leaves the cursor. Until AckReleased, acks and rollbacks are refused, so only a new
-  // reader can repeat those entries. It declines where that would gain little or could cost much.
+  // Frees the room of the oldest open batch without moving the cursor. This is for a broker's
+  // transaction, which may be larger than the buffer. Until AckReleased, acks and rollbacks are
+  // refused, since only a new reader can repeat those entries. Returns false, and keeps the batch,
+  // if little room would be gained or a failure would repeat too much.
   bool Release(int64_t batch_id);
   void AckReleased();
   // How many entries a new reader would repeat before the first open batch.

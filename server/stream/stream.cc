@@ -14,19 +14,19 @@ constexpr std::chrono::milliseconds kIdleCheckPeriod{1000};
 }  // namespace
 
 Stream::Stream(const config::DestinationSettings& settings, ReaderSettings reading,
-               const history::SchemaHistory& schemas, std::shared_ptr<Feed> feed, std::string label,
+               const history::SchemaHistory& schemas, Consumer& consumer, std::string label,
                const SinkMaker& make_sink)
     : settings_(std::move(reading)),
-      feed_(std::move(feed)),
+      consumer_(consumer),
       label_(std::move(label)),
       writer_(settings.buffer, [this](Block block) { Publish(std::move(block)); }),
       encoder_(make_sink ? make_sink(writer_)
                          : std::make_unique<format::EntryEncoder>(writer_, settings.show_gtids,
                                                                   settings_.options.exact)),
-      reader_(settings_, feed_->buffer.cursor(), schemas, *encoder_, *this,
+      reader_(settings_, consumer_.buffer.cursor(), schemas, *encoder_, *this,
               snapshot::Snapshotter::Setup{
-                  settings_.source, settings_.options, feed_->snapshot_requests,
-                  [this] { return feed_->buffer.IsRunningLow(); }, label_,
+                  settings_.source, settings_.options, consumer_.snapshot_requests,
+                  [this] { return consumer_.buffer.IsRunningLow(); }, label_,
                   settings.initial_snapshot.has_value(), settings.snapshot_rate}),
       thread_(StartThread([this](std::stop_token stop) {
         stop_ = std::move(stop);
@@ -34,13 +34,8 @@ Stream::Stream(const config::DestinationSettings& settings, ReaderSettings readi
         finished_ = true;
       })) {}
 
-Stream::~Stream() {
-  thread_.request_stop();
-  thread_.join();
-}
-
 void Stream::Run() {
-  while (feed_->activity.WaitUntilActive(stop_)) {
+  while (consumer_.activity.WaitUntilActive(stop_)) {
     connected_ = false;
     try {
       reader_.Follow(stop_);
@@ -77,11 +72,11 @@ void Stream::Report(const std::exception& failure) {
   ShowFailure();
 }
 
-// An outage does not hide a refusal, which would let its alert lapse.
+// A refusal stays visible during an outage, or its alert would clear without a cure.
 void Stream::ShowFailure() {
   const std::optional<Refusal>& refusal =
       refused_connection_ ? refused_connection_ : refused_event_;
-  feed_->buffer.SetBlocked(refusal ? std::optional(refusal->message) : std::nullopt);
+  consumer_.buffer.SetBlocked(refusal ? std::optional(refusal->message) : std::nullopt);
   const MutexLock lock(failure_mutex_);
   failure_.reset();
   if (outage_) failure_ = {ConsumerState::kInterrupted, *outage_};
@@ -93,40 +88,41 @@ coordinator::ConsumerStatus Stream::Status() const {
   coordinator::ConsumerStatus status =
       failure_.value_or(coordinator::ConsumerStatus{ConsumerState::kReading});
   lock.unlock();
-  if (!feed_->activity.active()) status = {ConsumerState::kAway};
+  if (!consumer_.activity.active()) status = {ConsumerState::kAway};
   const std::time_t now = std::time(nullptr);
-  std::optional<uint32_t> oldest = feed_->buffer.OldestPendingTime();
+  std::optional<uint32_t> oldest = consumer_.buffer.OldestPendingTime();
   if (!oldest && status.state == ConsumerState::kReading && now - read_at_ > 1) {
     status.lag_seconds = 0;  // The source has nothing more.
     return status;
   }
   if (!oldest) {
-    const Cursor cursor = feed_->buffer.cursor();
+    const Cursor cursor = consumer_.buffer.cursor();
     oldest = cursor.acknowledged.value_or(cursor.position).timestamp;
   }
   if (*oldest != 0) status.lag_seconds = std::max<int64_t>(0, now - *oldest);
   return status;
 }
 
-// A block goes in before the wait, so that none is lost to a stop and a failure can still flush.
+// The block is appended before the wait for room, so that a stop or a failure cannot lose it.
 void Stream::Publish(Block block) {
-  // A long transaction is delivered for a while before it ends, and its gets must not fail.
+  // New entries count as progress, since the gets of a long transaction must not fail until it
+  // ends.
   if (failing_ && reader_.reading() && !block.entries.empty()) OnProgress();
-  feed_->buffer.Append(std::move(block));
+  consumer_.buffer.Append(std::move(block));
   read_at_ = std::time(nullptr);
   if (!reader_.reading()) return;
   while (!WaitForRoom()) {
     if (stop_.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
     if (ConsumerIsThere()) continue;
     reader_.Disconnect();
-    feed_->activity.WaitUntilActive(stop_);
+    consumer_.activity.WaitUntilActive(stop_);
   }
 }
 
 bool Stream::WaitForRoom() {
   const auto began = std::chrono::steady_clock::now();
-  const bool has_room = feed_->buffer.WaitForRoom(stop_, kIdleCheckPeriod);
-  feed_->buffer.Count([this, began](StreamStats& stats) {
+  const bool has_room = consumer_.buffer.WaitForRoom(stop_, kIdleCheckPeriod);
+  consumer_.buffer.Count([this, began](StreamStats& stats) {
     stats.waited_for_room += std::chrono::steady_clock::now() - began;
     stats.binlog_bytes +=
         reader_.bytes_read() - std::exchange(counted_bytes_, reader_.bytes_read());
@@ -135,13 +131,13 @@ bool Stream::WaitForRoom() {
 }
 
 bool Stream::ConsumerIsThere() const {
-  if (feed_->buffer.HasWaitingGet()) feed_->activity.Touch();
-  return feed_->activity.active();
+  if (consumer_.buffer.HasWaitingGet()) consumer_.activity.Touch();
+  return consumer_.activity.active();
 }
 
 void Stream::OnConnected(const Position& from) {
   connected_ = true;
-  if (failing_) feed_->buffer.Count([](StreamStats& stats) { ++stats.reconnects; });
+  if (failing_) consumer_.buffer.Count([](StreamStats& stats) { ++stats.reconnects; });
   if (!failing_ || failed_to_connect_) spdlog::info("{} reads from {}", label_, from.Brief());
   refused_connection_.reset();
   if (!failed_while_reading_ || reader_.began_at_end()) outage_.reset();
@@ -160,7 +156,7 @@ void Stream::OnProgress() {
 
 bool Stream::OnPause() {
   writer_.Flush();
-  return feed_->activity.active() || ConsumerIsThere();
+  return consumer_.activity.active() || ConsumerIsThere();
 }
 
 }  // namespace millrace::stream

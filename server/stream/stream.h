@@ -6,49 +6,31 @@
 #include <string>
 #include <thread>
 
-#include "base/mutex.h"
 #include "base/retry.h"
-#include "coordinator/status.h"
 #include "server/format/entry_encoder.h"
-#include "server/stream/activity.h"
 #include "server/stream/binlog_reader.h"
 #include "server/stream/block_writer.h"
+#include "server/stream/consumer.h"
 
 namespace millrace::stream {
 
-// What a consumer's requests reach. It may outlive the stream that fills it.
-struct Feed {
-  Feed(const config::DestinationSettings& settings, Cursor from, EntryBuffer::NextBatchId next_id,
-       bool active, StreamStats stats)
-      : buffer(settings.buffer, std::move(from), std::move(next_id), stats),
-        activity(settings.consumer_idle, active) {}
-
-  EntryBuffer buffer;
-  Activity activity;
-  snapshot::SnapshotRequests snapshot_requests;
-};
-
 using SinkMaker = std::function<std::unique_ptr<binlog::ChangeSink>(format::EntryOutput&)>;
 
-// The thread that fills one consumer's buffer from its cursor. It holds a binlog connection only
-// while the consumer is there. It tries again after any failure, and shows that failure until an
-// attempt has passed the place where it happened.
-class Stream : private BinlogReader::Observer {
+// Stream is the thread that fills one consumer's buffer from its cursor. Its Consumer owns it, and
+// any thread may call. It holds a binlog connection only while the consumer is active. After a
+// failure it tries again, and shows that failure until an attempt has passed the place of it.
+class Stream : public Consumer::Reader, private BinlogReader::Observer {
  public:
-  // `archive` must outlive it. `label` starts its log lines. Without `make_sink`, the buffer gets
-  // entries. Throws kUnavailable if its thread cannot be started.
+  // `schemas` must outlive it. `label` starts its log lines. Without `make_sink`, the buffer gets
+  // Canal's entries. Throws kUnavailable if its thread cannot be started.
   Stream(const config::DestinationSettings& settings, ReaderSettings reading,
-         const history::SchemaHistory& schemas, std::shared_ptr<Feed> feed, std::string label,
+         const history::SchemaHistory& schemas, Consumer& consumer, std::string label,
          const SinkMaker& make_sink);
-  // Waits for the thread.
-  ~Stream() override;
 
-  Feed& feed() const { return *feed_; }
-  // Cuts short the wait after a failure, whose cause may have gone.
-  void RetryNow() { retry_.Hurry(); }
-  void RequestStop() { thread_.request_stop(); }
-  bool finished() const { return finished_; }  // Destroying it would not wait.
-  coordinator::ConsumerStatus Status() const;  // Any thread may call.
+  coordinator::ConsumerStatus Status() const override;
+  void RetryNow() override { retry_.Hurry(); }
+  void RequestStop() override { thread_.request_stop(); }
+  bool finished() const override { return finished_; }
 
  private:
   struct Refusal {
@@ -68,7 +50,7 @@ class Stream : private BinlogReader::Observer {
   bool OnPause() override;
 
   const ReaderSettings settings_;
-  const std::shared_ptr<Feed> feed_;
+  Consumer& consumer_;
   const std::string label_;
   BlockWriter writer_;
   const std::unique_ptr<binlog::ChangeSink> encoder_;

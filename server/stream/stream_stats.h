@@ -5,7 +5,7 @@
 
 namespace millrace::stream {
 
-// What has passed through one consumer's buffer, across restarts of its stream.
+// StreamStats counts what has passed through one consumer's buffer, across restarts of its reader.
 struct StreamStats {
   struct Stage {
     uint64_t entries = 0;

@@ -39,7 +39,7 @@ TEST_F(IdlePollerTest, ALongPeriodDoesNotHoldUpAShortOne) {
 
 TEST_F(IdlePollerTest, ANotificationEndsTheSleep) {
   wakeup_.Notify();
-  EXPECT_TRUE(poller_.Sleep({}, wakeup_, 1h, [] { return false; }));
+  EXPECT_FALSE(poller_.Sleep({}, wakeup_, 1h, [] { return false; }));
 }
 
 }  // namespace
