@@ -16,9 +16,9 @@ constexpr int kUnknownDatabase = 1049;
 
 // Returns the pool that is open with equal settings, or else a new one.
 std::shared_ptr<mysql::ConnectionPool> SharedPool(const Settings& settings) {
+  using Entry = std::pair<Settings, std::weak_ptr<mysql::ConnectionPool>>;
   static Mutex mutex;
-  static std::vector<std::pair<Settings, std::weak_ptr<mysql::ConnectionPool>>> open GUARDED_BY(
-      mutex);
+  static std::vector<Entry> open GUARDED_BY(mutex);
   const MutexLock lock(mutex);
   std::erase_if(open, [](const auto& each) { return each.second.expired(); });
   for (const auto& [key, each] : open) {
