@@ -1,25 +1,56 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
-
+#include <algorithm>
 #include <future>
-#include <thread>
 
-#include "base/retry.h"
 #include "base/threads.h"
 #include "client/consumer.h"
+#include "proto/exact.h"
 #include "server/apply/applier.h"
+#include "server/apply/housekeeping.h"
 #include "server/apply/records/record_admin.h"
-#include "server/cli/admin_context.h"
+#include "server/cli/arguments.h"
+#include "server/cli/printer.h"
+#include "server/cli/stop_signal.h"
 #include "server/config/reloading.h"
 #include "server/http/http_server.h"
+#include "server/monitor/apply_series.h"
 
 namespace millrace::cli {
 namespace {
 
 using apply::Applier;
 
+struct ApplyArguments {
+  std::vector<std::string> servers;
+  std::string zookeeper;
+  std::string zookeeper_user;
+  std::string destination = "example";
+  std::optional<int16_t> client_id;
+  bool server_tls = false;
+  std::filesystem::path server_ca;
+  std::string user;
+  std::filesystem::path password_file;
+  std::string filter = R"(.*\..*)";
+  MysqlArguments target;
+  std::vector<std::string> mapping;
+  std::string ddl = "lossless";
+  size_t workers = 4;
+  size_t group = 500;
+  bool allows_triggers = false;
+  bool allows_empty_target = false;
+  std::filesystem::path spill_folder = "/var/tmp";
+  std::string metrics_host = "127.0.0.1";
+  uint16_t metrics_port = 0;
+  // At most one of these actions is given, and then no applier runs.
+  const CLI::Option* status = nullptr;
+  const CLI::Option* approve = nullptr;
+  const CLI::Option* skip = nullptr;
+  const CLI::Option* forget = nullptr;
+};
+
 apply::ApplySettings ApplySettingsOf(const ApplyArguments& arguments) {
-  apply::ApplySettings settings{ServerAt(arguments.target, arguments.target_password_file),
+  apply::ApplySettings settings{arguments.target.Load(),
                                 arguments.destination,
                                 arguments.client_id,
                                 arguments.mapping,
@@ -59,36 +90,7 @@ client::Options ConsumerOptionsOf(const ApplyArguments& arguments) {
   return options;
 }
 
-std::vector<prometheus::MetricFamily> ApplySeries(const std::string& destination,
-                                                  const Applier::Progress& progress,
-                                                  const client::Stats& stats) {
-  std::vector<prometheus::MetricFamily> families;
-  const auto add = [&](const std::string& name, const char* help, auto value) {
-    const auto number = static_cast<double>(value);
-    families.push_back(
-        {"millrace_apply_" + name,
-         help,
-         name.ends_with("_total") ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge,
-         {{.label = {{"destination", destination}}, .counter = {number}, .gauge = {number}}}});
-  };
-  add("transactions_total", "Source transactions applied.", progress.transactions);
-  add("rows_total", "Row changes applied.", progress.rows);
-  add("repeats_total", "Transactions that came again, and were passed over.", progress.repeats);
-  add("retries_total", "Attempts that failed, and were repeated.", stats.retries);
-  add("connections_total", "Connections to a leader.", stats.connections);
-  add("calls_total", "Groups that a worker has handled.", stats.handler_calls);
-  add("call_seconds_total", "The time that they took.", stats.handler_seconds);
-  add("connected", "1 while it consumes.", !stats.server.empty());
-  add("paused", "1 while DDL waits for an operator.", progress.paused);
-  add("lag_seconds", "The age of the oldest fetched transaction that is not applied.",
-      stats.lag_seconds);
-  add("queued_transactions", "Fetched, and not yet applied with all before them.",
-      stats.queued_units);
-  add("worker_skew", "The busiest worker's time over the mean.", stats.skew);
-  return families;
-}
-
-// One line that is redrawn on a terminal; elsewhere, a log line now and then.
+// ProgressLine redraws one line on a terminal. Elsewhere it logs a line now and then.
 class ProgressLine {
  public:
   ~ProgressLine() {
@@ -121,26 +123,7 @@ class ProgressLine {
   uint64_t rows_ = 0;
 };
 
-// Logs the task's failures, and spaces them out.
-std::jthread EverySecond(const char* purpose, std::function<void()> task) {
-  return StartThread([purpose, task = std::move(task)](const std::stop_token& stop) {
-    Retry log;
-    while (SleepFor(stop, std::chrono::seconds(1))) {
-      try {
-        task();
-        log.Succeed();
-      } catch (const Error& error) {
-        if (error.kind() == ErrorKind::kCancelled) return;
-        log.Report(ErrorKind::kUnavailable, fmt::format("cannot {}: {}", purpose, error.what()));
-        log.Wait(stop);
-      }
-    }
-  });
-}
-
-}  // namespace
-
-ExitCode Apply(const ApplyArguments& arguments) {
+void RunApplier(const ApplyArguments& arguments) {
   const apply::ApplySettings settings = ApplySettingsOf(arguments);
   Applier applier(settings);
   client::Options options = ConsumerOptionsOf(arguments);
@@ -158,25 +141,151 @@ ExitCode Apply(const ApplyArguments& arguments) {
   if (arguments.metrics_port != 0) {
     metrics.emplace(net::Listen(arguments.metrics_host, arguments.metrics_port, "--metrics-port"),
                     std::nullopt, [&](const http::Request&) {
-                      return http::MetricsResponse(
-                          ApplySeries(arguments.destination, applier.progress(), consumer.stats()));
+                      return http::MetricsResponse(monitor::ApplySeries(
+                          arguments.destination, applier.progress(), consumer.stats()));
                     });
   }
 
-  const std::jthread compactor = EverySecond("compact its records", [&] { applier.Compact(); });
-  const std::jthread renewer = EverySecond("show that it runs", [&] { running_lock.Renew(); });
-  const std::jthread watcher =
-      EverySecond("look for a restart of the target", [&] { applier.CheckForRestart(); });
+  const auto housekeeping = apply::StartHousekeeping(applier, running_lock);
   std::future<void> running = RunAsync([&] { consumer.Run(stop.get_token()); });
   ProgressLine line;
-  const timespec look{.tv_nsec = 100'000'000};
+  const timespec poll_period{.tv_nsec = 100'000'000};
   while (running.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
-    if (sigtimedwait(&signals, nullptr, &look) > 0) stop.request_stop();
+    if (sigtimedwait(&signals, nullptr, &poll_period) > 0) stop.request_stop();
     line.Show(applier.progress(), consumer.stats());
   }
   stop.request_stop();
   running.get();
+}
+
+// Prints the ranges of each origin that has GTIDs, or else the end of the last transaction in the
+// last file.
+void PrintApplied(const apply::AppliedSet& applied) {
+  std::map<std::string, std::string> gtids;
+  std::optional<apply::Range> last_file;
+  int64_t newest = 0;
+  for (const apply::Range& range : applied.ranges()) {
+    if (range.origin.starts_with(apply::kLoadOrigin)) continue;
+    newest = std::max(newest, range.newest);
+    if (!range.origin.starts_with(exact::kFileOrigin)) {
+      gtids[range.origin] += fmt::format(":{}-{}", range.first, range.last);
+    } else if (!last_file || range.origin == last_file->origin ||
+               range.newest >= last_file->newest) {
+      last_file = range;
+    }
+  }
+  for (const auto& [origin, ranges] : gtids) Print("  applied {}{}", origin, ranges);
+  if (last_file) {
+    const std::string file = last_file->origin.substr(last_file->origin.find('/') + 1);
+    Print("  applied up to {}:{}", file.substr(0, file.rfind('@')), last_file->last);
+  }
+  PrintLine(gtids.empty() && !last_file
+                ? "  has applied nothing from the binlog yet"
+                : "  its newest transaction was committed at " + FormatTime(newest));
+}
+
+void PrintPending(const apply::PendingStatement& statement) {
+  Print("  {} at {}: {}", statement.is_held ? "held" : "under way", statement.position,
+        statement.text);
+  if (!statement.is_held) return;
+  PrintLine("    because " + statement.reason);
+  PrintLine("    to run it:  millrace apply --target URL --approve " + statement.id);
+  PrintLine("    to skip it: millrace apply --target URL --skip " + statement.id);
+}
+
+void ShowAppliers(const config::MysqlSettings& target) {
+  const std::vector<apply::ApplierStatus> appliers = apply::ListAppliers(target);
+  if (appliers.empty()) PrintLine("The target has no appliers that this account can see.");
+  for (const apply::ApplierStatus& applier : appliers) {
+    Print("{}: {}", applier.name,
+          !applier.is_running   ? "of an earlier release, which may be running"
+          : *applier.is_running ? "running"
+                                : "not running");
+    PrintApplied(applier.applied);
+    std::ranges::for_each(applier.statements, PrintPending);
+  }
+}
+
+void DecideHeld(const config::MysqlSettings& target, const std::string& id, bool approved) {
+  PrintLine((approved ? "Approved: " : "Skipped: ") + apply::DecideStatement(target, id, approved));
+}
+
+void RemoveApplier(const config::MysqlSettings& target, const std::string& name) {
+  const apply::ApplierName applier = apply::ForgetApplier(target, name);
+  Print("Forgot {}. Its tables stay. To remove its cursor on the server, run:", applier.record());
+  Print("  millrace cursor remove --conf DIR --destination {} --client-id {} --yes",
+        applier.destination, applier.client_id);
+}
+
+ExitCode Apply(const ApplyArguments& arguments) {
+  if (*arguments.status) {
+    ShowAppliers(arguments.target.Load());
+  } else if (*arguments.approve) {
+    DecideHeld(arguments.target.Load(), arguments.approve->as<std::string>(), true);
+  } else if (*arguments.skip) {
+    DecideHeld(arguments.target.Load(), arguments.skip->as<std::string>(), false);
+  } else if (*arguments.forget) {
+    RemoveApplier(arguments.target.Load(), arguments.forget->as<std::string>());
+  } else {
+    RunApplier(arguments);
+  }
   return kSuccess;
+}
+
+}  // namespace
+
+void AddApply(CLI::App& app) {
+  auto [apply, arguments] = AddCommand(app, "apply", "Keep tables in another MySQL in step", Apply);
+  apply.option_defaults()->always_capture_default();
+  CLI::Option* servers =
+      apply.add_option("--server", arguments.servers, "One Millrace, or a comma list")
+          ->type_name("HOST:PORT")
+          ->delimiter(',')
+          ->default_str("");
+  apply.add_option("--zk", arguments.zookeeper, "As canal.zkServers, in place of --server")
+      ->type_name("HOSTS")
+      ->excludes(servers);
+  apply.add_option("--zk-user", arguments.zookeeper_user, "With MILLRACE_ZOOKEEPER_PASSWORD");
+  apply.add_option("--destination", arguments.destination);
+  apply.add_option("--client-id", arguments.client_id,
+                   "By default one of its own, kept on the target");
+  apply.add_flag("--server-tls", arguments.server_tls, "Use TLS, and check the server's name");
+  apply.add_option("--server-ca", arguments.server_ca, "The same, trusting these certificates")
+      ->type_name("FILE");
+  apply.add_option("--user", arguments.user, "As canal.user");
+  apply
+      .add_option("--password-file", arguments.password_file,
+                  "The server's; else MILLRACE_SERVER_PASSWORD")
+      ->type_name("FILE");
+  AddPatterns(apply, "--filter", arguments.filter);
+  AddMysql(apply, "--target", arguments.target);
+  AddMapping(apply, arguments.mapping)->default_str("");
+  apply.add_option("--ddl", arguments.ddl, "What is applied without approval")
+      ->check(CLI::IsMember({"lossless", "additive", "all"}));
+  apply.add_option("--workers", arguments.workers)->check(CLI::Range(1, 256));
+  apply
+      .add_option("--group", arguments.group, "Source transactions in one of the target's, at most")
+      ->check(CLI::Range(1, 10000));
+  apply.add_flag("--allow-triggers", arguments.allows_triggers,
+                 "Write to tables that have triggers");
+  apply.add_flag("--allow-empty-target", arguments.allows_empty_target,
+                 "Start on a target that lacks the source's tables or rows");
+  apply.add_option("--spill-folder", arguments.spill_folder, "For transactions over 32 MiB")
+      ->check(CLI::ExistingDirectory);
+  apply.add_option("--metrics-port", arguments.metrics_port, "Serves /metrics; 0 for none");
+  apply.add_option("--metrics-host", arguments.metrics_host);
+  CLI::App& actions =
+      *apply.add_option_group("Actions", "Each needs only --target, and then exits");
+  actions.require_option(0, 1);
+  arguments.status = actions.add_flag("--status")
+                         ->description("List the appliers, their positions and held statements");
+  arguments.approve = actions.add_option("--approve", "Let a held statement run")->type_name("ID");
+  arguments.skip = actions.add_option("--skip", "Pass over a held statement")->type_name("ID");
+  arguments.forget = actions.add_option("--forget", "Remove the record of an abandoned applier")
+                         ->type_name("NAME");
+  apply.footer(
+      "Examples:\n  millrace apply --server 10.0.0.1:11111 --target mysql://copy@db2:3306 --map "
+      "shop=shop_copy\n  millrace apply --target mysql://copy@db2:3306 --status");
 }
 
 }  // namespace millrace::cli

@@ -1,12 +1,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/error.h"
 #include "base/text.h"
-#include "coordinator/overview.h"
 #include "coordinator/record_json.h"
-#include "coordinator/succession.h"
-#include "server/cli/admin_context.h"
+#include "server/admin/cluster.h"
+#include "server/cli/arguments.h"
+#include "server/cli/printer.h"
 
 namespace millrace::cli {
 namespace {
@@ -14,8 +13,20 @@ namespace {
 using Json = nlohmann::json;
 using Table = std::vector<std::vector<std::string>>;
 
-constexpr std::chrono::seconds kSwitchoverPatience{30};
-constexpr std::chrono::milliseconds kSwitchoverLook{20};
+struct ClusterArguments {
+  ConfArguments conf;
+  std::string zookeeper;  // In place of `conf`.
+  std::string destination;
+  std::string successor;
+  bool json = false;
+};
+
+void AddEnsemble(CLI::App& command, ClusterArguments& arguments) {
+  CLI::Option* conf = AddConf(command, arguments.conf)->required(false);
+  command.add_option("--zk", arguments.zookeeper, "As canal.zkServers, in place of --conf")
+      ->type_name("HOSTS")
+      ->excludes(conf);
+}
 
 coordinator::Ensemble EnsembleOf(const ClusterArguments& arguments) {
   if (!arguments.zookeeper.empty()) return coordinator::Ensemble::Parse(arguments.zookeeper);
@@ -27,14 +38,6 @@ coordinator::Ensemble EnsembleOf(const ClusterArguments& arguments) {
          "canal.zkServers is not set, so this is a single node; see `millrace cursor show`");
   }
   return cluster->ensemble;
-}
-
-void RequireDestination(coordinator::ZkClient& zk, const std::string& name) {
-  const std::vector<std::string> names = zk.Children(coordinator::kDestinationsPath);
-  if (std::ranges::count(names, name) == 0) {
-    Fail(ErrorKind::kInvalid, "the cluster has no destination {}; it has: {}", name,
-         names.empty() ? "none" : Join(names, ", "));
-  }
 }
 
 // The first row is the heading.
@@ -98,12 +101,9 @@ void PrintOverview(const Json& overview) {
   for (const std::string& note : notes) PrintLine(note);
 }
 
-}  // namespace
-
 ExitCode ShowStatus(const ClusterArguments& arguments) {
-  const std::unique_ptr<coordinator::ZooKeeper> zk = ConnectTo(EnsembleOf(arguments));
-  if (!arguments.destination.empty()) RequireDestination(*zk, arguments.destination);
-  const Json overview = coordinator::ReadOverview(*zk, arguments.destination);
+  const auto zk = admin::ConnectTo(EnsembleOf(arguments));
+  const Json overview = admin::ReadStatus(*zk, arguments.destination);
   if (arguments.json) {
     fmt::print("{}\n", coordinator::JsonText(overview));
   } else {
@@ -113,30 +113,38 @@ ExitCode ShowStatus(const ClusterArguments& arguments) {
 }
 
 ExitCode SwitchOver(const ClusterArguments& arguments) {
-  const std::unique_ptr<coordinator::ZooKeeper> zk = ConnectTo(EnsembleOf(arguments));
-  const std::string& name = arguments.destination;
-  RequireDestination(*zk, name);
-  if (!arguments.successor.empty() &&
-      coordinator::ReadDestination(*zk, name).at("leader") == arguments.successor) {
-    PrintLine(fmt::format("{} already leads {}.", arguments.successor, name));
-    return kSuccess;
+  const auto zk = admin::ConnectTo(EnsembleOf(arguments));
+  const admin::Switchover result =
+      admin::SwitchOver(*zk, arguments.destination, arguments.successor);
+  if (result.leader == result.old_leader) {
+    Print("{} already leads {}.", result.leader, arguments.destination);
+  } else {
+    Print("{} has passed from {} to {} in term {}{}", arguments.destination, result.old_leader,
+          Cell(result.leader), result.term,
+          result.problem.empty() ? "." : ", and is " + result.state + ": " + result.problem);
   }
-  const std::string old =
-      coordinator::RequestSwitchover(*zk, coordinator::ZkPaths(name), arguments.successor);
-  for (const coordinator::Time deadline = zk->Now() + kSwitchoverPatience; zk->Now() < deadline;
-       std::this_thread::sleep_for(kSwitchoverLook)) {
-    const Json now = coordinator::ReadDestination(*zk, name);
-    const std::string state = now.at("state");
-    if (now.at("leader").is_null() || now.at("leader") == old || state == "starting") continue;
-    const std::string reason = now.at("reason");
-    PrintLine(fmt::format("{} has passed from {} to {} in term {}{}", name, old,
-                          Cell(now.at("leader")), Cell(now.at("term")),
-                          reason.empty() ? "." : ", and is " + state + ": " + reason));
-    const bool as_asked = arguments.successor.empty() || now.at("leader") == arguments.successor;
-    return reason.empty() && as_asked ? kSuccess : kFailure;
-  }
-  Fail(ErrorKind::kRefused, "no other node has taken {} over within {} s; see `millrace status`",
-       name, kSwitchoverPatience.count());
+  return result.succeeded ? kSuccess : kFailure;
+}
+
+}  // namespace
+
+void AddStatus(CLI::App& app) {
+  auto [status, arguments] =
+      AddCommand(app, "status", "Show a cluster's nodes, leaders and consumers", ShowStatus);
+  status.add_option("destination", arguments.destination, "Only this one");
+  status.add_flag("--json", arguments.json, "Print it as JSON");
+  AddEnsemble(status, arguments);
+  status.footer("Example:\n  millrace status --zk zk1:2181,zk2:2181 --json");
+}
+
+void AddSwitchover(CLI::App& app) {
+  auto [switchover, arguments] =
+      AddCommand(app, "switchover", "Hand a destination to another node", SwitchOver);
+  switchover.add_option("destination", arguments.destination)->required();
+  switchover.add_option("--to", arguments.successor, "A standby, as `status` names it")
+      ->type_name("NODE");
+  AddEnsemble(switchover, arguments);
+  switchover.footer("Example:\n  millrace switchover example --conf conf --to 10.0.0.2:11111");
 }
 
 }  // namespace millrace::cli

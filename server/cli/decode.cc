@@ -2,14 +2,21 @@
 #include "base/text.h"
 #include "server/binlog/binlog_file.h"
 #include "server/binlog/decoder.h"
-#include "server/cli/commands.h"
+#include "server/cli/arguments.h"
 #include "server/cli/printer.h"
-#include "server/cli/schema_script.h"
+#include "server/history/schema_script.h"
 #include "tsdb/sqlite_store.h"
 
 namespace millrace::cli {
 namespace {
 
+struct DecodeArguments {
+  std::vector<std::filesystem::path> files;
+  std::filesystem::path schema_file;
+  PrintArguments print;
+};
+
+// NoSource refuses the decoder's questions for a server, and says which option would answer them.
 class NoSource : public binlog::Lookups {
  public:
   tsdb::Statement Definition(const tsdb::TableName& /*table*/,
@@ -44,19 +51,17 @@ void RequireNoGap(const std::vector<std::filesystem::path>& files) {
   }
 }
 
-}  // namespace
-
 ExitCode Decode(const DecodeArguments& arguments) {
   RequireNoGap(arguments.files);
   Printer printer(arguments.print);
   binlog::BinlogFile file(arguments.files.front());
   const std::unique_ptr<tsdb::HistoryStore> store = tsdb::OpenSqliteStore(":memory:");
-  tsdb::History history =
-      tsdb::History::Begin(*store, "decode",
-                           arguments.schema_file.empty()
-                               ? tsdb::Schema()
-                               : ReadSchemaScript(arguments.schema_file, file.server_version()),
-                           {});
+  tsdb::History history = tsdb::History::Begin(
+      *store, "decode",
+      arguments.schema_file.empty()
+          ? tsdb::Schema()
+          : history::ReadSchemaScript(arguments.schema_file, file.server_version()),
+      {});
   NoSource lookups;
   binlog::Decoder decoder({.schema_version = history.version()}, {}, history, printer.options(),
                           printer.sink(), lookups);
@@ -78,6 +83,21 @@ ExitCode Decode(const DecodeArguments& arguments) {
   }
   printer.Flush();
   return kSuccess;
+}
+
+}  // namespace
+
+void AddDecode(CLI::App& app) {
+  auto [decode, arguments] = AddCommand(app, "decode", "Print the changes in binlog files", Decode);
+  decode.add_option("files", arguments.files, "In the order they were written")
+      ->required()
+      ->check(CLI::ExistingFile);
+  decode
+      .add_option("--schema", arguments.schema_file,
+                  "The tables as of the first file, from mysqldump --no-data --databases")
+      ->check(CLI::ExistingFile);
+  AddPrint(decode, arguments.print);
+  decode.footer("Example:\n  millrace decode --schema shop.sql mysql-bin.000042 mysql-bin.000043");
 }
 
 }  // namespace millrace::cli

@@ -1,67 +1,63 @@
-#include "server/destination/definition.h"
-
-#include "server/cli/admin_context.h"
-#include "server/destination/destination.h"
+#include "server/admin/definitions.h"
+#include "server/cli/arguments.h"
+#include "server/cli/printer.h"
 
 namespace millrace::cli {
 namespace {
 
-coordinator::DefinitionStore RequireDefinitions(AdminContext& context) {
-  std::optional<coordinator::DefinitionStore> store = context.OpenDefinitions();
-  if (!store) {
-    Fail(ErrorKind::kInvalid,
-         "canal.zkServers is not set, so this is a single node, which goes by its files; see "
-         "`millrace check`");
+struct DefinitionArguments : DestinationArguments {
+  bool confirmed = false;
+};
+
+void PrintDifferences(const admin::DefinitionComparison& comparison) {
+  for (const std::string& key : comparison.differing_keys) {
+    const auto shown = [&key](const coordinator::Definition& definition) {
+      return definition.contains(key) ? "'" + definition.at(key) + "'" : "the default";
+    };
+    Print("{} is {} in the cluster, and {} in these files", key, shown(comparison.stored),
+          shown(comparison.files));
   }
-  return *std::move(store);
 }
 
-// False if there is none.
-bool PrintDifferences(const coordinator::Definition& stored, const coordinator::Definition& files) {
-  const auto shown = [](const coordinator::Definition& definition, const std::string& key) {
-    return definition.contains(key) ? "'" + definition.at(key) + "'" : "the default";
-  };
-  const std::vector<std::string> keys = coordinator::DifferingKeys(stored, files);
-  for (const std::string& key : keys) {
-    PrintLine(fmt::format("{} is {} in the cluster, and {} in these files", key, shown(stored, key),
-                          shown(files, key)));
-  }
-  return !keys.empty();
-}
-
-}  // namespace
-
-ExitCode ShowDefinition(const DefinitionArguments& arguments) {
-  AdminContext context(arguments.target);
-  const coordinator::DefinitionRecord record = RequireDefinitions(context).Load();
-  if (record.revision == 0) {
+ExitCode ShowDefinition(const DestinationArguments& arguments) {
+  admin::AdminContext context = arguments.Open();
+  const admin::DefinitionComparison comparison = admin::CompareDefinition(context);
+  if (comparison.revision == 0) {
     PrintLine("The cluster has no definition of it yet.");
     return kSuccess;
   }
-  PrintLine(fmt::format("Revision {} of {}", record.revision, context.settings().name));
-  for (const auto& [key, value] : record.current) PrintLine(fmt::format("  {} = {}", key, value));
-  if (!PrintDifferences(record.current, destination::DefinitionOf(context.files()))) {
-    PrintLine("These files hold the same.");
-  }
+  Print("Revision {} of {}", comparison.revision, context.settings().name);
+  for (const auto& [key, value] : comparison.stored) Print("  {} = {}", key, value);
+  PrintDifferences(comparison);
+  if (comparison.differing_keys.empty()) PrintLine("These files hold the same.");
   return kSuccess;
 }
 
 ExitCode SetDefinition(const DefinitionArguments& arguments) {
-  AdminContext context(arguments.target);
-  coordinator::DefinitionStore store = RequireDefinitions(context);
-  destination::RequireValid(context.files());
-  const coordinator::Definition files = destination::DefinitionOf(context.files());
-  bool differs = true;
-  try {
-    differs = PrintDifferences(store.Load().current, files);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kCorrupt) throw;
+  admin::AdminContext context = arguments.Open();
+  const admin::DefinitionPlan plan = admin::PlanDefinition(context);
+  if (plan.comparison) {
+    PrintDifferences(*plan.comparison);
+  } else {
     PrintLine("The stored definition is damaged, and what it held is not known.");
   }
-  if (differs && !arguments.confirmed) return AskForConfirmation();
-  PrintLine(fmt::format("These files are revision {}, by which the cluster goes.",
-                        store.Set(files).revision));
+  if (plan.MayChangeDelivery() && !arguments.confirmed) return AskForConfirmation();
+  Print("These files are revision {}, by which the cluster goes.", admin::Apply(context, plan));
   return kSuccess;
+}
+
+}  // namespace
+
+void AddDefinition(CLI::App& app) {
+  CLI::App& group =
+      *app.add_subcommand("definition", "Show and set what a cluster delivers for a destination");
+  group.require_subcommand(1);
+  AddAction(group, "show", "Print the current revision, and how these files differ",
+            ShowDefinition);
+  auto [set, arguments] =
+      AddAction(group, "set", "Make these files the current revision", SetDefinition);
+  set.add_flag("--yes", arguments.confirmed, "Even if that changes it");
+  group.footer("Example:\n  millrace definition set --conf conf --yes");
 }
 
 }  // namespace millrace::cli

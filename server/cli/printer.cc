@@ -1,5 +1,7 @@
 #include "server/cli/printer.h"
 
+#include <cctz/time_zone.h>
+
 #include <chrono>
 #include <cstdio>
 #include <system_error>
@@ -14,6 +16,27 @@ namespace {
 constexpr size_t kFlushSize = 64 * 1024;
 
 }  // namespace
+
+void PrintLine(std::string_view line) { fmt::print("{}\n", format::Printable(line)); }
+
+std::string FormatTime(int64_t seconds) {
+  return cctz::format("%Y-%m-%d %H:%M:%S%Ez", std::chrono::system_clock::from_time_t(seconds),
+                      cctz::local_time_zone());
+}
+
+ExitCode AskForConfirmation() {
+  PrintLine("Nothing was changed. Add --yes to go ahead.");
+  return kFailure;
+}
+
+void AddPrint(CLI::App& command, PrintArguments& arguments) {
+  command.add_flag("--json", arguments.json, "Print Canal's flat messages, one to a line");
+  AddPatterns(command, "--filter", arguments.filter);
+  command.add_option("--timezone", arguments.time_zone, "For TIMESTAMP values; by default local")
+      ->type_name("ZONE");
+  command.add_flag("--statements", arguments.statements,
+                   "Print statement-format DML as text, rather than stop at it");
+}
 
 Printer::Printer(const PrintArguments& arguments) : options_({.tables = arguments.filter}) {
   options_.zone = rows::TimeZone::Named(arguments.time_zone.empty() ? rows::TimeZone::LocalName()

@@ -1,60 +1,28 @@
-#include <set>
-
-#include "base/crypto.h"
-#include "base/error.h"
 #include "base/text.h"
-#include "server/cli/admin_context.h"
-#include "server/cli/named_cursor.h"
-#include "server/destination/destination.h"
-#include "server/history/canal_export.h"
-#include "server/history/drift.h"
-#include "server/history/start.h"
-#include "tsdb/mentions.h"
+#include "server/admin/schema_override.h"
+#include "server/admin/schemas.h"
+#include "server/cli/arguments.h"
+#include "server/cli/printer.h"
+#include "server/history/schema_script.h"
 #include "tsdb/table_text.h"
 
 namespace millrace::cli {
 namespace {
 
-constexpr size_t kShortId = 12;
-
-bool Concerns(const tsdb::Change& change, const tsdb::TableName& table) {
-  if (change.defined) return change.defined == table;
-  const tsdb::StatementSummary summary = tsdb::Summarize(change.statement);
-  return (summary.kind == tsdb::StatementKind::kUnknown &&
-          tsdb::Mentions(change.statement).MayConcern(table)) ||
-         summary.database == table.database || std::ranges::count(summary.tables, table) > 0;
-}
-
-bool Opens(const history::SchemaHistory& schemas, const std::string& version) {
-  schemas.store().Id();  // Being refused by the store is not the lack of a version.
-  try {
-    schemas.Open(version);
-    return true;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kRefused) throw;
-    return false;
-  }
-}
-
-}  // namespace
+struct SchemaArguments : DestinationArguments {
+  std::string table;  // schema.table
+  std::string position;
+  std::filesystem::path file;
+  std::optional<int16_t> client_id;
+  bool confirmed = false;
+};
 
 ExitCode ShowSchema(const SchemaArguments& arguments) {
-  const tsdb::TableName name = ParseTableName(arguments.table);
-  AdminContext context(arguments.target);
-  const bool at_cursor = arguments.position.empty();
-  const Position position =
-      at_cursor ? context.NewestCursor().position : context.Locate(arguments.position);
-  const tsdb::Schema schema =
-      at_cursor ? context.schemas().Open(context.NewestCursor().schema_version).schema()
-                : history::SchemaAt(context.source(), context.schemas(), position,
-                                    context.record().LiveCursors());
-  const auto table = schema.Find(name);
-  if (!table || !table->known()) {
-    Fail(ErrorKind::kRefused, "{} is not known at {}: {}", name.ToString(), position.Brief(),
-         table ? table->unknown_reason : "there was no such table, or the account cannot see it");
-  }
-  PrintLine(fmt::format("-- {} at {}", name.ToString(), position.ToString()));
-  const std::string text = tsdb::CreateTableText(*table) + ";\n";
+  const tsdb::TableName name = admin::ParseTableName(arguments.table);
+  admin::AdminContext context = arguments.Open();
+  const auto [position, table] = admin::FindTable(context, name, arguments.position);
+  Print("-- {} at {}", name.ToString(), position.ToString());
+  const std::string text = tsdb::CreateTableText(table) + ";\n";
   for (size_t at = 0, end = 0; at < text.size(); at = end + 1) {
     end = text.find('\n', at);
     PrintLine(std::string_view(text).substr(at, end - at));
@@ -62,90 +30,123 @@ ExitCode ShowSchema(const SchemaArguments& arguments) {
   return kSuccess;
 }
 
+void PrintLogEntry(const admin::SchemaLogEntry& entry) {
+  constexpr size_t kShortId = 12;
+  Print("{}  {}  {}", entry.version.substr(0, kShortId), FormatTime(entry.time),
+        entry.after.ToString());
+  if (!entry.change) return PrintLine("  all definitions, as read at a start");
+  const tsdb::Statement& statement = entry.change->statement;
+  std::string scope =
+      statement.database.empty() ? "" : "in " + QuoteName(statement.database) + ": ";
+  if (entry.change->defined) scope = "definition of " + entry.change->defined->ToString() + ": ";
+  Print("  {}{}", scope, statement.sql);
+}
+
 ExitCode LogSchema(const SchemaArguments& arguments) {
-  const std::optional<tsdb::TableName> table =
-      arguments.table.empty() ? std::nullopt : std::optional(ParseTableName(arguments.table));
-  AdminContext context(arguments.target);
-  tsdb::HistoryStore& store = context.schemas().store();
-  const std::string destination = context.schemas().destination();
-  std::set<std::string> shown;  // Consumers that began apart each record the same DDL.
-  store.VisitVersions(destination, {}, [&](const tsdb::VersionRecord& head) {
-    std::string what = "all definitions, as read at a start";
-    if (!head.parent.empty()) {
-      const std::optional<tsdb::VersionRecord> record = store.FindVersion(destination, head.id);
-      if (!record || !shown.insert(Sha256(record->identity + record->content)).second) return;
-      const tsdb::Change change = tsdb::ChangeOf(*record);
-      if (table && !Concerns(change, *table)) return;
-      const std::string& database = change.statement.database;
-      what = database.empty() ? "" : "in " + QuoteName(database) + ": ";
-      if (change.defined) what = "definition of " + change.defined->ToString() + ": ";
-      what += change.statement.sql;
-    }
-    const Position after = tsdb::OriginOf(head).after;
-    PrintLine(fmt::format("{}  {}  {}", head.id.substr(0, kShortId),
-                          FormatTime(after.timestamp != 0 ? after.timestamp : head.stored_at),
-                          after.ToString()));
-    PrintLine("  " + what);
-  });
+  std::optional<tsdb::TableName> table;
+  if (!arguments.table.empty()) table = admin::ParseTableName(arguments.table);
+  admin::AdminContext context = arguments.Open();
+  admin::VisitSchemaLog(context, table, PrintLogEntry);
   return kSuccess;
 }
 
-ExitCode DiffSchema(const SchemaArguments& arguments) {
-  AdminContext context(arguments.target);
-  const Cursor cursor = context.NewestCursor();
-  source::Checkpoint model{cursor.position, context.schemas().Open(cursor.schema_version).schema()};
-  const history::Drift drift = history::FindDrift(
-      context.source(), model, destination::OptionsOf(context.settings()).tables);
+ExitCode DiffSchema(const DestinationArguments& arguments) {
+  admin::AdminContext context = arguments.Open();
+  const history::Drift drift = admin::DiffSchema(context);
   for (const auto& [name, text] : drift.differing) {
-    PrintLine(fmt::format("differs  {}: {}", name.ToString(), text));
+    Print("differs  {}: {}", name.ToString(), text);
   }
   for (const auto& [name, text] : drift.unknown) {
-    PrintLine(fmt::format("unknown  {}: {}", name.ToString(), text));
+    Print("unknown  {}: {}", name.ToString(), text);
   }
-  PrintLine(fmt::format("{} agree, {} differ, {} unknown", drift.agreeing, drift.differing.size(),
-                        drift.unknown.size()));
+  Print("{} agree, {} differ, {} unknown", drift.agreeing, drift.differing.size(),
+        drift.unknown.size());
   if (drift.differing.empty()) return kSuccess;
   PrintLine("DDL has bypassed the binlog. Give each table's definition to `millrace schema set`.");
   return kFailure;
 }
 
-ExitCode RebuildSchema(const SchemaArguments& arguments) {
-  AdminContext context(arguments.target);
-  context.HoldOffPruning();
-  std::vector<NamedCursor> changed;
-  const bool all_done = ForEach(NamedCursorsOf(context.record()), [&](const NamedCursor& named) {
-    const Cursor& cursor = named.cursor;
-    if (Opens(context.schemas(), cursor.schema_version)) {
-      return PrintLine(named.label + ": its schema version is there");
-    }
-    const std::string version =
-        history::StartAt(context.source(), context.schemas(), cursor.position).schema_version;
-    if (version == cursor.schema_version) {
-      return PrintLine(named.label + ": its schema version was rebuilt from the binlog");
-    }
-    changed.push_back(named);
-    changed.back().cursor.schema_version = version;
-    PrintLine(named.label + ": it was given a new schema version for the same position");
-  });
-  StoreCursors(context, changed);
-  return all_done ? kSuccess : kFailure;
+void PrintReplacement(const admin::OverridePlan& plan) {
+  PrintLine("Taking the file for the source: " + plan.difference.value_or("no column differs"));
+  if (plan.place == admin::OverridePlan::Place::kPosition)
+    return PrintLine("Rows are read with this definition from " + plan.position.ToString());
+  for (const admin::NamedCursor& named : plan.cursors) {
+    Print("It is replaced for {} from {}", named.label, named.cursor.position.ToString());
+  }
+  PrintLine("If rows from before the table changed lie ahead of a cursor, use --at instead.");
 }
 
-ExitCode ExportSchemaToCanal(const SchemaArguments& arguments) {
-  AdminContext context(arguments.target);
-  if (!context.settings().history.shared) {
-    Fail(ErrorKind::kInvalid,
-         "Canal's H2 files cannot be written; give both servers one canal.instance.tsdb.url in "
-         "MySQL");
+ExitCode SetSchema(const SchemaArguments& arguments) {
+  using enum admin::OverridePlan::Place;
+  const tsdb::TableName table = admin::ParseTableName(arguments.table);
+  admin::AdminContext context = arguments.Open();
+  const admin::OverridePlan plan = admin::PlanOverride(
+      context, {table, history::ReadCreateTable(arguments.file), arguments.file.string(),
+                arguments.position, arguments.client_id});
+  if (plan.place == kUnclear) {
+    for (const auto& [stream, position] : plan.needs) {
+      Print("{} lacks a definition at {}", stream.label, position.ToString());
+    }
+    if (!plan.needs.empty())
+      PrintLine("Nothing was changed. Say with --client-id whose rows the file is for.");
+    return kFailure;
   }
-  const size_t count = history::ExportToCanal(context.schemas(), context.record().LiveCursors());
-  if (count == 0) {
-    Fail(ErrorKind::kRefused,
-         "no cursor has a time yet, which Canal needs; let a consumer acknowledge a transaction");
+  if (plan.place != kWhereNeeded) {
+    PrintReplacement(plan);
+    if (!arguments.confirmed) return AskForConfirmation();
   }
-  PrintLine(fmt::format("Canal's tables have the definitions at {} {}.", count,
-                        count == 1 ? "cursor" : "cursors"));
+  admin::Apply(context, plan);
+  PrintLine(plan.place != kWhereNeeded
+                ? "The definition was replaced."
+                : "The definition fits the rows that lacked one, and holds from " +
+                      plan.position.ToString());
   return kSuccess;
+}
+
+ExitCode RebuildSchema(const DestinationArguments& arguments) {
+  admin::AdminContext context = arguments.Open();
+  return admin::RebuildSchema(context) ? kSuccess : kFailure;
+}
+
+ExitCode ExportSchemaToCanal(const DestinationArguments& arguments) {
+  admin::AdminContext context = arguments.Open();
+  Print("Canal's tables have the definitions at {}.",
+        Counted(admin::ExportSchemaToCanal(context), "cursor"));
+  return kSuccess;
+}
+
+}  // namespace
+
+void AddSchema(CLI::App& app) {
+  CLI::App& group = *app.add_subcommand("schema", "Inspect and repair the schema history");
+  group.require_subcommand(1);
+  auto [show, showing] = AddAction(group, "show", "Print a table's definition", ShowSchema);
+  show.add_option("table", showing.table, "schema.table")->required();
+  show.add_option("--at", showing.position, kPositionHelp)->type_name("POSITION");
+
+  auto [log, logging] = AddAction(group, "log", "List the recorded DDL", LogSchema);
+  log.add_option("table", logging.table, "Only that of this schema.table");
+
+  AddAction(group, "diff", "Compare the model with the live source", DiffSchema);
+
+  auto [set, setting] = AddAction(group, "set", "Supply a table's definition", SetSchema);
+  set.add_option("table", setting.table, "schema.table")->required();
+  set.add_option("--file", setting.file, "Holds its CREATE TABLE")
+      ->required()
+      ->check(CLI::ExistingFile);
+  CLI::Option* at = set.add_option("--at", setting.position, "Replace it from this position on")
+                        ->type_name("POSITION");
+  set.add_option("--client-id", setting.client_id, "Supply it where this consumer lacks it")
+      ->excludes(at);
+  set.add_flag("--yes", setting.confirmed, "Also replace a definition that fits the rows");
+
+  AddAction(group, "rebuild", "Restore the versions that cursors name and the history lacks",
+            RebuildSchema);
+  AddAction(group, "export-canal", "Write the cursors' definitions into Canal's own TSDB",
+            ExportSchemaToCanal);
+  group.footer(
+      "Examples:\n  millrace schema show shop.orders --conf conf --at mysql-bin.000042:4\n"
+      "  millrace schema set shop.orders --conf conf --file orders.sql");
 }
 
 }  // namespace millrace::cli

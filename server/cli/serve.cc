@@ -2,12 +2,10 @@
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
-#include <csignal>
-
 #include "base/error.h"
 #include "base/idle_poller.h"
 #include "base/retry.h"
-#include "server/cli/commands.h"
+#include "server/cli/arguments.h"
 #include "server/cli/log_format.h"
 #include "server/cli/stop_signal.h"
 #include "server/cluster/node.h"
@@ -33,31 +31,10 @@ void PrepareProcess() {
   ::mallopt(M_MXFAST, 0);
 }
 
-}  // namespace
-
-config::Configuration ConfArguments::Load() const {
-  config::Variables overrides;
-  for (const std::string& definition : definitions) {
-    const size_t equals = definition.find('=');
-    if (equals == std::string::npos) Fail(ErrorKind::kInvalid, "-D takes key=value");
-    overrides[definition.substr(0, equals)] = definition.substr(equals + 1);
-  }
-  return {folder, std::move(overrides), config::ProcessEnvironment()};
-}
-
-sigset_t BlockStopSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return signals;
-}
-
 ExitCode Serve(const ConfArguments& arguments) {
   PrepareProcess();
   StopSignal stop(BlockStopSignals());
-  IdlePoller::OfProcess();  // Its thread is started while threads are surely to be had.
+  IdlePoller::OfProcess();  // Starts its thread now, before a limit on threads can be reached.
 
   const config::Configuration configuration = arguments.Load();
   const config::ServerSettings& settings = configuration.server().settings;
@@ -107,6 +84,15 @@ ExitCode Serve(const ConfArguments& arguments) {
   stop.SetExitCode(code);
   registry.Join(on_progress);
   return code;
+}
+
+}  // namespace
+
+void AddServe(CLI::App& app) {
+  auto [serve, arguments] =
+      AddCommand(app, "serve", "Serve the destinations of a conf folder", Serve);
+  AddConf(serve, arguments);
+  serve.footer("Example:\n  millrace serve --conf conf -Dcanal.port=11111");
 }
 
 }  // namespace millrace::cli

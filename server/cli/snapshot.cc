@@ -2,94 +2,27 @@
 #include <array>
 
 #include "base/text.h"
-#include "server/cli/admin_context.h"
-#include "server/destination/destination.h"
-#include "server/destination/takeover.h"
-#include "server/history/key_cipher.h"
-#include "server/snapshot/keyed_table.h"
+#include "server/admin/snapshots.h"
+#include "server/cli/arguments.h"
+#include "server/cli/printer.h"
 
 namespace millrace::cli {
 namespace {
 
+struct SnapshotArguments : DestinationArguments, admin::SnapshotOptions {
+  std::vector<std::string> words;  // A destination and an action, in any order.
+  std::optional<int16_t> client_id;
+};
+
 constexpr std::array<std::string_view, 4> kSnapshotActions = {"status", "pause", "resume",
                                                               "cancel"};
 
-void ShowSnapshots(const AdminContext& context, std::optional<int16_t> only) {
-  if (only) ConsumerIn(context.record(), *only);
-  if (context.record().consumers.empty()) PrintLine("There is no consumer yet.");
-  for (const auto& [id, consumer] : context.record().consumers) {
-    const auto load = coordinator::SnapshotSummary::Of(consumer);
-    if (only.value_or(id) == id)
-      PrintLine(fmt::format("client {}: {}", id, load ? load->ToString() : "no snapshot"));
+void ShowSnapshots(const admin::AdminContext& context, std::optional<int16_t> client_id) {
+  const auto snapshots = admin::ListSnapshots(context, client_id);
+  if (snapshots.empty()) PrintLine("There is no consumer yet.");
+  for (const auto& [id, summary] : snapshots) {
+    Print("client {}: {}", id, summary ? summary->ToString() : "no snapshot");
   }
-}
-
-// A server takes an order by the definition that it runs, and may never send the rows of another.
-void RequireInForce(const config::DestinationSettings& settings,
-                    const coordinator::DestinationRecord& record) {
-  const std::vector<std::string> keys = destination::KeysNotYetRun(settings, record);
-  if (keys.empty()) return;
-  Fail(ErrorKind::kRefused,
-       "the server has not taken in this {} yet; wait for its reload, or start or restart it, and "
-       "order the snapshot again",
-       Join(keys, ", "));
-}
-
-void StartSnapshot(AdminContext& context, int16_t client_id, const SnapshotArguments& arguments) {
-  const filter::TablePatterns patterns(arguments.tables);
-  if (patterns.empty())
-    Fail(ErrorKind::kInvalid, "--tables is required, or one of status, pause, resume and cancel");
-  snapshot::CheckCondition(arguments.where);
-  RequireInForce(context.settings(), context.record());
-  filter::TableFilter delivered = destination::OptionsOf(context.settings()).tables;
-  delivered.subscription = filter::TablePatterns(ConsumerIn(context.record(), client_id).filter);
-  filter::TableFilter by_files = destination::OptionsOf(context.files()).tables;
-  by_files.subscription = delivered.subscription;
-  mysql::RowSession session(context.source_settings(), {});
-  const snapshot::Survey survey = snapshot::Survey::Of(session, [&](const tsdb::TableName& name) {
-    if (!patterns.Matches(name.database, name.table)) return false;
-    if (delivered.Allows(name.database, name.table)) return true;
-    if (!by_files.Allows(name.database, name.table)) return false;
-    Fail(ErrorKind::kRefused,
-         "the filter of these files has {}, and the cluster's does not; see `millrace definition "
-         "show`",
-         name.ToString());
-  });
-  const size_t tables = survey.tables.size() + survey.sequences.size();
-  if (tables == 0)
-    Fail(ErrorKind::kRefused, "--tables matches no table that client {} gets", client_id);
-  if (!arguments.where.empty()) {
-    for (const tsdb::TableName& name : survey.tables)
-      snapshot::CheckCondition(session, name, arguments.where);
-  }
-  PlaceOrder(context, client_id,
-             {.tables = arguments.tables,
-              .where = arguments.where,
-              .expected_rows = arguments.where.empty() ? survey.rows : 0,
-              .rate = arguments.rate.value_or(context.settings().snapshot_rate)});
-  PrintLine(fmt::format("Client {} gets a snapshot of {}, with about {}.", client_id,
-                        Counted(tables, "table"), Counted(survey.rows, "row")));
-}
-
-}  // namespace
-
-uint64_t PlaceOrder(AdminContext& context, int16_t client_id, SnapshotRequest order) {
-  std::ranges::sort(order.keys);
-  if (history::HasReadableValues(order, std::nullopt)) {
-    history::KeyCipher(context.schemas().store(), context.schemas().destination()).Encrypt(order);
-  }
-  context.Edit([&](coordinator::DestinationRecord& record) {
-    coordinator::ConsumerRecord& consumer = ConsumerIn(record, client_id);
-    if (consumer.snapshot)
-      Fail(ErrorKind::kRefused, "client {} has a snapshot under way; wait for it, or cancel it",
-           client_id);
-    RequireInForce(context.settings(), record);
-    order.number = record.edits;
-    consumer.snapshot = order;
-    // A copy that has stopped at a missing row bears it if that change comes again within a load.
-    if (consumer.exact) consumer.edit = record.edits;
-  });
-  return order.number;
 }
 
 ExitCode Snapshot(const SnapshotArguments& arguments) {
@@ -103,29 +36,49 @@ ExitCode Snapshot(const SnapshotArguments& arguments) {
     Fail(ErrorKind::kInvalid,
          "name a destination, and either --tables or one of status, pause, resume and cancel");
   const std::string action = has_action ? words.back() : "";
-  AdminContext context(
-      {arguments.conf, words.size() > (has_action ? 1 : 0) ? words[0] : arguments.destination});
+  DestinationArguments target{arguments.conf, arguments.destination};
+  if (words.size() > (has_action ? 1 : 0)) target.destination = words[0];
+  admin::AdminContext context = target.Open();
   if (action == "status") {
     ShowSnapshots(context, arguments.client_id);
     return kSuccess;
   }
   const int16_t client_id = context.Client(arguments.client_id);
   if (action.empty()) {
-    StartSnapshot(context, client_id, arguments);
+    const admin::SnapshotSize size = admin::StartSnapshot(context, client_id, arguments);
+    Print("Client {} gets a snapshot of {}, with about {}.", client_id,
+          Counted(size.tables, "table"), Counted(size.rows, "row"));
     return kSuccess;
   }
-  context.Edit([&](coordinator::DestinationRecord& record) {
-    std::optional<SnapshotRequest>& order = ConsumerIn(record, client_id).snapshot;
-    if (!order) Fail(ErrorKind::kRefused, "client {} has no snapshot under way", client_id);
-    order->paused = action == "pause";
-    order->rate = arguments.rate.value_or(order->rate);
-    if (action == "cancel") order.reset();
-  });
-  PrintLine(fmt::format("The snapshot of client {} {}.", client_id,
-                        action == "pause"    ? "is paused"
-                        : action == "resume" ? "goes on"
-                                             : "is cancelled"));
+  using enum admin::SnapshotAction;
+  const auto [change, outcome] = action == "pause"    ? std::pair(kPause, "is paused")
+                                 : action == "resume" ? std::pair(kResume, "goes on")
+                                                      : std::pair(kCancel, "is cancelled");
+  admin::ControlSnapshot(context, client_id, change, arguments.rate);
+  Print("The snapshot of client {} {}.", client_id, outcome);
   return kSuccess;
+}
+
+}  // namespace
+
+void AddSnapshot(CLI::App& app) {
+  auto [snapshot, arguments] =
+      AddCommand(app, "snapshot", "Send a consumer the rows that tables hold", Snapshot);
+  AddConf(snapshot, arguments.conf);
+  snapshot.add_option(
+      "NAME", arguments.words,
+      "The destination; then status, pause, resume or cancel, unless --tables is given");
+  snapshot.add_option("--destination", arguments.destination,
+                      "The same, as other commands take it");
+  AddPatterns(snapshot, "--tables", arguments.tables);
+  snapshot.add_option("--where", arguments.where, "Only the rows for which this holds")
+      ->type_name("SQL");
+  AddClientId(snapshot, arguments.client_id);
+  snapshot.add_option("--rate", arguments.rate,
+                      "Rows a second at most, also with resume; 0 for no limit");
+  snapshot.footer(
+      "Examples:\n  millrace snapshot example --conf conf --tables 'shop\\.orders'\n"
+      "  millrace snapshot example status --conf conf");
 }
 
 }  // namespace millrace::cli

@@ -18,6 +18,15 @@ constexpr useconds_t kMicrosecondsToLog = 100'000;
 
 }  // namespace
 
+sigset_t BlockStopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
 StopSignal::StopSignal(sigset_t signals)
     : thread_(StartThread(
           [this, signals](const std::stop_token& finished) { Run(signals, finished); })) {}
@@ -44,7 +53,7 @@ void StopSignal::Run(const sigset_t& signals, const std::stop_token& finished) {
     if (!SleepFor(finished, std::chrono::ceil<std::chrono::milliseconds>(left))) return;
   }
   const ExitCode code = exit_code_;
-  // The log may be what hangs.
+  // The log itself may be what hangs, so an alarm limits the time for this line.
   std::signal(SIGALRM, [](int) { std::_Exit(kFailure); });
   ::ualarm(kMicrosecondsToLog, 0);
   spdlog::warn("exits without waiting for a server or disk that does not answer{}",

@@ -1,17 +1,20 @@
 #include <spdlog/spdlog.h>
-
 #include <csignal>
 #include <cstdlib>
 
 #include "base/retry.h"
-#include "server/cli/commands.h"
+#include "server/cli/arguments.h"
 #include "server/cli/printer.h"
-#include "server/config/reloading.h"
 #include "server/history/start.h"
 #include "server/stream/binlog_reader.h"
 
 namespace millrace::cli {
 namespace {
+
+struct TailArguments {
+  MysqlArguments source;
+  PrintArguments print;
+};
 
 class TailObserver : public stream::BinlogReader::Observer {
  public:
@@ -43,7 +46,7 @@ class TailObserver : public stream::BinlogReader::Observer {
 };
 
 config::MysqlSettings SourceOf(const TailArguments& arguments) {
-  config::MysqlSettings source = ServerAt(arguments.url, arguments.password_file);
+  config::MysqlSettings source = arguments.source.Load();
   source.statements_as_text = arguments.print.statements;
   return source;
 }
@@ -53,18 +56,8 @@ Cursor PresentOf(const stream::ReaderSettings& settings, const history::SchemaHi
   return history::StartAtPresent(source, schemas);
 }
 
-}  // namespace
-
-config::MysqlSettings ServerAt(const std::string& url, const std::filesystem::path& password_file) {
-  config::MysqlSettings server = config::ParseSourceUrl(url);
-  if (!password_file.empty() || server.password.empty()) {
-    server.password = config::PasswordFrom(password_file, "MILLRACE_PASSWORD");
-  }
-  return server;
-}
-
 ExitCode Tail(const TailArguments& arguments) {
-  // There is nothing to store, and all that was read has been printed whenever it waits.
+  // Exiting at once is safe: nothing is stored, and the output is flushed before each wait.
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int) { std::_Exit(kSuccess); });
 
   Printer printer(arguments.print);
@@ -82,6 +75,19 @@ ExitCode Tail(const TailArguments& arguments) {
       observer.WaitAfter(error);
     }
   }
+}
+
+}  // namespace
+
+void AddTail(CLI::App& app) {
+  auto [tail, arguments] =
+      AddCommand(app, "tail", "Print a server's changes as they are committed", Tail);
+  tail.add_option("url", arguments.source.url, kUrlHelp)->required();
+  tail.add_option("--password-file", arguments.source.password_file,
+                  "Holds the password; else it is taken from the URL or MILLRACE_PASSWORD")
+      ->type_name("FILE");
+  AddPrint(tail, arguments.print);
+  tail.footer("Example:\n  millrace tail mysql://canal@db:3306 --password-file secret --json");
 }
 
 }  // namespace millrace::cli

@@ -1,21 +1,30 @@
 #include <unistd.h>
 
-#include <thread>
-
 #include "base/text.h"
-#include "server/cli/admin_context.h"
-#include "server/destination/destination.h"
+#include "server/admin/repairer.h"
+#include "server/cli/arguments.h"
+#include "server/cli/printer.h"
 #include "server/format/text_encoder.h"
 #include "server/verify/verifier.h"
 
 namespace millrace::cli {
 namespace {
 
-// Orders are stored in hex, in a record that has to fit a ZooKeeper node.
-constexpr size_t kMostOrderBytes = size_t{100} << 10;
-constexpr size_t kOrderBytesPerKey = 2;
+struct VerifyArguments {
+  MysqlArguments source;
+  MysqlArguments target;
+  std::string tables;
+  std::vector<std::string> mapping;
+  std::string applier;
+  uint32_t wait = 30;  // Seconds.
+  size_t most_keys = 1000;
+  bool json = false;
+  bool repairs = false;
+  DestinationArguments stream;
+  std::optional<int16_t> client_id;
+};
 
-// On standard error, if that is a terminal.
+// ProgressBar draws on standard error, if that is a terminal.
 class ProgressBar {
  public:
   ~ProgressBar() {
@@ -35,74 +44,10 @@ class ProgressBar {
   const bool is_shown_ = isatty(STDERR_FILENO) != 0;
 };
 
-// Has a destination send rows to one of its consumers again.
-class Repairer {
- public:
-  explicit Repairer(const VerifyArguments& arguments)
-      : arguments_(arguments),
-        context_(arguments.stream),
-        client_id_(context_.Client(arguments.client_id)),
-        delivered_(destination::OptionsOf(context_.settings()).tables) {
-    delivered_.subscription =
-        filter::TablePatterns(ConsumerIn(context_.record(), client_id_).filter);
-  }
-
-  void Send(const verify::TableReport& table) {
-    if (table.differences.empty() && !(table.is_repaired_whole && table.is_cut_short)) return;
-    const std::string name = format::Printable(table.source.ToString());
-    if (!delivered_.Allows(table.source.database, table.source.table)) {
-      fmt::print(stderr, "{} is not repaired: client {} does not get it.\n", name, client_id_);
-      return;
-    }
-    const QualifiedName repaired(table.source.database, table.source.table);
-    if (table.is_repaired_whole) {
-      Await(PlaceOrder(context_, client_id_, {.repaired = repaired, .expected_rows = table.rows}));
-      fmt::print(stderr, "Client {} has taken all of {} again.\n", client_id_, name);
-      return;
-    }
-    for (auto row = table.differences.begin(); row != table.differences.end();) {
-      SnapshotRequest order{.repaired = repaired};
-      for (size_t bytes = 0; row != table.differences.end() && bytes < kMostOrderBytes; ++row)
-        bytes += order.keys.emplace_back(row->packed_key).size() + kOrderBytesPerKey;
-      order.expected_rows = order.keys.size();
-      Await(PlaceOrder(context_, client_id_, std::move(order)));
-    }
-    fmt::print(stderr, "Client {} has taken {} of {} again{}.\n", client_id_,
-               Counted(table.differences.size(), "key"), name,
-               table.is_cut_short ? ", and more differ" : "");
-  }
-
- private:
-  void Await(uint64_t number) const {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(arguments_.wait);
-    while (true) {
-      const AdminContext now(arguments_.stream);
-      const coordinator::ConsumerRecord& consumer = ConsumerIn(now.record(), client_id_);
-      if (!consumer.snapshot || consumer.snapshot->number != number) {
-        const std::optional<SnapshotProgress>& progress = consumer.cursor->snapshot;
-        if (progress && progress->order == number && progress->done) return;
-        Fail(ErrorKind::kRefused, "the repair was cancelled");
-      }
-      if (std::chrono::steady_clock::now() >= deadline) {
-        Fail(ErrorKind::kUnavailable,
-             "client {} has not taken the repair within {} s ({}). That order stays, as `millrace "
-             "snapshot status` shows; verify again once it is done",
-             client_id_, arguments_.wait, coordinator::SnapshotSummary::Of(consumer)->ToString());
-      }
-      std::this_thread::sleep_for(std::chrono::milliseconds(200));
-    }
-  }
-
-  const VerifyArguments& arguments_;
-  AdminContext context_;
-  const int16_t client_id_;
-  filter::TableFilter delivered_;
-};
-
 verify::Report CompareTables(const VerifyArguments& arguments) {
   const ProgressBar bar;
-  return verify::Verify({.source = ServerAt(arguments.source, arguments.source_password_file),
-                         .target = ServerAt(arguments.target, arguments.target_password_file),
+  return verify::Verify({.source = arguments.source.Load(),
+                         .target = arguments.target.Load(),
                          .tables = filter::TablePatterns(arguments.tables),
                          .mapping = apply::Mapping(arguments.mapping),
                          .applier = arguments.applier,
@@ -111,22 +56,74 @@ verify::Report CompareTables(const VerifyArguments& arguments) {
                          .on_progress = std::bind_front(&ProgressBar::Show, &bar)});
 }
 
-}  // namespace
+void RepairTable(admin::Repairer& repairer, const verify::TableReport& table) {
+  using enum admin::Repairer::Outcome;
+  const std::string name = format::Printable(table.source.ToString());
+  const int16_t id = repairer.client_id();
+  const admin::Repairer::Outcome outcome = repairer.Repair(table);
+  if (outcome == kNotDelivered) {
+    fmt::print(stderr, "{} is not repaired: client {} does not get it.\n", name, id);
+  } else if (outcome == kSentTable) {
+    fmt::print(stderr, "Client {} has taken all of {} again.\n", id, name);
+  } else if (outcome == kSentKeys) {
+    fmt::print(stderr, "Client {} has taken {} of {} again{}.\n", id,
+               Counted(table.differences.size(), "key"), name,
+               table.is_cut_short ? ", and more differ" : "");
+  }
+}
 
-ExitCode Verify(const VerifyArguments& arguments) {
-  std::optional<Repairer> repairer;  // First, so that a wrong consumer shows before the long part.
-  if (arguments.repairs) repairer.emplace(arguments);
-  const verify::Report report = CompareTables(arguments);
+verify::Report CompareAndPrint(const VerifyArguments& arguments) {
+  verify::Report report = CompareTables(arguments);
   if (arguments.json) {
     fmt::print("{}\n", report.Json());
   } else {
     for (const std::string& line : report.Lines()) PrintLine(line);
   }
   std::fflush(stdout);
-  if (repairer) {
-    for (const verify::TableReport& table : report.tables) repairer->Send(table);
-  }
+  return report;
+}
+
+ExitCode Verify(const VerifyArguments& arguments) {
+  if (!arguments.repairs) return CompareAndPrint(arguments).passes() ? kSuccess : kFailure;
+  // The repairer comes first, so that a wrong consumer is reported before the long comparison.
+  admin::AdminContext context = arguments.stream.Open();
+  admin::Repairer repairer(context, arguments.client_id, std::chrono::seconds(arguments.wait),
+                           [&arguments] { return arguments.stream.Open().record(); });
+  const verify::Report report = CompareAndPrint(arguments);
+  for (const verify::TableReport& table : report.tables) RepairTable(repairer, table);
   return report.passes() ? kSuccess : kFailure;
+}
+
+}  // namespace
+
+void AddVerify(CLI::App& app) {
+  auto [verify, arguments] = AddCommand(app, "verify", "Compare tables with their copies", Verify);
+  AddMysql(verify, "--source", arguments.source);
+  AddMysql(verify, "--target", arguments.target);
+  AddPatterns(verify, "--tables", arguments.tables)->required();
+  AddMapping(verify, arguments.mapping);
+  verify
+      .add_option("--applier", arguments.applier,
+                  "Whose records to go by, if the target has several")
+      ->type_name("NAME");
+  verify
+      .add_option("--wait", arguments.wait,
+                  "Seconds for the target to catch up, or to take a repair")
+      ->check(CLI::Range(1, 86400))
+      ->capture_default_str();
+  verify
+      .add_option("--max-keys", arguments.most_keys, "Differing keys to list and repair, at most")
+      ->check(CLI::Range(1, 100000))
+      ->capture_default_str();
+  verify.add_flag("--json", arguments.json, "Print the report as JSON");
+  CLI::Option* repair = verify.add_flag("--repair", arguments.repairs,
+                                        "Send the differing keys through the stream again");
+  repair->needs(AddConf(verify, arguments.stream.conf)->required(false)->needs(repair));
+  AddDestination(verify, arguments.stream.destination)->needs(repair);
+  AddClientId(verify, arguments.client_id)->needs(repair);
+  verify.footer(
+      "Example:\n  millrace verify --source mysql://canal@db:3306 --target mysql://copy@db2:3306 "
+      "--tables 'shop\\..*'");
 }
 
 }  // namespace millrace::cli

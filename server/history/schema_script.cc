@@ -1,16 +1,17 @@
-#include "server/cli/schema_script.h"
+#include "server/history/schema_script.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "server/cli/script_mode.h"
 #include "server/rows/charset_decoder.h"
 #include "tsdb/lexer.h"
 #include "tsdb/sql_mode.h"
+#include "tsdb/tokens.h"
 
-namespace millrace::cli {
+namespace millrace::history {
 namespace {
 
 // The version that a script's versioned comments and types are read as.
@@ -19,10 +20,10 @@ uint32_t DialectOf(std::string_view script, uint32_t server_version = 0) {
   return script.find("MariaDB dump") != std::string_view::npos ? tsdb::kMariaDb + 999998 : 99900;
 }
 
-// Splits a script as the mysql client does.
-class Script {
+// ScriptSplitter splits a script into statements, as the mysql client does.
+class ScriptSplitter {
  public:
-  explicit Script(std::string_view text) : text_(text) {}
+  explicit ScriptSplitter(std::string_view text) : text_(text) {}
 
   std::optional<std::string_view> Next() {
     SkipPreamble();
@@ -92,8 +93,51 @@ class Script {
   size_t line_ = 1;
 };
 
+uint64_t SqlModeBits(const std::string& names) {
+  using namespace tsdb::sql_mode;
+  constexpr std::pair<std::string_view, uint64_t> kModes[] = {
+      {"ANSI", kAnsi | kAnsiQuotes | kRealAsFloat},
+      {"ANSI_QUOTES", kAnsiQuotes},
+      {"REAL_AS_FLOAT", kRealAsFloat},
+      {"NO_BACKSLASH_ESCAPES", kNoBackslashEscapes},
+      {"NO_TABLE_OPTIONS", kNoTableOptions},
+      {"ORACLE", kOracle | kAnsiQuotes}};
+  uint64_t bits = 0;
+  for (const std::string_view name : SplitList(names, ',')) {
+    for (const auto& [mode, its_bits] : kModes) {
+      if (EqualsIgnoringCase(name, mode)) bits |= its_bits;
+    }
+  }
+  return bits;
+}
+
+// Returns an empty name if no variable comes next.
+std::string ReadVariableName(tsdb::Tokens& in) {
+  const bool is_of_user = !in.Accept("@ @") && in.Accept("@");
+  in.Accept("SESSION");
+  std::string name = in.IsName() ? ToLower(in.Name()) : "";
+  if (name == "session" && in.Accept(".")) name = ToLower(in.Name());
+  return is_of_user ? "@" + name : name;
+}
+
+// Follows a script's SET statements, and keeps each variable's value as the bits of an sql_mode. A
+// dump saves the old mode in a user variable, sets its own, and later puts the old one back.
+void FollowSet(const tsdb::Statement& statement, std::map<std::string, uint64_t>& variables) {
+  tsdb::Tokens in(statement);
+  if (!in.Accept("SET")) return;
+  do {
+    const std::string target = ReadVariableName(in);
+    if (in.AcceptAny({"=", ": ="})) {
+      const uint64_t value =
+          in.Is("@") ? variables[ReadVariableName(in)] : SqlModeBits(in.Peek().text);
+      variables[target] = value;
+    }
+    while (!in.AtEnd() && !in.Is(",")) in.Take();
+  } while (in.Accept(","));
+}
+
 // Returns whether the statement defines something.
-bool Run(tsdb::Statement& statement, tsdb::Schema& schema) {
+bool RunScriptStatement(tsdb::Statement& statement, tsdb::Schema& schema) {
   tsdb::Lexer lexer(statement);
   const std::string verb = ToLower(lexer.Next().text);
   if (verb == "use") {
@@ -139,7 +183,7 @@ void RequireWholeNames(const tsdb::Schema& schema, const std::filesystem::path& 
   }
 }
 
-// Only the CREATE TABLE is supplied, so what an ALTER behind it does would be lost. phpMyAdmin adds
+// Only the CREATE TABLE is supplied, so the effect of a later ALTER would be lost. phpMyAdmin adds
 // keys that way; mysqldump's DISABLE KEYS does nothing.
 bool MayReshape(const tsdb::Statement& statement, const tsdb::Statement& create) {
   const tsdb::StatementSummary summary = tsdb::Summarize(statement);
@@ -165,19 +209,19 @@ tsdb::Schema ReadSchemaScript(const std::filesystem::path& path, uint32_t server
   tsdb::Schema schema;
   schema.MarkComplete();
   tsdb::Statement statement{.server_version = DialectOf(text, server_version)};
-  // A dump in ANSI mode lacks the tables' character sets. The database's can stand in where every
-  // table map names them, and so shows a table that has another.
+  // A dump in ANSI mode lacks the tables' character sets. The database's character set can stand
+  // in for them if every table map names its own, because a wrong guess is then noticed.
   const bool maps_name_charsets = server_version >= 80001 && !tsdb::IsMariaDb(server_version);
   const uint64_t ignored_modes = maps_name_charsets ? tsdb::sql_mode::kAnsi : 0;
-  ScriptMode mode;
+  std::map<std::string, uint64_t> variables;  // By name, such as "sql_mode" and "@old".
   bool defines_something = false;
-  Script script(text);
+  ScriptSplitter script(text);
   while (const std::optional<std::string_view> sql = script.Next()) {
     statement.sql = *sql;
     try {
-      mode.Follow(statement);
-      statement.sql_mode = mode.bits() & ~ignored_modes;
-      defines_something |= Run(statement, schema);
+      FollowSet(statement, variables);
+      statement.sql_mode = variables["sql_mode"] & ~ignored_modes;
+      defines_something |= RunScriptStatement(statement, schema);
     } catch (const Error& error) {
       Fail(ErrorKind::kInvalid, "{}:{}: {}", path.string(), script.line(), error.what());
     }
@@ -186,9 +230,9 @@ tsdb::Schema ReadSchemaScript(const std::filesystem::path& path, uint32_t server
     Fail(ErrorKind::kInvalid, "{} defines no table or database; it has to be SQL in UTF-8",
          path.string());
   }
-  // Other bytes are harmless in comments and binary defaults.
+  // Bytes that are not UTF-8 are harmless in comments and binary defaults.
   if (!is_utf8) RequireWholeNames(schema, path);
-  // The real server may have more.
+  // The real server may have more tables than the script.
   schema.ForgetCompleteness();
   return schema;
 }
@@ -198,7 +242,7 @@ std::string ReadCreateTable(const std::filesystem::path& path) {
   std::vector<tsdb::Statement> creates;
   size_t reshaped_at = 0;
   const uint32_t dialect = DialectOf(text);
-  Script script(text);
+  ScriptSplitter script(text);
   while (const std::optional<std::string_view> sql = script.Next()) {
     tsdb::Statement statement{.sql = std::string(*sql),
                               .database = "script",
@@ -229,4 +273,4 @@ std::string ReadCreateTable(const std::filesystem::path& path) {
   return creates[0].sql;
 }
 
-}  // namespace millrace::cli
+}  // namespace millrace::history

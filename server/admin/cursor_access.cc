@@ -1,9 +1,9 @@
-#include "server/cli/cursor_access.h"
+#include "server/admin/cursor_access.h"
 
 #include "coordinator/meta_file.h"
 #include "coordinator/zk_cursor_store.h"
 
-namespace millrace::cli {
+namespace millrace::admin {
 
 std::unique_ptr<coordinator::ZooKeeper> ConnectTo(const coordinator::Ensemble& ensemble) {
   auto zk = std::make_unique<coordinator::ZooKeeper>(ensemble);
@@ -16,7 +16,7 @@ std::unique_ptr<coordinator::CursorStore> CursorAccess::Open(
   const SourceAddress source = settings.source.address();
   if (cluster_) {
     auto shared = std::make_unique<coordinator::ZkCursorStore>(zk(), settings.name, source);
-    // A meta.dat counts until a node has adopted it.
+    // The cursors are still in meta.dat until a node has moved them into ZooKeeper.
     if (std::error_code absent;
         !std::filesystem::exists(settings.data_folder / "meta.dat", absent) || shared->Load()) {
       return shared;
@@ -36,4 +36,4 @@ coordinator::ZkClient& CursorAccess::zk() {
   return *zk_;
 }
 
-}  // namespace millrace::cli
+}  // namespace millrace::admin

@@ -7,22 +7,21 @@
 #include "coordinator/zookeeper.h"
 #include "server/config/settings.h"
 
-namespace millrace::cli {
+namespace millrace::admin {
 
 // Throws kUnavailable unless it is connected within seconds.
 std::unique_ptr<coordinator::ZooKeeper> ConnectTo(const coordinator::Ensemble& ensemble);
 
-// The cursors of a conf folder's destinations, wherever they are kept. ZooKeeper is connected to
-// when it is first needed.
+// CursorAccess opens the stores of a conf folder's destinations: meta.dat on a single node, and
+// ZooKeeper in a cluster. It must outlive the stores that it opens, and is for one thread. It
+// connects at the first need, and then throws as ConnectTo does.
 class CursorAccess {
  public:
   explicit CursorAccess(const config::ServerSettings& settings) : cluster_(settings.cluster) {}
 
-  // It must not outlive this object.
   std::unique_ptr<coordinator::CursorStore> Open(const config::DestinationSettings& settings);
-  // Likewise; nothing on a single node.
+  // Returns nothing on a single node.
   std::optional<coordinator::DefinitionStore> OpenDefinitions(const std::string& destination);
-  bool in_cluster() const { return cluster_.has_value(); }
 
  private:
   coordinator::ZkClient& zk();
@@ -31,4 +30,4 @@ class CursorAccess {
   std::unique_ptr<coordinator::ZooKeeper> zk_;
 };
 
-}  // namespace millrace::cli
+}  // namespace millrace::admin

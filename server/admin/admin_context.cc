@@ -1,17 +1,16 @@
-#include "server/cli/admin_context.h"
+#include "server/admin/admin_context.h"
 
 #include <cctz/time_zone.h>
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "base/text.h"
+#include "server/destination/checked_settings.h"
 #include "server/destination/definition.h"
 #include "server/destination/takeover.h"
-#include "server/format/text_encoder.h"
 #include "server/source/locate.h"
 
-namespace millrace::cli {
+namespace millrace::admin {
 namespace {
 
 config::DestinationSettings SettingsOf(const config::Configuration& configuration,
@@ -54,31 +53,50 @@ config::StartSettings ParsePlace(const std::string& text) {
 
 }  // namespace
 
-AdminContext::AdminContext(const DestinationArguments& arguments)
-    : AdminContext(arguments.conf.Load(), arguments.destination) {}
+AdminContext::AdminContext(config::DestinationSettings files,
+                           std::unique_ptr<coordinator::CursorStore> cursors,
+                           std::optional<coordinator::DefinitionStore> definitions,
+                           Listener listener)
+    : files_(std::move(files)),
+      cursors_(std::move(cursors)),
+      definitions_(std::move(definitions)),
+      listener_(std::move(listener)) {
+  Load();
+}
 
 AdminContext::AdminContext(const config::Configuration& configuration,
-                           const std::string& destination)
+                           const std::string& destination, Listener listener)
     : files_(SettingsOf(configuration, destination)),
-      settings_(files_),
-      access_(configuration.server().settings),
-      cursors_(access_.Open(settings_)) {
+      access_(std::make_unique<CursorAccess>(configuration.server().settings)),
+      cursors_(access_->Open(files_)),
+      definitions_(access_->OpenDefinitions(files_.name)),
+      listener_(std::move(listener)) {
+  Load();
+}
+
+void AdminContext::Load() {
   std::optional<coordinator::DestinationRecord> stored = cursors_->Load();
   has_no_record_ = !stored;
   if (stored) record_ = *std::move(stored);
-  FollowStoredDefinition();
+  if (!definitions_) return;
+  try {
+    const coordinator::DefinitionRecord known = definitions_->Load();
+    if (known.revisions.contains(coordinator::DigestOf(destination::DefinitionOf(files_)))) {
+      settings_ = destination::WithDefinition(files_, known.current);
+    }
+  } catch (const Error& error) {
+    // Cursors can be shown and moved without the definition, and RequestSnapshot has its own check.
+    if (error.kind() == ErrorKind::kUnavailable) throw;
+  }
 }
 
-void AdminContext::FollowStoredDefinition() try {
-  std::optional<coordinator::DefinitionStore> store = OpenDefinitions();
-  if (!store) return;
-  const coordinator::DefinitionRecord stored = store->Load();
-  if (stored.revisions.contains(coordinator::DigestOf(destination::DefinitionOf(files_)))) {
-    settings_ = destination::WithDefinition(files_, stored.current);
+coordinator::DefinitionStore& AdminContext::definitions() {
+  if (!definitions_) {
+    Fail(ErrorKind::kInvalid,
+         "canal.zkServers is not set, so this is a single node, which goes by its files; see "
+         "`millrace check`");
   }
-} catch (const Error& error) {
-  // Cursors can be shown and moved without it, and PlaceOrder checks for itself.
-  if (error.kind() == ErrorKind::kUnavailable) throw;
+  return *definitions_;
 }
 
 const history::SchemaHistory& AdminContext::schemas() {
@@ -107,8 +125,8 @@ source::Source& AdminContext::source() {
       } catch (const Error&) {
         continue;
       }
-      PrintLine(fmt::format("{} cannot be reached, so {} is taken as the source.",
-                            in_use.address().ToString(), other.address().ToString()));
+      Note(fmt::format("{} cannot be reached, so {} is taken as the source.",
+                       in_use.address().ToString(), other.address().ToString()));
       return *source_;
     }
     throw;
@@ -128,6 +146,14 @@ int16_t AdminContext::Client(std::optional<int16_t> named) const {
   return record_.consumers.empty() ? coordinator::kCanalClientId : record_.consumers.begin()->first;
 }
 
+binlog::DecodeOptions AdminContext::Options(std::optional<int16_t> client_id) const {
+  binlog::DecodeOptions options = destination::OptionsOf(settings_);
+  if (client_id) {
+    options.tables.subscription = filter::TablePatterns(ConsumerIn(record_, *client_id).filter);
+  }
+  return options;
+}
+
 Cursor AdminContext::NewestCursor() const {
   const std::optional<Cursor> cursor = record_.NewestCursor();
   if (!cursor) {
@@ -135,6 +161,10 @@ Cursor AdminContext::NewestCursor() const {
          settings_.name);
   }
   return *cursor;
+}
+
+tsdb::Schema AdminContext::SchemaOf(const Cursor& cursor) {
+  return schemas().Open(cursor.schema_version).schema();
 }
 
 Position AdminContext::Locate(const std::string& text) {
@@ -151,7 +181,7 @@ Position AdminContext::Locate(const std::string& text) {
 
 void AdminContext::HoldOffPruning() {
   if (record_.installation.empty() && !record_.NewestCursor()) {
-    record_.incomplete = has_no_record_ && access_.in_cluster() && schemas().NameHasHistory();
+    record_.incomplete = has_no_record_ && definitions_ && schemas().NameHasHistory();
     record_.installation = destination::NewInstallationId();
     schemas_.reset();
   }
@@ -159,7 +189,7 @@ void AdminContext::HoldOffPruning() {
   schemas().store().ClaimPruning(schemas().destination());
 }
 
-void AdminContext::Edit(const std::function<void(coordinator::DestinationRecord&)>& change) {
+void AdminContext::Edit(const Change& change) {
   cursors_->Edit([&](coordinator::DestinationRecord& record) {
     if (record.installation.empty()) record.installation = record_.installation;
     if (has_no_record_ && record_.incomplete) record.incomplete = true;
@@ -167,8 +197,7 @@ void AdminContext::Edit(const std::function<void(coordinator::DestinationRecord&
   });
 }
 
-void AdminContext::EditCursor(std::optional<int16_t> client_id,
-                              const std::function<void(coordinator::DestinationRecord&)>& change) {
+void AdminContext::EditCursor(std::optional<int16_t> client_id, const Change& change) {
   Edit([&](coordinator::DestinationRecord& record) {
     if (client_id ? record.WasEditedSince(record_, *client_id) : record.start != record_.start) {
       Fail(ErrorKind::kRefused,
@@ -180,27 +209,4 @@ void AdminContext::EditCursor(std::optional<int16_t> client_id,
   });
 }
 
-tsdb::TableName ParseTableName(std::string_view text) {
-  const bool quoted = text.size() > 1 && text.starts_with('`') && text.ends_with('`');
-  if (quoted) text = text.substr(1, text.size() - 2);
-  const std::string_view separator = quoted ? "`.`" : ".";
-  const size_t at = text.find(separator);
-  if (at == std::string_view::npos) {
-    Fail(ErrorKind::kInvalid, "a table is named schema.table, or `schema`.`table`");
-  }
-  return {std::string(text.substr(0, at)), std::string(text.substr(at + separator.size()))};
-}
-
-void PrintLine(std::string_view line) { fmt::print("{}\n", format::Printable(line)); }
-
-std::string FormatTime(int64_t seconds) {
-  return cctz::format("%Y-%m-%d %H:%M:%S%Ez", std::chrono::system_clock::from_time_t(seconds),
-                      cctz::local_time_zone());
-}
-
-ExitCode AskForConfirmation() {
-  PrintLine("Nothing was changed. Add --yes to go ahead.");
-  return kFailure;
-}
-
-}  // namespace millrace::cli
+}  // namespace millrace::admin

@@ -1,8 +1,6 @@
-#include "server/cli/named_cursor.h"
+#include "server/admin/named_cursor.h"
 
-#include "base/error.h"
-
-namespace millrace::cli {
+namespace millrace::admin {
 
 std::vector<NamedCursor> NamedCursorsOf(const coordinator::DestinationRecord& record) {
   std::vector<NamedCursor> named_cursors;
@@ -17,7 +15,7 @@ std::vector<NamedCursor> NamedCursorsOf(const coordinator::DestinationRecord& re
   return named_cursors;
 }
 
-// One edit each, since all together may be more than ZooKeeper takes in a write.
+// Each cursor gets its own edit, since all together may be too large for one ZooKeeper write.
 void StoreCursors(AdminContext& context, const std::vector<NamedCursor>& changed) {
   for (const NamedCursor& named : changed) {
     context.EditCursor(named.client_id, [&named](coordinator::DestinationRecord& record) {
@@ -33,19 +31,19 @@ void StoreCursors(AdminContext& context, const std::vector<NamedCursor>& changed
   if (changed.empty()) context.Edit([](coordinator::DestinationRecord&) {});
 }
 
-bool ForEach(const std::vector<NamedCursor>& named_cursors,
-             const std::function<void(const NamedCursor&)>& action) {
+bool ForEachCursor(const AdminContext& context,
+                   const std::function<void(const NamedCursor&)>& action) {
   bool all_done = true;
-  for (const NamedCursor& named : named_cursors) {
+  for (const NamedCursor& named : NamedCursorsOf(context.record())) {
     try {
       action(named);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kRefused) throw;
-      PrintLine(fmt::format("{}: {}", named.label, error.what()));
+      context.Note(fmt::format("{}: {}", named.label, error.what()));
       all_done = false;
     }
   }
   return all_done;
 }
 
-}  // namespace millrace::cli
+}  // namespace millrace::admin

@@ -1,0 +1,1 @@
+millrace_library(admin millrace_destination millrace_verify)
