@@ -85,12 +85,10 @@ bool NamesEitherUtf8(const tsdb::TableChange& change) {
 class LiveDdlContext : public binlog::DdlContext {
  public:
   LiveDdlContext(const DdlDefaults& defaults, Connector connect)
-      : connect_(std::move(connect)),
+      : defaults_(defaults),
+        connect_(std::move(connect)),
         databases_(defaults.collations, defaults.read_at, defaults.fold_names),
-        present_(connect_),
-        version_(defaults.version),
-        utf8_is_mb4_(defaults.utf8_is_mb4),
-        engine_(defaults.engine) {}
+        present_(connect_) {}
 
   void Describe(const LoggedStatement& logged, TextChange* change) override {
     irreproducible_ = Irreproducible::kNothing;
@@ -108,13 +106,13 @@ class LiveDdlContext : public binlog::DdlContext {
     DescribeTimestamps(logged, parsed, session, *change);
     DescribeDatabase(logged, parsed, session);
     DescribeZone(logged, parsed, session, *change);
-    if (utf8_is_mb4_ && NamesEitherUtf8(parsed.change))
+    if (defaults_.utf8_is_mb4 && NamesEitherUtf8(parsed.change))
       irreproducible_ = Irreproducible::kDefinition;
     change->session.assign(session.begin(), session.end());
   }
 
   void DescribeLoaded(const tsdb::Schema& schema, TextChange& change) const override {
-    SessionMap session = {{"version", std::to_string(version_)},
+    SessionMap session = {{"version", std::to_string(defaults_.version)},
                           {"collation_database", databases_.Of(change.database)}};
     DescribeNames({.tables = {{change.database, change.table.value_or("")}}}, schema, session,
                   change);
@@ -168,12 +166,12 @@ class LiveDdlContext : public binlog::DdlContext {
                       SessionMap& session) {
     const bool is_atomic = !tsdb::IsMariaDb(logged.statement) &&
                            (logged.statement.has_xid || parsed.starts_transaction);
-    session["default_storage_engine"] = is_atomic ? "InnoDB" : engine_;
+    session["default_storage_engine"] = is_atomic ? "InnoDB" : defaults_.engine;
     if (is_atomic || parsed.summary.kind != tsdb::StatementKind::kCreateTable ||
         parsed.change.engine || parsed.like ||
         (parsed.if_not_exists && logged.schema.Find(parsed.table)))
       return;
-    if (std::string engine = present_.EngineOf(logged, engine_); !engine.empty())
+    if (std::string engine = present_.EngineOf(logged, defaults_.engine); !engine.empty())
       session["default_storage_engine"] = std::move(engine);
   }
 
@@ -227,12 +225,10 @@ class LiveDdlContext : public binlog::DdlContext {
       irreproducible_ = Irreproducible::kValues;
   }
 
+  const DdlDefaults defaults_;
   const Connector connect_;
   DatabaseCollations databases_;
   PresentTables present_;
-  const uint32_t version_;
-  const bool utf8_is_mb4_;
-  const std::string engine_;
   SessionZones zones_;
   mutable std::optional<Namesakes> namesakes_;  // Built from the schema when first needed.
   Irreproducible irreproducible_ = Irreproducible::kNothing;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <memory>
+
 #include "server/binlog/lookups.h"
 #include "server/source/source.h"
 

@@ -69,7 +69,7 @@ class LiveDefinitions {
   void ReadDatabases(const Predicate& wanted) {
     std::erase_if(databases_, [&](const auto& item) { return wanted(item.first); });
     std::erase_if(tables_, [&](const auto& item) { return wanted(item.first.database); });
-    for (const mysql::SqlConnection::Row& row :
+    for (const auto& row :
          source_.sql().Query(fmt::format("SELECT schema_name, default_character_set_name "
                                          "FROM information_schema.schemata WHERE schema_name {}",
                                          kLoggedSchemas))) {
@@ -77,7 +77,7 @@ class LiveDefinitions {
         databases_[name] = row.at(1);
       }
     }
-    for (const mysql::SqlConnection::Row& row :
+    for (const auto& row :
          source_.sql().Query(fmt::format("SELECT table_schema, table_name, table_type "
                                          "FROM information_schema.tables WHERE table_schema {}",
                                          kLoggedSchemas))) {
@@ -135,7 +135,7 @@ std::map<std::string, tsdb::Statement> ReadColumns(Source& source, const std::st
   literals.reserve(tables.size());
   for (const std::string& table : tables) literals.push_back(QuoteText(table));
   std::map<std::string, Parts> found;
-  for (const mysql::SqlConnection::Row& row : source.sql().Query(fmt::format(
+  for (const auto& row : source.sql().Query(fmt::format(
            "SELECT table_name, column_name, column_type, character_set_name, column_key "
            "FROM information_schema.columns WHERE table_schema = {} AND table_name IN ({}) "
            "ORDER BY ordinal_position",
@@ -159,7 +159,7 @@ std::map<std::string, tsdb::Statement> ReadColumns(Source& source, const std::st
 
 std::vector<tsdb::TableName> ListTables(Source& source) {
   std::vector<tsdb::TableName> names;
-  for (const mysql::SqlConnection::Row& row : source.sql().Query(
+  for (const auto& row : source.sql().Query(
            fmt::format("SELECT table_schema, table_name FROM information_schema.tables "
                        "WHERE table_type <> 'VIEW' AND table_schema {}",
                        kLoggedSchemas))) {
@@ -171,7 +171,7 @@ std::vector<tsdb::TableName> ListTables(Source& source) {
 
 bool SeesEverything(Source& source) {
   bool global_select = false;
-  for (const mysql::SqlConnection::Row& row : source.sql().Query("SHOW GRANTS")) {
+  for (const auto& row : source.sql().Query("SHOW GRANTS")) {
     const std::string& grant = row.at(0);
     if (grant.starts_with("REVOKE ")) return false;
     const size_t on = grant.find(" ON ");

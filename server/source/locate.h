@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+
 #include "server/source/source.h"
 
 // These functions find a transaction boundary that the source still has, or throw kRefused. Where

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "server/source/source.h"
 
 namespace millrace::source {

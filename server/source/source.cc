@@ -114,7 +114,7 @@ std::vector<Gtid> Source::MariaDbGtids(const std::string& expression) {
 
 mysql::SqlConnection::Row Source::BinlogStatus() {
   CheckSettings(facts_, settings_);
-  const std::vector<mysql::SqlConnection::Row> status =
+  const auto status =
       sql_.Query(facts_.IsMySqlSince(80200) ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS");
   if (status.empty()) Fail(ErrorKind::kUnavailable, "the source has closed its binlog");
   return status[0];
@@ -169,7 +169,7 @@ void Source::RefuseAnonymousTransactions(const Position& position) {
 std::string Source::FirstGtidEvent(const BinlogFile& file, uint64_t offset) {
   constexpr int kEventsAtTheTop = 3;  // Format_desc, Previous_gtids, and the wanted one.
   for (int count = 0; count < kEventsAtTheTop && offset < file.size; ++count) {
-    const std::vector<mysql::SqlConnection::Row> events = sql_.Query(
+    const auto events = sql_.Query(
         fmt::format("SHOW BINLOG EVENTS IN {} FROM {} LIMIT 1", QuoteText(file.name), offset));
     if (events.empty()) break;
     const mysql::SqlConnection::Row& event = events.front();

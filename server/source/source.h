@@ -20,11 +20,9 @@ struct Dump {
   binlog::ReadMode mode;
 };
 
-// Source holds the connections to one MySQL or MariaDB server, and checks that all of them reach
-// the same server, whatever stands behind the address. Its creator owns it, and one thread at a
-// time may call it. Calls throw kUnavailable if a retry may help, kRefused if the server cannot be
-// used, and kCancelled once `stop` is requested. An error that the server reports is a
-// mysql::ServerError.
+// Source holds the connections to one server, and checks that they all reach that same server. Its
+// creator owns it, and one thread at a time may call it. Calls throw kUnavailable if a retry may
+// help, kRefused if the server cannot be used, kCancelled after `stop`, or a mysql::ServerError.
 class Source {
  public:
   // `settings` must outlive it.

@@ -98,8 +98,7 @@ bool ComesBefore(const std::vector<BinlogFile>& files, const Position& one, cons
   if (BinlogBaseName(one.file) == BinlogBaseName(other.file)) {
     return IsBefore(one.file, one.offset, other.file, other.offset);
   }
-  // Age is the distance from the end of the list. A base name that is no longer listed is the
-  // oldest.
+  // Age counts from the end of the list. A base name that is no longer listed is the oldest.
   const auto age = [&files](const Position& position) {
     return std::ranges::find(files.rbegin(), files.rend(), BinlogBaseName(position.file),
                              [](const BinlogFile& file) { return BinlogBaseName(file.name); });

@@ -1,5 +1,11 @@
 #pragma once
 
+#include <map>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+
 #include "server/binlog/lookups.h"
 #include "server/source/source.h"
 

@@ -85,8 +85,7 @@ std::string CanonicalDocument(std::string_view text) {
   return is_too_deep || document.is_discarded() ? std::string(text) : document.dump();
 }
 
-// MySQL prints a document's binary values with their SQL type. No copy keeps that, so it is
-// removed.
+// MySQL prints a document's binary values with their SQL type, which no copy keeps.
 std::string DocumentHash(std::string_view text, bool is_respelt) {
   constexpr std::string_view kBytesMark = "\"base64:type";
   std::string untyped;

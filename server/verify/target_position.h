@@ -43,9 +43,8 @@ struct WaitPolicy {
   std::set<std::string> lasting_gaps;
 };
 
-// TargetPosition tells whether the target has all that the source has committed. Verify owns it,
-// and calls it on its own thread. It throws kInvalid for an unknown applier, and otherwise fails as
-// the sessions do.
+// TargetPosition tells whether the target has all that the source has committed. Verify owns it, on
+// one thread. It throws kInvalid for an unknown applier, and otherwise fails as the sessions do.
 class TargetPosition {
  public:
   // `applier` names the records to go by. If it is empty, all records of this source count.
@@ -54,8 +53,7 @@ class TargetPosition {
 
   const std::string& method() const { return method_; }  // "apply", "replica" or "none".
 
-  // Waits until the target has passed the source's current position. Returns "" if it has, or else
-  // why that is not known.
+  // Returns "" once the target has passed the source's position, or else why it may not have.
   std::string AwaitPresent();
 
  private:

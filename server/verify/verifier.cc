@@ -26,17 +26,6 @@ class TableWalk {
             std::string& lag_doubt)
       : pair_(pair), await_(await), most_keys_(most_keys), report_(report), lag_doubt_(lag_doubt) {}
 
-  void Run(const std::function<void()>& on_chunk) {
-    if (pair_.key.empty()) {
-      CountRows(pair_.source->Digests(), pair_.target->Digests(), false);
-    } else {
-      WalkKeys(on_chunk);
-    }
-    if (pair_.history && !report_.is_cut_short)
-      CountRows(pair_.history->first, pair_.history->second, true);
-  }
-
- private:
   void CountRows(const RowDigests& source, const RowDigests& target, bool is_history) {
     report_.rows += CompareMultisets(source, target, await_, [&](Rechecked rechecked) {
       for (KeyReport& row : rechecked.rows) row.is_history = is_history;
@@ -56,6 +45,7 @@ class TableWalk {
     SettleSuspects();
   }
 
+ private:
   static void RequireAdvance(const std::string& from, const std::string& to) {
     if (!to.empty() && to == from)
       Fail(ErrorKind::kRefused, "a server does not order the rows as it compares their keys");
@@ -183,7 +173,14 @@ void CompareTable(const TablePair& pair, const AwaitTarget& await, size_t most_k
     report.problems.push_back("the target has no column " + column);
   for (const tsdb::Column& column : pair.key) report.key_columns.push_back(column.name);
   report.is_repaired_whole = pair.key.empty() || pair.is_versioned;
-  TableWalk(pair, await, most_keys, report, lag_doubt).Run(on_chunk);
+  TableWalk walk(pair, await, most_keys, report, lag_doubt);
+  if (pair.key.empty()) {
+    walk.CountRows(pair.source->Digests(), pair.target->Digests(), false);
+  } else {
+    walk.WalkKeys(on_chunk);
+  }
+  if (pair.history && !report.is_cut_short)
+    walk.CountRows(pair.history->first, pair.history->second, true);
 }
 
 Report Verify(const Plan& plan) {
