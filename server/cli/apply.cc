@@ -1,5 +1,6 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
+
 #include <algorithm>
 #include <future>
 

@@ -65,7 +65,7 @@ std::pair<CLI::App&, Arguments&> AddCommand(CLI::App& parent, const char* name, 
 template <typename Arguments>
 std::pair<CLI::App&, Arguments&> AddAction(CLI::App& parent, const char* name, const char* help,
                                            ExitCode (*run)(const Arguments&)) {
-  const auto added = AddCommand(parent, name, help, run);
+  auto added = AddCommand(parent, name, help, run);
   AddConf(added.first, added.second.conf);
   AddDestination(added.first, added.second.destination);
   return added;
