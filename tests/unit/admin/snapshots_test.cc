@@ -1,7 +1,7 @@
 #include "server/admin/snapshots.h"
 
 #include "server/admin/repairer.h"
-#include "server/destination/takeover.h"
+#include "server/destination/definition.h"
 #include "server/history/key_cipher.h"
 #include "tests/unit/admin/fixture.h"
 
@@ -41,13 +41,13 @@ TEST_F(Snapshots, OneNeedsTables) {
 }
 
 TEST_F(Snapshots, NoneIsTakenWhileTheServerRunsAnotherFilter) {
-  destination::AdoptSettings(settings_, stored_);
+  stored_.settings = destination::DefiningValues(settings_);
   settings_.filter.tables = "shop\\..*";
   AdminContext context = Open();
   EXPECT_THAT([&] { RequestSnapshot(context, 1, {}); },
               Fails(ErrorKind::kRefused, "has not taken in this canal.instance.filter.regex"));
 
-  destination::AdoptSettings(settings_, stored_);
+  stored_.settings = destination::DefiningValues(settings_);
   EXPECT_NO_THROW(RequestSnapshot(context, 1, {}));
 }
 
