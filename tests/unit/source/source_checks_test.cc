@@ -137,10 +137,11 @@ TEST(CheckNotReset, RefusesANewerFileOfTheSameName) {
 }
 
 TEST(CheckSettings, RefusesEachServerWhoseBinlogCouldMissAChange) {
-  const auto with = [](auto member, auto value) {
+  const config::MysqlSettings settings{.allowed_row_images = {"FULL"}};
+  const auto with = [&settings](auto member, auto value) {
     ServerFacts server = MySqlFacts();
     server.*member = value;
-    return [server] { CheckSettings(server, {.allowed_row_images = {"FULL"}}); };
+    return [server, settings] { CheckSettings(server, settings); };
   };
   const auto refused = [](const char* text) { return Fails(ErrorKind::kRefused, text); };
   EXPECT_NO_THROW(with(&ServerFacts::version, 50700U)());
