@@ -3,6 +3,7 @@ project(millrace VERSION 0.1.0 LANGUAGES CXX)
 
 option(MILLRACE_TESTS "Build the tests and benchmarks" ON)
 option(MILLRACE_SANITIZE "Build with ASan and UBSan, and build the fuzzers (needs clang)" OFF)
+option(MILLRACE_TSAN "Build with TSan (needs clang)" OFF)
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)

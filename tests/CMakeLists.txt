@@ -12,3 +12,8 @@ add_subdirectory(judge)
 if(MILLRACE_SANITIZE)
   add_subdirectory(fuzz)
 endif()
+
+add_library(tsan_support OBJECT EXCLUDE_FROM_ALL support/c11_threads.cc)
+if(MILLRACE_TSAN)
+  target_link_libraries(millrace PRIVATE tsan_support)
+endif()

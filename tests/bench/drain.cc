@@ -163,7 +163,7 @@ uint64_t CheckEntry(std::string_view bytes, uint64_t last_id) {
   return last_id;
 }
 
-struct StreamStats {
+struct Tally {
   uint64_t inserts = 0;
   uint64_t updates = 0;
   uint64_t deletes = 0;
@@ -189,14 +189,14 @@ struct StreamStats {
   }
 };
 
-void TallyEntry(std::string_view bytes, Mode mode, StreamStats& stats) {
+void TallyEntry(std::string_view bytes, Mode mode, Tally& tally) {
   Fields entry(bytes);
   if (entry.Seek(wire::Entry::kEntryTypeFieldNumber).integer() != wire::ROWDATA) return;
   Fields change(entry.Seek(wire::Entry::kStoreValueFieldNumber).bytes());
   const uint64_t type = change.Seek(wire::RowChange::kEventTypeFieldNumber).integer();
   while (change.Next(wire::RowChange::kRowDatasFieldNumber)) {
     if (mode == Mode::kLatency) PrintDelay(change.bytes());
-    stats.Add(type, change.bytes());
+    tally.Add(type, change.bytes());
   }
 }
 
@@ -224,8 +224,8 @@ void Drain(uint16_t port, uint64_t rows, Mode mode) {
   auto ack = NewRequest<wire::BatchReference>();
   auto last_batch = std::chrono::steady_clock::now();
   uint64_t last_id = 0;
-  StreamStats stats;
-  while (last_id + stats.rows() < rows) {
+  Tally tally;
+  while (last_id + tally.rows() < rows) {
     server.Send(Packet::GET, get);
     Fields batch(server.Receive(Packet::MESSAGES));
     ack.set_batch_id(
@@ -238,16 +238,16 @@ void Drain(uint16_t port, uint64_t rows, Mode mode) {
       if (mode == Mode::kOrders) {
         last_id = CheckEntry(batch.bytes(), last_id);
       } else {
-        TallyEntry(batch.bytes(), mode, stats);
+        TallyEntry(batch.bytes(), mode, tally);
       }
     }
     server.Send(Packet::CLIENTACK, ack);
     last_batch = std::chrono::steady_clock::now();
   }
-  Require(last_id + stats.rows() == rows, "too many rows came");
+  Require(last_id + tally.rows() == rows, "too many rows came");
   if (mode != Mode::kTally) return;
-  std::cout << stats.inserts << ' ' << stats.updates << ' ' << stats.deletes << ' ' << stats.columns
-            << ' ' << stats.digest << '\n';
+  std::cout << tally.inserts << ' ' << tally.updates << ' ' << tally.deletes << ' ' << tally.columns
+            << ' ' << tally.digest << '\n';
 }
 
 Mode ParseMode(std::string_view name) {

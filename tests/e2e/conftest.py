@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import socket
 
 import pytest
@@ -10,12 +11,39 @@ from harness.applier import Applier
 from harness.mariadb import SERIES
 from harness.mysql import DEFAULT_VERSION, PASSWORD, MySql
 from harness.nodes import Nodes
+from harness.process import scratch_folder
 from harness.proxy import Proxy
 from harness.replicas import Member
 from harness.server import Server
 from harness.zookeeper import ZooKeeper
 
 _database_numbers = itertools.count(1)
+
+
+def _fail_on_reports(folder):
+    reports = []
+    for file in folder.iterdir():
+        reports.append(file.read_text(errors="replace"))
+        file.unlink()
+    if reports:
+        pytest.fail("\n".join(reports), pytrace=False)
+
+
+@pytest.fixture(scope="session")
+def sanitizer_folder():
+    """Programs that were built with a sanitizer write their reports here, and not to their logs."""
+    folder = scratch_folder("sanitizers")
+    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
+        os.environ[name] = f"{os.environ.get(name, '')} log_path={folder}/report"
+    yield folder
+    _fail_on_reports(folder)
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(sanitizer_folder):
+    """Fails the test for a report of any process, even one that the test has killed."""
+    yield
+    _fail_on_reports(sanitizer_folder)
 
 
 @pytest.fixture(scope="module")
