@@ -14,7 +14,7 @@ from harness.nodes import Nodes
 from harness.process import scratch_folder
 from harness.proxy import Proxy
 from harness.replicas import Member
-from harness.server import Server
+from harness.server import SANITIZER_OPTIONS, Server
 from harness.zookeeper import ZooKeeper
 
 _database_numbers = itertools.count(1)
@@ -33,7 +33,7 @@ def _fail_on_reports(folder):
 def sanitizer_folder():
     """Programs that were built with a sanitizer write their reports here, and not to their logs."""
     folder = scratch_folder("sanitizers")
-    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
+    for name in SANITIZER_OPTIONS:
         os.environ[name] = f"{os.environ.get(name, '')} log_path={folder}/report"
     yield folder
     _fail_on_reports(folder)

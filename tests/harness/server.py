@@ -17,6 +17,7 @@ from harness.process import Process, run, scratch_folder
 Properties = Mapping[str, object]
 
 DESTINATION = "example"
+SANITIZER_OPTIONS = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
 
 
 def millrace(
@@ -28,7 +29,8 @@ def millrace(
 
 def environment(additions: Mapping[str, str] | None = None) -> dict[str, str]:
     """Leaves out this process's variables, since any of them could be a setting."""
-    return {"PATH": os.environ["PATH"], "TZ": "UTC", **(additions or {})}
+    kept = {name: os.environ[name] for name in ("PATH", *SANITIZER_OPTIONS) if name in os.environ}
+    return {**kept, "TZ": "UTC", **(additions or {})}
 
 
 def write_properties(path: Path, properties: Properties) -> None:
