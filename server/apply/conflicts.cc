@@ -143,7 +143,7 @@ std::vector<std::string> Conflicts::QueryWeights() {
              asked.size() < kMostPerQuery && query.size() < kMostQueryBytes;
            ++next) {
         const Text& text = next->first;
-        query += ", " + weight_of(text.is_literal ? text.value : sql.Quote(text.value), text.prefix,
+        query += ", " + weight_of(text.is_literal ? text.value : QuoteText(text.value), text.prefix,
                                   "RTRIM");
         asked.push_back(next->second);
       }

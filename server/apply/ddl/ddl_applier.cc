@@ -192,8 +192,8 @@ void DdlApplier::Store(mysql::SqlConnection& sql, const client::Entry& entry,
   sql.Query(fmt::format(
       "REPLACE INTO millrace_apply.statements VALUES ({}, '{}', '{}', {}, {}, {}, '{}')",
       applied_log_.name_literal(), id, NameOf(status.state),
-      sql.Quote(fmt::format("{}:{}", entry.file, entry.offset)), sql.Quote(text),
-      sql.Quote(status.reason), status.fingerprint));
+      QuoteText(fmt::format("{}:{}", entry.file, entry.offset)), QuoteText(text),
+      QuoteText(status.reason), status.fingerprint));
   for (const std::string& update : updates) sql.Query(update);
   sql.Query("COMMIT");
 }

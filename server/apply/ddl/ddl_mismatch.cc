@@ -213,7 +213,7 @@ std::string FindUnenforcedKey(const DdlPlan& plan, mysql::SqlConnection& sql) {
            "r USING (constraint_schema, table_name, constraint_name) WHERE "
            "k.referenced_table_schema = {} AND k.referenced_table_name = {} AND (r.update_rule IN "
            "('CASCADE', 'SET NULL') OR r.delete_rule IN ('CASCADE', 'SET NULL'))",
-           sql.Quote(name.database), sql.Quote(name.table)))) {
+           QuoteText(name.database), QuoteText(name.table)))) {
     const auto is_referenced = [&row](const std::string& column) {
       return EqualsIgnoringCase(column, row.at(2));
     };

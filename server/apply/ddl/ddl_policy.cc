@@ -26,7 +26,7 @@ struct TableOptions {
 TableOptions ReadOptions(mysql::SqlConnection& sql, const tsdb::TableName& table) {
   for (const SqlRow& row :
        sql.Query("SELECT engine, table_collation FROM information_schema.tables WHERE " +
-                 TableCondition(sql, table))) {
+                 TableCondition(table))) {
     const tsdb::Charset* charset = tsdb::CharsetOfCollation(row.at(1));
     return {ToLower(row.at(0)), charset == nullptr ? "" : std::string(charset->name)};
   }

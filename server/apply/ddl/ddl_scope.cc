@@ -116,7 +116,7 @@ size_t ObjectsIn(mysql::SqlConnection& sql, const std::string& database) {
                       "UNION ALL SELECT 1 FROM information_schema.routines WHERE "
                       "routine_schema = {0} "
                       "UNION ALL SELECT 1 FROM information_schema.events WHERE event_schema = {0}",
-                      sql.Quote(database)))
+                      QuoteText(database)))
       .size();
 }
 

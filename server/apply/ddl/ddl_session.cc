@@ -66,10 +66,10 @@ void SetVariables(mysql::SqlConnection& sql, const DdlPlan& plan) {
       TrySet(sql, name, value);
   }
   if (const std::string engine = plan.Variable("default_storage_engine"); !engine.empty())
-    TrySet(sql, "default_storage_engine", sql.Quote(engine));
+    TrySet(sql, "default_storage_engine", QuoteText(engine));
   // The binlog has the zone only if the statement used it.
   const std::string zone = plan.Variable("time_zone");
-  sql.Query("SET SESSION time_zone = " + sql.Quote(zone.empty() ? "+00:00" : zone));
+  sql.Query("SET SESSION time_zone = " + QuoteText(zone.empty() ? "+00:00" : zone));
 }
 
 // Call it last, since these settings change how all later SQL is parsed.
@@ -83,7 +83,7 @@ void SetSyntax(mysql::SqlConnection& sql, const DdlPlan& plan, const TargetDefau
 
 bool HasTables(mysql::SqlConnection& sql, const std::string& database) {
   return !sql.Query("SELECT 1 FROM information_schema.tables WHERE table_schema = " +
-                    sql.Quote(database) + " LIMIT 1")
+                    QuoteText(database) + " LIMIT 1")
               .empty();
 }
 

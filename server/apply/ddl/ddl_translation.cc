@@ -46,7 +46,7 @@ class Translator {
     std::map<std::string, bool> indexes;
     for (const SqlRow& row :
          sql_.Query("SELECT index_name, non_unique FROM information_schema.statistics WHERE " +
-                    TableCondition(sql_, plan_.summary.tables[0])))
+                    TableCondition(plan_.summary.tables[0])))
       indexes[tsdb::FoldCase(row.at(0))] = row.at(1) == "0";
     FitToIndexes(edits_, indexes);
   }
@@ -173,7 +173,7 @@ std::optional<Collation> FindCollation(mysql::SqlConnection& sql, const std::str
   const std::optional<uint32_t> id = ParseInteger<uint32_t>(name_or_id);
   Collation collation{id ? tsdb::CharsetOfCollation(*id) : tsdb::CharsetOfCollation(name_or_id)};
   if (collation.charset == nullptr) return std::nullopt;
-  if (TrySet(sql, "collation_server", id ? name_or_id : sql.Quote(name_or_id)))
+  if (TrySet(sql, "collation_server", id ? name_or_id : QuoteText(name_or_id)))
     collation.name = sql.Query("SELECT @@collation_server").at(0).at(0);
   return collation;
 }
@@ -181,7 +181,7 @@ std::optional<Collation> FindCollation(mysql::SqlConnection& sql, const std::str
 std::optional<std::string> DatabaseCollation(mysql::SqlConnection& sql, const std::string& name) {
   const std::vector<SqlRow> rows = sql.Query(
       "SELECT default_collation_name FROM information_schema.schemata WHERE schema_name = " +
-      sql.Quote(name));
+      QuoteText(name));
   return rows.empty() ? std::nullopt : std::optional(rows[0].at(0));
 }
 

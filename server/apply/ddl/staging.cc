@@ -24,7 +24,7 @@ bool CanChangePlaces(mysql::SqlConnection& sql, const tsdb::TableName& table) {
           "table_name = {1} AND constraint_type IN ('FOREIGN KEY', 'CHECK') UNION ALL "
           "SELECT 1 FROM information_schema.referential_constraints WHERE "
           "unique_constraint_schema = {0} AND referenced_table_name = {1}",
-          sql.Quote(table.database), sql.Quote(table.table)))
+          QuoteText(table.database), QuoteText(table.table)))
       .empty();
 }
 

@@ -126,15 +126,14 @@ std::vector<std::string> WorkingTables::PrepareUpdate() const {
   std::vector<std::string> statements;
   for (const auto& [name, role] : stored_) {
     if (roles_.contains(name)) continue;
-    statements.push_back("DELETE FROM millrace_apply.working_tables WHERE " +
-                         TableCondition(sql_, name));
+    statements.push_back("DELETE FROM millrace_apply.working_tables WHERE " + TableCondition(name));
   }
   for (const auto& [name, role] : roles_) {
     if (stored_.contains(name) && stored_.at(name) == role) continue;
     statements.push_back(fmt::format(
         "REPLACE INTO millrace_apply.working_tables VALUES ({}, {}, {}, {}, {})",
-        sql_.Quote(name.database), sql_.Quote(name.table), sql_.Quote(role.original.database),
-        sql_.Quote(role.original.table), role.is_shadow));
+        QuoteText(name.database), QuoteText(name.table), QuoteText(role.original.database),
+        QuoteText(role.original.table), role.is_shadow));
   }
   return statements;
 }

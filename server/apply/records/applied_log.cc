@@ -141,8 +141,8 @@ std::string AppliedLog::StatementId(const std::string& place) {
   // If both ids have a row, the one with the more advanced state is kept.
   session_.Use([&](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     const std::string both =
-        fmt::format("FROM millrace_apply.statements WHERE applier = {} AND id IN ('{}', '{}')",
-                    name_, id, old_id);
+        fmt::format("FROM millrace_apply.statements WHERE applier = {} AND id IN ({}, {})", name_,
+                    QuoteText(id), QuoteText(old_id));
     sql.Execute("BEGIN");
     RequireCurrent(sql);
     for (const SqlRow& row : sql.Query(fmt::format(
@@ -150,7 +150,7 @@ std::string AppliedLog::StatementId(const std::string& place) {
              "LIMIT 1",
              both)))
       id = row.at(0);
-    sql.Execute(fmt::format("DELETE {} AND id <> '{}'; COMMIT", both, id));
+    sql.Execute(fmt::format("DELETE {} AND id <> {}; COMMIT", both, QuoteText(id)));
   });
   return id;
 }

@@ -68,8 +68,9 @@ std::string DecideStatement(const config::MysqlSettings& target, const std::stri
     const std::string held = fmt::format(" WHERE id = {} AND state = 'waiting'", QuoteText(id));
     sql.Execute("BEGIN");
     rows = sql.Query("SELECT statement FROM millrace_apply.statements" + held + " FOR UPDATE");
-    sql.Execute(fmt::format("UPDATE millrace_apply.statements SET state = '{}'{}; COMMIT",
-                            NameOf(approved ? DdlState::kApproved : DdlState::kSkipped), held));
+    sql.Execute(fmt::format("UPDATE millrace_apply.statements SET state = {}{}; COMMIT",
+                            QuoteText(NameOf(approved ? DdlState::kApproved : DdlState::kSkipped)),
+                            held));
   });
   if (rows.empty())
     Fail(ErrorKind::kRefused, "no statement {} is held; --status lists those that are", id);

@@ -121,10 +121,10 @@ void Cascades::PrepareLogged(const client::Change& change) {
       const std::string& name = key.parent_columns[part];
       const TargetColumn& column = ColumnOf(*child, key.child_columns[part]);
       if (const client::Column* before = Find(change.before(), name))
-        old.push_back(LiteralOf(*before, column, writer_.quoter()));
+        old.push_back(LiteralOf(*before, column));
       if (const client::Column* after = Find(change.after(), name);
           changed && after != nullptr && after->updated)
-        (*changed)[tsdb::FoldCase(name)] = LiteralOf(*after, column, writer_.quoter());
+        (*changed)[tsdb::FoldCase(name)] = LiteralOf(*after, column);
     }
     std::optional<Effect> effect = EffectOf(key, changed);
     const bool has_values = old.size() == key.parent_columns.size();
@@ -145,7 +145,7 @@ std::set<Cascades::Tuple> Cascades::ReadReferenced(const client::Change& change,
     for (const size_t index : parent->locator) {
       const TargetColumn& column = parent->columns[index];
       if (const client::Column* value = Find(change.before(), column.name))
-        conditions.push_back(ExactMatch(*value, column, writer_.quoter()));
+        conditions.push_back(ExactMatch(*value, column));
     }
   }
   if (conditions.empty() || conditions.size() < parent->locator.size()) {
@@ -157,7 +157,7 @@ std::set<Cascades::Tuple> Cascades::ReadReferenced(const client::Change& change,
   std::vector<std::string> same;
   for (const std::string& name : key.parent_columns) {
     if (const client::Column* after = Find(change.after(), name))
-      same.push_back(ExactMatch(*after, ColumnOf(*parent, name), writer_.quoter()));
+      same.push_back(ExactMatch(*after, ColumnOf(*parent, name)));
   }
   if (!same.empty()) conditions.push_back("NOT (" + Join(same, " AND ") + ")");
   std::vector<std::string> select;

@@ -22,8 +22,7 @@ bool FoldedRows::Add(const BoundRow& row) {
     }
   }
   if (operation != Operation::kDelete && !HasAll(row.after, folded.columns)) return false;
-  const auto [found, is_new] =
-      folded.by_key.try_emplace(TupleOf(table, keyed, table.locator, queue_.quoter()));
+  const auto [found, is_new] = folded.by_key.try_emplace(TupleOf(table, keyed, table.locator));
   Outcome& outcome = found->second;
   if (!is_new && outcome.values.empty() != (operation == Operation::kInsert)) {
     Fail(ErrorKind::kRefused, "the changes of one key do not follow from each other");
@@ -32,7 +31,7 @@ bool FoldedRows::Add(const BoundRow& row) {
     outcome = {.deletes = outcome.deletes || !outcome.inserts};
   } else {
     outcome.inserts |= operation == Operation::kInsert;
-    outcome.values = TupleOf(table, row.after, folded.columns, queue_.quoter());
+    outcome.values = TupleOf(table, row.after, folded.columns);
   }
   bytes_ += found->first.size() + outcome.values.size();
   if (bytes_ > queue_.batch_bytes()) Flush();

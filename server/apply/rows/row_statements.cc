@@ -39,11 +39,11 @@ std::string NameList(const TargetTable& table, const std::vector<size_t>& column
 }
 
 std::string TupleOf(const TargetTable& table, const Image& image,
-                    const std::vector<size_t>& columns, const Quoter& quote) {
+                    const std::vector<size_t>& columns) {
   std::string tuple = "(";
   for (const size_t column : columns) {
     if (tuple.size() > 1) tuple += ',';
-    tuple += LiteralOf(*image[column], table.columns[column], quote);
+    tuple += LiteralOf(*image[column], table.columns[column]);
   }
   return tuple += ')';
 }
@@ -56,9 +56,9 @@ bool IsLarge(const BoundRow& row, const StatementQueue& queue) {
   return bytes * kMostGrowth > queue.packet_bytes();
 }
 
-std::string SecondsOf(const client::Column& timestamp, const Quoter& quote) {
+std::string SecondsOf(const client::Column& timestamp) {
   return fmt::format("TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {}) * 0.000001",
-                     quote(timestamp.text));
+                     QuoteText(timestamp.text));
 }
 
 bool IsWhole(const BoundRow& row) {
@@ -81,7 +81,7 @@ RowStatements::RowStatements(StatementQueue& queue, const BoundRow& row, RowSess
 
 Quoter RowStatements::UploadingQuoter(const TargetColumn& column) {
   return [this, &column](std::string_view text) {
-    if (!is_large_ || text.size() < kShortestUpload) return queue_.quoter()(text);
+    if (!is_large_ || text.size() < kShortestUpload) return QuoteText(text);
     // A column takes bytes as text in its own character set.
     if (!column.charset.empty()) return queue_.UploadText(text, column.charset);
     const std::string variable = queue_.UploadBytes(text);
@@ -109,7 +109,7 @@ std::string RowStatements::Literal(const client::Column& value, size_t column) {
     if (is_new) found->second = UploadedLiteral(value, target);
     return found->second;
   }
-  std::string literal = LiteralOf(value, target, queue_.quoter());
+  std::string literal = LiteralOf(value, target);
   if (!session_.is_in_zone || !IsInstant(value, target)) return literal;
   return fmt::format("CONVERT_TZ({}, '+00:00', @@time_zone)", literal);
 }
@@ -125,8 +125,7 @@ std::string RowStatements::Exactly(const client::Column& value, size_t column) {
                                  UploadingQuoter(target));
   if (!session_.is_in_zone || !IsInstant(value, target)) return match;
   // A local time is ambiguous in the hour that repeats when summer time ends.
-  return fmt::format("{} AND UNIX_TIMESTAMP({}) = {}", match, target.quoted,
-                     SecondsOf(value, queue_.quoter()));
+  return fmt::format("{} AND UNIX_TIMESTAMP({}) = {}", match, target.quoted, SecondsOf(value));
 }
 
 std::string RowStatements::Before() {

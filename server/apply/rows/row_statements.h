@@ -12,7 +12,7 @@ std::vector<size_t> WrittenColumns(const BoundRow& row);
 std::string NameList(const TargetTable& table, const std::vector<size_t>& columns);
 // The image's literals, in parentheses. It is only for rows that are not large.
 std::string TupleOf(const TargetTable& table, const Image& image,
-                    const std::vector<size_t>& columns, const Quoter& quote);
+                    const std::vector<size_t>& columns);
 // Whether a statement with its values might not fit into a packet.
 bool IsLarge(const BoundRow& row, const StatementQueue& queue);
 
@@ -64,7 +64,7 @@ class RowStatements {
 };
 
 // SQL for the seconds since 1970 of a TIMESTAMP's text, in any time zone.
-std::string SecondsOf(const client::Column& timestamp, const Quoter& quote);
+std::string SecondsOf(const client::Column& timestamp);
 
 // Whether the row's table is still being loaded, so that the target's row may be missing or stale.
 inline bool MayBeOutdated(const BoundRow& row) { return row.role >= SnapshotRole::kUnfinished; }

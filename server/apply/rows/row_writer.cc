@@ -110,7 +110,7 @@ void RowWriter::Clear(const TargetTable& table) {
 
 void RowWriter::AddToBatch(const BoundRow& row) {
   std::vector<size_t> columns = WrittenColumns(row);
-  const std::string tuple = TupleOf(*row.table, row.after, columns, queue_.quoter());
+  const std::string tuple = TupleOf(*row.table, row.after, columns);
   const bool overwrites = Overwrites(row);
   if (batch_.table == row.table && batch_.columns == columns && batch_.overwrites == overwrites &&
       batch_.statement.size() + tuple.size() < queue_.batch_bytes()) {

@@ -33,8 +33,6 @@ class RowWriter {
   uint64_t CountBefore(const BoundRow& row, std::string_view counted = "*");
   bool Holds(const BoundRow& row) { return checked_.Holds(row); }
 
-  const Quoter& quoter() const { return queue_.quoter(); }
-
  private:
   // A Batch is one INSERT or REPLACE of whole rows, for a table that is being loaded.
   struct Batch {

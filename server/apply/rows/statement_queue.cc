@@ -33,11 +33,6 @@ void Findings::RequireNone() const {
   }
 }
 
-StatementQueue::StatementQueue(mysql::SqlConnection& sql, size_t packet_bytes)
-    : sql_(sql),
-      packet_bytes_(packet_bytes),
-      quote_([&sql](std::string_view text) { return sql.Quote(text); }) {}
-
 size_t StatementQueue::batch_bytes() const {
   return std::min(size_t{512} << 10, packet_bytes_ / 4);
 }
@@ -104,7 +99,7 @@ std::string StatementQueue::UploadText(std::string_view text, const std::string&
   while (!text.empty()) {
     size_t size = std::min(text.size(), packet_bytes_ / 8);
     while (size < text.size() && (text[size] & 0xc0) == 0x80) ++size;
-    Add("SET @text = " + quote_(text.substr(0, size)));
+    Add("SET @text = " + QuoteText(text.substr(0, size)));
     const std::string converted = fmt::format("CONVERT(@text USING {})", QuoteName(charset));
     Check(fmt::format("CAST(CONVERT({} USING utf8mb4) AS BINARY) = CAST(@text AS BINARY)",
                       converted));

@@ -20,7 +20,8 @@ struct Findings {
 class StatementQueue {
  public:
   // `sql` must outlive it. `packet_bytes` is its max_allowed_packet.
-  StatementQueue(mysql::SqlConnection& sql, size_t packet_bytes);
+  StatementQueue(mysql::SqlConnection& sql, size_t packet_bytes)
+      : sql_(sql), packet_bytes_(packet_bytes) {}
 
   // Expects the statement to match `rows` rows and raise `warnings` warnings. Add may send earlier
   // statements, but only Send and TrySend report the findings.
@@ -41,7 +42,6 @@ class StatementQueue {
   void DropUploads();
 
   mysql::SqlConnection& sql() const { return sql_; }
-  const Quoter& quoter() const { return quote_; }
   size_t packet_bytes() const { return packet_bytes_; }
   size_t batch_bytes() const;  // How long a statement of several rows should get.
 
@@ -52,7 +52,6 @@ class StatementQueue {
 
   mysql::SqlConnection& sql_;
   const size_t packet_bytes_;
-  const Quoter quote_;
   std::string queued_;
   int64_t misfits_ = 0;  // Findings that have not been reported yet.
   size_t uploads_ = 0;

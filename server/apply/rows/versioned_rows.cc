@@ -34,7 +34,7 @@ Version VersionIn(const Image& image, const TargetTable& table) {
 }
 
 void SetClock(StatementQueue& queue, const client::Column& time) {
-  queue.Add("SET timestamp = " + SecondsOf(time, queue.quoter()));
+  queue.Add("SET timestamp = " + SecondsOf(time));
 }
 
 void RemoveRowsWithItsKeys(RowStatements& statements) {
@@ -171,7 +171,7 @@ void HistoryChanges::Flush() {
   queue_.Add(
       fmt::format(
           "DELETE HISTORY FROM {} BEFORE SYSTEM_TIME TIMESTAMP TIMESTAMPADD(MICROSECOND, 1, {})",
-          purge.table->quoted, queue_.quoter()(purge.latest_end)),
+          purge.table->quoted, QuoteText(purge.latest_end)),
       purge.rows);
 }
 

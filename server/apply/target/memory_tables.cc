@@ -63,7 +63,7 @@ void MemoryTables::NoteDdl(const tsdb::TableName& table) {
   if (has_marker_ && !are_refilling_) return;
   session_.Use([&](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     if (!has_marker_) {
-      if (!List(sql, TableCondition(sql, table)).empty()) CreateMarker(sql);
+      if (!List(sql, TableCondition(table)).empty()) CreateMarker(sql);
       return;
     }
     // The server may have received the request only after it had passed this statement.

@@ -120,7 +120,7 @@ void FindSessionColumns(mysql::SqlConnection& sql, const std::string& where, Tar
     }
     if (depends[i] &&
         (!column.is_virtual || !sql.Query("SELECT 1 FROM information_schema.statistics " + where +
-                                          " AND column_name = " + sql.Quote(column.name))
+                                          " AND column_name = " + QuoteText(column.name))
                                     .empty())) {
       table.session_columns.push_back(i);
     }
@@ -176,8 +176,8 @@ uint64_t IdOf(const tsdb::TableName& table, const std::vector<std::string>& colu
 
 std::optional<TargetTable> ReadTable(mysql::SqlConnection& sql, const tsdb::TableName& name) {
   const auto where = [&](std::string_view prefix, std::string_view table_column) {
-    return fmt::format("WHERE {}_schema = {} AND {} = {}", prefix, sql.Quote(name.database),
-                       table_column, sql.Quote(name.table));
+    return fmt::format("WHERE {}_schema = {} AND {} = {}", prefix, QuoteText(name.database),
+                       table_column, QuoteText(name.table));
   };
   const std::string of_table = where("table", "table_name");
   const std::vector<SqlRow> engine = sql.Query(
@@ -214,13 +214,13 @@ std::optional<TargetTable> ReadTable(mysql::SqlConnection& sql, const tsdb::Tabl
   return table;
 }
 
-std::string TableCondition(const mysql::SqlConnection& sql, const tsdb::TableName& name) {
-  return fmt::format("table_schema = {} AND table_name = {}", sql.Quote(name.database),
-                     sql.Quote(name.table));
+std::string TableCondition(const tsdb::TableName& name) {
+  return fmt::format("table_schema = {} AND table_name = {}", QuoteText(name.database),
+                     QuoteText(name.table));
 }
 
 bool HasTable(mysql::SqlConnection& sql, const tsdb::TableName& name) {
-  return !sql.Query("SELECT 1 FROM information_schema.tables WHERE " + TableCondition(sql, name))
+  return !sql.Query("SELECT 1 FROM information_schema.tables WHERE " + TableCondition(name))
               .empty();
 }
 

@@ -116,7 +116,7 @@ struct TargetTable {
 uint64_t IdOf(const tsdb::TableName& table, const std::vector<std::string>& columns = {});
 
 // The SQL condition that picks the table in information_schema.
-std::string TableCondition(const mysql::SqlConnection& sql, const tsdb::TableName& name);
+std::string TableCondition(const tsdb::TableName& name);
 // Reads all but the foreign keys, which the Catalog adds. Returns nothing for a missing table.
 std::optional<TargetTable> ReadTable(mysql::SqlConnection& sql, const tsdb::TableName& name);
 bool HasTable(mysql::SqlConnection& sql, const tsdb::TableName& name);  // A view counts too.
