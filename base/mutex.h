@@ -14,8 +14,6 @@
 #define GUARDED_BY(mutex) MILLRACE_ANNOTATE(guarded_by(mutex))
 // On a function or lambda: its caller must hold the mutexes.
 #define REQUIRES(...) MILLRACE_ANNOTATE(requires_capability(__VA_ARGS__))
-// On a function: its caller must not hold the mutexes.
-#define EXCLUDES(...) MILLRACE_ANNOTATE(locks_excluded(__VA_ARGS__))
 // On a mutex: a thread that needs both takes this one first.
 #define ACQUIRED_BEFORE(...) MILLRACE_ANNOTATE(acquired_before(__VA_ARGS__))
 

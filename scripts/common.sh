@@ -36,7 +36,7 @@ need_build_tools() {
 }
 
 need_clang() {
-  need_packages clang-19 libclang-rt-19-dev clang-tidy-19 clang-format-19
+  need_packages clang-19 libclang-rt-19-dev clang-tidy-19 clang-format-19 llvm-19
 }
 
 # need_venv FOLDER REQUIREMENTS

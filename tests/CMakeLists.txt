@@ -13,7 +13,7 @@ if(MILLRACE_SANITIZE)
   add_subdirectory(fuzz)
 endif()
 
-add_library(tsan_support OBJECT EXCLUDE_FROM_ALL support/c11_threads.cc)
+add_library(tsan_support OBJECT EXCLUDE_FROM_ALL support/tsan_support.cc)
 if(MILLRACE_TSAN)
   target_link_libraries(millrace PRIVATE tsan_support)
 endif()

@@ -1,6 +1,6 @@
-// TSan follows POSIX threads, but not the C11 calls that librdkafka makes, and crashes on a thread
-// that those have started. Linked into the TSan build, these definitions take glibc's place. They
-// rely on glibc's C11 types being its POSIX types under other names.
+// This file lets the TSan build run librdkafka. TSan follows POSIX threads, but not the C11 calls
+// that the library makes, so these definitions take the place of glibc's. They rely on glibc's C11
+// types being its POSIX types under other names.
 
 #include <pthread.h>
 #include <threads.h>
@@ -34,6 +34,11 @@ pthread_cond_t* Posix(cnd_t* condition) { return reinterpret_cast<pthread_cond_t
 
 extern "C" {
 
+// librdkafka is not instrumented, so TSan cannot see the reference counts that order its own
+// destruction of locks and memory. For the same reason, mtx_destroy and cnd_destroy stay glibc's.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+const char* __tsan_default_suppressions() { return "called_from_lib:librdkafka.so"; }
+
 int thrd_create(thrd_t* thread, thrd_start_t body, void* argument) {
   auto* start = new ThreadStart{body, argument};
   const int code = pthread_create(thread, nullptr, RunThread, start);
@@ -60,7 +65,6 @@ int mtx_init(mtx_t* mutex, int type) {
 }
 int mtx_lock(mtx_t* mutex) { return ResultOf(pthread_mutex_lock(Posix(mutex))); }
 int mtx_unlock(mtx_t* mutex) { return ResultOf(pthread_mutex_unlock(Posix(mutex))); }
-void mtx_destroy(mtx_t* mutex) { pthread_mutex_destroy(Posix(mutex)); }
 
 int cnd_init(cnd_t* condition) { return ResultOf(pthread_cond_init(Posix(condition), nullptr)); }
 int cnd_signal(cnd_t* condition) { return ResultOf(pthread_cond_signal(Posix(condition))); }
@@ -71,6 +75,5 @@ int cnd_wait(cnd_t* condition, mtx_t* mutex) {
 int cnd_timedwait(cnd_t* condition, mtx_t* mutex, const timespec* until) {
   return ResultOf(pthread_cond_timedwait(Posix(condition), Posix(mutex), until));
 }
-void cnd_destroy(cnd_t* condition) { pthread_cond_destroy(Posix(condition)); }
 
 }  // extern "C"
