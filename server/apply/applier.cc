@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "server/apply/target/empty_target.h"
+#include "tsdb/fold_case.h"
 
 namespace millrace::apply {
 namespace {
@@ -20,18 +21,24 @@ bool IsForTarget(const Unit& unit) {
   return wanted;
 }
 
+// Warns if the filter or a --map rule matches none of `tables`, the value of exact::kTables. That
+// is not an error, since the table may be created later.
+void WarnOfUnmatchedOptions(std::string_view tables, const Mapping& mapping) {
+  std::vector<tsdb::TableName> names;
+  for (const nlohmann::json& item : nlohmann::json::parse(tables))
+    names.push_back({item.at(0), item.at(1)});
+  if (names.empty()) {
+    return spdlog::warn(
+        "the filters pass none of the tables that the source has so far; a pattern matches "
+        "schema.table as a whole, as 'shop\\..*' does");
+  }
+  for (const std::string& name : mapping.NamesBeyond(names))
+    spdlog::warn("--map names {}, and the filters pass no such table so far", name);
+}
+
 }  // namespace
 
-Applier::Applier(ApplySettings settings)
-    : settings_(std::move(settings)),
-      mapping_(settings_.mapping),
-      column_rules_(mapping_),
-      catalog_(settings_.target, mapping_),
-      applied_log_(settings_.target, settings_.destination, settings_.client_id),
-      conflicts_(settings_.target, mapping_, catalog_),
-      ddl_applier_(settings_.target, mapping_, applied_log_, settings_.ddl),
-      staging_(settings_.target, mapping_, applied_log_, ddl_applier_),
-      memory_(settings_.target, catalog_) {
+Applier::Applier(ApplySettings settings) : settings_(std::move(settings)) {
   // A new connection may have reached another server, or one that has crashed.
   const auto check = [this](mysql::SqlConnection& sql) {
     applied_log_.receipts().RequireKept(sql);
@@ -96,7 +103,7 @@ void Applier::Handle(const client::Work& work) {
       applied_log_.PassOver(*unit);
       continue;
     }
-    column_rules_.Check(*unit);
+    WarnOfUnmatchedColumns(*unit);
     // Other units were checked in stream order, by the write_sets hook.
     if (unit->has_statement() || unit->is_spilled()) applied_log_.RequireSameHistory(*unit);
     if (applied_log_.IsRepeat(*unit)) {
@@ -138,6 +145,23 @@ bool Applier::TakeNotice(const Unit& unit) {
     RequireFilledTarget(settings_.target, mapping_, entry, SnapshotCommand());
   });
   return is_notice;
+}
+
+// Warns if a --map rule names a column that the first row inserted into its table lacks.
+void Applier::WarnOfUnmatchedColumns(const Unit& unit) {
+  if (are_rules_checked_) return;
+  unit.ForEachChange([this](const Change& change) {
+    if (change.operation() != Operation::kInsert) return;
+    const MutexLock lock(rules_mutex_);
+    auto rules = unchecked_rules_.extract(SourceTableOf(change.entry()));
+    if (!rules) return;
+    are_rules_checked_ = unchecked_rules_.empty();
+    for (const client::Column& value : change.after())
+      rules.mapped().erase(tsdb::FoldCase(value.name));
+    for (const std::string& column : rules.mapped())
+      spdlog::warn("--map names {}.{}, and the rows have no such column", rules.key().ToString(),
+                   column);
+  });
 }
 
 // Runs the unit's DDL. Returns cleanup SQL for the transaction that records the unit as applied.

@@ -8,7 +8,6 @@
 #include "server/apply/ddl/staging.h"
 #include "server/apply/rows/transaction_writer.h"
 #include "server/apply/target/memory_tables.h"
-#include "server/apply/unmatched_options.h"
 
 namespace millrace::apply {
 
@@ -59,20 +58,20 @@ class Applier {
   void Resume(const Subscribed& subscribed);
   std::string SnapshotCommand() const;  // The command up to the value of --tables.
   bool TakeNotice(const client::Unit& unit);
+  void WarnOfUnmatchedColumns(const client::Unit& unit);
   std::vector<std::string> RunStatements(const client::Unit& unit, const std::stop_token& stop);
   uint64_t Commit(const client::Work& work, const std::vector<const client::Unit*>& units,
                   const AppliedSet& ranges, const std::vector<std::string>& cleanup,
                   RowWriter::Mode mode);
 
   const ApplySettings settings_;
-  const Mapping mapping_;
-  UnmatchedColumnRules column_rules_;
-  Catalog catalog_;
-  AppliedLog applied_log_;
-  Conflicts conflicts_;
-  DdlApplier ddl_applier_;
-  Staging staging_;
-  MemoryTables memory_;
+  const Mapping mapping_{settings_.mapping};
+  Catalog catalog_{settings_.target, mapping_};
+  AppliedLog applied_log_{settings_.target, settings_.destination, settings_.client_id};
+  Conflicts conflicts_{settings_.target, mapping_, catalog_};
+  DdlApplier ddl_applier_{settings_.target, mapping_, applied_log_, settings_.ddl};
+  Staging staging_{mapping_, applied_log_, ddl_applier_};
+  MemoryTables memory_{settings_.target, catalog_};
   int16_t client_id_ = 0;
   bool has_resumed_ = false;
   TimeZones zones_;
@@ -80,6 +79,12 @@ class Applier {
   std::atomic<uint64_t> transactions_ = 0;
   std::atomic<uint64_t> rows_ = 0;
   std::atomic<uint64_t> repeats_ = 0;
+
+  Mutex rules_mutex_;
+  // The columns that --map names, for each table that has had no insert yet.
+  std::map<tsdb::TableName, std::set<std::string>> unchecked_rules_ GUARDED_BY(rules_mutex_) =
+      mapping_.NamedColumns();
+  std::atomic<bool> are_rules_checked_ = unchecked_rules_.empty();
 };
 
 }  // namespace millrace::apply

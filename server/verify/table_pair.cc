@@ -4,6 +4,7 @@
 
 #include "base/sql_text.h"
 #include "base/text.h"
+#include "server/apply/target/target_table.h"
 #include "server/mysql/server_error.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/selected.h"
@@ -19,10 +20,7 @@ snapshot::KeyedTable ReadKeyedTable(mysql::RowSession& session, const tsdb::Tabl
   constexpr int kNoSuchTable = 1146;
   mysql::RowSession::Row shown;
   try {
-    shown = session
-                .Query(fmt::format("SHOW CREATE TABLE {}.{}", QuoteName(name.database),
-                                   QuoteName(name.table)))
-                .at(0);
+    shown = session.Query("SHOW CREATE TABLE " + apply::QuoteTable(name)).at(0);
   } catch (const mysql::ServerError& error) {
     if (error.code() != kNoSuchDatabase && error.code() != kNoSuchTable) throw;
   }

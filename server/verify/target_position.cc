@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "proto/exact.h"
-#include "server/apply/records/applied_set.h"
+#include "server/apply/records/record_tables.h"
 #include "server/snapshot/watermarks.h"
 
 namespace millrace::verify {
@@ -112,11 +112,7 @@ TargetPosition::TargetPosition(mysql::RowSession& source, mysql::RowSession& tar
                                bool same_server, const std::string& applier,
                                std::chrono::seconds patience)
     : source_(source), target_(target), policy_{patience}, first_(Present()) {
-  const bool has_records = !target_
-                                .Query(
-                                    "SELECT 1 FROM information_schema.tables WHERE table_schema = "
-                                    "'millrace_apply' AND table_name = 'applied'")
-                                .empty();
+  const bool has_records = apply::HasRecordTable(target_, "applied");
   if (has_records && !applier.empty()) {
     appliers_ = RecordsNamed(
         target_.Query("SELECT name, client_id, format FROM millrace_apply.appliers"), applier);

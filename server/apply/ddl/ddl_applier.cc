@@ -65,7 +65,7 @@ std::string DdlApplier::ForgetSql(const std::string& id) const {
 
 void DdlApplier::Apply(const client::Entry& entry, const std::string& id,
                        const std::stop_token& stop) {
-  const std::vector<DdlPart> parts = SplitByScope(entry, PlanDdl(entry, mapping_));
+  const std::vector<DdlPlan> parts = SplitByScope(entry, PlanDdl(entry, mapping_));
   if (parts.empty()) {
     spdlog::info("left out the DDL at {}:{}, since {}", entry.file, entry.offset,
                  entry.table.empty()
@@ -74,7 +74,7 @@ void DdlApplier::Apply(const client::Entry& entry, const std::string& id,
   }
   for (size_t i = 0; i < parts.size(); ++i) {
     const std::string part_id = IdOfPart(id, i);
-    Settle(entry, part_id, parts[i].plan.statement.sql, stop,
+    Settle(entry, part_id, parts[i].statement.sql, stop,
            [&](mysql::SqlConnection& sql, Status status) {
              return Step(sql, entry, parts[i], part_id, std::move(status));
            });
@@ -120,38 +120,36 @@ DdlApplier::Status DdlApplier::Settle(
           "target is as it should be",
           id);
     }
-    while (!sql->Query("SELECT 1 FROM millrace_apply.statements" + WhereId(id) +
-                       " AND state = 'waiting'")
-                .empty()) {
+    while (FindsRow(
+        *sql, "SELECT 1 FROM millrace_apply.statements" + WhereId(id) + " AND state = 'waiting'")) {
       if (Wakeup().WaitFor(stop, kPollInterval)) continue;
       paused_ = false;
       Fail(ErrorKind::kCancelled, "stopped");
     }
   }
-} catch (const mysql::ServerError&) {
-  FailOnTarget(target_);
+} catch (const mysql::ServerError& error) {
+  throw TargetError(target_, error);
 }
 
 DdlApplier::Status DdlApplier::Step(mysql::SqlConnection& sql, const client::Entry& entry,
-                                    const DdlPart& part, const std::string& id, Status status) {
+                                    const DdlPlan& plan, const std::string& id, Status status) {
   if (status.state == DdlState::kDone) return status;
-  const std::string& text = part.plan.statement.sql;
+  const std::string& text = plan.statement.sql;
   WorkingTables working(sql);
   if (status.state == DdlState::kSkipped) {
-    working.Forget(part.plan);
+    working.Forget(plan);
     Store(sql, entry, text, id, status, working.PrepareUpdate());
     return status;
   }
-  const std::optional<DdlPlan> fitted = FitToTarget(sql, entry, mapping_, part.plan);
+  const std::optional<DdlPlan> fitted = FitToTarget(sql, entry, mapping_, plan);
   // A snapshot's CREATE TABLE may find its table there, which must then suit the rows.
-  if (!fitted && part.plan.role != SnapshotRole::kLoaded) return {DdlState::kDone};
+  if (!fitted && plan.role != SnapshotRole::kLoaded) return {DdlState::kDone};
   // A statement that the target has refused stays held. Any other is judged again, by this run's
   // options.
   if (fitted && status.state == DdlState::kWaiting && !status.fingerprint.empty()) return status;
   if (status.state == DdlState::kNew || status.state == DdlState::kWaiting) {
-    Status held{DdlState::kWaiting, fitted ? Objection(sql, entry, {*fitted, part.moves_out}) : ""};
-    if (const std::string mismatch = FindMismatch(fitted.value_or(part.plan), sql);
-        !mismatch.empty())
+    Status held{DdlState::kWaiting, fitted ? Objection(sql, entry, *fitted) : ""};
+    if (const std::string mismatch = FindMismatch(fitted.value_or(plan), sql); !mismatch.empty())
       held.reason += (held.reason.empty() ? "" : ", and ") + mismatch;
     if (!held.reason.empty()) {
       if (held != status) Store(sql, entry, text, id, held);
@@ -159,7 +157,7 @@ DdlApplier::Status DdlApplier::Step(mysql::SqlConnection& sql, const client::Ent
     }
   }
   if (!fitted) return {DdlState::kDone};
-  const std::string fingerprint = Fingerprint(sql, part.plan);
+  const std::string fingerprint = Fingerprint(sql, plan);
   if (status.state != DdlState::kStarted || fingerprint == status.fingerprint) {
     Store(sql, entry, text, id, {DdlState::kStarted, "", fingerprint});
     if (const std::optional<std::string> refusal = RunDdl(*fitted, sql)) {
@@ -176,12 +174,12 @@ DdlApplier::Status DdlApplier::Step(mysql::SqlConnection& sql, const client::Ent
 }
 
 std::string DdlApplier::Objection(mysql::SqlConnection& sql, const client::Entry& entry,
-                                  const DdlPart& part) const {
-  if (!part.plan.obstacle.empty()) return part.plan.obstacle;
-  if (std::string obstacle = ShadowObstacle(entry, mapping_, part.plan); !obstacle.empty())
+                                  const DdlPlan& plan) const {
+  if (!plan.obstacle.empty()) return plan.obstacle;
+  if (std::string obstacle = ShadowObstacle(entry, mapping_, plan); !obstacle.empty())
     return obstacle;
-  if (policy_ == DdlPolicy::kLossless) return LossOf(sql, entry, part).value_or("");
-  return policy_ == DdlPolicy::kAll || IsAdditive(part.plan) ? "" : "it does more than add";
+  if (policy_ == DdlPolicy::kLossless) return LossOf(sql, entry, plan).value_or("");
+  return policy_ == DdlPolicy::kAll || IsAdditive(plan) ? "" : "it does more than add";
 }
 
 void DdlApplier::Store(mysql::SqlConnection& sql, const client::Entry& entry,

@@ -31,6 +31,8 @@ class DdlApplier {
   static std::string IdOfPart(const std::string& id, size_t part);
   // SQL that deletes the statement's state, for the transaction that records its unit as applied.
   std::string ForgetSql(const std::string& id) const;
+  // The target's settings, with a timeout that suits DDL.
+  const config::MysqlSettings& target() const { return target_; }
   bool paused() const { return paused_; }  // Any thread may call.
 
  private:
@@ -46,11 +48,11 @@ class DdlApplier {
   Status Settle(const client::Entry& entry, const std::string& id, const std::string& text,
                 const std::stop_token& stop,
                 const std::function<Status(mysql::SqlConnection&, Status)>& step);
-  Status Step(mysql::SqlConnection& sql, const client::Entry& entry, const DdlPart& part,
+  Status Step(mysql::SqlConnection& sql, const client::Entry& entry, const DdlPlan& plan,
               const std::string& id, Status status);
   // Why the statement needs an operator; empty if it does not.
   std::string Objection(mysql::SqlConnection& sql, const client::Entry& entry,
-                        const DdlPart& part) const;
+                        const DdlPlan& plan) const;
   // `updates` run in the same transaction.
   void Store(mysql::SqlConnection& sql, const client::Entry& entry, const std::string& text,
              const std::string& id, const Status& status,

@@ -46,7 +46,6 @@ bool IsLabel(const std::vector<Piece>& pieces, size_t at) {
 // One string, or several in a row, which count as one.
 struct StringLiteral {
   size_t first;
-  size_t end;
   std::string text;
   std::string bytes;
 };
@@ -107,9 +106,8 @@ std::string WithLiteralBytes(tsdb::Statement statement, std::string_view bytes,
       literal.bytes +=
           BytesOfString(bytes.substr(open, close + 1 - open), client, statement.sql_mode);
     }
-    literal.end = i;
     if (std::optional<std::string> hex = HexSpelling(pieces, literal, client, connection))
-      edits.Replace(literal.first, literal.end, *std::move(hex));
+      edits.Replace(literal.first, i, *hex);
   }
   return edits.Text();
 }

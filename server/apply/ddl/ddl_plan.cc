@@ -110,17 +110,6 @@ void RemoveStartTransaction(DdlEdits& edits) {
   }
 }
 
-std::string MappedColumnIn(const std::vector<Piece>& pieces, const tsdb::StatementSummary& summary,
-                           const Mapping& mapping) {
-  for (const tsdb::TableName& table : summary.tables) {
-    for (const Piece& piece : pieces) {
-      if (piece.is_name() && mapping.Column(table, piece.token.text) != piece.token.text)
-        return piece.token.text;
-    }
-  }
-  return "";
-}
-
 // Applies --map to the columns in SHOW CREATE TABLE's text, which quotes every name. If a column is
 // left out, so are the keys and checks that name it.
 std::string WithMappedColumns(const tsdb::Statement& statement, const tsdb::TableName& table,
@@ -213,6 +202,15 @@ std::string DdlPlan::Variable(const std::string& name) const {
   return found == session.end() ? "" : found->second;
 }
 
+std::string MappedColumnIn(const std::vector<Piece>& pieces, const tsdb::TableName& table,
+                           const Mapping& mapping) {
+  for (const Piece& piece : pieces) {
+    if (piece.is_name() && mapping.Column(table, piece.token.text) != piece.token.text)
+      return piece.token.text;
+  }
+  return "";
+}
+
 DdlPlan PlanDdl(const client::Entry& entry, const Mapping& mapping) {
   DdlPlan plan{.session = SessionOf(entry),
                .role = RoleOf(entry),
@@ -239,10 +237,11 @@ DdlPlan PlanDdl(const client::Entry& entry, const Mapping& mapping) {
     RemoveStartTransaction(edits);
     Rename(edits, source.database, summary, renamer);
     plan.statement.sql = edits.Text();
-    for (tsdb::TableName& table : summary.tables) table = renamer.Fold(table);
-    if (const std::string column = MappedColumnIn(edits.pieces(), summary, mapping);
-        !column.empty() && plan.role != SnapshotRole::kLoaded) {
-      plan.obstacle = "it names the mapped column " + column;
+    for (tsdb::TableName& table : summary.tables) {
+      table = renamer.Fold(table);
+      const std::string column = MappedColumnIn(edits.pieces(), table, mapping);
+      if (!column.empty() && plan.obstacle.empty() && plan.role != SnapshotRole::kLoaded)
+        plan.obstacle = "it names the mapped column " + column;
     }
   } catch (const Error& error) {
     plan.obstacle = error.what();

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "client/change.h"
+#include "server/apply/ddl/ddl_tokens.h"
 #include "server/apply/mapping.h"
 #include "server/apply/source_entry.h"
 #include "tsdb/statement.h"
@@ -20,11 +21,17 @@ struct DdlPlan {
   bool is_readable = true;          // Its text can be split into tokens.
   std::string local_times;          // See exact::kLocalTimes.
   std::string self_updating;        // See exact::kSelfUpdating.
+  // SplitByScope has made it, as a DROP of the tables that the source moves out of the filter.
+  bool moves_out = false;
   // See exact::kNamesakeDatabase. It has the target's names, and no table if it is a database.
   std::optional<tsdb::TableName> namesake;
 
   std::string Variable(const std::string& name) const;  // From `session`; empty if it is not there.
 };
+
+// The first name among `pieces` that --map changes as a column of the source's `table`, or "".
+std::string MappedColumnIn(const std::vector<Piece>& pieces, const tsdb::TableName& table,
+                           const Mapping& mapping);
 
 // Maps the statement's names. If it cannot be read or mapped, the plan gets an obstacle.
 DdlPlan PlanDdl(const client::Entry& entry, const Mapping& mapping);

@@ -37,11 +37,11 @@ bool IsSameName(std::string_view a, std::string_view b) {
   return tsdb::FoldCase(a) == tsdb::FoldCase(b);
 }
 
-Reason LossOfDrop(mysql::SqlConnection& sql, const client::Entry& entry, const DdlPart& part,
+Reason LossOfDrop(mysql::SqlConnection& sql, const client::Entry& entry, const DdlPlan& plan,
                   const ParsedStatement& parsed) {
   const WorkingTables working(sql);
   const std::vector<tsdb::TableName>& tables = parsed.summary.tables;
-  const bool makes_way = tables.size() == 1 && (part.moves_out || DropsWithoutKeyChecks(entry));
+  const bool makes_way = tables.size() == 1 && (plan.moves_out || DropsWithoutKeyChecks(entry));
   std::vector<std::string> lost;
   for (const tsdb::TableName& table : tables) {
     if (HasTable(sql, table) && !working.IsExpendable(table, makes_way))
@@ -49,7 +49,7 @@ Reason LossOfDrop(mysql::SqlConnection& sql, const client::Entry& entry, const D
   }
   if (lost.empty()) return std::nullopt;
   return fmt::format("it drops the table{} {}{}", lost.size() > 1 ? "s" : "", Join(lost, ", "),
-                     part.moves_out ? ", which the source has moved out of the filter" : "");
+                     plan.moves_out ? ", which the source has moved out of the filter" : "");
 }
 
 // A source logs this for each MEMORY table after its restart, which has emptied them.
@@ -172,9 +172,8 @@ Reason LossOfColumns(mysql::SqlConnection& sql, const tsdb::Statement& statement
     }
     // MySQL replaces NULLs with zeros outside strict mode, and for some types in any mode.
     if (column.nullable && BecomesNotNull(change, column.name) &&
-        !sql.Query(fmt::format("SELECT 1 FROM {} WHERE {} IS NULL LIMIT 1", table.quoted,
-                               column.quoted))
-             .empty()) {
+        FindsRow(sql, fmt::format("SELECT 1 FROM {} WHERE {} IS NULL LIMIT 1", table.quoted,
+                                  column.quoted))) {
       return fmt::format("it replaces the NULLs in the column {}.{}", table.name.ToString(),
                          column.name);
     }
@@ -198,9 +197,9 @@ Reason LossOfAlter(mysql::SqlConnection& sql, const tsdb::Statement& statement,
 }  // namespace
 
 std::optional<std::string> LossOf(mysql::SqlConnection& sql, const client::Entry& entry,
-                                  const DdlPart& part) {
+                                  const DdlPlan& plan) {
   using enum tsdb::StatementKind;
-  const tsdb::ParsedStatement parsed = tsdb::Parse(part.plan.statement);
+  const tsdb::ParsedStatement parsed = tsdb::Parse(plan.statement);
   const tsdb::StatementSummary& summary = parsed.summary;
   switch (summary.kind) {
     case kCreateTable:
@@ -214,16 +213,16 @@ std::optional<std::string> LossOf(mysql::SqlConnection& sql, const client::Entry
     case kDropDatabase:
       return "it drops the database " + summary.database;
     case kDropTable:
-      return LossOfDrop(sql, entry, part, parsed);
+      return LossOfDrop(sql, entry, plan, parsed);
     case kTruncateTable:
     case kDelete:
-      return LossOfTruncate(sql, part.plan);
+      return LossOfTruncate(sql, plan);
     case kAlterTable:
     case kRenameTable:
     case kCreateIndex:
     case kDropIndex:
       if (parsed.table.table.empty()) return std::nullopt;  // RENAME TABLE.
-      return LossOfAlter(sql, part.plan.statement, parsed);
+      return LossOfAlter(sql, plan.statement, parsed);
     default:
       return "it cannot be classified";
   }

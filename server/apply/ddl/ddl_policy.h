@@ -11,6 +11,6 @@ bool IsAdditive(const DdlPlan& plan);
 
 // What the statement would drop or narrow on the target, or why that is unknown; nothing if safe.
 std::optional<std::string> LossOf(mysql::SqlConnection& sql, const client::Entry& entry,
-                                  const DdlPart& part);
+                                  const DdlPlan& plan);
 
 }  // namespace millrace::apply

@@ -35,9 +35,14 @@ DdlPlan WithSql(DdlPlan plan, std::string sql) {
   return plan;
 }
 
-std::vector<DdlPart> Held(DdlPlan plan, const char* reason) {
+DdlPlan MovingOut(DdlPlan plan, const std::vector<TableName>& tables) {
+  plan.moves_out = true;
+  return WithSql(std::move(plan), DropSql(tables));
+}
+
+std::vector<DdlPlan> Held(DdlPlan plan, const char* reason) {
   if (plan.obstacle.empty()) plan.obstacle = reason;
-  return {{std::move(plan)}};
+  return {std::move(plan)};
 }
 
 // For each pair of a renaming, the name that its table had before the statement.
@@ -53,7 +58,7 @@ std::vector<TableName> FirstNames(const Renames& renames) {
 
 // A table that is renamed out of the filter is dropped, unless another takes its name now or in a
 // cut-over's next step. It then stays readable until a snapshot replaces it.
-std::vector<DdlPart> SplitRename(const client::Entry& entry, const DdlPlan& plan,
+std::vector<DdlPlan> SplitRename(const client::Entry& entry, const DdlPlan& plan,
                                  const tsdb::ParsedStatement& parsed, const Scopes& scopes) {
   const std::map<TableName, TableName> new_names = NewNames(parsed);
   std::set<TableName> loaded;
@@ -84,28 +89,27 @@ std::vector<DdlPart> SplitRename(const client::Entry& entry, const DdlPlan& plan
       to = {first.database, fmt::format("millrace_renaming_{}", i)};
     renames.emplace_back(std::exchange(present.try_emplace(first, first).first->second, to), to);
   }
-  std::vector<DdlPart> parts;
-  if (!leaving.empty()) parts.push_back({WithSql(plan, DropSql(leaving)), true});
-  if (!renames.empty()) parts.push_back({WithSql(plan, RenameSql(renames, parsed.if_exists))});
+  std::vector<DdlPlan> parts;
+  if (!leaving.empty()) parts.push_back(MovingOut(plan, leaving));
+  if (!renames.empty()) parts.push_back(WithSql(plan, RenameSql(renames, parsed.if_exists)));
   return parts;
 }
 
-std::vector<DdlPart> SplitTables(const client::Entry& entry, const DdlPlan& plan,
+std::vector<DdlPlan> SplitTables(const client::Entry& entry, const DdlPlan& plan,
                                  const Scopes& scopes) {
   std::vector<TableName> inside;
   for (const TableName& table : plan.summary.tables) {
     if (scopes.at(table) == exact::kInside) inside.push_back(table);
   }
-  if (inside.size() == scopes.size()) return {{plan}};
+  if (inside.size() == scopes.size()) return {plan};
   if (plan.summary.kind == Kind::kDropTable) {
     if (inside.empty()) return {};
-    return {{WithSql(plan, DropSql(inside))}};
+    return {WithSql(plan, DropSql(inside))};
   }
   const tsdb::ParsedStatement parsed = tsdb::Parse(plan.statement);
   if (!parsed.problem.empty()) return Held(plan, "it names a table outside the filter");
   if (!parsed.renames.empty()) return SplitRename(entry, plan, parsed, scopes);
-  if (parsed.absorbed && inside == std::vector{*parsed.absorbed})
-    return {{WithSql(plan, DropSql(inside)), true}};
+  if (parsed.absorbed && inside == std::vector{*parsed.absorbed}) return {MovingOut(plan, inside)};
   return {};  // A partition crosses the filter, so the server reloads the table inside it.
 }
 
@@ -137,9 +141,41 @@ std::optional<DdlPlan> FitDatabaseDrop(mysql::SqlConnection& sql, std::string_vi
   return WithSql(plan, DropSql(copies));
 }
 
+// The statement without the tables that a snapshot has yet to create; none if nothing is left.
+std::optional<std::string> FitToLoad(mysql::SqlConnection& sql, const DdlPlan& plan) {
+  const auto exists = [&sql](const TableName& name) { return HasTable(sql, name); };
+  const std::string& text = plan.statement.sql;
+  std::vector<TableName> tables = plan.summary.tables;
+  if (plan.role < SnapshotRole::kUnfinished || tables.empty()) return text;
+  if (plan.role == SnapshotRole::kLoaded)
+    return exists(tables[0]) ? std::nullopt : std::optional(text);
+  const Kind kind = plan.summary.kind;
+  if (kind != Kind::kCreateTable && std::ranges::none_of(tables, exists)) return std::nullopt;
+  if (!plan.obstacle.empty()) return text;
+  const tsdb::ParsedStatement parsed = tsdb::Parse(plan.statement);
+  if (kind == Kind::kCreateTable) {
+    // With IF NOT EXISTS, the source may well have had another table of that name all along.
+    const bool is_left_to_load = parsed.if_not_exists || (parsed.like && !exists(*parsed.like));
+    return is_left_to_load ? std::nullopt : std::optional(text);
+  }
+  if (std::ranges::all_of(tables, exists)) return text;
+  if (kind == Kind::kDropTable) {
+    std::erase_if(tables, std::not_fn(exists));
+    return DropSql(tables);
+  }
+  if (!PiecesOf(plan.statement).at(0).Is("RENAME")) return text;
+  const std::vector<TableName> first_names = FirstNames(parsed.renames);
+  Renames renames;
+  for (size_t i = 0; i < first_names.size(); ++i) {
+    if (exists(first_names[i])) renames.push_back(parsed.renames[i]);
+  }
+  if (renames.empty()) return std::nullopt;
+  return RenameSql(renames, parsed.if_exists);
+}
+
 }  // namespace
 
-std::vector<DdlPart> SplitByScope(const client::Entry& entry, const DdlPlan& plan) {
+std::vector<DdlPlan> SplitByScope(const client::Entry& entry, const DdlPlan& plan) {
   const tsdb::StatementSummary& summary = plan.summary;
   if (summary.kind == Kind::kUnknown)
     return Held(plan, "it is not recognised, and may change tables outside the filter");
@@ -149,7 +185,7 @@ std::vector<DdlPart> SplitByScope(const client::Entry& entry, const DdlPlan& pla
     if ((summary.kind == Kind::kDropDatabase || summary.replaces_database) &&
         !entry.Prop(exact::kDroppedTables))
       return Held(plan, "the server does not tell which of its tables are in the filter");
-    return {{plan}};
+    return {plan};
   }
   if (entry.Prop(exact::kFromElsewhere)) return {};
   if (summary.kind == Kind::kDropTable && entry.Prop(exact::kHasShadow) &&
@@ -175,42 +211,10 @@ std::optional<DdlPlan> FitToTarget(mysql::SqlConnection& sql, const client::Entr
       HasDatabase(sql, plan.summary.database) ==
           (plan.summary.kind == tsdb::StatementKind::kCreateDatabase))
     return std::nullopt;
-  std::optional<std::string> text =
-      FitToLoad(plan, [&sql](const tsdb::TableName& name) { return HasTable(sql, name); });
+  std::optional<std::string> text = FitToLoad(sql, plan);
   if (!text) return std::nullopt;
   plan.statement.sql = *std::move(text);
   return plan;
-}
-
-std::optional<std::string> FitToLoad(const DdlPlan& plan,
-                                     const std::function<bool(const tsdb::TableName&)>& exists) {
-  const std::string& sql = plan.statement.sql;
-  std::vector<tsdb::TableName> tables = plan.summary.tables;
-  if (plan.role < SnapshotRole::kUnfinished || tables.empty()) return sql;
-  if (plan.role == SnapshotRole::kLoaded)
-    return exists(tables[0]) ? std::nullopt : std::optional(sql);
-  const Kind kind = plan.summary.kind;
-  if (kind != Kind::kCreateTable && std::ranges::none_of(tables, exists)) return std::nullopt;
-  if (!plan.obstacle.empty()) return sql;
-  const tsdb::ParsedStatement parsed = tsdb::Parse(plan.statement);
-  if (kind == Kind::kCreateTable) {
-    // With IF NOT EXISTS, the source may well have had another table of that name all along.
-    const bool is_left_to_load = parsed.if_not_exists || (parsed.like && !exists(*parsed.like));
-    return is_left_to_load ? std::nullopt : std::optional(sql);
-  }
-  if (std::ranges::all_of(tables, exists)) return sql;
-  if (kind == Kind::kDropTable) {
-    std::erase_if(tables, std::not_fn(exists));
-    return DropSql(tables);
-  }
-  if (!PiecesOf(plan.statement).at(0).Is("RENAME")) return sql;
-  const std::vector<tsdb::TableName> first_names = FirstNames(parsed.renames);
-  Renames renames;
-  for (size_t i = 0; i < first_names.size(); ++i) {
-    if (exists(first_names[i])) renames.push_back(parsed.renames[i]);
-  }
-  if (renames.empty()) return std::nullopt;
-  return RenameSql(renames, parsed.if_exists);
 }
 
 std::map<tsdb::TableName, tsdb::TableName> NewNames(const tsdb::ParsedStatement& parsed) {

@@ -10,25 +10,16 @@
 // tables outside the filter, the target's own tables, and those that a snapshot has yet to create.
 namespace millrace::apply {
 
-// A DdlPart is a statement that names only tables inside the filter.
-struct DdlPart {
-  DdlPlan plan;
-  bool moves_out = false;  // It is a DROP of the tables that the source moves out of the filter.
-};
-
 inline constexpr size_t kMostDdlParts = 2;
 
-// Returns the parts in the order to run them; none if the statement is not for the copy. They
-// depend only on the entry, so they are the same after a restart.
-std::vector<DdlPart> SplitByScope(const client::Entry& entry, const DdlPlan& plan);
+// Returns the statement's parts, which name only tables inside the filter, in the order to run
+// them; none if it is not for the copy. They depend only on the entry, so they are the same after a
+// restart.
+std::vector<DdlPlan> SplitByScope(const client::Entry& entry, const DdlPlan& plan);
 
 // The plan for what the target holds now; none if nothing is left to do.
 std::optional<DdlPlan> FitToTarget(mysql::SqlConnection& sql, const client::Entry& entry,
                                    const Mapping& mapping, DdlPlan plan);
-
-// The statement without the tables that a snapshot has yet to create; none if nothing is left.
-std::optional<std::string> FitToLoad(const DdlPlan& plan,
-                                     const std::function<bool(const tsdb::TableName&)>& exists);
 
 // Maps the old name of each table that the statement renames to its final name.
 std::map<tsdb::TableName, tsdb::TableName> NewNames(const tsdb::ParsedStatement& parsed);

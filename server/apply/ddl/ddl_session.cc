@@ -82,9 +82,8 @@ void SetSyntax(mysql::SqlConnection& sql, const DdlPlan& plan, const TargetDefau
 }
 
 bool HasTables(mysql::SqlConnection& sql, const std::string& database) {
-  return !sql.Query("SELECT 1 FROM information_schema.tables WHERE table_schema = " +
-                    QuoteText(database) + " LIMIT 1")
-              .empty();
+  return FindsRow(sql, "SELECT 1 FROM information_schema.tables WHERE table_schema = " +
+                           QuoteText(database) + " LIMIT 1");
 }
 
 // Creates the database, or corrects its collation if it is empty; only those cases need a
@@ -113,44 +112,39 @@ void ProvideDatabases(mysql::SqlConnection& sql, const DdlPlan& plan) {
   }
 }
 
-// StubTable creates a table without the invisible primary key that the target would add. Only
-// CREATE TABLE adds one, so this creates a stub, and then reshapes and renames it in one ALTER.
-class StubTable {
- public:
-  StubTable(mysql::SqlConnection& sql, const tsdb::TableName& table) : sql_(sql), table_(table) {
-    constexpr size_t kDigestBytes = 8;
-    quoted_ = QuoteTable(
-        {table.database, "millrace_" + ToHex(Sha256(table.table).substr(0, kDigestBytes))});
-    Drop();
-    sql.Query("CREATE TABLE " + quoted_ + " (millrace_stub INT) ENGINE = MEMORY");
-  }
+// Whether the statement creates a table without a primary key.
+bool LacksPrimaryKey(const tsdb::Statement& statement) {
+  const std::vector<Piece> pieces = PiecesOf(statement);
+  const std::optional<TableLayout> layout = LayoutOf(pieces);
+  return layout && layout->list_end &&
+         std::ranges::none_of(pieces, [](const Piece& piece) { return piece.Is("PRIMARY"); });
+}
 
-  static bool IsNeededFor(const tsdb::Statement& create) {
-    const std::vector<Piece> pieces = PiecesOf(create);
-    const std::optional<TableLayout> layout = LayoutOf(pieces);
-    return layout && layout->list_end &&
-           std::ranges::none_of(pieces, [](const Piece& piece) { return piece.Is("PRIMARY"); });
-  }
+// The target may add an invisible primary key to a table, but only at CREATE TABLE. So such a table
+// starts as a stub, which one ALTER then reshapes and renames. Returns the stub's quoted name.
+std::string CreateStub(mysql::SqlConnection& sql, const tsdb::TableName& table) {
+  constexpr size_t kDigestBytes = 8;
+  std::string stub = QuoteTable(
+      {table.database, "millrace_" + ToHex(Sha256(table.table).substr(0, kDigestBytes))});
+  sql.Query("DROP TABLE IF EXISTS " + stub);
+  sql.Query("CREATE TABLE " + stub + " (millrace_stub INT) ENGINE = MEMORY");
+  return stub;
+}
 
-  std::string AlterFor(const tsdb::Statement& create, const std::string& default_engine) const {
-    DdlEdits edits(create);
-    const TableLayout layout = LayoutOf(edits.pieces()).value();
-    edits.Replace(0, AfterName(edits.pieces(), layout.name),
-                  "ALTER TABLE " + quoted_ + " DROP millrace_stub, ADD ");
-    // The statement's own ENGINE comes later, and wins.
-    edits.InsertAfter(layout.list_end.value(),
-                      fmt::format(", RENAME TO {}, ENGINE = {} ", QuoteTable(table_),
-                                  QuoteName(default_engine.empty() ? "InnoDB" : default_engine)));
-    return edits.Text();
-  }
-
-  void Drop() const { sql_.Query("DROP TABLE IF EXISTS " + quoted_); }
-
- private:
-  mysql::SqlConnection& sql_;
-  tsdb::TableName table_;
-  std::string quoted_;
-};
+// The ALTER that turns `stub` into the table that `create`, the plan's translation, defines.
+std::string AlterStubSql(const std::string& stub, const tsdb::Statement& create,
+                         const DdlPlan& plan) {
+  DdlEdits edits(create);
+  const TableLayout layout = LayoutOf(edits.pieces()).value();
+  edits.Replace(0, AfterName(edits.pieces(), layout.name),
+                "ALTER TABLE " + stub + " DROP millrace_stub, ADD ");
+  // The statement's own ENGINE comes later, and wins.
+  const std::string engine = plan.Variable("default_storage_engine");
+  edits.InsertAfter(layout.list_end.value(),
+                    fmt::format(", RENAME TO {}, ENGINE = {} ", QuoteTable(plan.summary.tables[0]),
+                                QuoteName(engine.empty() ? "InnoDB" : engine)));
+  return edits.Text();
+}
 
 }  // namespace
 
@@ -161,7 +155,7 @@ bool HasDatabase(mysql::SqlConnection& sql, const std::string& name) {
 std::optional<std::string> RunDdl(const DdlPlan& plan, mysql::SqlConnection& sql) {
   for (const auto& [variable, value] : kLenientSettings) TrySet(sql, variable, value);
   const TargetDefaults target = TargetDefaults::Read(sql);
-  std::optional<StubTable> stub;
+  std::optional<std::string> stub;
   std::optional<std::string> refusal;
   try {
     ProvideDatabases(sql, plan);
@@ -170,26 +164,24 @@ std::optional<std::string> RunDdl(const DdlPlan& plan, mysql::SqlConnection& sql
       TryQuery(sql, "USE " + QuoteName(plan.statement.database));
     tsdb::Statement statement = plan.statement;
     if (plan.is_readable) {
-      statement = Translate(plan, target, sql).statement;
-      if (target.generates_keys && StubTable::IsNeededFor(statement) &&
-          !HasTable(sql, plan.summary.tables.at(0)))
-        statement.sql = stub.emplace(sql, plan.summary.tables[0])
-                            .AlterFor(statement, plan.Variable("default_storage_engine"));
+      statement.sql = Translate(plan, target, sql).sql;
+      if (target.generates_keys && LacksPrimaryKey(statement) &&
+          !HasTable(sql, plan.summary.tables.at(0))) {
+        stub = CreateStub(sql, plan.summary.tables[0]);
+        statement.sql = AlterStubSql(*stub, statement, plan);
+      }
     }
     SetVariables(sql, plan);
     SetSyntax(sql, plan, target);
     sql.Query(statement.sql);
   } catch (const mysql::ServerError& refused) {
-    try {
-      FailOnTarget("the target refuses it");
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kUnavailable) throw;
-      refusal = error.what() + CureFor(refused.code(), target);
-    }
+    constexpr std::string_view kContext = "the target refuses it";
+    if (MayHeal(refused)) throw TargetError(kContext, refused);
+    refusal = TargetError(kContext, refused).what() + CureFor(refused.code(), target);
   }
   sql.Query("SET NAMES utf8mb4");
   sql.Query(mysql::SessionSetUp(kDdlSession)[0]);
-  if (stub && refusal) stub->Drop();
+  if (stub && refusal) sql.Query("DROP TABLE IF EXISTS " + *stub);
   return refusal;
 }
 

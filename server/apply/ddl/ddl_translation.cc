@@ -1,7 +1,8 @@
 #include "server/apply/ddl/ddl_translation.h"
 
+#include <set>
+
 #include "server/apply/ddl/ddl_dialect.h"
-#include "server/apply/ddl/ddl_indexes.h"
 #include "server/apply/ddl/ddl_literals.h"
 #include "server/apply/target/target_table.h"
 #include "server/binlog/event_checker.h"
@@ -9,6 +10,67 @@
 
 namespace millrace::apply {
 namespace {
+
+constexpr std::string_view kDoesNothing = "LOCK = DEFAULT";
+
+std::string FoldedAt(const DdlEdits& edits, size_t at) {
+  const std::vector<Piece>& pieces = edits.pieces();
+  return at < pieces.size() && pieces[at].is_name() && !pieces[at].Is("IF")
+             ? tsdb::FoldCase(pieces[at].token.text)
+             : "";
+}
+
+// If INDEX or KEY and a name start at `at`, returns the position of the name.
+std::optional<size_t> IndexNameAt(const DdlEdits& edits, size_t at) {
+  if (edits.Has(at, {"UNIQUE"}) || edits.Has(at, {"FULLTEXT"}) || edits.Has(at, {"SPATIAL"})) ++at;
+  const bool has_word = edits.Has(at, {"INDEX"}) || edits.Has(at, {"KEY"});
+  return has_word && !FoldedAt(edits, at + 1).empty() ? std::optional(at + 1) : std::nullopt;
+}
+
+// Fits a CREATE INDEX or DROP INDEX, by turning it into an ALTER TABLE where needed.
+void FitIndexStatement(DdlEdits& edits, const std::map<std::string, bool>& indexes) {
+  const std::vector<Piece>& pieces = edits.pieces();
+  const std::optional<size_t> name = IndexNameAt(edits, 1);
+  if (!name || !edits.Has(*name + 1, {"ON"})) return;
+  const size_t end = AfterName(pieces, *name + 2);
+  std::string alter = "ALTER TABLE ";
+  for (size_t i = *name + 2; i < end; ++i) alter += pieces[i].spelling;
+  const auto found = indexes.find(FoldedAt(edits, *name));
+  if (pieces[0].Is("DROP")) {
+    if (found == indexes.end())
+      edits.Replace(0, pieces.size(), alter + " " + std::string(kDoesNothing));
+  } else if (found != indexes.end() && !found->second) {
+    edits.Replace(0, 1, fmt::format("{} DROP INDEX {}, ADD", alter, pieces[*name].spelling));
+    edits.Remove(*name + 1, end);
+  }
+}
+
+// Fits a statement to the target table's `indexes` (folded name -> is unique): a missing index is
+// not dropped or altered, and a plain one is dropped to make way for a new one of its name.
+//
+// A copy's plain indexes may have other names than the source's. MySQL renames and drops the index
+// that it made for a foreign key without logging that, and SHOW CREATE TABLE does not mark it.
+void FitToIndexes(DdlEdits& edits, const std::map<std::string, bool>& indexes) {
+  const std::optional<TableLayout> layout = LayoutOf(edits.pieces());
+  if (!layout) return FitIndexStatement(edits, indexes);
+  std::set<std::string> freed;
+  for (const bool adds : {false, true}) {
+    for (const TableLayout::Clause& clause : layout->clauses) {
+      const Piece& verb = edits.pieces()[clause.first];
+      const std::optional<size_t> name = IndexNameAt(edits, clause.first + 1);
+      if (!name || (adds ? !verb.Is("ADD") : !verb.IsAny({"DROP", "RENAME", "ALTER"}))) continue;
+      const auto found = indexes.find(FoldedAt(edits, *name));
+      if (!adds && found == indexes.end()) {
+        edits.Replace(clause.first, clause.end, std::string(kDoesNothing));
+      } else if (!adds) {
+        freed.insert(found->first);
+      } else if (found != indexes.end() && !found->second && !freed.contains(found->first)) {
+        edits.Replace(clause.first, clause.first + 1,
+                      fmt::format("DROP INDEX {}, ADD", edits.pieces()[*name].spelling));
+      }
+    }
+  }
+}
 
 class Translator {
  public:
@@ -31,9 +93,7 @@ class Translator {
       if (const auto mode = MissingSqlMode(plan_.statement, target_.version); !mode.empty())
         shortfall_ = fmt::format("it ran with the sql_mode {}, which the target lacks", mode);
     }
-    Translation translation{plan_.statement, std::move(shortfall_)};
-    translation.statement.sql = edits_.Text();
-    return translation;
+    return {edits_.Text(), std::move(shortfall_)};
   }
 
  private:
@@ -174,7 +234,7 @@ std::optional<Collation> FindCollation(mysql::SqlConnection& sql, const std::str
   Collation collation{id ? tsdb::CharsetOfCollation(*id) : tsdb::CharsetOfCollation(name_or_id)};
   if (collation.charset == nullptr) return std::nullopt;
   if (TrySet(sql, "collation_server", id ? name_or_id : QuoteText(name_or_id)))
-    collation.name = sql.Query("SELECT @@collation_server").at(0).at(0);
+    collation.name = QueryValue(sql, "SELECT @@collation_server");
   return collation;
 }
 

@@ -19,7 +19,7 @@ struct TargetDefaults {
 
 // A Translation is a statement in a form that leaves nothing to the target's defaults.
 struct Translation {
-  tsdb::Statement statement;
+  std::string sql;
   std::string shortfall;  // Why it still cannot mean the same there; empty if it can.
 };
 

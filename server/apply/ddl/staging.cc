@@ -18,14 +18,13 @@ void DropIfThere(mysql::SqlConnection& sql, const tsdb::TableName& table) {
 // Whether one RENAME can swap the tables. A foreign key would follow the old table to its new name,
 // and two tables in one database cannot have constraints of the same name.
 bool CanChangePlaces(mysql::SqlConnection& sql, const tsdb::TableName& table) {
-  return sql
-      .Query(fmt::format(
-          "SELECT 1 FROM information_schema.table_constraints WHERE table_schema = {0} AND "
-          "table_name = {1} AND constraint_type IN ('FOREIGN KEY', 'CHECK') UNION ALL "
-          "SELECT 1 FROM information_schema.referential_constraints WHERE "
-          "unique_constraint_schema = {0} AND referenced_table_name = {1}",
-          QuoteText(table.database), QuoteText(table.table)))
-      .empty();
+  return !FindsRow(
+      sql,
+      fmt::format("SELECT 1 FROM information_schema.table_constraints WHERE table_schema = {0} AND "
+                  "table_name = {1} AND constraint_type IN ('FOREIGN KEY', 'CHECK') UNION ALL "
+                  "SELECT 1 FROM information_schema.referential_constraints WHERE "
+                  "unique_constraint_schema = {0} AND referenced_table_name = {1}",
+                  QuoteText(table.database), QuoteText(table.table)));
 }
 
 // All appliers build in one database, so names can clash. Each builds one table at a time, so a
@@ -60,15 +59,6 @@ std::string StagingDefinition(const tsdb::Statement& create, const tsdb::TableNa
 
 }  // namespace
 
-Staging::Staging(config::MysqlSettings target, const Mapping& mapping,
-                 const AppliedLog& applied_log, DdlApplier& ddl_applier)
-    : target_(std::move(target)),
-      mapping_(mapping),
-      applied_log_(applied_log),
-      ddl_applier_(ddl_applier) {
-  target_.reply_timeout = kLongestStatement;
-}
-
 bool Staging::Take(const client::Entry& entry, const std::string& id,
                    const std::stop_token& stop) try {
   const std::optional<std::string_view> step = entry.Prop(exact::kReplacement);
@@ -97,8 +87,8 @@ bool Staging::Take(const client::Entry& entry, const std::string& id,
     return false;
   }
   return true;
-} catch (const mysql::ServerError&) {
-  FailOnTarget(target_);
+} catch (const mysql::ServerError& error) {
+  throw TargetError(ddl_applier_.target(), error);
 }
 
 bool Staging::Start(const client::Entry& entry, const tsdb::TableName& table, bool takes_definition,
@@ -194,8 +184,8 @@ void Staging::Swap(const tsdb::TableName& table) const {
 void Staging::Fenced(const std::function<void(mysql::SqlConnection&)>& work) const {
   mysql::SessionOptions options = kDdlSession;
   options.utc = true;
-  const auto fence = mysql::SqlConnection::Open(target_, options);
-  const auto sql = mysql::SqlConnection::Open(target_, options);
+  const auto fence = mysql::SqlConnection::Open(ddl_applier_.target(), options);
+  const auto sql = mysql::SqlConnection::Open(ddl_applier_.target(), options);
   // A run that was killed may have left a statement running, and holds this until that ends.
   sql->Query(
       fmt::format("SELECT GET_LOCK('millrace_apply.staging', {})", options.lock_wait_seconds));

@@ -13,8 +13,8 @@ namespace millrace::apply {
 class Staging {
  public:
   // The references must outlive it.
-  Staging(config::MysqlSettings target, const Mapping& mapping, const AppliedLog& applied_log,
-          DdlApplier& ddl_applier);
+  Staging(const Mapping& mapping, const AppliedLog& applied_log, DdlApplier& ddl_applier)
+      : mapping_(mapping), applied_log_(applied_log), ddl_applier_(ddl_applier) {}
 
   // Handles a step of a reload. Returns false if the caller must pass the statement to
   // DdlApplier::Apply, which describes `id` and `stop`. Throws kRefused if the reload cannot go on.
@@ -30,7 +30,6 @@ class Staging {
   // Runs `work` on a new connection, while no other run can take over.
   void Fenced(const std::function<void(mysql::SqlConnection&)>& work) const;
 
-  config::MysqlSettings target_;
   const Mapping& mapping_;
   const AppliedLog& applied_log_;
   DdlApplier& ddl_applier_;

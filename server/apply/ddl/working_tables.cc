@@ -46,10 +46,9 @@ std::vector<tsdb::TableName> WorkingTables::ShadowsOf(const tsdb::TableName& ori
 bool WorkingTables::HasAsManyRows(const tsdb::TableName& shadow,
                                   const tsdb::TableName& original) const {
   return HasTable(sql_, shadow) && HasTable(sql_, original) &&
-         sql_.Query(fmt::format("SELECT (SELECT COUNT(*) FROM {}) >= (SELECT COUNT(*) FROM {})",
-                                QuoteTable(shadow), QuoteTable(original)))
-                 .at(0)
-                 .at(0) == "1";
+         QueryValue(sql_,
+                    fmt::format("SELECT (SELECT COUNT(*) FROM {}) >= (SELECT COUNT(*) FROM {})",
+                                QuoteTable(shadow), QuoteTable(original))) == "1";
 }
 
 bool WorkingTables::IsExpendable(const tsdb::TableName& table, bool makes_way) const {
@@ -142,14 +141,11 @@ std::string ShadowObstacle(const client::Entry& entry, const Mapping& mapping,
                            const DdlPlan& plan) {
   const std::optional<tsdb::TableName> original = OriginalOfShadow(entry);
   if (!original || !plan.obstacle.empty()) return "";
-  for (const Piece& piece : PiecesOf(plan.statement)) {
-    if (piece.is_name() && mapping.Column(*original, piece.token.text) != piece.token.text) {
-      return fmt::format(
-          "its table is to replace {}, whose column {} is mapped; map that column of both tables",
-          original->ToString(), piece.token.text);
-    }
-  }
-  return "";
+  const std::string column = MappedColumnIn(PiecesOf(plan.statement), *original, mapping);
+  if (column.empty()) return "";
+  return fmt::format(
+      "its table is to replace {}, whose column {} is mapped; map that column of both tables",
+      original->ToString(), column);
 }
 
 }  // namespace millrace::apply

@@ -39,7 +39,7 @@ int16_t AppliedLog::Open() {
   session_.Use([&](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     id = OpenRecord(sql, destination_, client_id_);
     receipts_.Open(sql, destination_, id);
-    const std::string flush = sql.Query("SELECT @@innodb_flush_log_at_trx_commit").at(0).at(0);
+    const std::string flush = QueryValue(sql, "SELECT @@innodb_flush_log_at_trx_commit");
     if (flush != "1") {
       spdlog::warn(
           "the target's innodb_flush_log_at_trx_commit is {}, so its crash can lose what was "
@@ -123,10 +123,10 @@ void AppliedLog::FailDeposed() const {
 }
 
 void AppliedLog::RequireCurrent(mysql::SqlConnection& sql) const {
-  if (sql.Query(fmt::format("SELECT 1 FROM millrace_apply.epochs WHERE applier = {} AND epoch = {} "
+  if (!FindsRow(sql,
+                fmt::format("SELECT 1 FROM millrace_apply.epochs WHERE applier = {} AND epoch = {} "
                             "LOCK IN SHARE MODE",
-                            name_, epoch_.load()))
-          .empty()) {
+                            name_, epoch_.load()))) {
     FailDeposed();
   }
 }
@@ -203,10 +203,9 @@ void AppliedLog::Compact() {
   // Check for lost commits first, since a merged range would hide them. If a later run has taken
   // over, the check is left to that run.
   session_.Use([this](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
-    if (sql.Query(
-               fmt::format("SELECT 1 FROM millrace_apply.epochs WHERE applier = {} AND epoch > {}",
-                           name_, epoch_.load()))
-            .empty())
+    if (!FindsRow(sql, fmt::format(
+                           "SELECT 1 FROM millrace_apply.epochs WHERE applier = {} AND epoch > {}",
+                           name_, epoch_.load())))
       receipts_.RequireKept(sql);
   });
   AppliedSet merged;

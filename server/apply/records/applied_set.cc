@@ -1,6 +1,7 @@
 #include "server/apply/records/applied_set.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace millrace::apply {
 
@@ -38,10 +39,8 @@ bool AppliedSet::Contradicts(const Range& transaction) const {
 }
 
 std::vector<Range> AppliedSet::ranges() const {
-  std::vector<Range> all;
-  all.reserve(by_last_.size());
-  for (const auto& [key, range] : by_last_) all.push_back(range);
-  return all;
+  const auto all = std::views::values(by_last_);
+  return {all.begin(), all.end()};
 }
 
 }  // namespace millrace::apply

@@ -18,9 +18,8 @@ void Receipts::Open(mysql::SqlConnection& sql, const std::string& destination, i
   record_ = RecordName(destination, client_id);
   client_id_ = client_id;
   has_applied_ =
-      !sql.Query(fmt::format("SELECT 1 FROM millrace_apply.applied WHERE applier = {} LIMIT 1",
-                             tsdb::SqlBytes(record_)))
-           .empty();
+      FindsRow(sql, fmt::format("SELECT 1 FROM millrace_apply.applied WHERE applier = {} LIMIT 1",
+                                tsdb::SqlBytes(record_)));
 }
 
 // Workers may report their commits in another order than the target made them, so several are kept.
@@ -55,7 +54,7 @@ bool Receipts::HasAll(mysql::SqlConnection& sql,
         "AND last >= {2} AND first <= {2})",
         tsdb::SqlBytes(record_), tsdb::SqlBytes(origin), number));
   }
-  return !sql.Query("SELECT 1 FROM DUAL WHERE " + Join(conditions, " AND ")).empty();
+  return FindsRow(sql, "SELECT 1 FROM DUAL WHERE " + Join(conditions, " AND "));
 }
 
 void Receipts::Adopt(mysql::SqlConnection& sql, const Subscribed& subscribed) {

@@ -18,9 +18,8 @@ std::string RunningLockName(const std::string& record) {
 
 // The id of the connection that holds the lock, or "0".
 std::string RunningConnection(mysql::SqlConnection& sql, const std::string& record) {
-  return sql.Query(fmt::format("SELECT IFNULL(IS_USED_LOCK({}), 0)", RunningLockName(record)))
-      .at(0)
-      .at(0);
+  return QueryValue(sql,
+                    fmt::format("SELECT IFNULL(IS_USED_LOCK({}), 0)", RunningLockName(record)));
 }
 
 // All names of one record, as a list of SQL literals.
@@ -90,8 +89,7 @@ ApplierName ForgetApplier(const config::MysqlSettings& target, const std::string
     const std::string record = forgotten.record();
     const std::string names = NamesOfRecord(appliers, record);
     // The target may take a moment to notice that an applier has ended.
-    if (sql.Query(fmt::format("SELECT GET_LOCK({}, 1)", RunningLockName(record))).at(0).at(0) !=
-        "1") {
+    if (QueryValue(sql, fmt::format("SELECT GET_LOCK({}, 1)", RunningLockName(record))) != "1") {
       Fail(ErrorKind::kRefused,
            "the applier {} is running; stop it and any that stand by, or if its machine is gone, "
            "run KILL {} on the target",
@@ -130,8 +128,8 @@ void RunningLock::Renew() try {
   if (!sql) sql = mysql::SqlConnection::Open(target_, {}, stop_);
   sql->Query(fmt::format("SELECT IF(IS_FREE_LOCK({0}), GET_LOCK({0}, 0), 0)", lock_));
   connection_ = std::move(sql);
-} catch (const mysql::ServerError&) {
-  FailOnTarget(target_);
+} catch (const mysql::ServerError& error) {
+  throw TargetError(target_, error);
 }
 
 }  // namespace millrace::apply

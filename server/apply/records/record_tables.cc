@@ -100,7 +100,7 @@ std::string RecordName(std::string_view destination, int16_t client_id) {
   return fmt::format("{}/{}", destination, client_id);
 }
 
-bool HasRecordTable(mysql::SqlConnection& sql, std::string_view table) {
+bool HasRecordTable(tsdb::SqlSession& sql, std::string_view table) {
   return HasTable(sql, {std::string(kRecordsDatabase), std::string(table)});
 }
 

@@ -34,7 +34,7 @@ struct ApplierName {
 };
 
 std::string RecordName(std::string_view destination, int16_t client_id);
-bool HasRecordTable(mysql::SqlConnection& sql, std::string_view table);
+bool HasRecordTable(tsdb::SqlSession& sql, std::string_view table);
 // Empty if the target has no records.
 std::vector<ApplierName> ReadApplierNames(mysql::SqlConnection& sql);
 void RequireKnownFormat(const ApplierName& applier);  // Throws kRefused for a later format.

@@ -76,7 +76,7 @@ uint64_t JournaledWriter::Count(mysql::SqlConnection& sql, const BoundRow& row) 
   const Kind kind = KindOf(row);
   if (kind == Kind::kRepeatable) return 0;
   if (kind == Kind::kSingle) return writer_->CountBefore(row);
-  return std::stoull(sql.Query("SELECT COUNT(*) FROM " + row.table->quoted).at(0).at(0));
+  return std::stoull(QueryValue(sql, "SELECT COUNT(*) FROM " + row.table->quoted));
 }
 
 uint64_t JournaledWriter::RowsDone(mysql::SqlConnection& sql, const BoundRow& row,

@@ -73,11 +73,7 @@ bool KeepsKey(const BoundRow& row) {
 }
 
 RowStatements::RowStatements(StatementQueue& queue, const BoundRow& row, RowSession session)
-    : queue_(queue),
-      row_(row),
-      table_(*row.table),
-      session_(session),
-      is_large_(IsLarge(row, queue)) {}
+    : queue_(queue), row_(row), session_(session) {}
 
 Quoter RowStatements::UploadingQuoter(const TargetColumn& column) {
   return [this, &column](std::string_view text) {

@@ -57,9 +57,9 @@ class RowStatements {
 
   StatementQueue& queue_;
   const BoundRow& row_;
-  const TargetTable& table_;
+  const TargetTable& table_ = *row_.table;
   const RowSession session_;
-  const bool is_large_;
+  const bool is_large_ = IsLarge(row_, queue_);
   std::map<const client::Column*, std::string> uploaded_;
 };
 

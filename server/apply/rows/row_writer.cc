@@ -4,14 +4,6 @@
 
 namespace millrace::apply {
 
-RowWriter::RowWriter(mysql::SqlConnection& sql, size_t packet_bytes, TimeZones& zones, Mode mode)
-    : mode_(mode),
-      queue_(sql, packet_bytes),
-      folded_(queue_),
-      history_(queue_),
-      checked_(queue_, zones),
-      generated_(queue_) {}
-
 // A snapshot's rows for the table that was just cleared have nothing to overwrite.
 bool RowWriter::Overwrites(const BoundRow& row) const {
   return MayBeOutdated(row) && (row.role != SnapshotRole::kLoaded || cleared_ != row.table->name);
@@ -22,8 +14,9 @@ void RowWriter::Write(const BoundRow& row) try {
   if (mode_ != Mode::kBulk) return;
   generated_.Note(row);
   if (generated_.is_full()) Flush();
-} catch (const mysql::ServerError&) {
-  FailOnTarget(mode_ == Mode::kBulk ? "the target" : "the target refuses " + row.Describe());
+} catch (const mysql::ServerError& error) {
+  throw TargetError(mode_ == Mode::kBulk ? "the target" : "the target refuses " + row.Describe(),
+                    error);
 } catch (const Error& error) {
   if (mode_ == Mode::kBulk) throw;
   Fail(error.type(), "cannot apply {}: {}", row.Describe(), error.what());

@@ -19,7 +19,8 @@ class RowWriter {
   };
 
   // `sql` and `zones` must outlive it. `packet_bytes` is the connection's max_allowed_packet.
-  RowWriter(mysql::SqlConnection& sql, size_t packet_bytes, TimeZones& zones, Mode mode);
+  RowWriter(mysql::SqlConnection& sql, size_t packet_bytes, TimeZones& zones, Mode mode)
+      : mode_(mode), queue_(sql, packet_bytes), checked_(queue_, zones) {}
 
   void Write(const BoundRow& row);
   void Write(std::string_view statement);  // It runs after the rows written so far.
@@ -51,10 +52,10 @@ class RowWriter {
 
   const Mode mode_;
   StatementQueue queue_;
-  FoldedRows folded_;
-  HistoryChanges history_;
+  FoldedRows folded_{queue_};
+  HistoryChanges history_{queue_};
   CheckedWriter checked_;
-  GeneratedChecks generated_;
+  GeneratedChecks generated_{queue_};
   Batch batch_;
   std::optional<tsdb::TableName> cleared_;
   // The time of the last row's update, if it is versioned. Its cascades run at that same time.

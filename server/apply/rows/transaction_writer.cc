@@ -4,15 +4,6 @@
 
 namespace millrace::apply {
 
-TransactionWriter::TransactionWriter(const Context& context, RowWriter& writer,
-                                     TargetSession& journaled, std::stop_token stop)
-    : context_(context),
-      writer_(writer),
-      journaled_session_(journaled),
-      stop_(std::move(stop)),
-      binder_(context.mapping, context.catalog, context.refills_memory),
-      cascades_(context.mapping, context.catalog, writer, context.allows_triggers) {}
-
 uint64_t TransactionWriter::Write(const client::Unit& unit) {
   uint64_t rows = 0;
   bool has_deleted = false;

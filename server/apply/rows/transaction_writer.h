@@ -22,7 +22,8 @@ class TransactionWriter {
   // `writer` has the target's transaction, and needs a Flush at the end. `journaled` is a session
   // for tables without transactions. The references must outlive it.
   TransactionWriter(const Context& context, RowWriter& writer, TargetSession& journaled,
-                    std::stop_token stop);
+                    std::stop_token stop)
+      : context_(context), writer_(writer), journaled_session_(journaled), stop_(std::move(stop)) {}
 
   // Writes the unit's rows, but not its DDL. Returns how many rows it wrote.
   uint64_t Write(const client::Unit& unit);
@@ -37,8 +38,8 @@ class TransactionWriter {
   RowWriter& writer_;
   TargetSession& journaled_session_;
   const std::stop_token stop_;
-  Binder binder_;
-  Cascades cascades_;
+  Binder binder_{context_.mapping, context_.catalog, context_.refills_memory};
+  Cascades cascades_{context_.mapping, context_.catalog, writer_, context_.allows_triggers};
   std::optional<JournaledWriter> journaled_;  // Created at a unit's first row that needs it.
 };
 

@@ -27,12 +27,8 @@ size_t FractionDigits(std::string_view text) {
   return point == kNone ? 0 : text.find_last_not_of('0') - point;
 }
 
-std::optional<double> ParseDouble(std::string_view text) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
+// ParseInteger takes any type that std::from_chars reads.
+std::optional<double> ParseDouble(std::string_view text) { return ParseInteger<double>(text); }
 
 // Whether a number column would print the same text, apart from trailing zeros in the fraction.
 bool IsPlainNumber(std::string_view text) {

@@ -65,14 +65,12 @@ void RequireFilledTarget(const config::MysqlSettings& target, const Mapping& map
   bool has_table = false;
   bool lacks_rows = false;
   TargetSession(target).Use([&](mysql::SqlConnection& sql) {
-    const bool folds = sql.Query("SELECT @@lower_case_table_names").at(0).at(0) != "0";
+    const bool folds = QueryValue(sql, "SELECT @@lower_case_table_names") != "0";
     const auto key = [folds](const tsdb::TableName& name) {
       return folds ? tsdb::FoldCase(QuoteTable(name)) : QuoteTable(name);
     };
     std::set<std::string> present;
-    for (const auto& row :
-         sql.Query("SELECT table_schema, table_name FROM information_schema.tables"))
-      present.insert(key({row.at(0), row.at(1)}));
+    for (const tsdb::TableName& name : TablesWhere(sql, "TRUE")) present.insert(key(name));
     for (const nlohmann::json& item :
          nlohmann::json::parse(unloaded.Prop(exact::kUnloaded).value_or("[]"))) {
       const tsdb::TableName name{item.at(0), item.at(1)};
@@ -121,16 +119,13 @@ void RequireFilledTarget(const config::MysqlSettings& target, const Mapping& map
 
 void LogIfCopyIsGone(const config::MysqlSettings& target, Catalog& catalog,
                      const std::string& snapshot_command) {
-  std::vector<SqlRow> tables;
+  std::set<tsdb::TableName> tables;
   TargetSession(target).Use([&tables](mysql::SqlConnection& sql) {
-    tables = sql.Query(
-        "SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema NOT IN "
-        "('information_schema', 'performance_schema')");
+    tables = TablesWhere(sql, "table_schema NOT IN ('information_schema', 'performance_schema')");
   });
-  if (std::ranges::any_of(tables, [&catalog](const SqlRow& row) {
-        return !IsNeverCopied(row.at(0)) && !catalog.SourcesOf({row.at(0), row.at(1)}).empty();
-      }))
-    return;
+  for (const tsdb::TableName& table : tables) {
+    if (!IsNeverCopied(table.database) && !catalog.SourcesOf(table).empty()) return;
+  }
   spdlog::error(
       "the target has no table that the filters pass; if the source has some, check --map, or run "
       "`{} '.*'` with the server's conf folder",

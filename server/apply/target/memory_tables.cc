@@ -12,13 +12,7 @@ namespace millrace::apply {
 std::vector<QualifiedName> MemoryTables::List(mysql::SqlConnection& sql,
                                               const std::string& condition) {
   const auto select = [&sql](const std::string& where) {
-    std::set<tsdb::TableName> tables;
-    for (const SqlRow& row :
-         sql.Query("SELECT table_schema, table_name FROM information_schema.tables WHERE "
-                   "table_type = 'BASE TABLE' AND " +
-                   where))
-      tables.insert({row.at(0), row.at(1)});
-    return tables;
+    return TablesWhere(sql, "table_type = 'BASE TABLE' AND " + where);
   };
   std::set<tsdb::TableName> tables = select("engine = 'MEMORY' AND " + condition);
   const std::set<tsdb::TableName> staged =

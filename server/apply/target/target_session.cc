@@ -42,15 +42,15 @@ bool MayHeal(const mysql::ServerError& error) {
   return error.transient() || std::ranges::count(kPassingStates, error.code()) > 0;
 }
 
-void FailOnTarget(std::string_view context) try { throw; } catch (const mysql::ServerError& error) {
+Error TargetError(std::string_view context, const mysql::ServerError& error) {
   std::string_view reason = error.reason();
   if (!error.transient() && std::ranges::count(kWithoutValues, error.code()) == 0) {
     const size_t cut =
         error.code() == kNoPartition ? reason.find(" for value") : FirstQuoteIn(reason);
     reason = Trim(reason.substr(0, cut));
   }
-  Fail(MayHeal(error) ? ErrorKind::kUnavailable : ErrorKind::kRefused, "{}: {}{}", context, reason,
-       AdviceFor(error.code()));
+  return {MayHeal(error) ? ErrorKind::kUnavailable : ErrorKind::kRefused,
+          fmt::format("{}: {}{}", context, reason, AdviceFor(error.code()))};
 }
 
 void TargetSession::Use(const Work& work) try {
@@ -62,8 +62,8 @@ void TargetSession::Use(const Work& work) try {
   }
   work(*connection);
   connection_ = std::move(connection);
-} catch (const mysql::ServerError&) {
-  FailOnTarget(settings_);
+} catch (const mysql::ServerError& error) {
+  throw TargetError(settings_, error);
 }
 
 std::optional<std::vector<SqlRow>> TryQuery(mysql::SqlConnection& sql,
@@ -75,7 +75,7 @@ std::optional<std::vector<SqlRow>> TryQuery(mysql::SqlConnection& sql,
 }
 
 void WaitForLock(mysql::SqlConnection& sql, const std::string& name, const std::stop_token& stop) {
-  while (sql.Query(fmt::format("SELECT GET_LOCK({}, 1)", name)).at(0).at(0) != "1") {
+  while (QueryValue(sql, fmt::format("SELECT GET_LOCK({}, 1)", name)) != "1") {
     if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
   }
 }

@@ -40,10 +40,19 @@ class TargetSession {
 // Whether the error comes from the target's state and not the statement, so that waiting may help.
 bool MayHeal(const mysql::ServerError& error);
 
-// Call these while handling a ServerError. They throw it as Use does, with `context` in front.
-[[noreturn]] void FailOnTarget(std::string_view context);
-[[noreturn]] inline void FailOnTarget(const config::MysqlSettings& target) {
-  FailOnTarget("the target " + target.address().ToString());
+// These convert a ServerError as Use does, and put `context` or the target's address in front.
+Error TargetError(std::string_view context, const mysql::ServerError& error);
+inline Error TargetError(const config::MysqlSettings& target, const mysql::ServerError& error) {
+  return TargetError("the target " + target.address().ToString(), error);
+}
+
+inline bool FindsRow(tsdb::SqlSession& sql, const std::string& query) {
+  return !sql.Query(query).empty();
+}
+
+// The first column of the first row, which must exist.
+inline std::string QueryValue(mysql::SqlConnection& sql, const std::string& query) {
+  return sql.Query(query).at(0).at(0);
 }
 
 // Returns nothing if the target refuses the query. A transient error is still thrown.

@@ -1,6 +1,7 @@
 #include "server/apply/target/target_table.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <map>
 
 #include "base/crypto.h"
@@ -40,10 +41,6 @@ TypeFamily FamilyOf(const std::string& type) {
   return type.ends_with("int") ? kExactNumber : type.ends_with("text") ? kText : kOther;
 }
 
-bool Contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
 void ReadColumns(mysql::SqlConnection& sql, const std::string& where, TargetTable& table) {
   constexpr size_t kMostBytesOfCharacter = 4;
   for (const SqlRow& row : sql.Query(
@@ -53,7 +50,7 @@ void ReadColumns(mysql::SqlConnection& sql, const std::string& where, TargetTabl
            "COALESCE(numeric_scale, datetime_precision) FROM information_schema.columns " +
            where + " ORDER BY ordinal_position")) {
     const std::string extra = ToLower(row.at(6));
-    const bool is_virtual = Contains(extra, "virtual generated");
+    const bool is_virtual = boost::contains(extra, "virtual generated");
     TargetColumn column{.name = row.at(0),
                         .quoted = QuoteName(row.at(0)),
                         .type = ToLower(row.at(1)),
@@ -62,8 +59,8 @@ void ReadColumns(mysql::SqlConnection& sql, const std::string& where, TargetTabl
                         .definition = row.at(4),
                         .labels = LabelsIn(row.at(4)),
                         .nullable = row.at(5) == "YES",
-                        .generated = is_virtual || Contains(extra, "stored generated"),
-                        .updates_itself = Contains(extra, "on update"),
+                        .generated = is_virtual || boost::contains(extra, "stored generated"),
+                        .updates_itself = boost::contains(extra, "on update"),
                         .is_virtual = is_virtual,
                         .family = FamilyOf(ToLower(row.at(1))),
                         .size = ParseInteger<size_t>(row.at(8)).value_or(0),
@@ -118,10 +115,9 @@ void FindSessionColumns(mysql::SqlConnection& sql, const std::string& where, Tar
       column.inputs.push_back(input);
       column.inputs.insert(column.inputs.end(), other.inputs.begin(), other.inputs.end());
     }
-    if (depends[i] &&
-        (!column.is_virtual || !sql.Query("SELECT 1 FROM information_schema.statistics " + where +
-                                          " AND column_name = " + QuoteText(column.name))
-                                    .empty())) {
+    if (depends[i] && (!column.is_virtual ||
+                       FindsRow(sql, "SELECT 1 FROM information_schema.statistics " + where +
+                                         " AND column_name = " + QuoteText(column.name)))) {
       table.session_columns.push_back(i);
     }
   }
@@ -175,11 +171,7 @@ uint64_t IdOf(const tsdb::TableName& table, const std::vector<std::string>& colu
 }
 
 std::optional<TargetTable> ReadTable(mysql::SqlConnection& sql, const tsdb::TableName& name) {
-  const auto where = [&](std::string_view prefix, std::string_view table_column) {
-    return fmt::format("WHERE {}_schema = {} AND {} = {}", prefix, QuoteText(name.database),
-                       table_column, QuoteText(name.table));
-  };
-  const std::string of_table = where("table", "table_name");
+  const std::string of_table = "WHERE " + TableCondition(name);
   const std::vector<SqlRow> engine = sql.Query(
       "SELECT e.transactions, table_type, engine, @@version FROM information_schema.tables JOIN "
       "information_schema.engines e USING (engine) " +
@@ -189,9 +181,10 @@ std::optional<TargetTable> ReadTable(mysql::SqlConnection& sql, const tsdb::Tabl
   table.is_sequence = engine[0].at(1) == "SEQUENCE";
   // A rollback leaves a sequence as it is, but setting it twice does no harm.
   table.is_transactional = engine[0].at(0) == "YES" || table.is_sequence;
-  table.has_triggers = !sql.Query("SELECT 1 FROM information_schema.triggers " +
-                                  where("event_object", "event_object_table"))
-                            .empty();
+  table.has_triggers =
+      FindsRow(sql, fmt::format("SELECT 1 FROM information_schema.triggers WHERE "
+                                "event_object_schema = {} AND event_object_table = {}",
+                                QuoteText(name.database), QuoteText(name.table)));
   table.is_in_memory = engine[0].at(2) == "MEMORY";
   table.is_union = ToLower(engine[0].at(2)) == "mrg_myisam";
   ReadColumns(sql, of_table, table);
@@ -205,7 +198,7 @@ std::optional<TargetTable> ReadTable(mysql::SqlConnection& sql, const tsdb::Tabl
   ReadUniqueKeys(sql, of_table, table);
   table.is_mariadb = tsdb::IsMariaDb(binlog::ParseServerVersion(engine[0].at(3)));
   table.lacks_replace =
-      table.is_mariadb && Contains(ShowCreateTable(sql, name), " WITHOUT OVERLAPS)");
+      table.is_mariadb && boost::contains(ShowCreateTable(sql, name), " WITHOUT OVERLAPS)");
   for (size_t i = 0; i < table.columns.size() && !table.locator.empty() && !table.period; ++i) {
     if (table.columns[i].generated && !table.columns[i].is_virtual &&
         std::ranges::count(table.session_columns, i) == 0)
@@ -219,13 +212,20 @@ std::string TableCondition(const tsdb::TableName& name) {
                      QuoteText(name.table));
 }
 
-bool HasTable(mysql::SqlConnection& sql, const tsdb::TableName& name) {
-  return !sql.Query("SELECT 1 FROM information_schema.tables WHERE " + TableCondition(name))
-              .empty();
+std::set<tsdb::TableName> TablesWhere(mysql::SqlConnection& sql, const std::string& condition) {
+  std::set<tsdb::TableName> tables;
+  for (const SqlRow& row : sql.Query(
+           "SELECT table_schema, table_name FROM information_schema.tables WHERE " + condition))
+    tables.insert({row.at(0), row.at(1)});
+  return tables;
+}
+
+bool HasTable(tsdb::SqlSession& sql, const tsdb::TableName& name) {
+  return FindsRow(sql, "SELECT 1 FROM information_schema.tables WHERE " + TableCondition(name));
 }
 
 bool HasRows(mysql::SqlConnection& sql, const tsdb::TableName& name) {
-  return !sql.Query("SELECT 1 FROM " + QuoteTable(name) + " LIMIT 1").empty();
+  return FindsRow(sql, "SELECT 1 FROM " + QuoteTable(name) + " LIMIT 1");
 }
 
 std::string ShowCreateTable(mysql::SqlConnection& sql, const tsdb::TableName& name) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "server/apply/target/target_session.h"
@@ -119,7 +120,9 @@ uint64_t IdOf(const tsdb::TableName& table, const std::vector<std::string>& colu
 std::string TableCondition(const tsdb::TableName& name);
 // Reads all but the foreign keys, which the Catalog adds. Returns nothing for a missing table.
 std::optional<TargetTable> ReadTable(mysql::SqlConnection& sql, const tsdb::TableName& name);
-bool HasTable(mysql::SqlConnection& sql, const tsdb::TableName& name);  // A view counts too.
+// The tables and views for which `condition` holds in information_schema.tables.
+std::set<tsdb::TableName> TablesWhere(mysql::SqlConnection& sql, const std::string& condition);
+bool HasTable(tsdb::SqlSession& sql, const tsdb::TableName& name);  // A view counts too.
 bool HasRows(mysql::SqlConnection& sql, const tsdb::TableName& name);
 std::string ShowCreateTable(mysql::SqlConnection& sql, const tsdb::TableName& name);
 

@@ -29,8 +29,8 @@ std::vector<std::string> PartsOf(const std::string& sql,
   entry.default_database = "d";
   entry.header = header.view();
   std::vector<std::string> parts;
-  for (const DdlPart& part : SplitByScope(entry, PlanDdl(entry, Mapping({})))) {
-    parts.push_back(part.plan.obstacle.empty() ? part.plan.statement.sql : part.plan.obstacle);
+  for (const DdlPlan& plan : SplitByScope(entry, PlanDdl(entry, Mapping({})))) {
+    parts.push_back(plan.obstacle.empty() ? plan.statement.sql : plan.obstacle);
     std::erase(parts.back(), '`');
   }
   return parts;
