@@ -64,6 +64,12 @@ struct Socket::State {
     Fail(kUnreachable, "the server was silent for {} ms", timeout.count());
   }
 
+  template <typename Done>
+  void StartRead(asio::mutable_buffer buffer, const Done& done) {
+    if (tls) return tls->async_read_some(buffer, done);
+    socket.async_read_some(buffer, done);
+  }
+
   asio::io_context io{1};
   tcp::socket socket{io};
   std::optional<asio::ssl::context> context;
@@ -108,11 +114,7 @@ void Socket::StartTls(const TlsSettings& tls, const std::string& host) {
 }
 
 size_t Socket::ReadSome(char* out, size_t size, std::chrono::milliseconds timeout) {
-  const error_code error = state_->Run(timeout, [&](auto done) {
-    if (state_->tls) return state_->tls->async_read_some(asio::buffer(out, size), done);
-    state_->socket.async_read_some(asio::buffer(out, size), done);
-  });
-  FailIfLost(error);
+  FailIfLost(state_->Run(timeout, [&](auto done) { state_->StartRead({out, size}, done); }));
   return state_->transferred;
 }
 
@@ -126,11 +128,7 @@ size_t Socket::TryReadSome(char* out, size_t size, std::chrono::milliseconds wai
     count = read;
   };
   state.io.restart();
-  if (state.tls) {
-    state.tls->async_read_some(asio::buffer(out, size), done);
-  } else {
-    state.socket.async_read_some(asio::buffer(out, size), done);
-  }
+  state.StartRead({out, size}, done);
   if (!state.stop.stop_requested()) {
     const std::stop_callback on_nudge(nudge, State::Interrupt{&state.io});
     state.io.run_for(wait);

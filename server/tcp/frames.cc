@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "base/byte_reader.h"
 #include "base/error.h"
 #include "proto/packet.pb.h"
 
@@ -42,9 +43,7 @@ void FrameReader::Append(std::string_view bytes) {
 std::optional<std::string_view> FrameReader::Next(size_t max_bytes) {
   const std::string_view rest = std::string_view(bytes_).substr(taken_);
   if (rest.size() < kLengthBytes) return std::nullopt;
-  size_t size = 0;
-  for (const char byte : rest.substr(0, kLengthBytes))
-    size = size << 8 | static_cast<uint8_t>(byte);
+  const size_t size = ByteReader(rest).BigEndian(kLengthBytes);
   if (size > max_bytes) {
     Fail(ErrorKind::kCorrupt,
          "a frame claims {} bytes, and the limit is {}; this port speaks only Canal's protocol",

@@ -30,15 +30,14 @@ class KeyedWorkers {
     std::function<void()> run;
   };
 
-  void Work();
+  void Work(const std::stop_token& stop);
 
   const size_t max_threads_;
   Mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<Job> waiting_ GUARDED_BY(mutex_);
   std::set<std::string> running_keys_ GUARDED_BY(mutex_);
-  std::vector<std::jthread> threads_ GUARDED_BY(mutex_);
-  bool stopping_ GUARDED_BY(mutex_) = false;
+  std::vector<std::jthread> threads_ GUARDED_BY(mutex_);  // Last, so they are joined first.
 };
 
 }  // namespace millrace::tcp

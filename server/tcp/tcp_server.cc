@@ -20,7 +20,6 @@
 
 #include "base/crypto.h"
 #include "base/error.h"
-#include "base/mutex.h"
 #include "net/listener.h"
 #include "net/login_throttle.h"
 #include "server/tcp/keyed_workers.h"
@@ -54,33 +53,13 @@ void Warn(LogThrottle& throttle, std::string_view subject, std::string_view prob
   }
 }
 
-// SocketWorkQueue lets other threads post work to the socket thread, even once the server is gone.
-class SocketWorkQueue {
- public:
-  explicit SocketWorkQueue(asio::io_context& io) : io_(&io) {}
-
-  void Post(std::function<void()> work) {
-    const MutexLock lock(mutex_);
-    if (io_ != nullptr) asio::post(*io_, std::move(work));
-  }
-
-  void Close() {
-    const MutexLock lock(mutex_);
-    io_ = nullptr;
-  }
-
- private:
-  Mutex mutex_;
-  asio::io_context* io_ GUARDED_BY(mutex_);
-};
-
 class Connection;
 
 // Shared holds what the connections have in common. Only the socket thread changes it.
 struct Shared {
   config::ServerSettings settings;
   ConsumerService& service;
-  std::shared_ptr<SocketWorkQueue> work_queue;
+  std::weak_ptr<asio::io_context> io;  // Other threads may try to post after the server is gone.
   KeyedWorkers workers{kMaxWorkers};
   std::set<Connection*> connections;
   // There are two, so that clients without a login cannot crowd out the warnings about consumers.
@@ -276,11 +255,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // Returns a function that any thread may call once, to fill in `outcome` and end the wait for it.
   std::function<void(std::optional<Step>)> Completer(const std::shared_ptr<Outcome>& outcome) {
-    return [outcome, work_queue = shared_.work_queue,
-            self = weak_from_this()](std::optional<Step> step) {
+    return [outcome, weak_io = shared_.io, self = weak_from_this()](std::optional<Step> step) {
       outcome->step = std::move(step);
       outcome->ready = true;
-      work_queue->Post([self] {
+      const std::shared_ptr<asio::io_context> io = weak_io.lock();
+      if (!io) return;
+      asio::post(*io, [self] {
         if (const auto connection = self.lock()) connection->pause_.cancel();
       });
     };
@@ -393,12 +373,12 @@ class TcpServer::Impl {
   Impl(const config::ServerSettings& settings, ConsumerService& service)
       : shared_{.settings = settings,
                 .service = service,
-                .work_queue = std::make_shared<SocketWorkQueue>(io_),
+                .io = io_,
                 .tls = std::optional<net::TlsContext>(settings.client_tls)},
-        listener_(io_, net::Listen(settings.bind_address, settings.port, "canal.ip and canal.port"),
+        listener_(*io_,
+                  net::Listen(settings.bind_address, settings.port, "canal.ip and canal.port"),
                   {std::bind_front(&Impl::Admit, this), [this] { CloseAll(); },
                    [this](std::string_view why) { Warn(log_, "cannot accept a client", why); }}) {}
-  ~Impl() { shared_.work_queue->Close(); }
 
   uint16_t port() const { return listener_.port(); }
 
@@ -417,7 +397,7 @@ class TcpServer::Impl {
     for (Connection* connection : std::exchange(shared_.connections, {})) connection->Close();
   }
 
-  asio::io_context io_{1};
+  const std::shared_ptr<asio::io_context> io_ = std::make_shared<asio::io_context>(1);
   Shared shared_;
   LogThrottle log_;
   net::Listener listener_;
