@@ -15,7 +15,7 @@
 #include "server/cli/stop_signal.h"
 #include "server/config/reloading.h"
 #include "server/http/http_server.h"
-#include "server/monitor/apply_series.h"
+#include "server/monitor/series.h"
 
 namespace millrace::cli {
 namespace {
@@ -23,24 +23,16 @@ namespace {
 using apply::Applier;
 
 struct ApplyArguments {
-  std::vector<std::string> servers;
+  // Options that need no conversion are parsed straight into these two.
+  apply::ApplySettings settings{.destination = "example"};
+  client::Options consumer{.filter = R"(.*\..*)", .most_units_per_call = 500};
   std::string zookeeper;
   std::string zookeeper_user;
-  std::string destination = "example";
-  std::optional<int16_t> client_id;
   bool server_tls = false;
   std::filesystem::path server_ca;
-  std::string user;
   std::filesystem::path password_file;
-  std::string filter = R"(.*\..*)";
   MysqlArguments target;
-  std::vector<std::string> mapping;
   std::string ddl = "lossless";
-  size_t workers = 4;
-  size_t group = 500;
-  bool allows_triggers = false;
-  bool allows_empty_target = false;
-  std::filesystem::path spill_folder = "/var/tmp";
   std::string metrics_host = "127.0.0.1";
   uint16_t metrics_port = 0;
   // At most one of these actions is given, and then no applier runs.
@@ -51,32 +43,22 @@ struct ApplyArguments {
 };
 
 apply::ApplySettings ApplySettingsOf(const ApplyArguments& arguments) {
-  apply::ApplySettings settings{arguments.target.Load(),
-                                arguments.destination,
-                                arguments.client_id,
-                                arguments.mapping,
-                                arguments.ddl == "all"        ? apply::DdlPolicy::kAll
-                                : arguments.ddl == "additive" ? apply::DdlPolicy::kAdditive
-                                                              : apply::DdlPolicy::kLossless,
-                                arguments.workers,
-                                arguments.allows_triggers};
-  settings.allows_empty_target = arguments.allows_empty_target;
+  apply::ApplySettings settings = arguments.settings;
+  settings.target = arguments.target.Load();
   settings.target.reply_timeout = std::chrono::minutes(10);
+  settings.ddl = arguments.ddl == "all"        ? apply::DdlPolicy::kAll
+                 : arguments.ddl == "additive" ? apply::DdlPolicy::kAdditive
+                                               : apply::DdlPolicy::kLossless;
   return settings;
 }
 
 client::Options ConsumerOptionsOf(const ApplyArguments& arguments) {
-  client::Options options{
-      .servers = arguments.servers,
-      .user = arguments.user,
-      .password = config::PasswordFrom(arguments.password_file, "MILLRACE_SERVER_PASSWORD"),
-      .filter = arguments.filter,
-      .most_units_per_call = arguments.group,
-      .spill_folder = arguments.spill_folder,
-      .log = [](std::string_view line) {
-        spdlog::log(line.starts_with("not consuming") ? spdlog::level::warn : spdlog::level::info,
-                    line);
-      }};
+  client::Options options = arguments.consumer;
+  options.password = config::PasswordFrom(arguments.password_file, "MILLRACE_SERVER_PASSWORD");
+  options.log = [](std::string_view line) {
+    spdlog::log(line.starts_with("not consuming") ? spdlog::level::warn : spdlog::level::info,
+                line);
+  };
   if (arguments.server_tls || !arguments.server_ca.empty())
     options.tls.mode = net::TlsMode::kVerifyIdentity;
   if (!arguments.server_ca.empty())
@@ -143,7 +125,7 @@ void RunApplier(const ApplyArguments& arguments) {
     metrics.emplace(net::Listen(arguments.metrics_host, arguments.metrics_port, "--metrics-port"),
                     std::nullopt, [&](const http::Request&) {
                       return http::MetricsResponse(monitor::ApplySeries(
-                          arguments.destination, applier.progress(), consumer.stats()));
+                          settings.destination, applier.progress(), consumer.stats()));
                     });
   }
 
@@ -237,9 +219,11 @@ ExitCode Apply(const ApplyArguments& arguments) {
 
 void AddApply(CLI::App& app) {
   auto [apply, arguments] = AddCommand(app, "apply", "Keep tables in another MySQL in step", Apply);
+  apply::ApplySettings& settings = arguments.settings;
+  client::Options& consumer = arguments.consumer;
   apply.option_defaults()->always_capture_default();
   CLI::Option* servers =
-      apply.add_option("--server", arguments.servers, "One Millrace, or a comma list")
+      apply.add_option("--server", consumer.servers, "One Millrace, or a comma list")
           ->type_name("HOST:PORT")
           ->delimiter(',')
           ->default_str("");
@@ -247,31 +231,32 @@ void AddApply(CLI::App& app) {
       ->type_name("HOSTS")
       ->excludes(servers);
   apply.add_option("--zk-user", arguments.zookeeper_user, "With MILLRACE_ZOOKEEPER_PASSWORD");
-  apply.add_option("--destination", arguments.destination);
-  apply.add_option("--client-id", arguments.client_id,
+  apply.add_option("--destination", settings.destination);
+  apply.add_option("--client-id", settings.client_id,
                    "By default one of its own, kept on the target");
   apply.add_flag("--server-tls", arguments.server_tls, "Use TLS, and check the server's name");
   apply.add_option("--server-ca", arguments.server_ca, "The same, trusting these certificates")
       ->type_name("FILE");
-  apply.add_option("--user", arguments.user, "As canal.user");
+  apply.add_option("--user", consumer.user, "As canal.user");
   apply
       .add_option("--password-file", arguments.password_file,
                   "The server's; else MILLRACE_SERVER_PASSWORD")
       ->type_name("FILE");
-  AddPatterns(apply, "--filter", arguments.filter);
+  AddPatterns(apply, "--filter", consumer.filter);
   AddMysql(apply, "--target", arguments.target);
-  AddMapping(apply, arguments.mapping)->default_str("");
+  AddMapping(apply, settings.mapping)->default_str("");
   apply.add_option("--ddl", arguments.ddl, "What is applied without approval")
       ->check(CLI::IsMember({"lossless", "additive", "all"}));
-  apply.add_option("--workers", arguments.workers)->check(CLI::Range(1, 256));
+  apply.add_option("--workers", settings.workers)->check(CLI::Range(1, 256));
   apply
-      .add_option("--group", arguments.group, "Source transactions in one of the target's, at most")
+      .add_option("--group", consumer.most_units_per_call,
+                  "Source transactions in one of the target's, at most")
       ->check(CLI::Range(1, 10000));
-  apply.add_flag("--allow-triggers", arguments.allows_triggers,
+  apply.add_flag("--allow-triggers", settings.allows_triggers,
                  "Write to tables that have triggers");
-  apply.add_flag("--allow-empty-target", arguments.allows_empty_target,
+  apply.add_flag("--allow-empty-target", settings.allows_empty_target,
                  "Start on a target that lacks the source's tables or rows");
-  apply.add_option("--spill-folder", arguments.spill_folder, "For transactions over 32 MiB")
+  apply.add_option("--spill-folder", consumer.spill_folder, "For transactions over 32 MiB")
       ->check(CLI::ExistingDirectory);
   apply.add_option("--metrics-port", arguments.metrics_port, "Serves /metrics; 0 for none");
   apply.add_option("--metrics-host", arguments.metrics_host);

@@ -29,12 +29,6 @@ Collector::Collector(Describe describe)
         } while (SleepFor(stop, kSamplePeriod));
       })) {}
 
-SourcePoller& Collector::PollerOf(const config::MysqlSettings& source) {
-  const std::string key = KeyOf(source);
-  if (!pollers_.contains(key)) pollers_.emplace(key, std::make_unique<SourcePoller>(source));
-  return *pollers_.at(key);
-}
-
 std::vector<DestinationView> Collector::Collect() {
   std::vector<DestinationView> views;
   for (destination::Report& each : describe_()) {
@@ -44,7 +38,7 @@ std::vector<DestinationView> Collector::Collect() {
     const MutexLock lock(mutex_);
     SourcePoller* poller = nullptr;
     try {
-      poller = &PollerOf(*report.source);
+      poller = &pollers_.try_emplace(KeyOf(*report.source), *report.source).first->second;
       view.source = poller->extent();
     } catch (const Error&) {  // No thread can start now. The next call tries again.
       view.source.reset();
@@ -69,7 +63,7 @@ std::vector<DestinationView> Collector::Collect() {
 
 void Collector::Sample() {
   const std::vector<DestinationView> views = Collect();
-  std::map<std::string, std::unique_ptr<SourcePoller>> unused;  // Joined after the unlock.
+  std::map<std::string, SourcePoller> unused;  // Joined after the unlock.
   const MutexLock lock(mutex_);
   unused.swap(pollers_);
   std::map<Consumer, Trend> last = std::exchange(trends_, {});

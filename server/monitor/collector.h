@@ -51,11 +51,10 @@ class Collector {
   using Consumer = std::pair<std::string, int16_t>;
 
   void Sample();
-  SourcePoller& PollerOf(const config::MysqlSettings& source) REQUIRES(mutex_);
 
   const Describe describe_;
   Mutex mutex_;
-  std::map<std::string, std::unique_ptr<SourcePoller>> pollers_ GUARDED_BY(mutex_);
+  std::map<std::string, SourcePoller> pollers_ GUARDED_BY(mutex_);
   std::map<Consumer, Trend> trends_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };
