@@ -189,16 +189,15 @@ class SourceChecks {
   }
 
   void Filters() {
-    const binlog::DecodeOptions options = destination::OptionsOf(settings_);
     std::vector<std::string> delivered;
     std::vector<std::string> own_tables;
     std::vector<std::string> left_out;
     std::vector<std::string> unreadable;
     for (const tsdb::TableName& name : source::ListTables(source_)) {
-      if (options.tables.black.Matches(name.database, name.table)) {
+      if (options_.tables.black.Matches(name.database, name.table)) {
         left_out.push_back(name.ToString());
       }
-      if (!options.tables.Allows(name.database, name.table)) continue;
+      if (!options_.tables.Allows(name.database, name.table)) continue;
       // The server's own tables last, so that they do not fill the list.
       const bool of_server = name.database == "mysql" || name.database == "sys";
       (of_server ? own_tables : delivered).push_back(name.ToString());
@@ -219,7 +218,7 @@ class SourceChecks {
     } else {
       report_.Ok("canal.instance.filter.regex delivers " + Listing(std::move(delivered)));
     }
-    if (!options.tables.black.empty()) {
+    if (!options_.tables.black.empty()) {
       report_.Ok("canal.instance.filter.black.regex leaves out " + Listing(std::move(left_out)));
     }
     if (!unreadable.empty()) {
@@ -229,7 +228,7 @@ class SourceChecks {
   }
 
   void HiddenColumns() {
-    filter::ColumnFilter::Columns absent = destination::OptionsOf(settings_).columns.dropped();
+    filter::ColumnFilter::Columns absent = options_.columns.dropped();
     if (absent.empty()) return;
     for (const auto& row : source_.sql().Query(
              "SELECT table_schema, table_name, column_name FROM information_schema.columns")) {
@@ -248,12 +247,11 @@ class SourceChecks {
 
   void Cascades() {
     if (source::LogsCascades(source_.facts().version)) return;
-    const filter::TableFilter tables = destination::OptionsOf(settings_).tables;
     std::vector<std::string> names;
     for (const auto& row : source_.sql().Query(
              "SELECT DISTINCT table_schema, table_name FROM information_schema.key_column_usage "
              "WHERE referenced_table_name IS NOT NULL")) {
-      if (!tables.Allows(row.at(0), row.at(1))) continue;
+      if (!options_.tables.Allows(row.at(0), row.at(1))) continue;
       // Before 8.0, referential_constraints hides its rows from an account that has only SELECT.
       const std::string create = source::ReadLiveTable(source_, {row[0], row[1]}).text;
       const auto has = [&create](const char* rule) {
@@ -269,11 +267,10 @@ class SourceChecks {
   }
 
   void InitialSnapshot() {
-    const filter::TableFilter tables = destination::OptionsOf(settings_).tables;
     mysql::RowSession session(settings_.SourceAt(record_.standby), {});
     const snapshot::Survey survey =
-        snapshot::Survey::Of(session, [&tables](const tsdb::TableName& name) {
-          return tables.Allows(name.database, name.table);
+        snapshot::Survey::Of(session, [this](const tsdb::TableName& name) {
+          return options_.tables.Allows(name.database, name.table);
         });
     report_.Ok(fmt::format("snapshot: {}, with about {}",
                            Counted(survey.tables.size() + survey.sequences.size(), "table"),
@@ -281,14 +278,13 @@ class SourceChecks {
   }
 
   void Rules() {
-    const binlog::DecodeOptions options = destination::OptionsOf(settings_);
-    options.masks->Adopt(record_.masks);
-    const binlog::Masks::Rules absent = history::CheckRules(source_, options);
+    options_.masks->Adopt(record_.masks);
+    const binlog::Masks::Rules absent = history::CheckRules(source_, options_);
     if (!absent.empty()) {
       report_.Warn(fmt::format(
           "masks: the source has no column {} now; it was dropped, or its table is a future one",
           Join({absent.begin(), absent.end()}, ", ")));
-    } else if (!options.masks->empty()) {
+    } else if (!options_.masks->empty()) {
       report_.Ok("masks: each names a column of the source");
     }
   }
@@ -304,6 +300,7 @@ class SourceChecks {
   }
 
   const config::DestinationSettings& settings_;
+  const binlog::DecodeOptions options_ = destination::OptionsOf(settings_);
   const coordinator::DestinationRecord& record_;
   source::Source& source_;
   Report& report_;

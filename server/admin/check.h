@@ -9,6 +9,7 @@ namespace millrace::admin {
 
 // A Finding is one line of a check's report.
 struct Finding {
+  // cli/check.cc has a prefix for each, in this order.
   enum class Kind {
     kServer,       // What follows is about canal.properties. It has no text.
     kDestination,  // What follows is about the destination that the text names.

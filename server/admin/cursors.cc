@@ -96,11 +96,10 @@ bool MovePlan::MaySkip() const {
   return effect == Effect::kByGtids ? !skipped.empty() : effect != Effect::kReplays;
 }
 
-MovePlan PlanMove(AdminContext& context, const MoveRequest& request) {
-  const int16_t client_id = context.Client(request.client_id);
-  const Position target = TargetOf(context, client_id, request.position);
+MovePlan PlanMove(AdminContext& context, int16_t client_id, const std::string& position) {
+  const Position target = TargetOf(context, client_id, position);
   context.source().Check({target});
-  return PlanMoveTo(context.record(), client_id, target, request.position == "now");
+  return PlanMoveTo(context.record(), client_id, target, position == "now");
 }
 
 MovePlan PlanMoveTo(const DestinationRecord& record, int16_t client_id, const Position& to,
@@ -151,10 +150,9 @@ void StoreMove(AdminContext& context, int16_t client_id, const Cursor& cursor,
   });
 }
 
-RemovalPlan PlanRemoval(const AdminContext& context, std::optional<int16_t> client_id) {
-  const int16_t id = context.Client(client_id);
-  return {id, RequireClient(context.record(), id).cursor,
-          id == coordinator::kCanalClientId || context.record().consumers.size() == 1};
+RemovalPlan PlanRemoval(const AdminContext& context, int16_t client_id) {
+  return {client_id, RequireClient(context.record(), client_id).cursor,
+          client_id == coordinator::kCanalClientId || context.record().consumers.size() == 1};
 }
 
 void Apply(AdminContext& context, const RemovalPlan& plan) {
@@ -169,13 +167,12 @@ void Apply(AdminContext& context, const RemovalPlan& plan) {
   });
 }
 
-AdmissionPlan PlanAdmission(const AdminContext& context) {
-  const DestinationRecord& record = context.record();
-  return {record.incomplete || !record.IsWorthStoring(), record.consumers.size()};
+bool NeedsAdmission(const AdminContext& context) {
+  return context.record().incomplete || !context.record().IsWorthStoring();
 }
 
-void Apply(AdminContext& context, const AdmissionPlan& plan) {
-  if (plan.is_needed) context.Edit([](DestinationRecord& record) { record.incomplete = false; });
+void Admit(AdminContext& context) {
+  context.Edit([](DestinationRecord& record) { record.incomplete = false; });
 }
 
 GtidSet ParseWaiver(const std::string& gtids) {

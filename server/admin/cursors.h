@@ -5,21 +5,16 @@
 #include "server/admin/admin_context.h"
 #include "server/binlog/masks.h"
 
-// These operations show and change consumers' cursors. Each change has a plan, which moves no
-// cursor and so serves as a dry run. Show the plan, get the operator's consent if it may skip
-// changes, and Apply it with the same context. Apply throws kRefused if another operator has
-// changed the cursor meanwhile.
+// These operations show and change consumers' cursors. A move, a removal and a waiver each have a
+// plan, which moves no cursor and so serves as a dry run. Show the plan, get the operator's consent
+// if it may skip changes, and Apply it with the same context. Apply throws kRefused if another
+// operator has changed the cursor meanwhile.
 
 namespace millrace::admin {
 
 // The record, or the part of it that concerns one client. Throws kRefused for an unknown client.
 coordinator::DestinationRecord ListCursors(const AdminContext& context,
                                            std::optional<int16_t> client_id);
-
-struct MoveRequest {
-  std::optional<int16_t> client_id;
-  std::string position;  // "previous", or what AdminContext::Locate takes.
-};
 
 struct MovePlan {
   enum class Effect {
@@ -42,8 +37,9 @@ struct MovePlan {
   bool MaySkip() const;
 };
 
-// Throws kInvalid for a bad position, and kRefused if the source cannot serve from there.
-MovePlan PlanMove(AdminContext& context, const MoveRequest& request);
+// `position` is "previous", or what AdminContext::Locate takes. Throws kInvalid for a bad one, and
+// kRefused if the source cannot serve from there.
+MovePlan PlanMove(AdminContext& context, int16_t client_id, const std::string& position);
 // Returns the new position. It notes the tables whose definitions are not known there.
 Position Apply(AdminContext& context, const MovePlan& plan);
 
@@ -63,18 +59,13 @@ struct RemovalPlan {
 };
 
 // Throws kRefused for an unknown client.
-RemovalPlan PlanRemoval(const AdminContext& context, std::optional<int16_t> client_id);
+RemovalPlan PlanRemoval(const AdminContext& context, int16_t client_id);
 void Apply(AdminContext& context, const RemovalPlan& plan);
 
 // After cursors were lost, a consumer without one is refused, since it may not be new. Admission
 // lets it start afresh, which may skip changes.
-struct AdmissionPlan {
-  bool is_needed = false;
-  size_t known_consumers = 0;
-};
-
-AdmissionPlan PlanAdmission(const AdminContext& context);
-void Apply(AdminContext& context, const AdmissionPlan& plan);
+bool NeedsAdmission(const AdminContext& context);
+void Admit(AdminContext& context);
 
 // A waiver lets consumers go on without transactions that the source lacks or has purged.
 struct WaiverPlan {

@@ -12,18 +12,18 @@ DefinitionComparison CompareDefinition(AdminContext& context) {
           coordinator::DifferingKeys(record.current, files)};
 }
 
-DefinitionPlan PlanDefinition(AdminContext& context) {
+std::optional<DefinitionComparison> PlanDefinition(AdminContext& context) {
   context.definitions();  // On a single node, that error comes before any about the files.
   destination::RequireValid(context.files());
   try {
-    return {CompareDefinition(context)};
+    return CompareDefinition(context);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kCorrupt) throw;
-    return {};
+    return std::nullopt;
   }
 }
 
-uint32_t Apply(AdminContext& context, const DefinitionPlan& /*plan*/) {
+uint32_t SetDefinition(AdminContext& context) {
   return context.definitions().Set(destination::DefinitionOf(context.files())).revision;
 }
 

@@ -18,16 +18,10 @@ struct DefinitionComparison {
 // Throws kCorrupt if the stored definition is damaged.
 DefinitionComparison CompareDefinition(AdminContext& context);
 
-// A DefinitionPlan makes the files the current revision.
-struct DefinitionPlan {
-  std::optional<DefinitionComparison> comparison;  // Nothing if the stored definition is damaged.
-
-  bool MayChangeDelivery() const { return !comparison || !comparison->differing_keys.empty(); }
-};
-
-// Throws kInvalid if a server could not run the files.
-DefinitionPlan PlanDefinition(AdminContext& context);
-// Returns the revision's number.
-uint32_t Apply(AdminContext& context, const DefinitionPlan& plan);
+// The dry run of SetDefinition. Returns nothing if the stored definition is damaged, and throws
+// kInvalid if a server could not run the files.
+std::optional<DefinitionComparison> PlanDefinition(AdminContext& context);
+// Makes the files the current revision, and returns its number.
+uint32_t SetDefinition(AdminContext& context);
 
 }  // namespace millrace::admin

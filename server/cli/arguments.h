@@ -28,6 +28,9 @@ struct ConfArguments {
 struct DestinationArguments {
   ConfArguments conf;
   std::string destination;  // May be empty if there is only one.
+  // Only some commands have options for these two.
+  std::optional<int16_t> client_id;
+  bool confirmed = false;
 
   admin::AdminContext Open() const;  // Its notes are printed.
 };

@@ -1,30 +1,18 @@
+#include <array>
+
 #include "server/admin/check.h"
 #include "server/cli/arguments.h"
 
 namespace millrace::cli {
 namespace {
 
-const char* PrefixOf(admin::Finding::Kind kind) {
-  using enum admin::Finding::Kind;
-  switch (kind) {
-    case kServer:
-      return "server";
-    case kDestination:
-      return "\ndestination ";
-    case kSetting:
-      return "      ";
-    case kOk:
-      return "ok    ";
-    case kWarning:
-      return "warn  ";
-    default:
-      return "FAIL  ";
-  }
-}
+// In the order of admin::Finding::Kind.
+constexpr std::array kPrefixes = {"server", "\ndestination ", "      ",
+                                  "ok    ", "warn  ",         "FAIL  "};
 
 ExitCode Check(const ConfArguments& arguments) {
   const size_t failures = admin::Check(arguments.Load(), [](const admin::Finding& finding) {
-    fmt::print("{}{}\n", PrefixOf(finding.kind), finding.text);
+    fmt::print("{}{}\n", kPrefixes.at(static_cast<size_t>(finding.kind)), finding.text);
   });
   fmt::print("\n{} failed\n", failures);
   return failures == 0 ? kSuccess : kFailure;

@@ -83,16 +83,15 @@ void PrintOverview(const Json& overview) {
       note(Cell(standby.at("address")) + " could not take over: ", standby.at("unfit"));
     }
     for (const Json& consumer : destination.at("consumers")) {
+      const std::string id = Cell(consumer.at("clientId"));
       const std::string file = consumer.value("file", "");
-      consumers.push_back({name, Cell(consumer.at("clientId")), Cell(consumer.at("state")),
-                           Cell(consumer.at("lagSeconds")),
+      consumers.push_back({name, id, Cell(consumer.at("state")), Cell(consumer.at("lagSeconds")),
                            file.empty() ? "-" : file + ":" + Cell(consumer.at("offset")),
                            Cell(consumer.value("gtids", ""))});
       if (consumer.contains("snapshot"))
-        note("client " + Cell(consumer.at("clientId")) + ": snapshot ",
-             consumer.at("snapshot").at("text"));
+        note("client " + id + ": snapshot ", consumer.at("snapshot").at("text"));
       if (const std::string own = consumer.at("reason"); reason.find(own) == std::string::npos) {
-        note("client " + Cell(consumer.at("clientId")) + ": ", own);
+        note("client " + id + ": ", own);
       }
     }
   }

@@ -7,10 +7,8 @@ namespace millrace::cli {
 namespace {
 
 struct CursorArguments : DestinationArguments {
-  std::optional<int16_t> client_id;
   std::string position;
   std::string gtids;
-  bool confirmed = false;
 };
 
 constexpr std::string_view kIncompleteNote =
@@ -69,7 +67,8 @@ ExitCode ShowCursors(const CursorArguments& arguments) {
 
 ExitCode SetCursor(const CursorArguments& arguments) {
   admin::AdminContext context = arguments.Open();
-  const admin::MovePlan plan = admin::PlanMove(context, {arguments.client_id, arguments.position});
+  const admin::MovePlan plan =
+      admin::PlanMove(context, context.Client(arguments.client_id), arguments.position);
   Print("Client {} of {}", plan.client_id, context.settings().name);
   PrintMove(plan);
   if (plan.MaySkip() && !arguments.confirmed) {
@@ -83,7 +82,7 @@ ExitCode SetCursor(const CursorArguments& arguments) {
 
 ExitCode RemoveCursor(const CursorArguments& arguments) {
   admin::AdminContext context = arguments.Open();
-  const admin::RemovalPlan plan = admin::PlanRemoval(context, arguments.client_id);
+  const admin::RemovalPlan plan = admin::PlanRemoval(context, context.Client(arguments.client_id));
   Print("Client {} of {}", plan.client_id, context.settings().name);
   if (plan.cursor) PrintCursor(*plan.cursor);
   PrintLine("If it subscribes again, it skips all from there to the present.");
@@ -95,17 +94,16 @@ ExitCode RemoveCursor(const CursorArguments& arguments) {
 
 ExitCode AdmitConsumers(const CursorArguments& arguments) {
   admin::AdminContext context = arguments.Open();
-  const admin::AdmissionPlan plan = admin::PlanAdmission(context);
-  if (!plan.is_needed) {
+  if (!admin::NeedsAdmission(context)) {
     PrintLine("Consumers without a cursor are admitted already.");
     return kSuccess;
   }
   Print(
       "{} has the cursors of {}. Any other consumer will start as a new one, and skip what it has "
       "not had.",
-      context.settings().name, Counted(plan.known_consumers, "consumer"));
+      context.settings().name, Counted(context.record().consumers.size(), "consumer"));
   if (!arguments.confirmed) return AskForConfirmation();
-  admin::Apply(context, plan);
+  admin::Admit(context);
   PrintLine("Consumers without a cursor are admitted.");
   return kSuccess;
 }

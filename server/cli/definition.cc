@@ -5,10 +5,6 @@
 namespace millrace::cli {
 namespace {
 
-struct DefinitionArguments : DestinationArguments {
-  bool confirmed = false;
-};
-
 void PrintDifferences(const admin::DefinitionComparison& comparison) {
   for (const std::string& key : comparison.differing_keys) {
     const auto shown = [&key](const coordinator::Definition& definition) {
@@ -33,16 +29,17 @@ ExitCode ShowDefinition(const DestinationArguments& arguments) {
   return kSuccess;
 }
 
-ExitCode SetDefinition(const DefinitionArguments& arguments) {
+ExitCode SetDefinition(const DestinationArguments& arguments) {
   admin::AdminContext context = arguments.Open();
-  const admin::DefinitionPlan plan = admin::PlanDefinition(context);
-  if (plan.comparison) {
-    PrintDifferences(*plan.comparison);
+  const std::optional<admin::DefinitionComparison> comparison = admin::PlanDefinition(context);
+  if (comparison) {
+    PrintDifferences(*comparison);
   } else {
     PrintLine("The stored definition is damaged, and what it held is not known.");
   }
-  if (plan.MayChangeDelivery() && !arguments.confirmed) return AskForConfirmation();
-  Print("These files are revision {}, by which the cluster goes.", admin::Apply(context, plan));
+  const bool is_same = comparison && comparison->differing_keys.empty();
+  if (!is_same && !arguments.confirmed) return AskForConfirmation();
+  Print("These files are revision {}, by which the cluster goes.", admin::SetDefinition(context));
   return kSuccess;
 }
 

@@ -43,17 +43,15 @@ Printer::Printer(const PrintArguments& arguments) : options_({.tables = argument
                                                                     : arguments.time_zone);
   options_.statements_as_text = arguments.statements;
   options_.spool_folder = std::filesystem::temp_directory_path();
-  const auto output = [this](std::string_view line) { AddLine(line); };
+  const auto output = [this](std::string_view line) {
+    pending_.append(line) += '\n';
+    if (pending_.size() >= kFlushSize) Flush();
+  };
   if (arguments.json) {
     sink_ = std::make_unique<format::FlatEncoder>(output, format::NowInMilliseconds);
   } else {
     sink_ = std::make_unique<format::TextEncoder>(output, options_.zone);
   }
-}
-
-void Printer::AddLine(std::string_view line) {
-  pending_.append(line) += '\n';
-  if (pending_.size() >= kFlushSize) Flush();
 }
 
 void Printer::Flush() {

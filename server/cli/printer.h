@@ -44,8 +44,6 @@ class Printer {
   void Flush();
 
  private:
-  void AddLine(std::string_view line);
-
   binlog::DecodeOptions options_;
   std::unique_ptr<binlog::ChangeSink> sink_;
   std::string pending_;

@@ -13,8 +13,6 @@ struct SchemaArguments : DestinationArguments {
   std::string table;  // schema.table
   std::string position;
   std::filesystem::path file;
-  std::optional<int16_t> client_id;
-  bool confirmed = false;
 };
 
 ExitCode ShowSchema(const SchemaArguments& arguments) {

@@ -11,18 +11,18 @@ namespace {
 
 struct SnapshotArguments : DestinationArguments, admin::SnapshotOptions {
   std::vector<std::string> words;  // A destination and an action, in any order.
-  std::optional<int16_t> client_id;
 };
 
 constexpr std::array<std::string_view, 4> kSnapshotActions = {"status", "pause", "resume",
                                                               "cancel"};
 
-void ShowSnapshots(const admin::AdminContext& context, std::optional<int16_t> client_id) {
+ExitCode ShowSnapshots(const admin::AdminContext& context, std::optional<int16_t> client_id) {
   const auto snapshots = admin::ListSnapshots(context, client_id);
   if (snapshots.empty()) PrintLine("There is no consumer yet.");
   for (const auto& [id, summary] : snapshots) {
     Print("client {}: {}", id, summary ? summary->ToString() : "no snapshot");
   }
+  return kSuccess;
 }
 
 ExitCode Snapshot(const SnapshotArguments& arguments) {
@@ -39,10 +39,7 @@ ExitCode Snapshot(const SnapshotArguments& arguments) {
   DestinationArguments target{arguments.conf, arguments.destination};
   if (words.size() > (has_action ? 1 : 0)) target.destination = words[0];
   admin::AdminContext context = target.Open();
-  if (action == "status") {
-    ShowSnapshots(context, arguments.client_id);
-    return kSuccess;
-  }
+  if (action == "status") return ShowSnapshots(context, arguments.client_id);
   const int16_t client_id = context.Client(arguments.client_id);
   if (action.empty()) {
     const admin::SnapshotSize size = admin::StartSnapshot(context, client_id, arguments);

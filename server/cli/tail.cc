@@ -46,12 +46,6 @@ class TailObserver : public stream::BinlogReader::Observer {
   bool is_failing_ = false;
 };
 
-config::MysqlSettings SourceOf(const TailArguments& arguments) {
-  config::MysqlSettings source = arguments.source.Load();
-  source.statements_as_text = arguments.print.statements;
-  return source;
-}
-
 Cursor PresentOf(const stream::ReaderSettings& settings, const history::SchemaHistory& schemas) {
   source::Source source(settings.source, {});
   return history::StartAtPresent(source, schemas);
@@ -62,7 +56,8 @@ ExitCode Tail(const TailArguments& arguments) {
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int) { std::_Exit(kSuccess); });
 
   Printer printer(arguments.print);
-  const stream::ReaderSettings settings{SourceOf(arguments), printer.options()};
+  stream::ReaderSettings settings{arguments.source.Load(), printer.options()};
+  settings.source.statements_as_text = arguments.print.statements;
   const history::SchemaHistory schemas({.file = ":memory:"}, "tail");
   TailObserver observer(printer);
   stream::BinlogReader reader(settings, PresentOf(settings, schemas), schemas, printer.sink(),

@@ -21,7 +21,6 @@ struct VerifyArguments {
   bool json = false;
   bool repairs = false;
   DestinationArguments stream;
-  std::optional<int16_t> client_id;
 };
 
 // ProgressBar draws on standard error, if that is a terminal.
@@ -87,7 +86,8 @@ ExitCode Verify(const VerifyArguments& arguments) {
   if (!arguments.repairs) return CompareAndPrint(arguments).passes() ? kSuccess : kFailure;
   // The repairer comes first, so that a wrong consumer is reported before the long comparison.
   admin::AdminContext context = arguments.stream.Open();
-  admin::Repairer repairer(context, arguments.client_id, std::chrono::seconds(arguments.wait),
+  admin::Repairer repairer(context, arguments.stream.client_id,
+                           std::chrono::seconds(arguments.wait),
                            [&arguments] { return arguments.stream.Open().record(); });
   const verify::Report report = CompareAndPrint(arguments);
   for (const verify::TableReport& table : report.tables) RepairTable(repairer, table);
@@ -120,7 +120,7 @@ void AddVerify(CLI::App& app) {
                                         "Send the differing keys through the stream again");
   repair->needs(AddConf(verify, arguments.stream.conf)->required(false)->needs(repair));
   AddDestination(verify, arguments.stream.destination)->needs(repair);
-  AddClientId(verify, arguments.client_id)->needs(repair);
+  AddClientId(verify, arguments.stream.client_id)->needs(repair);
   verify.footer(
       "Example:\n  millrace verify --source mysql://canal@db:3306 --target mysql://copy@db2:3306 "
       "--tables 'shop\\..*'");

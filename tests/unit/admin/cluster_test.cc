@@ -41,7 +41,8 @@ class Cluster : public AdminTest {
 
   uint32_t SetFilter(const std::string& tables) {
     AdminContext context = WithFilter(tables);
-    return Apply(context, PlanDefinition(context));
+    PlanDefinition(context);
+    return SetDefinition(context);
   }
 
   millrace::testing::FakeEnsemble ensemble_;
@@ -88,14 +89,13 @@ TEST_F(Cluster, ASwitchoverGivesUpIfNobodyTakesOver) {
 TEST_F(Cluster, APlannedDefinitionNamesTheKeysAndIsStoredOnlyWhenApplied) {
   EXPECT_EQ(SetFilter("a\\..*"), 1);
   AdminContext context = WithFilter("b\\..*");
-  const DefinitionPlan plan = PlanDefinition(context);
-  EXPECT_TRUE(plan.MayChangeDelivery());
-  EXPECT_THAT(plan.comparison->differing_keys, ElementsAre("canal.instance.filter.regex"));
+  EXPECT_THAT(PlanDefinition(context).value().differing_keys,
+              ElementsAre("canal.instance.filter.regex"));
   EXPECT_EQ(CompareDefinition(context).revision, 1);
 
-  EXPECT_EQ(Apply(context, plan), 2);
-  EXPECT_FALSE(PlanDefinition(context).MayChangeDelivery());
-  EXPECT_EQ(Apply(context, plan), 2);
+  EXPECT_EQ(SetDefinition(context), 2);
+  EXPECT_THAT(PlanDefinition(context).value().differing_keys, IsEmpty());
+  EXPECT_EQ(SetDefinition(context), 2);
 }
 
 TEST_F(Cluster, OperationsGoByTheClustersDefinitionOnlyIfTheFilesAreAnOlderOne) {
@@ -110,9 +110,8 @@ TEST_F(Cluster, ADamagedDefinitionCannotBeShownButCanBeReplaced) {
   ensemble_.Put(paths_.definition(), "{");
   AdminContext context = WithFilter("a\\..*");
   EXPECT_THAT([&] { CompareDefinition(context); }, Fails(ErrorKind::kCorrupt, ""));
-  const DefinitionPlan plan = PlanDefinition(context);
-  EXPECT_TRUE(plan.MayChangeDelivery());
-  Apply(context, plan);
+  EXPECT_FALSE(PlanDefinition(context));
+  SetDefinition(context);
   EXPECT_THAT(CompareDefinition(context).differing_keys, IsEmpty());
 }
 

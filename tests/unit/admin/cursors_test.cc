@@ -98,9 +98,7 @@ TEST_F(Cursors, AnyMoveOfADamagedCursorMaySkip) {
 TEST_F(Cursors, ABadPositionIsRejectedBeforeTheSourceIsAsked) {
   Subscribe(1, CursorAt(At(200)));
   AdminContext context = Open();
-  const auto move_to = [&](const char* text) {
-    return [&, text] { PlanMove(context, {1, text}); };
-  };
+  const auto move_to = [&](const char* text) { return [&, text] { PlanMove(context, 1, text); }; };
   EXPECT_THAT(move_to("previous"), Fails(ErrorKind::kInvalid, "was never set or removed"));
   EXPECT_THAT(move_to("2025-01-31"), Fails(ErrorKind::kInvalid, "a day needs a time too"));
   EXPECT_THAT(move_to(" "), Fails(ErrorKind::kInvalid, "the position is empty"));
@@ -193,16 +191,14 @@ TEST_F(Cursors, RemovingAConsumerThatWouldComeBackToTheStartRenewsTheStart) {
 }
 
 TEST_F(Cursors, AdmissionIsNeededOnlyWhereCursorsMayHaveBeenLost) {
-  EXPECT_TRUE(PlanAdmission(Open()).is_needed);
+  EXPECT_TRUE(NeedsAdmission(Open()));
   Subscribe(1, CursorAt(At(100)));
-  EXPECT_FALSE(PlanAdmission(Open()).is_needed);
+  EXPECT_FALSE(NeedsAdmission(Open()));
 
   stored_.incomplete = true;
   AdminContext context = Open();
-  const AdmissionPlan plan = PlanAdmission(context);
-  EXPECT_EQ(plan.known_consumers, 1);
-  EXPECT_TRUE(stored_.incomplete);
-  Apply(context, plan);
+  EXPECT_TRUE(NeedsAdmission(context));
+  Admit(context);
   EXPECT_FALSE(stored_.incomplete);
 }
 
