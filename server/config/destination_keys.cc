@@ -61,11 +61,10 @@ net::Reloadable<std::string> ReadPassword(ValueReader& reader, const fs::path& f
 }
 
 // The items of a list, each in the spelling that `choices` has.
-std::vector<std::string> ToChoices(const Value& value,
-                                   std::initializer_list<std::string_view> choices) {
+std::vector<std::string> ToChoices(const Value& value, const std::vector<std::string>& choices) {
   std::vector<std::string> items;
   for (const std::string_view item : SplitList(value.text, ',')) {
-    items.emplace_back(choices.begin()[ToChoice(value, item, choices)]);
+    items.push_back(choices[ToChoice(value, item, choices)]);
   }
   return items;
 }

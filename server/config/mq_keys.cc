@@ -1,14 +1,12 @@
 #include <array>
 
+#include "base/text.h"
 #include "server/config/key_readers.h"
 #include "server/config/locations.h"
 #include "server/config/reloading.h"
 
 namespace millrace::config {
 namespace {
-
-// The prefix of each broker's own keys, by ServerMode.
-constexpr std::array<std::string_view, 4> kFamilies = {"", "kafka.", "rabbitmq.", "pulsarmq."};
 
 // The names after "canal.mq." that Canal had before 1.1.5. They still win over the new ones.
 constexpr auto kOldNames = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -30,7 +28,7 @@ BrokerKeys ReadBrokerKeys(ValueReader& reader, ServerMode mode,
   const auto take = [&](std::string_view name, std::string_view as) {
     if (!reader.Peek(name).text.empty()) keys.values[std::string(as)] = reader.Read(name);
   };
-  const std::string_view family = kFamilies.at(static_cast<size_t>(mode));
+  const std::string family = ToLower(NameOf(mode)) + ".";
   for (const std::string& name : reader.KeysStartingWith(family)) take(name, name);
   for (const auto& [old, name] : kOldNames) {
     if (name.starts_with(family)) take("canal.mq." + std::string(old), name);

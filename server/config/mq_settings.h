@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "base/enum_names.h"
 #include "net/reloadable.h"
 #include "server/config/value.h"
 
@@ -12,6 +13,10 @@ namespace millrace::config {
 // These plain structs hold a destination's settings for publishing to a broker.
 
 enum class ServerMode { kTcp, kKafka, kRabbitMq, kPulsar };
+// The values of canal.serverMode. In lower case, a broker's name is also the prefix of its keys.
+inline std::vector<std::string> NamesOf(ServerMode /*unused*/) {
+  return {"tcp", "kafka", "rabbitMQ", "pulsarMQ"};
+}
 
 struct RoutingSettings {
   Value topic;

@@ -123,8 +123,8 @@ ServerSettings ReadServerSettings(ValueReader& reader, const std::filesystem::pa
       EqualsIgnoringCase(mode.text, "rocketMQ")) {
     mode.Refuse("Millrace cannot publish to RocketMQ; choose another mode, or keep Canal for it");
   }
-  ServerSettings settings{static_cast<ServerMode>(
-      reader.Choice("canal.serverMode", {"tcp", "kafka", "rabbitMQ", "pulsarMQ"}))};
+  ServerSettings settings{
+      static_cast<ServerMode>(reader.Choice("canal.serverMode", NamesOf(ServerMode())))};
   RefuseWhatIsNotSupported(reader, settings.mode);
   settings.bind_address = WithoutBrackets(reader.Read("canal.ip").text);
   settings.port = static_cast<uint16_t>(reader.Number("canal.port", 0, UINT16_MAX));

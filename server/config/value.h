@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,7 +41,6 @@ struct Value {
 bool ToFlag(const Value& value, bool otherwise);
 int64_t ToNumber(const Value& value, int64_t least, int64_t most);
 // The index of `item` among `choices`, in any case.
-size_t ToChoice(const Value& value, std::string_view item,
-                std::initializer_list<std::string_view> choices);
+size_t ToChoice(const Value& value, std::string_view item, const std::vector<std::string>& choices);
 
 }  // namespace millrace::config

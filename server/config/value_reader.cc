@@ -228,7 +228,7 @@ int64_t ValueReader::Number(std::string_view key, int64_t least, int64_t most) {
   return ToNumber(ReadOrDefault(key), least, most);
 }
 
-size_t ValueReader::Choice(std::string_view key, std::initializer_list<std::string_view> choices) {
+size_t ValueReader::Choice(std::string_view key, const std::vector<std::string>& choices) {
   const Value value = ReadOrDefault(key);
   return ToChoice(value, value.text, choices);
 }
@@ -257,13 +257,10 @@ int64_t ToNumber(const Value& value, int64_t least, int64_t most) {
 }
 
 size_t ToChoice(const Value& value, std::string_view item,
-                std::initializer_list<std::string_view> choices) {
-  const auto* found = std::ranges::find_if(
+                const std::vector<std::string>& choices) {
+  const auto found = std::ranges::find_if(
       choices, [&](std::string_view choice) { return EqualsIgnoringCase(choice, item); });
-  if (found == choices.end()) {
-    value.Refuse("it must be one of " +
-                 Join(std::vector<std::string>(choices.begin(), choices.end()), ", "));
-  }
+  if (found == choices.end()) value.Refuse("it must be one of " + Join(choices, ", "));
   return found - choices.begin();
 }
 

@@ -34,7 +34,7 @@ class ValueReader {
   Value ReadOrDefault(std::string_view key);
   bool Flag(std::string_view key);
   int64_t Number(std::string_view key, int64_t least, int64_t most);
-  size_t Choice(std::string_view key, std::initializer_list<std::string_view> choices);
+  size_t Choice(std::string_view key, const std::vector<std::string>& choices);
 
   void Warn(const Value& value, std::string_view remark);
   // Appends the values and warnings that `other` has recorded.

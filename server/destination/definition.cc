@@ -15,7 +15,6 @@ using Values = std::map<std::string, std::string>;
 constexpr const char* kDigestKey = "millrace.instance.mask.digest";  // Stands for the secret.
 constexpr const char* kSnapshotKey = "millrace.instance.snapshot";
 constexpr const char* kStoredOrigin = "the cluster's definition";
-constexpr std::array kModeNames = {"tcp", "kafka", "rabbitMQ", "pulsarMQ"};  // By ServerMode.
 // Those of a broker's own keys that decide where records go.
 constexpr std::array kBrokerKeys = {"rabbitmq.virtual.host", "rabbitmq.exchange", "rabbitmq.queue",
                                     "rabbitmq.routingKey", "pulsarmq.topicTenantPrefix"};
@@ -59,14 +58,8 @@ void ForEachMember(Settings& settings, const Visit& visit) {
   visit("canal.mq.dynamicTopicPartitionNum as typed", mq.routing.partition_counts_as_typed);
 }
 
-template <typename Member>
-std::string TextOf(const Member& member) {
-  if constexpr (std::same_as<Member, config::Value>) {
-    return member.text;
-  } else {
-    return fmt::format("{}", member);
-  }
-}
+std::string TextOf(const config::Value& member) { return member.text; }
+std::string TextOf(const auto& member) { return fmt::format("{}", member); }
 
 template <typename Member>
 void Assign(Member& member, const std::string& key, const std::string& text) {
@@ -87,7 +80,7 @@ Values DefaultsFor(const config::DestinationSettings& settings) {
   config::DestinationSettings defaults;
   if (settings.mq) defaults.mq = config::MqSettings{};
   Values values = DefiningValues(defaults);
-  values[coordinator::kModeKey] = kModeNames.front();
+  values[coordinator::kModeKey] = NameOf(config::ServerMode::kTcp);
   return values;
 }
 
@@ -96,7 +89,7 @@ Values DefaultsFor(const config::DestinationSettings& settings) {
 Values DefiningValues(const config::DestinationSettings& settings) {
   const config::ServerMode mode = settings.mq ? settings.mq->mode : config::ServerMode::kTcp;
   const std::string& secret = settings.filter.mask_secret;
-  Values values = {{coordinator::kModeKey, kModeNames.at(static_cast<size_t>(mode))},
+  Values values = {{coordinator::kModeKey, NameOf(mode)},
                    {kDigestKey, secret.empty() ? "" : ToHex(HmacSha256(secret, kDigestKey))},
                    {kSnapshotKey, settings.initial_snapshot ? "initial" : "never"}};
   ForEachMember(settings,

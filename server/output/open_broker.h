@@ -11,8 +11,17 @@ std::shared_ptr<const Broker> OpenPulsar(const config::BrokerKeys& keys);
 
 inline std::shared_ptr<const Broker> Open(const config::MqSettings& settings) {
   using enum config::ServerMode;
-  if (settings.mode == kKafka) return OpenKafka(settings.keys);
-  return settings.mode == kRabbitMq ? OpenRabbitMq(settings.keys) : OpenPulsar(settings.keys);
+  switch (settings.mode) {
+    case kKafka:
+      return OpenKafka(settings.keys);
+    case kRabbitMq:
+      return OpenRabbitMq(settings.keys);
+    case kPulsar:
+      return OpenPulsar(settings.keys);
+    case kTcp:
+      break;
+  }
+  Fail(ErrorKind::kInvalid, "the mode {} has no broker", NameOf(settings.mode));
 }
 
 }  // namespace millrace::output
