@@ -13,7 +13,7 @@
 
 namespace millrace::output {
 
-// A kind of broker implements the two interfaces in this header, Broker and Producer.
+// A kind of broker implements Producer, and describes itself with a Broker.
 
 struct Header {
   std::string name;
@@ -61,25 +61,18 @@ class Producer {
   virtual uint64_t received() const { return 0; }
 };
 
-// Broker holds the checked settings of one kind of broker, and makes its producers. It is immutable
-// and shared, so any thread may call it. Connect throws if it cannot connect or log in.
-class Broker {
- public:
-  struct Limit {
-    size_t body_bytes;
-    std::string name;  // Of the setting.
-  };
-
-  virtual ~Broker() = default;
-
-  // Logs in, so that it also serves as a check. `context` outlives the producer.
-  virtual std::unique_ptr<Producer> Connect(const ProducerContext& context) const = 0;
-  virtual Limit limit() const = 0;
-  virtual bool has_partitions() const { return true; }
+// Broker describes one configured broker, and makes its producers. It is immutable and shared, so
+// any thread may call it.
+struct Broker {
+  // Logs in, so that it also serves as a check, and throws if it cannot. It holds the checked
+  // settings, so the Broker must outlive the producer, as must `context`.
+  std::function<std::unique_ptr<Producer>(const ProducerContext& context)> connect;
+  format::SizeLimits limits;  // As configured.
+  bool has_partitions = true;
 };
 
 // Reads millrace.mq.message.limit, for a broker that has no such key of its own.
-inline Broker::Limit ConfiguredLimit(const config::BrokerKeys& keys, size_t otherwise) {
+inline format::SizeLimits ConfiguredLimit(const config::BrokerKeys& keys, size_t otherwise) {
   const config::Value limit = keys["millrace.mq.message.limit"];
   return {limit.text.empty() ? otherwise : static_cast<size_t>(ToNumber(limit, 1024, 1 << 30)),
           limit.key};

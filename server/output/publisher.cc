@@ -30,10 +30,10 @@ Publisher::Publisher(const config::DestinationSettings& settings,
                      std::shared_ptr<const Broker> broker, int32_t term)
     : settings_(settings),
       broker_(std::move(broker)),
-      router_(std::make_shared<Router>(settings.mq->routing, broker_->has_partitions())),
+      router_(std::make_shared<Router>(settings.mq->routing, broker_->has_partitions)),
       term_(term),
       headers_{{"millrace.term", std::to_string(term)}, {"millrace.snapshot", "true"}},
-      limits_(broker_->limit().body_bytes, broker_->limit().name) {}
+      limits_(broker_->limits) {}
 
 void Publisher::Start(Host& host) {
   host_ = &host;
@@ -114,7 +114,7 @@ void Publisher::Publish(const ProducerContext& context) {
   open_.clear();
   sent_ = confirmed_ = 0;
   progress_at_ = Clock::now();
-  const std::unique_ptr<Producer> producer = broker_->Connect(context);
+  const std::unique_ptr<Producer> producer = broker_->connect(context);
   const Clock::time_point connected_at = Clock::now();
   for (bool is_first = true;; is_first = false) {
     const bool has_room = HasRoom();
@@ -251,13 +251,13 @@ void Publisher::SetTrouble(std::string_view problem) {
 
 void Probe(const Broker& broker, const std::stop_token& stop) {
   const auto deadline = std::chrono::steady_clock::now() + kPatience;
-  const ProducerContext context{.stop = stop, .on_wait = [&](std::string_view problem) {
-                                  if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
-                                  if (std::chrono::steady_clock::now() > deadline)
-                                    Fail(ErrorKind::kUnavailable, "{}",
-                                         problem.empty() ? "it does not answer" : problem);
-                                }};
-  broker.Connect(context);
+  const auto on_wait = [&](std::string_view problem) {
+    if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+    if (std::chrono::steady_clock::now() > deadline)
+      Fail(ErrorKind::kUnavailable, "{}", problem.empty() ? "it does not answer" : problem);
+  };
+  const ProducerContext context{.stop = stop, .on_wait = on_wait};
+  broker.connect(context);
 }
 
 }  // namespace millrace::output

@@ -22,17 +22,6 @@ std::string_view RequireTrimmed(std::string_view part) {
        part);
 }
 
-template <typename Add>
-void ForEachRule(const config::Value& list, const Add& add) {
-  list.As([&](std::string_view rest) {
-    while (!rest.empty()) {
-      const std::string_view rule = rest.substr(0, rest.find_first_of(",;"));
-      rest.remove_prefix(std::min(rest.size(), rule.size() + 1));
-      if (!Trim(rule).empty()) add(rule);
-    }
-  });
-}
-
 bool HasSingleBackslash(const config::RoutingSettings& settings) {
   return !settings.dynamic_topic_as_typed.empty() || !settings.partition_hash_as_typed.empty() ||
          !settings.partition_counts_as_typed.empty();
@@ -60,59 +49,59 @@ bool Router::Rule::Matches(std::string_view name) const {
                : filter::FoldCase(name) == literal;
 }
 
-std::vector<Router::Rule> Router::ParseTopics(const config::Value& list) {
-  std::vector<Rule> rules;
-  ForEachRule(list, [&rules](std::string_view rule) {
-    if (const size_t colon = rule.find(':'); colon != kNone) {
-      rules.emplace_back(Trim(rule.substr(colon + 1)), Trim(rule.substr(0, colon)));
-    } else {
-      rules.emplace_back(RequireTrimmed(rule), "");
+Router::Rule Router::ParseTopic(std::string_view rule) {
+  const size_t colon = rule.find(':');
+  if (colon == kNone) return Rule(RequireTrimmed(rule), "");
+  return Rule(Trim(rule.substr(colon + 1)), Trim(rule.substr(0, colon)));
+}
+
+Router::Rule Router::ParseCount(std::string_view rule) {
+  const size_t colon = rule.rfind(':');
+  if (colon == kNone || ParseInteger<int32_t>(rule.substr(colon + 1)).value_or(0) < 1)
+    Fail(ErrorKind::kInvalid, "'{}' is not a pattern, a colon and a count", rule);
+  return Rule(RequireTrimmed(rule.substr(0, colon)), rule.substr(colon + 1));
+}
+
+Router::Rule Router::ParseHash(std::string_view rule) {
+  const size_t colon = rule.rfind(':');
+  const std::string_view columns = colon == kNone ? "" : rule.substr(colon + 1);
+  if (columns.find("^ ") != kNone || columns.find(" ^") != kNone) RequireTrimmed(" ^ ");
+  return Rule(RequireTrimmed(rule.substr(0, colon)), filter::FoldCase(RequireTrimmed(columns)));
+}
+
+std::vector<Router::Rule> Router::ParseList(const config::Value& list,
+                                            Rule (*parse)(std::string_view)) {
+  return list.As([parse](std::string_view rest) {
+    std::vector<Rule> rules;
+    while (!rest.empty()) {
+      const std::string_view rule = rest.substr(0, rest.find_first_of(",;"));
+      rest.remove_prefix(std::min(rest.size(), rule.size() + 1));
+      if (!Trim(rule).empty()) rules.push_back(parse(rule));
     }
+    return rules;
   });
-  return rules;
-}
-
-std::vector<Router::Rule> Router::ParseCounts(const config::Value& list) {
-  std::vector<Rule> rules;
-  ForEachRule(list, [&rules](std::string_view rule) {
-    const size_t colon = rule.rfind(':');
-    if (colon == kNone || ParseInteger<int32_t>(rule.substr(colon + 1)).value_or(0) < 1)
-      Fail(ErrorKind::kInvalid, "'{}' is not a pattern, a colon and a count", rule);
-    rules.emplace_back(RequireTrimmed(rule.substr(0, colon)), rule.substr(colon + 1));
-  });
-  return rules;
-}
-
-std::vector<Router::Rule> Router::ParseHashes(const config::Value& list) {
-  std::vector<Rule> rules;
-  ForEachRule(list, [&rules](std::string_view rule) {
-    const size_t colon = rule.rfind(':');
-    const std::string_view columns = colon == kNone ? "" : rule.substr(colon + 1);
-    if (columns.find("^ ") != kNone || columns.find(" ^") != kNone) RequireTrimmed(" ^ ");
-    rules.emplace_back(RequireTrimmed(rule.substr(0, colon)),
-                       filter::FoldCase(RequireTrimmed(columns)));
-  });
-  return rules;
 }
 
 Router::Router(const config::RoutingSettings& settings, bool has_partitions)
     : settings_(settings),
       has_partitions_(has_partitions),
-      rules_{ParseTopics(settings.dynamic_topic), ParseCounts(settings.partition_counts),
-             ParseHashes(settings.partition_hash)} {
+      rules_{ParseList(settings.dynamic_topic, ParseTopic),
+             ParseList(settings.partition_counts, ParseCount),
+             ParseList(settings.partition_hash, ParseHash)} {
   if (!HasSingleBackslash(settings)) return;
   const auto parse_typed = [](const auto& parse, config::Value list, const std::string& typed) {
-    if (typed.empty()) return parse(list);
+    if (typed.empty()) return ParseList(list, parse);
     list.text = typed;
-    std::vector<Rule> rules = filter::CompileAsTyped(list.key, [&] { return parse(list); });
+    std::vector<Rule> rules =
+        filter::CompileAsTyped(list.key, [&] { return ParseList(list, parse); });
     // A topic or a column is no pattern, so "\$pk\$" has only one meaning.
     for (Rule& rule : rules) std::erase(rule.outcome, '\\');
     return rules;
   };
   as_typed_ = {
-      parse_typed(ParseTopics, settings.dynamic_topic, settings.dynamic_topic_as_typed),
-      parse_typed(ParseCounts, settings.partition_counts, settings.partition_counts_as_typed),
-      parse_typed(ParseHashes, settings.partition_hash, settings.partition_hash_as_typed)};
+      parse_typed(ParseTopic, settings.dynamic_topic, settings.dynamic_topic_as_typed),
+      parse_typed(ParseCount, settings.partition_counts, settings.partition_counts_as_typed),
+      parse_typed(ParseHash, settings.partition_hash, settings.partition_hash_as_typed)};
 }
 
 std::string Router::TopicOf(const Rules& rules, const std::string& database,

@@ -39,9 +39,10 @@ class Router {
     std::vector<Rule> hashes;
   };
 
-  static std::vector<Rule> ParseTopics(const config::Value& list);
-  static std::vector<Rule> ParseCounts(const config::Value& list);
-  static std::vector<Rule> ParseHashes(const config::Value& list);
+  static Rule ParseTopic(std::string_view rule);
+  static Rule ParseCount(std::string_view rule);
+  static Rule ParseHash(std::string_view rule);
+  static std::vector<Rule> ParseList(const config::Value& list, Rule (*parse)(std::string_view));
   std::string TopicOf(const Rules& rules, const std::string& database,
                       const std::string& table) const;
   format::Route RouteBy(const Rules& rules, const std::string& database,

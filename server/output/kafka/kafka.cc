@@ -396,25 +396,13 @@ class KafkaProducer : public Producer {
   std::map<std::string, Topic, std::less<>> topics_;
 };
 
-class Kafka : public Broker {
- public:
-  explicit Kafka(const config::BrokerKeys& keys) : settings_(ReadSettings(keys)) {}
-
-  std::unique_ptr<Producer> Connect(const ProducerContext& context) const override {
-    return std::make_unique<KafkaProducer>(settings_, context);
-  }
-  Limit limit() const override {
-    return {settings_.request_bytes - kRecordOverhead, "kafka.max.request.size"};
-  }
-
- private:
-  const Settings settings_;
-};
-
 }  // namespace
 }  // namespace millrace::output::kafka
 
-std::shared_ptr<const millrace::output::Broker> millrace::output::OpenKafka(
-    const config::BrokerKeys& keys) {
-  return std::make_shared<kafka::Kafka>(keys);
+millrace::output::Broker millrace::output::OpenKafka(const config::BrokerKeys& keys) {
+  const kafka::Settings settings = kafka::ReadSettings(keys);
+  const auto connect = [settings](const ProducerContext& context) {
+    return std::make_unique<kafka::KafkaProducer>(settings, context);
+  };
+  return {connect, {settings.request_bytes - kafka::kRecordOverhead, "kafka.max.request.size"}};
 }

@@ -282,7 +282,7 @@ class PulsarProducer : public Producer {
   void Flush(Partition& partition) {
     if (partition.filling.records.empty()) return;
     partition.sent.push_back(std::exchange(partition.filling, {}));
-    const std::string frame = partition.batch.Seal({partition.id, name_, CodecFor(partition)});
+    const std::string frame = partition.batch.Seal(partition.id, name_, CodecFor(partition));
     partition.connection->Write(frame);
   }
 
@@ -305,28 +305,17 @@ class PulsarProducer : public Producer {
   std::optional<Command> answer_;
 };
 
-class Pulsar : public Broker {
- public:
-  explicit Pulsar(const config::BrokerKeys& keys) : settings_(keys) {}
-
-  std::unique_ptr<Producer> Connect(const ProducerContext& context) const override {
-    return std::make_unique<PulsarProducer>(
-        settings_, context,
-        "millrace-" + (context.fence_name.empty() ? own_name_ : context.fence_name));
-  }
-  Limit limit() const override { return settings_.limit; }
-
- private:
-  const Settings settings_;
-  // The producer's name when there is no fence. Reusing it keeps the records of a broken connection
-  // from landing after those of the next.
-  const std::string own_name_ = ToHex(RandomBytes(8));
-};
-
 }  // namespace
 }  // namespace millrace::output::pulsar
 
-std::shared_ptr<const millrace::output::Broker> millrace::output::OpenPulsar(
-    const config::BrokerKeys& keys) {
-  return std::make_shared<pulsar::Pulsar>(keys);
+millrace::output::Broker millrace::output::OpenPulsar(const config::BrokerKeys& keys) {
+  const pulsar::Settings settings(keys);
+  // The producer's name when there is no fence. Reusing it keeps the records of a broken connection
+  // from landing after those of the next.
+  const std::string own_name = ToHex(RandomBytes(8));
+  const auto connect = [settings, own_name](const ProducerContext& context) {
+    const std::string& name = context.fence_name.empty() ? own_name : context.fence_name;
+    return std::make_unique<pulsar::PulsarProducer>(settings, context, "millrace-" + name);
+  };
+  return {connect, settings.limits};
 }

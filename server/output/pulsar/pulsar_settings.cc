@@ -56,7 +56,7 @@ Settings::Settings(const config::BrokerKeys& keys)
       token(keys["pulsarmq.roleToken"].text),
       listener(keys["pulsarmq.listenerName"].text),
       admin_url(WithoutEndSlash(keys["pulsarmq.adminServerUrl"].text)),
-      limit(ConfiguredLimit(keys, kUsualLimit)) {
+      limits(ConfiguredLimit(keys, kUsualLimit)) {
   if (std::ranges::any_of(token, [](unsigned char letter) { return letter <= ' '; }))
     Fail(ErrorKind::kInvalid, "pulsarmq.roleToken holds a blank or a control character");
   if (!admin_url.empty() && !admin_url.starts_with("http://") && !admin_url.starts_with("https://"))

@@ -33,7 +33,7 @@ struct Settings {
   std::string prefix;  // Empty, or with a slash at its end.
   std::string admin_url;
   Codec codec = Codec::kNone;
-  Broker::Limit limit;
+  format::SizeLimits limits;
 };
 
 }  // namespace millrace::output::pulsar

@@ -106,28 +106,28 @@ void Batch::Add(const Record& record, uint64_t sequence) {
   if (count_++ == 0) first_sequence_ = sequence;
 }
 
-std::string Batch::Seal(const Sender& sender) {
+std::string Batch::Seal(uint64_t producer_id, std::string_view producer_name, Codec codec) {
   using namespace std::chrono;
   const uint64_t count = std::exchange(count_, 0);
   const uint64_t last_sequence = first_sequence_ + count - 1;
 
   enum : uint8_t { kName = 1, kFirst, kTime, kCodec = 8, kPlainSize, kCount = 11, kLast = 24 };
   Message metadata;
-  metadata.Text(kName, sender.name)
+  metadata.Text(kName, producer_name)
       .Number(kFirst, first_sequence_)
       .Number(kTime, duration_cast<milliseconds>(system_clock::now().time_since_epoch()).count())
-      .Number(kCodec, static_cast<uint64_t>(sender.codec))
+      .Number(kCodec, static_cast<uint64_t>(codec))
       .Number(kPlainSize, payload_.size())
       .Number(kCount, count)
       .Number(kLast, last_sequence);
   const std::string entry = BigEndian32(metadata.bytes().size()) + metadata.bytes() +
-                            Compress(sender.codec, std::exchange(payload_, {}));
+                            Compress(codec, std::exchange(payload_, {}));
   boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true> crc32c;
   crc32c.process_bytes(entry.data(), entry.size());
 
   enum : uint8_t { kSendProducer = 1, kSendFirst, kSendCount, kSendLast = 6 };
   Message send;
-  send.Number(kSendProducer, sender.id)
+  send.Number(kSendProducer, producer_id)
       .Number(kSendFirst, first_sequence_)
       .Number(kSendCount, count)
       .Number(kSendLast, last_sequence);

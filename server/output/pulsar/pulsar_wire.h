@@ -59,18 +59,12 @@ std::string Frame(Type type, const Message& command, std::string_view rest = {})
 // Batch gathers records of one partition that Pulsar stores as one entry.
 class Batch {
  public:
-  struct Sender {
-    uint64_t id;
-    std::string_view name;
-    Codec codec;
-  };
-
   // What a record and its properties add, at most.
   static size_t SizeOf(const Record& record);
 
   void Add(const Record& record, uint64_t sequence);
   // Returns the SEND frame, and empties the batch. Throws kUnavailable if compression fails.
-  std::string Seal(const Sender& sender);
+  std::string Seal(uint64_t producer_id, std::string_view producer_name, Codec codec);
 
   size_t size() const { return payload_.size(); }
 

@@ -152,26 +152,14 @@ class RabbitProducer : public Producer {
   std::string refusal_;
 };
 
-class Rabbit : public Broker {
- public:
-  explicit Rabbit(const config::BrokerKeys& keys)
-      : settings_(ReadSettings(keys)), limit_(ConfiguredLimit(keys, kUsualLimit)) {}
-
-  std::unique_ptr<Producer> Connect(const ProducerContext& context) const override {
-    return std::make_unique<RabbitProducer>(settings_, context);
-  }
-  Limit limit() const override { return limit_; }
-  bool has_partitions() const override { return false; }
-
- private:
-  const Settings settings_;
-  const Limit limit_;
-};
-
 }  // namespace
 }  // namespace millrace::output::rabbit
 
-std::shared_ptr<const millrace::output::Broker> millrace::output::OpenRabbitMq(
-    const config::BrokerKeys& keys) {
-  return std::make_shared<rabbit::Rabbit>(keys);
+millrace::output::Broker millrace::output::OpenRabbitMq(const config::BrokerKeys& keys) {
+  const auto connect = [settings = rabbit::ReadSettings(keys)](const ProducerContext& context) {
+    return std::make_unique<rabbit::RabbitProducer>(settings, context);
+  };
+  return {.connect = connect,
+          .limits = ConfiguredLimit(keys, rabbit::kUsualLimit),
+          .has_partitions = false};
 }

@@ -50,18 +50,18 @@ Channel::Channel(const Settings& settings, const ProducerContext& context)
   if (!decoder_) throw std::bad_alloc();
   Greet();
   LogIn();
-  Call(AMQP_CHANNEL_OPEN_METHOD, amqp_channel_open_t{}, AMQP_CHANNEL_OPEN_OK_METHOD);
+  Call(AMQP_CHANNEL_OPEN_METHOD, amqp_channel_open_t{});
   Declare();
-  Call(AMQP_CONFIRM_SELECT_METHOD, amqp_confirm_select_t{}, AMQP_CONFIRM_SELECT_OK_METHOD);
+  Call(AMQP_CONFIRM_SELECT_METHOD, amqp_confirm_select_t{});
 }
 
 // Unsent bytes are dropped, or they could land after the next connection's records.
 Channel::~Channel() { link_.Abandon(); }
 
 template <typename Method>
-void Channel::Call(amqp_method_number_t id, Method method, amqp_method_number_t answer) {
+void Channel::Call(amqp_method_number_t id, Method method) {
   QueueMethod(id == AMQP_CONNECTION_OPEN_METHOD ? kConnection : kChannel, id, &method);
-  Await(answer);
+  Await(id + 1);  // For each method that is called here, AMQP gives its "OK" the next number.
 }
 
 void Channel::Greet() try {
@@ -98,16 +98,14 @@ void Channel::LogIn() {
   QueueMethod(kConnection, AMQP_CONNECTION_TUNE_OK_METHOD, &tune);
   is_tuned_ = true;
   Call(AMQP_CONNECTION_OPEN_METHOD,
-       amqp_connection_open_t{.virtual_host = BytesOf(settings_.virtual_host)},
-       AMQP_CONNECTION_OPEN_OK_METHOD);
+       amqp_connection_open_t{.virtual_host = BytesOf(settings_.virtual_host)});
 }
 
 void Channel::Declare() {
   const amqp_bytes_t queue = BytesOf(settings_.queue);
   const amqp_bytes_t exchange = BytesOf(settings_.exchange);
   if (queue.len > 0) {
-    Call(AMQP_QUEUE_DECLARE_METHOD, amqp_queue_declare_t{.queue = queue, .durable = 1},
-         AMQP_QUEUE_DECLARE_OK_METHOD);
+    Call(AMQP_QUEUE_DECLARE_METHOD, amqp_queue_declare_t{.queue = queue, .durable = 1});
   }
   if (exchange.len == 0) return;
   const bool binds =
@@ -117,13 +115,11 @@ void Channel::Declare() {
        amqp_exchange_declare_t{.exchange = exchange,
                                .type = BytesOf(settings_.exchange_type),
                                .passive = binds ? 0 : 1,
-                               .durable = 1},
-       AMQP_EXCHANGE_DECLARE_OK_METHOD);
+                               .durable = 1});
   if (!binds) return;
   Call(AMQP_QUEUE_BIND_METHOD,
        amqp_queue_bind_t{
-           .queue = queue, .exchange = exchange, .routing_key = BytesOf(settings_.binding_key)},
-       AMQP_QUEUE_BIND_OK_METHOD);
+           .queue = queue, .exchange = exchange, .routing_key = BytesOf(settings_.binding_key)});
 }
 
 void Channel::Publish(const Record& record) {

@@ -47,7 +47,7 @@ class Channel {
   void OnMethod(const amqp_method_t& method, const Listener& listener);
   void QueueMethod(amqp_channel_t channel, amqp_method_number_t id, void* method);
   template <typename Method>
-  void Call(amqp_method_number_t id, Method method, amqp_method_number_t answer);
+  void Call(amqp_method_number_t id, Method method);
   void QueueFrame(uint8_t type, amqp_channel_t channel, std::string_view head,
                   std::string_view rest);
   std::string_view Encoded(int size) const;

@@ -41,8 +41,7 @@ struct Link::State {
   }
 
   void StartTls(const Settings& settings, const std::function<void()>& on_wait) {
-    const net::TlsSettings checks{.mode = net::TlsMode::kVerifyIdentity,
-                                  .trusted_certificates = settings.trusted_certificates};
+    const net::TlsSettings& checks = settings.tls;
     SSL* handle = tls.emplace(socket, context.emplace(net::ClientContext(checks))).native_handle();
     const std::string& host = settings.host;
     net::NameServer(handle, checks, host);
@@ -101,7 +100,7 @@ Link::Link(const Settings& settings, const std::stop_token& stop,
     Fail(ErrorKind::kUnavailable, "cannot connect to RabbitMQ at {}:{}: {}", settings.host,
          settings.port, error.message());
   }
-  if (settings.uses_tls) state_->StartTls(settings, on_wait);
+  if (settings.tls.mode != net::TlsMode::kDisabled) state_->StartTls(settings, on_wait);
 }
 
 Link::~Link() = default;

@@ -19,7 +19,7 @@ Settings ReadAddress(const config::Value& address) {
   }
   return {.host = parts.host,
           .port = static_cast<uint16_t>(parts.port),
-          .uses_tls = parts.ssl != 0,
+          .tls = {.mode = parts.ssl != 0 ? net::TlsMode::kVerifyIdentity : net::TlsMode::kDisabled},
           .virtual_host = *parts.vhost != '\0' ? parts.vhost : "/",
           .user = parts.user,
           .password = parts.password};
@@ -34,8 +34,8 @@ Settings ReadSettings(const config::BrokerKeys& keys) {
         "rabbitmq.username and rabbitmq.password");
   }
   Settings settings = ReadAddress(keys["rabbitmq.host"]);
-  settings.trusted_certificates = keys.trusted_certificates;
-  if (!settings.uses_tls && !settings.trusted_certificates.empty())
+  settings.tls.trusted_certificates = keys.trusted_certificates;
+  if (settings.tls.mode == net::TlsMode::kDisabled && !keys.trusted_certificates.empty())
     keys["millrace.mq.trustStore"].Refuse("TLS needs an amqps:// URI in rabbitmq.host");
   const auto take = [&](const char* key, std::string& setting, size_t longest = kLongestName) {
     const config::Value value = keys[key];

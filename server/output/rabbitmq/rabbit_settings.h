@@ -1,5 +1,6 @@
 #pragma once
 
+#include "net/tls_settings.h"
 #include "server/config/mq_settings.h"
 
 namespace millrace::output::rabbit {
@@ -10,8 +11,7 @@ constexpr size_t kLongestName = 255;  // AMQP's short string.
 struct Settings {
   std::string host;
   uint16_t port = 0;
-  bool uses_tls = false;
-  net::Reloadable<std::string> trusted_certificates;  // PEM; empty means the system's.
+  net::TlsSettings tls;
   std::string virtual_host;
   std::string user;
   std::string password;

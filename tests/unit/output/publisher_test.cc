@@ -37,15 +37,6 @@ class Publishing : public ::testing::Test, public Publisher::Host {
     uint64_t count = 0;
     uint64_t confirmed = 0;
   };
-  struct FakeBroker : Broker {
-    explicit FakeBroker(Publishing& owner) : test(owner) {}
-    std::unique_ptr<Producer> Connect(const ProducerContext& /*context*/) const override {
-      test.sent.emplace_back();
-      return std::make_unique<FakeProducer>(test);
-    }
-    Limit limit() const override { return {1 << 20, "limit"}; }
-    Publishing& test;
-  };
 
   // Each of the four transactions is a batch. With `has_transactions`, they fill the buffer.
   void Publish(uint32_t rows_each = 1) {
@@ -57,7 +48,11 @@ class Publishing : public ::testing::Test, public Publisher::Host {
     settings_.buffer.count_entries = true;
     settings_.buffer.entries = has_transactions ? 4 : 31;
     settings_.mq.emplace().routing.topic.text = "topic";
-    publisher.emplace(settings_, std::make_shared<FakeBroker>(*this), 7);
+    const auto connect = [this](const ProducerContext& /*context*/) {
+      sent.emplace_back();
+      return std::make_unique<FakeProducer>(*this);
+    };
+    publisher.emplace(settings_, std::make_shared<Broker>(Broker{connect, {1 << 20, "limit"}}), 7);
     Restart();
     publisher->Start(*this);
     EXPECT_EQ(finished_.get_future().wait_for(60s), std::future_status::ready);
