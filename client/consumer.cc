@@ -22,10 +22,6 @@ Options Checked(Options options) {
   return options;
 }
 
-bool MayHeal(const Error& error) {
-  return error.kind() == ErrorKind::kUnavailable || error.kind() == ErrorKind::kCancelled;
-}
-
 }  // namespace
 
 class Consumer::State {
@@ -45,7 +41,7 @@ class Consumer::State {
           pacing_.OnNewLeader(Clock::now());
         Consume(choice, stop);
       } catch (const Error& error) {
-        if (!MayHeal(error)) throw;
+        if (error.kind() != ErrorKind::kUnavailable && error.kind() != ErrorKind::kCancelled) throw;
         pacing_.OnFailure(error.what(), Clock::now(), std::exchange(has_unfinished_, false));
         if (!stop.stop_requested())
           Note(error.what(), "not consuming: " + std::string(error.what()));
@@ -56,10 +52,11 @@ class Consumer::State {
   }
 
   Stats stats() const {
-    MutexLock lock(mutex_);
-    Stats stats = link_;
-    lock.unlock();
-    dispatcher_.AddStatsTo(stats);
+    Stats stats = dispatcher_.stats();
+    const MutexLock lock(mutex_);
+    stats.server = link_.server;
+    stats.connections = link_.connections;
+    if (!link_.problem.empty()) stats.problem = link_.problem;
     return stats;
   }
 

@@ -155,8 +155,7 @@ bool Dispatcher::Call(Work work) {
     try {
       handler_(work);
     } catch (const std::exception& thrown) {
-      const auto* error = dynamic_cast<const Error*>(&thrown);
-      may_heal = error != nullptr && error->kind() == ErrorKind::kUnavailable;
+      may_heal = KindOf(thrown) == ErrorKind::kUnavailable;
       problem = thrown.what();
       failure = std::current_exception();
     } catch (...) {
@@ -183,23 +182,20 @@ bool Dispatcher::Call(Work work) {
   }
 }
 
-void Dispatcher::AddStatsTo(Stats& stats) const {
+Stats Dispatcher::stats() const {
   const MutexLock lock(mutex_);
-  Stats merged = stats_;
-  merged.server = std::move(stats.server);
-  merged.connections = stats.connections;
-  if (!stats.problem.empty()) merged.problem = std::move(stats.problem);
-  merged.queued_units = queue_.size();
+  Stats stats = stats_;
+  stats.queued_units = queue_.size();
   if (!queue_.empty()) {
     const std::chrono::duration<double> age = std::chrono::system_clock::now().time_since_epoch() -
                                               std::chrono::milliseconds(queue_.front().time_ms());
-    merged.lag_seconds = std::max(0.0, age.count());
+    stats.lag_seconds = std::max(0.0, age.count());
   }
-  if (merged.handler_seconds > 0) {
-    merged.skew = std::ranges::max(busy_seconds_) * static_cast<double>(busy_seconds_.size()) /
-                  merged.handler_seconds;
+  if (stats.handler_seconds > 0) {
+    stats.skew = std::ranges::max(busy_seconds_) * static_cast<double>(busy_seconds_.size()) /
+                 stats.handler_seconds;
   }
-  stats = std::move(merged);
+  return stats;
 }
 
 }  // namespace millrace::client

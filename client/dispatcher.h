@@ -11,7 +11,7 @@
 namespace millrace::client {
 
 // Dispatcher queues units, and runs the handler on its worker threads. A Consumer owns it. The
-// thread of Consumer::Run drives it, and any thread may call AddStatsTo. If a handler fails its
+// thread of Consumer::Run drives it, and any thread may call stats. If a handler fails its
 // last attempt, no more calls start, and ThrowIfFailed throws what the handler threw.
 class Dispatcher {
  public:
@@ -29,9 +29,9 @@ class Dispatcher {
   bool failed() const;
   void ThrowIfFailed() const;
 
-  void Halt();   // Starts no more calls, and waits for those under way.
-  void Clear();  // Halts, drops all units, and counts from 0 again.
-  void AddStatsTo(Stats& stats) const;
+  void Halt();          // Starts no more calls, and waits for those under way.
+  void Clear();         // Halts, drops all units, and counts from 0 again.
+  Stats stats() const;  // All but what the Consumer knows of the connection.
 
  private:
   std::vector<WriteSet> WriteSetsOf(std::span<const Unit> units) const;

@@ -39,6 +39,9 @@ bool MayReplace(const Definition* before, const Definition& files, const Definit
 
 }  // namespace
 
+// The members' names are the stored keys.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DefinitionRecord::Node, address, digest, marks, revision)
+
 std::string DigestOf(const Definition& definition) {
   return ToHex(Sha256(JsonText(definition)).substr(0, kDigestBytes));
 }
@@ -122,29 +125,20 @@ DefinitionRecord DefinitionStore::Parse(const std::optional<Znode>& node) const 
   const Json json = Json::parse(node->data);
   CheckFormatVersion(json, kDefinitionFormat);
   DefinitionRecord record{json.at("revision"), json.at("values"), json.at("revisions")};
-  for (const auto& [name, each] : json.at("nodes").items()) {
-    record.nodes[name] = {each.at("address"), each.at("digest"), each.at("marks"),
-                          each.at("revision")};
-  }
+  for (const auto& [name, each] : json.at("nodes").items()) each.get_to(record.nodes[name]);
   return record;
-} catch (const std::exception&) {
-  FailToRead(paths_.definition(),
+} catch (const std::exception& failure) {
+  FailToRead(failure, paths_.definition(),
              "Restore it, or run `millrace definition set` with the files that are right");
 }
 
 bool DefinitionStore::Replace(const std::optional<Znode>& node, const DefinitionRecord& record,
                               std::vector<Op> ops) {
-  Json json = {{"version", kDefinitionFormat},
-               {"revision", record.revision},
-               {"values", record.current},
-               {"revisions", record.revisions},
-               {"nodes", Json::object()}};
-  for (const auto& [name, each] : record.nodes) {
-    json["nodes"][name] = {{"address", each.address},
-                           {"digest", each.digest},
-                           {"marks", each.marks},
-                           {"revision", each.revision}};
-  }
+  const Json json = {{"version", kDefinitionFormat},
+                     {"revision", record.revision},
+                     {"values", record.current},
+                     {"revisions", record.revisions},
+                     {"nodes", record.nodes}};
   paths_.Create(zk_);
   ops.push_back(node ? Op{Op::Kind::kSet, paths_.definition(), JsonText(json), node->version}
                      : Op{Op::Kind::kCreate, paths_.definition(), JsonText(json)});

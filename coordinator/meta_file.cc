@@ -86,8 +86,8 @@ std::optional<DestinationRecord> MetaFile::Load() {
   try {
     if (text->empty()) Fail(ErrorKind::kCorrupt, "it is empty");
     return RecordFromJson(Json::parse(*text), destination_);
-  } catch (const std::exception&) {
-    FailToRead(path_.string(),
+  } catch (const std::exception& failure) {
+    FailToRead(failure, path_.string(),
                "Restore it from a backup, or delete it to start again from the configured "
                "position, which skips whatever lies before that");
   }

@@ -81,9 +81,7 @@ std::string JsonText(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-void FailToRead(const std::string& place, std::string_view way_out) try {
-  throw;
-} catch (const std::exception& failure) {
+void FailToRead(const std::exception& failure, const std::string& place, std::string_view way_out) {
   if (const auto* error = dynamic_cast<const Error*>(&failure);
       error != nullptr && error->kind() == ErrorKind::kRefused) {
     Fail({ErrorKind::kRefused, Cause::kDamaged}, "cannot use {}: {}; run the release that wrote it",

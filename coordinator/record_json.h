@@ -24,8 +24,9 @@ nlohmann::json SummaryToJson(const SnapshotSummary& summary);
 // Compact text. It never fails: bytes that are not UTF-8 are replaced.
 std::string JsonText(const nlohmann::json& json);
 
-// Call this in a catch block, after a failure to read the stored `place`. It throws kRefused if a
-// later release wrote the data, and otherwise kCorrupt with the advice `way_out`.
-[[noreturn]] void FailToRead(const std::string& place, std::string_view way_out);
+// Reports a `failure` to read the stored `place`. It throws kRefused if a later release wrote the
+// data, and otherwise kCorrupt with the advice `way_out`.
+[[noreturn]] void FailToRead(const std::exception& failure, const std::string& place,
+                             std::string_view way_out);
 
 }  // namespace millrace::coordinator

@@ -21,7 +21,7 @@ void ReadCursor(const std::string& path, const std::string& text, ConsumerRecord
 } catch (const Json::exception&) {
   consumer.damage = fmt::format("{} {}", path, text.empty() ? "is empty" : "is not JSON");
 } catch (const Error& error) {
-  if (error.kind() == ErrorKind::kRefused) FailToRead(path, "");
+  if (error.kind() == ErrorKind::kRefused) FailToRead(error, path, "");
   consumer.damage = fmt::format("{}: {}", path, error.what());
 }
 
@@ -93,8 +93,8 @@ std::optional<DestinationRecord> ZkCursorStore::Parse(const StoredNodes& stored)
           record.consumers[id].damage = paths_.cursor(id) + " is missing";
         }
       }
-    } catch (const std::exception&) {
-      FailToRead(paths_.state(),
+    } catch (const std::exception& failure) {
+      FailToRead(failure, paths_.state(),
                  "Restore it, or delete it: the cursors stay, and a consumer that has none starts "
                  "at the present");
     }

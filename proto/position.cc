@@ -5,22 +5,12 @@
 #include <tuple>
 
 namespace millrace {
-namespace {
 
-std::string Describe(const Position& position, size_t most_gtid_bytes) {
-  std::string place = fmt::format("{}:{}", position.file, position.offset);
-  if (!position.gtids) return place;
-  std::string set = fmt::format("GTID set '{}'", position.gtids->Brief(most_gtid_bytes));
-  return position.file.empty() ? set : fmt::format("{} ({})", place, set);
-}
-
-}  // namespace
-
-std::string Position::ToString() const { return Describe(*this, SIZE_MAX); }
-
-std::string Position::Brief() const {
-  constexpr size_t kMostGtidBytes = 200;
-  return Describe(*this, kMostGtidBytes);
+std::string Position::Brief(size_t most_gtid_bytes) const {
+  std::string place = fmt::format("{}:{}", file, offset);
+  if (!gtids) return place;
+  std::string set = fmt::format("GTID set '{}'", gtids->Brief(most_gtid_bytes));
+  return file.empty() ? set : fmt::format("{} ({})", place, set);
 }
 
 bool Position::Covers(const Position& other) const {

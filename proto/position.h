@@ -20,9 +20,9 @@ struct Position {
   uint32_t server_id = 0;     // Where that transaction began.
 
   // "file:offset", and the whole GTID set if there is one.
-  std::string ToString() const;
+  std::string ToString() const { return Brief(SIZE_MAX); }
   // The same for errors and logs, with only the beginning of a long set.
-  std::string Brief() const;
+  std::string Brief(size_t most_gtid_bytes = 200) const;
   // Whether every transaction before `other` is also before this position. Unless both have GTIDs,
   // they must be positions on the same server.
   bool Covers(const Position& other) const;

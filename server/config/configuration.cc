@@ -225,10 +225,6 @@ Loaded<DestinationSettings> Configuration::LoadDestination(const std::string& de
   return loaded;
 }
 
-std::string ReadPasswordFile(const fs::path& path) {
-  return PasswordIn(ReadSmallFile(path), path.string());
-}
-
 std::string PasswordIn(const std::string& text, const std::string& origin) {
   if (text.find('\0') != std::string::npos) {
     Fail(ErrorKind::kInvalid, "{} holds zero bytes, as UTF-16 does; save it as UTF-8", origin);

@@ -54,8 +54,7 @@ class Configuration {
 // The mode defaults to PREFERRED, or to VERIFY_CA if a CA is given. Errors never repeat the URL.
 MysqlSettings ParseSourceUrl(std::string_view url);
 
-// The password in a file: its one line that is not blank, without a byte order mark.
-std::string ReadPasswordFile(const std::filesystem::path& path);
+// The password in a file's text: its one line that is not blank, without a byte order mark.
 std::string PasswordIn(const std::string& text, const std::string& origin);
 
 }  // namespace millrace::config

@@ -65,7 +65,7 @@ net::Reloadable<std::string> PasswordFile(const std::filesystem::path& path,
                                           const std::function<std::string(std::string)>& convert) {
   // A file is empty for a moment while it is rewritten, and for longer if that fails.
   return Watch<std::string>(path, [path, convert, had_one = false]() mutable {
-    std::string password = ReadPasswordFile(path);
+    std::string password = PasswordIn(ReadSmallFile(path), path.string());
     if (had_one && password.empty()) Fail(ErrorKind::kInvalid, "it is empty now");
     had_one = !password.empty();
     return convert(std::move(password));

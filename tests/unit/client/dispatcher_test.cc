@@ -19,12 +19,6 @@ void AdmitAll(Dispatcher& dispatcher, std::vector<Unit> units) {
   }));
 }
 
-Stats FiguresOf(const Dispatcher& dispatcher) {
-  Stats stats;
-  dispatcher.AddStatsTo(stats);
-  return stats;
-}
-
 TEST(Dispatcher, RunsDisjointUnitsOnAllWorkersAtOnce) {
   for (const Order order : {Order::kRowKey, Order::kTransaction}) {
     const Options options{.order = order, .workers = 16};
@@ -62,7 +56,7 @@ TEST(Dispatcher, StopsAfterTheRetriesWithNothingDonePastTheFailure) {
   dispatcher.Halt();
   EXPECT_THAT(attempts, ElementsAre(1, 2, 3));
   EXPECT_EQ(dispatcher.done(), 1);
-  EXPECT_EQ(FiguresOf(dispatcher).units_done, 3);
+  EXPECT_EQ(dispatcher.stats().units_done, 3);
   EXPECT_THAT([&] { dispatcher.ThrowIfFailed(); }, Fails(ErrorKind::kInvalid, "no such row"));
 }
 
@@ -73,11 +67,11 @@ TEST(Dispatcher, RetriesWithoutLimitWhatIsUnavailable) {
     if (!healed) Fail(ErrorKind::kUnavailable, "the target is down");
   });
   AdmitAll(dispatcher, UnitsOf(Inserts(1, 1)));
-  ASSERT_TRUE(Eventually([&] { return FiguresOf(dispatcher).retries > 20; }));
-  EXPECT_EQ(FiguresOf(dispatcher).problem, "the target is down");
+  ASSERT_TRUE(Eventually([&] { return dispatcher.stats().retries > 20; }));
+  EXPECT_EQ(dispatcher.stats().problem, "the target is down");
   healed = true;
   ASSERT_TRUE(Eventually([&] { return dispatcher.done() == 1; }));
-  EXPECT_EQ(FiguresOf(dispatcher).problem, "");
+  EXPECT_EQ(dispatcher.stats().problem, "");
 }
 
 TEST(Dispatcher, ShowsAFullQueueAndItsLagUntilTheWorkIsDone) {
@@ -88,13 +82,13 @@ TEST(Dispatcher, ShowsAFullQueueAndItsLagUntilTheWorkIsDone) {
   EXPECT_TRUE(dispatcher.HasRoom());
   AdmitAll(dispatcher, UnitsOf(Inserts(1, 1)));
   EXPECT_FALSE(dispatcher.HasRoom());
-  Stats stats = FiguresOf(dispatcher);
+  Stats stats = dispatcher.stats();
   EXPECT_EQ(stats.queued_units, 1);
   EXPECT_GE(stats.queued_bytes, InsertEntry(1).size());
   EXPECT_GT(stats.lag_seconds, 1e9);  // The entry's time is in 1970.
   open = true;
   ASSERT_TRUE(Eventually([&] { return dispatcher.HasRoom(); }));
-  stats = FiguresOf(dispatcher);
+  stats = dispatcher.stats();
   EXPECT_EQ(stats.queued_units + stats.queued_bytes, 0);
   EXPECT_EQ(stats.lag_seconds, 0);
   EXPECT_EQ(stats.handler_calls, 1);

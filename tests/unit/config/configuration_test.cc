@@ -379,7 +379,7 @@ TEST_F(ConfFolder, APasswordFileIsTakenLiterally) {
           "canal.instance.dbPassword=${UNSET}\nmillrace.instance.dbPasswordFile=../conf/password")
           .settings.source.password.Get(),
       " p\\${w} ");
-  EXPECT_THAT([&] { ReadPasswordFile(folder_ / "none"); }, Fails(kInvalid, "none: No such file"));
+  EXPECT_THAT([&] { PasswordFile(folder_ / "none"); }, Fails(kInvalid, "none: No such file"));
 }
 
 TEST_F(ConfFolder, TlsIsPreferredUnlessTheHostIsLoopback) {
