@@ -324,21 +324,4 @@ MappedColumns ParseColumns(const TableMapHead& map) {
   return mapped;
 }
 
-std::string_view TypeName(ColumnType type) {
-  // In the order of ColumnType.
-  static constexpr std::string_view kNames[] = {
-      "tinyint", "smallint", "mediumint", "int",      "bigint",     "decimal",  "float",
-      "double",  "bit",      "date",      "datetime", "timestamp",  "time",     "year",
-      "char",    "varchar",  "tinyblob",  "blob",     "mediumblob", "longblob", "enum",
-      "set",     "json",     "geometry",  "vector",   "uuid",       "inet4",    "inet6"};
-  static_assert(std::size(kNames) == static_cast<size_t>(ColumnType::kInet6) + 1);
-  return kNames[static_cast<size_t>(type)];
-}
-
-bool IsInteger(ColumnType type) { return type <= ColumnType::kBigInt; }
-bool HasSign(ColumnType type) { return type <= ColumnType::kDouble; }
-bool IsString(ColumnType type) {
-  return type >= ColumnType::kChar && type <= ColumnType::kLongBlob;
-}
-
 }  // namespace millrace::rows

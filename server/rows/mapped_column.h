@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "server/rows/table_map.h"
-#include "server/rows/value_format.h"
+#include "server/rows/type_traits.h"
 #include "tsdb/charset.h"
 #include "tsdb/table.h"
 
@@ -50,12 +50,5 @@ struct MappedColumns {
 
 // Throws kCorrupt; kRefused for a type that is not supported.
 MappedColumns ParseColumns(const TableMapHead& map);
-
-// The name in lower case. Text and binary strings share one: "varchar", "blob".
-std::string_view TypeName(tsdb::ColumnType type);
-
-bool IsInteger(tsdb::ColumnType type);
-bool HasSign(tsdb::ColumnType type);
-bool IsString(tsdb::ColumnType type);  // CHAR, VARCHAR, TEXT and their binary forms.
 
 }  // namespace millrace::rows

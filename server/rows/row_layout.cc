@@ -14,81 +14,6 @@ namespace {
 
 using tsdb::ColumnType;
 
-// The codes of java.sql.Types.
-enum SqlType : int32_t {
-  kSqlBit = -7,
-  kSqlTinyInt = -6,
-  kSqlBigInt = -5,
-  kSqlChar = 1,
-  kSqlDecimal = 3,
-  kSqlInteger = 4,
-  kSqlSmallInt = 5,
-  kSqlReal = 7,
-  kSqlDouble = 8,
-  kSqlVarchar = 12,
-  kSqlDate = 91,
-  kSqlTime = 92,
-  kSqlTimestamp = 93,
-  kSqlOther = 1111,
-  kSqlBlob = 2004,
-  kSqlClob = 2005,
-};
-
-// The codes are those that Canal's LogEventConvert picks.
-SqlType PlainSqlType(ColumnType type, bool is_binary) {
-  if (is_binary) return kSqlBlob;
-  switch (type) {
-    case ColumnType::kTinyInt:
-      return kSqlTinyInt;
-    case ColumnType::kSmallInt:
-      return kSqlSmallInt;
-    case ColumnType::kMediumInt:
-    case ColumnType::kInt:
-    case ColumnType::kEnum:
-      return kSqlInteger;
-    case ColumnType::kBigInt:
-      return kSqlBigInt;
-    case ColumnType::kDecimal:
-      return kSqlDecimal;
-    case ColumnType::kFloat:
-      return kSqlReal;
-    case ColumnType::kDouble:
-      return kSqlDouble;
-    case ColumnType::kBit:
-    case ColumnType::kSet:
-      return kSqlBit;
-    case ColumnType::kDate:
-      return kSqlDate;
-    case ColumnType::kDateTime:
-    case ColumnType::kTimestamp:
-      return kSqlTimestamp;
-    case ColumnType::kTime:
-      return kSqlTime;
-    case ColumnType::kChar:
-      return kSqlChar;
-    case ColumnType::kYear:
-    case ColumnType::kVarchar:
-    case ColumnType::kJson:
-    case ColumnType::kUuid:
-    case ColumnType::kInet4:
-    case ColumnType::kInet6:
-      return kSqlVarchar;
-    default:
-      return kSqlClob;
-  }
-}
-
-SqlType WideSqlType(ColumnType type, SqlType plain) {
-  // In the order of ColumnType.
-  constexpr SqlType kWider[] = {kSqlSmallInt, kSqlInteger, kSqlInteger, kSqlBigInt, kSqlDecimal};
-  return IsInteger(type) ? kWider[static_cast<size_t>(type)] : plain;
-}
-
-SqlType NullSqlType(ColumnType type, SqlType plain) {
-  if (type == ColumnType::kSet) return kSqlBlob;
-  return type == ColumnType::kJson ? kSqlOther : plain;
-}
-
 // The character set of a column's bytes; null if it has none or that is not known.
 const tsdb::Charset* CharsetOf(const MappedColumn& mapped, const tsdb::Column& column) {
   if (column.type == ColumnType::kGeometry || column.type == ColumnType::kVector) {
@@ -102,7 +27,7 @@ std::string Contradiction(const MappedColumn& mapped, const tsdb::Column& column
   if (has_name && tsdb::FoldCase(mapped.name) != tsdb::FoldCase(column.name)) {
     return fmt::format("the name {}", ToUtf8(mapped.name, "utf8mb4"));
   }
-  if (mapped.type != column.type) return fmt::format("the type {}", TypeName(mapped.type));
+  if (mapped.type != column.type) return fmt::format("the type {}", TraitsOf(mapped.type).name);
   const tsdb::Charset* charset = CharsetOf(mapped, column);
   if (charset != nullptr && mapped.charset() != nullptr && mapped.charset() != charset) {
     return fmt::format("the character set {}", mapped.charset()->name);
@@ -123,7 +48,7 @@ std::string Contradiction(const MappedColumn& mapped, const tsdb::Column& column
     case ColumnType::kTimestamp:
     case ColumnType::kTime:
       if (mapped.format.scale == column.scale) break;
-      return fmt::format("the type {}({})", TypeName(mapped.type), mapped.format.scale);
+      return fmt::format("the type {}({})", TraitsOf(mapped.type).name, mapped.format.scale);
     default:
       break;
   }
@@ -279,13 +204,11 @@ void RowLayout::AddColumn(const tsdb::Column& column, const MappedColumn& mapped
   format.json_style = is_exact ? JsonStyle::kTyped : JsonStyle::kPlain;
   formats_.push_back(format);
 
-  const SqlType plain = PlainSqlType(column.type, as_bytes);
-  columns_.push_back(
-      {.name = column.name,
-       .mysql_type = std::move(mysql_type),
-       .is_key = column.in_primary_key,
-       .is_binary = as_bytes,
-       .sql_type = {plain, WideSqlType(column.type, plain), NullSqlType(column.type, plain)}});
+  columns_.push_back({.name = column.name,
+                      .mysql_type = std::move(mysql_type),
+                      .is_key = column.in_primary_key,
+                      .is_binary = as_bytes,
+                      .sql_type = as_bytes ? Always(kSqlBlob) : TraitsOf(column.type).sql_type});
 }
 
 RowLayout RowLayout::Identifying(std::span<const size_t> columns) const {
@@ -329,7 +252,7 @@ void RowLayout::SetMask(size_t column, Mask mask) {
   if (hashes || (mask.kind == Mask::Kind::kPrefix && !output.is_binary)) {
     output.mysql_type = fmt::format("varchar({})", hashes ? 64 : mask.prefix);
     output.is_binary = false;
-    std::ranges::fill(output.sql_type, PlainSqlType(ColumnType::kVarchar, false));
+    output.sql_type = Always(kSqlVarchar);
   }
   masks_[column] = std::move(mask);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -30,8 +31,8 @@ struct OutputColumn {
   std::string name;
   std::string mysql_type;
   bool is_key = false;
-  bool is_binary = false;    // Its text holds one code point per byte.
-  int32_t sql_type[3] = {};  // Indexed by ValueClass.
+  bool is_binary = false;                // Its text holds one code point per byte.
+  std::array<int32_t, 3> sql_type = {};  // Indexed by ValueClass.
 };
 
 // RowLayout says how to decode a table's rows. It is a table map that has been checked against the

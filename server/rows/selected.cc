@@ -9,6 +9,7 @@
 #include "server/rows/charset_decoder.h"
 #include "server/rows/number_text.h"
 #include "server/rows/temporal_text.h"
+#include "server/rows/type_traits.h"
 
 namespace millrace::rows {
 namespace {
@@ -46,39 +47,7 @@ std::string_view InZone(std::string_view utc, const TimeZone& zone, TextArena& t
 
 }  // namespace
 
-ValueFormat SelectedFormat(const tsdb::Column& column) {
-  using enum tsdb::ColumnType;
-  constexpr uint8_t kIntegerBytes[] = {1, 2, 3, 4, 8};
-  if (column.type <= kBigInt)
-    return {Encoding::kSigned, kIntegerBytes[static_cast<size_t>(column.type)]};
-  switch (column.type) {
-    case kDecimal:
-      return {Encoding::kDecimal};
-    case kFloat:
-      return {Encoding::kFloat};
-    case kDouble:
-      return {Encoding::kDouble};
-    case kBit:
-    case kEnum:
-    case kSet:
-      return {Encoding::kOrdinal};
-    case kYear:
-      return {Encoding::kYear};
-    case kTimestamp:
-      return {Encoding::kTimestamp};
-    case kJson:
-      return {Encoding::kJson};
-    case kDate:
-    case kDateTime:
-    case kTime:
-    case kUuid:
-    case kInet4:
-    case kInet6:
-      return {Encoding::kDate};  // All these keep their text.
-    default:
-      return {Encoding::kString};
-  }
-}
+ValueFormat SelectedFormat(const tsdb::Column& column) { return TraitsOf(column.type).selected; }
 
 std::string SelectedForm(const tsdb::Column& column, const std::string& name) {
   const Encoding encoding = SelectedFormat(column).encoding;

@@ -35,7 +35,7 @@ std::string LabelList(const MappedColumn& column, std::string_view charset) {
 }
 
 std::string TypeText(const MappedColumn& mapped, const tsdb::Column& column) {
-  std::string name(TypeName(column.type));
+  std::string name(TraitsOf(column.type).name);
   const bool is_binary = column.charset == "binary";
   switch (column.type) {
     case ColumnType::kDecimal:
