@@ -226,7 +226,7 @@ bool NeedsMariaDb(const TableChange& change) {
   const auto is_special = [](const ColumnClause& clause) {
     const Column& column = clause.definition.column;
     return clause.conditional || clause.definition.is_versioned || column.is_row_end ||
-           column.type >= kUuid;
+           column.type == kUuid || column.type == kInet4 || column.type == kInet6;
   };
   return change.versioned || change.key_if_not_exists || !change.key_period.empty() ||
          std::ranges::any_of(change.columns, is_special) ||

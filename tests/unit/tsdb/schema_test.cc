@@ -100,7 +100,8 @@ TEST_F(SchemaTest, SizesOfTextFollowTheServersVersion) {
 TEST_F(SchemaTest, WhatIsNotUnderstoodOrDoesNotFitMakesOnlyItsTableUnknown) {
   Run("CREATE TABLE other (a INT)");
   for (const char* sql :
-       {"ALTER TABLE t ADD c INT SPARKLY", "ALTER TABLE t ADD c UUID", "ALTER TABLE t SHUFFLE",
+       {"ALTER TABLE t ADD c INT SPARKLY", "ALTER TABLE t ADD c UUID", "ALTER TABLE t ADD c INET4",
+        "ALTER TABLE t ADD c INET6", "ALTER TABLE t SHUFFLE",
         "ALTER TABLE t ADD COLUMN IF NOT EXISTS c INT", "ALTER TABLE t DROP COLUMN IF EXISTS a",
         "ALTER TABLE t DROP c", "ALTER TABLE t MODIFY c INT", "ALTER TABLE t ADD c INT AFTER x",
         "ALTER TABLE t ADD A INT", "ALTER TABLE t DROP a, DROP b",
