@@ -15,95 +15,55 @@ namespace {
 using enum ColumnType;
 
 struct TypeName {
-  std::string_view phrase;
+  std::initializer_list<const char*> spellings;
   ColumnType type;
   std::string_view charset;  // If the name implies one.
 };
 
 // The first match wins, so "CHAR VARYING" must come before "CHAR".
 constexpr TypeName kTypeNames[] = {
-    {"INT", kInt},
-    {"VARCHAR", kVarchar},
-    {"BIGINT", kBigInt},
-    {"INTEGER", kInt},
-    {"INT4", kInt},
-    {"TINYINT", kTinyInt},
-    {"INT1", kTinyInt},
-    {"BOOL", kTinyInt},
-    {"BOOLEAN", kTinyInt},
-    {"SMALLINT", kSmallInt},
-    {"INT2", kSmallInt},
-    {"MEDIUMINT", kMediumInt},
-    {"MIDDLEINT", kMediumInt},
-    {"INT3", kMediumInt},
-    {"INT8", kBigInt},
-    {"SERIAL", kBigInt},
-    {"DECIMAL", kDecimal},
-    {"DEC", kDecimal},
-    {"NUMERIC", kDecimal},
-    {"FIXED", kDecimal},
-    {"FLOAT", kFloat},
-    {"FLOAT4", kFloat},
-    {"DOUBLE PRECISION", kDouble},
-    {"DOUBLE", kDouble},
-    {"FLOAT8 PRECISION", kDouble},
-    {"FLOAT8", kDouble},
-    {"REAL", kDouble},
-    {"BIT", kBit},
-    {"DATE", kDate},
-    {"DATETIME", kDateTime},
-    {"TIMESTAMP", kTimestamp},
-    {"TIME", kTime},
-    {"YEAR", kYear},
-    {"SQL_TSI_YEAR", kYear},
-    {"CHAR VARYING", kVarchar},
-    {"CHARACTER VARYING", kVarchar},
-    {"VARCHARACTER", kVarchar},
-    {"CHAR", kChar},
-    {"CHARACTER", kChar},
-    {"NATIONAL CHAR VARYING", kVarchar, "utf8mb3"},
-    {"NATIONAL CHARACTER VARYING", kVarchar, "utf8mb3"},
-    {"NATIONAL VARCHAR", kVarchar, "utf8mb3"},
-    {"NATIONAL VARCHARACTER", kVarchar, "utf8mb3"},
-    {"NCHAR VARCHAR", kVarchar, "utf8mb3"},
-    {"NCHAR VARCHARACTER", kVarchar, "utf8mb3"},
-    {"NCHAR VARYING", kVarchar, "utf8mb3"},
-    {"NVARCHAR", kVarchar, "utf8mb3"},
-    {"NATIONAL CHAR", kChar, "utf8mb3"},
-    {"NATIONAL CHARACTER", kChar, "utf8mb3"},
-    {"NCHAR", kChar, "utf8mb3"},
-    {"BINARY", kChar, "binary"},
-    {"VARBINARY", kVarchar, "binary"},
-    {"TINYTEXT", kTinyBlob},
-    {"TEXT", kBlob},
-    {"MEDIUMTEXT", kMediumBlob},
-    {"LONGTEXT", kLongBlob},
-    {"TINYBLOB", kTinyBlob, "binary"},
-    {"BLOB", kBlob, "binary"},
-    {"MEDIUMBLOB", kMediumBlob, "binary"},
-    {"LONGBLOB", kLongBlob, "binary"},
-    {"LONG VARBINARY", kMediumBlob, "binary"},
-    {"LONG VARCHAR", kMediumBlob},
-    {"LONG VARCHARACTER", kMediumBlob},
-    {"LONG CHAR VARYING", kMediumBlob},
-    {"LONG CHARACTER VARYING", kMediumBlob},
-    {"LONG", kMediumBlob},
-    {"ENUM", kEnum},
-    {"SET", kSet},
-    {"JSON", kJson},
-    {"VECTOR", kVector},
-    {"GEOMETRY", kGeometry},
-    {"POINT", kGeometry},
-    {"LINESTRING", kGeometry},
-    {"POLYGON", kGeometry},
-    {"MULTIPOINT", kGeometry},
-    {"MULTILINESTRING", kGeometry},
-    {"MULTIPOLYGON", kGeometry},
-    {"GEOMETRYCOLLECTION", kGeometry},
-    {"GEOMCOLLECTION", kGeometry},
-    {"UUID", kUuid},
-    {"INET4", kInet4},
-    {"INET6", kInet6},
+    {{"INT", "INTEGER", "INT4"}, kInt},
+    {{"VARCHAR", "VARCHARACTER", "CHAR VARYING", "CHARACTER VARYING"}, kVarchar},
+    {{"BIGINT", "INT8", "SERIAL"}, kBigInt},
+    {{"TINYINT", "INT1", "BOOL", "BOOLEAN"}, kTinyInt},
+    {{"SMALLINT", "INT2"}, kSmallInt},
+    {{"MEDIUMINT", "MIDDLEINT", "INT3"}, kMediumInt},
+    {{"DECIMAL", "DEC", "NUMERIC", "FIXED"}, kDecimal},
+    {{"FLOAT", "FLOAT4"}, kFloat},
+    {{"DOUBLE PRECISION", "DOUBLE", "FLOAT8 PRECISION", "FLOAT8", "REAL"}, kDouble},
+    {{"BIT"}, kBit},
+    {{"DATE"}, kDate},
+    {{"DATETIME"}, kDateTime},
+    {{"TIMESTAMP"}, kTimestamp},
+    {{"TIME"}, kTime},
+    {{"YEAR", "SQL_TSI_YEAR"}, kYear},
+    {{"CHAR", "CHARACTER"}, kChar},
+    {{"NATIONAL CHAR VARYING", "NATIONAL CHARACTER VARYING"}, kVarchar, "utf8mb3"},
+    {{"NATIONAL VARCHAR", "NATIONAL VARCHARACTER", "NVARCHAR"}, kVarchar, "utf8mb3"},
+    {{"NCHAR VARCHAR", "NCHAR VARCHARACTER", "NCHAR VARYING"}, kVarchar, "utf8mb3"},
+    {{"NATIONAL CHAR", "NATIONAL CHARACTER", "NCHAR"}, kChar, "utf8mb3"},
+    {{"BINARY"}, kChar, "binary"},
+    {{"VARBINARY"}, kVarchar, "binary"},
+    {{"TINYTEXT"}, kTinyBlob},
+    {{"TEXT"}, kBlob},
+    {{"MEDIUMTEXT"}, kMediumBlob},
+    {{"LONGTEXT"}, kLongBlob},
+    {{"TINYBLOB"}, kTinyBlob, "binary"},
+    {{"BLOB"}, kBlob, "binary"},
+    {{"MEDIUMBLOB", "LONG VARBINARY"}, kMediumBlob, "binary"},
+    {{"LONGBLOB"}, kLongBlob, "binary"},
+    {{"LONG CHAR VARYING", "LONG CHARACTER VARYING"}, kMediumBlob},
+    {{"LONG VARCHAR", "LONG VARCHARACTER", "LONG"}, kMediumBlob},
+    {{"ENUM"}, kEnum},
+    {{"SET"}, kSet},
+    {{"JSON"}, kJson},
+    {{"VECTOR"}, kVector},
+    {{"GEOMETRY", "POINT", "LINESTRING", "POLYGON"}, kGeometry},
+    {{"MULTIPOINT", "MULTILINESTRING", "MULTIPOLYGON"}, kGeometry},
+    {{"GEOMETRYCOLLECTION", "GEOMCOLLECTION"}, kGeometry},
+    {{"UUID"}, kUuid},
+    {{"INET4"}, kInet4},
+    {{"INET6"}, kInet6},
 };
 
 constexpr uint32_t kFloatBits = 24;
@@ -111,12 +71,14 @@ constexpr uint32_t kFirstWithUtf8Alias = kMariaDb + 100601;
 
 const TypeName& ParseTypeName(Tokens& in, std::string& spelling) {
   for (const TypeName& name : kTypeNames) {
-    if (!in.Is(name.phrase)) continue;
-    spelling = in.Take().text;
-    for (const char c : name.phrase) {
-      if (c == ' ') spelling += ' ' + in.Take().text;
+    for (const std::string_view phrase : name.spellings) {
+      if (!in.Is(phrase)) continue;
+      spelling = in.Take().text;
+      for (const char c : phrase) {
+        if (c == ' ') spelling += ' ' + in.Take().text;
+      }
+      return name;
     }
-    return name;
   }
   in.Reject();
 }
@@ -232,8 +194,10 @@ void ParseType(Tokens& in, ColumnDefinition& definition) {
   const uint64_t mode = in.statement().sql_mode;
   column.type = name.type;
   column.charset = name.charset;
-  column.is_unsigned = column.auto_increment = name.phrase == "SERIAL";
-  if (name.phrase == "REAL" && (mode & sql_mode::kRealAsFloat) != 0) column.type = kFloat;
+  column.is_unsigned = column.auto_increment = EqualsIgnoringCase(column.type_text, "SERIAL");
+  if (EqualsIgnoringCase(column.type_text, "REAL") && (mode & sql_mode::kRealAsFloat) != 0) {
+    column.type = kFloat;
+  }
   if (name.type == kTimestamp && (mode & sql_mode::kMaxDb) != 0) column.type = kDateTime;
   if (name.type == kJson && IsMariaDb(in.statement())) {
     column.type = kLongBlob;
@@ -318,10 +282,6 @@ bool AcceptAttribute(Tokens& in, ColumnDefinition& definition) {
   } else if (in.Accept("COLLATE")) {
     std::string charset = ParseCollation(in);
     if (HasCharset(column.type) && column.charset.empty()) column.charset = std::move(charset);
-  } else if (in.AcceptAny({"COMMENT", "COLUMN_FORMAT", "STORAGE", "SRID", "ENGINE_ATTRIBUTE",
-                           "SECONDARY_ENGINE_ATTRIBUTE"})) {
-    in.Accept("=");
-    in.Value();
   } else if (in.AcceptAny({"GENERATED ALWAYS AS", "AS"})) {
     column.is_generated = true;
     column.inputs = ParseExpression(in);
@@ -336,7 +296,9 @@ bool AcceptAttribute(Tokens& in, ColumnDefinition& definition) {
   } else if (in.Accept("REFERENCES")) {
     SkipReferences(in);
   } else {
-    return AcceptEngineOption(in);
+    return in.AcceptOption({"COMMENT", "COLUMN_FORMAT", "STORAGE", "SRID", "ENGINE_ATTRIBUTE",
+                            "SECONDARY_ENGINE_ATTRIBUTE"}) ||
+           AcceptEngineOption(in);
   }
   return true;
 }

@@ -78,10 +78,8 @@ void Lexer::SkipBlanksAndComments() {
       rest_.remove_prefix(1);
     } else if (At(0) == '#' || (rest_.starts_with("--") && (At(2) == ' ' || IsControl(At(2))))) {
       rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
-    } else if (IsMariaDb(statement_.server_version) &&
-               (rest_.starts_with("/*!") || rest_.starts_with("/*M!"))) {
-      OpenMariaDbComment();
-    } else if (rest_.starts_with("/*!")) {
+    } else if (rest_.starts_with("/*!") ||
+               (rest_.starts_with("/*M!") && IsMariaDb(statement_.server_version))) {
       OpenVersionedComment();
     } else if (rest_.starts_with("/*")) {
       rest_.remove_prefix(2);
@@ -96,28 +94,20 @@ void Lexer::SkipBlanksAndComments() {
 }
 
 void Lexer::OpenVersionedComment() {
-  rest_.remove_prefix(3);
+  const bool of_mariadb = IsMariaDb(statement_.server_version);
+  const bool only_for_mariadb = At(2) == 'M';
+  rest_.remove_prefix(only_for_mariadb ? 4 : 3);
+  uint32_t server = statement_.server_version - (of_mariadb ? kMariaDb : 0);
   // A server blanks the "!" of a comment that it skips. So if the version is unknown, this is code.
-  const uint32_t server = statement_.server_version == 0 ? UINT32_MAX : statement_.server_version;
+  if (statement_.server_version == 0) server = UINT32_MAX;
   size_t digits = 0;
   while (digits < 6 && IsDigit(At(digits))) ++digits;
-  if (digits == 6 && (server < kFirstWithSixDigitVersions || !IsBlank(At(6)))) digits = 5;
-  if (digits >= 5 && ParseInteger<uint32_t>(Take(digits)) > server) {
-    SkipComment(true);
-  } else {
-    in_versioned_comment_ = true;
-  }
-}
-
-// MariaDB passes over what is meant for MySQL 5.7 and later.
-void Lexer::OpenMariaDbComment() {
-  const bool is_own = At(2) == 'M';
-  rest_.remove_prefix(is_own ? 4 : 3);
-  size_t digits = 0;
-  while (digits < 6 && IsDigit(At(digits))) ++digits;
+  const bool allows_six = of_mariadb || (server >= kFirstWithSixDigitVersions && IsBlank(At(6)));
+  if (digits == 6 && !allows_six) digits = 5;
   const uint32_t version = digits >= 5 ? ParseInteger<uint32_t>(Take(digits)).value_or(0) : 0;
-  if (version > statement_.server_version - kMariaDb ||
-      (!is_own && version >= 50700 && version <= 99999)) {
+  // MariaDB passes over what is meant for MySQL 5.7 and later.
+  const bool only_for_mysql = !only_for_mariadb && version >= 50700 && version <= 99999;
+  if (version > server || (of_mariadb && only_for_mysql)) {
     SkipComment(true);
   } else {
     in_versioned_comment_ = true;

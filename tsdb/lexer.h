@@ -19,6 +19,8 @@ enum class TokenKind {
 struct Token {
   TokenKind kind = TokenKind::kEnd;
   std::string text;  // Without quotes, and with escapes resolved.
+
+  explicit operator bool() const { return kind != TokenKind::kEnd; }
 };
 
 // Lexer splits a statement into tokens as its server did, and reads only as far as it is asked to.
@@ -34,7 +36,6 @@ class Lexer {
  private:
   void SkipBlanksAndComments();
   void OpenVersionedComment();
-  void OpenMariaDbComment();
   void SkipComment(bool may_nest);
   std::string Quoted(bool backslash_escapes);
   Token Word(bool after_dot);

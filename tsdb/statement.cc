@@ -70,9 +70,7 @@ void ParseDatabaseOptions(Tokens& in, ParsedStatement& out) {
     if (AcceptCharsetOption(in, out.database_charsets)) continue;
     // This moves the tables to a database of another name.
     if (in.Is("UPGRADE")) out.summary = {};
-    in.ExpectAny({"DEFAULT ENCRYPTION", "ENCRYPTION", "READ ONLY", "COMMENT"});
-    in.Accept("=");
-    in.Value();
+    if (!in.AcceptOption({"DEFAULT ENCRYPTION", "ENCRYPTION", "READ ONLY", "COMMENT"})) in.Reject();
   }
 }
 
@@ -220,27 +218,17 @@ ParsedStatement Parse(const Statement& statement) {
     if (parsed.summary.shapes_schema() && RestHasStatement(in, parsed.summary)) parsed.summary = {};
   }
   std::set<TableName> seen;
-  std::vector<TableName> distinct;
-  for (TableName& name : parsed.summary.tables) {
-    if (seen.insert(name).second) distinct.push_back(std::move(name));
-  }
-  parsed.summary.tables = std::move(distinct);
+  const auto is_repeat = [&seen](const TableName& name) { return !seen.insert(name).second; };
+  std::erase_if(parsed.summary.tables, is_repeat);
   return parsed;
 }
 
+bool StatementSummary::writes_rows() const {
+  return kind == kInsert || kind == kUpdate || kind == kDelete || kind == kOtherWrite;
+}
+
 bool StatementSummary::shapes_schema() const {
-  switch (kind) {
-    case kTruncateTable:
-    case kInsert:
-    case kUpdate:
-    case kDelete:
-    case kOtherWrite:
-      return false;
-    case kHarmless:
-      return names_view;
-    default:
-      return true;
-  }
+  return kind == kHarmless ? names_view : kind != kTruncateTable && !writes_rows();
 }
 
 StatementSummary Summarize(const Statement& statement) { return Parse(statement).summary; }

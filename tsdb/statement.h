@@ -62,6 +62,7 @@ struct StatementSummary {
   bool names_view = false;   // A CREATE or DROP VIEW: harmless, but views and tables share names.
   bool replaces_database = false;  // CREATE OR REPLACE DATABASE, which drops its tables.
 
+  bool writes_rows() const;  // Whether it is DML.
   // Whether Schema::Apply has to see it.
   bool shapes_schema() const;
 };

@@ -37,6 +37,13 @@ bool AcceptIndexType(Tokens& in, Key& key) {
   return true;
 }
 
+bool AcceptIndexOption(Tokens& in, Key& key) {
+  return in.AcceptOption({"KEY_BLOCK_SIZE", "COMMENT", "WITH PARSER", "ENGINE_ATTRIBUTE",
+                          "SECONDARY_ENGINE_ATTRIBUTE"}) ||
+         in.AcceptAny({"VISIBLE", "INVISIBLE", "IGNORED", "NOT IGNORED"}) ||
+         AcceptIndexType(in, key) || AcceptEngineOption(in);
+}
+
 // Key parts and index options.
 void ParseKeyParts(Tokens& in, Key& key) {
   in.Expect("(");
@@ -50,15 +57,7 @@ void ParseKeyParts(Tokens& in, Key& key) {
     in.AcceptAny({"ASC", "DESC", "WITHOUT OVERLAPS"});
   } while (in.Accept(","));
   in.Expect(")");
-  for (;;) {
-    if (in.AcceptAny({"KEY_BLOCK_SIZE", "COMMENT", "WITH PARSER", "ENGINE_ATTRIBUTE",
-                      "SECONDARY_ENGINE_ATTRIBUTE"})) {
-      in.Accept("=");
-      in.Value();
-    } else if (!in.AcceptAny({"VISIBLE", "INVISIBLE", "IGNORED", "NOT IGNORED"}) &&
-               !AcceptIndexType(in, key) && !AcceptEngineOption(in)) {
-      return;
-    }
+  while (AcceptIndexOption(in, key)) {
   }
 }
 
@@ -145,50 +144,42 @@ Engine EngineNamed(const std::string& lower) {
   return lower == "myisam" || lower == "memory" ? Engine::kOther : Engine::kUnknown;
 }
 
+// Reads a table option that has no bearing on the model.
+bool AcceptIgnoredOption(Tokens& in) {
+  return in.AcceptOption({"AUTO_INCREMENT",     "COMMENT",
+                          "ROW_FORMAT",         "AUTOEXTEND_SIZE",
+                          "AVG_ROW_LENGTH",     "CHECKSUM",
+                          "TABLE_CHECKSUM",     "COMPRESSION",
+                          "CONNECTION",         "DATA DIRECTORY",
+                          "INDEX DIRECTORY",    "DELAY_KEY_WRITE",
+                          "ENCRYPTION",         "ENGINE_ATTRIBUTE",
+                          "INSERT_METHOD",      "KEY_BLOCK_SIZE",
+                          "MAX_ROWS",           "MIN_ROWS",
+                          "PACK_KEYS",          "PASSWORD",
+                          "SECONDARY_ENGINE",   "SECONDARY_ENGINE_ATTRIBUTE",
+                          "STATS_AUTO_RECALC",  "STATS_PERSISTENT",
+                          "STATS_SAMPLE_PAGES", "STORAGE",
+                          "TABLESPACE",         "PAGE_CHECKSUM",
+                          "TRANSACTIONAL"});
+}
+
 bool AcceptTableOption(Tokens& in, ParsedStatement& out) {
   out.change.has_collate_option |= in.IsAny({"COLLATE", "DEFAULT COLLATE"});
   if (AcceptCharsetOption(in, out.change.charsets)) return true;
   if (in.Accept("START TRANSACTION")) {
     out.starts_transaction = true;
-    return true;
-  }
-  if (in.Accept("UNION")) {
-    in.Accept("=");
+  } else if (in.AcceptAny({"UNION =", "UNION"})) {
     in.SkipBrackets();
-    return true;
-  }
-  if (in.AcceptAny({"ENGINE =", "ENGINE"})) {
+  } else if (in.AcceptAny({"ENGINE =", "ENGINE"})) {
     out.change.engine_name = ToLower(in.Value());
     out.change.engine = EngineNamed(out.change.engine_name);
-    return true;
-  }
-  if (in.Accept("WITH SYSTEM VERSIONING")) {
+  } else if (in.Accept("WITH SYSTEM VERSIONING")) {
     out.change.versioned = true;
-    return true;
-  }
-  if (in.AcceptAny({"SEQUENCE =", "SEQUENCE"})) {
+  } else if (in.AcceptAny({"SEQUENCE =", "SEQUENCE"})) {
     out.change.is_sequence = in.Value() == "1";
-    return true;
+  } else {
+    return AcceptIgnoredOption(in) || AcceptEngineOption(in);
   }
-  if (!in.AcceptAny({"AUTO_INCREMENT",     "COMMENT",
-                     "ROW_FORMAT",         "AUTOEXTEND_SIZE",
-                     "AVG_ROW_LENGTH",     "CHECKSUM",
-                     "TABLE_CHECKSUM",     "COMPRESSION",
-                     "CONNECTION",         "DATA DIRECTORY",
-                     "INDEX DIRECTORY",    "DELAY_KEY_WRITE",
-                     "ENCRYPTION",         "ENGINE_ATTRIBUTE",
-                     "INSERT_METHOD",      "KEY_BLOCK_SIZE",
-                     "MAX_ROWS",           "MIN_ROWS",
-                     "PACK_KEYS",          "PASSWORD",
-                     "SECONDARY_ENGINE",   "SECONDARY_ENGINE_ATTRIBUTE",
-                     "STATS_AUTO_RECALC",  "STATS_PERSISTENT",
-                     "STATS_SAMPLE_PAGES", "STORAGE",
-                     "TABLESPACE",         "PAGE_CHECKSUM",
-                     "TRANSACTIONAL"})) {
-    return AcceptEngineOption(in);
-  }
-  in.Accept("=");
-  in.Value();
   return true;
 }
 
@@ -449,12 +440,8 @@ void SkipWait(Tokens& in) {
 bool SkipStatementSettings(Tokens& in) {
   bool sets_mode = false;
   while (in.Accept("SET STATEMENT")) {
-    while (!in.Accept("FOR")) {
-      if (in.Is("(")) {
-        in.SkipBrackets();
-      } else {
-        sets_mode |= EqualsIgnoringCase(in.Take().text, "sql_mode");
-      }
+    for (; !in.Accept("FOR"); in.SkipOne()) {
+      sets_mode |= EqualsIgnoringCase(in.Peek().text, "sql_mode");
     }
   }
   return sets_mode;

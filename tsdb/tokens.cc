@@ -54,6 +54,13 @@ bool Tokens::AcceptAny(Phrases phrases) {
   return std::ranges::any_of(phrases, [&](std::string_view phrase) { return Accept(phrase); });
 }
 
+bool Tokens::AcceptOption(Phrases names) {
+  if (!AcceptAny(names)) return false;
+  Accept("=");
+  Value();
+  return true;
+}
+
 void Tokens::Expect(std::string_view phrase) {
   if (!Accept(phrase)) Reject();
 }
@@ -99,6 +106,11 @@ void Tokens::SkipBrackets() {
     if (Is("(")) ++depth;
     if (Is(")")) --depth;
   }
+}
+
+void Tokens::SkipOne() {
+  if (Is("(")) return SkipBrackets();
+  Take();
 }
 
 void Tokens::Reject() {

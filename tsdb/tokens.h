@@ -28,7 +28,8 @@ class Tokens {
 
   Token Take();
   bool Accept(std::string_view phrase);
-  bool AcceptAny(Phrases phrases);  // The first that matches.
+  bool AcceptAny(Phrases phrases);   // The first that matches.
+  bool AcceptOption(Phrases names);  // One of them, an optional "=", and a value.
   void Expect(std::string_view phrase);
   void ExpectAny(Phrases phrases);
   void ExpectEnd();
@@ -38,6 +39,7 @@ class Tokens {
   uint32_t Integer();
   std::string Value();  // One name, string or number.
   void SkipBrackets();  // From "(" to its ")", at any depth.
+  void SkipOne();       // One token, or a bracket with all that it holds.
 
   [[noreturn]] void Reject();
 

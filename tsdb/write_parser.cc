@@ -15,14 +15,6 @@ struct Reference {
   bool written = false;
 };
 
-void SkipOne(Tokens& in) {
-  if (in.Is("(")) {
-    in.SkipBrackets();
-  } else {
-    in.Take();
-  }
-}
-
 bool AtEndOfTables(Tokens& in) {
   return in.AtEnd() || in.IsAny({"SET", "WHERE", "ORDER", "LIMIT"});
 }
@@ -48,7 +40,8 @@ std::vector<Reference> ParseReferences(Tokens& in) {
     if (!in.IsAny({"(", "LATERAL", "JSON_TABLE"})) references.push_back(ParseReference(in));
     if (references.size() > kMaxJoinedTables) in.Reject();
     while (!AtEndOfTables(in) && !in.IsAny({",", "JOIN", "STRAIGHT_JOIN"})) {
-      if (!in.AcceptAny({"FOR JOIN", "FOR ORDER BY"})) SkipOne(in);  // Those belong to index hints.
+      if (!in.AcceptAny({"FOR JOIN", "FOR ORDER BY"}))
+        in.SkipOne();  // Those belong to index hints.
     }
   } while (in.AcceptAny({",", "JOIN", "STRAIGHT_JOIN"}));
   return references;
@@ -85,7 +78,7 @@ std::vector<TableName> ParseUpdate(Tokens& in) {
   if (references.size() == 1) return {references[0].table};
   do {
     MarkWritten(ParseQualifier(in, 1), references);
-    while (!AtEndOfTables(in) && !in.Is(",")) SkipOne(in);
+    while (!AtEndOfTables(in) && !in.Is(",")) in.SkipOne();
   } while (in.Accept(","));
   return Written(references);
 }
@@ -127,7 +120,7 @@ StatementSummary ParseWrite(Tokens& in) {
     return {StatementKind::kInsert, {in.Table()}};
   }
   if (in.Accept("WITH")) {
-    while (!in.IsAny({"UPDATE", "DELETE", "SELECT"})) SkipOne(in);
+    while (!in.IsAny({"UPDATE", "DELETE", "SELECT"})) in.SkipOne();
   }
   if (in.Accept("UPDATE")) {
     SkipModifiers(in);

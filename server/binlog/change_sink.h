@@ -81,11 +81,12 @@ class ChangeSink {
 
   // Is called before the changes of a transaction or statement. `after` is the boundary at its end.
   virtual void Open(const TransactionInfo& transaction, const Boundary& after) = 0;
-  virtual void Begin(const EventPlace& place, uint32_t thread_id) = 0;
+  // Begin and End mark a transaction. A format that has no such markers ignores them.
+  virtual void Begin(const EventPlace& /*place*/, uint32_t /*thread_id*/) {}
   // `table` comes from Prepare. Call rows.Next() to get the first row.
   virtual void Rows(const EventPlace& place, const PreparedTable& table, rows::RowReader& rows) = 0;
   virtual void Text(const EventPlace& place, const TextChange& change) = 0;
-  virtual void End(const EventPlace& place, uint64_t xid) = 0;
+  virtual void End(const EventPlace& /*place*/, uint64_t /*xid*/) {}
   // Everything before `boundary` has been passed to the sink or filtered out.
   virtual void Reach(const Boundary& boundary) = 0;
 };

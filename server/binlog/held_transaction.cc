@@ -5,31 +5,25 @@
 namespace millrace::binlog {
 namespace {
 
-void Pack(std::string& out, std::string_view text) {
-  AppendLittleEndian(out, text.size(), 8);
-  out += text;
-}
-
-std::string Unpack(ByteReader& in) { return std::string(in.Bytes(in.U64())); }
+std::string Unpack(ByteReader& in) { return std::string(in.PackedBytes()); }
 
 std::string PackText(const TextChange& change) {
   std::string out = {static_cast<char>(change.type), static_cast<char>(change.is_ddl.has_value()),
-                     static_cast<char>(change.is_ddl.value_or(false)),
-                     static_cast<char>(change.table.has_value())};
-  Pack(out, change.sql);
-  Pack(out, change.default_database);
-  Pack(out, change.database);
-  if (change.table) Pack(out, *change.table);
+                     static_cast<char>(change.is_ddl.value_or(false))};
+  AppendNullable(out, change.sql);
+  AppendNullable(out, change.default_database);
+  AppendNullable(out, change.database);
+  AppendNullable(out, change.table);
   for (const auto* pairs : {&change.session, &change.props}) {
     AppendLittleEndian(out, pairs->size(), 4);
     for (const auto& [name, value] : *pairs) {
-      Pack(out, name);
-      Pack(out, value);
+      AppendNullable(out, name);
+      AppendNullable(out, value);
     }
   }
   for (const tsdb::TableName& name : change.further_tables) {
-    Pack(out, name.database);
-    Pack(out, name.table);
+    AppendNullable(out, name.database);
+    AppendNullable(out, name.table);
   }
   return out;
 }
@@ -39,11 +33,10 @@ TextChange UnpackText(std::string_view bytes) {
   TextChange change{.type = ChangeType{in.U8()}};
   const bool has_ddl_flag = in.U8() != 0;
   if (const bool is_ddl = in.U8() != 0; has_ddl_flag) change.is_ddl = is_ddl;
-  const bool has_table = in.U8() != 0;
   change.sql = Unpack(in);
   change.default_database = Unpack(in);
   change.database = Unpack(in);
-  if (has_table) change.table = Unpack(in);
+  change.table = in.NullableBytes();
   for (auto* pairs : {&change.session, &change.props}) {
     for (uint32_t count = in.U32(); count > 0; --count) pairs->push_back({Unpack(in), Unpack(in)});
   }

@@ -23,8 +23,7 @@ ColumnRenames RenamedColumns(const tsdb::Statement& statement,
     return token.kind == tsdb::TokenKind::kWord && EqualsIgnoringCase(token.text, word);
   };
   tsdb::Lexer lexer(statement);
-  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
-       token = lexer.Next()) {
+  while (tsdb::Token token = lexer.Next()) {
     if (!is(token, "COLUMN") && !is(token, "IF") && !is(token, "EXISTS") && !is(token, "TO"))
       tokens.push_back(std::move(token));
   }

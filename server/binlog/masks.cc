@@ -50,14 +50,6 @@ bool IsExactName(std::string_view name) {
   return !name.empty() && Trim(name) == name && name.find_first_of("*%\\`'\":;") == name.npos;
 }
 
-[[noreturn]] void FailOnUnmatched(const Masks::Rules& rules) {
-  Fail(ErrorKind::kInvalid,
-       "the source has no column {}; a misspelt rule would let values out unmasked, so correct or "
-       "remove it in millrace.instance.mask. If the whole table is yet to be created, list it in "
-       "millrace.instance.mask.future; if the account cannot see the table, grant it SELECT",
-       Join({rules.begin(), rules.end()}, ", "));
-}
-
 }  // namespace
 
 Masks::Masks(std::string_view rules, const std::string& secret, std::string_view future_tables) {
@@ -167,8 +159,7 @@ bool Masks::IsNamedIn(const std::string& sql) const try {
   // Versioned comments count as code, and strings as names, since the session may have ANSI_QUOTES.
   const tsdb::Statement statement{.sql = sql, .server_version = kLatestVersion};
   tsdb::Lexer lexer(statement);
-  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
-       token = lexer.Next()) {
+  while (const tsdb::Token token = lexer.Next()) {
     if (token.kind != tsdb::TokenKind::kSymbol && names->contains(tsdb::FoldCase(token.text)))
       return true;
   }
@@ -214,10 +205,15 @@ Masks::Rules Masks::AbsentFrom(std::span<const std::shared_ptr<const tsdb::Table
   return absent;
 }
 
-Masks::Rules Masks::NeverMatched(Rules rules) const {
+void Masks::FailIfUnmatched(Rules rules) const {
   if (const auto matched = lineage_.find(kMatched); matched != lineage_.end())
     std::erase_if(rules, [&](const std::string& rule) { return matched->second.contains(rule); });
-  return rules;
+  if (rules.empty()) return;
+  Fail(ErrorKind::kInvalid,
+       "the source has no column {}; a misspelt rule would let values out unmasked, so correct or "
+       "remove it in millrace.instance.mask. If the whole table is yet to be created, list it in "
+       "millrace.instance.mask.future; if the account cannot see the table, grant it SELECT",
+       Join({rules.begin(), rules.end()}, ", "));
 }
 
 bool Masks::AllHaveMatched() const {
@@ -228,14 +224,14 @@ bool Masks::AllHaveMatched() const {
 void Masks::RequireMatched(const tsdb::TableName& table) const {
   if (empty()) return;
   const MutexLock lock(mutex_);
-  if (const Rules rules = NeverMatched(RulesOf(table)); !rules.empty()) FailOnUnmatched(rules);
+  FailIfUnmatched(RulesOf(table));
 }
 
 void Masks::RequireAllMatched(std::span<const std::shared_ptr<const tsdb::Table>> existing) const {
   const MutexLock lock(mutex_);
   Rules due = required_;
   for (const auto& table : existing) due.merge(RulesOf(table->name));
-  if (const Rules rules = NeverMatched(std::move(due)); !rules.empty()) FailOnUnmatched(rules);
+  FailIfUnmatched(std::move(due));
 }
 
 void Masks::Follow(const tsdb::Statement& statement) {

@@ -61,7 +61,7 @@ class Masks {
  private:
   Rules RulesOf(const std::string& name) const REQUIRES(mutex_);
   Rules RulesOf(const tsdb::TableName& table) const REQUIRES(mutex_);
-  Rules NeverMatched(Rules rules) const REQUIRES(mutex_);
+  void FailIfUnmatched(Rules rules) const REQUIRES(mutex_);
   std::set<std::string> TableNames() const REQUIRES(mutex_);
   void NoteColumns(const tsdb::TableName& table, std::span<const tsdb::Column> columns)
       REQUIRES(mutex_);

@@ -160,8 +160,7 @@ std::string DecodeClientText(const Session& session, std::string_view text) {
 bool HasNonAsciiBeyondComments(const tsdb::Statement& statement) try {
   tsdb::Lexer lexer(statement);
   bool in_comment = false;
-  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
-       token = lexer.Next()) {
+  while (const tsdb::Token token = lexer.Next()) {
     if (!in_comment && !rows::IsAscii(token.text)) return true;
     in_comment = token.kind == tsdb::TokenKind::kWord ? EqualsIgnoringCase(token.text, "COMMENT")
                                                       : in_comment && token.text == "=";
@@ -272,36 +271,34 @@ std::vector<std::pair<std::string, std::string>> SessionVariables(const Event& e
   constexpr uint32_t kMariaDbExplicitDefaults = 1 << 24;
   constexpr uint32_t kMariaDbIfExists = 1 << 28;
   Session session = ParseSession(query.session);
-  std::vector<std::pair<std::string, std::string>> variables = {
-      {"version", std::to_string(server_version)},
-      {"sql_mode", std::to_string(session.sql_mode)},
-      {"timestamp", fmt::format("{}.{:06}", event.place.timestamp, session.microseconds)},
-      {"foreign_key_checks", (session.flags & kNoForeignKeyChecks) != 0 ? "0" : "1"},
-      {"auto_increment_increment", std::to_string(session.increment)},
-      {"auto_increment_offset", std::to_string(session.increment_offset)}};
+  std::vector<std::pair<std::string, std::string>> variables;
+  const auto add = [&variables](const char* name, const auto& value) {
+    variables.emplace_back(name, fmt::format("{}", value));
+  };
+  add("version", server_version);
+  add("sql_mode", session.sql_mode);
+  add("timestamp", fmt::format("{}.{:06}", event.place.timestamp, session.microseconds));
+  add("foreign_key_checks", (session.flags & kNoForeignKeyChecks) != 0 ? 0 : 1);
+  add("auto_increment_increment", session.increment);
+  add("auto_increment_offset", session.increment_offset);
   if (session.server_collation != 0) {
-    variables.emplace_back("character_set_client", std::to_string(session.client_collation));
-    variables.emplace_back("collation_connection", std::to_string(session.connection_collation));
-    variables.emplace_back("collation_server", std::to_string(session.server_collation));
+    add("character_set_client", session.client_collation);
+    add("collation_connection", session.connection_collation);
+    add("collation_server", session.server_collation);
   }
-  if (session.time_names != 0)
-    variables.emplace_back("lc_time_names", std::to_string(session.time_names));
+  if (session.time_names != 0) add("lc_time_names", session.time_names);
   if (tsdb::IsMariaDb(server_version)) {
     session.explicit_defaults = (session.flags & kMariaDbExplicitDefaults) != 0;
-    if ((session.flags & kMariaDbIfExists) != 0) variables.emplace_back("sql_if_exists", "1");
+    if ((session.flags & kMariaDbIfExists) != 0) add("sql_if_exists", 1);
   }
-  if (std::string ids = DefaultCollationsOf(session); !ids.empty())
-    variables.emplace_back("character_set_collations", std::move(ids));
-  if (!session.time_zone.empty()) {
-    variables.emplace_back("time_zone", rows::ToUtf8(session.time_zone, "utf8mb4"));
-  }
+  if (const std::string ids = DefaultCollationsOf(session); !ids.empty())
+    add("character_set_collations", ids);
+  if (!session.time_zone.empty()) add("time_zone", rows::ToUtf8(session.time_zone, "utf8mb4"));
   if (session.explicit_defaults) {
-    variables.emplace_back("explicit_defaults_for_timestamp",
-                           *session.explicit_defaults ? "1" : "0");
+    add("explicit_defaults_for_timestamp", *session.explicit_defaults ? 1 : 0);
   }
   if (session.utf8mb4_collation != 0) {
-    variables.emplace_back("default_collation_for_utf8mb4",
-                           std::to_string(session.utf8mb4_collation));
+    add("default_collation_for_utf8mb4", session.utf8mb4_collation);
   }
   return variables;
 }

@@ -12,30 +12,16 @@ namespace {
 using Kind = tsdb::StatementKind;
 
 ChangeType TypeOf(Kind kind) {
-  switch (kind) {
-    case Kind::kCreateTable:
-      return ChangeType::kCreate;
-    case Kind::kAlterTable:
-      return ChangeType::kAlter;
-    case Kind::kDropTable:
-      return ChangeType::kErase;
-    case Kind::kTruncateTable:
-      return ChangeType::kTruncate;
-    case Kind::kRenameTable:
-      return ChangeType::kRename;
-    case Kind::kCreateIndex:
-      return ChangeType::kCreateIndex;
-    case Kind::kDropIndex:
-      return ChangeType::kDropIndex;
-    case Kind::kInsert:
-      return ChangeType::kInsert;
-    case Kind::kUpdate:
-      return ChangeType::kUpdate;
-    case Kind::kDelete:
-      return ChangeType::kDelete;
-    default:
-      return ChangeType::kQuery;
+  constexpr std::pair<Kind, ChangeType> kTypes[] = {
+      {Kind::kCreateTable, ChangeType::kCreate},  {Kind::kAlterTable, ChangeType::kAlter},
+      {Kind::kDropTable, ChangeType::kErase},     {Kind::kTruncateTable, ChangeType::kTruncate},
+      {Kind::kRenameTable, ChangeType::kRename},  {Kind::kCreateIndex, ChangeType::kCreateIndex},
+      {Kind::kDropIndex, ChangeType::kDropIndex}, {Kind::kInsert, ChangeType::kInsert},
+      {Kind::kUpdate, ChangeType::kUpdate},       {Kind::kDelete, ChangeType::kDelete}};
+  for (const auto& [each, type] : kTypes) {
+    if (each == kind) return type;
   }
+  return ChangeType::kQuery;
 }
 
 // After a restart, MySQL 5.7 logs this for each MEMORY table, in any binlog format.
@@ -70,8 +56,8 @@ std::optional<TextChange> ChangeOf(const tsdb::Statement& statement,
   const Kind kind = as_truncate ? Kind::kTruncateTable : summary.kind;
   if (kind == Kind::kHarmless || (kind == Kind::kAlterDatabase && !options.exact))
     return std::nullopt;
-  const bool is_dml = kind == Kind::kInsert || kind == Kind::kUpdate || kind == Kind::kDelete ||
-                      kind == Kind::kOtherWrite || (kind == Kind::kUnknown && in_transaction);
+  const bool is_dml =
+      (summary.writes_rows() && !as_truncate) || (kind == Kind::kUnknown && in_transaction);
   const auto wanted = std::ranges::find_if(summary.tables, [&](const tsdb::TableName& name) {
     return options.tables.Allows(name.database, name.table) || (is_dml && schema.IsView(name));
   });

@@ -36,8 +36,7 @@ ColumnFilter::Columns ColumnFilter::Parse(std::string_view list) {
     if (IsPattern(table) || std::ranges::any_of(names, IsPattern)) {
       Fail(ErrorKind::kInvalid,
            "the column filter item '{}' holds a pattern, a quote or a backslash; list each table "
-           "and column "
-           "by its exact name",
+           "and column by its exact name",
            item);
     }
     std::set<std::string>& listed = columns[FoldCase(table)];

@@ -21,11 +21,9 @@ class FlatEncoder : public binlog::ChangeSink {
 
   std::shared_ptr<const binlog::PreparedTable> Prepare(rows::RowLayout layout) override;
   void Open(const binlog::TransactionInfo& transaction, const binlog::Boundary& after) override;
-  void Begin(const binlog::EventPlace& /*place*/, uint32_t /*thread_id*/) override {}
   void Rows(const binlog::EventPlace& place, const binlog::PreparedTable& table,
             rows::RowReader& rows) override;
   void Text(const binlog::EventPlace& place, const binlog::TextChange& change) override;
-  void End(const binlog::EventPlace& /*place*/, uint64_t /*xid*/) override {}
   void Reach(const binlog::Boundary& /*boundary*/) override {}
 
  private:
