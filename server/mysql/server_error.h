@@ -18,6 +18,8 @@ class ServerError : public Error {
   std::string_view reason() const { return {what(), reason_size_}; }
   // Whether the connection or the server's state is at fault, rather than the statement.
   bool transient() const;
+  // Whether a table that the statement names, or its database, does not exist.
+  bool lacks_table() const { return code_ == 1146 || code_ == 1049; }
 
  private:
   int code_;

@@ -12,11 +12,10 @@ constexpr std::string_view kBehaviour =
     "sql_auto_is_null = 0, sql_quote_show_create = 1, div_precision_increment = 4, "
     "lc_messages = 'en_US', lc_time_names = 'en_US'";
 
-// The timeouts are long, since a session may idle while another works, and a dump waits for a slow
-// consumer.
+// The network timeouts are long, since a dump waits for a slow consumer.
 constexpr std::string_view kLimits =
     "sql_safe_updates = 0, sql_select_limit = 18446744073709551615, "
-    "max_join_size = 18446744073709551615, sql_big_selects = 1, wait_timeout = 86400, "
+    "max_join_size = 18446744073709551615, sql_big_selects = 1, "
     "net_read_timeout = 600, net_write_timeout = 600";
 
 // A server runs a versioned comment only if it is that product, at that version or later. A
@@ -34,9 +33,9 @@ constexpr std::string_view kByVersion =
 std::array<std::string, 2> SessionSetUp(const SessionOptions& options) {
   std::string variables = fmt::format(
       "SET NAMES utf8mb4 COLLATE utf8mb4_general_ci, SESSION sql_mode = '{}', "
-      "lock_wait_timeout = {}, max_sort_length = {}, {}, {} {}",
-      options.sql_mode, options.lock_wait_seconds, options.sort_bytes, kBehaviour, kLimits,
-      kByVersion);
+      "lock_wait_timeout = {}, max_sort_length = {}, wait_timeout = {}, {}, {} {}",
+      options.sql_mode, options.lock_wait_seconds, options.sort_bytes, kIdleSeconds, kBehaviour,
+      kLimits, kByVersion);
   if (options.utc) variables += ", time_zone = '+00:00'";
   if (options.binary_results) variables += ", character_set_results = 'binary'";
   if (options.writes_innodb) variables += ", innodb_lock_wait_timeout = 50";

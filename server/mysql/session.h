@@ -4,7 +4,14 @@
 #include <string>
 #include <string_view>
 
+#include "base/sql_text.h"
+#include "tsdb/table.h"
+
+// This header defines what all SQL sessions share: their set-up, and how they name a table.
 namespace millrace::mysql {
+
+// How long the server lets a session idle. It is long, since one may wait while another works.
+inline constexpr int kIdleSeconds = 86400;
 
 // SessionOptions lists the ways in which Millrace's SQL sessions differ from each other.
 struct SessionOptions {
@@ -28,5 +35,15 @@ std::array<std::string, 2> SessionSetUp(const SessionOptions& options);
 
 // MariaDB has no server_uuid, so Millrace uses this in its place.
 inline std::string MariaDbIdentity(const std::string& server_id) { return "mariadb-" + server_id; }
+
+inline std::string QuoteTable(const tsdb::TableName& name) {
+  return QuoteName(name.database) + "." + QuoteName(name.table);
+}
+
+// Returns the SQL condition that picks a table's rows in information_schema.
+inline std::string Naming(const tsdb::TableName& name) {
+  return "table_schema = " + QuoteText(name.database) +
+         " AND table_name = " + QuoteText(name.table);
+}
 
 }  // namespace millrace::mysql

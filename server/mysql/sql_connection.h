@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/sql_text.h"
 #include "server/config/settings.h"
 #include "server/mysql/session.h"
 #include "tsdb/sql_database.h"
@@ -51,7 +50,6 @@ class SqlConnection final : public tsdb::SqlSession {
   // the expression `outcome`: by default, how many rows the last one matched. Needs
   // Statements::kMany.
   int64_t Execute(const std::string& sql, std::string_view outcome = "ROW_COUNT()");
-  static std::string Quote(std::string_view text) { return QuoteText(text); }
 
  private:
   std::stop_token stop_;
