@@ -14,8 +14,8 @@ DivergenceDetector::Verdict DivergenceDetector::Observe(const ProbeResult& sourc
                                                         const ProbeResult& other,
                                                         const GtidSet& waived) {
   if (!source.executed || !other.executed) return Verdict::kNone;
-  only_source_.Update(source.executed->Minus(*other.executed).Minus(waived), probes_);
-  only_other_.Update(other.executed->Minus(*source.executed).Minus(waived), probes_);
+  only_source_.Update(source.Beyond(other, waived), probes_);
+  only_other_.Update(other.Beyond(source, waived), probes_);
   if (!other.writable || only_other().empty()) return Verdict::kNone;
   if (!source.writable) return Verdict::kOtherLeads;
   return only_source().empty() ? Verdict::kOtherIsAhead : Verdict::kDiverged;

@@ -13,6 +13,11 @@ struct ProbeResult {
   std::string address;
   bool writable = false;
   std::optional<GtidSet> executed;  // Nothing without GTIDs.
+
+  // Returns the transactions that this server has and `other` lacks, apart from those in `waived`.
+  GtidSet Beyond(const ProbeResult& other, const GtidSet& waived) const {
+    return executed && other.executed ? executed->Minus(*other.executed).Minus(waived) : GtidSet();
+  }
 };
 
 // DivergenceDetector compares the source with one other server over successive probes. Replication

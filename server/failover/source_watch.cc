@@ -137,16 +137,12 @@ SourceWatch::Findings SourceWatch::Replace(const Server& source) {
     if (best == nullptr) best = &server;
     const ProbeResult& probe = *server.probe;
     const ProbeResult& chosen = *best->probe;
-    const auto only = [&waived](const ProbeResult& one, const ProbeResult& other) {
-      return one.executed && other.executed ? one.executed->Minus(*other.executed).Minus(waived)
-                                            : GtidSet();
-    };
-    if (probe.writable && chosen.writable && !only(probe, chosen).empty() &&
-        !only(chosen, probe).empty()) {
-      return {Divergence(chosen, only(chosen, probe), probe, only(probe, chosen))};
+    const GtidSet only_probe = probe.Beyond(chosen, waived);
+    const GtidSet only_chosen = chosen.Beyond(probe, waived);
+    if (probe.writable && chosen.writable && !only_probe.empty() && !only_chosen.empty()) {
+      return {Divergence(chosen, only_chosen, probe, only_probe)};
     }
-    if (probe.writable != chosen.writable ? probe.writable : !only(probe, chosen).empty())
-      best = &server;
+    if (probe.writable != chosen.writable ? probe.writable : !only_probe.empty()) best = &server;
   }
   if (best == nullptr)
     return {.stall = loss + "; and " + Join(objections, "; and "), .cause = cause};

@@ -98,10 +98,9 @@ std::set<tsdb::TableName> FindDoubtful(tsdb::Schema candidate, const LaterDdl& l
       doubtful.insert(table->name);
     }
   }
-  const source::DdlWatch names(live.fold_names());
   for (const source::LoggedDdl& ddl : std::views::reverse(later)) {
     std::vector<tsdb::TableName> tables = tsdb::Summarize(ddl.statement).tables;
-    for (tsdb::TableName& name : tables) name = names.Fold(name);
+    for (tsdb::TableName& name : tables) name = live.Fold(name);
     // Canal's first snapshot shows the tables when it was taken, not where Canal started to read.
     const bool in_snapshot =
         snapshot.place.time < 0 && ddl.origin.after.timestamp <= snapshot.taken_at;
@@ -113,11 +112,12 @@ std::set<tsdb::TableName> FindDoubtful(tsdb::Schema candidate, const LaterDdl& l
   return doubtful;
 }
 
-bool IsDroppedLater(const std::string& database, const LaterDdl& later, bool fold_names) {
+bool IsDroppedLater(const std::string& database, const LaterDdl& later,
+                    const tsdb::Schema& schema) {
   return std::ranges::any_of(later, [&](const source::LoggedDdl& ddl) {
     const tsdb::StatementSummary summary = tsdb::Summarize(ddl.statement);
     return summary.kind == tsdb::StatementKind::kDropDatabase &&
-           source::DdlWatch(fold_names).Fold(summary.database) == database;
+           schema.Fold(summary.database) == database;
   });
 }
 
@@ -150,9 +150,8 @@ void AddCanalDefinitions(source::Source& source, const tsdb::CanalTables& canal,
   for (const auto& table : imported.Tables()) {
     const auto proved = schema.Find(table->name);
     // If both definitions agree, Canal's spelling of the types wins, since consumers have seen it.
-    if (table->known() &&
-        (proved ? !proved->known() || !tsdb::FirstDifference(*table, *proved)
-                : IsDroppedLater(table->name.database, later, schema.fold_names()))) {
+    if (table->known() && (proved ? !proved->known() || !tsdb::FirstDifference(*table, *proved)
+                                  : IsDroppedLater(table->name.database, later, schema))) {
       candidate.Put(table->name, *table);
       offered.push_back(table);
     }

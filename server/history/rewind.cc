@@ -26,17 +26,15 @@ class DdlFinder : public source::ScanVisitor {
  public:
   explicit DdlFinder(const source::LoggedDdl& wanted) : wanted_(wanted) {}
 
-  void OnStart(const binlog::GroupReader& reader) override { reader_ = &reader; }
   void OnStatement(const binlog::Event& event, const binlog::QueryEvent& query) override {
-    found |= MayBeSame(wanted_, {binlog::ToStatement(query, reader_->server_version()),
-                                 binlog::OriginOf(event, *reader_)});
+    found |= MayBeSame(wanted_, {binlog::ToStatement(query, reader().server_version()),
+                                 binlog::OriginOf(event, reader())});
   }
 
   bool found = false;
 
  private:
   const source::LoggedDdl& wanted_;
-  const binlog::GroupReader* reader_ = nullptr;
 };
 
 // Whether this server ran `ddl` before `boundary`. If its binlog starts after the statement's time,

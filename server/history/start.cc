@@ -16,16 +16,12 @@ source::Checkpoint CaptureWithoutHistory(source::Source& source, const SchemaHis
   return past;
 }
 
-void NoteCreationTime(source::Source& source, Position& position) {
+Cursor Begin(source::Source& source, const SchemaHistory& schemas, source::Checkpoint first) {
+  Position& position = first.position;
   const bool is_here = position.server_uuid == source.facts().uuid && !position.file.empty();
   if (is_here && position.file_created == 0) {
     position.file_created = source.CreationTime(position.file);
   }
-}
-
-Cursor Begin(source::Source& source, const SchemaHistory& schemas, source::Checkpoint first) {
-  Position& position = first.position;
-  NoteCreationTime(source, position);
   const tsdb::Origin origin{position.gtids ? position.gtids->ToString()
                                            : position.server_uuid + "/" + position.ToString(),
                             position, first.read_at};

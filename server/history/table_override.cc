@@ -44,7 +44,7 @@ class OverridingLookups : public source::SourceLookups {
  private:
   const tsdb::TableName& table_;
   const tsdb::Statement* create_;
-  source::DdlWatch names_;
+  tsdb::Schema names_;  // Used only to fold names.
 };
 
 std::optional<Position> ReadToNeed(const config::MysqlSettings& settings,
@@ -70,12 +70,6 @@ std::optional<Position> ReadToNeed(const config::MysqlSettings& settings,
   return lookups.needed_at;
 }
 
-bool Has(const tsdb::Table& table, const tsdb::Column& wanted) {
-  return std::ranges::any_of(table.columns, [name = tsdb::FoldCase(wanted.name)](const auto& each) {
-    return tsdb::FoldCase(each.name) == name;
-  });
-}
-
 }  // namespace
 
 void RequireOwnName(const TableOverride& table_override) {
@@ -91,11 +85,10 @@ void RequireMasksKept(const binlog::Masks& masks, const tsdb::Table& before,
                       const tsdb::Table& after) {
   if (!masks.Concerns(before.name)) return;
   const auto gone = std::ranges::find_if(before.columns, [&](const tsdb::Column& column) {
-    return masks.Of(before.name, column.name) && !Has(after, column);
+    return masks.Of(before.name, column.name) && !source::FindColumn(after, column.name);
   });
-  const auto is_new = [&](const tsdb::Column& column) { return !Has(before, column); };
   const auto bare = std::ranges::find_if(after.columns, [&](const tsdb::Column& column) {
-    return is_new(column) && !masks.Of(before.name, column.name);
+    return !source::FindColumn(before, column.name) && !masks.Of(before.name, column.name);
   });
   if (gone == before.columns.end() || bare == after.columns.end()) return;
   Fail(ErrorKind::kRefused,

@@ -54,26 +54,19 @@ std::set<std::string> FindOrphans(const SchemaHistory& schemas) {
   return orphans;
 }
 
-// LatestVersions keeps the few versions that are furthest on in the binlog, the latest first. At
-// equal positions, the one that was added last comes first.
-class LatestVersions {
- public:
-  void Add(const std::string& version, const Position& position) {
-    const auto place = std::ranges::find_if(all_, [&](const VersionAtPosition& each) {
-      return position.ProvablyCovers(each.position);
-    });
-    all_.insert(place, {version, position});
-    if (all_.size() > kMostTries) all_.pop_back();
-  }
-  const std::vector<VersionAtPosition>& all() const { return all_; }
-
- private:
-  std::vector<VersionAtPosition> all_;
-};
+// Keeps in `latest` the few versions that are furthest on in the binlog, the latest first. At equal
+// positions, the one that was added last comes first.
+void KeepLatest(std::vector<VersionAtPosition>& latest, VersionAtPosition added) {
+  const auto place = std::ranges::find_if(latest, [&added](const VersionAtPosition& each) {
+    return added.position.ProvablyCovers(each.position);
+  });
+  latest.insert(place, std::move(added));
+  if (latest.size() > kMostTries) latest.pop_back();
+}
 
 struct Candidates {
-  LatestVersions spanning;  // Versions in force at the boundary, each with where it began.
-  LatestVersions earlier;   // A scan to the boundary can start at these.
+  std::vector<VersionAtPosition> spanning;  // In force at the boundary, each with where it began.
+  std::vector<VersionAtPosition> earlier;   // A scan to the boundary can start at these.
 };
 
 Candidates FindCandidates(source::Source& source, const SchemaHistory& schemas,
@@ -94,14 +87,14 @@ Candidates FindCandidates(source::Source& source, const SchemaHistory& schemas,
   const auto note_span = [&](const std::string& id, const Position& end, const auto& since) {
     if (!IsOfThisBinlog(end, oldest) || !tsdb::LeadsTo(boundary, end)) return;
     const std::optional<Position> start = since(id);
-    if (start && tsdb::LeadsTo(*start, boundary)) found.spanning.Add(id, *start);
+    if (start && tsdb::LeadsTo(*start, boundary)) KeepLatest(found.spanning, {id, *start});
   };
 
   VersionAtPosition last;
   schemas.store().VisitVersions(schemas.destination(), {}, [&](const tsdb::VersionRecord& version) {
     if (orphans.contains(version.id)) return;
     tsdb::Origin origin = tsdb::OriginOf(version);
-    if (lies_before(origin.after)) found.earlier.Add(version.id, origin.after);
+    if (lies_before(origin.after)) KeepLatest(found.earlier, {version.id, origin.after});
     if (!version.parent.empty()) {
       note_span(version.parent, Before(origin), [&](const std::string& id) {
         return id == last.version ? last.position : beginning_of(id);
@@ -111,7 +104,8 @@ Candidates FindCandidates(source::Source& source, const SchemaHistory& schemas,
   });
   for (const Cursor& cursor : known) {
     if (!beginning_of(cursor.schema_version)) continue;
-    if (lies_before(cursor.position)) found.earlier.Add(cursor.schema_version, cursor.position);
+    if (lies_before(cursor.position))
+      KeepLatest(found.earlier, {cursor.schema_version, cursor.position});
     note_span(cursor.schema_version, cursor.position, beginning_of);
   }
   return found;
@@ -122,9 +116,7 @@ Candidates FindCandidates(source::Source& source, const SchemaHistory& schemas,
 std::optional<ReplayPlan> PlanReplay(source::Source& source, const SchemaHistory& schemas,
                                      const Position& boundary, std::span<const Cursor> known) {
   source.Check({boundary});
-  const Candidates found = FindCandidates(source, schemas, boundary, known);
-  const std::vector<VersionAtPosition>& spanning = found.spanning.all();
-  const std::vector<VersionAtPosition>& earlier = found.earlier.all();
+  const auto [spanning, earlier] = FindCandidates(source, schemas, boundary, known);
   for (size_t tries = 0; tries < std::min(kMostTries, spanning.size() + earlier.size()); ++tries) {
     try {
       if (tries < spanning.size()) return ReplayPlan{schemas.Open(spanning[tries].version)};

@@ -52,18 +52,15 @@ std::string NewCollation(const tsdb::Statement& statement, const tsdb::ParsedSta
 
 DatabaseCollations::DatabaseCollations(const std::map<std::string, std::string>& by_database,
                                        Position read_at, bool fold_names)
-    : fold_names_(fold_names), read_at_(std::move(read_at)) {
-  for (const auto& [database, collation] : by_database) collations_[Fold(database)] = collation;
-}
-
-std::string DatabaseCollations::Fold(const std::string& name) const {
-  return fold_names_ ? tsdb::FoldCase(name) : name;
+    : names_(fold_names), read_at_(std::move(read_at)) {
+  for (const auto& [database, collation] : by_database)
+    collations_[names_.Fold(database)] = collation;
 }
 
 void DatabaseCollations::Follow(const tsdb::Statement& statement,
                                 std::map<std::string, std::string> session) {
   const tsdb::ParsedStatement parsed = tsdb::Parse(statement);
-  const std::string name = Fold(parsed.summary.database);
+  const std::string name = names_.Fold(parsed.summary.database);
   const bool creates = parsed.summary.kind == tsdb::StatementKind::kCreateDatabase &&
                        (!parsed.if_not_exists || statement.has_xid || !collations_.contains(name));
   if (!creates && !ReplacesCollation(statement, parsed)) return;
@@ -76,28 +73,29 @@ void DatabaseCollations::Follow(const tsdb::Statement& statement,
 }
 
 std::string DatabaseCollations::Of(const std::string& database) const {
-  const auto found = collations_.find(Fold(database));
+  const auto found = collations_.find(names_.Fold(database));
   return found == collations_.end() ? "" : found->second;
 }
 
 bool DatabaseCollations::IsCertain(const std::string& database, const Position& position,
                                    const Connector& connect) {
-  if (followed_.contains(Fold(database)) || position.ProvablyCovers(read_at_)) return true;
+  if (followed_.contains(names_.Fold(database)) || position.ProvablyCovers(read_at_)) return true;
   if (!changed_) {
     std::set<std::string> changed;
     for (const LoggedDdl& ddl : ReadDdl(*connect(), position, read_at_)) {
       const tsdb::ParsedStatement parsed = tsdb::Parse(ddl.statement);
-      if (ReplacesCollation(ddl.statement, parsed)) changed.insert(Fold(parsed.summary.database));
+      if (ReplacesCollation(ddl.statement, parsed))
+        changed.insert(names_.Fold(parsed.summary.database));
     }
     changed_ = std::move(changed);
   }
-  return !changed_->contains(Fold(database));
+  return !changed_->contains(names_.Fold(database));
 }
 
 std::string DatabaseCollations::NamesakeOf(const std::string& database) const {
   const std::string folded = tsdb::FoldCase(database);
   for (const auto& [name, collation] : collations_) {
-    if (name != Fold(database) && tsdb::FoldCase(name) == folded) return name;
+    if (name != names_.Fold(database) && tsdb::FoldCase(name) == folded) return name;
   }
   return "";
 }

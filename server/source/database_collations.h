@@ -6,6 +6,7 @@
 #include <string>
 
 #include "server/source/source.h"
+#include "tsdb/schema.h"
 
 namespace millrace::source {
 
@@ -29,9 +30,7 @@ class DatabaseCollations {
   std::string NamesakeOf(const std::string& database) const;
 
  private:
-  std::string Fold(const std::string& name) const;
-
-  const bool fold_names_;
+  const tsdb::Schema names_;  // Used only to fold names.
   std::map<std::string, std::string> collations_;
   Position read_at_;
   std::set<std::string> followed_;                // The databases whose value came from DDL.

@@ -54,7 +54,7 @@ void DdlAhead::MoveTo(const Position& position) {
 void DdlAhead::Extend(Source& source) try {
   Position end = WithoutGtids(source.Present());
   if (end == to_) return;
-  const DdlWatch names(source.facts().fold_names);
+  const tsdb::Schema names(source.facts().fold_names);
   for (LoggedDdl& logged : ReadDdl(source, to_, end)) {
     tsdb::StatementSummary summary = tsdb::Summarize(logged.statement);
     for (tsdb::TableName& name : summary.tables) name = names.Fold(name);

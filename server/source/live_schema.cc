@@ -1,12 +1,16 @@
 #include "server/source/live_schema.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "base/text.h"
 #include "server/mysql/server_error.h"
 #include "server/rows/charset_decoder.h"
 #include "server/source/scan.h"
+#include "tsdb/fold_case.h"
 
 namespace millrace::source {
 namespace {
@@ -34,10 +38,8 @@ class LiveDefinitions {
   // `committed` says that all DDL before that position was visible when the reading began.
   tsdb::Schema ToSchema(const DdlWatch& changed, bool committed) const {
     tsdb::Schema schema(source_.facts().fold_names);
-    for (const auto& [name, charset] : databases_) schema.DefineDatabase(name, charset);
-    if (changed.everything) {
-      for (const auto& [name, charset] : databases_) schema.DefineDatabase(name, "");
-    }
+    for (const auto& [name, charset] : databases_)
+      schema.DefineDatabase(name, changed.everything ? "" : charset);
     for (const auto& [name, place] : changed.databases) schema.DefineDatabase(name, "");
     const auto mark_changed = [&schema](const tsdb::TableName& name, const std::string& place) {
       schema.MarkUnknown(
@@ -89,32 +91,22 @@ class LiveDefinitions {
   }
 
   Source& source_;
-  DdlWatch names_;  // Used only to fold names.
+  tsdb::Schema names_;  // Used only to fold names.
   std::map<std::string, std::string> databases_;
   std::map<tsdb::TableName, LiveTable> tables_;
 };
 
 }  // namespace
 
-LiveTable ReadLiveTable(Source& source, const tsdb::TableName& name) {
-  constexpr int kNoSuchDatabase = 1049;
-  constexpr int kNoSuchTable = 1146;
-  source.ThrowIfStopped();
-  try {
-    const mysql::SqlConnection::Row row =
-        source.sql()
-            .Query("SHOW CREATE TABLE " + QuoteName(name.database) + "." + QuoteName(name.table))
-            .at(0);
-    if (row.size() > 2) return {LiveTable::State::kView};
-    // A binary column's default is printed as raw bytes, which may not be valid UTF-8.
-    return {LiveTable::State::kTable, rows::ToUtf8(row.at(1), "utf8mb4")};
-  } catch (const mysql::ServerError& error) {
-    if (error.transient()) throw;
-    if (error.code() == kNoSuchDatabase || error.code() == kNoSuchTable) {
-      return {LiveTable::State::kAbsent};
-    }
-    return {LiveTable::State::kUnreadable, error.what()};
-  }
+LiveTable ReadLiveTable(Source& source, const tsdb::TableName& name) try {
+  const auto row = source.sql().Query("SHOW CREATE TABLE " + mysql::QuoteTable(name)).at(0);
+  if (row.size() > 2) return {LiveTable::State::kView};
+  // A binary column's default is printed as raw bytes, which may not be valid UTF-8.
+  return {LiveTable::State::kTable, rows::ToUtf8(row.at(1), "utf8mb4")};
+} catch (const mysql::ServerError& error) {
+  if (error.transient()) throw;
+  if (error.lacks_table()) return {LiveTable::State::kAbsent};
+  return {LiveTable::State::kUnreadable, error.what()};
 }
 
 tsdb::Statement CreateStatement(const Source& source, const tsdb::TableName& name,
@@ -131,15 +123,12 @@ std::map<std::string, tsdb::Statement> ReadColumns(Source& source, const std::st
     std::vector<std::string> lines;
     std::vector<std::string> key;
   };
-  std::vector<std::string> literals;
-  literals.reserve(tables.size());
-  for (const std::string& table : tables) literals.push_back(QuoteText(table));
   std::map<std::string, Parts> found;
   for (const auto& row : source.sql().Query(fmt::format(
            "SELECT table_name, column_name, column_type, character_set_name, column_key "
            "FROM information_schema.columns WHERE table_schema = {} AND table_name IN ({}) "
            "ORDER BY ordinal_position",
-           QuoteText(database), Join(literals, ",")))) {
+           QuoteText(database), fmt::join(std::views::transform(tables, QuoteText), ",")))) {
     Parts& parts = found[row.at(0)];
     const std::string column = QuoteName(row.at(1));
     parts.lines.push_back(fmt::format("{} {}{}{}", column, rows::ToUtf8(row.at(2), "utf8mb4"),
@@ -155,6 +144,12 @@ std::map<std::string, tsdb::Statement> ReadColumns(Source& source, const std::st
         CreateStatement(source, {database, table}, {LiveTable::State::kTable, text});
   }
   return statements;
+}
+
+const tsdb::Column* FindColumn(const tsdb::Table& table, const std::string& name) {
+  const auto folded = [](const tsdb::Column& column) { return tsdb::FoldCase(column.name); };
+  const auto found = std::ranges::find(table.columns, tsdb::FoldCase(name), folded);
+  return found == table.columns.end() ? nullptr : &*found;
 }
 
 std::vector<tsdb::TableName> ListTables(Source& source) {

@@ -29,6 +29,9 @@ tsdb::Statement CreateStatement(const Source& source, const tsdb::TableName& nam
 std::map<std::string, tsdb::Statement> ReadColumns(Source& source, const std::string& database,
                                                    const std::vector<std::string>& tables);
 
+// Returns the column with this name, whatever its case, or null.
+const tsdb::Column* FindColumn(const tsdb::Table& table, const std::string& name);
+
 // Lists the base tables that the account can see, in databases that can have binlog events.
 std::vector<tsdb::TableName> ListTables(Source& source);
 // Whether the account has SELECT on every table, future ones included.

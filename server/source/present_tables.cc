@@ -9,11 +9,6 @@
 namespace millrace::source {
 namespace {
 
-std::string WhereTable(const tsdb::TableName& name) {
-  return fmt::format(" WHERE table_schema = {} AND table_name = {}", QuoteText(name.database),
-                     QuoteText(name.table));
-}
-
 // Returns "" if the query finds no row.
 std::string FirstValue(Source& source, const std::string& query) {
   const auto rows = source.sql().Query(query);
@@ -25,7 +20,7 @@ std::string FirstValue(Source& source, const std::string& query) {
 PresentTables::Outcome PresentTables::Follow(Source& source,
                                              const binlog::LoggedStatement& logged) {
   using enum tsdb::StatementKind;
-  const DdlWatch names(source.facts().fold_names);
+  const tsdb::Schema names(source.facts().fold_names);
   const Position& position = logged.reader.position();
   ahead_.MoveTo(position);
   ahead_.Extend(source);
@@ -53,8 +48,8 @@ std::string PresentTables::EngineOf(const binlog::LoggedStatement& create,
                                     const std::string& likely) {
   const std::unique_ptr<Source> source = connect_();
   for (tsdb::TableName name = create.summary.tables.at(0);;) {
-    std::string engine =
-        FirstValue(*source, "SELECT engine FROM information_schema.tables" + WhereTable(name));
+    std::string engine = FirstValue(
+        *source, "SELECT engine FROM information_schema.tables WHERE " + mysql::Naming(name));
     if (engine == likely) return engine;
     const Outcome outcome = Follow(*source, create);
     if (!outcome.name || outcome.has_new_engine) return "";
@@ -67,10 +62,11 @@ bool PresentTables::StillExists(const binlog::LoggedStatement& logged) {
 }
 
 std::string PresentTables::SelfUpdatingColumn(const tsdb::TableName& table) {
-  return FirstValue(
-      *connect_(),
-      "SELECT IF(extra LIKE '%on update%', column_name, '') FROM information_schema.columns" +
-          WhereTable(table) + " AND data_type = 'timestamp' ORDER BY ordinal_position LIMIT 1");
+  return FirstValue(*connect_(),
+                    "SELECT IF(extra LIKE '%on update%', column_name, '') FROM "
+                    "information_schema.columns WHERE " +
+                        mysql::Naming(table) +
+                        " AND data_type = 'timestamp' ORDER BY ordinal_position LIMIT 1");
 }
 
 }  // namespace millrace::source

@@ -49,22 +49,18 @@ void DdlWatch::OnStatement(const binlog::Event& event, const binlog::QueryEvent&
   const tsdb::StatementSummary summary = tsdb::Summarize(statement);
   if (!summary.shapes_schema()) return;
   const std::string place = fmt::format("{}:{}", reader().position().file, event.place.offset);
-  for (const tsdb::TableName& table : summary.tables) tables.emplace(Fold(table), place);
-  if (!summary.database.empty()) databases.emplace(Fold(summary.database), place);
+  for (const tsdb::TableName& table : summary.tables) tables.emplace(names_.Fold(table), place);
+  if (!summary.database.empty()) databases.emplace(names_.Fold(summary.database), place);
   if (summary.kind == Kind::kDropDatabase || summary.replaces_database) {
-    dropped_databases.emplace(Fold(summary.database), place);
+    dropped_databases.emplace(names_.Fold(summary.database), place);
   }
   if (summary.kind != Kind::kUnknown) return;
   if (!everything) everything = place;
   unrecognised_.emplace_back(tsdb::Mentions(statement), place);
 }
 
-std::string DdlWatch::Fold(const std::string& name) const {
-  return fold_names_ ? tsdb::FoldCase(name) : name;
-}
-
 std::optional<std::string> DdlWatch::ChangeOf(const tsdb::TableName& table) const {
-  const tsdb::TableName name = Fold(table);
+  const tsdb::TableName name = names_.Fold(table);
   if (const auto found = tables.find(name); found != tables.end()) return found->second;
   const auto dropped = dropped_databases.find(name.database);
   if (dropped != dropped_databases.end()) return dropped->second;

@@ -63,14 +63,10 @@ std::vector<LoggedDdl> ReadDdl(Source& source, const Position& from, const Posit
 // "file:offset" of the first such statement. Names are folded to lower case if the source does so.
 class DdlWatch : public ScanVisitor {
  public:
-  explicit DdlWatch(bool fold_names) : fold_names_(fold_names) {}
+  explicit DdlWatch(bool fold_names) : names_(fold_names) {}
 
   void OnStatement(const binlog::Event& event, const binlog::QueryEvent& query) override;
 
-  std::string Fold(const std::string& name) const;
-  tsdb::TableName Fold(const tsdb::TableName& name) const {
-    return {Fold(name.database), Fold(name.table)};
-  }
   // Returns the place of a statement that may have changed `table`.
   std::optional<std::string> ChangeOf(const tsdb::TableName& table) const;
   bool saw_nothing() const { return tables.empty() && databases.empty() && !everything; }
@@ -81,7 +77,7 @@ class DdlWatch : public ScanVisitor {
   std::optional<std::string> everything;                 // A statement that was not recognised.
 
  private:
-  bool fold_names_;
+  tsdb::Schema names_;  // Used only to fold names.
   std::vector<std::pair<tsdb::Mentions, std::string>> unrecognised_;
 };
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "tsdb/fold_case.h"
-#include "tsdb/lexer.h"
+#include "server/source/live_schema.h"
 #include "tsdb/parsed_statement.h"
+#include "tsdb/tokens.h"
 
 namespace millrace::source {
 namespace {
@@ -36,9 +36,8 @@ bool MayBeLocalTime(std::string_view text) {
 std::string LocalTimes(Source& source, const tsdb::Statement& statement, const std::string& zone,
                        const std::string& offset) {
   std::set<std::string> literals;
-  tsdb::Lexer lexer(statement);
-  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
-       token = lexer.Next()) {
+  for (tsdb::Tokens in(statement); !in.AtEnd();) {
+    const tsdb::Token token = in.Take();
     if (token.kind != tsdb::TokenKind::kName && MayBeLocalTime(token.text))
       literals.insert(token.text);
   }
@@ -77,12 +76,6 @@ std::optional<SessionZones::Offset> SessionZones::OffsetFor(const std::string& z
 }
 
 bool ConvertsByZone(const tsdb::Statement& statement, const tsdb::Table& table) {
-  const auto find = [&table](const std::string& name) -> const tsdb::Column* {
-    const auto found =
-        std::ranges::find(table.columns, tsdb::FoldCase(name),
-                          [](const tsdb::Column& column) { return tsdb::FoldCase(column.name); });
-    return found == table.columns.end() ? nullptr : &*found;
-  };
   const auto is_instant = [](const tsdb::Column& column) {
     return column.type == tsdb::ColumnType::kTimestamp;
   };
@@ -91,13 +84,13 @@ bool ConvertsByZone(const tsdb::Statement& statement, const tsdb::Table& table) 
                               sql.find("from_unixtime") != std::string::npos;
   const auto computes_by_zone = [&](const tsdb::Column& column) {
     return std::ranges::any_of(column.inputs, [&](const std::string& name) {
-      const tsdb::Column* input = find(name);
+      const tsdb::Column* input = FindColumn(table, name);
       return input != nullptr && (has_unix_times || is_instant(*input) || is_instant(column));
     });
   };
   for (const tsdb::ColumnClause& clause : tsdb::Parse(statement).change.columns) {
     const tsdb::Column& column = clause.definition.column;
-    const tsdb::Column* old = find(clause.old_name);
+    const tsdb::Column* old = FindColumn(table, clause.old_name);
     if (!table.known() || computes_by_zone(column) ||
         (old != nullptr && is_instant(*old) != is_instant(column)))
       return true;

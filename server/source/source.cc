@@ -45,10 +45,6 @@ Source::Source(const config::MysqlSettings& settings, std::stop_token stop)
   ReadFacts();
 }
 
-void Source::ThrowIfStopped() const {
-  if (stop_.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
-}
-
 std::string Source::Variable(const std::string& name) const {
   const auto found = variables_.find(name);
   return found == variables_.end() ? "" : found->second;
@@ -93,19 +89,17 @@ void Source::Refresh() {
     facts_.files.push_back({row.at(0), Number(row.at(1))});
   }
   if (facts_.files.empty()) Fail(ErrorKind::kUnavailable, "the source lists no binlog file");
-  if (facts_.mariadb()) return ReadMariaDbGtids();
-  const mysql::SqlConnection::Row sets =
-      sql_.Query("SELECT @@GLOBAL.gtid_executed, @@GLOBAL.gtid_purged").at(0);
-  facts_.executed = GtidSet::Parse(sets.at(0));
-  facts_.purged = GtidSet::Parse(sets.at(1));
-}
-
-void Source::ReadMariaDbGtids() {
-  facts_.binlog_state = MariaDbGtids("@@gtid_binlog_state");
-  facts_.executed = AllUpTo(facts_.binlog_state);
-  facts_.purged =
-      AllUpTo(MariaDbGtids(GtidsAt(facts_.files.front().name, binlog::kFirstEventOffset)));
-  facts_.purged.Add(unlogged_);
+  if (facts_.mariadb()) {
+    facts_.binlog_state = MariaDbGtids("@@gtid_binlog_state");
+    facts_.executed = AllUpTo(facts_.binlog_state);
+    facts_.purged =
+        AllUpTo(MariaDbGtids(GtidsAt(facts_.files.front().name, binlog::kFirstEventOffset)));
+    facts_.purged.Add(unlogged_);
+  } else {
+    const auto sets = sql_.Query("SELECT @@GLOBAL.gtid_executed, @@GLOBAL.gtid_purged").at(0);
+    facts_.executed = GtidSet::Parse(sets.at(0));
+    facts_.purged = GtidSet::Parse(sets.at(1));
+  }
 }
 
 std::vector<Gtid> Source::MariaDbGtids(const std::string& expression) {

@@ -34,7 +34,6 @@ class Source {
   mysql::SqlConnection& sql() { return sql_; }
   std::string Value(const std::string& expression);  // Selects one value.
   bool uses_tls() const { return uses_tls_; }
-  void ThrowIfStopped() const;
 
   // Reads the files and GTID sets of facts() again.
   void Refresh();
@@ -52,7 +51,6 @@ class Source {
 
  private:
   void ReadFacts();
-  void ReadMariaDbGtids();
   std::vector<Gtid> MariaDbGtids(const std::string& expression);
   void RefuseAnonymousTransactions(const Position& position);
   std::string FirstGtidEvent(const BinlogFile& file, uint64_t offset);

@@ -49,15 +49,14 @@ std::unique_ptr<binlog::DdlContext> SourceLookups::OpenDdlContext(const Position
 }
 
 tsdb::Statement SourceLookups::Definition(const tsdb::TableName& table, const Position& position) {
-  const std::unique_ptr<Source> connected = Connect(position);
-  Source& source = *connected;
-  const LiveTable live = ReadLiveTable(source, table);
+  const std::unique_ptr<Source> source = Connect(position);
+  const LiveTable live = ReadLiveTable(*source, table);
   if (live.state == LiveTable::State::kUnreadable) {
     Fail(ErrorKind::kRefused, "the source does not show it: {}", live.text);
   }
-  const Position present = source.Present();
-  DdlWatch changed(source.facts().fold_names);
-  Scan scan(source, position, changed);
+  const Position present = source->Present();
+  DdlWatch changed(source->facts().fold_names);
+  Scan scan(*source, position, changed);
   while (!scan.Passed(present) && !changed.ChangeOf(table)) scan.Step();
   if (const std::optional<std::string> place = changed.ChangeOf(table)) {
     Fail(ErrorKind::kRefused, "today's may differ because of the DDL at {}", *place);
@@ -65,16 +64,15 @@ tsdb::Statement SourceLookups::Definition(const tsdb::TableName& table, const Po
   if (live.state != LiveTable::State::kTable) {
     Fail(ErrorKind::kRefused, "the source no longer has it");
   }
-  return CreateStatement(source, table, live);
+  return CreateStatement(*source, table, live);
 }
 
 binlog::Group SourceLookups::VisitPrepare(const std::string& xa_id, const Position& position,
                                           binlog::GroupVisitor& visitor) {
-  const std::unique_ptr<Source> connected = Connect(position);
-  Source& source = *connected;
-  source.Refresh();
+  const std::unique_ptr<Source> source = Connect(position);
+  source->Refresh();
   while (!prepares_.contains(xa_id)) {
-    if (!SearchOneMoreFile(source, position)) {
+    if (!SearchOneMoreFile(*source, position)) {
       Fail(ErrorKind::kRefused,
            "the XA transaction {} commits here, and its PREPARE is in no binlog file that the "
            "source still has; repair its rows in the consumer's data, and move past this point "
@@ -85,7 +83,7 @@ binlog::Group SourceLookups::VisitPrepare(const std::string& xa_id, const Positi
   const Position before = prepares_.extract(xa_id).mapped();
   Position inside = before;
   ++inside.offset;
-  Scan scan(source, before, visitor);
+  Scan scan(*source, before, visitor);
   scan.ReadThrough(inside);
   binlog::Group group = scan.reader().group();
   group.gtid = nullptr;
