@@ -74,25 +74,22 @@ bool CascadeWatch::LacksRows(const tsdb::TableName& table, const TableQueue& que
          queue.IsReplaced(table);
 }
 
-// Whether any delete or update in `table` can cascade across a gap into a table of the copy.
-bool CascadeWatch::ReachesCopy(const tsdb::TableName& table, const KeyGraph::IsGap& is_gap) {
-  const KeyGraph& graph = keys_.graph();
-  return std::ranges::any_of(
-      std::array{KeyGraph::Change(), KeyGraph::Change(graph.Referenced(table))},
-      [&](const KeyGraph::Change& change) {
-        return std::ranges::any_of(graph.Follow(table, change, is_gap), [this](const auto& each) {
-          return each.second.passes_gap && Allows(each.first);
-        });
-      });
-}
-
 bool CascadeWatch::IsWatched(const tsdb::TableName& table) {
-  const tsdb::TableName name = keys_.Fold(table);
+  const tsdb::TableName name = schema_->Fold(table);
   if (keys_.graph().From(name).empty()) return false;
   if (std::exchange(watched_version_, keys_.version()) != keys_.version()) watched_.clear();
   if (const auto found = watched_.find(name); found != watched_.end()) return found->second;
-  const bool is_watched = ReachesCopy(
-      name, [this](const ForeignKey& key, bool /*is_first*/) { return IsAlwaysGap(key, false); });
+  const KeyGraph& graph = keys_.graph();
+  const auto is_gap = [this](const ForeignKey& key, bool /*is_first*/) {
+    return IsAlwaysGap(key, false);
+  };
+  const auto reaches_copy = [&](const KeyGraph::Change& change) {
+    return std::ranges::any_of(graph.Follow(name, change, is_gap), [this](const auto& each) {
+      return each.second.passes_gap && Allows(each.first);
+    });
+  };
+  // Try a delete, and then an update of every column that a key refers to.
+  const bool is_watched = reaches_copy(std::nullopt) || reaches_copy(graph.Referenced(name));
   return watched_[name] = is_watched;
 }
 
@@ -122,7 +119,7 @@ CascadeWatch::Observed CascadeWatch::Observe(const rows::RowReader& event,
 
 std::vector<size_t> CascadeWatch::ColumnsForCopy(const rows::RowLayout& layout) {
   KeyGraph::Columns names;
-  for (const ForeignKey& key : keys_.graph().From(keys_.Fold(layout.name()))) {
+  for (const ForeignKey& key : keys_.graph().From(schema_->Fold(layout.name()))) {
     if (key.cascades() && Allows(key.child) && !IsHidden(key))
       names.insert(key.parent_columns.begin(), key.parent_columns.end());
   }
@@ -134,22 +131,21 @@ CascadeWatch::Verdict CascadeWatch::Judge(const rows::RowReader& event, const Ta
   if (event.operation() == rows::RowOperation::kInsert || event.ignores_foreign_keys() ||
       (queue == nullptr && !IsWatched(event.layout().name())))
     return verdict;
-  const tsdb::TableName name = keys_.Fold(event.layout().name());
+  const tsdb::TableName name = schema_->Fold(event.layout().name());
   const KeyGraph& graph = keys_.graph();
   const KeyGraph::Columns referenced = graph.Referenced(name);
   if (referenced.empty()) return verdict;
   const Observed observed = Observe(event, referenced);
-  const bool is_outside = verdict.is_outside;
   const bool updates = observed.change.has_value();
 
   const auto is_always_gap = [&](const ForeignKey& key, bool is_first) {
     if (IsAlwaysGap(key, is_first)) return true;
     const KeyGraph::Columns needed(key.parent_columns.begin(), key.parent_columns.end());
-    return is_first && is_outside &&
+    return is_first && verdict.is_outside &&
            (!observed.has_values || IndexesOf(event.layout(), needed).size() < needed.size());
   };
   const auto lasting = graph.Follow(name, observed.change, is_always_gap);
-  if (is_outside && !lasting.empty()) verdict.referenced = ColumnsForCopy(event.layout());
+  if (verdict.is_outside && !lasting.empty()) verdict.referenced = ColumnsForCopy(event.layout());
   // The copy builds a replacement under another name, so changes in it do not cascade to itself.
   const auto is_gap = [&](const ForeignKey& key, bool is_first) {
     return queue != nullptr && (is_first ? key.child == name && queue->IsReplaced(name)
@@ -186,7 +182,7 @@ void CascadeWatch::OweForRename(const source::KeyClauses& clauses,
       !std::ranges::all_of(named, [this](const tsdb::TableName& table) { return Allows(table); });
   const bool has_unfinished = std::ranges::any_of(named, is_unfinished);
   for (const tsdb::TableName& parent : named) {
-    for (const ForeignKey& key : keys_.graph().From(keys_.Fold(parent))) {
+    for (const ForeignKey& key : keys_.graph().From(schema_->Fold(parent))) {
       const bool is_renamed =
           moves || std::ranges::any_of(clauses.renamed_columns, [&key](const std::string& column) {
             return std::ranges::count(key.parent_columns, tsdb::FoldCase(column)) > 0;
@@ -218,7 +214,7 @@ CascadeWatch::Owed CascadeWatch::Judge(const tsdb::Statement& statement,
 
   // After this statement, the copy may have rows of a table before it or its parents are loaded.
   const auto is_child = [this](const tsdb::TableName& table) {
-    return !keys_.graph().Ancestors(keys_.Fold(table), true).empty();
+    return !keys_.graph().Ancestors(schema_->Fold(table), true).empty();
   };
   if (queue != nullptr &&
       (creates ? !clauses.foreign_keys.empty()
@@ -233,10 +229,10 @@ CascadeWatch::Owed CascadeWatch::Judge(const tsdb::Statement& statement,
       (queue != nullptr || std::ranges::any_of(schema_->Tables(), [this](const auto& table) {
          return !IsSystemSchema(table->name.database) && !Allows(table->name);
        }))) {
-    const tsdb::TableName name = keys_.Fold(named.front());
+    const tsdb::TableName name = schema_->Fold(named.front());
     owed.at_once.push_back(name);
     for (const auto& table : schema_->Tables()) {
-      if (keys_.graph().Ancestors(keys_.Fold(table->name), true).contains(name))
+      if (keys_.graph().Ancestors(schema_->Fold(table->name), true).contains(name))
         owed.at_once.push_back(table->name);
     }
   }
@@ -253,7 +249,7 @@ CascadeWatch::Owed CascadeWatch::Judge(const tsdb::Statement& statement,
 // that is to be read again goes last, or a busy parent could keep the others waiting for ever.
 std::optional<tsdb::TableName> CascadeWatch::AwaitedBy(const tsdb::TableName& table,
                                                        const TableQueue& queue) {
-  tsdb::TableName name = keys_.Fold(table);
+  tsdb::TableName name = schema_->Fold(table);
   if (again_.contains(name)) return name;
   const KeyGraph& graph = keys_.graph();
   for (const bool only_cascading : {false, true}) {

@@ -42,11 +42,11 @@ class CascadeWatch {
   bool IsWatched(const tsdb::TableName& table);
 
   std::vector<source::ForeignKey> KeysOf(const tsdb::TableName& child) {
-    return keys_.graph().Of(keys_.Fold(child));
+    return keys_.graph().Of(schema_->Fold(child));
   }
   // Serves as a TableQueue::Awaited.
   std::optional<tsdb::TableName> AwaitedBy(const tsdb::TableName& table, const TableQueue& queue);
-  void NoteFinished(const tsdb::TableName& table) { again_.erase(keys_.Fold(table)); }
+  void NoteFinished(const tsdb::TableName& table) { again_.erase(schema_->Fold(table)); }
 
  private:
   // What the copy has of a table that was whole before a cascade missed it.
@@ -62,7 +62,6 @@ class CascadeWatch {
   bool IsHidden(const source::ForeignKey& key) const;
   bool IsAlwaysGap(const source::ForeignKey& key, bool is_first) const;
   bool LacksRows(const tsdb::TableName& table, const TableQueue& queue, bool for_update) const;
-  bool ReachesCopy(const tsdb::TableName& table, const KeyGraph::IsGap& is_gap);
   Observed Observe(const rows::RowReader& event, KeyGraph::Columns referenced);
   std::vector<size_t> ColumnsForCopy(const rows::RowLayout& layout);
   void OweForRename(const source::KeyClauses& clauses, const std::vector<tsdb::TableName>& named,

@@ -7,10 +7,6 @@ namespace {
 
 constexpr size_t kMostKeysListed = 100;
 
-void Append(Chunk& chunk, std::string_view row) {
-  chunk.ends.push_back(chunk.rows.append(row).size());
-}
-
 }  // namespace
 
 bool ChunkCheck::NoteCascade(bool can_return) {
@@ -36,7 +32,7 @@ Chunk ChunkCheck::ReadAgain(const Chunk& chunk,
   session_->Scan(fmt::format("{} {} WHERE {} {}", table_.Select(layout_), table_.From(), condition,
                              table_.OrderBy()),
                  [&](std::string_view row) {
-                   if (by_key.contains(table_.KeyOf(row))) Append(again, row);
+                   if (by_key.contains(table_.KeyOf(row))) again.Append(row);
                    return true;
                  });
   RewriteJsonColumns(*session_, table_, layout_, again);
@@ -61,7 +57,7 @@ Chunk ChunkCheck::Split(const Chunk& chunk, const Position& position) try {
     rest.high = HighMark::Take(*session_);
     for (size_t index = 0; index < again.ends.size(); ++index) {
       const std::string_view row = again.Row(index);
-      Append(row == chunk.Row(by_key.at(table_.KeyOf(row))) ? sure : rest, row);
+      (row == chunk.Row(by_key.at(table_.KeyOf(row))) ? sure : rest).Append(row);
     }
   }
   checked_low_ = chunk.low;

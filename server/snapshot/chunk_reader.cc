@@ -105,7 +105,7 @@ bool ChunkReader::Fetch(const std::string& clauses, Chunk& chunk) {
   session_.Scan(fmt::format("{} {} WHERE {}", select_, task_.table.From(), clauses),
                 [&](std::string_view row) {
                   is_whole = chunk.rows.size() < kMostChunkBytes;
-                  if (is_whole) chunk.ends.push_back(chunk.rows.append(row).size());
+                  if (is_whole) chunk.Append(row);
                   return is_whole;
                 });
   return is_whole;

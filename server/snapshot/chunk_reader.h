@@ -23,6 +23,7 @@ struct Chunk {
   HighMark high;
   std::string failure;  // If set, DDL before `high` may explain it.
 
+  void Append(std::string_view row) { ends.push_back(rows.append(row).size()); }
   std::string_view Row(size_t index) const {
     const size_t start = index == 0 ? 0 : ends[index - 1];
     return std::string_view(rows).substr(start, ends[index] - start);

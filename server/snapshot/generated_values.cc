@@ -83,7 +83,7 @@ GeneratedValues::Plan GeneratedValues::MakePlan(const rows::RowLayout& layout,
   for (mysql::RowSession::Row& row :
        Session().Query("SELECT column_name, generation_expression, extra LIKE '%STORED%' FROM "
                        "information_schema.columns WHERE " +
-                       Naming(model->name)))
+                       mysql::Naming(model->name)))
     live.emplace(row.at(0), row);
   const std::vector<tsdb::Column>& columns = model->columns;
   std::vector<std::set<size_t>> inputs(columns.size());  // Only columns that are not generated.
@@ -151,9 +151,7 @@ bool GeneratedValues::LookUp(const rows::RowReader& event, const tsdb::Table& mo
   session.Scan(fmt::format("{} {} WHERE {}", plan.table->Select(selected.Identifying(columns)),
                            plan.table->From(), Join(keys, " OR ")),
                [&](std::string_view row) {
-                 selected_.StartSelected(matching, row);
-                 selected_.Next();
-                 found.emplace(KeptImage(selected_.after()), row);
+                 found.emplace(KeptImage(SelectedImage(selected_, matching, row)), row);
                  return true;
                });
   Merge(event, plan, selected.Only(plan.generated), found);
@@ -167,9 +165,7 @@ void GeneratedValues::Merge(const rows::RowReader& event, const Plan& plan,
   for (rows_.StartLike(event, event.layout()); rows_.Next() && matched_.Next();) {
     std::vector<rows::Cell> after(rows_.after().begin(), rows_.after().end());
     if (const auto row = found.find(KeptImage(matched_.after())); row != found.end()) {
-      selected_.StartSelected(selected, row->second);
-      selected_.Next();
-      for (const rows::Cell& cell : selected_.after()) {
+      for (const rows::Cell& cell : SelectedImage(selected_, selected, row->second)) {
         const auto at = std::ranges::lower_bound(after, cell.column, {}, &rows::Cell::column);
         if (at == after.end() || at->column != cell.column) after.insert(at, cell);
       }

@@ -110,35 +110,32 @@ class TypeQuery {
 
 void RewriteJsonColumns(mysql::RowSession& session, const KeyedTable& table,
                         const rows::RowLayout& layout, Chunk& chunk) {
-  const std::vector<tsdb::Column>& columns = table.model().columns;
   if (!HasJson(table.model())) return;
   rows::TextArena texts;
-  const auto rewrite = [&](const auto& type_at) {
-    std::pair<std::string, std::vector<size_t>> result;
-    auto& [bytes, ends] = result;
+  TypeQuery query(session, table);
+  std::vector<std::string> types;
+  size_t next = 0;
+  // The first pass asks for the types that it lacks. If there are any, a second pass uses them.
+  const auto rewrite = [&] {
+    Chunk result;
     for (size_t index = 0; index < chunk.ends.size(); ++index) {
       const std::string_view row = chunk.Row(index);
-      AppendRewritten(
-          mysql::ValuesOf(row), table.model(), layout, HidesDoubles(session), texts,
-          [&](size_t column, const std::string& path) {
-            return type_at(row, columns[column], path);
-          },
-          bytes);
-      ends.push_back(bytes.size());
+      const auto type_at = [&](size_t column, const std::string& path) -> std::string_view {
+        if (!types.empty()) return types.at(next++);
+        query.Ask(row, table.model().columns[column], path);
+        return {};
+      };
+      AppendRewritten(mysql::ValuesOf(row), table.model(), layout, HidesDoubles(session), texts,
+                      type_at, result.rows);
+      result.ends.push_back(result.rows.size());
     }
     return result;
   };
-  TypeQuery query(session, table);
-  auto result =
-      rewrite([&query](std::string_view row, const tsdb::Column& column, const std::string& path) {
-        query.Ask(row, column, path);
-        return std::string_view();
-      });
-  if (const std::vector<std::string> types = query.Finish(); !types.empty()) {
-    size_t next = 0;
-    result = rewrite([&](auto&&...) -> std::string_view { return types.at(next++); });
-  }
-  std::tie(chunk.rows, chunk.ends) = std::move(result);
+  Chunk result = rewrite();
+  types = query.Finish();
+  if (!types.empty()) result = rewrite();
+  chunk.rows = std::move(result.rows);
+  chunk.ends = std::move(result.ends);
 }
 
 JsonTypeColumn::JsonTypeColumn(const mysql::RowSession& session, const KeyedTable& table,

@@ -7,7 +7,7 @@
 #include "base/sql_text.h"
 #include "base/text.h"
 #include "server/rows/selected.h"
-#include "tsdb/fold_case.h"
+#include "server/source/live_schema.h"
 #include "tsdb/lexer.h"
 
 namespace millrace::snapshot {
@@ -26,7 +26,7 @@ Indexes ReadUniqueIndexes(mysql::RowSession& session, const tsdb::TableName& nam
   for (const mysql::RowSession::Row& row : session.Query(
            "SELECT index_name, column_name, collation, nullable FROM information_schema.statistics "
            "WHERE non_unique = 0 AND " +
-           Naming(name) + " ORDER BY seq_in_index")) {
+           mysql::Naming(name) + " ORDER BY seq_in_index")) {
     Index& index = indexes[row.at(0)];
     index.parts.emplace_back(row.at(1), row.at(2) == "D");
     index.is_usable &= !row[1].empty() && row.at(3) != "YES";
@@ -72,11 +72,6 @@ bool IsSystemSchema(std::string_view database) {
          database == "performance_schema";
 }
 
-std::string Naming(const tsdb::TableName& name) {
-  return fmt::format("table_schema = {} AND table_name = {}", QuoteText(name.database),
-                     QuoteText(name.table));
-}
-
 const tsdb::Column* RowEndOf(const tsdb::Table& table) {
   const auto found = std::ranges::find_if(table.columns, &tsdb::Column::is_row_end);
   return found == table.columns.end() ? nullptr : &*found;
@@ -117,8 +112,8 @@ void CheckCondition(mysql::RowSession& session, const tsdb::TableName& name,
                     const std::string& where) {
   if (ReadUniqueIndexes(session, name).empty()) FailOnCondition(name);
   try {
-    session.Query(fmt::format("SELECT 1 FROM {}.{} WHERE ({}\n) LIMIT 0", QuoteName(name.database),
-                              QuoteName(name.table), where));
+    session.Query(
+        fmt::format("SELECT 1 FROM {} WHERE ({}\n) LIMIT 0", mysql::QuoteTable(name), where));
   } catch (const mysql::ServerError& error) {
     Fail(ErrorKind::kInvalid, "--where does not fit {}: {}", name.ToString(), error.reason());
   }
@@ -144,7 +139,7 @@ void CheckCondition(const std::string& where) {
 KeyedTable::KeyedTable(mysql::RowSession& session, std::shared_ptr<const tsdb::Table> model,
                        Versions versions)
     : model_(std::move(model)),
-      quoted_name_(QuoteName(model_->name.database) + "." + QuoteName(model_->name.table)),
+      quoted_name_(mysql::QuoteTable(model_->name)),
       has_history_(versions == Versions::kAll && RowEndOf(*model_) != nullptr) {
   const tsdb::TableName& name = model_->name;
   const Indexes indexes = ReadUniqueIndexes(session, name);
@@ -155,19 +150,17 @@ KeyedTable::KeyedTable(mysql::RowSession& session, std::shared_ptr<const tsdb::T
   for (const mysql::RowSession::Row& row :
        session.Query("SELECT column_name, collation_name, column_type "
                      "FROM information_schema.columns WHERE " +
-                     Naming(name))) {
+                     mysql::Naming(name))) {
     collations[row.at(0)] = row.at(1);
     types[row.at(0)] = row.at(2);
   }
   for (const auto& [part, descends] : KeyAmong(indexes, RowEndOf(*model_), versions).parts) {
-    const auto column =
-        std::ranges::find(model_->columns, tsdb::FoldCase(part),
-                          [](const tsdb::Column& each) { return tsdb::FoldCase(each.name); });
-    if (column == model_->columns.end())
+    const tsdb::Column* column = source::FindColumn(*model_, part);
+    if (column == nullptr)
       Fail(ErrorKind::kRefused,
            "the key of {} has the column {}, which it lacks at the stream's position",
            name.ToString(), part);
-    key_.push_back(column - model_->columns.begin());
+    key_.push_back(column - model_->columns.data());
     descends_.push_back(descends);
     labels_.push_back(CountLabels(types[part]));
     signature_ += fmt::format("{} {} {} {} {},", part, column->type_text, column->charset,

@@ -11,9 +11,6 @@ namespace millrace::snapshot {
 // MySQL's own schemas are never loaded or compared.
 bool IsSystemSchema(std::string_view database);
 
-// Returns the SQL condition that picks a table's rows in information_schema.
-std::string Naming(const tsdb::TableName& name);
-
 // Returns the column that ends a row's period, or null if the table is not system-versioned.
 const tsdb::Column* RowEndOf(const tsdb::Table& table);
 

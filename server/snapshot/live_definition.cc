@@ -1,12 +1,63 @@
 #include "server/snapshot/live_definition.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/sql_text.h"
-#include "server/snapshot/printed_text.h"
+#include "base/text.h"
+#include "server/rows/charset_decoder.h"
+#include "tsdb/lexer.h"
 #include "tsdb/schema.h"
 
 namespace millrace::snapshot {
+namespace {
+
+// Returns the hex to replace a string with, or nothing. `column` is the name that starts its line.
+using Respell = std::function<std::string(const tsdb::Token& string, const tsdb::Token& before,
+                                          const std::string& column)>;
+
+std::string WithHexStrings(std::string sql, const Respell& respell) {
+  const tsdb::Statement create{std::move(sql)};
+  std::string text;
+  const char* copied = create.sql.data();
+  tsdb::Lexer lexer(create);
+  tsdb::Token before;
+  std::string column;
+  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
+       before = std::exchange(token, lexer.Next())) {
+    const std::string_view spelling = lexer.spelling();
+    if (std::string_view(create.sql.data(), spelling.data()).ends_with("\n  ")) column = token.text;
+    if (token.kind != tsdb::TokenKind::kString || before.kind != tsdb::TokenKind::kWord) continue;
+    if (const std::string hex = respell(token, before, column); !hex.empty()) {
+      text.append(copied, spelling.data()).append(" X'" + hex + "'");
+      copied = spelling.data() + spelling.size();
+    }
+  }
+  return text.append(copied, create.sql.data() + create.sql.size());
+}
+
+}  // namespace
+
+std::string PrintedAsUtf8(std::string bytes) {
+  if (rows::IsUtf8(bytes)) return bytes;
+  const auto respell = [](const tsdb::Token& string, const tsdb::Token& before,
+                          const std::string&) {
+    const bool has_bytes = before.text.starts_with('_') || before.text == "DEFAULT";
+    return has_bytes && !rows::IsUtf8(string.text) ? ToHex(string.text) : "";
+  };
+  return rows::ToUtf8(WithHexStrings(std::move(bytes), respell), "utf8mb4");
+}
+
+std::string WithExactDefaults(std::string text,
+                              const std::function<std::string(const std::string&)>& hex_of) {
+  if (text.find('?') == std::string::npos) return text;
+  return WithHexStrings(std::move(text), [&hex_of](const tsdb::Token& string,
+                                                   const tsdb::Token& before,
+                                                   const std::string& column) {
+    const bool is_doubtful = before.text == "DEFAULT" && string.text.find('?') != std::string::npos;
+    return is_doubtful ? hex_of(column) : "";
+  });
+}
 
 std::string ShowCreate(mysql::RowSession& session, const KeyedTable& table) {
   const auto hex_of = [&](const std::string& name) -> std::string {
@@ -22,11 +73,6 @@ std::string ShowCreate(mysql::RowSession& session, const KeyedTable& table) {
   };
   return WithExactDefaults(
       PrintedAsUtf8(session.Query("SHOW CREATE TABLE " + table.quoted_name()).at(0).at(1)), hex_of);
-}
-
-binlog::TextChange CreationOf(const tsdb::TableName& name, std::string sql) {
-  return {
-      binlog::ChangeType::kCreate, true, std::move(sql), name.database, name.database, name.table};
 }
 
 void NoteLiveColumns(mysql::RowSession& session, const KeyedTable& table, binlog::Masks& masks) {

@@ -13,21 +13,19 @@ namespace millrace::snapshot {
 class SnapshotRequests {
  public:
   void SetOrder(const std::optional<SnapshotRequest>& request) {
-    MutexLock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (request_ == request) return;
     request_ = request;
     request_is_new_ = true;
-    lock.unlock();
-    Nudge();
+    nudge_.request_stop();
   }
 
   void SetRefill(Refill refill) {
-    MutexLock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (refill_.id == refill.id) return;
     refill_ = std::move(refill);
     refill_is_new_ = true;
-    lock.unlock();
-    Nudge();
+    nudge_.request_stop();
   }
 
   void Nudge() {

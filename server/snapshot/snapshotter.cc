@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "proto/exact.h"
 #include "server/snapshot/live_definition.h"
-#include "server/snapshot/unloaded_tables.h"
 
 namespace millrace::snapshot {
 namespace {
@@ -65,9 +64,7 @@ void Snapshotter::FollowFilter() {
     return true;
   });
   if (options.copy) {
-    const auto keys_of = [this](const tsdb::TableName& name) { return cascades_->KeysOf(name); };
-    Props props = {{std::string(exact::kUnloaded),
-                    DescribeUnloaded(Session(), unloaded, decoder_->position(), keys_of)}};
+    Props props = {{std::string(exact::kUnloaded), DescribeUnloaded(unloaded)}};
     nlohmann::json tables = nlohmann::json::array();
     for (const auto& table : decoder_->schema().Tables()) {
       if (queue_->reloads().Allows(table->name))
@@ -115,10 +112,7 @@ void Snapshotter::TakeRefill() {
   for (const auto& [database, table] : refill.tables) {
     const auto model = decoder_->schema().Find({database, table});
     if (!model || !queue_->reloads().Allows(model->name)) continue;
-    if (queue_->IsUnderWay(model->name)) {
-      StopReading();
-      is_definition_sent_ = false;
-    }
+    if (queue_->IsUnderWay(model->name)) RestartTable();
     queue_->Owe(model->name, Reload::Extent::kRows);
   }
   StoreProgress();
@@ -152,6 +146,11 @@ void Snapshotter::StopReading() {
   whole_.reset();
   window_.Clear();
   raised_at_ = 0;
+}
+
+void Snapshotter::RestartTable() {
+  StopReading();
+  is_definition_sent_ = false;
 }
 
 std::chrono::milliseconds Snapshotter::TakeTurn() {
@@ -201,21 +200,11 @@ std::chrono::milliseconds Snapshotter::TakeTurn() {
   return 0ms;
 }
 
-// A request uses the tables' present names, which a lagging stream may not know yet.
-bool Snapshotter::HasCaughtUp() {
-  try {
-    if (!present_) present_ = HighMark::Take(Session());
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::kCancelled) throw;
-    Hold(error.what());
-    return false;
-  }
-  return present_->IsReachedAt(decoder_->position());
-}
-
 // Returns false if no table is left, or if the next cannot be started now.
 bool Snapshotter::StartTable() {
-  if (!HasCaughtUp()) return false;
+  // A request uses the tables' present names, which a lagging stream may not know yet.
+  if (!present_ && !TryOrHold([this] { present_ = HighMark::Take(Session()); })) return false;
+  if (!present_->IsReachedAt(decoder_->position())) return false;
   SnapshotProgress& progress = queue_->progress();
   if (queue_->IsMissing()) {
     const QualifiedName gone = progress.taken.front();
@@ -240,55 +229,64 @@ bool Snapshotter::StartTable() {
     link_.reset();
     return false;
   }
-  try {
-    const binlog::DecodeOptions& options = setup_.options;
-    if (!model->known()) {
-      Fail({ErrorKind::kRefused, Cause::kUnknownTable},
-           "the definition of {} is not known ({}); give it to `millrace schema set`",
-           model->name.ToString(), model->unknown_reason);
-    }
-    mysql::RowSession& session = Session();
-    if (options.exact && !are_sequences_created_) CreateSequences();
-    SnapshotRequest request = queue_->reload() != nullptr ? SnapshotRequest{.rate = setup_.rate}
-                                                          : cipher_->Decrypted(request_.value());
-    KeyedTable table(session, model);
-    RequireLoadable(table, !request.where.empty());
-    create_statement_ = options.exact && !is_definition_sent_ ? ShowCreate(session, table) : "";
-    if (options.masks->Concerns(model->name)) NoteLiveColumns(session, table, *options.masks);
-    bool hides_columns = false;
-    prepared_ =
-        sink_.Prepare(options.Shape(model->name, *model, hides_columns, [&](const auto& wanted) {
-          return rows::RowLayout(*model, options.zone, wanted, options.exact);
-        }));
-    if (std::exchange(progress.key_signature, table.signature()) != table.signature())
-      progress.encrypted_key.clear();
-    progress.key_columns.clear();
-    for (const size_t column : table.key())
-      progress.key_columns.push_back(model->columns[column].name);
-    cipher_->Prepare();  // Here a failure only holds up the snapshot; in Send it would throw.
-    if (!measured_since_) measured_since_ = {Clock::now(), progress.rows};
-    // A repair without keys repairs the whole table.
-    if (table.key().empty() || (request.repaired && request.keys.empty()) ||
-        (queue_->reload() != nullptr && queue_->reload()->at_once)) {
-      progress.encrypted_key.clear();
-      const auto is_interrupted = [this] { return setup_.requests.has_new_request(); };
-      whole_.emplace(session,
-                     WholeTable::Task{setup_.source, options.spool_folder, stop_, std::move(table),
-                                      prepared_, request.rate, is_interrupted});
-    } else {
-      reader_.emplace(session,
-                      ChunkReader::Task{std::move(table), prepared_->layout, std::move(request),
-                                        cipher_->DecryptKey(progress.encrypted_key),
-                                        [this] { setup_.requests.Nudge(); }},
-                      decoder_->position());
-    }
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::kCancelled) throw;
-    Hold(error.what());
-    return false;
-  }
+  if (!TryOrHold([&] { StartReading(model); })) return false;
   Interject(nullptr);
   return true;
+}
+
+void Snapshotter::StartReading(const std::shared_ptr<const tsdb::Table>& model) {
+  SnapshotProgress& progress = queue_->progress();
+  const binlog::DecodeOptions& options = setup_.options;
+  if (!model->known()) {
+    Fail({ErrorKind::kRefused, Cause::kUnknownTable},
+         "the definition of {} is not known ({}); give it to `millrace schema set`",
+         model->name.ToString(), model->unknown_reason);
+  }
+  mysql::RowSession& session = Session();
+  if (options.exact && !are_sequences_created_) CreateSequences();
+  SnapshotRequest request = queue_->reload() != nullptr ? SnapshotRequest{.rate = setup_.rate}
+                                                        : cipher_->Decrypted(request_.value());
+  KeyedTable table(session, model);
+  RequireLoadable(table, !request.where.empty());
+  create_statement_ = options.exact && !is_definition_sent_ ? ShowCreate(session, table) : "";
+  if (options.masks->Concerns(model->name)) NoteLiveColumns(session, table, *options.masks);
+  bool hides_columns = false;
+  prepared_ =
+      sink_.Prepare(options.Shape(model->name, *model, hides_columns, [&](const auto& wanted) {
+        return rows::RowLayout(*model, options.zone, wanted, options.exact);
+      }));
+  if (std::exchange(progress.key_signature, table.signature()) != table.signature())
+    progress.encrypted_key.clear();
+  progress.key_columns.clear();
+  for (const size_t column : table.key())
+    progress.key_columns.push_back(model->columns[column].name);
+  cipher_->Prepare();  // Here a failure only holds up the snapshot; in Send it would throw.
+  if (!measured_since_) measured_since_ = {Clock::now(), progress.rows};
+  // A repair without keys repairs the whole table.
+  if (table.key().empty() || (request.repaired && request.keys.empty()) ||
+      (queue_->reload() != nullptr && queue_->reload()->at_once)) {
+    progress.encrypted_key.clear();
+    const auto is_interrupted = [this] { return setup_.requests.has_new_request(); };
+    whole_.emplace(session,
+                   WholeTable::Task{setup_.source, options.spool_folder, stop_, std::move(table),
+                                    prepared_, request.rate, is_interrupted});
+  } else {
+    reader_.emplace(session,
+                    ChunkReader::Task{std::move(table), prepared_->layout, std::move(request),
+                                      cipher_->DecryptKey(progress.encrypted_key),
+                                      [this] { setup_.requests.Nudge(); }},
+                    decoder_->position());
+  }
+}
+
+// Runs a step that reads from the source. If it fails, holds up the snapshot and returns false.
+bool Snapshotter::TryOrHold(const std::function<void()>& step) try {
+  step();
+  return true;
+} catch (const Error& error) {
+  if (error.kind() == ErrorKind::kCancelled) throw;
+  Hold(error.what());
+  return false;
 }
 
 // Reports the problem and schedules a retry. Changes keep flowing, and may bring DDL that cures it.

@@ -79,16 +79,11 @@ class Snapshotter : public binlog::ChangeSink {
 
   // A session that can be cancelled without stopping the stream.
   struct Link {
-    struct Cut {
-      std::stop_source source;
-      void operator()() const { source.request_stop(); }
-    };
-
     Link(const config::MysqlSettings& settings, const std::stop_token& stop)
-        : on_stop(stop, Cut{cut}), session(settings, cut.get_token()) {}
+        : on_stop(stop, [this] { cut.request_stop(); }), session(settings, cut.get_token()) {}
 
     std::stop_source cut;
-    std::stop_callback<Cut> on_stop;
+    std::stop_callback<std::function<void()>> on_stop;
     mysql::RowSession session;
   };
 
@@ -99,9 +94,11 @@ class Snapshotter : public binlog::ChangeSink {
   void CloseQueueIfIdle();
   void FollowFilter();
   mysql::RowSession& Session();
-  bool HasCaughtUp();
   bool StartTable();
+  void StartReading(const std::shared_ptr<const tsdb::Table>& model);
   void StopReading();
+  void RestartTable();  // Like StopReading, but the definition is sent again too.
+  bool TryOrHold(const std::function<void()>& step);
   void Hold(const std::string& problem);
   std::chrono::milliseconds TakeWholeTurn();
 
@@ -121,6 +118,8 @@ class Snapshotter : public binlog::ChangeSink {
   void Count(uint64_t rows);
   void SendTransaction(const std::function<void(const binlog::EventPlace&)>& write);
   void FinishTable();
+  // Returns the value of exact::kUnloaded for these tables, as they are at the stream's position.
+  std::string DescribeUnloaded(const std::vector<tsdb::TableName>& tables);
   // Sends an entry that has these props, and only a comment as its SQL.
   void Announce(const QualifiedName& table, Props props);
   void AnnounceReplacement(const QualifiedName& table, std::string_view step, Props props = {});

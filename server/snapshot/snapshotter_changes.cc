@@ -63,8 +63,7 @@ void Snapshotter::NoteStatement(const tsdb::Statement& statement,
   Owe(owed);
   if (was_idle && !queue_->has_work()) return queue_.reset();
   if (followed.disturbs) {
-    StopReading();
-    is_definition_sent_ = false;
+    RestartTable();
     present_.reset();
     const bool may_return = summary.tables.size() > 1 && queue_->IsMissing();
     retry_at_ = Clock::now() + (may_return ? kBetweenRenames : 0ms);
@@ -109,10 +108,7 @@ void Snapshotter::Owe(const CascadeWatch::Owed& owed, std::string_view reason) {
   const auto owe = [&](const tsdb::TableName& name, Reload::Extent extent, bool at_once) {
     OpenQueue();
     if (at_once && queue_->reloads().IsOwedAtOnce(name)) return;
-    if (queue_->IsUnderWay(name)) {
-      StopReading();
-      is_definition_sent_ = false;
-    }
+    if (queue_->IsUnderWay(name)) RestartTable();
     queue_->Owe(name, extent, at_once);
     spdlog::info("{} is to be sent {} again, since {}", setup_.label, name.ToString(), reason);
     is_new = true;

@@ -1,16 +1,48 @@
 // This part of Snapshotter inserts entries between the stream's transactions.
 
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
 #include "proto/exact.h"
+#include "server/mysql/server_error.h"
 #include "server/snapshot/live_definition.h"
 #include "server/snapshot/snapshotter.h"
 
 namespace millrace::snapshot {
 
+namespace {
+
 using binlog::Provenance;
 using binlog::Replacement;
 
+constexpr uint64_t kMostRowsCounted = 100'000;
+
+// Returns how many rows can have been written since `position`, at one binlog byte for each.
+uint64_t MostRowsSince(mysql::RowSession& session, const Position& position) {
+  const HighMark mark = HighMark::Take(session);
+  if (mark.IsReachedAt(position)) return 0;
+  return mark.end.file == position.file ? mark.end.offset - position.offset : UINT64_MAX;
+}
+
+uint64_t CountRows(mysql::RowSession& session, const tsdb::TableName& name, uint64_t most) try {
+  return ParseInteger<uint64_t>(
+             session.Value(fmt::format("COUNT(*) FROM (SELECT 1 FROM {} LIMIT {}) counted",
+                                       mysql::QuoteTable(name), most)))
+      .value_or(0);
+} catch (const mysql::ServerError& error) {
+  if (error.transient()) throw;
+  return 0;  // The table is gone by now, or the account may not read it.
+}
+
+}  // namespace
+
 binlog::TextChange Snapshotter::Definition(const tsdb::TableName& name, std::string create) const {
-  binlog::TextChange change = CreationOf(name, std::move(create));
+  binlog::TextChange change{.type = binlog::ChangeType::kCreate,
+                            .is_ddl = true,
+                            .sql = std::move(create),
+                            .default_database = name.database,
+                            .database = name.database,
+                            .table = name.table};
   if (const auto* context = decoder_->ddl_context())
     context->DescribeLoaded(decoder_->schema(), change);
   return change;
@@ -65,12 +97,7 @@ void Snapshotter::Send(const Chunk& chunk) {
 
 void Snapshotter::SendChecked(const Chunk& chunk) {
   Chunk sure;
-  try {
-    sure = check_->Split(chunk, decoder_->position());
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::kCancelled) throw;
-    return Hold(error.what());
-  }
+  if (!TryOrHold([&] { sure = check_->Split(chunk, decoder_->position()); })) return;
   sure.last_key = cipher_->DecryptKey(queue_->progress().encrypted_key);
   Send(sure);
 }
@@ -103,6 +130,30 @@ void Snapshotter::FinishTable() {
   queue_->FinishCurrent();
   is_definition_sent_ = false;
   was_replaced ? AnnounceReplacement(table, exact::kEnds) : Interject(nullptr);
+}
+
+// A table had rows at `position` if it now has more than can have been written since.
+std::string Snapshotter::DescribeUnloaded(const std::vector<tsdb::TableName>& tables) {
+  mysql::RowSession& session = Session();
+  const Position& position = decoder_->position();
+  nlohmann::json list = nlohmann::json::array();
+  uint64_t newer = MostRowsSince(session, position);
+  // A stream that is far behind may have yet to pass the DDL that adds a key.
+  const bool tells_keys = newer < kMostRowsCounted && !source::LogsCascades(session.version());
+  for (const tsdb::TableName& name : tables) {
+    uint64_t rows = 0;
+    if (newer < kMostRowsCounted) {
+      rows = CountRows(session, name, 2 * newer + 1000);
+      if (rows > newer) newer = MostRowsSince(session, position);
+    }
+    nlohmann::json keys = nlohmann::json::array();
+    for (const source::ForeignKey& key : cascades_->KeysOf(name)) {
+      if (tells_keys && key.cascades())
+        keys.push_back({key.child_columns, key.on_update, key.on_delete});
+    }
+    list.push_back({name.database, name.table, rows > newer, std::move(keys)});
+  }
+  return list.dump();
 }
 
 void Snapshotter::Announce(const QualifiedName& table, Props props) {

@@ -2,7 +2,6 @@
 
 #include "base/sql_text.h"
 #include "server/rows/charset_decoder.h"
-#include "server/snapshot/reloads.h"
 #include "tsdb/fold_case.h"
 
 namespace millrace::snapshot {
@@ -10,22 +9,15 @@ namespace {
 
 // Returns an empty text if the table has just been dropped or renamed; the stream will see that.
 std::string DefinitionOf(mysql::RowSession& session, const tsdb::TableName& name) try {
-  const std::string quoted = QuoteName(name.database) + "." + QuoteName(name.table);
-  return rows::ToUtf8(session.Query("SHOW CREATE TABLE " + quoted).at(0).at(1), "utf8mb4");
+  return rows::ToUtf8(session.Query("SHOW CREATE TABLE " + mysql::QuoteTable(name)).at(0).at(1),
+                      "utf8mb4");
 } catch (const mysql::ServerError& error) {
-  constexpr int kNoDatabase = 1049;
   constexpr int kDenied = 1142;  // The account cannot read all columns, so no copy has the table.
-  constexpr int kNoTable = 1146;
-  if (error.code() != kNoDatabase && error.code() != kDenied && error.code() != kNoTable) throw;
+  if (!error.lacks_table() && error.code() != kDenied) throw;
   return "";
 }
 
 }  // namespace
-
-tsdb::TableName SourceKeys::Fold(const tsdb::TableName& name) const {
-  auto [database, table] = NameIn(decoder_->schema(), name);
-  return {std::move(database), std::move(table)};
-}
 
 void SourceKeys::Attach(const binlog::Decoder& decoder, std::stop_token stop) {
   decoder_ = &decoder;
@@ -58,8 +50,8 @@ void SourceKeys::NoteDdl(const std::vector<source::ForeignKey>& declared) {
 // Skips a key whose DDL leaves out the parent's columns. The next reading brings it.
 void SourceKeys::AddFolded(source::ForeignKey key, KeyGraph& graph) const {
   if (key.parent_columns.empty() || key.child_columns.size() != key.parent_columns.size()) return;
-  key.child = Fold(key.child);
-  key.parent = Fold(key.parent);
+  key.child = decoder_->schema().Fold(key.child);
+  key.parent = decoder_->schema().Fold(key.parent);
   for (auto* columns : {&key.child_columns, &key.parent_columns}) {
     for (std::string& column : *columns) column = tsdb::FoldCase(column);
   }
@@ -79,7 +71,7 @@ void SourceKeys::Read() {
         {.sql = DefinitionOf(session, child), .server_version = session.version()}, child);
     for (const source::ForeignKey& key : clauses.foreign_keys) AddFolded(key, reading);
     for (const std::string& column : clauses.unique_columns)
-      reading.AddUnique(Fold(child), tsdb::FoldCase(column));
+      reading.AddUnique(decoder_->schema().Fold(child), tsdb::FoldCase(column));
   }
   read_until_ = HighMark::Take(session);
   graph_.Add(reading);

@@ -9,7 +9,8 @@ namespace millrace::snapshot {
 // SourceKeys knows the source's foreign keys at a stream's position, and perhaps some more. The
 // schema history has none, and the source shows only the present ones. So until the stream catches
 // up with a reading, the keys from earlier readings and from DDL in the stream count too. Column
-// names are folded, and table names as by Fold. A CascadeWatch owns it, on the stream's thread.
+// names are folded, and table names as by Schema::Fold. A CascadeWatch owns it, on the stream's
+// thread.
 class SourceKeys {
  public:
   // `source` must outlive it.
@@ -25,8 +26,6 @@ class SourceKeys {
   bool IsBeforeFirstReading() const {
     return !first_ || !first_->IsReachedAt(decoder_->position());
   }
-
-  tsdb::TableName Fold(const tsdb::TableName& name) const;
 
  private:
   void Read();

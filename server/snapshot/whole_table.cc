@@ -29,7 +29,7 @@ constexpr size_t kEntryBytes = size_t{8} << 10;  // The usual size of a rows eve
 bool HasConsistentReads(mysql::RowSession& session, const tsdb::Table& model) {
   const std::string engine = session.Value(
       fmt::format("(SELECT LOWER(engine) FROM information_schema.tables WHERE {} LIMIT 1)",
-                  Naming(model.name)));
+                  mysql::Naming(model.name)));
   if (engine == "mrg_myisam" || engine == "federated" || engine == "spider" ||
       engine == "connect") {
     Fail(ErrorKind::kRefused, "the engine {} keeps the rows of {} elsewhere; leave that table out",
@@ -213,7 +213,8 @@ void WholeTable::Settle() {
                             : Fetch(*read_, [](std::string_view /*row*/) { return true; });
     return;
   }
-  read_->session->Query("SET SESSION wait_timeout = 86400");  // It idles during the first fetch.
+  // This session idles during the first fetch.
+  read_->session->Query(fmt::format("SET SESSION wait_timeout = {}", mysql::kIdleSeconds));
   SpilledRecords earlier = Fetch(*base_, [this](std::string_view row) { return IsDoubtful(row); });
   base_.reset();
   selected_ = Fetch(*read_, [this](std::string_view row) { return !IsDoubtful(row); });
@@ -222,9 +223,7 @@ void WholeTable::Settle() {
     if (read_->doubtful.contains(change.first)) counts[change.second] += count;
   }
   earlier.ForEach([&](std::string_view row) {
-    values_.StartSelected(task_.prepared->layout, row);
-    values_.Next();
-    const auto found = counts.find(KeptImage(values_.after()));
+    const auto found = counts.find(KeptImage(SelectedImage(values_, task_.prepared->layout, row)));
     if (found == counts.end() || found->second >= 0) return selected_->Append(row);
     ++found->second;
   });
@@ -267,9 +266,8 @@ SpilledRecords WholeTable::Fetch(Read& read,
 }
 
 bool WholeTable::IsDoubtful(std::string_view row) {
-  identities_.StartSelected(identity_layout_, row);
-  identities_.Next();
-  return read_->doubtful.contains(std::hash<std::string>()(KeptImage(identities_.after())));
+  const std::string identity = KeptImage(SelectedImage(identities_, identity_layout_, row));
+  return read_->doubtful.contains(std::hash<std::string>()(identity));
 }
 
 uint64_t WholeTable::rows() const {

@@ -61,9 +61,7 @@ void Window::Note(std::string key, std::string image) {
 const Window::Change* Window::Find(std::string_view row, const rows::RowLayout& key_layout,
                                    uint64_t low) {
   if (by_key_.empty()) return nullptr;
-  keys_.StartSelected(key_layout, row);
-  keys_.Next();
-  const auto found = by_key_.find(KeptImage(keys_.after()));
+  const auto found = by_key_.find(KeptImage(SelectedImage(keys_, key_layout, row)));
   return found != by_key_.end() && found->second.number > low ? &found->second : nullptr;
 }
 
@@ -89,11 +87,10 @@ Window::Settled Window::Settle(const Chunk& chunk, const rows::RowLayout& layout
   for (const std::string& row : chunk.absent) {
     if (const Change* change = change_of(row); change != nullptr && !change->image.empty())
       continue;
-    values_.StartSelected(layout, row);
-    values_.Next();
-    std::vector<rows::Cell> image(values_.after().begin(), values_.after().end());
-    std::erase_if(
-        image, [key](const rows::Cell& cell) { return std::ranges::count(key, cell.column) == 0; });
+    std::vector<rows::Cell> image;
+    for (const rows::Cell& cell : SelectedImage(values_, layout, row)) {
+      if (std::ranges::count(key, cell.column) > 0) image.push_back(cell);
+    }
     rows::RowReader::AppendImage(settled.deleted, image);
     ++settled.rows;
   }

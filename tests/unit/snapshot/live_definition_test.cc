@@ -1,4 +1,4 @@
-#include "server/snapshot/printed_text.h"
+#include "server/snapshot/live_definition.h"
 
 #include <gtest/gtest.h>
 
