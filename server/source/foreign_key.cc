@@ -17,13 +17,7 @@ std::vector<std::string> ColumnList(tsdb::Tokens& in) {
   std::vector<std::string> names;
   do {
     if (in.IsName()) names.push_back(in.Name());
-    while (!in.AtEnd() && !in.IsAny({",", ")"})) {
-      if (in.Is("(")) {
-        in.SkipBrackets();
-      } else {
-        in.Take();
-      }
-    }
+    while (!in.AtEnd() && !in.IsAny({",", ")"})) in.SkipOne();
   } while (in.Accept(","));
   in.Expect(")");
   return names;
