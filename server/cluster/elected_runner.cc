@@ -37,19 +37,17 @@ std::string StatesOf(const coordinator::LeaderStatus& status) {
 }  // namespace
 
 ElectedRunner::ElectedRunner(coordinator::ZooKeeper& zk, LeaseRenewer& leases,
-                             coordinator::Member member, config::DestinationSettings settings,
-                             std::shared_ptr<BalanceRequest> request)
+                             coordinator::Member member, config::DestinationSettings settings)
     : zk_(zk),
       leases_(leases),
       member_(std::move(member)),
       settings_(std::move(settings)),
       files_(destination::DefinitionOf(settings_)),
-      balance_request_(std::move(request)),
       election_(zk, settings_.name, member_.address),
       definitions_(zk, election_.paths()),
       handover_policy_(zk, election_.paths(), member_.address, [this] { return FindUnfitness(); }) {
   CreateFolder(settings_.data_folder);  // Large transactions wait there.
-  zk_.Listen(election_.paths().root(), balance_request_->wakeup);
+  zk_.Listen(election_.paths().root(), wakeup_);
   thread_ = StartThread([this] { Run(); });
 }
 
@@ -69,6 +67,12 @@ bool ElectedRunner::Close() {
 void ElectedRunner::Join() {
   ElectedRunner::Close();
   retiring_.clear();
+}
+
+void ElectedRunner::OfferLead(const std::string& successor) {
+  const MutexLock lock(mutex_);
+  offered_to_ = successor;
+  wakeup_->Notify();
 }
 
 std::unique_ptr<coordinator::CursorStore> ElectedRunner::OpenCursors(
@@ -114,9 +118,8 @@ bool ElectedRunner::IsPublished(coordinator::LeaderStatus status) const {
 bool ElectedRunner::Wait(std::optional<Time> time) {
   const std::stop_token stop = stop_.get_token();
   const Time period = coordinator::Term::RenewalPeriod(zk_);
-  if (time || !term_ || period == Time())
-    return balance_request_->wakeup->WaitFor(stop, time.value_or(Time()));
-  IdlePoller::OfProcess().Sleep(stop, *balance_request_->wakeup, period, [this] {
+  if (time || !term_ || period == Time()) return wakeup_->WaitFor(stop, time.value_or(Time()));
+  IdlePoller::OfProcess().Sleep(stop, *wakeup_, period, [this] {
     return term_->gate() != Gate::kOpen || term_->is_overdue() || !IsPublished(Current()->Status());
   });
   return !stop.stop_requested();
@@ -214,8 +217,8 @@ void ElectedRunner::FollowTerm() {
     if (!defined_) Fail(ErrorKind::kRefused, "cannot lead: {}", obstacle_);
     config::DestinationSettings settings = *defined_;
     lock.unlock();
-    destination = destination::Destination::Start(
-        std::move(settings), OpenCursors(election_.term()), election_.term());
+    destination = destination::Destination::Start(std::move(settings),
+                                                  OpenCursors(election_.term()), election_.term());
   } catch (const std::exception&) {
     election_.Release("");
     throw;
@@ -234,11 +237,8 @@ void ElectedRunner::Lead() {
   if (const coordinator::Running running = election_.running(); !running.active) {
     return HandOver(running.successor, "it was asked to");
   }
-  {
-    const MutexLock lock(balance_request_->mutex);
-    if (!balance_request_->successor.empty())
-      handover_policy_.Offer(std::exchange(balance_request_->successor, ""));
-  }
+  if (const MutexLock lock(mutex_); !offered_to_.empty())
+    handover_policy_.Offer(std::exchange(offered_to_, ""));
   if (const auto handover = handover_policy_.Lead(*term_, Current()->Status().troubled())) {
     HandOver(handover->successor, handover->reason);
   }

@@ -15,13 +15,6 @@
 
 namespace millrace::cluster {
 
-// BalanceRequest carries the Node's wish to move the lead to `successor`. Any thread may use it.
-struct BalanceRequest {
-  Mutex mutex;
-  std::string successor GUARDED_BY(mutex);
-  std::shared_ptr<Wakeup> wakeup = std::make_shared<Wakeup>();
-};
-
 // ElectedRunner is the thread that takes part in one destination's election, and runs the
 // destination for each term that it wins. The Registry owns it. It waits only for ZooKeeper, so a
 // hung source or TSDB cannot cost it the lease. It logs a failure, and tries again.
@@ -29,13 +22,16 @@ class ElectedRunner : public destination::DestinationRunner {
  public:
   // `zk` and `leases` must outlive it. Throws kUnavailable if the data folder cannot be created.
   ElectedRunner(coordinator::ZooKeeper& zk, LeaseRenewer& leases, coordinator::Member member,
-                config::DestinationSettings settings, std::shared_ptr<BalanceRequest> request);
+                config::DestinationSettings settings);
   ~ElectedRunner() override;
 
   std::shared_ptr<destination::Destination> Current() const override;
   void RequestStop() override { stop_.request_stop(); }
   bool Close() override;
   void Join() override;
+
+  // Asks it to pass the lead to `successor`, to even out the load. Any thread may call.
+  void OfferLead(const std::string& successor);
 
  private:
   void Run();
@@ -60,7 +56,7 @@ class ElectedRunner : public destination::DestinationRunner {
   const coordinator::Member member_;
   const config::DestinationSettings settings_;  // As this node's files have them.
   const coordinator::Definition files_;
-  const std::shared_ptr<BalanceRequest> balance_request_;
+  const std::shared_ptr<Wakeup> wakeup_ = std::make_shared<Wakeup>();
   std::stop_source stop_;
   coordinator::Election election_;
   coordinator::DefinitionStore definitions_;
@@ -78,6 +74,7 @@ class ElectedRunner : public destination::DestinationRunner {
   // The settings with the cluster's current definition, or else why this node cannot deliver by it.
   std::optional<config::DestinationSettings> defined_ GUARDED_BY(mutex_);
   std::string obstacle_ GUARDED_BY(mutex_);
+  std::string offered_to_ GUARDED_BY(mutex_);
   HandoverPolicy handover_policy_;  // Its probe reads the above.
   std::jthread thread_;
 };

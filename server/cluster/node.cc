@@ -42,15 +42,13 @@ Node::Node(const config::ClusterSettings& settings, uint16_t port)
       zk_(settings.ensemble),
       thread_(StartThread([this](const std::stop_token& stop) { Run(stop); })) {}
 
-std::unique_ptr<destination::DestinationRunner> Node::MakeRunner(
-    config::DestinationSettings settings) {
-  auto request = std::make_shared<BalanceRequest>();
-  {
-    const MutexLock lock(mutex_);
-    balance_requests_[settings.name] = request;
-  }
-  return std::make_unique<ElectedRunner>(zk_, leases_, coordinator::Member{name_, address_},
-                                         std::move(settings), std::move(request));
+std::shared_ptr<destination::DestinationRunner> Node::MakeRunner(
+    const config::DestinationSettings& settings) {
+  auto runner =
+      std::make_shared<ElectedRunner>(zk_, leases_, coordinator::Member{name_, address_}, settings);
+  const MutexLock lock(mutex_);
+  runners_[settings.name] = runner;
+  return runner;
 }
 
 void Node::Run(const std::stop_token& stop) {
@@ -88,12 +86,8 @@ void Node::Balance() {
   const MutexLock lock(mutex_);
   for (const coordinator::Lead& lead : leads) {
     if (lead.leader != address_ || !moves.contains(lead.destination)) continue;
-    if (const std::shared_ptr<BalanceRequest> request =
-            balance_requests_[lead.destination].lock()) {
-      const MutexLock request_lock(request->mutex);
-      request->successor = moves.at(lead.destination);
-      request->wakeup->Notify();
-    }
+    if (const auto runner = runners_[lead.destination].lock())
+      runner->OfferLead(moves.at(lead.destination));
   }
 }
 

@@ -11,7 +11,7 @@
 
 namespace millrace::cluster {
 
-struct BalanceRequest;
+class ElectedRunner;
 
 // Node is this process as a member of the cluster: its ZooKeeper session, its registration, and the
 // thread that spreads the leaders evenly. The `serve` command owns it, and it must outlive its
@@ -21,7 +21,8 @@ class Node {
   // Throws kInvalid if there is no address to register.
   Node(const config::ClusterSettings& settings, uint16_t port);
 
-  std::unique_ptr<destination::DestinationRunner> MakeRunner(config::DestinationSettings settings);
+  std::shared_ptr<destination::DestinationRunner> MakeRunner(
+      const config::DestinationSettings& settings);
   const std::string& address() const { return address_; }
   coordinator::ZkClient& zk() { return zk_; }
 
@@ -35,7 +36,7 @@ class Node {
   coordinator::ZooKeeper zk_;
   LeaseRenewer leases_{zk_};
   Mutex mutex_;
-  std::map<std::string, std::weak_ptr<BalanceRequest>> balance_requests_ GUARDED_BY(mutex_);
+  std::map<std::string, std::weak_ptr<ElectedRunner>> runners_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

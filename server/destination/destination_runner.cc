@@ -30,8 +30,8 @@ class LocalRunner : public DestinationRunner {
 
 }  // namespace
 
-std::unique_ptr<DestinationRunner> MakeLocalRunner(config::DestinationSettings settings) {
-  return std::make_unique<LocalRunner>(std::move(settings));
+std::shared_ptr<DestinationRunner> MakeLocalRunner(config::DestinationSettings settings) {
+  return std::make_shared<LocalRunner>(std::move(settings));
 }
 
 }  // namespace millrace::destination

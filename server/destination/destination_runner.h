@@ -25,10 +25,10 @@ class DestinationRunner {
 };
 
 using RunnerFactory =
-    std::function<std::unique_ptr<DestinationRunner>(config::DestinationSettings)>;
+    std::function<std::shared_ptr<DestinationRunner>(config::DestinationSettings)>;
 
 // Makes the runner of a single node, which keeps its cursors in meta.dat. Throws kInvalid for bad
 // settings, and kUnavailable if the data folder cannot be created or locked.
-std::unique_ptr<DestinationRunner> MakeLocalRunner(config::DestinationSettings settings);
+std::shared_ptr<DestinationRunner> MakeLocalRunner(config::DestinationSettings settings);
 
 }  // namespace millrace::destination

@@ -13,9 +13,6 @@ constexpr std::chrono::milliseconds kSettleTime{250};
 
 }  // namespace
 
-Registry::Registry(config::Configuration configuration)
-    : configuration_(std::move(configuration)) {}
-
 void Registry::Open(RunnerFactory make_runner) {
   make_runner_ = std::move(make_runner);
   stamps_ = ReadStamps();
@@ -33,18 +30,14 @@ void Registry::Open(RunnerFactory make_runner) {
   if (stamps_.empty()) spdlog::warn("there is no destination yet");
 }
 
-Registry::~Registry() = default;
-
-Registry::Stamp Registry::StampOf(const std::string& name) const {
-  const std::filesystem::path file = configuration_.InstanceFile(name);
-  std::error_code missing;  // A missing file has a stamp too.
-  return {std::filesystem::last_write_time(file, missing),
-          std::filesystem::file_size(file, missing)};
-}
-
 std::map<std::string, Registry::Stamp> Registry::ReadStamps() const {
   std::map<std::string, Stamp> stamps;
-  for (const std::string& name : configuration_.DestinationNames()) stamps[name] = StampOf(name);
+  for (const std::string& name : configuration_.DestinationNames()) {
+    const std::filesystem::path file = configuration_.InstanceFile(name);
+    std::error_code missing;  // A missing file has a stamp too.
+    stamps[name] = {std::filesystem::last_write_time(file, missing),
+                    std::filesystem::file_size(file, missing)};
+  }
   return stamps;
 }
 
@@ -203,11 +196,16 @@ Batch Registry::Get(const tcp::ConsumerId& consumer, int32_t fetch_size) {
 
 std::optional<Batch> Registry::GetFull(const tcp::ConsumerId& consumer, Demand demand,
                                        std::weak_ptr<Wake> wake) {
-  return Find(consumer.destination)->delivery().GetFull(consumer.client_id, demand, std::move(wake));
+  return Find(consumer.destination)
+      ->delivery()
+      .GetFull(consumer.client_id, demand, std::move(wake));
 }
 
 void Registry::RequestRefill(const tcp::ConsumerId& consumer, Refill refill) {
-  Find(consumer.destination)->delivery().RequireConsumer(consumer.client_id)->snapshot_requests.SetRefill(std::move(refill));
+  Find(consumer.destination)
+      ->delivery()
+      .RequireConsumer(consumer.client_id)
+      ->snapshot_requests.SetRefill(std::move(refill));
 }
 
 void Registry::Ack(const tcp::ConsumerId& consumer, int64_t batch_id, std::string_view receipt) {

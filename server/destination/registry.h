@@ -21,8 +21,8 @@ class Registry : public tcp::ConsumerService {
  public:
   using Progress = std::function<void()>;  // Called after each destination.
 
-  explicit Registry(config::Configuration configuration);
-  ~Registry() override;
+  explicit Registry(config::Configuration configuration)
+      : configuration_(std::move(configuration)) {}
 
   // Starts a runner for each destination. One with bad settings is logged and left out; if all have
   // them, this throws kInvalid. It throws kUnavailable if a data folder cannot be used.
@@ -55,7 +55,6 @@ class Registry : public tcp::ConsumerService {
   };
 
   std::map<std::string, Slot> Slots() const;
-  Stamp StampOf(const std::string& name) const;
   std::map<std::string, Stamp> ReadStamps() const;
   void Start(const std::string& name);
   void NoteFailure(const std::string& name, const std::exception& failure);
