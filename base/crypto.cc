@@ -6,6 +6,7 @@
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "base/error.h"
@@ -88,6 +89,17 @@ std::optional<std::string> Decrypt(std::string_view key, std::string_view encryp
   std::string tag(encrypted.substr(kNonceBytes, kTagBytes));
   return RunGcm(false, key, encrypted.substr(0, kNonceBytes),
                 encrypted.substr(kNonceBytes + kTagBytes), tag);
+}
+
+std::optional<std::string> FromBase64(std::string_view text) {
+  std::string bytes(text.size(), '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                                   reinterpret_cast<const unsigned char*>(text.data()),
+                                   static_cast<int>(text.size()));
+  const auto padding = std::ranges::count(text, '=');  // OpenSSL decodes it as zero bytes.
+  if (size < padding) return std::nullopt;
+  bytes.resize(size - padding);
+  return bytes;
 }
 
 std::string Xor(std::string_view bytes, std::string_view key) {

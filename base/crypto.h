@@ -20,6 +20,9 @@ inline constexpr size_t kCipherKeyBytes = 32;
 std::string Encrypt(std::string_view key, std::string_view plain);
 std::optional<std::string> Decrypt(std::string_view key, std::string_view encrypted);
 
+// Gives nothing if `text` is not padded Base64. It may not have blanks or line breaks inside.
+std::optional<std::string> FromBase64(std::string_view text);
+
 // XORs `bytes` with `key`, which is repeated as needed and must not be empty.
 std::string Xor(std::string_view bytes, std::string_view key);
 

@@ -18,6 +18,18 @@ TEST(Crypto, DigestsAreThePublishedOnes) {
   EXPECT_NE(RandomBytes(20), RandomBytes(20));
 }
 
+TEST(Crypto, Base64LosesItsPaddingButNoZeroByte) {
+  EXPECT_EQ(FromBase64(""), "");
+  EXPECT_EQ(FromBase64("YWJj"), "abc");
+  EXPECT_EQ(FromBase64("/wA="), "\xff\0"s);
+  EXPECT_EQ(FromBase64("AA=="), "\0"s);
+}
+
+TEST(Crypto, WhatIsNotBase64GivesNothing) {
+  for (const char* text : {"YQ", "YW!j", "YWJj\nYWJj", "===="})
+    EXPECT_EQ(FromBase64(text), std::nullopt) << text;
+}
+
 TEST(Crypto, AServerCanVerifyTheTokenWithItsStoredHash) {
   // MySQL's PASSWORD('canal').
   const std::string stored = FromHex("E3619321C1A937C46A0D8BD1DAC39F93B27D4458").value();
