@@ -69,8 +69,8 @@ struct ErrorType {
   Cause cause;
 };
 
-// Error is the one exception that Millrace throws. Its text names the cause and, where there is
-// one, the way out. It never holds row values or secrets.
+// Error is the exception in which Millrace reports a failure. Its text names the cause and, where
+// there is one, the way out. It never holds row values or secrets.
 class Error : public std::runtime_error {
  public:
   Error(ErrorType type, const std::string& message) : std::runtime_error(message), type_(type) {}

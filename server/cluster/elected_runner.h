@@ -16,8 +16,9 @@
 namespace millrace::cluster {
 
 // ElectedRunner is the thread that takes part in one destination's election, and runs the
-// destination for each term that it wins. The Registry owns it. It waits only for ZooKeeper, so a
-// hung source or TSDB cannot cost it the lease. It logs a failure, and tries again.
+// destination for each term that it wins. The Registry owns it, and calls it as DestinationRunner
+// says. It waits only for ZooKeeper, so a hung source or TSDB cannot cost it the lease. It logs a
+// failure, and tries again.
 class ElectedRunner : public destination::DestinationRunner {
  public:
   // `zk` and `leases` must outlive it. Throws kUnavailable if the data folder cannot be created.

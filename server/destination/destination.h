@@ -54,7 +54,7 @@ class Destination {
   using Record = coordinator::DestinationRecord;
   class PublisherHost;
 
-  // These run on the background executor.
+  // These run on the background executor. On a single node, the constructor tries Load first.
   void KeepStarting();
   void EnsureStarted(bool even_if_lazy);
   void Load();

@@ -117,8 +117,8 @@ void Publisher::Publish(const ProducerContext& context) {
   const std::unique_ptr<Producer> producer = broker_->connect(context);
   const Clock::time_point connected_at = Clock::now();
   for (bool is_first = true;; is_first = false) {
-    const bool has_room = HasRoom();
-    std::optional<Batch> batch = has_room ? NextBatch() : std::nullopt;
+    const bool may_send = MaySendMore();
+    std::optional<Batch> batch = may_send ? NextBatch() : std::nullopt;
     if (is_all_confirmed()) progress_at_ = Clock::now();
     OnWait("");
     const bool has_batch = batch.has_value();
@@ -127,7 +127,7 @@ void Publisher::Publish(const ProducerContext& context) {
     Acknowledge(producer->Confirmed(has_batch || is_all_confirmed() ? 0ms : kConfirmationWait));
     Release(producer->received());
     // Only a get that found nothing brings a wakeup.
-    if (has_batch || !has_room || !is_all_confirmed()) continue;
+    if (has_batch || !may_send || !is_all_confirmed()) continue;
     // The entries to repeat may not have been read again yet, or an operator may have skipped them.
     if (!is_first && (doubted_entries_ == 0 || Clock::now() - connected_at >= kPatience))
       SetTrouble("");
@@ -135,7 +135,7 @@ void Publisher::Publish(const ProducerContext& context) {
   }
 }
 
-bool Publisher::HasRoom() const {
+bool Publisher::MaySendMore() const {
   // While one topic is denied, each attempt repeats what it sends to the others.
   if (doubted_entries_ > 0) return open_.empty();
   constexpr size_t kMostOpenBatches = 256;

@@ -63,7 +63,7 @@ class Publisher {
   void WaitAfter(const std::exception& failure);
   void Publish(const ProducerContext& context);
   std::optional<Batch> NextBatch();
-  bool HasRoom() const;
+  bool MaySendMore() const;
   bool is_all_confirmed() const { return open_.empty() && !released_end_; }
   void Send(Producer& producer, Batch batch);
   format::SizeLimits Limits() const;

@@ -153,7 +153,7 @@ class EntryBuffer {
   // Entries are numbered from 0. `slots_` begins at `dropped_`.
   uint64_t acked_ GUARDED_BY(mutex_) = 0;
   uint64_t dropped_ GUARDED_BY(mutex_) = 0;    // Those from `acked_` up to it are released.
-  uint64_t cursor_at_ GUARDED_BY(mutex_) = 0;  // The first entry behind the cursor.
+  uint64_t cursor_at_ GUARDED_BY(mutex_) = 0;  // The first entry after the cursor.
   uint64_t bytes_before_cursor_ GUARDED_BY(mutex_) = 0;
   uint64_t read_ GUARDED_BY(mutex_) = 0;
   uint64_t ever_read_ GUARDED_BY(mutex_) = 0;
