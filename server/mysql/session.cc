@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "tsdb/lexer.h"
+
 namespace millrace::mysql {
 namespace {
 
@@ -43,6 +45,16 @@ std::array<std::string, 2> SessionSetUp(const SessionOptions& options) {
           fmt::format("SET SESSION TRANSACTION ISOLATION LEVEL {}, READ {}",
                       options.read_committed ? "READ COMMITTED" : "REPEATABLE READ",
                       options.read_only ? "ONLY" : "WRITE")};
+}
+
+std::vector<std::string> LabelsIn(const std::string& column_type) {
+  const tsdb::Statement text{column_type};
+  std::vector<std::string> labels;
+  tsdb::Lexer lexer(text);
+  while (const tsdb::Token token = lexer.Next()) {
+    if (token.kind == tsdb::TokenKind::kString) labels.push_back(token.text);
+  }
+  return labels;
 }
 
 }  // namespace millrace::mysql

@@ -5,9 +5,11 @@
 #include <string_view>
 
 #include "base/sql_text.h"
+#include "tsdb/sql_database.h"
 #include "tsdb/table.h"
 
-// This header defines what all SQL sessions share: their set-up, and how they name a table.
+// This header defines what all SQL sessions share: their set-up, and how they name a table and read
+// its definition.
 namespace millrace::mysql {
 
 // How long the server lets a session idle. It is long, since one may wait while another works.
@@ -41,9 +43,17 @@ inline std::string QuoteTable(const tsdb::TableName& name) {
 }
 
 // Returns the SQL condition that picks a table's rows in information_schema.
-inline std::string Naming(const tsdb::TableName& name) {
+inline std::string TableCondition(const tsdb::TableName& name) {
   return "table_schema = " + QuoteText(name.database) +
          " AND table_name = " + QuoteText(name.table);
 }
+
+inline std::string ShowCreateTable(tsdb::SqlSession& sql, const tsdb::TableName& name) {
+  return sql.Query("SHOW CREATE TABLE " + QuoteTable(name)).at(0).at(1);
+}
+
+// Returns the ENUM or SET labels in a column_type of information_schema. It writes them with
+// backslash escapes, which an entry's type does not.
+std::vector<std::string> LabelsIn(const std::string& column_type);
 
 }  // namespace millrace::mysql

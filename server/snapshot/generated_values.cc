@@ -83,7 +83,7 @@ GeneratedValues::Plan GeneratedValues::MakePlan(const rows::RowLayout& layout,
   for (mysql::RowSession::Row& row :
        Session().Query("SELECT column_name, generation_expression, extra LIKE '%STORED%' FROM "
                        "information_schema.columns WHERE " +
-                       mysql::Naming(model->name)))
+                       mysql::TableCondition(model->name)))
     live.emplace(row.at(0), row);
   const std::vector<tsdb::Column>& columns = model->columns;
   std::vector<std::set<size_t>> inputs(columns.size());  // Only columns that are not generated.

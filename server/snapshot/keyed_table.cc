@@ -26,7 +26,7 @@ Indexes ReadUniqueIndexes(mysql::RowSession& session, const tsdb::TableName& nam
   for (const mysql::RowSession::Row& row : session.Query(
            "SELECT index_name, column_name, collation, nullable FROM information_schema.statistics "
            "WHERE non_unique = 0 AND " +
-           mysql::Naming(name) + " ORDER BY seq_in_index")) {
+           mysql::TableCondition(name) + " ORDER BY seq_in_index")) {
     Index& index = indexes[row.at(0)];
     index.parts.emplace_back(row.at(1), row.at(2) == "D");
     index.is_usable &= !row[1].empty() && row.at(3) != "YES";
@@ -54,15 +54,6 @@ Index KeyAmong(const Indexes& indexes, const tsdb::Column* row_end, Versions ver
        "--where needs a primary key, or a unique key of NOT NULL columns, and {} has none; order "
        "that table without --where",
        name.ToString());
-}
-
-size_t CountLabels(const std::string& column_type) {
-  const tsdb::Statement text{column_type};
-  tsdb::Lexer lexer(text);
-  size_t count = 0;
-  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd; token = lexer.Next())
-    count += token.kind == tsdb::TokenKind::kString ? 1 : 0;
-  return count;
 }
 
 }  // namespace
@@ -125,8 +116,7 @@ void CheckCondition(const std::string& where) {
   const tsdb::Statement statement{.sql = where, .server_version = UINT16_MAX * 16};
   tsdb::Lexer lexer(statement);
   int depth = 0;
-  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd && depth >= 0;
-       token = lexer.Next()) {
+  for (tsdb::Token token = lexer.Next(); token && depth >= 0; token = lexer.Next()) {
     if (token.kind != tsdb::TokenKind::kSymbol) continue;
     if (token.text == ";") depth = INT32_MIN / 2;
     depth += static_cast<int>(token.text == "(") - static_cast<int>(token.text == ")");
@@ -150,7 +140,7 @@ KeyedTable::KeyedTable(mysql::RowSession& session, std::shared_ptr<const tsdb::T
   for (const mysql::RowSession::Row& row :
        session.Query("SELECT column_name, collation_name, column_type "
                      "FROM information_schema.columns WHERE " +
-                     mysql::Naming(name))) {
+                     mysql::TableCondition(name))) {
     collations[row.at(0)] = row.at(1);
     types[row.at(0)] = row.at(2);
   }
@@ -162,7 +152,7 @@ KeyedTable::KeyedTable(mysql::RowSession& session, std::shared_ptr<const tsdb::T
            name.ToString(), part);
     key_.push_back(column - model_->columns.data());
     descends_.push_back(descends);
-    labels_.push_back(CountLabels(types[part]));
+    labels_.push_back(mysql::LabelsIn(types[part]).size());
     signature_ += fmt::format("{} {} {} {} {},", part, column->type_text, column->charset,
                               collations[part], descends ? "DESC" : "ASC");
   }

@@ -23,8 +23,7 @@ std::string WithHexStrings(std::string sql, const Respell& respell) {
   tsdb::Lexer lexer(create);
   tsdb::Token before;
   std::string column;
-  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
-       before = std::exchange(token, lexer.Next())) {
+  for (tsdb::Token token = lexer.Next(); token; before = std::exchange(token, lexer.Next())) {
     const std::string_view spelling = lexer.spelling();
     if (std::string_view(create.sql.data(), spelling.data()).ends_with("\n  ")) column = token.text;
     if (token.kind != tsdb::TokenKind::kString || before.kind != tsdb::TokenKind::kWord) continue;
@@ -71,8 +70,8 @@ std::string ShowCreate(mysql::RowSession& session, const KeyedTable& table) {
         fmt::format("HEX(DEFAULT(own.{})) FROM (SELECT 1) one LEFT JOIN {} own ON TRUE LIMIT 1",
                     QuoteName(name), table.quoted_name()));
   };
-  return WithExactDefaults(
-      PrintedAsUtf8(session.Query("SHOW CREATE TABLE " + table.quoted_name()).at(0).at(1)), hex_of);
+  return WithExactDefaults(PrintedAsUtf8(mysql::ShowCreateTable(session, table.model().name)),
+                           hex_of);
 }
 
 void NoteLiveColumns(mysql::RowSession& session, const KeyedTable& table, binlog::Masks& masks) {

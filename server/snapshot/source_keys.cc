@@ -9,8 +9,7 @@ namespace {
 
 // Returns an empty text if the table has just been dropped or renamed; the stream will see that.
 std::string DefinitionOf(mysql::RowSession& session, const tsdb::TableName& name) try {
-  return rows::ToUtf8(session.Query("SHOW CREATE TABLE " + mysql::QuoteTable(name)).at(0).at(1),
-                      "utf8mb4");
+  return rows::ToUtf8(mysql::ShowCreateTable(session, name), "utf8mb4");
 } catch (const mysql::ServerError& error) {
   constexpr int kDenied = 1142;  // The account cannot read all columns, so no copy has the table.
   if (!error.lacks_table() && error.code() != kDenied) throw;

@@ -29,7 +29,7 @@ constexpr size_t kEntryBytes = size_t{8} << 10;  // The usual size of a rows eve
 bool HasConsistentReads(mysql::RowSession& session, const tsdb::Table& model) {
   const std::string engine = session.Value(
       fmt::format("(SELECT LOWER(engine) FROM information_schema.tables WHERE {} LIMIT 1)",
-                  mysql::Naming(model.name)));
+                  mysql::TableCondition(model.name)));
   if (engine == "mrg_myisam" || engine == "federated" || engine == "spider" ||
       engine == "connect") {
     Fail(ErrorKind::kRefused, "the engine {} keeps the rows of {} elsewhere; leave that table out",

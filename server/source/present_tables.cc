@@ -48,8 +48,8 @@ std::string PresentTables::EngineOf(const binlog::LoggedStatement& create,
                                     const std::string& likely) {
   const std::unique_ptr<Source> source = connect_();
   for (tsdb::TableName name = create.summary.tables.at(0);;) {
-    std::string engine = FirstValue(
-        *source, "SELECT engine FROM information_schema.tables WHERE " + mysql::Naming(name));
+    std::string engine = FirstValue(*source, "SELECT engine FROM information_schema.tables WHERE " +
+                                                 mysql::TableCondition(name));
     if (engine == likely) return engine;
     const Outcome outcome = Follow(*source, create);
     if (!outcome.name || outcome.has_new_engine) return "";
@@ -65,7 +65,7 @@ std::string PresentTables::SelfUpdatingColumn(const tsdb::TableName& table) {
   return FirstValue(*connect_(),
                     "SELECT IF(extra LIKE '%on update%', column_name, '') FROM "
                     "information_schema.columns WHERE " +
-                        mysql::Naming(table) +
+                        mysql::TableCondition(table) +
                         " AND data_type = 'timestamp' ORDER BY ordinal_position LIMIT 1");
 }
 

@@ -4,11 +4,10 @@
 
 #include "base/sql_text.h"
 #include "base/text.h"
-#include "server/apply/target/target_table.h"
 #include "server/mysql/server_error.h"
 #include "server/rows/charset_decoder.h"
 #include "server/rows/selected.h"
-#include "tsdb/fold_case.h"
+#include "server/source/live_schema.h"
 #include "tsdb/schema.h"
 
 namespace millrace::verify {
@@ -16,13 +15,11 @@ namespace {
 
 snapshot::KeyedTable ReadKeyedTable(mysql::RowSession& session, const tsdb::TableName& name,
                                     std::string_view side) {
-  constexpr int kNoSuchDatabase = 1049;
-  constexpr int kNoSuchTable = 1146;
   mysql::RowSession::Row shown;
   try {
-    shown = session.Query("SHOW CREATE TABLE " + apply::QuoteTable(name)).at(0);
+    shown = session.Query("SHOW CREATE TABLE " + mysql::QuoteTable(name)).at(0);
   } catch (const mysql::ServerError& error) {
-    if (error.code() != kNoSuchDatabase && error.code() != kNoSuchTable) throw;
+    if (!error.lacks_table()) throw;
   }
   if (shown.size() != 2)  // A view has more columns.
     Fail(ErrorKind::kRefused, "the {} has no table {}", side, name.ToString());
@@ -65,11 +62,7 @@ std::string KeyPartForm(const TableShape& table, size_t part) {
 ColumnPairs ColumnPairs::Of(const TableShape& source, const TableShape& target,
                             const apply::Mapping& mapping) {
   const tsdb::TableName& name = source.model.name;
-  const std::vector<tsdb::Column>& offered = target.model.columns;
-  const auto copy_of = [&](const tsdb::Column& column) {
-    return std::ranges::find(offered, tsdb::FoldCase(mapping.Column(name, column.name)),
-                             [](const tsdb::Column& each) { return tsdb::FoldCase(each.name); });
-  };
+
   if (!source.key.empty() && target.key.empty()) {
     Fail(ErrorKind::kRefused,
          "the target's {} has no primary key, and no unique key of NOT NULL columns",
@@ -78,7 +71,8 @@ ColumnPairs ColumnPairs::Of(const TableShape& source, const TableShape& target,
   for (size_t part = 0; part < source.key.size(); ++part) {
     const tsdb::Column& column = source.model.columns[source.key[part]];
     if (target.key.size() != source.key.size() ||
-        static_cast<size_t>(copy_of(column) - offered.begin()) != target.key[part] ||
+        source::FindColumn(target.model, mapping.Column(name, column.name)) !=
+            &target.model.columns[target.key[part]] ||
         KeyPartForm(source, part) != KeyPartForm(target, part)) {
       Fail(ErrorKind::kRefused,
            "the target's key is not the source's at the column {}: it needs the same columns, "
@@ -95,8 +89,8 @@ ColumnPairs ColumnPairs::Of(const TableShape& source, const TableShape& target,
     const std::string mapped = mapping.Column(name, column.name);
     if (mapped.empty() || column.is_row_end || (column.is_row_start && !pairs.has_periods))
       continue;
-    const auto found = copy_of(column);
-    if (found == offered.end()) {
+    const tsdb::Column* found = source::FindColumn(target.model, mapped);
+    if (found == nullptr) {
       pairs.lacking.push_back(mapped);
       continue;
     }

@@ -87,7 +87,7 @@ std::set<std::string> ListValues(const tsdb::Statement& statement,
 // REORGANIZE PARTITION deletes the rows whose value is in no new list. It refuses gaps in ranges.
 Reason LossOfReorganizing(mysql::SqlConnection& sql, const tsdb::Statement& statement,
                           const ParsedStatement& parsed) {
-  const tsdb::Statement definition{ShowCreateTable(sql, parsed.table)};
+  const tsdb::Statement definition{mysql::ShowCreateTable(sql, parsed.table)};
   const std::set<std::string> before = ListValues(definition, [&](const std::string& name) {
     return std::ranges::any_of(parsed.partitions,
                                [&](const std::string& each) { return IsSameName(each, name); });

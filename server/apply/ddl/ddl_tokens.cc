@@ -6,8 +6,7 @@ std::vector<Piece> PiecesOf(const tsdb::Statement& statement) {
   std::vector<Piece> pieces;
   tsdb::Lexer lexer(statement);
   int depth = 0;
-  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
-       token = lexer.Next()) {
+  while (tsdb::Token token = lexer.Next()) {
     const Piece& piece = pieces.emplace_back(Piece{std::move(token), lexer.spelling(), depth});
     depth += piece.Is("(") ? 1 : piece.Is(")") ? -1 : 0;
   }

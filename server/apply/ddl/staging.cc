@@ -103,7 +103,7 @@ bool Staging::Start(const client::Entry& entry, const tsdb::TableName& table, bo
     DropIfThere(sql, StagingNameOf(table));
     old = ReadTable(sql, table);
     if (!old) return;
-    own.statement.sql = ShowCreateTable(sql, table);
+    own.statement.sql = mysql::ShowCreateTable(sql, table);
     // A table with rows is an earlier copy, which may have missed DDL. An empty one was made by the
     // operator.
     takes_definition |=
@@ -126,7 +126,7 @@ bool Staging::Start(const client::Entry& entry, const tsdb::TableName& table, bo
     if (!loss || ddl_applier_.Ask(entry, id, plan.statement.sql, *loss, stop)) return true;
     Fenced([&](mysql::SqlConnection& sql) {
       DropIfThere(sql, StagingNameOf(table));
-      own.statement.sql = ShowCreateTable(sql, table);  // The operator may have changed it.
+      own.statement.sql = mysql::ShowCreateTable(sql, table);  // The operator may have changed it.
     });
   }
   Create(std::move(own), table);

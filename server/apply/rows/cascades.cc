@@ -82,26 +82,9 @@ void Cascades::Prepare(const client::Change& change) {
     source_ = SourceTableOf(change.entry());
     keys_ = catalog_.CascadingFrom(mapping_.Table(source_));
   }
-  if (!keys_.empty() && !change.entry().Prop(exact::kNoForeignKeys) &&
-      RoleOf(change.entry()) != SnapshotRole::kLoaded)
-    PrepareLogged(change);
-}
-
-void Cascades::Finish() {
-  for (const Effect& effect : effects_) Run(effect);
-  effects_.clear();
-}
-
-const client::Column* Cascades::Find(std::span<const client::Column> image,
-                                     const std::string& name) const {
-  const std::string folded = tsdb::FoldCase(name);
-  const auto found = std::ranges::find_if(image, [&](const client::Column& value) {
-    return tsdb::FoldCase(mapping_.Column(source_, value.name)) == folded;
-  });
-  return found == image.end() ? nullptr : &*found;
-}
-
-void Cascades::PrepareLogged(const client::Change& change) {
+  if (keys_.empty() || change.entry().Prop(exact::kNoForeignKeys) ||
+      RoleOf(change.entry()) == SnapshotRole::kLoaded)
+    return;
   is_loading_ = RoleOf(change.entry()) != SnapshotRole::kNone;
   bool deletes = change.operation() == Operation::kDelete;
   // A system-versioned table logs the delete of a row as an update of its period's end. A logged
@@ -133,6 +116,20 @@ void Cascades::PrepareLogged(const client::Change& change) {
     effect->values = has_values ? std::set{old} : ReadReferenced(change, key);
     effects_.push_back(*std::move(effect));
   }
+}
+
+void Cascades::Finish() {
+  for (const Effect& effect : effects_) Run(effect);
+  effects_.clear();
+}
+
+const client::Column* Cascades::Find(std::span<const client::Column> image,
+                                     const std::string& name) const {
+  const std::string folded = tsdb::FoldCase(name);
+  const auto found = std::ranges::find_if(image, [&](const client::Column& value) {
+    return tsdb::FoldCase(mapping_.Column(source_, value.name)) == folded;
+  });
+  return found == image.end() ? nullptr : &*found;
 }
 
 // Reads the referenced values from the target, since a minimal image has only the row's key. Such

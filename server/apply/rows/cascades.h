@@ -32,7 +32,6 @@ class Cascades {
     std::set<Tuple> values;
   };
 
-  void PrepareLogged(const client::Change& change);
   std::set<Tuple> ReadReferenced(const client::Change& change, const ForeignKey& key);
   std::optional<Effect> EffectOf(const ForeignKey& key, const std::optional<Assignments>& parent);
   void Run(const Effect& effect);

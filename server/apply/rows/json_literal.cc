@@ -1,12 +1,11 @@
 #include "server/apply/rows/json_literal.h"
 
-#include <openssl/evp.h>
-
 #include <algorithm>
 #include <map>
 
 #include <boost/algorithm/string/erase.hpp>
 
+#include "base/crypto.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "proto/exact.h"
@@ -78,14 +77,9 @@ std::string ThroughColumn(const std::string& type, const std::string& value) {
 std::string BytesForJson(std::string_view text, bool has_json_table) {
   std::string digits(text.substr(text.rfind(':') + 1));
   boost::algorithm::erase_all(digits, "\\n");
-  std::string bytes(digits.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(digits.data()),
-                                   static_cast<int>(digits.size()));
-  const auto padding = std::ranges::count(digits, '=');
-  if (size < padding) Fail(ErrorKind::kCorrupt, "a JSON value has damaged bytes");
-  bytes.resize(size - padding);
-  std::string hex = fmt::format("x'{}'", ToHex(bytes));
+  const std::optional<std::string> bytes = FromBase64(digits);
+  if (!bytes) Fail(ErrorKind::kCorrupt, "a JSON value has damaged bytes");
+  std::string hex = fmt::format("x'{}'", ToHex(*bytes));
   const std::string_view type = text.substr(0, text.rfind(':'));
   if (type == "base64:type15") return "_binary " + hex;
   if (has_json_table) {
@@ -96,9 +90,9 @@ std::string BytesForJson(std::string_view text, bool has_json_table) {
     if (const auto blob = kBlobs.find(type); blob != kBlobs.end())
       return ThroughColumn(blob->second, hex);
     if (type == "base64:type254")
-      return ThroughColumn(fmt::format("BINARY({})", bytes.size()), hex);
-    if (type == "base64:type16" && !bytes.empty() && bytes.size() <= sizeof(uint64_t))
-      return ThroughColumn(fmt::format("BIT({})", 8 * bytes.size()),
+      return ThroughColumn(fmt::format("BINARY({})", bytes->size()), hex);
+    if (type == "base64:type16" && !bytes->empty() && bytes->size() <= sizeof(uint64_t))
+      return ThroughColumn(fmt::format("BIT({})", 8 * bytes->size()),
                            fmt::format("CAST({} AS UNSIGNED)", hex));
   } else {
     if (type == "base64:type16") return hex;

@@ -138,7 +138,7 @@ std::string FindMissingCascade(mysql::SqlConnection& sql, const tsdb::TableName&
                                const std::vector<ForeignKey>& keys) {
   if (std::ranges::none_of(keys, &ForeignKey::cascades)) return "";
   const std::vector<ForeignKey> declared =
-      source::KeyClauses::Of({.sql = ShowCreateTable(sql, table)}, table).foreign_keys;
+      source::KeyClauses::Of({.sql = mysql::ShowCreateTable(sql, table)}, table).foreign_keys;
   for (const ForeignKey& key : keys) {
     const std::string columns = Join(key.child_columns, ", ");
     const auto is_same = [&](const ForeignKey& own) {

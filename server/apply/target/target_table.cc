@@ -10,22 +10,10 @@
 #include "server/binlog/event_checker.h"
 #include "tsdb/expression.h"
 #include "tsdb/fold_case.h"
-#include "tsdb/lexer.h"
+#include "tsdb/statement.h"
 
 namespace millrace::apply {
 namespace {
-
-// information_schema writes labels with backslash escapes, which an entry's type does not.
-std::vector<std::string> LabelsIn(const std::string& column_type) {
-  const tsdb::Statement text{column_type};
-  std::vector<std::string> labels;
-  tsdb::Lexer lexer(text);
-  for (tsdb::Token token = lexer.Next(); token.kind != tsdb::TokenKind::kEnd;
-       token = lexer.Next()) {
-    if (token.kind == tsdb::TokenKind::kString) labels.push_back(token.text);
-  }
-  return labels;
-}
 
 TypeFamily FamilyOf(const std::string& type) {
   using enum TypeFamily;
@@ -57,7 +45,7 @@ void ReadColumns(mysql::SqlConnection& sql, const std::string& where, TargetTabl
                         .charset = row.at(2),
                         .collation = row.at(3),
                         .definition = row.at(4),
-                        .labels = LabelsIn(row.at(4)),
+                        .labels = mysql::LabelsIn(row.at(4)),
                         .nullable = row.at(5) == "YES",
                         .generated = is_virtual || boost::contains(extra, "stored generated"),
                         .updates_itself = boost::contains(extra, "on update"),
@@ -198,18 +186,13 @@ std::optional<TargetTable> ReadTable(mysql::SqlConnection& sql, const tsdb::Tabl
   ReadUniqueKeys(sql, of_table, table);
   table.is_mariadb = tsdb::IsMariaDb(binlog::ParseServerVersion(engine[0].at(3)));
   table.lacks_replace =
-      table.is_mariadb && boost::contains(ShowCreateTable(sql, name), " WITHOUT OVERLAPS)");
+      table.is_mariadb && boost::contains(mysql::ShowCreateTable(sql, name), " WITHOUT OVERLAPS)");
   for (size_t i = 0; i < table.columns.size() && !table.locator.empty() && !table.period; ++i) {
     if (table.columns[i].generated && !table.columns[i].is_virtual &&
         std::ranges::count(table.session_columns, i) == 0)
       table.checked_columns.push_back(i);
   }
   return table;
-}
-
-std::string TableCondition(const tsdb::TableName& name) {
-  return fmt::format("table_schema = {} AND table_name = {}", QuoteText(name.database),
-                     QuoteText(name.table));
 }
 
 std::set<tsdb::TableName> TablesWhere(mysql::SqlConnection& sql, const std::string& condition) {
@@ -226,10 +209,6 @@ bool HasTable(tsdb::SqlSession& sql, const tsdb::TableName& name) {
 
 bool HasRows(mysql::SqlConnection& sql, const tsdb::TableName& name) {
   return FindsRow(sql, "SELECT 1 FROM " + QuoteTable(name) + " LIMIT 1");
-}
-
-std::string ShowCreateTable(mysql::SqlConnection& sql, const tsdb::TableName& name) {
-  return sql.Query("SHOW CREATE TABLE " + QuoteTable(name)).at(0).at(1);
 }
 
 tsdb::TableName HashedTableName(std::string_view prefix, std::string_view key) {

@@ -9,6 +9,9 @@
 
 namespace millrace::apply {
 
+using mysql::QuoteTable;
+using mysql::TableCondition;
+
 // TypeFamily groups column types by how a server converts a value to them.
 enum class TypeFamily {
   kOther,
@@ -116,19 +119,12 @@ struct TargetTable {
 // A hash that identifies a table, or some of its columns, ignoring case.
 uint64_t IdOf(const tsdb::TableName& table, const std::vector<std::string>& columns = {});
 
-// The SQL condition that picks the table in information_schema.
-std::string TableCondition(const tsdb::TableName& name);
 // Reads all but the foreign keys, which the Catalog adds. Returns nothing for a missing table.
 std::optional<TargetTable> ReadTable(mysql::SqlConnection& sql, const tsdb::TableName& name);
 // The tables and views for which `condition` holds in information_schema.tables.
 std::set<tsdb::TableName> TablesWhere(mysql::SqlConnection& sql, const std::string& condition);
 bool HasTable(tsdb::SqlSession& sql, const tsdb::TableName& name);  // A view counts too.
 bool HasRows(mysql::SqlConnection& sql, const tsdb::TableName& name);
-std::string ShowCreateTable(mysql::SqlConnection& sql, const tsdb::TableName& name);
-
-inline std::string QuoteTable(const tsdb::TableName& name) {
-  return QuoteName(name.database) + "." + QuoteName(name.table);
-}
 
 // Names a table in millrace_apply by `prefix` and a digest of `key`.
 tsdb::TableName HashedTableName(std::string_view prefix, std::string_view key);
