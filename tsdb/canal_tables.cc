@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/sql_text.h"
 #include "proto/position.h"
+#include "tsdb/table_text.h"
 
 namespace millrace::tsdb {
 namespace {
@@ -12,6 +14,12 @@ namespace {
 constexpr std::string_view kPlace =
     "binlog_file, binlog_offest, binlog_master_id, binlog_timestamp";
 constexpr std::string_view kStatementEnd = "; \n";
+constexpr const char* kCreateSnapshots =
+    "CREATE TABLE IF NOT EXISTS meta_snapshot (id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY, "
+    "gmt_create DATETIME NOT NULL, gmt_modified DATETIME NOT NULL, destination VARCHAR(128), "
+    "binlog_file VARCHAR(64), binlog_offest BIGINT, binlog_master_id VARCHAR(64), "
+    "binlog_timestamp BIGINT, data LONGTEXT, extra TEXT, "
+    "UNIQUE (destination, binlog_master_id, binlog_file, binlog_offest)) CHARACTER SET utf8mb4";
 
 int64_t Number(const std::string& text) { return ParseInteger<int64_t>(text).value_or(0); }
 
@@ -40,6 +48,23 @@ std::vector<CanalStatement> ParseSnapshot(const std::string& data) try {
 } catch (const nlohmann::json::exception&) {
   Fail({ErrorKind::kCorrupt, Cause::kDamaged},
        "a row of Canal's meta_snapshot is damaged; delete it to do without");
+}
+
+std::string SnapshotData(const Schema& schema) {
+  std::map<std::string, std::string> scripts;
+  for (const auto& table : schema.Tables()) {
+    if (!table->known()) continue;
+    scripts[QuoteName(table->name.database)] += CreateTableText(*table).append(kStatementEnd);
+  }
+  // The JSON is pure ASCII, so that Canal's column accepts it in any character set.
+  return nlohmann::json(scripts).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+}
+
+bool HasRecordedAt(SqlSession& session, const std::string& destination, const CanalPlace& place) {
+  const std::string query =
+      fmt::format("SELECT id FROM meta_history WHERE destination = {} AND binlog_timestamp = {}",
+                  QuoteText(destination), place.time * 1000);
+  return !session.Query("SHOW TABLES LIKE 'meta_history'").empty() && !session.Query(query).empty();
 }
 
 }  // namespace
@@ -81,6 +106,30 @@ std::vector<CanalStatement> CanalTables::StatementsFrom(const CanalSnapshot& sna
     }
   });
   return statements;
+}
+
+// Canal loads the last snapshot from before its cursor's time, and then applies the DDL that it has
+// recorded since. Ours is dated one millisecond before the cursor, so only DDL of the cursor's own
+// second could follow. If Canal has recorded any, it has read that far itself and would apply that
+// DDL to our snapshot a second time, so nothing is written.
+void WriteCanalSnapshots(SqlDatabase& database, const std::string& destination,
+                         const std::vector<SchemaAtPlace>& snapshots) {
+  database.Use([&](SqlSession& session) {
+    if (HasRecordedAt(session, destination, snapshots.back().place)) return;
+    session.Query(kCreateSnapshots);
+    session.Query("BEGIN");
+    session.Query("DELETE FROM meta_snapshot WHERE extra = 'millrace' AND destination = " +
+                  QuoteText(destination));
+    for (const auto& [place, schema] : snapshots) {
+      session.Query(fmt::format(
+          "REPLACE INTO meta_snapshot (gmt_create, gmt_modified, destination, binlog_file, "
+          "binlog_offest, binlog_master_id, binlog_timestamp, data, extra) "
+          "VALUES (NOW(), NOW(), {}, {}, {}, '{}', {}, {}, 'millrace')",
+          QuoteText(destination), QuoteText(place.file), place.offset, place.server_id,
+          place.time * 1000 - 1, QuoteText(SnapshotData(schema))));
+    }
+    session.Query("COMMIT");
+  });
 }
 
 }  // namespace millrace::tsdb

@@ -4,7 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "tsdb/schema.h"
 #include "tsdb/sql_database.h"
+
+// This header reads the schema history in Canal's own tables, and hands a schema back to Canal.
 
 namespace millrace::tsdb {
 
@@ -46,5 +49,17 @@ class CanalTables {
   std::vector<CanalSnapshot> snapshots_;
   int64_t last_history_id_ = 0;
 };
+
+struct SchemaAtPlace {
+  CanalPlace place;  // The place of a cursor.
+  Schema schema;
+};
+
+// Writes to Canal's meta_snapshot table, creating it if need be, and replaces the rows that an
+// earlier call wrote for the destination. Unknown tables are left out, and Canal fetches them live.
+// `snapshots` must not be empty, and must end with that of the cursor that Canal starts from.
+// It throws what the database throws.
+void WriteCanalSnapshots(SqlDatabase& database, const std::string& destination,
+                         const std::vector<SchemaAtPlace>& snapshots);
 
 }  // namespace millrace::tsdb

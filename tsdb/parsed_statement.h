@@ -38,6 +38,13 @@ struct ColumnClause {
   bool conditional = false;  // IF NOT EXISTS for a new column, else IF EXISTS.
 };
 
+// The server prints types in lower case, and keys on lines of their own.
+inline bool IsHandWritten(const ColumnClause& clause) {
+  const Column& column = clause.definition.column;
+  const bool has_capital = column.type_text[0] >= 'A' && column.type_text[0] <= 'Z';
+  return has_capital || column.in_primary_key || clause.definition.is_unique;
+}
+
 // An ALTER COLUMN, which sets a default or the visibility.
 struct ColumnSetting {
   std::string name;

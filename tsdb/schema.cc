@@ -20,13 +20,6 @@ std::string CanonicalCharset(std::string_view name) {
   return std::string(charset == nullptr ? "" : charset->name);
 }
 
-// The server prints types in lower case, and keys on lines of their own.
-bool IsHandWritten(const ColumnClause& clause) {
-  const Column& column = clause.definition.column;
-  const bool has_capital = column.type_text[0] >= 'A' && column.type_text[0] <= 'Z';
-  return has_capital || column.in_primary_key || clause.definition.is_unique;
-}
-
 // Whether the server may have generated the text. It does so for CREATE ... SELECT, for a generated
 // primary key, and for LIKE of a temporary table.
 bool MayBePrinted(const ParsedStatement& parsed, const Statement& statement) {
@@ -154,6 +147,12 @@ void Schema::DefineTable(const TableName& name, const Statement& create) {
   } else {
     MarkUnknown(name, "its definition is not a CREATE TABLE");
   }
+}
+
+std::shared_ptr<const Table> Schema::Preview(const TableName& name, const Statement& create) const {
+  Schema trial = *this;
+  trial.DefineTable(name, create);
+  return trial.Find(name);
 }
 
 void Schema::DefineView(const TableName& name) {

@@ -42,6 +42,8 @@ class Schema {
   void DefineDatabase(const std::string& name, const std::string& charset);
   // Replaces a table by what a CREATE TABLE, such as that of SHOW CREATE TABLE, says of it.
   void DefineTable(const TableName& name, const Statement& create);
+  // Returns the table that DefineTable would make, or null for a view. It copies the schema.
+  std::shared_ptr<const Table> Preview(const TableName& name, const Statement& create) const;
   void Put(const TableName& name, Table table);
   void DefineView(const TableName& name);
   // Declares that every database, table and view of the source has been defined or marked unknown.

@@ -8,6 +8,7 @@
 #include "server/destination/checked_settings.h"
 #include "server/destination/definition.h"
 #include "server/destination/takeover.h"
+#include "server/history/start.h"
 #include "server/source/locate.h"
 
 namespace millrace::admin {
@@ -107,13 +108,9 @@ const history::SchemaHistory& AdminContext::schemas() {
 
 source::Source& AdminContext::source() {
   if (source_) return *source_;
-  const auto connect = [this](const config::MysqlSettings& server) -> source::Source& {
-    source_settings_ = &server;
-    return source_.emplace(server, std::stop_token());
-  };
   const config::MysqlSettings& in_use = settings_.SourceAt(record_.standby);
   try {
-    return connect(in_use);
+    return source_.emplace(in_use, std::stop_token());
   } catch (const Error& failure) {
     if (failure.kind() != ErrorKind::kUnavailable || !settings_.failover.switches) throw;
     for (size_t i = 0; i <= settings_.failover.standbys.size(); ++i) {
@@ -121,7 +118,7 @@ source::Source& AdminContext::source() {
           i == 0 ? settings_.source : settings_.failover.standbys[i - 1];
       if (&other == &in_use) continue;
       try {
-        connect(other);
+        source_.emplace(other, std::stop_token());
       } catch (const Error&) {
         continue;
       }
@@ -131,11 +128,6 @@ source::Source& AdminContext::source() {
     }
     throw;
   }
-}
-
-const config::MysqlSettings& AdminContext::source_settings() {
-  source();
-  return *source_settings_;
 }
 
 int16_t AdminContext::Client(std::optional<int16_t> named) const {
@@ -165,6 +157,14 @@ Cursor AdminContext::NewestCursor() const {
 
 tsdb::Schema AdminContext::SchemaOf(const Cursor& cursor) {
   return schemas().Open(cursor.schema_version).schema();
+}
+
+tsdb::Schema AdminContext::SchemaAt(const Position& boundary) {
+  return history::SchemaAt(source(), schemas(), boundary, record_.LiveCursors());
+}
+
+Cursor AdminContext::StartAt(const Position& boundary) {
+  return history::StartAt(source(), schemas(), boundary, record_.LiveCursors());
 }
 
 Position AdminContext::Locate(const std::string& text) {

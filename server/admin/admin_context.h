@@ -40,7 +40,6 @@ class AdminContext {
   const history::SchemaHistory& schemas();
   // The server in use. If that cannot be reached, the first of the others that can.
   source::Source& source();
-  const config::MysqlSettings& source_settings();
   void Note(const std::string& note) const { listener_(note); }
 
   // The client that a request names, or else the only one. Throws kInvalid if there are several.
@@ -50,6 +49,9 @@ class AdminContext {
   // Throws kRefused if no cursor has a schema version yet.
   Cursor NewestCursor() const;
   tsdb::Schema SchemaOf(const Cursor& cursor);
+  // These call history::SchemaAt and history::StartAt, with the help of the record's cursors.
+  tsdb::Schema SchemaAt(const Position& boundary);
+  Cursor StartAt(const Position& boundary);
   // The boundary that "now", "FILE:OFFSET", a time or a GTID set stands for.
   Position Locate(const std::string& text);
   // Call this before choosing a schema version for a cursor, so that no server prunes the version
@@ -74,7 +76,6 @@ class AdminContext {
   coordinator::DestinationRecord record_;
   bool has_no_record_ = false;
   std::optional<history::SchemaHistory> schemas_;
-  const config::MysqlSettings* source_settings_ = nullptr;
   std::optional<source::Source> source_;
 };
 

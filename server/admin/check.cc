@@ -253,7 +253,7 @@ class SourceChecks {
              "WHERE referenced_table_name IS NOT NULL")) {
       if (!options_.tables.Allows(row.at(0), row.at(1))) continue;
       // Before 8.0, referential_constraints hides its rows from an account that has only SELECT.
-      const std::string create = source::ReadLiveTable(source_, {row[0], row[1]}).text;
+      const std::string create = source::ReadLiveTable(source_, {row[0], row[1]}).create.sql;
       const auto has = [&create](const char* rule) {
         return create.find(rule) != std::string::npos;
       };

@@ -128,8 +128,7 @@ Position Apply(AdminContext& context, const MovePlan& plan) {
   context.HoldOffPruning();
   const Cursor cursor = plan.to_present
                             ? history::StartAtPresent(context.source(), context.schemas())
-                            : history::StartAt(context.source(), context.schemas(), plan.to,
-                                               context.record().LiveCursors());
+                            : context.StartAt(plan.to);
   NoteUnknownTables(context, cursor);
   StoreMove(context, plan.client_id, cursor, *MasksAt(context, cursor.position));
   return cursor.position;
@@ -194,9 +193,7 @@ WaiverPlan PlanWaiver(AdminContext& context, const GtidSet& waived) {
       Cursor next = failover::Waive(cursor, source.facts(), waived);
       source.Check(next);
       if (next.position != cursor.position && !cursor.foreign()) {
-        next.schema_version =
-            history::StartAt(source, context.schemas(), next.position, record.LiveCursors())
-                .schema_version;
+        next.schema_version = context.StartAt(next.position).schema_version;
       }
       context.Note(fmt::format("{} goes on at {}", label, next.position.ToString()));
       if (next != cursor) return next;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "server/binlog/table_difference.h"
-#include "server/history/start.h"
 
 namespace millrace::admin {
 namespace {
@@ -12,15 +11,15 @@ using Place = OverridePlan::Place;
 
 // Returns how the operator's definition differs from the one in `schema`. Throws kRefused if it
 // takes a mask off a column.
-std::optional<std::string> CheckAgainst(const AdminContext& context, tsdb::Schema schema,
+std::optional<std::string> CheckAgainst(const AdminContext& context, const tsdb::Schema& schema,
                                         const history::TableOverride& table_override) {
   const auto old = schema.Find(table_override.table);
   if (!old || !old->known()) return "the model does not know the table";
-  schema.DefineTable(table_override.table, table_override.create);
+  const auto given = schema.Preview(table_override.table, table_override.create);
   const binlog::DecodeOptions options = context.Options();
   options.masks->Adopt(context.record().masks);
-  history::RequireMasksKept(*options.masks, *old, *schema.Find(table_override.table));
-  return binlog::FindDifference(*old, *schema.Find(table_override.table));
+  history::RequireMasksKept(*options.masks, *old, *given);
+  return binlog::FindDifference(*old, *given);
 }
 
 void PlanAtPosition(AdminContext& context, const Position& position, OverridePlan& plan) {
@@ -42,10 +41,7 @@ void PlanAtPosition(AdminContext& context, const Position& position, OverridePla
     // This consumer has passed the position only because it does not get the table.
     if (!history::FindDdlAfter(context.source(), position, table)) plan.redefined.push_back(i);
   }
-  plan.difference = CheckAgainst(context,
-                                 history::SchemaAt(context.source(), context.schemas(), position,
-                                                   context.record().LiveCursors()),
-                                 plan.table_override);
+  plan.difference = CheckAgainst(context, context.SchemaAt(position), plan.table_override);
 }
 
 void PlanAtCursors(AdminContext& context, OverridePlan& plan) {
@@ -87,14 +83,11 @@ void PlanWhereNeeded(AdminContext& context, OverridePlan& plan) {
 }  // namespace
 
 OverridePlan PlanOverride(AdminContext& context, const OverrideRequest& request) {
-  OverridePlan plan{.table_override = {request.table,
-                                       {.sql = request.create,
-                                        .database = request.table.database,
-                                        .server_version = context.source().facts().version,
-                                        .server_charset = context.source().facts().charset}}};
-  tsdb::Schema trial = context.SchemaOf(context.NewestCursor());
-  trial.DefineTable(request.table, plan.table_override.create);
-  if (const auto table = trial.Find(request.table); !table->known()) {
+  const tsdb::Statement create =
+      context.source().facts().StatementOf(request.create, request.table.database);
+  OverridePlan plan{.table_override = {request.table, create}};
+  const auto table = context.SchemaOf(context.NewestCursor()).Preview(request.table, create);
+  if (!table->known()) {
     Fail(ErrorKind::kInvalid, "{} is not understood: {}", request.origin, table->unknown_reason);
   }
   history::RequireOwnName(plan.table_override);
@@ -106,8 +99,8 @@ OverridePlan PlanOverride(AdminContext& context, const OverrideRequest& request)
   const bool all_read = ForEachCursor(context, [&](const NamedCursor& named) {
     if (request.client_id && named.client_id != request.client_id) return;
     if (const std::optional<Position> need =
-            history::FindNeed(context.source_settings(), context.schemas(), named.cursor,
-                              context.Options(named.client_id), request.table)) {
+            history::ReadToNeed(context.source().settings(), context.schemas(), named.cursor,
+                                context.Options(named.client_id), request.table)) {
       plan.needs.push_back({named, *need});
     }
   });
@@ -130,12 +123,12 @@ void Apply(AdminContext& context, OverridePlan plan) {
     Fail(ErrorKind::kRefused, "it is not clear from which position the definition holds");
   } else if (plan.place == Place::kWhereNeeded) {
     const NamedCursor& stream = plan.needs.front().stream;
-    history::OverrideWhereNeeded(context.source_settings(), context.schemas(), stream.cursor,
-                                 context.Options(stream.client_id), plan.table_override);
+    const auto& [table, create] = plan.table_override;
+    history::ReadToNeed(context.source().settings(), context.schemas(), stream.cursor,
+                        context.Options(stream.client_id), table, &create);
   } else if (plan.place == Place::kPosition) {
     context.HoldOffPruning();
-    redefine(history::StartAt(context.source(), context.schemas(), plan.position,
-                              context.record().LiveCursors()));
+    redefine(context.StartAt(plan.position));
   }
   for (const size_t i : plan.redefined) plan.cursors[i].cursor = redefine(plan.cursors[i].cursor);
   StoreCursors(context, plan.cursors);

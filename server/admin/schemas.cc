@@ -46,10 +46,8 @@ tsdb::TableName ParseTableName(std::string_view text) {
 
 TableAt FindTable(AdminContext& context, const tsdb::TableName& name, const std::string& position) {
   const Position at = position.empty() ? context.NewestCursor().position : context.Locate(position);
-  const tsdb::Schema schema = position.empty()
-                                  ? context.SchemaOf(context.NewestCursor())
-                                  : history::SchemaAt(context.source(), context.schemas(), at,
-                                                      context.record().LiveCursors());
+  const tsdb::Schema schema =
+      position.empty() ? context.SchemaOf(context.NewestCursor()) : context.SchemaAt(at);
   const auto table = schema.Find(name);
   if (!table || !table->known()) {
     Fail(ErrorKind::kRefused, "{} is not known at {}: {}", name.ToString(), at.Brief(),

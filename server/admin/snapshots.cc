@@ -45,7 +45,7 @@ SnapshotSize StartSnapshot(AdminContext& context, int16_t client_id,
   const filter::TableFilter delivered = context.Options(client_id).tables;
   filter::TableFilter by_files = destination::OptionsOf(context.files()).tables;
   by_files.subscription = delivered.subscription;
-  mysql::RowSession session(context.source_settings(), {});
+  mysql::RowSession session(context.source().settings(), {});
   const snapshot::Survey survey = snapshot::Survey::Of(session, [&](const tsdb::TableName& name) {
     if (!patterns.Matches(name.database, name.table)) return false;
     if (delivered.Allows(name.database, name.table)) return true;

@@ -89,7 +89,7 @@ void TableCatalog::ApplyReplacements(const Position& position) {
       continue;
     }
     const auto model = history_.schema().Find(each->table);
-    const auto replaced = Defined(each->table, each->create);
+    const auto replaced = schema().Preview(each->table, each->create);
     if (!model || !replaced || *model != *replaced) {
       history_.DefineTable(each->table, each->create, each->origin);
       ++generation_;
@@ -191,7 +191,7 @@ void TableCatalog::FindDefinition(Entry& entry, const GroupReader& reader,
     const bool is_known = entry.model && entry.model->known();
     if (is_known && !options_.masks->LacksInputs(entry.name, *entry.model)) require(bypassed);
     const tsdb::Statement create = lookups_.Definition(entry.name, reader.position());
-    if (const auto live = Defined(entry.name, create);
+    if (const auto live = schema().Preview(entry.name, create);
         is_known && live && live->known() && FindDifference(*entry.model, *live)) {
       require(bypassed);
     }
@@ -203,16 +203,9 @@ void TableCatalog::FindDefinition(Entry& entry, const GroupReader& reader,
   }
 }
 
-std::shared_ptr<const tsdb::Table> TableCatalog::Defined(const tsdb::TableName& name,
-                                                         const tsdb::Statement& create) const {
-  tsdb::Schema trial = schema();
-  trial.DefineTable(name, create);
-  return trial.Find(name);
-}
-
 std::optional<std::string> TableCatalog::Adopt(Entry& entry, const tsdb::Statement& create,
                                                const tsdb::Origin& origin) {
-  const std::shared_ptr<const tsdb::Table> table = Defined(entry.name, create);
+  const std::shared_ptr<const tsdb::Table> table = schema().Preview(entry.name, create);
   std::optional<std::string> misfit =
       table ? Build(entry, *table, origin.after) : "that defines a view";
   if (!misfit) {

@@ -81,9 +81,6 @@ class TableCatalog {
   void ForgetDropped();
   void Refresh(Entry& entry, const GroupReader& reader);
   void FindDefinition(Entry& entry, const GroupReader& reader, const std::string& obstacle);
-  // What `create` would make of the table; null for a view.
-  std::shared_ptr<const tsdb::Table> Defined(const tsdb::TableName& name,
-                                             const tsdb::Statement& create) const;
   // These return why the definition does not fit the entry's table map, if it does not.
   std::optional<std::string> Adopt(Entry& entry, const tsdb::Statement& create,
                                    const tsdb::Origin& origin);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tsdb/canal_snapshots.h"
+#include "tsdb/canal_tables.h"
 
 namespace millrace::history {
 

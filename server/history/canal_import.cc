@@ -70,10 +70,7 @@ tsdb::Schema Replay(const std::vector<tsdb::CanalStatement>& rows, const LaterDd
   schema.ForgetCompleteness();
   for (const tsdb::CanalStatement& row : rows) {
     if (IsAmong(row, later)) break;
-    const tsdb::Statement statement{.sql = row.sql,
-                                    .database = row.database,
-                                    .server_version = server.version,
-                                    .server_charset = server.charset};
+    const tsdb::Statement statement = server.StatementOf(row.sql, row.database);
     // A snapshot holds text that Canal printed, which is not always valid SQL. Only its CREATE
     // TABLE statements count, each for its own table.
     const bool in_snapshot = row.place.time < 0;

@@ -20,9 +20,7 @@ constexpr size_t kLargestBatch = 512;
 
 // Returns the table that `create` defines, or null if the statement is not understood.
 Model Parse(const tsdb::Statement& create, const tsdb::Table& model) {
-  tsdb::Schema schema;
-  schema.DefineTable(model.name, create);
-  Model live = schema.Find(model.name);
+  Model live = tsdb::Schema().Preview(model.name, create);
   if (!live || !live->known()) return nullptr;
   // Some accounts are shown Aliyun's row id, which no logged DDL names.
   const auto is_row_id = [](const auto& column) { return column.name == binlog::kAliyunRowId; };
@@ -43,7 +41,7 @@ Reading Read(source::Source& source, const tsdb::Table& model) {
   using State = source::LiveTable::State;
   const source::LiveTable live = source::ReadLiveTable(source, model.name);
   if (live.state != State::kTable) return {nullptr, live.state != State::kUnreadable};
-  const Model table = Parse(source::CreateStatement(source, model.name, live), model);
+  const Model table = Parse(live.create, model);
   return {table, table != nullptr};
 }
 

@@ -38,8 +38,7 @@ MaskedTables ReadMasked(source::Source& source, const binlog::Masks& masks) {
   for (const tsdb::TableName& name : source::ListTables(source)) {
     if (!masks.Concerns(name)) continue;
     const source::LiveTable table = source::ReadLiveTable(source, name);
-    if (table.state == source::LiveTable::State::kTable)
-      live.DefineTable(name, source::CreateStatement(source, name, table));
+    if (table.state == source::LiveTable::State::kTable) live.DefineTable(name, table.create);
   }
   return live.Tables();
 }
@@ -104,14 +103,11 @@ Cursor WithExpressions(source::Source& source, const SchemaHistory& schemas, Cur
   std::vector<TableOverride> overrides;
   for (const auto& table : MaskedIn(schema, masks)) {
     if (!table->known() || table->inputs_known) continue;
-    const source::LiveTable text = source::ReadLiveTable(source, table->name);
-    if (text.state != source::LiveTable::State::kTable) continue;
-    TableOverride table_override{table->name, source::CreateStatement(source, table->name, text)};
-    tsdb::Schema live(schema.fold_names());
-    live.DefineTable(table_override.table, table_override.create);
-    if (const auto now = live.Find(table_override.table);
-        now->known() && !binlog::FindDifference(*table, *now))
-      overrides.push_back(std::move(table_override));
+    const source::LiveTable live = source::ReadLiveTable(source, table->name);
+    if (live.state != source::LiveTable::State::kTable) continue;
+    const auto now = tsdb::Schema(schema.fold_names()).Preview(table->name, live.create);
+    if (now->known() && !binlog::FindDifference(*table, *now))
+      overrides.push_back({table->name, live.create});
   }
   if (overrides.empty()) return cursor;
   source.Check(cursor);

@@ -15,11 +15,9 @@ namespace {
 class NoSink : public binlog::ChangeSink {
   void Open(const binlog::TransactionInfo& /*transaction*/,
             const binlog::Boundary& /*after*/) override {}
-  void Begin(const binlog::EventPlace& /*place*/, uint32_t /*thread_id*/) override {}
   void Rows(const binlog::EventPlace& /*place*/, const binlog::PreparedTable& /*table*/,
             rows::RowReader& /*rows*/) override {}
   void Text(const binlog::EventPlace& /*place*/, const binlog::TextChange& /*change*/) override {}
-  void End(const binlog::EventPlace& /*place*/, uint64_t /*xid*/) override {}
   void Reach(const binlog::Boundary& /*boundary*/) override {}
 };
 
@@ -46,29 +44,6 @@ class OverridingLookups : public source::SourceLookups {
   const tsdb::Statement* create_;
   tsdb::Schema names_;  // Used only to fold names.
 };
-
-std::optional<Position> ReadToNeed(const config::MysqlSettings& settings,
-                                   const SchemaHistory& schemas, const Cursor& cursor,
-                                   const binlog::DecodeOptions& options,
-                                   const tsdb::TableName& table, const tsdb::Statement* create) {
-  tsdb::History history = schemas.Open(cursor.schema_version);
-  source::Source source(settings, {});
-  const Position end = source.Present();
-  const source::Dump dump = source.StartDump(cursor);
-  Cursor from = cursor;
-  from.position = dump.from;
-  NoSink sink;
-  OverridingLookups lookups(settings, table, create, source.facts().fold_names);
-  binlog::Decoder decoder(from, dump.mode, history, options, sink, lookups);
-  try {
-    while (!lookups.needed_at && (decoder.in_transaction() || !decoder.position().Covers(end))) {
-      decoder.Feed(dump.link->NextEvent());
-    }
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kCancelled) throw;
-  }
-  return lookups.needed_at;
-}
 
 }  // namespace
 
@@ -98,17 +73,27 @@ void RequireMasksKept(const binlog::Masks& masks, const tsdb::Table& before,
        gone->name, before.name.ToString(), bare->name);
 }
 
-std::optional<Position> FindNeed(const config::MysqlSettings& settings,
-                                 const SchemaHistory& schemas, const Cursor& cursor,
-                                 const binlog::DecodeOptions& options,
-                                 const tsdb::TableName& table) {
-  return ReadToNeed(settings, schemas, cursor, options, table, nullptr);
-}
-
-void OverrideWhereNeeded(const config::MysqlSettings& settings, const SchemaHistory& schemas,
-                         const Cursor& cursor, const binlog::DecodeOptions& options,
-                         const TableOverride& table_override) {
-  ReadToNeed(settings, schemas, cursor, options, table_override.table, &table_override.create);
+std::optional<Position> ReadToNeed(const config::MysqlSettings& settings,
+                                   const SchemaHistory& schemas, const Cursor& cursor,
+                                   const binlog::DecodeOptions& options,
+                                   const tsdb::TableName& table, const tsdb::Statement* create) {
+  tsdb::History history = schemas.Open(cursor.schema_version);
+  source::Source source(settings, {});
+  const Position end = source.Present();
+  const source::Dump dump = source.StartDump(cursor);
+  Cursor from = cursor;
+  from.position = dump.from;
+  NoSink sink;
+  OverridingLookups lookups(settings, table, create, source.facts().fold_names);
+  binlog::Decoder decoder(from, dump.mode, history, options, sink, lookups);
+  try {
+    while (!lookups.needed_at && (decoder.in_transaction() || !decoder.position().Covers(end))) {
+      decoder.Feed(dump.link->NextEvent());
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCancelled) throw;
+  }
+  return lookups.needed_at;
 }
 
 std::optional<std::string> FindDdlAfter(source::Source& source, const Position& position,

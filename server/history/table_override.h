@@ -24,16 +24,13 @@ void RequireMasksKept(const binlog::Masks& masks, const tsdb::Table& before,
                       const tsdb::Table& after);
 
 // Reads from `cursor` to the first rows of the table for which a stream has no fitting definition.
-// Returns their position, or nothing if there are no such rows yet.
-std::optional<Position> FindNeed(const config::MysqlSettings& settings,
-                                 const SchemaHistory& schemas, const Cursor& cursor,
-                                 const binlog::DecodeOptions& options,
-                                 const tsdb::TableName& table);
-// Records the definition at the position that FindNeed gives, where every stream will find it.
-// Throws kRefused if it does not fit the rows there.
-void OverrideWhereNeeded(const config::MysqlSettings& settings, const SchemaHistory& schemas,
-                         const Cursor& cursor, const binlog::DecodeOptions& options,
-                         const TableOverride& table_override);
+// Returns their position, or nothing if there are no such rows yet. Given `create`, it also records
+// that definition there, where every stream will find it, or throws kRefused if it does not fit.
+std::optional<Position> ReadToNeed(const config::MysqlSettings& settings,
+                                   const SchemaHistory& schemas, const Cursor& cursor,
+                                   const binlog::DecodeOptions& options,
+                                   const tsdb::TableName& table,
+                                   const tsdb::Statement* create = nullptr);
 
 // Returns where DDL changes the table after `position`, if any does. It is then unclear whether an
 // operator's definition is from before or after that change.

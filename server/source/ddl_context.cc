@@ -56,14 +56,8 @@ class Namesakes {
 // text reveals a CREATE ... SELECT.
 bool IsPrinted(const LoggedStatement& logged) {
   const tsdb::Statement& statement = logged.statement;
-  // The server prints types in lower case, and keys on lines of their own.
-  const auto is_typed = [](const tsdb::ColumnClause& clause) {
-    const std::string first = clause.definition.column.type_text.substr(0, 1);
-    return first != ToLower(first) || clause.definition.column.in_primary_key ||
-           clause.definition.is_unique;
-  };
   return binlog::LooksPrinted(logged.query.sql) &&
-         std::ranges::none_of(tsdb::Parse(statement).change.columns, is_typed) &&
+         std::ranges::none_of(tsdb::Parse(statement).change.columns, tsdb::IsHandWritten) &&
          (logged.reader.group().transactional || statement.thread_specific ||
           (!statement.has_xid && !tsdb::IsMariaDb(statement)) ||
           statement.sql.find("AUTO_INCREMENT /*!80023 INVISIBLE */") != std::string::npos);

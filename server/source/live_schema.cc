@@ -6,11 +6,11 @@
 #include <map>
 #include <ranges>
 
-#include "base/text.h"
 #include "server/mysql/server_error.h"
 #include "server/rows/charset_decoder.h"
 #include "server/source/scan.h"
 #include "tsdb/fold_case.h"
+#include "tsdb/table_text.h"
 
 namespace millrace::source {
 namespace {
@@ -50,11 +50,11 @@ class LiveDefinitions {
       if (const std::optional<std::string> place = changed.ChangeOf(name)) {
         mark_changed(name, *place);
       } else if (table.state == LiveTable::State::kTable) {
-        schema.DefineTable(name, CreateStatement(source_, name, table));
+        schema.DefineTable(name, table.create);
       } else if (table.state == LiveTable::State::kView) {
         schema.DefineView(name);
       } else if (table.state == LiveTable::State::kUnreadable) {
-        schema.MarkUnknown(name, table.text);
+        schema.MarkUnknown(name, table.problem);
       }
     }
     // From MySQL 8 on, a table is in the binlog a moment before it is listed.
@@ -102,46 +102,32 @@ LiveTable ReadLiveTable(Source& source, const tsdb::TableName& name) try {
   const auto row = source.sql().Query("SHOW CREATE TABLE " + mysql::QuoteTable(name)).at(0);
   if (row.size() > 2) return {LiveTable::State::kView};
   // A binary column's default is printed as raw bytes, which may not be valid UTF-8.
-  return {LiveTable::State::kTable, rows::ToUtf8(row.at(1), "utf8mb4")};
+  const std::string sql = rows::ToUtf8(row.at(1), "utf8mb4");
+  return {LiveTable::State::kTable, source.facts().StatementOf(sql, name.database)};
 } catch (const mysql::ServerError& error) {
   if (error.transient()) throw;
   if (error.lacks_table()) return {LiveTable::State::kAbsent};
-  return {LiveTable::State::kUnreadable, error.what()};
-}
-
-tsdb::Statement CreateStatement(const Source& source, const tsdb::TableName& name,
-                                const LiveTable& table) {
-  return {.sql = table.text,
-          .database = name.database,
-          .server_version = source.facts().version,
-          .server_charset = source.facts().charset};
+  return {.state = LiveTable::State::kUnreadable, .problem = error.what()};
 }
 
 std::map<std::string, tsdb::Statement> ReadColumns(Source& source, const std::string& database,
                                                    const std::vector<std::string>& tables) {
-  struct Parts {
-    std::vector<std::string> lines;
-    std::vector<std::string> key;
-  };
-  std::map<std::string, Parts> found;
+  std::map<std::string, tsdb::Table> found;
   for (const auto& row : source.sql().Query(fmt::format(
            "SELECT table_name, column_name, column_type, character_set_name, column_key "
            "FROM information_schema.columns WHERE table_schema = {} AND table_name IN ({}) "
            "ORDER BY ordinal_position",
            QuoteText(database), fmt::join(std::views::transform(tables, QuoteText), ",")))) {
-    Parts& parts = found[row.at(0)];
-    const std::string column = QuoteName(row.at(1));
-    parts.lines.push_back(fmt::format("{} {}{}{}", column, rows::ToUtf8(row.at(2), "utf8mb4"),
-                                      row.at(3).empty() ? "" : " CHARACTER SET ", row.at(3)));
-    if (row.at(4) == "PRI") parts.key.push_back(column);
+    tsdb::Table& table = found[row.at(0)];
+    table.name = {database, row.at(0)};
+    table.columns.push_back({.name = row.at(1),
+                             .type_text = rows::ToUtf8(row.at(2), "utf8mb4"),
+                             .charset = row.at(3),
+                             .in_primary_key = row.at(4) == "PRI"});
   }
   std::map<std::string, tsdb::Statement> statements;
-  for (auto& [table, parts] : found) {
-    if (!parts.key.empty()) parts.lines.push_back("PRIMARY KEY (" + Join(parts.key, ",") + ")");
-    const std::string text =
-        fmt::format("CREATE TABLE {} ({})", QuoteName(table), Join(parts.lines, ","));
-    statements[table] =
-        CreateStatement(source, {database, table}, {LiveTable::State::kTable, text});
+  for (const auto& [name, table] : found) {
+    statements[name] = source.facts().StatementOf(tsdb::CreateTableText(table), database);
   }
   return statements;
 }

@@ -16,12 +16,11 @@ struct LiveTable {
   enum class State { kTable, kView, kAbsent, kUnreadable };
 
   State state;
-  std::string text;  // The CREATE TABLE, or why it cannot be read.
+  tsdb::Statement create;  // For kTable.
+  std::string problem;     // For kUnreadable.
 };
 
 LiveTable ReadLiveTable(Source& source, const tsdb::TableName& name);
-tsdb::Statement CreateStatement(const Source& source, const tsdb::TableName& name,
-                                const LiveTable& table);
 
 // Builds a CREATE TABLE for each of `tables` from one query of information_schema. Unlike SHOW
 // CREATE TABLE, it may show a unique key as the primary one, may lack hidden columns, and does not

@@ -28,6 +28,7 @@ class Source {
   // `settings` must outlive it.
   Source(const config::MysqlSettings& settings, std::stop_token stop);
 
+  const config::MysqlSettings& settings() const { return settings_; }
   const ServerFacts& facts() const { return facts_; }
   // Returns one of the global variables that the constructor read, or "" if the server lacks it.
   std::string Variable(const std::string& name) const;

@@ -39,6 +39,10 @@ struct ServerFacts {
   // Whether `position` was taken on this server and includes GTIDs that the server itself issued.
   // After a binlog reset, the server would issue the same GTIDs for other transactions.
   bool MayReuseGtids(const Position& position) const;
+  // Returns `sql` as a statement of this server, with `database` as its default database.
+  tsdb::Statement StatementOf(const std::string& sql, const std::string& database) const {
+    return {.sql = sql, .database = database, .server_version = version, .server_charset = charset};
+  }
 };
 
 // Whether `one` lies before `other` in the binlog of a server that lists `files`. After a change of

@@ -52,7 +52,7 @@ tsdb::Statement SourceLookups::Definition(const tsdb::TableName& table, const Po
   const std::unique_ptr<Source> source = Connect(position);
   const LiveTable live = ReadLiveTable(*source, table);
   if (live.state == LiveTable::State::kUnreadable) {
-    Fail(ErrorKind::kRefused, "the source does not show it: {}", live.text);
+    Fail(ErrorKind::kRefused, "the source does not show it: {}", live.problem);
   }
   const Position present = source->Present();
   DdlWatch changed(source->facts().fold_names);
@@ -64,7 +64,7 @@ tsdb::Statement SourceLookups::Definition(const tsdb::TableName& table, const Po
   if (live.state != LiveTable::State::kTable) {
     Fail(ErrorKind::kRefused, "the source no longer has it");
   }
-  return CreateStatement(*source, table, live);
+  return live.create;
 }
 
 binlog::Group SourceLookups::VisitPrepare(const std::string& xa_id, const Position& position,
