@@ -1,8 +1,7 @@
 #include "coordinator/record_json.h"
 
 #include "base/error.h"
-#include "proto/position_json.h"
-#include "proto/snapshot_json.h"
+#include "proto/cursor_json.h"
 
 namespace millrace::coordinator {
 namespace {

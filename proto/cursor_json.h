@@ -16,6 +16,17 @@ struct SourceAddress {
   bool operator==(const SourceAddress&) const = default;
 };
 
+// These convert a Position to and from its stored JSON form. Reading throws kCorrupt.
+nlohmann::json ToJson(const Position& position);
+Position PositionFromJson(const nlohmann::json& json);
+
+// These convert a snapshot's request and progress to and from their stored JSON form. Reading
+// throws kCorrupt or the JSON library's exceptions.
+nlohmann::json ToJson(const SnapshotRequest& request);
+nlohmann::json ToJson(const SnapshotProgress& progress);
+SnapshotRequest SnapshotRequestFromJson(const nlohmann::json& json);
+SnapshotProgress SnapshotProgressFromJson(const nlohmann::json& json);
+
 // Writes Canal's LogPosition, with the whole cursor beside it under the key "millrace".
 nlohmann::json ToJson(const Cursor& cursor, const SourceAddress& source);
 

@@ -11,7 +11,7 @@
 #include "base/crypto.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "proto/position_json.h"
+#include "proto/cursor_json.h"
 #include "tsdb/encoding.h"
 
 namespace millrace::tsdb {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "proto/snapshot_json.h"
+#include "proto/cursor_json.h"
 #include "server/mysql/row_session.h"
 #include "tests/support/expect_error.h"
 #include "tsdb/sqlite_store.h"

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "proto/snapshot_json.h"
+#include "proto/cursor_json.h"
 #include "server/snapshot/table_queue.h"
 
 namespace millrace::snapshot {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "proto/snapshot_json.h"
+#include "proto/cursor_json.h"
 
 namespace millrace {
 namespace {
