@@ -87,6 +87,12 @@ inline void AppendLittleEndian(std::string& out, uint64_t value, size_t width) {
   out.append(reinterpret_cast<const char*>(&value), width);
 }
 
+inline std::string BigEndian(uint64_t value, size_t width) {
+  std::string bytes(width, '\0');
+  for (; width > 0; value >>= 8) bytes[--width] = static_cast<char>(value);
+  return bytes;
+}
+
 // What ByteReader::NullableBytes reads.
 inline void AppendNullable(std::string& out, std::optional<std::string_view> value) {
   if (!value) return out.push_back(ByteReader::kNull);

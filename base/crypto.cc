@@ -7,17 +7,20 @@
 #include <openssl/sha.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "base/error.h"
+#include "base/owned.h"
 
 namespace millrace {
 namespace {
 
+// OpenSSL takes its input and output as unsigned bytes.
+auto* In(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
+auto* Out(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
+
 std::string Digest(const EVP_MD* algorithm, std::string_view bytes) {
   std::string digest(EVP_MD_get_size(algorithm), '\0');
-  auto* out = reinterpret_cast<unsigned char*>(digest.data());
-  if (EVP_Digest(bytes.data(), bytes.size(), out, nullptr, algorithm, nullptr) != 1) {
+  if (EVP_Digest(bytes.data(), bytes.size(), Out(digest), nullptr, algorithm, nullptr) != 1) {
     Fail(ErrorKind::kUnavailable, "OpenSSL cannot compute {}", EVP_MD_get0_name(algorithm));
   }
   return digest;
@@ -29,20 +32,16 @@ constexpr int kTagBytes = 16;
 // Encrypting fills in `tag`, and decrypting checks it.
 std::optional<std::string> RunGcm(bool encrypts, std::string_view key, std::string_view nonce,
                                   std::string_view input, std::string& tag) {
-  const auto bytes = [](std::string_view text) {
-    return reinterpret_cast<const unsigned char*>(text.data());
-  };
-  const std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)> owner(EVP_CIPHER_CTX_new(),
-                                                                              EVP_CIPHER_CTX_free);
+  const Owned<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> owner(EVP_CIPHER_CTX_new());
   EVP_CIPHER_CTX* context = owner.get();
   std::string output(input.size(), '\0');
-  auto* out = reinterpret_cast<unsigned char*>(output.data());
+  auto* out = Out(output);
   int size = 0;
   const bool succeeded =
       context != nullptr && key.size() == kCipherKeyBytes &&
-      EVP_CipherInit_ex(context, EVP_aes_256_gcm(), nullptr, bytes(key), bytes(nonce),
+      EVP_CipherInit_ex(context, EVP_aes_256_gcm(), nullptr, In(key), In(nonce),
                         encrypts ? 1 : 0) == 1 &&
-      EVP_CipherUpdate(context, out, &size, bytes(input), static_cast<int>(input.size())) == 1 &&
+      EVP_CipherUpdate(context, out, &size, In(input), static_cast<int>(input.size())) == 1 &&
       (encrypts ||
        EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_SET_TAG, kTagBytes, tag.data()) == 1) &&
       EVP_CipherFinal_ex(context, out + size, &size) == 1 &&
@@ -58,9 +57,8 @@ std::string Sha256(std::string_view bytes) { return Digest(EVP_sha256(), bytes);
 
 std::string HmacSha256(std::string_view key, std::string_view bytes) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
-       reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-       reinterpret_cast<unsigned char*>(digest.data()), nullptr);
+  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), In(bytes), bytes.size(), Out(digest),
+       nullptr);
   return digest;
 }
 
@@ -70,7 +68,7 @@ bool EqualSecrets(std::string_view a, std::string_view b) {
 
 std::string RandomBytes(size_t count) {
   std::string bytes(count, '\0');
-  if (RAND_bytes(reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(count)) != 1) {
+  if (RAND_bytes(Out(bytes), static_cast<int>(count)) != 1) {
     Fail(ErrorKind::kUnavailable, "OpenSSL has no random bytes");
   }
   return bytes;
@@ -93,9 +91,7 @@ std::optional<std::string> Decrypt(std::string_view key, std::string_view encryp
 
 std::optional<std::string> FromBase64(std::string_view text) {
   std::string bytes(text.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(text.data()),
-                                   static_cast<int>(text.size()));
+  const int size = EVP_DecodeBlock(Out(bytes), In(text), static_cast<int>(text.size()));
   const auto padding = std::ranges::count(text, '=');  // OpenSSL decodes it as zero bytes.
   if (size < padding) return std::nullopt;
   bytes.resize(size - padding);

@@ -60,12 +60,13 @@ void CreateFolder(const std::filesystem::path& path) {
   if (error) Fail(ErrorKind::kUnavailable, "cannot create {}: {}", path.string(), error.message());
 }
 
-std::string ReadFile(const std::filesystem::path& path) {
+std::string ReadFile(const std::filesystem::path& path, size_t most_mib) {
   const FileDescriptor file = OpenFile(path, O_RDONLY);
   std::string content;
   std::array<char, 16384> block{};
   while (const size_t count = ReadUpTo(file, block.data(), block.size(), path)) {
-    content.append(block.data(), count);
+    if (content.append(block.data(), count).size() > most_mib << 20)
+      Fail(ErrorKind::kInvalid, "{} is larger than the limit of {} MiB", path.string(), most_mib);
   }
   return content;
 }

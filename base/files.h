@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -48,7 +49,8 @@ void WriteAll(const FileDescriptor& file, std::string_view bytes,
 size_t ReadUpTo(const FileDescriptor& file, char* out, size_t size,
                 const std::filesystem::path& path);
 void CreateFolder(const std::filesystem::path& path);  // Also any missing ancestors.
-std::string ReadFile(const std::filesystem::path& path);
+// Throws kInvalid if the file has more than `most_mib` MiB.
+std::string ReadFile(const std::filesystem::path& path, size_t most_mib = SIZE_MAX >> 20);
 // Replaces the content atomically, so a crash leaves all of the old or all of the new. The new
 // content is on the disk when the call returns.
 void ReplaceFile(const std::filesystem::path& path, std::string_view content);

@@ -30,22 +30,13 @@ bool IsAboutFilter(std::string_view reason) {
 
 }  // namespace
 
-ServerAddress ServerAddress::Parse(std::string_view text) {
-  text = Trim(text);
-  ServerAddress address;
-  if (const size_t colon = text.rfind(':');
-      colon != std::string_view::npos && !text.ends_with(']')) {
-    address.port = ParseInteger<uint16_t>(text.substr(colon + 1)).value_or(0);
-    text = text.substr(0, colon);
-  }
-  address.host =
-      text.starts_with('[') && text.ends_with(']') ? text.substr(1, text.size() - 2) : text;
-  if (address.host.empty() || address.port == 0)
-    Fail(ErrorKind::kInvalid, "a server is named as host:port");
-  return address;
+net::Address ParseServer(std::string_view text) {
+  const std::optional<net::Address> address = net::Address::Parse(Trim(text), 11111);
+  if (!address) Fail(ErrorKind::kInvalid, "a server is named as host:port");
+  return *address;
 }
 
-Connection::Connection(const Options& options, const ServerAddress& server,
+Connection::Connection(const Options& options, const net::Address& server,
                        const std::stop_token& cut)
     : options_(options), socket_(server.host, server.port, cut) {
   if (options.tls.mode != net::TlsMode::kDisabled) socket_.StartTls(options.tls, server.host);
@@ -140,7 +131,7 @@ void Connection::Queue(int type, const std::string& body) {
   packet.set_type(static_cast<Packet::Type>(type));
   packet.set_body(body);
   const std::string bytes = packet.SerializeAsString();
-  for (int shift = 24; shift >= 0; shift -= 8) unsent_ += static_cast<char>(bytes.size() >> shift);
+  unsent_ += BigEndian(bytes.size(), 4);
   unsent_ += bytes;
 }
 
@@ -170,7 +161,7 @@ void Connection::ReadExactly(std::string& out, size_t size) {
 Connection::Reply Connection::Read(int expected_type, size_t most_bytes) {
   std::string length;
   ReadExactly(length, 4);
-  const size_t size = __builtin_bswap32(ByteReader(length).U32());
+  const size_t size = ByteReader(length).BigEndian(4);
   if (size > most_bytes) {
     Fail(ErrorKind::kCorrupt,
          "a frame claims {} bytes; this is no port of Canal's protocol, or it needs TLS", size);

@@ -3,16 +3,13 @@
 #include <chrono>
 
 #include "client/assembler.h"
+#include "net/address.h"
 #include "net/socket.h"
 
 namespace millrace::client {
 
-struct ServerAddress {
-  std::string host;
-  uint16_t port = 11111;
-
-  static ServerAddress Parse(std::string_view text);  // Throws kInvalid.
-};
+// Reads host:port, or a host alone with Canal's usual port. Throws kInvalid.
+net::Address ParseServer(std::string_view text);
 
 // Connection speaks Canal's client protocol with one server. Consumer::Run owns it, and only that
 // thread calls it. A refused login or filter throws kRefused, as does `exact` with Canal. Other
@@ -21,7 +18,7 @@ class Connection {
  public:
   // Logs in, subscribes, and rolls back what an earlier connection left open. `options` must
   // outlive it; `cut` ends any call with kCancelled.
-  Connection(const Options& options, const ServerAddress& server, const std::stop_token& cut);
+  Connection(const Options& options, const net::Address& server, const std::stop_token& cut);
 
   bool is_extended() const { return is_extended_; }  // The server knows Millrace's fields.
   const Subscribed& subscribed() const { return subscribed_; }  // Set with Options::copy.

@@ -14,7 +14,7 @@ Options Checked(Options options) {
   if (options.servers.empty() == !options.zookeeper) {
     Fail(ErrorKind::kInvalid, "a consumer needs either servers or ZooKeeper");
   }
-  for (const std::string& server : options.servers) ServerAddress::Parse(server);
+  for (const std::string& server : options.servers) ParseServer(server);
   if (options.destination.empty() || options.workers == 0 || options.most_units_per_call == 0 ||
       options.batch_kib <= 0 || options.gets_in_flight == 0 || options.queue_bytes == 0) {
     Fail(ErrorKind::kInvalid, "the destination, and each count and size, must be set");
@@ -67,7 +67,7 @@ class Consumer::State {
     // Handlers must not keep running once another instance takes over.
     const std::stop_callback on_revoked(choice.revoked, cut_off);
     std::optional<std::stop_callback<decltype(cut_off)>> on_stop(std::in_place, stop, cut_off);
-    Connection connection(options_, ServerAddress::Parse(choice.server), cut.get_token());
+    Connection connection(options_, ParseServer(choice.server), cut.get_token());
     on_stop.reset();  // From here on, a stop sends the last acks.
     if (options_.on_connect) options_.on_connect();
     if (const auto& tell = options_.copy_hooks.on_subscribed) tell(connection.subscribed());

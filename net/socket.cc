@@ -3,22 +3,14 @@
 #include <optional>
 #include <utility>
 
-#include <boost/asio/connect.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ssl.hpp>
-#include <boost/asio/write.hpp>
-
 #include "base/error.h"
 #include "base/text.h"
-#include "net/resolve.h"
-#include "net/tls_client.h"
+#include "net/transport.h"
 
 namespace millrace::net {
 
 namespace asio = boost::asio;
 
-using asio::ip::tcp;
 using boost::system::error_code;
 
 namespace {
@@ -31,7 +23,7 @@ void FailIfLost(const error_code& error) {
 
 }  // namespace
 
-struct Socket::State {
+struct Socket::State : Transport {
   struct Interrupt {
     asio::io_context* io;
     void operator()() const { io->stop(); }
@@ -45,11 +37,9 @@ struct Socket::State {
     std::optional<error_code> result;
     io.restart();
     if (!stop.stop_requested()) {
-      start([this, &result](const error_code& error, const auto&... size) {
+      start([this, &result](const error_code& error, size_t size = 0) {
         result = error;
-        if constexpr ((std::is_same_v<decltype(size), const size_t&> || ...)) {
-          transferred = (size, ...);
-        }
+        transferred = size;
       });
       io.run_for(timeout);
       if (result) return *result;
@@ -64,16 +54,8 @@ struct Socket::State {
     Fail(kUnreachable, "the server was silent for {} ms", timeout.count());
   }
 
-  template <typename Done>
-  void StartRead(asio::mutable_buffer buffer, const Done& done) {
-    if (tls) return tls->async_read_some(buffer, done);
-    socket.async_read_some(buffer, done);
-  }
+  error_code Await(const std::function<void(Done)>& start) override { return Run(kTimeout, start); }
 
-  asio::io_context io{1};
-  tcp::socket socket{io};
-  std::optional<asio::ssl::context> context;
-  std::optional<asio::ssl::stream<tcp::socket&>> tls;
   std::string peer_address;
   size_t transferred = 0;
   error_code ignored;
@@ -83,34 +65,15 @@ struct Socket::State {
 
 Socket::Socket(const std::string& host, uint16_t port, std::stop_token stop)
     : state_(std::make_unique<State>(std::move(stop))) {
-  error_code error;
-  const auto endpoints = Resolve(host, port, state_->stop, error);
-  if (!error) {
-    error = state_->Run(kTimeout,
-                        [&](auto done) { asio::async_connect(state_->socket, endpoints, done); });
-  }
+  error_code error = state_->Connect(host, port, state_->stop);
   if (!error) state_->peer_address = state_->socket.remote_endpoint(error).address().to_string();
-  if (!error) state_->socket.set_option(tcp::no_delay(true), error);
   if (error) Fail(kUnreachable, "cannot connect to {}:{}: {}", host, port, error.message());
 }
 
 Socket::~Socket() = default;
 
 void Socket::StartTls(const TlsSettings& tls, const std::string& host) {
-  auto& stream = state_->tls.emplace(state_->socket, state_->context.emplace(ClientContext(tls)));
-  SSL* handle = stream.native_handle();
-  NameServer(handle, tls, host);
-  const error_code error = state_->Run(
-      kTimeout, [&](auto done) { stream.async_handshake(asio::ssl::stream_base::client, done); });
-  if (!error) return;
-  if (const auto verdict = SSL_get_verify_result(handle);
-      tls.mode >= TlsMode::kVerifyCa && verdict != X509_V_OK) {
-    Fail(ErrorKind::kRefused,
-         "the TLS certificate of {} is not accepted: {}; check the trusted certificates and the "
-         "host name",
-         host, X509_verify_cert_error_string(verdict));
-  }
-  throw HandshakeError(fmt::format("the TLS handshake with {} failed: {}", host, error.message()));
+  state_->StartTls(tls, host, "the trusted certificates");
 }
 
 size_t Socket::ReadSome(char* out, size_t size, std::chrono::milliseconds timeout) {
@@ -144,11 +107,7 @@ size_t Socket::TryReadSome(char* out, size_t size, std::chrono::milliseconds wai
 }
 
 void Socket::Write(std::string_view bytes) {
-  const error_code error = state_->Run(kTimeout, [&](auto done) {
-    if (state_->tls) return asio::async_write(*state_->tls, asio::buffer(bytes), done);
-    asio::async_write(state_->socket, asio::buffer(bytes), done);
-  });
-  FailIfLost(error);
+  FailIfLost(state_->Run(kTimeout, [&](auto done) { state_->StartWrite(bytes, done); }));
 }
 
 void Socket::Close() { state_->socket.close(state_->ignored); }

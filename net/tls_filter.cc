@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/owned.h"
 
 namespace millrace::net {
 namespace {
@@ -18,8 +19,8 @@ namespace {
   Fail(kind, "{}: {}", what, reason != nullptr ? reason : "no reason is given");
 }
 
-std::unique_ptr<BIO, decltype(&BIO_free)> Reading(const std::string& text) {
-  return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), &BIO_free};
+Owned<BIO, BIO_free> Reading(const std::string& text) {
+  return Owned<BIO, BIO_free>(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
 }
 
 std::shared_ptr<SSL_CTX> ServerContext(const KeyAndCertificates& identity) {
@@ -29,17 +30,16 @@ std::shared_ptr<SSL_CTX> ServerContext(const KeyAndCertificates& identity) {
   SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
   const auto chain = Reading(identity.certificates);
   bool is_leaf = true;
-  while (const std::shared_ptr<X509> next{PEM_read_bio_X509(chain.get(), nullptr, nullptr, nullptr),
-                                          &X509_free}) {
+  while (const Owned<X509, X509_free> next{
+      PEM_read_bio_X509(chain.get(), nullptr, nullptr, nullptr)}) {
     const bool taken = std::exchange(is_leaf, false)
                            ? SSL_CTX_use_certificate(context, next.get()) == 1
                            : SSL_CTX_add1_chain_cert(context, next.get()) == 1;
     if (!taken) FailTls(ErrorKind::kInvalid, "cannot use the server's certificate");
   }
   ERR_clear_error();  // OpenSSL records reaching the chain's end as an error.
-  const std::shared_ptr<EVP_PKEY> key(
-      PEM_read_bio_PrivateKey(Reading(identity.key).get(), nullptr, nullptr, nullptr),
-      &EVP_PKEY_free);
+  const Owned<EVP_PKEY, EVP_PKEY_free> key(
+      PEM_read_bio_PrivateKey(Reading(identity.key).get(), nullptr, nullptr, nullptr));
   if (SSL_CTX_use_PrivateKey(context, key.get()) != 1)
     FailTls(ErrorKind::kInvalid, "cannot use the server's key");
   return owner;

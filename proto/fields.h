@@ -56,4 +56,10 @@ class Fields {
   std::string_view bytes_;
 };
 
+// Appends a number in protobuf's encoding.
+inline void AppendVarint(std::string& out, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
+  out += static_cast<char>(value);
+}
+
 }  // namespace millrace

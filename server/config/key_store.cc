@@ -7,10 +7,11 @@
 #include <openssl/x509.h>
 
 #include <algorithm>
-#include <memory>
 #include <vector>
 
+#include "base/crypto.h"
 #include "base/error.h"
+#include "base/owned.h"
 #include "server/config/properties.h"
 
 namespace millrace::config {
@@ -20,12 +21,6 @@ constexpr std::string_view kDruidPublicKey =
     "MFwwDQYJKoZIhvcNAQEBBQADSwAwSAJBAKHGwq7q2RmwuRgKxBypQHw0mYu4BQZ3eMsTrdK8E6igRcxsobUC7uT0SoxI"
     "jl1WveWniCASejoQtn/BY6hVKWsCAwEAAQ==";
 
-template <auto Release>
-struct Releaser {
-  void operator()(auto* object) const { Release(object); }
-};
-template <typename T, auto Release>
-using Owned = std::unique_ptr<T, Releaser<Release>>;
 using Bio = Owned<BIO, BIO_free>;
 using Certificate = Owned<X509, X509_free>;
 using KeyPair = Owned<EVP_PKEY, EVP_PKEY_free>;
@@ -117,14 +112,10 @@ std::string CertificatesAsPem(const Store& store) {
   return TextOf(writer);
 }
 
-// Empty if `text` is not Base64.
-std::string FromBase64(std::string text) {
+// Empty if `text` is not Base64, apart from its spaces and line breaks.
+std::string FromWrappedBase64(std::string text) {
   std::erase_if(text, [](char c) { return c == ' ' || c == '\n' || c == '\r'; });
-  std::string bytes(text.size(), '\0');
-  const int size = EVP_DecodeBlock(Bytes(bytes), Bytes(text), static_cast<int>(text.size()));
-  const int padding = text.ends_with("==") ? 2 : static_cast<int>(text.ends_with('='));
-  bytes.resize(std::max(size - padding, 0));
-  return bytes;
+  return FromBase64(text).value_or("");
 }
 
 }  // namespace
@@ -161,14 +152,14 @@ std::string DecryptDruidPassword(std::string_view encrypted, std::string_view pu
   if (encrypted.empty()) return "";
   const ErrorQueueCleaner cleaner;
   const std::string key_bytes =
-      FromBase64(std::string(public_key.empty() ? kDruidPublicKey : public_key));
+      FromWrappedBase64(std::string(public_key.empty() ? kDruidPublicKey : public_key));
   const KeyPair key(d2i_PUBKEY_bio(ReaderOf(key_bytes).get(), nullptr));
   const Owned<EVP_PKEY_CTX, EVP_PKEY_CTX_free> context(key ? EVP_PKEY_CTX_new(key.get(), nullptr)
                                                            : nullptr);
   if (!context || EVP_PKEY_verify_recover_init(context.get()) != 1) {
     Fail(ErrorKind::kInvalid, "canal.instance.pwdPublicKey is not an RSA public key in Base64");
   }
-  std::string block = FromBase64(std::string(encrypted));
+  std::string block = FromWrappedBase64(std::string(encrypted));
   std::string password(EVP_PKEY_get_size(key.get()), '\0');
   size_t size = password.size();
   if (EVP_PKEY_verify_recover(context.get(), Bytes(password), &size, Bytes(block), block.size()) !=

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "net/address.h"
 #include "server/config/configuration.h"
 #include "server/config/reloading.h"
 
@@ -103,13 +104,9 @@ std::filesystem::path ResolveFileUrl(const std::filesystem::path& folder, std::s
   Fail(ErrorKind::kInvalid, "it must name a local file, as a path or as file:/path");
 }
 
-std::string_view WithoutBrackets(std::string_view host) {
-  return host.starts_with('[') && host.ends_with(']') ? host.substr(1, host.size() - 2) : host;
-}
-
 void ParseAddress(std::string_view address, MysqlSettings& source) {
   const size_t colon = address.ends_with(']') ? kNone : address.rfind(':');
-  const std::string_view host = WithoutBrackets(Trim(address.substr(0, colon)));
+  const std::string_view host = net::WithoutBrackets(Trim(address.substr(0, colon)));
   const std::optional<uint16_t> port =
       colon == kNone ? source.port : ParseInteger<uint16_t>(Trim(address.substr(colon + 1)));
   if (host.empty() || host.ends_with(':') || host.find_first_of("/@,;#\"'[] \t") != kNone ||

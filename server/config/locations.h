@@ -26,6 +26,4 @@ TlsMode ParseTlsMode(std::string_view name);
 // The mode if none is set: DISABLED if `host` is written as a loopback address, else PREFERRED.
 TlsMode DefaultTlsMode(const std::string& host);
 
-std::string_view WithoutBrackets(std::string_view host);
-
 }  // namespace millrace::config

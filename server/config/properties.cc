@@ -1,6 +1,5 @@
 #include "server/config/properties.h"
 
-#include <fcntl.h>
 #include <openssl/asn1.h>
 
 #include <algorithm>
@@ -15,7 +14,7 @@
 namespace millrace::config {
 namespace {
 
-constexpr size_t kMaxFileBytes = size_t{4} << 20;
+constexpr size_t kMaxFileMib = 4;
 constexpr std::string_view kBlanks = " \t\f";
 
 // Zero bytes are UTF-8 too, but here they mean UTF-16 or a binary file.
@@ -184,15 +183,7 @@ Properties ParseProperties(std::string_view text, std::string_view file_name) {
 }
 
 std::string ReadSmallFile(const std::filesystem::path& path) try {
-  const FileDescriptor file = OpenFile(path, O_RDONLY);
-  std::string content;
-  std::array<char, 16384> block{};
-  while (const size_t count = ReadUpTo(file, block.data(), block.size(), path)) {
-    if (content.append(block.data(), count).size() > kMaxFileBytes) {
-      Fail(ErrorKind::kInvalid, "{} is larger than the limit of 4 MiB", path.string());
-    }
-  }
-  return content;
+  return ReadFile(path, kMaxFileMib);
 } catch (const Error& error) {
   throw Error(ErrorKind::kInvalid, error.what());
 }

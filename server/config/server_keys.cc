@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 #include "base/text.h"
+#include "net/address.h"
 #include "server/config/key_readers.h"
 #include "server/config/locations.h"
 #include "server/config/reloading.h"
@@ -126,7 +127,7 @@ ServerSettings ReadServerSettings(ValueReader& reader, const std::filesystem::pa
   ServerSettings settings{
       static_cast<ServerMode>(reader.Choice("canal.serverMode", NamesOf(ServerMode())))};
   RefuseWhatIsNotSupported(reader, settings.mode);
-  settings.bind_address = WithoutBrackets(reader.Read("canal.ip").text);
+  settings.bind_address = net::WithoutBrackets(reader.Read("canal.ip").text);
   settings.port = static_cast<uint16_t>(reader.Number("canal.port", 0, UINT16_MAX));
   settings.metrics_port = static_cast<uint16_t>(
       std::max<int64_t>(0, reader.Number("canal.metrics.pull.port", INT32_MIN, UINT16_MAX)));

@@ -1,7 +1,5 @@
 #include "server/monitor/monitor.h"
 
-#include <openssl/evp.h>
-
 #include "base/crypto.h"
 #include "base/text.h"
 #include "server/monitor/series.h"
@@ -20,13 +18,7 @@ constexpr const char* kPagePolicy =
 std::string BasicLogin(std::string_view header) {
   constexpr std::string_view kScheme = "basic ";
   if (!EqualsIgnoringCase(header.substr(0, kScheme.size()), kScheme)) return "";
-  const std::string_view encoded = Trim(header.substr(kScheme.size()));
-  std::string login(encoded.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(login.data()),
-                                   reinterpret_cast<const unsigned char*>(encoded.data()),
-                                   static_cast<int>(encoded.size()));
-  login.resize(std::max<ptrdiff_t>(0, size - std::ranges::count(encoded, '=')));
-  return login;
+  return FromBase64(Trim(header.substr(kScheme.size()))).value_or("");
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "base/byte_reader.h"
 #include "base/error.h"
+#include "proto/fields.h"
 #include "proto/packet.pb.h"
 
 namespace millrace::tcp {
@@ -19,18 +20,13 @@ constexpr size_t kLengthBytes = 4;
 constexpr size_t kMaxMessageBytes = 4096;
 constexpr char kBodyTag = Packet::kBodyFieldNumber << 3 | 2;
 
-std::string Length(size_t size) {
-  return {static_cast<char>(size >> 24), static_cast<char>(size >> 16),
-          static_cast<char>(size >> 8), static_cast<char>(size)};
-}
-
 Reply Whole(Packet::Type type, const std::string& body) {
   Packet packet;
   packet.set_version(1);
   packet.set_type(type);
   if (!body.empty()) packet.set_body(body);
   const std::string bytes = packet.SerializeAsString();
-  return {.head = Length(bytes.size()) + bytes};
+  return {.head = BigEndian(bytes.size(), kLengthBytes) + bytes};
 }
 
 }  // namespace
@@ -93,16 +89,15 @@ Reply BatchReply(Batch batch) {
   Packet packet;  // Canal writes no version here.
   packet.set_type(Packet::MESSAGES);
   std::string head = packet.SerializeAsString() + kBodyTag;
-  size_t body_size = id_field.size() + entry_bytes;
-  for (; body_size >= 0x80; body_size >>= 7) head += static_cast<char>(body_size | 0x80);
-  head += static_cast<char>(body_size);
+  AppendVarint(head, id_field.size() + entry_bytes);
   head += id_field;
   if (head.size() + entry_bytes > INT32_MAX) {
     Fail(ErrorKind::kRefused,
          "batch {} has {} bytes, and a frame holds 2 GiB; roll back and ask for a smaller one",
          batch.id, entry_bytes);
   }
-  return {.head = Length(head.size() + entry_bytes) + head, .batch = std::move(batch)};
+  return {.head = BigEndian(head.size() + entry_bytes, kLengthBytes) + head,
+          .batch = std::move(batch)};
 }
 
 std::string Printable(std::string_view text) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "base/owned.h"
 #include "base/threads.h"
 #include "server/output/kafka/kafka_settings.h"
 #include "server/output/open_broker.h"
@@ -24,11 +25,7 @@ constexpr std::chrono::milliseconds kTransactionAge{100};
 constexpr size_t kBacklogBytes = size_t{4} << 20;
 constexpr std::chrono::milliseconds kBacklogTransactionAge{500};
 
-template <auto kDestroy>
-struct Destroy {
-  void operator()(auto* object) const { kDestroy(object); }
-};
-using Failure = std::unique_ptr<rd_kafka_error_t, Destroy<rd_kafka_error_destroy>>;
+using Failure = Owned<rd_kafka_error_t, rd_kafka_error_destroy>;
 
 bool MeansFenced(rd_kafka_resp_err_t error) {
   return error == RD_KAFKA_RESP_ERR__FENCED || error == RD_KAFKA_RESP_ERR_PRODUCER_FENCED ||
@@ -147,7 +144,7 @@ class KafkaProducer : public Producer {
   };
 
   struct Topic {
-    std::unique_ptr<rd_kafka_topic_t, Destroy<rd_kafka_topic_destroy>> handle;
+    Owned<rd_kafka_topic_t, rd_kafka_topic_destroy> handle;
     std::map<uint32_t, PartitionQueue> queues;
   };
 
@@ -392,7 +389,7 @@ class KafkaProducer : public Producer {
   std::string login_problem_;
   std::map<uint64_t, PartitionQueue*> openers_;  // By the number of the opening record.
   std::vector<PartitionQueue*> opened_;
-  std::unique_ptr<rd_kafka_t, Destroy<rd_kafka_destroy>> handle_;
+  Owned<rd_kafka_t, rd_kafka_destroy> handle_;
   std::map<std::string, Topic, std::less<>> topics_;
 };
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
 
+#include "base/owned.h"
 #include "server/config/locations.h"
 #include "server/config/reloading.h"
 
@@ -127,8 +127,7 @@ void PassOn(Settings& settings, const std::string& name, const config::Value& va
   if (name.ends_with(".pem") && !value.key.ends_with(".pem")) text = WithLineBreaks(text);
   if (name.ends_with(".location") || name.ends_with(".keytab"))
     text = config::ResolvePath(folder, text).string();
-  const std::unique_ptr<rd_kafka_conf_t, decltype(&rd_kafka_conf_destroy)> trial(
-      rd_kafka_conf_new(), rd_kafka_conf_destroy);
+  const Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> trial(rd_kafka_conf_new());
   std::array<char, 512> problem{};
   const rd_kafka_conf_res_t result =
       rd_kafka_conf_set(trial.get(), name.c_str(), text.c_str(), problem.data(), problem.size());

@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 
+#include "base/owned.h"
 #include "base/text.h"
 
 namespace millrace::output::pulsar {
@@ -10,7 +11,7 @@ namespace {
 template <auto kFree, typename T>
 auto Own(T* pointer) {
   if (pointer == nullptr) throw std::bad_alloc();
-  return std::unique_ptr<T, decltype(kFree)>(pointer, kFree);
+  return Owned<T, kFree>(pointer);
 }
 
 size_t DropBody(char* /*bytes*/, size_t size, size_t count, void* /*unused*/) {

@@ -13,26 +13,11 @@ constexpr std::string_view kStoredScheme = "persistent://";
 // A broker's usual maxMessageSize, less room for the metadata.
 constexpr size_t kUsualLimit = size_t{5} * 1024 * 1024 - 1024;
 
-Address ParseHost(std::string_view text, uint16_t port) {
-  if (const size_t colon = text.rfind(':'); colon != text.npos && !text.ends_with(']')) {
-    port = ParseInteger<uint16_t>(text.substr(colon + 1)).value_or(0);
-    text = text.substr(0, colon);
-  }
-  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-  if (port == 0 || text.empty() || text.find_first_of("/@ ") != text.npos)
-    Fail(ErrorKind::kInvalid, "each broker must be host or host:port");
-  return {std::string(text), port};
-}
-
 std::string WithoutEndSlash(std::string_view text) {
   return std::string(text.substr(0, text.size() - (text.ends_with('/') ? 1 : 0)));
 }
 
 }  // namespace
-
-std::string Address::text() const {
-  return fmt::format("{}:{}", host.find(':') == host.npos ? host : "[" + host + "]", port);
-}
 
 std::vector<Address> ParseServiceUrl(std::string_view url) {
   const bool has_tls = url.starts_with(kTlsScheme);
@@ -41,8 +26,12 @@ std::vector<Address> ParseServiceUrl(std::string_view url) {
   std::string hosts = WithoutEndSlash(url.substr((has_tls ? kTlsScheme : kPlainScheme).size()));
   std::ranges::replace(hosts, ';', ',');
   std::vector<Address> addresses;
-  for (const std::string_view host : SplitList(hosts, ','))
-    addresses.push_back(ParseHost(host, has_tls ? 6651 : 6650));
+  for (const std::string_view host : SplitList(hosts, ',')) {
+    const std::optional<Address> address = Address::Parse(host, has_tls ? 6651 : 6650);
+    if (!address || address->host.find_first_of("/@ ") != std::string::npos)
+      Fail(ErrorKind::kInvalid, "each broker must be host or host:port");
+    addresses.push_back(*address);
+  }
   if (addresses.empty()) Fail(ErrorKind::kInvalid, "the URL names no broker");
   return addresses;
 }

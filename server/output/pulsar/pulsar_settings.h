@@ -1,5 +1,6 @@
 #pragma once
 
+#include "net/address.h"
 #include "net/tls_settings.h"
 #include "server/output/broker.h"
 
@@ -8,12 +9,7 @@ namespace millrace::output::pulsar {
 // Codec is a kind of compression, numbered as in Pulsar's protocol.
 enum class Codec : uint8_t { kNone, kLz4, kZlib, kZstd, kSnappy };
 
-struct Address {
-  std::string host;
-  uint16_t port;
-
-  std::string text() const;
-};
+using net::Address;
 
 // The hosts of pulsar://a,b:6650 or of pulsar+ssl://a. Throws kInvalid.
 std::vector<Address> ParseServiceUrl(std::string_view url);

@@ -5,19 +5,13 @@
 #include <snappy.h>
 #include <zstd.h>
 
-#include <array>
 #include <boost/crc.hpp>
 
+#include "base/owned.h"
 #include "proto/fields.h"
-#include "server/format/wire_buffer.h"
 
 namespace millrace::output::pulsar {
 namespace {
-
-std::string BigEndian32(size_t value) {
-  return {static_cast<char>(value >> 24), static_cast<char>(value >> 16),
-          static_cast<char>(value >> 8), static_cast<char>(value)};
-}
 
 std::string Compress(Codec codec, std::string plain) {
   if (codec == Codec::kNone) return plain;
@@ -28,8 +22,8 @@ std::string Compress(Codec codec, std::string plain) {
     size = LZ4_compress_default(plain.data(), packed.data(), static_cast<int>(plain.size()),
                                 static_cast<int>(packed.size()));
   } else if (codec == Codec::kZlib) {
-    const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> deflater(
-        libdeflate_alloc_compressor(6), libdeflate_free_compressor);
+    const Owned<libdeflate_compressor, libdeflate_free_compressor> deflater(
+        libdeflate_alloc_compressor(6));
     if (!deflater) throw std::bad_alloc();
     size = libdeflate_zlib_compress(deflater.get(), plain.data(), plain.size(), packed.data(),
                                     packed.size());
@@ -46,20 +40,15 @@ std::string Compress(Codec codec, std::string plain) {
 
 }  // namespace
 
-void Message::Varint(uint64_t value) {
-  std::array<char, format::kMaxVarintSize> digits{};
-  bytes_.append(digits.data(), format::PutVarint(digits.data(), value));
-}
-
 Message& Message::Number(uint64_t field, uint64_t value) {
-  Varint(field << 3);
-  Varint(value);
+  AppendVarint(bytes_, field << 3);
+  AppendVarint(bytes_, value);
   return *this;
 }
 
 Message& Message::Text(uint64_t field, std::string_view text) {
-  Varint(field << 3 | 2);
-  Varint(text.size());
+  AppendVarint(bytes_, field << 3 | 2);
+  AppendVarint(bytes_, text.size());
   bytes_ += text;
   return *this;
 }
@@ -82,7 +71,8 @@ std::string_view TextIn(std::string_view message, uint64_t field) {
 std::string Frame(Type type, const Message& command, std::string_view rest) {
   const auto number = static_cast<uint64_t>(type);
   const std::string base = Message().Number(1, number).Text(number, command.bytes()).bytes();
-  std::string frame = BigEndian32(4 + base.size() + rest.size()) + BigEndian32(base.size()) + base;
+  std::string frame =
+      BigEndian(4 + base.size() + rest.size(), 4) + BigEndian(base.size(), 4) + base;
   frame += rest;
   return frame;
 }
@@ -102,7 +92,7 @@ void Batch::Add(const Record& record, uint64_t sequence) {
   add_property("partitionNum", std::to_string(record.partition));
   for (const Header& header : record.headers) add_property(header.name, header.value);
   single.Number(kPayloadSize, record.body.size()).Number(kSequence, sequence);
-  payload_.append(BigEndian32(single.bytes().size())).append(single.bytes()).append(record.body);
+  payload_.append(BigEndian(single.bytes().size(), 4)).append(single.bytes()).append(record.body);
   if (count_++ == 0) first_sequence_ = sequence;
 }
 
@@ -120,7 +110,7 @@ std::string Batch::Seal(uint64_t producer_id, std::string_view producer_name, Co
       .Number(kPlainSize, payload_.size())
       .Number(kCount, count)
       .Number(kLast, last_sequence);
-  const std::string entry = BigEndian32(metadata.bytes().size()) + metadata.bytes() +
+  const std::string entry = BigEndian(metadata.bytes().size(), 4) + metadata.bytes() +
                             Compress(codec, std::exchange(payload_, {}));
   boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true> crc32c;
   crc32c.process_bytes(entry.data(), entry.size());
@@ -132,7 +122,7 @@ std::string Batch::Seal(uint64_t producer_id, std::string_view producer_name, Co
       .Number(kSendCount, count)
       .Number(kSendLast, last_sequence);
   constexpr const char* kChecksumFollows = "\x0e\x01";
-  return Frame(Type::kSend, send, kChecksumFollows + BigEndian32(crc32c.checksum()) + entry);
+  return Frame(Type::kSend, send, kChecksumFollows + BigEndian(crc32c.checksum(), 4) + entry);
 }
 
 }  // namespace millrace::output::pulsar

@@ -34,8 +34,6 @@ class Message {
   const std::string& bytes() const { return bytes_; }
 
  private:
-  void Varint(uint64_t value);
-
   std::string bytes_;
 };
 

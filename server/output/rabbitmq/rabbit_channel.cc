@@ -3,6 +3,8 @@
 #include <array>
 #include <vector>
 
+#include "base/byte_reader.h"
+
 namespace millrace::output::rabbit {
 namespace {
 
@@ -17,12 +19,6 @@ constexpr std::chrono::seconds kLongestHeartbeat = 15s;
 // The cast is safe, because rabbitmq-c does not change the bytes that it encodes.
 amqp_bytes_t BytesOf(std::string_view text) {
   return {text.size(), const_cast<char*>(text.data())};
-}
-
-std::string BigEndian(uint64_t value, size_t width) {
-  std::string bytes(width, '\0');
-  for (; width > 0; value >>= 8) bytes[--width] = static_cast<char>(value);
-  return bytes;
 }
 
 amqp_table_entry_t TextField(std::string_view name, std::string_view text) {
@@ -43,7 +39,6 @@ Channel::Channel(const Settings& settings, const ProducerContext& context)
     : settings_(settings),
       context_(context),
       link_(settings, context.stop, [&] { context.on_wait("RabbitMQ does not answer"); }),
-      decoder_(amqp_new_connection(), amqp_destroy_connection),
       scratch_(kLargestFrame, '\0'),
       frame_bytes_(kLargestFrame),
       heartbeat_(kLongestHeartbeat) {

@@ -2,6 +2,7 @@
 
 #include <amqp.h>
 
+#include "base/owned.h"
 #include "server/output/broker.h"
 #include "server/output/rabbitmq/rabbit_link.h"
 
@@ -55,7 +56,7 @@ class Channel {
   const Settings& settings_;
   const ProducerContext& context_;
   Link link_;
-  std::unique_ptr<amqp_connection_state_t_, int (*)(amqp_connection_state_t)> decoder_;
+  Owned<amqp_connection_state_t_, amqp_destroy_connection> decoder_{amqp_new_connection()};
   std::string scratch_;
   size_t frame_bytes_;
   std::chrono::milliseconds heartbeat_;

@@ -1,32 +1,21 @@
 #include "server/output/rabbitmq/rabbit_link.h"
 
 #include <array>
-#include <optional>
 #include <utility>
 
-#include <boost/asio/connect.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ssl.hpp>
-#include <boost/asio/write.hpp>
-
-#include "net/resolve.h"
-#include "net/socket.h"
-#include "net/tls_client.h"
+#include "net/transport.h"
 
 namespace millrace::output::rabbit {
 
 namespace asio = boost::asio;
-using asio::ip::tcp;
 using boost::system::error_code;
 
-struct Link::State {
-  template <typename Start>
-  error_code Await(const std::function<void()>& on_wait, const Start& start) {
+struct Link::State : net::Transport {
+  error_code Await(const std::function<void(Done)>& start) override {
     const auto deadline = std::chrono::steady_clock::now() + net::Socket::kTimeout;
     bool is_done = false;
     error_code result;
-    start([&](const error_code& error, const auto&...) {
+    start([&](const error_code& error) {
       result = error;
       is_done = true;
     });
@@ -40,26 +29,9 @@ struct Link::State {
     return asio::error::timed_out;
   }
 
-  void StartTls(const Settings& settings, const std::function<void()>& on_wait) {
-    const net::TlsSettings& checks = settings.tls;
-    SSL* handle = tls.emplace(socket, context.emplace(net::ClientContext(checks))).native_handle();
-    const std::string& host = settings.host;
-    net::NameServer(handle, checks, host);
-    const error_code error = Await(
-        on_wait, [&](auto done) { tls->async_handshake(asio::ssl::stream_base::client, done); });
-    if (!error) return;
-    if (const auto verdict = SSL_get_verify_result(handle); verdict != X509_V_OK) {
-      Fail(ErrorKind::kRefused,
-           "the TLS certificate of {} is not accepted: {}; check millrace.mq.trustStore and the "
-           "host name",
-           host, X509_verify_cert_error_string(verdict));
-    }
-    Fail(ErrorKind::kUnavailable, "the TLS handshake with {} failed: {}", host, error.message());
-  }
-
-  void StartTransfers(auto& stream) {
+  void StartTransfers() {
     if (!std::exchange(is_reading, true)) {
-      stream.async_read_some(asio::buffer(input), [this](const error_code& error, size_t size) {
+      StartRead(asio::buffer(input), [this](const error_code& error, size_t size) {
         is_reading = false;
         received = size;
         read_error = error;
@@ -69,15 +41,12 @@ struct Link::State {
     writing.swap(queued);
     // After a failed write, no other starts. The read reports the failure, once it has delivered
     // what the broker sent last, which may be the reason.
-    asio::async_write(stream, asio::buffer(writing), [this](const error_code& error, size_t) {
+    StartWrite(writing, [this](const error_code& error, size_t) {
       if (!error) writing.clear();
     });
   }
 
-  asio::io_context io{1};
-  tcp::socket socket{io};
-  std::optional<asio::ssl::context> context;
-  std::optional<asio::ssl::stream<tcp::socket&>> tls;
+  std::function<void()> on_wait;
   std::string queued;
   std::string writing;
   std::array<char, size_t{64} * 1024> input{};
@@ -89,18 +58,13 @@ struct Link::State {
 Link::Link(const Settings& settings, const std::stop_token& stop,
            const std::function<void()>& on_wait)
     : state_(std::make_unique<State>()) {
-  error_code error;
-  const auto endpoints = net::Resolve(settings.host, settings.port, stop, error);
-  if (!error) {
-    error = state_->Await(on_wait,
-                          [&](auto done) { asio::async_connect(state_->socket, endpoints, done); });
-  }
-  if (!error) state_->socket.set_option(tcp::no_delay(true), error);
-  if (error) {
+  state_->on_wait = on_wait;
+  if (const error_code error = state_->Connect(settings.host, settings.port, stop)) {
     Fail(ErrorKind::kUnavailable, "cannot connect to RabbitMQ at {}:{}: {}", settings.host,
          settings.port, error.message());
   }
-  if (settings.tls.mode != net::TlsMode::kDisabled) state_->StartTls(settings, on_wait);
+  if (settings.tls.mode != net::TlsMode::kDisabled)
+    state_->StartTls(settings.tls, settings.host, "millrace.mq.trustStore");
 }
 
 Link::~Link() = default;
@@ -111,11 +75,7 @@ size_t Link::queued_bytes() const { return state_->queued.size(); }
 
 std::string_view Link::Exchange(std::chrono::milliseconds wait) {
   State& state = *state_;
-  if (state.tls) {
-    state.StartTransfers(*state.tls);
-  } else {
-    state.StartTransfers(state.socket);
-  }
+  state.StartTransfers();
   state.io.restart();
   if (state.io.poll() == 0 && state.io.run_one_for(wait) > 0) state.io.poll();
   if (state.read_error)
