@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/spill_file.h"
 #include "base/text.h"
 #include "proto/fields.h"
 

@@ -3,7 +3,6 @@
 #include <optional>
 #include <utility>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "net/transport.h"
 

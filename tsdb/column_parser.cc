@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
-#include <vector>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "tsdb/charset.h"
 #include "tsdb/sql_mode.h"

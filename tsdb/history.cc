@@ -6,7 +6,6 @@
 #include <ranges>
 #include <set>
 #include <utility>
-#include <vector>
 
 #include "base/crypto.h"
 #include "base/error.h"

@@ -5,7 +5,6 @@
 #include <map>
 #include <set>
 
-#include "base/error.h"
 #include "tsdb/charset.h"
 #include "tsdb/fold_case.h"
 #include "tsdb/mariadb_change.h"

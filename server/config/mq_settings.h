@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <map>
-#include <optional>
 
 #include "base/enum_names.h"
 #include "net/reloadable.h"

@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.h"
 #include "tsdb/pruning.h"
@@ -17,8 +16,9 @@ void HistoryMaintenance::Start(const history::SchemaHistory& schemas, Executor& 
   flush_ = std::move(flush);
   const config::HistorySettings& history = settings_.history;
   Schedule({"prune its schema history", history.prune_period, &HistoryMaintenance::Prune}, {});
-  Schedule({"compare its model with the source", history.drift_period, &HistoryMaintenance::Compare},
-           history.drift_period);
+  Schedule(
+      {"compare its model with the source", history.drift_period, &HistoryMaintenance::Compare},
+      history.drift_period);
 }
 
 std::optional<size_t> HistoryMaintenance::drifted_tables() const {

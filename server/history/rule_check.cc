@@ -1,7 +1,5 @@
 #include "server/history/rule_check.h"
 
-#include <algorithm>
-
 #include "server/binlog/table_difference.h"
 #include "server/history/table_override.h"
 #include "server/source/live_schema.h"

@@ -5,7 +5,6 @@
 
 #include "base/byte_reader.h"
 #include "server/rows/address_text.h"
-#include "server/rows/charset_decoder.h"
 #include "server/rows/compressed.h"
 #include "server/rows/json_value.h"
 #include "server/rows/number_text.h"

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/sql_text.h"
 #include "base/text.h"
-#include "server/rows/charset_decoder.h"
 #include "server/rows/number_text.h"
 #include "server/rows/temporal_text.h"
 #include "server/rows/type_traits.h"

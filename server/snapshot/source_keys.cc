@@ -1,6 +1,5 @@
 #include "server/snapshot/source_keys.h"
 
-#include "base/sql_text.h"
 #include "server/rows/charset_decoder.h"
 #include "tsdb/fold_case.h"
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/sql_text.h"
-#include "server/source/scan.h"
 #include "tsdb/parsed_statement.h"
 
 namespace millrace::source {

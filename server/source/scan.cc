@@ -1,7 +1,6 @@
 #include "server/source/scan.h"
 
 #include "server/binlog/table_catalog.h"
-#include "tsdb/fold_case.h"
 
 namespace millrace::source {
 namespace {

@@ -1,7 +1,5 @@
 #include "server/verify/table_pair.h"
 
-#include <algorithm>
-
 #include "base/sql_text.h"
 #include "base/text.h"
 #include "server/mysql/server_error.h"
