@@ -74,7 +74,7 @@ std::shared_ptr<binlog::Masks> MasksAt(AdminContext& context, const Position& to
 
 void MergeMasks(binlog::Masks& masks, DestinationRecord& record) {
   masks.Adopt(record.masks);
-  record.masks = masks.heirs();
+  record.masks = masks.lineage();
 }
 
 }  // namespace

@@ -250,7 +250,7 @@ void Masks::Follow(const tsdb::Statement& statement) {
 }
 
 void Masks::FollowBack(const Rules& rules, std::span<const tsdb::Statement> statements) {
-  MaskLineage earlier = heirs();
+  MaskLineage earlier = lineage();
   for (auto& [name, origins] : earlier)
     std::erase_if(origins, [&](const std::string& origin) { return !rules.contains(origin); });
   std::erase_if(earlier, [](const auto& entry) { return entry.second.empty(); });
@@ -259,7 +259,7 @@ void Masks::FollowBack(const Rules& rules, std::span<const tsdb::Statement> stat
   Adopt(earlier);
 }
 
-MaskLineage Masks::heirs() const {
+MaskLineage Masks::lineage() const {
   const MutexLock lock(mutex_);
   return lineage_;
 }

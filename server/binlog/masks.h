@@ -55,7 +55,7 @@ class Masks {
   void FollowBack(const Rules& rules, std::span<const tsdb::Statement> statements);
 
   // The lineage that has been learnt so far, to be stored. Adopt merges it in again.
-  MaskLineage heirs() const;
+  MaskLineage lineage() const;
   void Adopt(const MaskLineage& lineage);
 
  private:

@@ -47,7 +47,7 @@ CursorLedger::Record CursorLedger::WithPresentCursors() const {
     }
   }
   // The masks are read after the cursors, so that they include every rename before those.
-  record.masks = masks_.heirs();
+  record.masks = masks_.lineage();
   return record;
 }
 

@@ -47,6 +47,8 @@ struct ProducerContext {
 // Producer is one connection to a broker, on which the records of a topic and partition land in
 // order. The publisher's thread owns it. After any Error, the publisher destroys it and resends all
 // unconfirmed records on a new one, so the destructor must drop what is queued, without waiting.
+// It throws format::TooLarge if the broker refuses a record for its size, and Fenced if it is
+// fenced.
 class Producer {
  public:
   virtual ~Producer() = default;
@@ -77,7 +79,8 @@ inline format::SizeLimits ConfiguredLimit(const config::BrokerKeys& keys, size_t
           limit.key};
 }
 
-// Confirmations turns a producer's confirmations, in any order, into the count for Confirmed.
+// Confirmations turns a producer's confirmations, in any order, into the count for Confirmed. The
+// producer owns it, and calls it from one thread at a time.
 class Confirmations {
  public:
   // Returns the number of the record that is being sent.

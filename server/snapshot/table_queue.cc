@@ -180,8 +180,9 @@ void TableQueue::Owe(const tsdb::TableName& name, Extent extent, bool at_once) {
   ForgetKey();
 }
 
-// Rows that were not loaded yet may have moved to any name that the statement has. They may also
-// come from a name that the consumer does not get.
+// Handles a RENAME, such as the cut-over of an online schema change, or an EXCHANGE PARTITION. Rows
+// that were not loaded yet may have moved to any name that the statement has. They may also come
+// from a name that the consumer does not get.
 void TableQueue::FollowMovedRows(const std::vector<tsdb::TableName>& named,
                                  bool keeps_definitions) {
   bool has_unfinished = false;
@@ -239,7 +240,7 @@ bool TableQueue::FollowForCopy(const tsdb::Statement& statement,
 
 TableQueue::Followed TableQueue::Follow(const tsdb::Statement& statement,
                                         const tsdb::StatementSummary& summary,
-                                        std::optional<Extent> unlogged) {
+                                        std::optional<Extent> irreproducible) {
   using enum tsdb::StatementKind;
   if (summary.kind == kHarmless) return {};
   ahead_.reset();
@@ -249,7 +250,7 @@ TableQueue::Followed TableQueue::Follow(const tsdb::Statement& statement,
                            summary.kind == kCreateIndex || summary.kind == kDropIndex))
     FollowMovedRows(named, EffectOf(statement, summary).exchanges_rows);
   const bool is_superseded = is_for_copy_ && FollowForCopy(statement, summary);
-  if (is_for_copy_ && unlogged && !named.empty()) Owe(named.front(), *unlogged);
+  if (is_for_copy_ && irreproducible && !named.empty()) Owe(named.front(), *irreproducible);
   // Start over if a key column is gone: rows could move unseen, even if later DDL restores it.
   for (const tsdb::TableName& name : named) {
     const auto table = IsUnderWay(name) ? schema_.Find(name) : nullptr;

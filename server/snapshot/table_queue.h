@@ -47,10 +47,10 @@ class TableQueue {
     bool disturbs = false;       // The statement may have changed the table under way.
     bool is_superseded = false;  // A copy must not run it, since its table will be replaced.
   };
-  // Call it once the schema has applied the statement. With `unlogged`, a copy is also owed the
-  // statement's first table to that extent.
+  // Call it once the schema has applied the statement. Give `irreproducible` if a copy cannot
+  // get the same result by running it; the copy is then owed its first table, to that extent.
   Followed Follow(const tsdb::Statement& statement, const tsdb::StatementSummary& summary,
-                  std::optional<Reload::Extent> unlogged = {});
+                  std::optional<Reload::Extent> irreproducible = {});
 
  private:
   QualifiedName NameOf(const tsdb::TableName& name) const { return NameIn(schema_, name); }

@@ -25,7 +25,7 @@ enum class Type : uint8_t {
   kLookupResponse = 24,
 };
 
-// A protobuf message that is being written.
+// Message builds a protobuf message, field by field. It is a plain value.
 class Message {
  public:
   Message& Number(uint64_t field, uint64_t value);

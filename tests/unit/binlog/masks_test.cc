@@ -105,7 +105,7 @@ TEST(Masks, StoredNamesCountOnlyWhileTheirRuleIsConfigured) {
   Masks before("d.t:a=null,d.x:a=null", "");
   FollowSql(before, "RENAME TABLE t TO u, x TO y");
   Masks after("d.t:a=null", "");
-  after.Adopt(before.heirs());
+  after.Adopt(before.lineage());
   EXPECT_TRUE(after.Concerns({"d", "u"}));
   EXPECT_FALSE(after.Concerns({"d", "y"}));
   EXPECT_TRUE(after.AbsentFrom(TablesOf("CREATE TABLE u (a INT)")).empty());
@@ -132,7 +132,7 @@ TEST(Masks, ARuleMustHaveMatchedOnceAndThatIsStored) {
   FollowSql(masks, "ALTER TABLE t DROP b");
   Masks restarted("d.t:a=null/b=null", "");
   EXPECT_FALSE(restarted.AllHaveMatched());
-  restarted.Adopt(masks.heirs());
+  restarted.Adopt(masks.lineage());
   EXPECT_TRUE(restarted.AllHaveMatched());
   EXPECT_NO_THROW(restarted.RequireAllMatched({}));
 }
@@ -166,7 +166,7 @@ TEST(Masks, AComputedColumnStaysMaskedWithoutItsExpressionWhileItsRuleIsConfigur
   FollowSql(masks, "ALTER TABLE t CHANGE g plain TEXT");
   EXPECT_TRUE(masks.Of({"d", "t"}, "plain"));
   Masks other("d.t:b=null", "");
-  other.Adopt(masks.heirs());
+  other.Adopt(masks.lineage());
   EXPECT_FALSE(other.Of({"d", "t"}, "plain"));
 }
 
