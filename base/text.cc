@@ -1,6 +1,9 @@
 #include "base/text.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <boost/algorithm/hex.hpp>
 
 namespace millrace {
 namespace {
@@ -43,12 +46,7 @@ std::string Counted(uint64_t count, std::string_view noun) {
 }
 
 std::string Join(const std::vector<std::string>& items, std::string_view separator) {
-  std::string joined;
-  for (const std::string& item : items) {
-    if (&item != &items.front()) joined += separator;
-    joined += item;
-  }
-  return joined;
+  return fmt::to_string(fmt::join(items, separator));
 }
 
 std::string ShellWord(std::string_view text) {
@@ -60,26 +58,15 @@ std::string ShellWord(std::string_view text) {
 }
 
 std::string ToHex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string hex;
-  hex.reserve(bytes.size() * 2);
-  for (const char byte : bytes) {
-    hex += kDigits[static_cast<unsigned char>(byte) >> 4];
-    hex += kDigits[byte & 15];
-  }
+  std::string hex(bytes.size() * 2, '\0');
+  boost::algorithm::hex_lower(bytes, hex.data());
   return hex;
 }
 
-std::optional<std::string> FromHex(std::string_view hex) {
-  if (hex.size() % 2 != 0) return std::nullopt;
-  std::string bytes;
-  for (size_t i = 0; i < hex.size(); i += 2) {
-    unsigned char byte = 0;
-    const char* end = &hex[i] + 2;
-    if (std::from_chars(&hex[i], end, byte, 16).ptr != end) return std::nullopt;
-    bytes += static_cast<char>(byte);
-  }
-  return bytes;
+std::optional<std::string> FromHex(std::string_view hex) try {
+  return boost::algorithm::unhex(std::string(hex));
+} catch (const boost::algorithm::hex_decode_error&) {
+  return std::nullopt;
 }
 
 }  // namespace millrace

@@ -29,13 +29,19 @@ std::string ToHex(std::string_view bytes);  // Lower case.
 std::optional<std::string> FromHex(std::string_view hex);
 
 // The decimal number that is the whole of `text`, if it fits.
-template <typename Integer>
-std::optional<Integer> ParseInteger(std::string_view text) {
-  Integer value{};
+template <typename Number>
+std::optional<Number> ParseNumber(std::string_view text) {
+  Number value{};
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value);
   if (error != std::errc() || stop != end) return std::nullopt;
   return value;
+}
+
+// The same, with 0 for any other text, such as the empty one that stands for SQL's NULL.
+template <typename Number = uint64_t>
+Number NumberOrZero(std::string_view text) {
+  return ParseNumber<Number>(text).value_or(0);
 }
 
 }  // namespace millrace

@@ -66,7 +66,7 @@ void Assembler::Open(const Entry& entry) {
   Identity& identity = open_.emplace().identity_;
   if (!options_.exact) return;
   const auto number = [&entry](std::string_view key) {
-    return ParseInteger<uint64_t>(entry.Prop(key).value_or("")).value_or(0);
+    return NumberOrZero(entry.Prop(key).value_or(""));
   };
   identity.origin = entry.Prop(exact::kOrigin).value_or("");
   if (identity.origin.empty() && options_.order != Order::kRowKey) {

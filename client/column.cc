@@ -1,7 +1,6 @@
 #include "client/column.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -16,11 +15,9 @@ namespace {
 
 template <typename Number>
 Number NumberIn(const Column& column, std::string_view wanted) {
-  Number value{};
-  const char* end = column.text.data() + column.text.size();
-  const auto [stop, error] = std::from_chars(column.text.data(), end, value);
-  if (error != std::errc() || stop != end) FailAs(column, wanted);
-  return value;
+  const std::optional<Number> value = ParseNumber<Number>(column.text);
+  if (!value) FailAs(column, wanted);
+  return *value;
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace {
 std::string HostAndPort(std::string_view item) {
   const size_t colon = item.rfind(':');
   if (colon == std::string_view::npos || item.ends_with(']')) return std::string(item) + ":2181";
-  if (colon == 0 || ParseInteger<uint16_t>(item.substr(colon + 1)).value_or(0) == 0) {
+  if (colon == 0 || NumberOrZero<uint16_t>(item.substr(colon + 1)) == 0) {
     Fail(ErrorKind::kInvalid, "ZooKeeper is named as host:port,host:port[/chroot]");
   }
   return std::string(item);

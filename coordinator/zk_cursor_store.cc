@@ -62,7 +62,7 @@ ZkCursorStore::StoredNodes ZkCursorStore::Read() {
     StoredNodes stored{StateVersion()};
     std::vector<std::string> paths = {paths_.state(), paths_.installation()};
     for (const std::string& name : zk_.Children(paths_.root())) {
-      if (const std::optional<int16_t> id = ParseInteger<int16_t>(name)) {
+      if (const std::optional<int16_t> id = ParseNumber<int16_t>(name)) {
         stored.folders.push_back(*id);
         paths.insert(paths.end(), {paths_.cursor(*id), paths_.filter(*id)});
       }

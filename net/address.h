@@ -14,9 +14,8 @@ struct Address {
   static std::optional<Address> Parse(std::string_view text, uint16_t default_port) {
     const size_t colon = text.ends_with(']') ? text.npos : text.rfind(':');
     const std::string_view name = WithoutBrackets(text.substr(0, colon));
-    const uint16_t number = colon == text.npos
-                                ? default_port
-                                : ParseInteger<uint16_t>(text.substr(colon + 1)).value_or(0);
+    const uint16_t number =
+        colon == text.npos ? default_port : NumberOrZero<uint16_t>(text.substr(colon + 1));
     if (name.empty() || number == 0) return std::nullopt;
     return Address{std::string(name), number};
   }

@@ -52,9 +52,9 @@ std::vector<Gtid> ParseMariaDbGtids(std::string_view text) {
   for (const std::string_view item : SplitList(text, ',')) {
     std::vector<std::string_view> parts = SplitList(item, '-');
     parts.resize(3);
-    const auto domain = ParseInteger<uint32_t>(parts[0]);
-    const auto server_id = ParseInteger<uint32_t>(parts[1]);
-    const uint64_t number = ParseInteger<uint64_t>(parts[2]).value_or(0);
+    const auto domain = ParseNumber<uint32_t>(parts[0]);
+    const auto server_id = ParseNumber<uint32_t>(parts[1]);
+    const uint64_t number = NumberOrZero(parts[2]);
     if (std::ranges::count(item, '-') != 2 || !domain || !server_id || number == 0 ||
         number > kMaxNumber) {
       Fail(ErrorKind::kInvalid, "'{}' is not a GTID set such as <uuid>:1-42, or MariaDB's 0-1-42",
@@ -98,10 +98,10 @@ GtidSet GtidSet::Parse(std::string_view text) {
         continue;
       }
       const size_t dash = part.find('-');
-      const auto first = ParseInteger<uint64_t>(Trim(part.substr(0, dash)));
+      const auto first = ParseNumber<uint64_t>(Trim(part.substr(0, dash)));
       const auto last = dash == std::string_view::npos
                             ? first
-                            : ParseInteger<uint64_t>(Trim(part.substr(dash + 1)));
+                            : ParseNumber<uint64_t>(Trim(part.substr(dash + 1)));
       if (!first || !last || *first == 0 || *first > *last || *last > kMaxNumber) {
         Fail(ErrorKind::kInvalid, "'{}' in the GTID set '{}' is not a range such as 1-42", part,
              item);

@@ -21,12 +21,10 @@ constexpr const char* kCreateSnapshots =
     "binlog_timestamp BIGINT, data LONGTEXT, extra TEXT, "
     "UNIQUE (destination, binlog_master_id, binlog_file, binlog_offest)) CHARACTER SET utf8mb4";
 
-int64_t Number(const std::string& text) { return ParseInteger<int64_t>(text).value_or(0); }
-
 CanalPlace PlaceOf(const SqlSession::Row& row) {
-  const int64_t milliseconds = Number(row.at(3));
-  return {row.at(0), static_cast<uint64_t>(Number(row.at(1))), Number(row.at(2)),
-          milliseconds < 0 ? -1 : milliseconds / 1000};
+  const int64_t milliseconds = NumberOrZero<int64_t>(row.at(3));
+  return {row.at(0), static_cast<uint64_t>(NumberOrZero<int64_t>(row.at(1))),
+          NumberOrZero<int64_t>(row.at(2)), milliseconds < 0 ? -1 : milliseconds / 1000};
 }
 
 std::string Unquoted(std::string_view name) {
@@ -78,10 +76,11 @@ CanalTables::CanalTables(SqlDatabase& database, const std::string& destination)
              fmt::format("SELECT {}, id, UNIX_TIMESTAMP(gmt_create) FROM meta_snapshot {} "
                          "ORDER BY binlog_timestamp, id",
                          kPlace, of_destination_))) {
-      snapshots_.push_back({Number(row.at(4)), PlaceOf(row), Number(row.at(5))});
+      snapshots_.push_back(
+          {NumberOrZero<int64_t>(row.at(4)), PlaceOf(row), NumberOrZero<int64_t>(row.at(5))});
     }
     if (session.Query("SHOW TABLES LIKE 'meta_history'").empty()) return;
-    last_history_id_ = Number(session.Query("SELECT MAX(id) FROM meta_history").at(0).at(0));
+    last_history_id_ = NumberOrZero<int64_t>(session.Value("MAX(id) FROM meta_history"));
   });
 }
 

@@ -94,8 +94,7 @@ const Charset* CharsetOfCollation(uint32_t collation_id) {
 
 std::string DefaultCollation(const Charset& charset, std::string_view logged) {
   for (const std::string_view id : SplitList(logged, ',')) {
-    if (CharsetOfCollation(ParseInteger<uint32_t>(id).value_or(0)) == &charset)
-      return std::string(id);
+    if (CharsetOfCollation(NumberOrZero<uint32_t>(id)) == &charset) return std::string(id);
   }
   for (const std::string_view name : kLanguageDefaults) {
     if (CharsetOfCollation(name) == &charset) return std::string(name);

@@ -104,7 +104,7 @@ void Lexer::OpenVersionedComment() {
   while (digits < 6 && IsDigit(At(digits))) ++digits;
   const bool allows_six = of_mariadb || (server >= kFirstWithSixDigitVersions && IsBlank(At(6)));
   if (digits == 6 && !allows_six) digits = 5;
-  const uint32_t version = digits >= 5 ? ParseInteger<uint32_t>(Take(digits)).value_or(0) : 0;
+  const uint32_t version = digits >= 5 ? NumberOrZero<uint32_t>(Take(digits)) : 0;
   // MariaDB passes over what is meant for MySQL 5.7 and later.
   const bool only_for_mysql = !only_for_mariadb && version >= 50700 && version <= 99999;
   if (version > server || (of_mariadb && only_for_mysql)) {

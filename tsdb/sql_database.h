@@ -16,6 +16,8 @@ class SqlSession {
 
   virtual ~SqlSession() = default;
   virtual std::vector<Row> Query(const std::string& sql) = 0;
+  // Selects one value, which must exist. `what` is all that follows SELECT.
+  std::string Value(const std::string& what) { return Query("SELECT " + what).at(0).at(0); }
 };
 
 // SqlDatabase lends out sessions to the SQLite file or MySQL server that holds the schema history.

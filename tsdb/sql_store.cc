@@ -37,7 +37,7 @@ VersionRecord ToRecord(SqlSession::Row& row) {
           .parent = std::move(row[1]),
           .identity = std::move(row[2]),
           .position = std::move(row[3]),
-          .stored_at = ParseInteger<int64_t>(row[4]).value_or(0)};
+          .stored_at = NumberOrZero<int64_t>(row[4])};
 }
 
 void CreateTables(SqlSession& session, SqlDialect dialect) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/mutex.h"
+#include "base/owned.h"
 #include "tsdb/sql_store.h"
 
 namespace millrace::tsdb {
@@ -53,7 +54,7 @@ class SqliteDatabase final : public SqlDatabase, private SqlSession {
   std::vector<Row> Query(const std::string& sql) override REQUIRES(mutex_) {
     sqlite3_stmt* statement = nullptr;
     Check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr));
-    const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
+    const Owned<sqlite3_stmt, sqlite3_finalize> owner(statement);
     std::vector<Row> rows;
     for (int code = sqlite3_step(statement); code != SQLITE_DONE; code = sqlite3_step(statement)) {
       if (code != SQLITE_ROW) Check(code);
@@ -79,8 +80,7 @@ class SqliteDatabase final : public SqlDatabase, private SqlSession {
 
   const std::string path_;
   Mutex mutex_;
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_ GUARDED_BY(mutex_){nullptr,
-                                                                             sqlite3_close};
+  Owned<sqlite3, sqlite3_close> connection_ GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -89,7 +89,7 @@ TableName Tokens::Table() {
 }
 
 uint32_t Tokens::Integer() {
-  const auto value = ParseInteger<uint32_t>(Peek().text);
+  const auto value = ParseNumber<uint32_t>(Peek().text);
   if (Peek().kind != TokenKind::kNumber || !value) Reject();
   Take();
   return *value;

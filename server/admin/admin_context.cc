@@ -37,7 +37,7 @@ config::StartSettings ParsePlace(const std::string& text) {
     Fail(ErrorKind::kInvalid, "a day needs a time too, as in '{} 00:00:00'", text);
   }
   const size_t colon = text.rfind(':');
-  if (const auto offset = ParseInteger<uint64_t>(text.substr(colon + 1));
+  if (const auto offset = ParseNumber<uint64_t>(text.substr(colon + 1));
       offset && colon != std::string::npos && text.find('.') < colon) {
     return {.file = text.substr(0, colon), .offset = offset};
   }

@@ -39,7 +39,7 @@ rows::Mask ParseMask(std::string_view text, const std::string& secret) {
   }
   constexpr std::string_view kOpening = "prefix(";
   const bool is_prefix = kind.starts_with(kOpening) && kind.ends_with(')');
-  const auto size = ParseInteger<uint16_t>(
+  const auto size = ParseNumber<uint16_t>(
       is_prefix ? Trim(text.substr(kOpening.size(), text.size() - kOpening.size() - 1)) : "");
   if (!size) Fail(ErrorKind::kInvalid, "the mask '{}' is not null, hash or prefix(N)", text);
   return {MaskKind::kPrefix, *size};

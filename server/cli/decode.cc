@@ -40,7 +40,7 @@ class NoSource : public binlog::Lookups {
 // DDL in a file that was left out would misname the columns of later rows.
 void RequireNoGap(const std::vector<std::filesystem::path>& files) {
   const auto number = [](const std::filesystem::path& path) {
-    return ParseInteger<uint64_t>(path.has_extension() ? path.extension().string().substr(1) : "");
+    return ParseNumber<uint64_t>(path.has_extension() ? path.extension().string().substr(1) : "");
   };
   for (size_t i = 1; i < files.size(); ++i) {
     const std::optional<uint64_t> previous = number(files[i - 1]);

@@ -42,7 +42,8 @@ std::optional<std::string> HandoverPolicy::FinishedProbe() {
 }
 
 void HandoverPolicy::StandBy() {
-  if (std::exchange(session_, zk_.session().id) != session_) Reset();  // The old answer has expired.
+  if (std::exchange(session_, zk_.session().id) != session_)
+    Reset();  // The old answer has expired.
   if (const std::optional<std::string> unfit = FinishedProbe()) {
     probe_at_ = zk_.Now() + kBetweenProbes;
     coordinator::Reply(zk_, paths_, address_, {*question_, *unfit});

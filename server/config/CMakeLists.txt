@@ -1,1 +1,1 @@
-millrace_library(config millrace_coordinator millrace_net millrace_filter)
+millrace_library(config millrace_coordinator millrace_net millrace_filter millrace_rows)

@@ -108,7 +108,7 @@ void ParseAddress(std::string_view address, MysqlSettings& source) {
   const size_t colon = address.ends_with(']') ? kNone : address.rfind(':');
   const std::string_view host = net::WithoutBrackets(Trim(address.substr(0, colon)));
   const std::optional<uint16_t> port =
-      colon == kNone ? source.port : ParseInteger<uint16_t>(Trim(address.substr(colon + 1)));
+      colon == kNone ? source.port : ParseNumber<uint16_t>(Trim(address.substr(colon + 1)));
   if (host.empty() || host.ends_with(':') || host.find_first_of("/@,;#\"'[] \t") != kNone ||
       port.value_or(0) == 0) {
     Fail(ErrorKind::kInvalid,

@@ -1,7 +1,5 @@
 #include "server/config/properties.h"
 
-#include <openssl/asn1.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -10,24 +8,13 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "server/rows/charset_decoder.h"
 
 namespace millrace::config {
 namespace {
 
 constexpr size_t kMaxFileMib = 4;
 constexpr std::string_view kBlanks = " \t\f";
-
-// Zero bytes are UTF-8 too, but here they mean UTF-16 or a binary file.
-bool IsUtf8Text(std::string_view text) {
-  while (!text.empty()) {
-    unsigned long code = 0;
-    const int length = UTF8_getc(reinterpret_cast<const unsigned char*>(text.data()),
-                                 static_cast<int>(std::min<size_t>(text.size(), 4)), &code);
-    if (length <= 0 || code == 0) return false;
-    text.remove_prefix(length);
-  }
-  return true;
-}
 
 std::string_view SkipBlanks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(kBlanks), text.size()));
@@ -95,8 +82,8 @@ std::string TakeUnicodeEscape(std::string_view& text, const std::string& origin)
         R"({}: \u must be followed by the four hex digits of a character; write \\ for a backslash)",
         origin);
   }
-  std::array<unsigned char, 4> bytes{};
-  return {bytes.begin(), bytes.begin() + UTF8_putc(bytes.data(), bytes.size(), code)};
+  std::array<char, 4> bytes{};
+  return {bytes.data(), rows::WriteUtf8(bytes.data(), code)};
 }
 
 // Whether a backslash before it makes a difference to a regular expression.
@@ -166,7 +153,8 @@ Properties ParseProperties(std::string_view text, std::string_view file_name) {
       if (line.empty() || line.front() == '#' || line.front() == '!') continue;
       origin = fmt::format("{}:{}", file_name, number);
     }
-    if (!IsUtf8Text(line)) {
+    // Zero bytes are UTF-8 too, but here they mean UTF-16 or a binary file.
+    if (!rows::IsUtf8(line) || line.find('\0') != std::string_view::npos) {
       Fail(ErrorKind::kInvalid, "{}:{}: this line is not UTF-8 text; save the file as UTF-8",
            file_name, number);
     }

@@ -106,8 +106,8 @@ void ExpandRange(const Value& value, std::string_view item, std::vector<std::str
   const size_t close = item.find('}', open);
   const std::vector<std::string_view> bounds =
       SplitList(item.substr(open + 1, close - open - 1), '-');
-  const auto first = ParseInteger<uint32_t>(bounds.size() == 2 ? bounds[0] : "");
-  const auto last = ParseInteger<uint32_t>(bounds.size() == 2 ? bounds[1] : "");
+  const auto first = ParseNumber<uint32_t>(bounds.size() == 2 ? bounds[0] : "");
+  const auto last = ParseNumber<uint32_t>(bounds.size() == 2 ? bounds[1] : "");
   if (close == std::string_view::npos || !first || !last || *first > *last) {
     value.Refuse("a range must look like name{1-3}");
   }

@@ -249,7 +249,7 @@ bool ToFlag(const Value& value, bool otherwise) {
 }
 
 int64_t ToNumber(const Value& value, int64_t least, int64_t most) {
-  const std::optional<int64_t> number = ParseInteger<int64_t>(value.text);
+  const std::optional<int64_t> number = ParseNumber<int64_t>(value.text);
   if (!number || *number < least || *number > most) {
     value.Refuse(fmt::format("it must be a whole number from {} to {}", least, most));
   }

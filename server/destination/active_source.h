@@ -23,7 +23,9 @@ class ActiveSource : public failover::SourceWatch::Host {
 
   const config::MysqlSettings& get() const { return *current_; }
   // Goes on with the server that the last run has left in the record.
-  void Resume(const CursorLedger::Record& record) { current_ = &settings_.SourceAt(record.standby); }
+  void Resume(const CursorLedger::Record& record) {
+    current_ = &settings_.SourceAt(record.standby);
+  }
 
   const config::MysqlSettings& CurrentSource() override { return get(); }
   GtidSet WaivedGtids() override { return ledger_.stored()->accepted; }

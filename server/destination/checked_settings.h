@@ -6,8 +6,8 @@
 namespace millrace::destination {
 
 // These functions turn a destination's settings into what runs it, and so find the mistakes that
-// reading the files cannot: a bad filter, mask, time zone, route or broker key. They throw kInvalid,
-// and connect to nothing.
+// reading the files cannot: a bad filter, mask, time zone, route or broker key. They throw
+// kInvalid, and connect to nothing.
 
 binlog::DecodeOptions OptionsOf(const config::DestinationSettings& settings);
 

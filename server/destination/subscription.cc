@@ -22,7 +22,9 @@ void RefuseUselessFilter(const std::string& destination, const filter::TablePatt
                          const filter::TableFilter& server, std::vector<tsdb::TableName> tables) {
   const size_t unmatched = std::erase_if(
       tables, [&](const auto& name) { return !subscription.Matches(name.database, name.table); });
-  const auto is_allowed = [&](const auto& name) { return server.Allows(name.database, name.table); };
+  const auto is_allowed = [&](const auto& name) {
+    return server.Allows(name.database, name.table);
+  };
   // A filter that matches every table asks for whatever the server has, now or later.
   if (tables.empty() || unmatched == 0 || std::ranges::any_of(tables, is_allowed)) return;
   Fail(ErrorKind::kRefused,

@@ -4,8 +4,8 @@
 #include "base/crypto.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "server/destination/definition.h"
 #include "server/destination/checked_settings.h"
+#include "server/destination/definition.h"
 #include "server/history/rewind.h"
 #include "server/source/source.h"
 
@@ -41,7 +41,7 @@ std::map<std::string, std::string> AddressesOf(const config::DestinationSettings
 }  // namespace
 
 std::vector<std::string> BeginRun(const config::DestinationSettings& settings,
-                                       coordinator::DestinationRecord& record) {
+                                  coordinator::DestinationRecord& record) {
   record.RequireIntact();
   for (const auto& [id, consumer] : record.consumers) (void)filter::TablePatterns(consumer.filter);
   if (record.installation.empty()) record.installation = NewInstallationId();

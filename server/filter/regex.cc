@@ -4,9 +4,9 @@
 #include <pcre2.h>
 
 #include <array>
-#include <new>
 
 #include "base/error.h"
+#include "base/owned.h"
 
 namespace millrace::filter {
 namespace {
@@ -14,13 +14,7 @@ namespace {
 constexpr size_t kExcerptBytes = 200;
 constexpr uint32_t kMaxHeapKib = 8192;
 
-template <typename T>
-std::unique_ptr<T, void (*)(T*)> Own(T* object, void (*release)(T*)) {
-  if (object == nullptr) throw std::bad_alloc();
-  return {object, release};
-}
-
-auto NewMatchData() { return Own(pcre2_match_data_create(1, nullptr), pcre2_match_data_free); }
+auto NewMatchData() { return Own<pcre2_match_data_free>(pcre2_match_data_create(1, nullptr)); }
 
 PCRE2_SPTR Bytes(std::string_view text) {
   return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
@@ -58,7 +52,7 @@ Regex::Regex(std::string_view pattern)
     : excerpt_(RepairUtf8(pattern.substr(0, kExcerptBytes))), code_(Compile(pattern, excerpt_)) {}
 
 bool Regex::Matches(std::string_view text, uint32_t max_steps) const {
-  const auto limits = Own(pcre2_match_context_create(nullptr), pcre2_match_context_free);
+  const auto limits = Own<pcre2_match_context_free>(pcre2_match_context_create(nullptr));
   pcre2_set_match_limit(limits.get(), max_steps);
   pcre2_set_heap_limit(limits.get(), kMaxHeapKib);
   const int result =

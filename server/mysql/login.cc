@@ -9,6 +9,7 @@
 #include "base/byte_reader.h"
 #include "base/crypto.h"
 #include "base/mutex.h"
+#include "base/owned.h"
 
 namespace millrace::mysql {
 namespace {
@@ -69,13 +70,12 @@ std::string Proof(const Challenge& challenge, const std::string& password) {
 }
 
 std::string Encrypt(std::string_view public_key_pem, std::string_view text) {
-  const std::unique_ptr<BIO, decltype(&BIO_free)> pem(
-      BIO_new_mem_buf(public_key_pem.data(), static_cast<int>(public_key_pem.size())), BIO_free);
-  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
-      PEM_read_bio_PUBKEY(pem.get(), nullptr, nullptr, nullptr), EVP_PKEY_free);
+  const Owned<BIO, BIO_free> pem(
+      BIO_new_mem_buf(public_key_pem.data(), static_cast<int>(public_key_pem.size())));
+  const Owned<EVP_PKEY, EVP_PKEY_free> key(
+      PEM_read_bio_PUBKEY(pem.get(), nullptr, nullptr, nullptr));
   if (!key) Fail(ErrorKind::kRefused, "the source has no RSA key for logins; connect with TLS");
-  const std::unique_ptr<EVP_PKEY_CTX, decltype(&EVP_PKEY_CTX_free)> context(
-      EVP_PKEY_CTX_new(key.get(), nullptr), EVP_PKEY_CTX_free);
+  const Owned<EVP_PKEY_CTX, EVP_PKEY_CTX_free> context(EVP_PKEY_CTX_new(key.get(), nullptr));
   size_t size = EVP_PKEY_get_size(key.get());
   std::string encrypted(size, '\0');
   if (EVP_PKEY_encrypt_init(context.get()) != 1 ||

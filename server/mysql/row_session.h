@@ -33,9 +33,6 @@ class RowSession final : public tsdb::SqlSession {
   std::vector<Row> Query(const std::string& sql) override;
   // `visit` gets each row in the text protocol's encoding, and returns false to drop the rest.
   void Scan(const std::string& sql, const std::function<bool(std::string_view row)>& visit);
-  std::string Value(const std::string& expression) {
-    return Query("SELECT " + expression).at(0).at(0);
-  }
   // For commands other than queries. Do not call it after a query has closed the connection.
   PacketChannel& channel() const { return *channel_; }
 

@@ -57,7 +57,7 @@ Router::Rule Router::ParseTopic(std::string_view rule) {
 
 Router::Rule Router::ParseCount(std::string_view rule) {
   const size_t colon = rule.rfind(':');
-  if (colon == kNone || ParseInteger<int32_t>(rule.substr(colon + 1)).value_or(0) < 1)
+  if (colon == kNone || NumberOrZero<int32_t>(rule.substr(colon + 1)) < 1)
     Fail(ErrorKind::kInvalid, "'{}' is not a pattern, a colon and a count", rule);
   return Rule(RequireTrimmed(rule.substr(0, colon)), rule.substr(colon + 1));
 }
@@ -127,7 +127,7 @@ format::Route Router::RouteBy(const Rules& rules, const std::string& database,
     return std::ranges::find_if(list, [&name](const Rule& rule) { return rule.Matches(name); });
   };
   if (const auto count = first_for(rules.counts, route.topic); count != rules.counts.end()) {
-    route.partitions = *ParseInteger<uint32_t>(count->outcome);
+    route.partitions = *ParseNumber<uint32_t>(count->outcome);
   }
   const auto hash = first_for(rules.hashes, database + "." + table);
   if (hash == rules.hashes.end()) return route;

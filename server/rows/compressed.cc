@@ -2,9 +2,8 @@
 
 #include <libdeflate.h>
 
-#include <memory>
-
 #include "base/byte_reader.h"
+#include "base/owned.h"
 
 namespace millrace::rows {
 namespace {
@@ -15,10 +14,8 @@ constexpr uint64_t kMaxSize = uint64_t{1} << 30;  // MariaDB's largest packet.
 constexpr uint64_t kBestRatio = 1032;             // The most that deflate can compress by.
 
 libdeflate_decompressor* Decompressor() {
-  thread_local const std::unique_ptr<libdeflate_decompressor,
-                                     decltype(&libdeflate_free_decompressor)>
-      decompressor(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!decompressor) throw std::bad_alloc();
+  thread_local const auto decompressor =
+      Own<libdeflate_free_decompressor>(libdeflate_alloc_decompressor());
   return decompressor.get();
 }
 

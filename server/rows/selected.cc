@@ -1,6 +1,5 @@
 #include "server/rows/selected.h"
 
-#include <charconv>
 #include <chrono>
 
 #include "base/error.h"
@@ -15,11 +14,9 @@ namespace {
 
 template <typename Number>
 Number ParseSelected(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size())
-    Fail(ErrorKind::kCorrupt, "the source gave something else where a number is due");
-  return number;
+  const std::optional<Number> number = ParseNumber<Number>(text);
+  if (!number) Fail(ErrorKind::kCorrupt, "the source gave something else where a number is due");
+  return *number;
 }
 
 std::string_view WithoutZerofill(std::string_view number) {

@@ -26,8 +26,8 @@ std::optional<int32_t> ParseOffset(std::string_view text) {
     minutes_text = text.substr(text.size() - 2);
     text.remove_suffix(text[text.size() - 3] == ':' ? 3 : 2);
   }
-  const auto hours = ParseInteger<uint8_t>(text);
-  const auto minutes = ParseInteger<uint8_t>(minutes_text);
+  const auto hours = ParseNumber<uint8_t>(text);
+  const auto minutes = ParseNumber<uint8_t>(minutes_text);
   if (!hours || !minutes || *hours > 18 || *minutes > 59) return std::nullopt;
   return sign * (*hours * 3600 + *minutes * 60);
 }

@@ -89,7 +89,7 @@ class TypeQuery {
   void Send() {
     if (query_.empty()) return;
     for (const mysql::RowSession::Row& answer : session_.Query(std::exchange(query_, {}))) {
-      size_t next = ParseInteger<size_t>(answer.at(0)).value();
+      size_t next = ParseNumber<size_t>(answer.at(0)).value();
       for (const std::string_view type : SplitList(answer.at(1), ','))
         types_.at(next++) = TypeIn(type);
     }

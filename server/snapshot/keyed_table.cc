@@ -93,7 +93,7 @@ Survey Survey::Of(mysql::RowSession& session,
     const tsdb::TableName name{row.at(0), row.at(1)};
     if (!wanted(name)) continue;
     (row.at(3) == "SEQUENCE" ? survey.sequences : survey.tables).push_back(name);
-    survey.rows += ParseInteger<uint64_t>(row.at(2)).value_or(0);
+    survey.rows += NumberOrZero(row.at(2));
   }
   std::ranges::sort(survey.tables);
   return survey;
@@ -217,7 +217,7 @@ std::string KeyedTable::Compare(size_t part, char relation, const std::string& l
     if (relation == '=') return fmt::format("{0} IN ({1},{1})", name, literal);
     // An ENUM or SET index serves only equality, so with < or > each chunk would scan all of it.
     const uint64_t values = is_set ? uint64_t{1} << labels_[part] : labels_[part] + 1;
-    const uint64_t own = ParseInteger<uint64_t>(literal).value_or(0);
+    const uint64_t own = NumberOrZero(literal);
     const uint64_t end = relation == '<' ? own : values;
     if (values <= kMostListed) {
       std::vector<std::string> listed;

@@ -25,7 +25,7 @@ uint64_t MostRowsSince(mysql::RowSession& session, const Position& position) {
 }
 
 uint64_t CountRows(mysql::RowSession& session, const tsdb::TableName& name, uint64_t most) try {
-  return ParseInteger<uint64_t>(
+  return ParseNumber<uint64_t>(
              session.Value(fmt::format("COUNT(*) FROM (SELECT 1 FROM {} LIMIT {}) counted",
                                        mysql::QuoteTable(name), most)))
       .value_or(0);

@@ -13,8 +13,6 @@
 namespace millrace::snapshot {
 namespace {
 
-uint64_t NumberIn(const std::string& text) { return ParseInteger<uint64_t>(text).value_or(0); }
-
 mysql::RowSession::Row BinlogEnd(mysql::RowSession& session) {
   const bool has_new_words = !session.mariadb() && session.version() >= 80200;
   return session.Query(has_new_words ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS").at(0);
@@ -29,7 +27,7 @@ bool MariaDbShows(mysql::RowSession& session, const Position& position) {
   const std::string& file = status["binlog_snapshot_file"];
   // A file of another base name is from before the server's restart.
   return BinlogBaseName(file) != BinlogBaseName(position.file) ||
-         !IsBefore(file, NumberIn(status["binlog_snapshot_position"]), position.file,
+         !IsBefore(file, NumberOrZero(status["binlog_snapshot_position"]), position.file,
                    position.offset);
 }
 
@@ -47,15 +45,15 @@ class LaterTransactions {
         session_.Query("SELECT @@GLOBAL.gtid_owned, @@GLOBAL.binlog_order_commits").at(0);
     const uint64_t under_way =
         std::ranges::count(state.at(0), '#') +
-        NumberIn(session_.Query("SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'")
-                     .at(0)
-                     .at(1));
+        NumberOrZero(session_.Query("SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'")
+                         .at(0)
+                         .at(1));
     // A rotation waits for the commits in the old file.
     if (under_way <= (state.at(1) == "1" ? later : 0) || BinlogEnd(session_).at(0) != file_)
       return true;
     for (const mysql::RowSession::Row& event : NextEvents()) {
       // Use the event's start offset, since its end offset wraps at 4 GiB.
-      const uint64_t offset = NumberIn(event.at(1));
+      const uint64_t offset = NumberOrZero(event.at(1));
       if (offset > counted_ && event.at(2).find("Gtid") != std::string::npos) ++count_;
       counted_ = offset_ = offset;
     }
@@ -103,7 +101,7 @@ HighMark HighMark::Take(mysql::RowSession& session) {
   const std::string gtids =
       session.Value(session.mariadb() ? "@@gtid_binlog_state" : "@@GLOBAL.gtid_owned");
   const mysql::RowSession::Row status = BinlogEnd(session);
-  HighMark mark{{.file = status.at(0), .offset = NumberIn(status.at(1))}};
+  HighMark mark{{.file = status.at(0), .offset = NumberOrZero(status.at(1))}};
   if (session.mariadb()) {
     mark.end.gtids = GtidSet::After(ParseMariaDbGtids(gtids));
   } else if (gtids.empty()) {

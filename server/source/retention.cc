@@ -8,8 +8,6 @@ namespace {
 
 constexpr uint64_t kRdsUnsetSeconds = 300;
 
-uint64_t NumberOrZero(std::string_view text) { return ParseInteger<uint64_t>(text).value_or(0); }
-
 }  // namespace
 
 Retention Retention::OfVariables(std::string_view auto_purge, std::string_view seconds,

@@ -65,7 +65,7 @@ std::optional<SessionZones::Offset> SessionZones::OffsetFor(const std::string& z
           .Query(fmt::format("SELECT {}, ({})", OffsetSql(zone, std::to_string(time)),
                              CountOffsetsSql(zone)))
           .at(0);
-  const std::optional<int> minutes = ParseInteger<int>(row.at(0));
+  const std::optional<int> minutes = ParseNumber<int>(row.at(0));
   if (!minutes) return std::nullopt;
   Offset offset{.text = fmt::format("{}{:02}:{:02}", *minutes < 0 ? '-' : '+',
                                     std::abs(*minutes) / 60, std::abs(*minutes) % 60),

@@ -16,7 +16,7 @@ constexpr const char* kVariablesQuery =
     "'binlog_expire_logs_auto_purge', 'expire_logs_days', 'gtid_strict_mode', 'basedir')";
 
 uint64_t Number(const std::string& text) {
-  const std::optional<uint64_t> number = ParseInteger<uint64_t>(text);
+  const std::optional<uint64_t> number = ParseNumber<uint64_t>(text);
   if (!number) Fail(ErrorKind::kCorrupt, "the source gave '{}' where a number is due", text);
   return *number;
 }
@@ -48,10 +48,6 @@ Source::Source(const config::MysqlSettings& settings, std::stop_token stop)
 std::string Source::Variable(const std::string& name) const {
   const auto found = variables_.find(name);
   return found == variables_.end() ? "" : found->second;
-}
-
-std::string Source::Value(const std::string& expression) {
-  return sql_.Query("SELECT " + expression).at(0).at(0);
 }
 
 void Source::ReadFacts() {

@@ -1,7 +1,5 @@
 #include "server/tcp/frames.h"
 
-#include <openssl/asn1.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <utility>
@@ -10,6 +8,7 @@
 #include "base/error.h"
 #include "proto/fields.h"
 #include "proto/packet.pb.h"
+#include "server/rows/charset_decoder.h"
 
 namespace millrace::tcp {
 namespace {
@@ -103,11 +102,9 @@ Reply BatchReply(Batch batch) {
 std::string Printable(std::string_view text) {
   std::string line;
   while (!text.empty() && line.size() < kMaxMessageBytes) {
-    unsigned long code = 0;
-    const int length = UTF8_getc(reinterpret_cast<const unsigned char*>(text.data()),
-                                 static_cast<int>(std::min<size_t>(text.size(), 4)), &code);
-    line += length > 0 && code >= ' ' && code <= 0x10ffff ? text.substr(0, length) : "?";
-    text.remove_prefix(std::max(length, 1));
+    const size_t length = rows::Utf8CharacterLength(text);
+    line += length > 0 && static_cast<uint8_t>(text[0]) >= ' ' ? text.substr(0, length) : "?";
+    text.remove_prefix(std::max<size_t>(length, 1));
   }
   return line;
 }

@@ -65,7 +65,7 @@ ConsumerId ConsumerOf(const Message& message) {
   if (message.destination().empty() || message.client_id().empty()) {
     throw Refusal(ErrorCode::kNoConsumer, "destination or clientId is null");
   }
-  const std::optional<int16_t> id = ParseInteger<int16_t>(message.client_id());
+  const std::optional<int16_t> id = ParseNumber<int16_t>(message.client_id());
   if (!id) throw Refusal(ErrorCode::kFailed, "clientId must be a number from -32768 to 32767");
   return {message.destination(), *id};
 }

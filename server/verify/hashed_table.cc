@@ -151,7 +151,7 @@ class SqlHashedTable final : public HashedTable {
                 "FROM (SELECT {} AS `millrace hash` {} LIMIT {}) hashes",
                 row_hash_, Within(range), most_rows))
             .at(0);
-    return {ParseInteger<uint64_t>(sums.at(0)).value(), sums.at(1) + " " + sums.at(2)};
+    return {ParseNumber<uint64_t>(sums.at(0)).value(), sums.at(1) + " " + sums.at(2)};
   }
 
   std::vector<Row> List(const KeyRange& range, size_t most_rows) const override {

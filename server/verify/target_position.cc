@@ -16,8 +16,6 @@ namespace {
 // A gap in apply's records is a transaction under way, unless a moved cursor has left it for good.
 constexpr std::chrono::seconds kGapPatience{2};
 
-uint64_t NumberOrZero(std::string_view text) { return ParseInteger<uint64_t>(text).value_or(0); }
-
 // Returns the last number of each "uuid" and "uuid:tag".
 std::map<std::string, uint64_t> EndsOf(const GtidSet& gtids) {
   std::map<std::string, uint64_t> ends;

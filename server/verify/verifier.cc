@@ -150,8 +150,7 @@ std::map<tsdb::TableName, uint64_t> TablesMatching(mysql::RowSession& session,
                      "WHERE table_type <> 'VIEW' AND table_schema NOT IN "
                      "('mysql', 'sys', 'information_schema', 'performance_schema', "
                      "'millrace_apply')")) {
-    if (patterns.Matches(row.at(0), row.at(1)))
-      tables[{row[0], row[1]}] = ParseInteger<uint64_t>(row.at(2)).value_or(0);
+    if (patterns.Matches(row.at(0), row.at(1))) tables[{row[0], row[1]}] = NumberOrZero(row.at(2));
   }
   if (tables.empty())
     Fail(ErrorKind::kInvalid, "--tables matches no table that the source's account can see");

@@ -34,8 +34,6 @@ std::vector<std::string> Arguments(const Column& column) {
   return arguments;
 }
 
-uint32_t NumberIn(const std::string& text) { return ParseInteger<uint32_t>(text).value_or(0); }
-
 struct Digits {
   uint32_t whole = 0;
   uint32_t fraction = 0;
@@ -64,7 +62,8 @@ std::optional<Digits> DigitsOf(const Column& column) {
   if (column.type != kFloat && column.type != kDouble) return std::nullopt;
   const std::vector<std::string> sizes = Arguments(column);
   if (sizes.size() != 2) return std::nullopt;
-  return Digits{NumberIn(sizes[0]) - NumberIn(sizes[1]), NumberIn(sizes[1])};
+  return Digits{NumberOrZero<uint32_t>(sizes[0]) - NumberOrZero<uint32_t>(sizes[1]),
+                NumberOrZero<uint32_t>(sizes[1])};
 }
 
 bool IsSigned(const Column& column) { return column.type <= kDouble && !column.is_unsigned; }
@@ -96,7 +95,8 @@ std::optional<uint64_t> LongestText(const Column& column) {
     const std::vector<std::string> width = Arguments(column);
     const bool pads =
         column.type <= kBigInt && column.type_text.ends_with("zerofill") && !width.empty();
-    const uint32_t whole = std::max(DigitsOf(column)->whole, pads ? NumberIn(width[0]) : 1);
+    const uint32_t whole =
+        std::max(DigitsOf(column)->whole, pads ? NumberOrZero<uint32_t>(width[0]) : 1);
     return with_fraction(whole + (IsSigned(column) ? 1 : 0));
   }
   switch (column.type) {
@@ -193,7 +193,7 @@ std::optional<uint32_t> Dimensions(const Column& column) {
   constexpr uint32_t kByDefault = 2048;
   if (!ToLower(column.type_text).starts_with("vector")) return std::nullopt;
   const std::vector<std::string> size = Arguments(column);
-  return size.empty() ? kByDefault : NumberIn(size[0]);
+  return size.empty() ? kByDefault : NumberOrZero<uint32_t>(size[0]);
 }
 
 std::string Shape(const Column& column) {

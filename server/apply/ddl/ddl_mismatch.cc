@@ -138,7 +138,7 @@ class PrintedKeys {
       if (pieces[i].depth > 1 && pieces[i].token.kind == tsdb::TokenKind::kName) {
         parts.push_back({tsdb::FoldCase(pieces[i].token.text)});
       } else if (pieces[i].depth > 2 && !parts.empty() && pieces[i - 1].Is("(")) {
-        parts.back().prefix = ParseInteger<size_t>(pieces[i].token.text).value_or(0);
+        parts.back().prefix = NumberOrZero(pieces[i].token.text);
       }
     }
   }

@@ -179,7 +179,7 @@ std::map<std::string, std::string> SessionOf(const client::Entry& entry) {
 
 std::string TextOf(const client::Entry& entry, const DdlPlan& plan, const tsdb::Statement& source) {
   const auto charset = [&plan](const std::string& variable) {
-    return tsdb::CharsetOfCollation(ParseInteger<uint32_t>(plan.Variable(variable)).value_or(0));
+    return tsdb::CharsetOfCollation(NumberOrZero<uint32_t>(plan.Variable(variable)));
   };
   const tsdb::Charset* client = charset("character_set_client");
   const tsdb::Charset* connection = charset("collation_connection");
@@ -218,11 +218,10 @@ DdlPlan PlanDdl(const client::Entry& entry, const Mapping& mapping) {
                .self_updating = std::string(entry.Prop(exact::kSelfUpdating).value_or("")),
                .namesake = NamesakeOf(entry, mapping)};
   const Renamer renamer(mapping, plan.Variable("lower_case_table_names") == "1");
-  tsdb::Statement source{
-      .sql = std::string(entry.sql),
-      .database = std::string(entry.default_database),
-      .sql_mode = ParseInteger<uint64_t>(plan.Variable("sql_mode")).value_or(0),
-      .server_version = ParseInteger<uint32_t>(plan.Variable("version")).value_or(0)};
+  tsdb::Statement source{.sql = std::string(entry.sql),
+                         .database = std::string(entry.default_database),
+                         .sql_mode = NumberOrZero(plan.Variable("sql_mode")),
+                         .server_version = NumberOrZero<uint32_t>(plan.Variable("version"))};
   plan.statement = source;
   plan.statement.database = renamer.Database(source.database);
   tsdb::StatementSummary summary;

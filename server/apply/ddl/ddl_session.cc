@@ -74,7 +74,7 @@ void SetVariables(mysql::SqlConnection& sql, const DdlPlan& plan) {
 
 // Call it last, since these settings change how all later SQL is parsed.
 void SetSyntax(mysql::SqlConnection& sql, const DdlPlan& plan, const TargetDefaults& target) {
-  const uint32_t id = ParseInteger<uint32_t>(plan.Variable("collation_connection")).value_or(0);
+  const uint32_t id = NumberOrZero<uint32_t>(plan.Variable("collation_connection"));
   if (const tsdb::Charset* charset = tsdb::CharsetOfCollation(id);
       charset != nullptr && !TrySet(sql, "collation_connection", std::to_string(id)))
     sql.Query(fmt::format("SET SESSION character_set_connection = {}", charset->name));

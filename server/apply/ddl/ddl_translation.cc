@@ -230,11 +230,11 @@ Translation Translate(const DdlPlan& plan, const TargetDefaults& target,
 }
 
 std::optional<Collation> FindCollation(mysql::SqlConnection& sql, const std::string& name_or_id) {
-  const std::optional<uint32_t> id = ParseInteger<uint32_t>(name_or_id);
+  const std::optional<uint32_t> id = ParseNumber<uint32_t>(name_or_id);
   Collation collation{id ? tsdb::CharsetOfCollation(*id) : tsdb::CharsetOfCollation(name_or_id)};
   if (collation.charset == nullptr) return std::nullopt;
   if (TrySet(sql, "collation_server", id ? name_or_id : QuoteText(name_or_id)))
-    collation.name = QueryValue(sql, "SELECT @@collation_server");
+    collation.name = sql.Value("@@collation_server");
   return collation;
 }
 

@@ -46,8 +46,7 @@ std::vector<tsdb::TableName> WorkingTables::ShadowsOf(const tsdb::TableName& ori
 bool WorkingTables::HasAsManyRows(const tsdb::TableName& shadow,
                                   const tsdb::TableName& original) const {
   return HasTable(sql_, shadow) && HasTable(sql_, original) &&
-         QueryValue(sql_,
-                    fmt::format("SELECT (SELECT COUNT(*) FROM {}) >= (SELECT COUNT(*) FROM {})",
+         sql_.Value(fmt::format("(SELECT COUNT(*) FROM {}) >= (SELECT COUNT(*) FROM {})",
                                 QuoteTable(shadow), QuoteTable(original))) == "1";
 }
 

@@ -39,7 +39,7 @@ int16_t AppliedLog::Open() {
   session_.Use([&](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
     id = OpenRecord(sql, destination_, client_id_);
     receipts_.Open(sql, destination_, id);
-    const std::string flush = QueryValue(sql, "SELECT @@innodb_flush_log_at_trx_commit");
+    const std::string flush = sql.Value("@@innodb_flush_log_at_trx_commit");
     if (flush != "1") {
       spdlog::warn(
           "the target's innodb_flush_log_at_trx_commit is {}, so its crash can lose what was "

@@ -68,8 +68,7 @@ void Receipts::Adopt(mysql::SqlConnection& sql, const Subscribed& subscribed) {
   std::deque<Transaction> acknowledged;
   for (const std::string_view line : SplitList(subscribed.receipt, '\n')) {
     const size_t blank = line.find(' ');
-    acknowledged.emplace_back(line.substr(blank + 1),
-                              ParseInteger<uint64_t>(line.substr(0, blank)).value_or(0));
+    acknowledged.emplace_back(line.substr(blank + 1), NumberOrZero(line.substr(0, blank)));
   }
   if (!HasAll(sql, acknowledged)) {
     Fail(ErrorKind::kRefused,

@@ -18,8 +18,7 @@ std::string RunningLockName(const std::string& record) {
 
 // The id of the connection that holds the lock, or "0".
 std::string RunningConnection(mysql::SqlConnection& sql, const std::string& record) {
-  return QueryValue(sql,
-                    fmt::format("SELECT IFNULL(IS_USED_LOCK({}), 0)", RunningLockName(record)));
+  return sql.Value(fmt::format("IFNULL(IS_USED_LOCK({}), 0)", RunningLockName(record)));
 }
 
 // All names of one record, as a list of SQL literals.
@@ -89,7 +88,7 @@ ApplierName ForgetApplier(const config::MysqlSettings& target, const std::string
     const std::string record = forgotten.record();
     const std::string names = NamesOfRecord(appliers, record);
     // The target may take a moment to notice that an applier has ended.
-    if (QueryValue(sql, fmt::format("SELECT GET_LOCK({}, 1)", RunningLockName(record))) != "1") {
+    if (sql.Value(fmt::format("GET_LOCK({}, 1)", RunningLockName(record))) != "1") {
       Fail(ErrorKind::kRefused,
            "the applier {} is running; stop it and any that stand by, or if its machine is gone, "
            "run KILL {} on the target",

@@ -32,7 +32,7 @@ constexpr const char* kCreateEpochs =
 
 template <typename Integer>
 Integer StoredNumber(const std::string& text) {
-  const std::optional<Integer> number = ParseInteger<Integer>(text);
+  const std::optional<Integer> number = ParseNumber<Integer>(text);
   if (!number) Fail(ErrorKind::kCorrupt, "a row in {} is damaged", kRecordsDatabase);
   return *number;
 }

@@ -54,8 +54,7 @@ JournaledWriter::JournaledWriter(TargetSession& session, const std::string& appl
   session_.Use([&](mysql::SqlConnection& sql) {
     WaitForLock(sql, lock_, stop);
     for (const SqlRow& row : ReadJournal(sql, key_)) {
-      interrupted_ = {ParseInteger<uint64_t>(row.at(0)).value_or(0),
-                      ParseInteger<uint64_t>(row.at(1))};
+      interrupted_ = {NumberOrZero(row.at(0)), ParseNumber<uint64_t>(row.at(1))};
     }
     writer_.emplace(sql, session_.packet_bytes(), zones, RowWriter::Mode::kRowByRow);
   });
@@ -76,7 +75,7 @@ uint64_t JournaledWriter::Count(mysql::SqlConnection& sql, const BoundRow& row) 
   const Kind kind = KindOf(row);
   if (kind == Kind::kRepeatable) return 0;
   if (kind == Kind::kSingle) return writer_->CountBefore(row);
-  return std::stoull(QueryValue(sql, "SELECT COUNT(*) FROM " + row.table->quoted));
+  return std::stoull(sql.Value("COUNT(*) FROM " + row.table->quoted));
 }
 
 uint64_t JournaledWriter::RowsDone(mysql::SqlConnection& sql, const BoundRow& row,

@@ -56,7 +56,7 @@ std::string TimeForJson(std::string_view text, const Quoter& quote) {
   constexpr unsigned kLastDayFull = 631;  // 831 hours become 631; the formula would give 839.
   const size_t start = text.starts_with('-') ? 1 : 0;
   const size_t end = std::min(text.find(':'), text.size());
-  const unsigned hours = ParseInteger<unsigned>(text.substr(start, end - start)).value_or(0);
+  const unsigned hours = NumberOrZero<unsigned>(text.substr(start, end - start));
   if (hours < 32) return quote(text);
   const unsigned days = hours / 24 - (hours == kLastDayFull ? 1 : 0);
   return fmt::format(

@@ -26,9 +26,6 @@ size_t FractionDigits(std::string_view text) {
   return point == kNone ? 0 : text.find_last_not_of('0') - point;
 }
 
-// ParseInteger takes any type that std::from_chars reads.
-std::optional<double> ParseDouble(std::string_view text) { return ParseInteger<double>(text); }
-
 // Whether a number column would print the same text, apart from trailing zeros in the fraction.
 bool IsPlainNumber(std::string_view text) {
   if (text.starts_with('-')) text.remove_prefix(1);
@@ -69,12 +66,13 @@ Fit FitToNumber(const client::Column& value, const TargetColumn& column) {
   if (!IsNumber(value) && !IsFloating(value) && !IsPlainNumber(value.text) &&
       value.text != "0000") {
     // Strict mode refuses what is no number at all.
-    return ParseDouble(Trim(value.text)) ? Fit::kAltered : Fit::kDoubtful;
+    return ParseNumber<double>(Trim(value.text)) ? Fit::kAltered : Fit::kDoubtful;
   }
   if (column.family == TypeFamily::kFloat || column.family == TypeFamily::kDouble) {
-    const std::optional<double> stored = Stored(
-        IsFloating(value) ? NumberToStore(value, column) : ParseDouble(value.text).value_or(0),
-        column);
+    const std::optional<double> stored =
+        Stored(IsFloating(value) ? NumberToStore(value, column)
+                                 : ParseNumber<double>(value.text).value_or(0),
+               column);
     return ExactIf(stored && IsSameNumber(*stored, value));
   }
   // Two digits would become a year of four.
@@ -82,7 +80,7 @@ Fit FitToNumber(const client::Column& value, const TargetColumn& column) {
     return Fit::kAltered;
   if (!IsFloating(value)) return ExactIf(FractionDigits(value.text) <= column.scale);
   const std::string rounded = fmt::format("{:.{}f}", value.AsDouble(), column.scale);
-  return ExactIf(IsSameNumber(ParseDouble(rounded).value_or(0), value));
+  return ExactIf(IsSameNumber(ParseNumber<double>(rounded).value_or(0), value));
 }
 
 Fit FitToTime(std::string_view text, const TargetColumn& column) {
@@ -125,7 +123,7 @@ bool IsEmptyGeometry(const client::Column& value, const TargetColumn& column) {
 }
 
 bool IsUnknownNumericLabel(std::string_view label, const TargetColumn& column) {
-  return !column.labels.empty() && ParseDouble(Trim(label)) &&
+  return !column.labels.empty() && ParseNumber<double>(Trim(label)) &&
          std::ranges::find(column.labels, label) == column.labels.end();
 }
 

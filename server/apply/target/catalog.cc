@@ -52,7 +52,7 @@ void Catalog::ReadForeignKeys(mysql::SqlConnection& sql) {
     foreign_keys_.emplace();
     return;
   }
-  folds_names_ = QueryValue(sql, "SELECT @@lower_case_table_names") != "0";
+  folds_names_ = sql.Value("@@lower_case_table_names") != "0";
   for (const SqlRow& row :
        sql.Query("SELECT constraint_schema, table_name, constraint_name, column_name, "
                  "referenced_column_name "

@@ -65,7 +65,7 @@ void RequireFilledTarget(const config::MysqlSettings& target, const Mapping& map
   bool has_table = false;
   bool lacks_rows = false;
   TargetSession(target).Use([&](mysql::SqlConnection& sql) {
-    const bool folds = QueryValue(sql, "SELECT @@lower_case_table_names") != "0";
+    const bool folds = sql.Value("@@lower_case_table_names") != "0";
     const auto key = [folds](const tsdb::TableName& name) {
       return folds ? tsdb::FoldCase(QuoteTable(name)) : QuoteTable(name);
     };

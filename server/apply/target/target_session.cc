@@ -75,7 +75,7 @@ std::optional<std::vector<SqlRow>> TryQuery(mysql::SqlConnection& sql,
 }
 
 void WaitForLock(mysql::SqlConnection& sql, const std::string& name, const std::stop_token& stop) {
-  while (QueryValue(sql, fmt::format("SELECT GET_LOCK({}, 1)", name)) != "1") {
+  while (sql.Value(fmt::format("GET_LOCK({}, 1)", name)) != "1") {
     if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
   }
 }

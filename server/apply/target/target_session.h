@@ -50,11 +50,6 @@ inline bool FindsRow(tsdb::SqlSession& sql, const std::string& query) {
   return !sql.Query(query).empty();
 }
 
-// The first column of the first row, which must exist.
-inline std::string QueryValue(mysql::SqlConnection& sql, const std::string& query) {
-  return sql.Query(query).at(0).at(0);
-}
-
 // Returns nothing if the target refuses the query. A transient error is still thrown.
 std::optional<std::vector<SqlRow>> TryQuery(mysql::SqlConnection& sql, const std::string& query);
 

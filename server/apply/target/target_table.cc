@@ -51,8 +51,8 @@ void ReadColumns(mysql::SqlConnection& sql, const std::string& where, TargetTabl
                         .updates_itself = boost::contains(extra, "on update"),
                         .is_virtual = is_virtual,
                         .family = FamilyOf(ToLower(row.at(1))),
-                        .size = ParseInteger<size_t>(row.at(8)).value_or(0),
-                        .scale = ParseInteger<size_t>(row.at(9)).value_or(0)};
+                        .size = NumberOrZero(row.at(8)),
+                        .scale = NumberOrZero(row.at(9))};
     if (column.type.ends_with("text")) column.size /= kMostBytesOfCharacter;
     if (column.generated) column.expression = row.at(7);
     table.columns.push_back(std::move(column));
@@ -129,7 +129,7 @@ void ReadUniqueKeys(mysql::SqlConnection& sql, const std::string& where, TargetT
       if (is_functional) break;
       // Statements see only the current rows, among which the rest of the key is unique.
       if (table.period && *column == table.period->end) continue;
-      key.parts.push_back({*column, ParseInteger<size_t>(row.at(2)).value_or(0)});
+      key.parts.push_back({*column, NumberOrZero(row.at(2))});
       names.push_back(row.at(1) + row.at(2));
       locates &= !table.columns[*column].nullable;
     }

@@ -8,12 +8,6 @@
 namespace millrace::output::pulsar {
 namespace {
 
-template <auto kFree, typename T>
-auto Own(T* pointer) {
-  if (pointer == nullptr) throw std::bad_alloc();
-  return Owned<T, kFree>(pointer);
-}
-
 size_t DropBody(char* /*bytes*/, size_t size, size_t count, void* /*unused*/) {
   return size * count;
 }

@@ -22,9 +22,12 @@ TEST(Text, HexAndNumbersAreTakenWholeOrNotAtAll) {
   EXPECT_EQ(ToHex("\0\x7f\xab"s), "007fab");
   EXPECT_EQ(FromHex("007fAB"), "\0\x7f\xab"s);
   for (const char* bad : {"0", "0g", "g0", "-1", "+1", " 1", "0x"}) EXPECT_FALSE(FromHex(bad));
-  EXPECT_EQ(ParseInteger<int16_t>("-32768"), -32768);
+  EXPECT_EQ(ParseNumber<int16_t>("-32768"), -32768);
+  EXPECT_EQ(ParseNumber<double>("1.5e3"), 1500);
+  EXPECT_EQ(NumberOrZero("18446744073709551615"), UINT64_MAX);
+  EXPECT_EQ(NumberOrZero(""), 0U);
   for (const char* bad : {"", "65536", "-1", "1 ", " 1", "1.0", "0x1"}) {
-    EXPECT_FALSE(ParseInteger<uint16_t>(bad)) << bad;
+    EXPECT_FALSE(ParseNumber<uint16_t>(bad)) << bad;
   }
 }
 
