@@ -54,8 +54,7 @@ ExitCode Serve(const ConfArguments& arguments) {
   // Only a node that has its ports may be elected.
   if (settings.cluster) {
     node.emplace(*settings.cluster, port);
-    registry.Open(
-        [&node](config::DestinationSettings each) { return node->MakeRunner(std::move(each)); });
+    registry.Open(std::bind_front(&cluster::Node::MakeRunner, &*node));
   }
   std::optional<monitor::Monitor> monitor;
   if (http_socket) {

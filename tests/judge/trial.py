@@ -9,8 +9,8 @@ import pytest
 
 from harness.mysql import MySql, execute
 from judge import grammar, mariadb_grammar
-from judge.schema_oracle import SchemaOracle
 from judge.generator import DATABASES, Generator
+from judge.schema_oracle import SchemaOracle
 
 STATEMENTS = int(os.environ.get("MILLRACE_JUDGE_STATEMENTS", "200"))
 SEED = int(os.environ.get("MILLRACE_JUDGE_SEED", "1"))
