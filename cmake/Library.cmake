@@ -1,3 +1,5 @@
+set(MILLRACE_FUZZED_LIBRARIES base proto tsdb client filter rows binlog config format tcp)
+
 # Makes the library millrace_<name> from the .cc files of the current folder and its subfolders.
 # The remaining arguments are what it links.
 function(millrace_library name)
@@ -11,7 +13,11 @@ function(millrace_library name)
     target_compile_options(millrace_${name} PRIVATE --param=inline-unit-growth=200
                                                     --param=max-inline-insns-auto=30)
   endif()
-  if(MILLRACE_SANITIZE)
+  # Optimising and tracing coverage triple the time to compile. So only the libraries that the
+  # fuzzers reach get both, and the election is optimised for its simulation.
+  if(MILLRACE_SANITIZE AND name IN_LIST MILLRACE_FUZZED_LIBRARIES)
     target_compile_options(millrace_${name} PRIVATE -O1 -fsanitize=fuzzer-no-link)
+  elseif(MILLRACE_SANITIZE AND name STREQUAL "coordinator")
+    target_compile_options(millrace_${name} PRIVATE -O1)
   endif()
 endfunction()
