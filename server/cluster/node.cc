@@ -7,6 +7,7 @@
 
 #include <array>
 
+#include "base/owned.h"
 #include "base/retry.h"
 #include "base/threads.h"
 #include "server/cluster/elected_runner.h"
@@ -19,7 +20,7 @@ constexpr std::chrono::seconds kRegistrationLook{1};
 std::string FirstOwnAddress() {
   ifaddrs* list = nullptr;
   ::getifaddrs(&list);
-  const std::unique_ptr<ifaddrs, decltype(&::freeifaddrs)> owner(list, &::freeifaddrs);
+  const Owned<ifaddrs, ::freeifaddrs> owner(list);
   for (const ifaddrs* each = list; each != nullptr; each = each->ifa_next) {
     if (each->ifa_addr == nullptr || each->ifa_addr->sa_family != AF_INET ||
         (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP) {

@@ -84,7 +84,7 @@ void SourceWatch::Probe(Server& server, bool is_source) try {
     server.connection = std::make_unique<source::Source>(server.probe_settings, stop_);
   source::Source& connection = *server.connection;
   if (is_source) connection.sql().Query(settings_.failover.probe_sql);
-  const std::string read_only = connection.Value("@@GLOBAL.read_only");
+  const std::string read_only = connection.sql().Value("@@GLOBAL.read_only");
   server.probe = {server.settings->address().ToString(), read_only == "0" || read_only == "OFF",
                   connection.Present().gtids};
 } catch (const Error& error) {

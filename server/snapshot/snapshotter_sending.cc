@@ -25,10 +25,8 @@ uint64_t MostRowsSince(mysql::RowSession& session, const Position& position) {
 }
 
 uint64_t CountRows(mysql::RowSession& session, const tsdb::TableName& name, uint64_t most) try {
-  return ParseNumber<uint64_t>(
-             session.Value(fmt::format("COUNT(*) FROM (SELECT 1 FROM {} LIMIT {}) counted",
-                                       mysql::QuoteTable(name), most)))
-      .value_or(0);
+  return NumberOrZero(session.Value(fmt::format("COUNT(*) FROM (SELECT 1 FROM {} LIMIT {}) counted",
+                                                mysql::QuoteTable(name), most)));
 } catch (const mysql::ServerError& error) {
   if (error.transient()) throw;
   return 0;  // The table is gone by now, or the account may not read it.

@@ -237,8 +237,8 @@ DdlDefaults DdlDefaults::Read(Source& source) {
     defaults.collations[row.at(0)] = row.at(1);
   defaults.read_at = source.Present();
   defaults.utf8_is_mb4 = defaults.version >= tsdb::kMariaDb + 100601 &&
-                         source.Value("@@GLOBAL.old_mode LIKE '%UTF8_IS_UTF8MB3%'") == "0";
-  defaults.engine = source.Value("@@GLOBAL.default_storage_engine");
+                         source.sql().Value("@@GLOBAL.old_mode LIKE '%UTF8_IS_UTF8MB3%'") == "0";
+  defaults.engine = source.sql().Value("@@GLOBAL.default_storage_engine");
   return defaults;
 }
 

@@ -48,7 +48,7 @@ std::string LocalTimes(Source& source, const tsdb::Statement& statement, const s
     query += fmt::format(", CONCAT('{0}=', REPLACE(CONVERT_TZ('{0}', {1}, '{2}'), '.000000', ''))",
                          literal, QuoteText(zone), offset);
   }
-  return source.Value(query + ")");
+  return source.sql().Value(query + ")");
 }
 
 }  // namespace

@@ -99,7 +99,7 @@ void Source::Refresh() {
 }
 
 std::vector<Gtid> Source::MariaDbGtids(const std::string& expression) {
-  return ParseMariaDbGtids(Value(expression));
+  return ParseMariaDbGtids(sql_.Value(expression));
 }
 
 mysql::SqlConnection::Row Source::BinlogStatus() {
@@ -120,7 +120,7 @@ Position Source::Present() {
           .server_uuid = facts_.uuid,
           .file = status.at(0),
           .offset = Number(status.at(1)),
-          .timestamp = static_cast<uint32_t>(Number(Value("UNIX_TIMESTAMP()"))),
+          .timestamp = static_cast<uint32_t>(Number(sql_.Value("UNIX_TIMESTAMP()"))),
           .server_id = facts_.server_id};
 }
 

@@ -33,7 +33,6 @@ class Source {
   // Returns one of the global variables that the constructor read, or "" if the server lacks it.
   std::string Variable(const std::string& name) const;
   mysql::SqlConnection& sql() { return sql_; }
-  std::string Value(const std::string& what) { return sql_.Value(what); }
   bool uses_tls() const { return uses_tls_; }
 
   // Reads the files and GTID sets of facts() again.

@@ -70,8 +70,7 @@ Fit FitToNumber(const client::Column& value, const TargetColumn& column) {
   }
   if (column.family == TypeFamily::kFloat || column.family == TypeFamily::kDouble) {
     const std::optional<double> stored =
-        Stored(IsFloating(value) ? NumberToStore(value, column)
-                                 : ParseNumber<double>(value.text).value_or(0),
+        Stored(IsFloating(value) ? NumberToStore(value, column) : NumberOrZero<double>(value.text),
                column);
     return ExactIf(stored && IsSameNumber(*stored, value));
   }
@@ -80,7 +79,7 @@ Fit FitToNumber(const client::Column& value, const TargetColumn& column) {
     return Fit::kAltered;
   if (!IsFloating(value)) return ExactIf(FractionDigits(value.text) <= column.scale);
   const std::string rounded = fmt::format("{:.{}f}", value.AsDouble(), column.scale);
-  return ExactIf(IsSameNumber(ParseNumber<double>(rounded).value_or(0), value));
+  return ExactIf(IsSameNumber(NumberOrZero<double>(rounded), value));
 }
 
 Fit FitToTime(std::string_view text, const TargetColumn& column) {

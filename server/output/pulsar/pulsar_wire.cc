@@ -22,9 +22,7 @@ std::string Compress(Codec codec, std::string plain) {
     size = LZ4_compress_default(plain.data(), packed.data(), static_cast<int>(plain.size()),
                                 static_cast<int>(packed.size()));
   } else if (codec == Codec::kZlib) {
-    const Owned<libdeflate_compressor, libdeflate_free_compressor> deflater(
-        libdeflate_alloc_compressor(6));
-    if (!deflater) throw std::bad_alloc();
+    const auto deflater = Own<libdeflate_free_compressor>(libdeflate_alloc_compressor(6));
     size = libdeflate_zlib_compress(deflater.get(), plain.data(), plain.size(), packed.data(),
                                     packed.size());
   } else if (codec == Codec::kZstd) {

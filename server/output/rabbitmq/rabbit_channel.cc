@@ -42,7 +42,6 @@ Channel::Channel(const Settings& settings, const ProducerContext& context)
       scratch_(kLargestFrame, '\0'),
       frame_bytes_(kLargestFrame),
       heartbeat_(kLongestHeartbeat) {
-  if (!decoder_) throw std::bad_alloc();
   Greet();
   LogIn();
   Call(AMQP_CHANNEL_OPEN_METHOD, amqp_channel_open_t{});

@@ -56,7 +56,8 @@ class Channel {
   const Settings& settings_;
   const ProducerContext& context_;
   Link link_;
-  Owned<amqp_connection_state_t_, amqp_destroy_connection> decoder_{amqp_new_connection()};
+  Owned<amqp_connection_state_t_, amqp_destroy_connection> decoder_ =
+      Own<amqp_destroy_connection>(amqp_new_connection());
   std::string scratch_;
   size_t frame_bytes_;
   std::chrono::milliseconds heartbeat_;
