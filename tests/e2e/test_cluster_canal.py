@@ -171,6 +171,8 @@ def test_meta_dat_is_adopted_once_with_its_history(cluster, mysql, is_first):
     wait_until(lambda: not node.meta_file().exists(), "the adoption")
     assert node.meta_file().with_suffix(".dat.adopted").read_bytes() == stale
     other = other or (cluster.wait_for_leader(node) and cluster.start_standby())
+    # A new stream is "reading" even before it has its history, which only `node` can copy.
+    wait_until(lambda: "client 1001 reads from" in node.process.log + other.log, "the history")
     wait_until(lambda: [c["state"] for c in cluster.status()["consumers"]] == ["reading"], "a read")
     node.stop()
     cluster.wait_for_leader(other)
