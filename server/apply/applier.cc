@@ -122,7 +122,13 @@ void Applier::Handle(const client::Work& work) {
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kUnavailable || error.kind() == ErrorKind::kCancelled) throw;
   }
-  if (!rows) rows = Commit(work, units, ranges, cleanup, RowWriter::Mode::kRowByRow);
+  try {
+    if (!rows) rows = Commit(work, units, ranges, cleanup, RowWriter::Mode::kRowByRow);
+  } catch (const RowRefused&) {
+    if (!settings_.set_aside) throw;
+    catalog_.Forget();  // No row is offered because of a definition that has been mended since.
+    rows = Commit(work, units, ranges, cleanup, RowWriter::Mode::kRowByRow, settings_.set_aside);
+  }
   applied_log_.Confirm(ranges);
   transactions_ += units.size();
   rows_ += *rows;
@@ -194,7 +200,7 @@ std::vector<std::string> Applier::RunStatements(const Unit& unit, const std::sto
 // Returns how many rows it wrote.
 uint64_t Applier::Commit(const client::Work& work, const std::vector<const Unit*>& units,
                          const AppliedSet& ranges, const std::vector<std::string>& cleanup,
-                         RowWriter::Mode mode) {
+                         RowWriter::Mode mode, const SetAside& set_aside) {
   uint64_t rows = 0;
   Sessions& sessions = sessions_[work.worker];
   sessions.transactions.Use([&](mysql::SqlConnection& sql) {
@@ -205,7 +211,8 @@ uint64_t Applier::Commit(const client::Work& work, const std::vector<const Unit*
                               .zones = zones_,
                               .applier = applied_log_.name_literal(),
                               .allows_triggers = settings_.allows_triggers,
-                              .refills_memory = memory_.are_refilling()},
+                              .refills_memory = memory_.are_refilling(),
+                              .set_aside = set_aside},
                              row_writer, sessions.journaled, work.stop);
     for (const Unit* unit : units) rows += writer.Write(*unit);
     row_writer.Flush();

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "client/options.h"
+#include "proto/bad_row.h"
 #include "server/apply/conflicts.h"
 #include "server/apply/ddl/ddl_applier.h"
 #include "server/apply/ddl/staging.h"
@@ -21,6 +22,7 @@ struct ApplySettings {
   size_t workers = 4;
   bool allows_triggers = false;
   bool allows_empty_target = false;
+  SetAside set_aside;  // If it is empty, no row is left out.
 };
 
 // Applier writes a consumer's transactions to a MySQL target, each exactly once. The `apply`
@@ -62,7 +64,7 @@ class Applier {
   std::vector<std::string> RunStatements(const client::Unit& unit, const std::stop_token& stop);
   uint64_t Commit(const client::Work& work, const std::vector<const client::Unit*>& units,
                   const AppliedSet& ranges, const std::vector<std::string>& cleanup,
-                  RowWriter::Mode mode);
+                  RowWriter::Mode mode, const SetAside& set_aside = {});
 
   const ApplySettings settings_;
   const Mapping mapping_{settings_.mapping};

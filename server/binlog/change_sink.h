@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -71,6 +72,11 @@ class ChangeSink {
   virtual std::shared_ptr<const PreparedTable> Prepare(rows::RowLayout layout) {
     return std::make_shared<PreparedTable>(std::move(layout));
   }
+
+  // Gives the sink a way to ask the source for the columns of the key that a snapshot would read a
+  // table by. Definitions have only primary keys. Call it only from within Rows; it may throw.
+  using KeyLookup = std::function<std::vector<std::string>(const tsdb::TableName&)>;
+  virtual void SetKeyLookup(const KeyLookup& /*lookup*/) {}
 
   // Whether the sink wants the deletes and updates of a table that the filter leaves out.
   virtual bool WantsCascadesOf(const tsdb::TableName& /*table*/) { return false; }

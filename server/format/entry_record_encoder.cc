@@ -53,7 +53,7 @@ std::shared_ptr<const binlog::PreparedTable> EntryRecordEncoder::Prepare(rows::R
 
 void EntryRecordEncoder::Open(const binlog::TransactionInfo& transaction,
                               const binlog::Boundary& after) {
-  output_.Open(after);
+  OpenOutput(transaction, after);
   encoder_.Open(transaction, after);
 }
 
@@ -86,19 +86,21 @@ void EntryRecordEncoder::Rows(const binlog::EventPlace& place, const binlog::Pre
   const auto& prepared = static_cast<const Table&>(table);
   const Target& target = prepared.target;
   partitions_.clear();
+  // With only two captures, a std::function allocates nothing.
+  std::pair<Source, const Target&> event({place, rows}, target);
   encoder_.Rows(
       place, *prepared.encoded, rows, [&] { partitions_.push_back(target.PartitionOf(rows)); },
-      [&] { PassOnRows(target); });
+      [this, &event] { PassOnRows(event.first, event.second); });
 }
 
 // As in Canal, hashing by row gives each row its own entry, and all keep the original header.
-void EntryRecordEncoder::PassOnRows(const Target& target) {
+void EntryRecordEncoder::PassOnRows(Source& source, const Target& target) {
   rows_.clear();
   const RowsEntry entry(scratch_.field.view(), rows_);
   const size_t frame_size =
       entry.head.size() + entry.change_head.size() + 2 * kMaxFieldOverhead + Packets::kMostOverhead;
   Split(
-      target, partitions_, frame_size, target.route.by_row ? 1 : SIZE_MAX,
+      source, target, partitions_, frame_size, target.route.by_row ? 1 : SIZE_MAX,
       [this](uint32_t row) { return rows_[row].size(); },
       [&](uint32_t partition, std::span<const uint32_t> some, size_t size) {
         const size_t value_size = entry.change_head.size() + size - frame_size;

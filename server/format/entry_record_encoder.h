@@ -39,7 +39,7 @@ class EntryRecordEncoder : public RecordEncoder {
   };
 
   void PassOn(const Target& target, uint32_t partition);
-  void PassOnRows(const Target& target);
+  void PassOnRows(Source& source, const Target& target);
 
   const bool keeps_markers_;
   const Target markers_ = keeps_markers_ ? TargetOf("", "") : Target();

@@ -10,7 +10,7 @@ std::shared_ptr<const binlog::PreparedTable> FlatRecordEncoder::Prepare(rows::Ro
 
 void FlatRecordEncoder::Open(const binlog::TransactionInfo& transaction,
                              const binlog::Boundary& after) {
-  output_.Open(after);
+  OpenOutput(transaction, after);
   message_.Open(transaction);
 }
 
@@ -19,19 +19,20 @@ void FlatRecordEncoder::Rows(const binlog::EventPlace& place, const binlog::Prep
   const auto& prepared = static_cast<const Table&>(table);
   const Target& target = prepared.target;
   partitions_.clear();
+  Source source{place, rows};
   message_.ReadRows(
       place, prepared, rows, NowInMilliseconds,
       [&] { partitions_.push_back(target.PartitionOf(rows)); },
-      [&](size_t /*count*/) { PassOnRows(place, target); });
+      [&](size_t /*count*/) { PassOnRows(source, target); });
 }
 
-void FlatRecordEncoder::PassOnRows(const binlog::EventPlace& place, const Target& target) {
+void FlatRecordEncoder::PassOnRows(Source& source, const Target& target) {
   Split(
-      target, partitions_, message_.frame_size(), SIZE_MAX,
+      source, target, partitions_, message_.frame_size(), SIZE_MAX,
       [this](uint32_t row) { return message_.SizeOf(row); },
       [&](uint32_t partition, std::span<const uint32_t> some, size_t size) {
         message_.Write(Allocate(target, partition, size, some.size(),
-                                place.provenance == binlog::Provenance::kLoaded),
+                                source.place.provenance == binlog::Provenance::kLoaded),
                        some);
       });
   partitions_.clear();

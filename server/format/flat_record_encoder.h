@@ -22,7 +22,7 @@ class FlatRecordEncoder : public RecordEncoder {
     Target target;
   };
 
-  void PassOnRows(const binlog::EventPlace& place, const Target& target);
+  void PassOnRows(Source& source, const Target& target);
 
   FlatMessage message_{setup_.show_gtids};
   std::vector<uint32_t> partitions_;

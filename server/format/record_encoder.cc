@@ -1,6 +1,7 @@
 #include "server/format/record_encoder.h"
 
 #include "proto/exact.h"
+#include "server/format/row_keys.h"
 
 namespace millrace::format {
 namespace {
@@ -86,6 +87,23 @@ void RecordEncoder::RequireFit(const Target& target, size_t size, std::string_vi
        "{} makes a message of {} bytes, which is too large for the topic {}; raise {} or filter "
        "out the large columns, and restart",
        what, size, target.route.topic, target.limit.name);
+}
+
+void RecordEncoder::SetRowAside(const Source& source, size_t row, const Target& target,
+                                size_t frame_size, size_t size) const {
+  // If even an empty message is too large, the row is not to blame.
+  if (setup_.set_aside && frame_size < target.limit.most) {
+    BadRow bad = IdentifyRow(source.rows, source.passed + row, [&] {
+      return key_lookup_ ? key_lookup_(source.rows.layout().name()) : std::vector<std::string>();
+    });
+    bad.position = source.place.provenance == binlog::Provenance::kLoaded
+                       ? "snapshot"
+                       : fmt::format("{}:{}", *file_, source.place.offset);
+    bad.reason = fmt::format("it makes a message of {} bytes, which is over {} for the topic {}",
+                             size, target.limit.name, target.route.topic);
+    if (setup_.set_aside(bad)) return;
+  }
+  RequireFit(target, size, "a row");
 }
 
 }  // namespace millrace::format

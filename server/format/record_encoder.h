@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "proto/bad_row.h"
 #include "server/format/entry_encoder.h"
 #include "server/format/route.h"
 #include "server/format/size_limits.h"
@@ -22,17 +23,20 @@ struct BufferedRecord {
 
 // RecordEncoder is the base of each message format for brokers. It routes changes, splits them to
 // fit the size limits, and writes them to the buffer as records. A stream's reader thread owns it.
-// It throws kRefused for a row or statement that is too large, and what `route_of` throws.
+// It throws kRefused for a statement that is too large, or such a row that is not set aside. It
+// passes on what the functions of its Setup throw.
 class RecordEncoder : public binlog::ChangeSink {
  public:
   struct Setup {
     std::function<Route(const std::string& database, const std::string& table)> route_of;
     SizeLimits limits;
     bool show_gtids;
+    SetAside set_aside;  // If it is empty, no row is left out.
   };
 
   RecordEncoder(Setup setup, EntryOutput& output) : setup_(std::move(setup)), output_(output) {}
 
+  void SetKeyLookup(const KeyLookup& lookup) override { key_lookup_ = lookup; }
   void Reach(const binlog::Boundary& boundary) override { output_.Reach(boundary); }
 
  protected:
@@ -44,6 +48,17 @@ class RecordEncoder : public binlog::ChangeSink {
     uint32_t PartitionOf(const rows::RowReader& row) const;
   };
 
+  // An event whose rows are passed on, perhaps in several parts.
+  struct Source {
+    const binlog::EventPlace& place;
+    const rows::RowReader& rows;
+    size_t passed = 0;  // The rows of earlier parts.
+  };
+
+  void OpenOutput(const binlog::TransactionInfo& transaction, const binlog::Boundary& after) {
+    file_ = &transaction.after.file;
+    output_.Open(after);
+  }
   Target TargetOf(const rows::RowLayout& layout) const;
   Target TargetOf(const std::string& database, const std::string& table) const;
   // The partitions for a statement. A TRUNCATE with exact::kReplaces goes to every partition that
@@ -57,8 +72,8 @@ class RecordEncoder : public binlog::ChangeSink {
   // Groups an event's rows into messages, and calls `emit(partition, rows, size)` for each. Row i
   // goes to `partitions[i]`, and the rows of a partition keep their order.
   template <typename SizeOf, typename Emit>
-  void Split(const Target& target, std::span<const uint32_t> partitions, size_t frame_size,
-             size_t most_rows, const SizeOf& size_of, const Emit& emit) {
+  void Split(Source& source, const Target& target, std::span<const uint32_t> partitions,
+             size_t frame_size, size_t most_rows, const SizeOf& size_of, const Emit& emit) {
     order_.resize(partitions.size());
     std::iota(order_.begin(), order_.end(), 0);
     const auto place = [partitions](uint32_t row) { return std::pair(partitions[row], row); };
@@ -66,7 +81,10 @@ class RecordEncoder : public binlog::ChangeSink {
     for (size_t first = 0, end = 0; first < order_.size(); first = end) {
       const uint32_t partition = partitions[order_[first]];
       size_t size = frame_size + size_of(order_[end++]);
-      RequireFit(target, size, "a row");
+      if (size > target.limit.most) [[unlikely]] {
+        SetRowAside(source, order_[first], target, frame_size, size);
+        continue;
+      }
       while (end < order_.size() && end - first < most_rows &&
              partitions[order_[end]] == partition &&
              size + size_of(order_[end]) <= target.limit.split_at) {
@@ -74,13 +92,20 @@ class RecordEncoder : public binlog::ChangeSink {
       }
       emit(partition, std::span<const uint32_t>(order_).subspan(first, end - first), size);
     }
+    source.passed += partitions.size();
   }
 
   const Setup setup_;
   EntryOutput& output_;
 
  private:
+  // Throws unless the row, which is too large, is set aside.
+  void SetRowAside(const Source& source, size_t row, const Target& target, size_t frame_size,
+                   size_t size) const;
+
   std::vector<uint32_t> order_;
+  const std::string* file_ = nullptr;  // Of the open transaction.
+  KeyLookup key_lookup_;
 };
 
 }  // namespace millrace::format

@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <map>
 #include <vector>
 
 #include "base/error.h"
@@ -193,6 +194,27 @@ const CharsetDecoder& CharsetDecoder::WithoutRepair() const {
   }
   return transcode(
       [tables = Tables(), root = root_](std::string_view rest) { return tables.Read(root, rest); });
+}
+
+std::optional<std::string> CharsetDecoder::Restore(std::string_view text) const {
+  const bool may_be_repaired = text.find('?') != std::string_view::npos;
+  if (method_ == Method::kAsStored || (method_ == Method::kUtf8 && !may_be_repaired))
+    return std::string(text);
+  if (tsdb::FindCharset(name_)->max_bytes > 1) return std::nullopt;
+  std::map<std::string, std::string, std::less<>> origins;  // The bytes that give each character.
+  TextArena arena;
+  for (int code = 0; code <= UINT8_MAX; ++code) {
+    const auto byte = static_cast<char>(code);
+    origins[std::string(Decode({&byte, 1}, arena))] += byte;
+  }
+  std::string bytes;
+  while (!text.empty()) {
+    const auto found = origins.find(text.substr(0, Utf8CharacterLength(text)));
+    if (found == origins.end() || found->second.size() > 1) return std::nullopt;
+    bytes += found->second;
+    text.remove_prefix(found->first.size());
+  }
+  return bytes;
 }
 
 std::string ToUtf8(std::string_view bytes, std::string_view charset) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -56,6 +57,11 @@ class CharsetDecoder {
     if (keeps_ascii_ && IsAscii(bytes)) return bytes;
     return Convert(bytes, arena);
   }
+  // Returns the bytes that Decode has made `text` of, if no others can give that text. It is slow,
+  // and knows only UTF-8 and the character sets of one byte.
+  std::optional<std::string> Restore(std::string_view text) const;
+
+  std::string_view name() const { return name_; }
 
  private:
   enum class Method : uint8_t {

@@ -56,6 +56,10 @@ class RowLayout {
   RowLayout Only(std::span<const size_t> columns) const;
   bool Wants(size_t column) const { return formats_[column].wanted; }
   JsonStyle JsonStyleOf(size_t column) const { return formats_[column].json_style; }
+  const ValueFormat& FormatOf(size_t column) const { return formats_[column]; }
+  // Whether the column is wanted, and has no mask.
+  bool Reveals(size_t column) const { return Wants(column) && !masks_.contains(column); }
+  const TimeZone& zone() const { return zone_; }
 
   // A hash, or a prefix of text, changes the column's delivered type to VARCHAR.
   void SetMask(size_t column, Mask mask);

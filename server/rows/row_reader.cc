@@ -189,6 +189,11 @@ void RowReader::StartKeptUpdates(const RowReader& event, std::string_view images
   flags_ = event.flags_;
 }
 
+void RowReader::StartOver(const RowReader& other, const RowLayout& layout) {
+  if (other.form_ == Form::kLogged) return StartLike(other, layout);
+  Reset(layout, other.format_, other.form_, other.body_);
+}
+
 void RowReader::AppendImage(std::string& images, std::span<const Cell> image) {
   AppendLittleEndian(images, image.size(), 2);
   for (const Cell& cell : image) {

@@ -45,6 +45,8 @@ class RowReader {
   void StartLike(const RowReader& other, const RowLayout& layout) {
     Start(layout, other.format_, other.body_);
   }
+  // The same for rows of any form. Kept images stay as they were saved, whatever the layout.
+  void StartOver(const RowReader& other, const RowLayout& layout);
   static void AppendImage(std::string& images, std::span<const Cell> image);
   // Moves to the next row; false after the last.
   bool Next();
@@ -55,6 +57,7 @@ class RowReader {
 
   const RowLayout& layout() const { return *layout_; }
   RowOperation operation() const { return format_.operation; }
+  bool is_kept() const { return form_ == Form::kKept; }
   uint64_t table_id() const { return table_id_; }
   // Whether the session had foreign_key_checks off, or the server logs the rows of its cascades.
   bool ignores_foreign_keys() const {

@@ -1,6 +1,7 @@
 #include "server/rows/selected.h"
 
 #include <chrono>
+#include <set>
 
 #include "base/error.h"
 #include "base/sql_text.h"
@@ -24,17 +25,26 @@ std::string_view WithoutZerofill(std::string_view number) {
   return number;
 }
 
-std::string_view InZone(std::string_view utc, const TimeZone& zone, TextArena& texts) {
-  constexpr size_t kWholeSeconds = std::string_view("2000-01-01 00:00:00").size();
-  if (utc.size() < kWholeSeconds)
+constexpr size_t kWholeSeconds = std::string_view("2000-01-01 00:00:00").size();
+constexpr int64_t kSecondsOfADay = 86400;
+
+// The seconds since 1970 of a TIMESTAMP's text, taken as UTC; nothing for the zero value.
+std::optional<int64_t> SecondsIn(std::string_view text) {
+  if (text.size() < kWholeSeconds)
     Fail(ErrorKind::kCorrupt, "the source gave a TIMESTAMP that is cut short");
-  const auto part = [utc](size_t at, size_t size) {
-    return ParseSelected<uint16_t>(utc.substr(at, size));
+  const auto part = [text](size_t at, size_t size) {
+    return ParseSelected<uint16_t>(text.substr(at, size));
   };
-  if (part(0, 4) == 0) return utc;
+  if (part(0, 4) == 0) return std::nullopt;
   const std::chrono::sys_days day = std::chrono::year(part(0, 4)) / part(5, 2) / part(8, 2);
-  const auto time = static_cast<uint32_t>(int64_t{day.time_since_epoch().count()} * 86400 +
-                                          part(11, 2) * 3600 + part(14, 2) * 60 + part(17, 2));
+  return day.time_since_epoch().count() * kSecondsOfADay + part(11, 2) * 3600 + part(14, 2) * 60 +
+         part(17, 2);
+}
+
+std::string_view InZone(std::string_view utc, const TimeZone& zone, TextArena& texts) {
+  const std::optional<int64_t> seconds = SecondsIn(utc);
+  if (!seconds) return utc;
+  const auto time = static_cast<uint32_t>(*seconds);
   if (zone.OffsetAt(time) == 0) return utc;
   texts.Commit(WriteTimestamp(texts.Reserve(kMaxScalarText), time, 0, zone));
   texts.Append(utc.substr(kWholeSeconds));
@@ -100,6 +110,23 @@ void DecodeSelected(const ValueFormat& format, std::string_view value, const Tim
     default:
       cell.text = value;
   }
+}
+
+std::optional<std::string> InUtc(std::string_view local, const TimeZone& zone) {
+  const std::optional<int64_t> seconds = SecondsIn(local);
+  if (!seconds) return std::string(local);
+  const auto offset_at = [&zone](int64_t time) {
+    return zone.OffsetAt(static_cast<uint32_t>(std::clamp<int64_t>(time, 0, UINT32_MAX)));
+  };
+  std::set<int64_t> times;
+  for (const int64_t near : {*seconds - kSecondsOfADay, *seconds, *seconds + kSecondsOfADay}) {
+    const int64_t time = *seconds - offset_at(near);
+    if (time + offset_at(time) == *seconds) times.insert(time);
+  }
+  if (times.size() != 1) return std::nullopt;
+  std::string utc(kMaxScalarText, '\0');
+  utc.resize(WriteTimestamp(utc.data(), *times.begin(), 0, TimeZone()) - utc.data());
+  return utc.append(local.substr(kWholeSeconds));
 }
 
 }  // namespace millrace::rows

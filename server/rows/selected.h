@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "server/rows/row_reader.h"
@@ -19,6 +20,8 @@ ValueFormat SelectedFormat(const tsdb::Column& column);
 // A JSON value must have been through RewriteJson first.
 void DecodeSelected(const ValueFormat& format, std::string_view value, const TimeZone& zone,
                     TextArena& texts, Cell& cell);
+// The selected text of a TIMESTAMP that is delivered as `local`; nothing in an hour that repeats.
+std::optional<std::string> InUtc(std::string_view local, const TimeZone& zone);
 
 // Rewrites MySQL's text of a JSON document as JsonPrinter would print it. The text does not tell a
 // decimal from a double, or a date from a string, so `type_at` is asked for the JSON_TYPE at each

@@ -50,6 +50,10 @@ struct ValueFormat {
   const CharsetDecoder* charset = nullptr;  // Set only for wanted strings.
 
   bool has_length() const { return encoding >= Encoding::kString; }
+  bool is_timestamp() const {
+    return encoding == Encoding::kTimestamp || encoding == Encoding::kOldTimestamp ||
+           encoding == Encoding::kHiresTimestamp;
+  }
 };
 
 }  // namespace millrace::rows

@@ -6,6 +6,7 @@
 #include "base/byte_reader.h"
 #include "base/text.h"
 #include "base/threads.h"
+#include "server/snapshot/images.h"
 
 namespace millrace::snapshot {
 namespace {
@@ -150,16 +151,22 @@ void ChunkReader::ReadKeys(Chunk& chunk) {
     if (Fetch(Join(conditions, " OR "), chunk)) break;
     chunk = {.low = chunk.low};
   }
+  // The source may spell a number in another way than the request does, as with ZEROFILL.
+  const rows::RowLayout key_layout = task_.layout.Identifying(table.key());
+  rows::RowReader reader;
+  const auto identity_of = [&](std::string_view row) {
+    return KeptImage(SelectedImage(reader, key_layout, row));
+  };
   std::set<std::string> found;
-  for (size_t row = 0; row < chunk.ends.size(); ++row) found.insert(table.KeyOf(chunk.Row(row)));
+  for (size_t row = 0; row < chunk.ends.size(); ++row) found.insert(identity_of(chunk.Row(row)));
   for (const std::string& key : keys) {
     last_key_ = key;
-    if (found.contains(key)) continue;
     const auto parts = mysql::ValuesOf(key);
     std::vector<std::optional<std::string_view>> values(table.model().columns.size());
     for (size_t part = 0; part < parts.size(); ++part) values[table.key()[part]] = parts[part];
-    std::string& row = chunk.absent.emplace_back();
+    std::string row;
     for (const auto& value : values) AppendNullable(row, value);
+    if (!found.contains(identity_of(row))) chunk.absent.push_back(std::move(row));
   }
   chunk.is_last = first + std::ssize(keys) == all.end();
 }

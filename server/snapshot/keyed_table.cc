@@ -110,6 +110,15 @@ void CheckCondition(mysql::RowSession& session, const tsdb::TableName& name,
   }
 }
 
+std::vector<std::string> ReadKeyColumns(mysql::RowSession& session, const tsdb::TableName& name) {
+  const Indexes indexes = ReadUniqueIndexes(session, name);
+  if (indexes.empty()) return {};
+  std::vector<std::string> columns;
+  for (const auto& [column, descends] : KeyAmong(indexes, nullptr, Versions::kAll).parts)
+    columns.push_back(column);
+  return columns;
+}
+
 void CheckCondition(const std::string& where) {
   if (where.size() > kMostConditionBytes)
     Fail(ErrorKind::kInvalid, "--where is longer than 64 KiB");

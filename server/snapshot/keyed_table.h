@@ -31,6 +31,9 @@ void CheckCondition(const std::string& where);
 void CheckCondition(mysql::RowSession& session, const tsdb::TableName& name,
                     const std::string& where);
 
+// The columns of the live table's key, as a KeyedTable would choose it; none if it has no key.
+std::vector<std::string> ReadKeyColumns(mysql::RowSession& session, const tsdb::TableName& name);
+
 // Which rows of a system-versioned table are read. With kAll, the key includes the period's end.
 enum class Versions { kAll, kCurrent };
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "proto/exact.h"
 #include "server/snapshot/live_definition.h"
+#include "server/snapshot/repair_keys.h"
 
 namespace millrace::snapshot {
 namespace {
@@ -29,6 +30,11 @@ void Snapshotter::Attach(binlog::Decoder& decoder, const std::stop_token& stop,
   cipher_ = std::move(cipher);
   decoder_ = &decoder;
   stop_ = stop;
+  // The session of `link_` may be busy with a chunk.
+  sink_.SetKeyLookup([this](const tsdb::TableName& name) {
+    mysql::RowSession session(setup_.source, stop_);
+    return ReadKeyColumns(session, name);
+  });
   // A copy skips a transaction whose identity it has applied. Each connection reads its chunks
   // anew, with other contents, so it needs identities of its own.
   identity_ = {"snapshot:" + ToHex(RandomBytes(8))};
@@ -262,6 +268,11 @@ void Snapshotter::StartReading(const std::shared_ptr<const tsdb::Table>& model) 
     progress.key_columns.push_back(model->columns[column].name);
   cipher_->Prepare();  // Here a failure only holds up the snapshot; in Send it would throw.
   if (!measured_since_) measured_since_ = {Clock::now(), progress.rows};
+  if (!request.keys.empty()) {
+    request.keys = KeysToRepair(
+        request.keys, *model, table.key(), prepared_->layout,
+        cascades_ ? cascades_->KeysOf(model->name) : std::vector<source::ForeignKey>());
+  }
   // A repair without keys repairs the whole table.
   if (table.key().empty() || (request.repaired && request.keys.empty()) ||
       (queue_->reload() != nullptr && queue_->reload()->at_once)) {

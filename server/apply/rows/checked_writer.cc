@@ -246,11 +246,11 @@ RowNeeds RowNeeds::Of(const BoundRow& row) {
     }
     const Fit fit = FitOf(*row.after[i], column);
     if (fit == Fit::kAltered) {
-      Fail(ErrorKind::kRefused,
-           "the target's column {}, a {}{}, cannot hold the value exactly; give it the source's "
-           "definition",
-           column.name, column.labels.empty() ? column.definition : column.type,
-           column.nullable ? "" : " NOT NULL");
+      throw RowRefused(fmt::format(
+          "the target's column {}, a {}{}, cannot hold the value exactly; give it the source's "
+          "definition",
+          column.name, column.labels.empty() ? column.definition : column.type,
+          column.nullable ? "" : " NOT NULL"));
     }
     needs.leniency |= fit == Fit::kLax;
     needs.read_back |= fit == Fit::kDoubtful;
@@ -308,7 +308,7 @@ bool CheckedWriter::Try(Search& search, Attempt attempt) {
     QueueAttempt(search.row, attempt, search.overwrites);
     const Findings findings = queue_.TrySend();
     if (findings.lacks_row || !findings.differs) {
-      findings.RequireNone();
+      findings.RequireNoneInRow();
       if (ReadsSessionColumns(search.row)) zones_.Remember(table.id, attempt.zone);
       return true;
     }
@@ -328,6 +328,29 @@ bool CheckedWriter::Try(Search& search, Attempt attempt) {
 }
 
 void CheckedWriter::Write(const BoundRow& row, RowNeeds needs, bool overwrites) {
+  const uint64_t round_trips = queue_.round_trips();
+  const auto undo = [&] {
+    queue_.Discard();
+    queue_.DropUploads();
+    if (queue_.round_trips() == round_trips) return;  // The savepoint is still an earlier row's.
+    if (row.table->is_transactional) queue_.Add("ROLLBACK TO SAVEPOINT before_row");
+    queue_.Add(UsualSession());
+    if (row.table->period) queue_.Add("SET timestamp = DEFAULT");
+  };
+  try {
+    SearchAndWrite(row, needs, overwrites);
+  } catch (const RowRefused&) {
+    undo();
+    throw;
+  } catch (const mysql::ServerError& error) {
+    // A trigger may fail in the same way for every row.
+    if (!IsAboutValues(error) || row.table->has_triggers) throw;
+    undo();
+    throw RowRefused(TargetError("the target refuses it", error).what());
+  }
+}
+
+void CheckedWriter::SearchAndWrite(const BoundRow& row, RowNeeds needs, bool overwrites) {
   if (row.table->is_transactional) queue_.Add("SAVEPOINT before_row");
   Search search{row, overwrites};
   const auto try_in = [&](const std::string& zone) {
@@ -344,16 +367,17 @@ void CheckedWriter::Write(const BoundRow& row, RowNeeds needs, bool overwrites) 
   for (size_t i = 0; i < row.after.size(); ++i) {
     const TargetColumn& column = row.table->columns[i];
     if (row.after[i] == nullptr || !IsEmptyGeometry(*row.after[i], column)) continue;
-    Fail(ErrorKind::kRefused,
-         "its {} is an empty geometry, which MySQL cannot store from 8.0 on; give that row a value "
-         "on the source and load the table with `millrace snapshot`, or leave the column out with "
-         "--map",
-         column.name);
+    throw RowRefused(fmt::format(
+        "its {} is an empty geometry, which MySQL cannot store from 8.0 on; give that row a value "
+        "on the source and load the table with `millrace snapshot`, or leave the column out with "
+        "--map",
+        column.name));
   }
   // A lenient attempt is only a guess, so the first attempt's error is the more precise one.
   if (search.first_error && (!search.was_taken || !ReadsSessionColumns(row)))
     std::rethrow_exception(search.first_error);
-  if (!ReadsSessionColumns(row) && !HasCheckedValues(row)) Findings{.differs = true}.RequireNone();
+  if (!ReadsSessionColumns(row) && !HasCheckedValues(row))
+    Findings{.differs = true}.RequireNoneInRow();
   std::vector<std::string> names;
   for (size_t i = 0; i < row.after.size(); ++i) {
     const bool is_checked = std::ranges::count(row.table->checked_columns, i) > 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/apply/rows/refused_row.h"
 #include "server/apply/rows/row_statements.h"
 #include "server/apply/rows/time_zones.h"
 
@@ -10,7 +11,7 @@ struct RowNeeds {
   bool leniency = false;
   bool read_back = false;
 
-  // Throws kRefused for a value that its column would round, cut or pad.
+  // Throws RowRefused for a value that its column would round, cut or pad.
   static RowNeeds Of(const BoundRow& row);
 };
 
@@ -25,6 +26,7 @@ class CheckedWriter {
   // Queues the likeliest way to write the row. If that is wrong, the queue's Send throws.
   void Queue(const BoundRow& row, RowNeeds needs, bool overwrites);
   // Tries one way after another until the target has the source's row, and throws if none works.
+  // The queue must be empty. After RowRefused, the queue undoes what it can, and may be used on.
   void Write(const BoundRow& row, RowNeeds needs, bool overwrites);
   // Whether the target has the after image.
   bool Holds(const BoundRow& row);
@@ -40,6 +42,7 @@ class CheckedWriter {
 
   Attempt FirstAttempt(const BoundRow& row, RowNeeds needs);
   void QueueAttempt(const BoundRow& row, const Attempt& attempt, bool overwrites);
+  void SearchAndWrite(const BoundRow& row, RowNeeds needs, bool overwrites);
   bool Try(Search& search, Attempt attempt);
 
   StatementQueue& queue_;

@@ -35,11 +35,11 @@ bool ChangesUniqueKey(const BoundRow& row) {
          });
 }
 
-[[noreturn]] void FailInDoubt(const BoundRow& row) {
-  Fail(ErrorKind::kRefused,
-       "an earlier try at {} has not left the source's row, and that table has no transactions to "
-       "undo it; give its columns the source's definitions, and load it with `millrace snapshot`",
-       row.Describe());
+std::string DoubtAbout(const BoundRow& row) {
+  return fmt::format(
+      "an earlier try at {} has not left the source's row, and that table has no transactions to "
+      "undo it; give its columns the source's definitions, and load it with `millrace snapshot`",
+      row.Describe());
 }
 
 }  // namespace
@@ -93,17 +93,20 @@ void JournaledWriter::Store(mysql::SqlConnection& sql, const Step& step) const {
                         step.first_row, step.count ? std::to_string(*step.count) : "NULL"));
 }
 
-void JournaledWriter::WriteOrSkip(mysql::SqlConnection& sql, const BoundRow& row) {
+bool JournaledWriter::WriteOrSkip(mysql::SqlConnection& sql, const BoundRow& row,
+                                  const SetAside& set_aside) {
   const Kind kind = KindOf(row);
   // An interrupted snapshot sends its rows again, and writing them twice does no harm.
   const bool is_loading = MayBeOutdated(row);
-  if (interrupted_ && !is_loading && row.table->period) FailInDoubt(row);
+  if (interrupted_ && !is_loading && row.table->period)
+    throw Error(ErrorKind::kRefused, DoubtAbout(row));
   if (interrupted_ && interrupted_->first_row == row_)
     first_undone_ = row_ + RowsDone(sql, row, *std::exchange(interrupted_, std::nullopt));
   if (!is_loading && (interrupted_ || row_ < first_undone_)) {
     // The last row that was written may not have been checked.
-    if (row_ + 1 == first_undone_ && !writer_->Holds(row)) FailInDoubt(row);
-    return;
+    if (row_ + 1 != first_undone_ || writer_->Holds(row)) return true;
+    if (!IsSetAside(set_aside, row, RowRefused(DoubtAbout(row)))) throw RowRefused(DoubtAbout(row));
+    return false;
   }
   const bool goes_on = step_ && step_->kind == kind && kind != Kind::kSingle &&
                        (kind == Kind::kRepeatable || step_->table_id == row.table->id);
@@ -113,6 +116,13 @@ void JournaledWriter::WriteOrSkip(mysql::SqlConnection& sql, const BoundRow& row
   }
   try {
     writer_->Write(row);
+    return true;
+  } catch (const RowRefused& refusal) {
+    if (step_) NoteRefusal(sql, row, refusal);
+    if (!IsSetAside(set_aside, row, refusal)) throw;
+    // The step's count would take the next row for this one.
+    if (std::exchange(step_, std::nullopt)) Store(sql, {.first_row = row_ + 1});
+    return false;
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kRefused && step_) NoteRefusal(sql, row, error);
     throw;
@@ -126,9 +136,11 @@ void JournaledWriter::NoteRefusal(mysql::SqlConnection& sql, const BoundRow& row
   spdlog::warn("{}", error.what());  // Later tries can only tell that the row is wrong, not why.
 }
 
-void JournaledWriter::Write(const BoundRow& row) {
-  session_.Use([&](mysql::SqlConnection& sql) { WriteOrSkip(sql, row); });
+bool JournaledWriter::Write(const BoundRow& row, const SetAside& set_aside) {
+  bool is_written = false;
+  session_.Use([&](mysql::SqlConnection& sql) { is_written = WriteOrSkip(sql, row, set_aside); });
   ++row_;
+  return is_written;
 }
 
 void JournaledWriter::Clear(const TargetTable& table) {

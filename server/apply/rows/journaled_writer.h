@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "client/unit.h"
+#include "server/apply/rows/row_identity.h"
 #include "server/apply/rows/row_writer.h"
 
 namespace millrace::apply {
@@ -24,7 +25,7 @@ class JournaledWriter {
   JournaledWriter& operator=(const JournaledWriter&) = delete;
   ~JournaledWriter();
 
-  void Write(const BoundRow& row);
+  bool Write(const BoundRow& row, const SetAside& set_aside);  // False if it is set aside.
   void Clear(const TargetTable& table);
   // Returns the SQL that deletes the journal, for the transaction that records the unit as applied.
   std::string Finish();
@@ -47,7 +48,7 @@ class JournaledWriter {
   uint64_t Count(mysql::SqlConnection& sql, const BoundRow& row);
   uint64_t RowsDone(mysql::SqlConnection& sql, const BoundRow& row, const Step& step);
   void Store(mysql::SqlConnection& sql, const Step& step) const;
-  void WriteOrSkip(mysql::SqlConnection& sql, const BoundRow& row);
+  bool WriteOrSkip(mysql::SqlConnection& sql, const BoundRow& row, const SetAside& set_aside);
   void NoteRefusal(mysql::SqlConnection& sql, const BoundRow& row, const Error& error);
 
   TargetSession& session_;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "proto/exact.h"
 #include "server/apply/rows/json_literal.h"
+#include "server/apply/rows/refused_row.h"
 #include "server/apply/rows/value_fit.h"
 #include "server/rows/charset_decoder.h"
 
@@ -86,7 +87,7 @@ std::string LiteralOf(const client::Column& value, const TargetColumn& column,
     const std::string label = value.is_enum() ? value.EnumLabel() : Join(value.SetLabels(), ",");
     // The target would take it for the number of another label.
     if (IsUnknownNumericLabel(label, column))
-      Fail(ErrorKind::kRefused, "the target's {} lacks one of the labels; add it", column.name);
+      throw RowRefused(fmt::format("the target's {} lacks one of the labels; add it", column.name));
     return quote(label);
   }
   if (IsNumber(value) || IsOfType(value, "year")) return Digits(value);

@@ -17,6 +17,9 @@ void RowWriter::Write(const BoundRow& row) try {
 } catch (const mysql::ServerError& error) {
   throw TargetError(mode_ == Mode::kBulk ? "the target" : "the target refuses " + row.Describe(),
                     error);
+} catch (const RowRefused& refusal) {
+  if (mode_ == Mode::kBulk) throw;
+  throw RowRefused(fmt::format("cannot apply {}: ", row.Describe()), refusal.reason);
 } catch (const Error& error) {
   if (mode_ == Mode::kBulk) throw;
   Fail(error.type(), "cannot apply {}: {}", row.Describe(), error.what());
@@ -62,10 +65,10 @@ void RowWriter::RequireUnambiguousDelete(const BoundRow& row) {
     const TargetColumn& column = row.table->columns[index];
     if (column.is_virtual) continue;
     if (CountBefore(row, fmt::format("DISTINCT QUOTE(CAST({} AS BINARY))", column.quoted)) > 1) {
-      Fail(ErrorKind::kRefused,
-           "the target has rows that differ only in the generated column {}, and MariaDB cannot "
-           "delete a chosen one of them; load the table with `millrace snapshot`",
-           column.name);
+      throw RowRefused(fmt::format(
+          "the target has rows that differ only in the generated column {}, and MariaDB cannot "
+          "delete a chosen one of them; load the table with `millrace snapshot`",
+          column.name));
     }
   }
 }

@@ -22,6 +22,7 @@ class RowWriter {
   RowWriter(mysql::SqlConnection& sql, size_t packet_bytes, TimeZones& zones, Mode mode)
       : mode_(mode), queue_(sql, packet_bytes), checked_(queue_, zones) {}
 
+  // After RowRefused in kRowByRow, it can go on without that row.
   void Write(const BoundRow& row);
   void Write(std::string_view statement);  // It runs after the rows written so far.
   // Deletes all rows. The snapshot's rows that follow are plain inserts, so they need no key.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/error.h"
+#include "server/apply/rows/refused_row.h"
 
 namespace millrace::apply {
 namespace {
@@ -13,9 +13,9 @@ constexpr int kLacksRow = 1;
 constexpr int kDiffers = 2;
 
 [[noreturn]] void FailTooLarge(size_t packet_bytes) {
-  Fail(ErrorKind::kRefused,
-       "a value is too large for the target's max_allowed_packet of {} bytes; raise that",
-       packet_bytes);
+  throw RowRefused(fmt::format(
+      "a value is too large for the target's max_allowed_packet of {} bytes; raise that",
+      packet_bytes));
 }
 
 }  // namespace
@@ -31,6 +31,10 @@ void Findings::RequireNone() const {
          "the target would store another value than the source has; give its columns the source's "
          "definitions");
   }
+}
+
+void Findings::RequireNoneInRow() const try { RequireNone(); } catch (const Error& error) {
+  throw RowRefused(error.what());
 }
 
 size_t StatementQueue::batch_bytes() const {
@@ -57,6 +61,7 @@ void StatementQueue::Check(std::string_view condition) {
 
 void StatementQueue::Transmit() {
   if (queued_.empty()) return;
+  ++round_trips_;
   misfits_ = 0;  // If Execute throws, no old finding remains.
   misfits_ = sql_.Execute(std::exchange(queued_, {}), "@misfits");
 }
@@ -65,6 +70,11 @@ Findings StatementQueue::TrySend() {
   Transmit();
   const int64_t misfits = std::exchange(misfits_, 0);
   return {(misfits & kLacksRow) != 0, (misfits & kDiffers) != 0};
+}
+
+void StatementQueue::Discard() {
+  queued_.clear();
+  misfits_ = 0;
 }
 
 std::string StatementQueue::NewVariable() {
@@ -104,7 +114,8 @@ std::string StatementQueue::UploadText(std::string_view text, const std::string&
     Check(fmt::format("CAST(CONVERT({} USING utf8mb4) AS BINARY) = CAST(@text AS BINARY)",
                       converted));
     Append(variable, converted);
-    if (misfits_ != 0) Send();  // Fail before a table without transactions stores the value.
+    // Fail before a table without transactions stores the value.
+    if (misfits_ != 0) TrySend().RequireNoneInRow();
     text.remove_prefix(size);
   }
   return variable;

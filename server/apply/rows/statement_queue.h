@@ -11,12 +11,13 @@ struct Findings {
   bool lacks_row = false;
   bool differs = false;
 
-  // Throws kRefused for either.
+  // These throw kRefused for either. Call the second if the statements were those of one row.
   void RequireNone() const;
+  void RequireNoneInRow() const;
 };
 
 // StatementQueue sends statements to the target in few round trips, within its packet size. A
-// RowWriter owns it, on one worker. It throws ServerError, or kRefused for too large a statement.
+// RowWriter owns it, on one worker. It throws ServerError, or RowRefused for too large a statement.
 class StatementQueue {
  public:
   // `sql` must outlive it. `packet_bytes` is its max_allowed_packet.
@@ -32,10 +33,12 @@ class StatementQueue {
 
   Findings TrySend();
   void Send() { TrySend().RequireNone(); }
+  void Discard();  // Forgets the statements that are not sent yet, and all findings.
+  uint64_t round_trips() const { return round_trips_; }
 
   // These put a value that is too long for a statement into a user variable, piece by piece, and
   // return its name. The variable holds bytes; text is converted to `charset` first. They throw
-  // kRefused for a value above max_allowed_packet.
+  // RowRefused for a value above max_allowed_packet.
   std::string UploadBytes(std::string_view bytes);
   std::string UploadText(std::string_view text, const std::string& charset);
   // Frees those variables, once the statements so far have run.
@@ -55,6 +58,7 @@ class StatementQueue {
   std::string queued_;
   int64_t misfits_ = 0;  // Findings that have not been reported yet.
   size_t uploads_ = 0;
+  uint64_t round_trips_ = 0;
 };
 
 }  // namespace millrace::apply

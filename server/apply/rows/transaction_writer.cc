@@ -26,14 +26,20 @@ uint64_t TransactionWriter::Write(const client::Unit& unit) {
   return rows;
 }
 
-// False if the row is left out.
+// False if the row is left out or set aside. Its cascades have run on the source all the same.
 bool TransactionWriter::WriteRow(const client::Change& change, const client::Unit& unit,
                                  bool follows_delete) {
   const BoundRow& row = binder_.Bind(change, follows_delete);
   if (!row.table || (row.table->is_union && row.role == SnapshotRole::kLoaded)) return false;
   RequireNoTriggers(*row.table);
-  row.table->is_transactional ? writer_.Write(row) : Journaled(unit).Write(row);
-  return true;
+  if (!row.table->is_transactional) return Journaled(unit).Write(row, context_.set_aside);
+  try {
+    writer_.Write(row);
+    return true;
+  } catch (const RowRefused& refusal) {
+    if (!IsSetAside(context_.set_aside, row, refusal)) throw;
+    return false;
+  }
 }
 
 void TransactionWriter::Clear(const client::Change& change, const client::Unit& unit) {

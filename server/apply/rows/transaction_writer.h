@@ -17,6 +17,7 @@ class TransactionWriter {
     const std::string& applier;  // Its name, as SQL.
     bool allows_triggers;
     bool refills_memory;
+    SetAside set_aside;  // It must be empty unless the writer is in kRowByRow.
   };
 
   // `writer` has the target's transaction, and needs a Flush at the end. `journaled` is a session
