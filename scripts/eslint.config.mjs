@@ -4,13 +4,11 @@ import { argv } from "node:process";
 
 // The rules are installed beside eslint, outside the repository.
 const { recommended } = createRequire(realpathSync(argv[1]))("@eslint/js").configs;
-const browser = "AbortSignal Node Text URL document fetch location setTimeout".split(" ");
 const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
 
 export default [
   recommended,
   {
-    languageOptions: { globals: Object.fromEntries(browser.map((name) => [name, "readonly"])) },
     rules: {
       eqeqeq: "error",
       "max-len": ["error", 120],
@@ -19,6 +17,7 @@ export default [
         ...markup.map((property) => ({ property, message: "Names must stay text." })),
       ],
       "no-shadow": "error",
+      "no-undef": "off", // tsc finds these, and knows the browser's globals.
       "no-var": "error",
       "prefer-const": "error",
     },

@@ -1,4 +1,4 @@
-"""The status page, in headless Chromium."""
+"""What the console shows without the admin login, in headless Chromium."""
 
 import copy
 import re
@@ -6,14 +6,13 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from harness.browser import Tab, chromium
+from harness.browser import PHONE, chromium, overflows, pages, wait_for_refresh
 from harness.client import ids, password_hash
 from harness.paths import MILLRACE
 from harness.process import free_port, run
 from harness.server import environment
 
 MARKUP = "<img src=x onerror=alert(1)>"
-PHONE = {"width": 360, "height": 740}
 PORT = "canal.metrics.pull.port"
 
 
@@ -25,19 +24,8 @@ def browser():
 
 @pytest.fixture
 def new_page(browser):
-    """Makes pages for a port. None may have had an error or asked another server."""
-    tabs = []
-
-    def make(port, **options):
-        tabs.append(Tab(browser, f"http://127.0.0.1:{port}", **options))
-        return tabs[-1].page
-
-    yield make
-    for tab in tabs:
-        overflows = tab.overflows()
-        tab.page.close()
-        assert tab.faults() == []
-        assert not overflows
+    with pages(browser) as make:
+        yield make
 
 
 def stage(page, name):
@@ -190,13 +178,33 @@ def test_it_answers_without_zookeeper(cluster, zookeeper, new_proxy, sever, new_
     expect(page.locator("summary h3")).to_have_text("example")
 
 
-def test_a_hundred_destinations(mysql, new_server, new_page):
+def test_a_client_that_has_died_is_not_shown_as_reading(mysql, new_server, new_page):
+    port = free_port()
+    client = new_server({PORT: port}).configure(mysql).start().subscribe()
+    page = new_page(port)
+    page.goto("/status")
+    presence = page.locator(".presence")
+    expect(presence).to_have_text(
+        re.compile(r"^connected from 127\.0\.0\.1:\d+ · last request \d+ s ago$")
+    )
+    client.close()
+    expect(page.locator(".consumer .state")).to_have_text("disconnected")
+    expect(presence).to_have_text(re.compile(r"^not connected.* · last request \d+ s ago$"))
+    expect(page.locator(".verdict.warn")).to_contain_text("has an absent client")
+
+    page.get_by_role("link", name="example").click()
+    expect(page.get_by_role("link", name="All destinations")).to_be_visible()
+    expect(page.get_by_role("banner")).to_contain_text("read-only")
+    expect(page.get_by_role("button")).to_have_count(0)
+
+
+def test_two_hundred_destinations(mysql, new_server, new_page):
     port = free_port()
     new_server({PORT: port}).configure(mysql).start().subscribe()
     page = new_page(port)
     status = page.request.get("/api/status").json()
     real = status["destinations"][0]
-    status["destinations"] = [{**copy.deepcopy(real), "name": f"d{n}"} for n in range(100)]
+    status["destinations"] = [{**copy.deepcopy(real), "name": f"d{n}"} for n in range(200)]
     status["destinations"][70].update(state="blocked", cause="other", reason="it broke")
     stalled = status["destinations"][90]["consumers"][0]
     stalled.update(state="reading", secondsToPurge=5400, trend=[[status["time"], 0, 600]])
@@ -205,14 +213,27 @@ def test_a_hundred_destinations(mysql, new_server, new_page):
     page.goto("/status")
 
     names = page.locator("summary h3")
-    expect(names).to_have_count(100)
+    expect(names).to_have_count(200)
     assert names.all_inner_texts()[:4] == ["d70", "d90", "d0", "d1"]
     expect(page.locator("details[open] summary h3")).to_have_text(["d70"])
     expect(page.locator(".figure.bad")).to_have_text("Time to purge1 h 30 mind90")
-    names.nth(1).click()
+    page.locator("[data-name=d90] summary").press("Enter")
     expect(page.locator("[data-name=d90] .consumer .state")).to_have_text("stalled")
-    page.get_by_role("searchbox").fill("d42")
-    expect(names).to_have_text(["d42"])
+
+    # A row keeps the focus while it moves to the top.
+    page.get_by_role("link", name="d15", exact=True).focus()
+    status["destinations"][15].update(state="blocked", cause="other", reason="it broke")
+    expect(names.first).to_have_text("d15")
+    expect(page.get_by_role("link", name="d15", exact=True)).to_be_focused()
+    assert names.all_inner_texts()[:4] == ["d15", "d70", "d90", "d0"]
+
+    assert not overflows(page)
+    page.set_viewport_size(PHONE)
+    page.keyboard.type("/blocked")
+    expect(names).to_have_text(["d15", "d70"])
+    wait_for_refresh(page)
+    page.keyboard.type(" d7")
+    expect(names).to_have_text(["d70"])
 
 
 def test_the_page_and_its_data_need_the_login(mysql, new_server, new_page):

@@ -2,12 +2,18 @@
 
 import contextlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from playwright.sync_api import Browser, ConsoleMessage, expect, sync_playwright
+from playwright.sync_api import Browser, ConsoleMessage, Page, expect, sync_playwright
 
 from harness.process import PATIENCE
+
+PHONE = {"width": 360, "height": 740}
+
+# In the page or in an open dialog.
+_SCROLLS_SIDEWAYS = """[document.documentElement, ...document.querySelectorAll("dialog .fields")]
+    .some((each) => each.scrollWidth > each.clientWidth)"""
 
 
 @contextlib.contextmanager
@@ -38,14 +44,43 @@ class Tab:
     def _note(self, message: ConsoleMessage) -> None:
         # Tests stop servers and give wrong passwords.
         expected = ("net::ERR_CONNECTION_", "net::ERR_EMPTY_RESPONSE", "status of 401")
+        # They also make the admin API refuse things, which the browser logs by itself.
+        if "status of 4" in message.text and "/api/v1/" in message.location["url"]:
+            return
         if message.type in ("error", "warning") and not any(s in message.text for s in expected):
             self._errors.append(message.text)
 
     def faults(self) -> list[str]:
-        return self._errors + [
-            url for url in self._requests if not url.startswith(self.origin + "/")
-        ]
+        own = (f"{self.origin}/", f"blob:{self.origin}/")
+        return self._errors + [url for url in self._requests if not url.startswith(own)]
 
-    def overflows(self) -> bool:
-        """Whether it would scroll sideways."""
-        return bool(self.page.evaluate("document.documentElement.scrollWidth > innerWidth"))
+
+def overflows(page: Page) -> bool:
+    """Whether something would scroll sideways."""
+    return bool(page.evaluate(_SCROLLS_SIDEWAYS))
+
+
+def wait_for_refresh(page: Page) -> None:
+    """Waits until the page has drawn a status that it asked for after this call."""
+    for _ in range(2):
+        with page.expect_request("**/api/status"):
+            pass
+
+
+@contextlib.contextmanager
+def pages(browser: Browser) -> Iterator[Callable[..., Page]]:
+    """Makes pages for a port. None may have had an error, asked another server or overflowed."""
+    tabs: list[Tab] = []
+
+    def make(port: int, **options: Any) -> Page:
+        tabs.append(Tab(browser, f"http://127.0.0.1:{port}", **options))
+        tabs[-1].page.set_default_timeout(PATIENCE * 1000)
+        return tabs[-1].page
+
+    yield make
+    faults = []
+    for tab in tabs:
+        faults += tab.faults() + (["it scrolls sideways"] if overflows(tab.page) else [])
+        tab.page.close()
+    if faults:
+        raise AssertionError(faults)
