@@ -17,7 +17,7 @@ from harness.applier import ACCOUNT, PRIVILEGES
 from harness.mysql import PASSWORD, USER, MySql
 from harness.paths import ROOT
 from harness.process import PATIENCE, free_port, wait_until
-from harness.server import DESTINATION, Properties, Server, write_properties
+from harness.server import DESTINATION, Properties, Server
 
 P = ParamSpec("P")
 Headers = Mapping[str, str | None]
@@ -58,9 +58,12 @@ class Operation:
         return method == self.method and bool(re.fullmatch(pattern, path.partition("?")[0]))
 
     def validate_request(self, path: str, body: Any) -> None:
-        parameters = map(_resolve, self.description.get("parameters", []))
+        parameters = [_resolve(each) for each in self.description.get("parameters", [])]
         schemas = {each["name"]: each["schema"] for each in parameters}
-        for name, text in urllib.parse.parse_qsl(path.partition("?")[2]):
+        query = dict(urllib.parse.parse_qsl(path.partition("?")[2]))
+        if missing := {each["name"] for each in parameters if each.get("required")} - query.keys():
+            raise AssertionError(f"{self.id} needs the parameters {missing}")
+        for name, text in query.items():
             if name not in schemas:
                 raise AssertionError(f"{self.id} has no parameter {name}")
             value = text if schemas[name]["type"] == "string" else json.loads(text)
@@ -70,6 +73,8 @@ class Operation:
         _validate(body, schema, f"the request of {self.id}")
 
     def validate_response(self, status: int, body: Any) -> None:
+        if status == 500:
+            raise AssertionError(f"{self.id} has failed unexpectedly: {body}")
         if not (declared := self.description["responses"].get(str(status))):
             raise AssertionError(f"{self.id} does not declare the status {status}: {body}")
         _validate(body, _json_schema(declared), f"the response {status} of {self.id}")
@@ -229,10 +234,14 @@ class AdminApi:
         revision = self.put(path, properties=dict(properties))["revision"]
         return self.wait_for(path, state="serving", runningRevision=revision)
 
+    def passed(self, consumer: str | int, name: str = DESTINATION, **query: object) -> Any:
+        """Asks whether the consumer has passed a position, by default the source's present."""
+        path = f"/destinations/{name}/consumers/{consumer}/passed"
+        return self.get(path, **{"position": "now", **query})
+
     def catch_up(self, consumer: str | int, name: str = DESTINATION) -> None:
         """Waits until the consumer's stored cursor has passed the source's present."""
-        path = f"/destinations/{name}/consumers/{consumer}/passed"
-        if not (answer := self.get(path, position="now", wait=int(PATIENCE)))["passed"]:
+        if not (answer := self.passed(consumer, name, wait=int(PATIENCE)))["passed"]:
             raise TimeoutError(f"{consumer} has not caught up: {answer}")
 
 
@@ -244,12 +253,7 @@ def write_secret(server: Server, name: str, value: str) -> None:
     draft.rename(server.conf / "secrets" / name)
 
 
-def add_server_keys(server: Server, keys: Properties) -> None:
-    """Adds to canal.properties, which it creates for a server that has no destination."""
-    server._properties.update(keys)
-    basics = {"canal.ip": "127.0.0.1", "canal.port": 0, "canal.file.flush.period": 50}
-    listed = {"canal.destinations": ",".join(server._destinations)} if server._destinations else {}
-    write_properties(server.conf / "canal.properties", {**basics, **listed, **server._properties})
+add_server_keys = Server.add_keys
 
 
 def enable_admin(server: Server, secrets: Mapping[str, str] | None = None) -> AdminApi:
@@ -264,7 +268,7 @@ def enable_admin(server: Server, secrets: Mapping[str, str] | None = None) -> Ad
         write_secret(server, name, value)
     port = free_port()
     keys = {"millrace.admin.passwordFile": password_file, "canal.metrics.pull.port": port}
-    add_server_keys(server, keys)
+    server.add_keys(keys)
     return AdminApi(port)
 
 

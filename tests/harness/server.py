@@ -89,13 +89,19 @@ class Server:
         )
         if name not in self._destinations:
             self._destinations.append(name)
+        return self.add_keys({})
+
+    def add_keys(self, keys: Properties) -> Self:
+        """Writes canal.properties, with these further keys. It needs no destination."""
+        self._properties.update(keys)
+        listed = {"canal.destinations": ",".join(self._destinations)} if self._destinations else {}
         write_properties(
             self.conf / "canal.properties",
             {
                 "canal.ip": "127.0.0.1",
                 "canal.port": 0,
                 "canal.metrics.pull.port": 0,
-                "canal.destinations": ",".join(self._destinations),
+                **listed,
                 "canal.file.flush.period": 50,
                 **self._properties,
             },
