@@ -12,11 +12,22 @@ imagePullSecrets: []
 #   shop:
 #     address: mysql.shop:3306
 #     username: canal
-#     password: {name: shop-db, key: password}
+#     password: {name: cdc-millrace-secrets, key: shop}
 #     filter: 'shop\..*'
 #     properties: {canal.instance.gtidon: true}
-#     secretProperties: {millrace.instance.mask.secret: {name: shop-db, key: mask}}
+#     secretProperties: {millrace.instance.mask.secret: {name: cdc-millrace-secrets, key: mask}}
+#     outputs:
+#       bi: {type: kafka, url: "kafka://kafka:9092", topic: changes}
+#       copy:
+#         type: mysql
+#         url: mysql://copy@mysql.reports:3306
+#         password: {name: cdc-millrace-secrets, key: copy}
+#         properties: {ddl: additive}
 destinations: {}
+
+# The Secret that is mounted whole as the secrets folder. A destination that refers only to its keys
+# restarts no Pod, and the admin API's destinations can use no others. Empty: FULLNAME-secrets.
+secretsFolder: ""
 
 # Further keys of canal.properties, as plain text or from Secrets.
 properties: {}
@@ -26,6 +37,11 @@ secretProperties: {}
 auth:
   enabled: true
   user: canal
+  password: {}  # Empty: generated.
+
+# The login of the console and the admin API. The user is admin.
+admin:
+  enabled: false
   password: {}  # Empty: generated.
 
 # What a node tells clients through ZooKeeper: podIP or hostname.

@@ -48,11 +48,6 @@ def uids(pods):
     return {pod["metadata"]["uid"] for pod in pods}
 
 
-def files_of(pod):
-    (conf,) = (volume["configMap"] for volume in pod["spec"]["volumes"] if "configMap" in volume)
-    return [item["path"] for item in conf["items"]]
-
-
 def test_the_chart_passes_lint():
     result = helm("lint", "--strict", CHART)
     assert result.returncode == 0, result.stdout
@@ -84,7 +79,7 @@ def test_the_default_values_give_four_admitted_pods(release):
     ):
         assert f"{key} = {port['containerPort']}\n" in settings
     assert "canal.ip = 0.0.0.0\n" in settings
-    assert "millrace.node.name = ${POD_NAME}\n" in settings
+    assert "millrace.node.name = ${POD_NAME}" in settings
     assert container["resources"]["requests"].keys() == {"cpu", "memory"}
     (apart,) = spec["affinity"]["podAntiAffinity"][
         "preferredDuringSchedulingIgnoredDuringExecution"
@@ -115,14 +110,21 @@ def test_upgrades_and_rollbacks_roll_the_pods_and_keep_the_passwords(release):
     assert uids(scaled) > uids(first)
 
     release.deploy({**QUICK, "replicas": 3, "destinations": {"shop": SHOP}})
-    release.pod(f"{NAME}-2", lambda pod: "shop/instance.properties" in files_of(pod))
+    release.pod(f"{NAME}-2", lambda pod: "sources/mysql/password" in str(pod["spec"]))
     assert uids(release.pod(f"{NAME}-{number}") for number in (0, 1)) == uids(first)
     upgraded = release.roll()
     assert not uids(upgraded) & uids(scaled)
 
-    filtered = {"shop": {**SHOP, "filter": "a.b"}}
-    release.deploy({**QUICK, "replicas": 3, "destinations": filtered})
+    # These need no Secret that the Pods lack.
+    own = {"name": f"{NAME}-secrets", "key": "bi"}
+    outputs = {"bi": {"type": "kafka", "url": "kafka://k:9092", "password": own}}
+    more = {"shop": {**SHOP, "filter": "a.b"}, "crm": {**SHOP, "outputs": outputs}}
+    release.deploy({**QUICK, "replicas": 3, "destinations": more})
+    assert uids(release.roll()) == uids(upgraded)
+
+    release.deploy({**QUICK, "replicas": 3, "destinations": more, "admin": {"enabled": True}})
     assert not uids(release.roll()) & uids(upgraded)
+    admin_password = release.secret(f"{NAME}-admin")
     assert release.secret() == passwords
 
     release.deploy({**QUICK, **OWN_SERVERS, "auth": {"enabled": False}})
@@ -135,8 +137,9 @@ def test_upgrades_and_rollbacks_roll_the_pods_and_keep_the_passwords(release):
 
     release.helm("uninstall", "cdc")
     wait_until(lambda: not names(release, "pods"), "the Pods to go")
-    release.deploy({})
+    release.deploy({"admin": {"enabled": True}})
     assert release.secret() == passwords
+    assert release.secret(f"{NAME}-admin") == admin_password
 
 
 def zookeeper_password(release):
@@ -197,12 +200,18 @@ def test_a_password_that_would_change_at_each_rendering_is_refused():
 
 def test_own_servers_and_secrets_leave_only_the_nodes(release):
     login = {"name": "clients", "key": "the.password"}
-    notes = release.deploy({**OWN_SERVERS, "auth": {"password": login}})
+    admin = {"enabled": True, "password": {"name": "operators", "key": "admin"}}
+    own = {"auth": {"password": login}, "admin": admin, "secretsFolder": "team"}
+    notes = release.deploy({**OWN_SERVERS, **own})
     pods = release.roll()
     assert names(release, "statefulsets", "apps") == {NAME}
     assert not release.get(f"secrets/{NAME}")
-    (volume,) = (each for each in pods[0]["spec"]["volumes"] if each["name"] == "secrets")
-    assert volume["projected"]["sources"][0]["secret"]["name"] == "clients"
+    assert not release.get(f"secrets/{NAME}-admin")
+    volumes = {each["name"]: each for each in pods[0]["spec"]["volumes"]}
+    sources = volumes["secrets"]["projected"]["sources"]
+    assert [each["secret"]["name"] for each in sources] == ["operators", "clients"]
+    assert volumes["secrets-folder"]["secret"]["secretName"] == "team"
+    assert "get secret operators -o jsonpath='{.data.admin}'" in notes
     assert "zk1:2181,zk2:2181/cdc" in notes
     assert r"get secret clients -o jsonpath='{.data.the\.password}'" in notes
 
@@ -271,6 +280,29 @@ def shop(**members):
     return {"destinations": {"shop": {**SHOP, **members}}}
 
 
+def output(**members):
+    return shop(outputs={"copy": {"type": "mysql", "url": "mysql://copy@db:3306", **members}})
+
+
+def test_each_type_of_output_gets_its_password_by_its_own_key():
+    shared = {"name": "team", "key": "login"}
+    outputs = {
+        "k": {"type": "kafka", "url": "kafka://k:9092", "password": shared, "topic": "t"},
+        "r": {"type": "rabbitmq", "url": "amqp://r", "password": SECRET},
+        "p": {"type": "pulsar", "url": "pulsar://p:6650", "password": shared},
+        "m": {"type": "mysql", "url": "mysql://u@m", "password": SECRET, "filter": r"a\.b"},
+    }
+    values = values_file({**shop(outputs=outputs), "secretsFolder": "team"})
+    rendered = helm("template", CHART, "-f", values).stdout
+    keys = dict(re.findall(r"millrace\.output\.(\S+) = (.*)", rendered))
+    assert keys["k.kafka.sasl.password"] == keys["p.pulsarmq.roleToken"] == "${secret:login}"
+    assert keys["m.passwordFile"] == "/etc/millrace-secrets/sources/mysql/password"
+    assert (keys["k.topic"], keys["m.filter"]) == ("t", r"a\\.b")
+    variable = keys["r.rabbitmq.password"].strip("${}")
+    reference = json.dumps(SECRET, sort_keys=True, separators=(",", ":"))
+    assert re.search(rf"name: {variable}\s+valueFrom: .secretKeyRef: {reference}", rendered)
+
+
 @pytest.mark.parametrize(
     ("values", "named"),
     [
@@ -286,6 +318,10 @@ def shop(**members):
         (shop(properties={"millrace.instance.mask.secret": "plain"}), "mask.secret"),
         ({"properties": {"millrace.zookeeper.password": "plain"}}, "zookeeper.password"),
         ({"properties": {"kafka.sasl.jaas.config": "plain"}}, "jaas.config"),
+        ({"admin": {"password": "plain"}}, "/admin/password"),
+        (output(url="mysql://copy:plain@db"), "/outputs/copy/url"),
+        (output(properties={"password": "plain"}), "'password'"),
+        (output(type="redis"), "/outputs/copy/type"),
         ({"properties": {"canal.port": 1}}, "canal.port"),
         ({"properties": {"a=b": "c"}}, "a=b"),
         ({"tsdb": {"url": "jdbc:mysql://meta/cdc"}}, "/tsdb/password"),

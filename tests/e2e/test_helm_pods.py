@@ -10,8 +10,10 @@ from drill.consumer import JAVA
 from drill.record import Record
 from drill.rig import QUICK, Rig
 from drill.scene import Layout
+from harness.admin import AdminApi
+from harness.applier import PRIVILEGES
 from harness.certificates import Authority
-from harness.client import Client, RefusedError
+from harness.client import Client, RefusedError, ids
 from harness.container import Container
 from harness.kubernetes import Kubernetes
 from harness.mysql import PASSWORD, USER
@@ -74,7 +76,7 @@ def start_servers(release, start):
 def wait_for_status(values, condition, what):
     def find():
         result = millrace("status", "--json", "--zk", values["zookeeper"]["servers"])
-        return result.returncode == 0 and condition(json.loads(result.stdout))
+        return result.stdout and condition(json.loads(result.stdout))
 
     return wait_until(find, what)
 
@@ -141,6 +143,103 @@ def test_a_client_logs_in_with_the_generated_password_and_text_stays_text(
     passed, output = helm_test(release, start)
     assert not passed
     assert "1 of 2 nodes are registered" in output
+
+
+def test_new_destinations_and_outputs_restart_no_pod(rig, release, values, start):
+    source, target = rig.primary, rig.tsdb_host
+    source.create_account("crm", "IDENTIFIED BY 'Its-own-7'")
+    target.create_account("copier", "IDENTIFIED BY 'Its-own-8'", privileges=PRIVILEGES)
+    for name in ("first", "crm"):
+        source.sql(f"CREATE DATABASE {name}; CREATE TABLE {name}.t (id INT PRIMARY KEY)")
+    first = {"address": source.address, "username": USER, "password": values["tsdb"]["password"]}
+    values |= {
+        "auth": {"enabled": False},
+        "admin": {"enabled": True},
+        "properties": {"canal.auto.scan.interval": 1},
+        "destinations": {"first": {**first, "filter": r"first\.t"}},
+    }
+    release.deploy(values)
+    servers = start_servers(release, start)
+    pods = [pod["metadata"]["uid"] for pod in release.roll()]
+    api = AdminApi(servers[0].ports["http"], release.secret(f"{NAME}-admin")["password"])
+    before = wait_for_state(values, "serving")
+
+    def update_volumes():
+        for server in servers:
+            server.update_volumes()
+
+    def subscribe(name):
+        leader = api.wait_for(f"/destinations/{name}", state="serving")["leader"]
+        client = Client(int(leader.split(":")[1]), name)
+        client.login()
+        client.subscribe()
+        return contextlib.closing(client)
+
+    with subscribe("first") as client:
+        # The kubelet may bring the destination's file before its password.
+        folder = f"{NAME}-secrets"
+        crm = {**first, "username": "crm", "password": {"name": folder, "key": "crm"}}
+        values["destinations"]["crm"] = crm = {**crm, "filter": r"crm\.t"}
+        release.deploy(values)
+        update_volumes()
+        servers[0].wait_for(lambda: "[crm] cannot start" in servers[0].log, "it missed the secret")
+        release.create_secret(folder, crm="Its-own-7")
+        update_volumes()
+        term = api.wait_for("/destinations/crm", state="serving")["term"]
+
+        copy = {
+            "type": "mysql",
+            "url": f"mysql://copier@{target.address}",
+            "secretProperties": release.add_to_secret(folder, password="Its-own-8"),
+            "properties": {"map": "crm=crm_copy"},
+        }
+        values["destinations"]["crm"] = {**crm, "outputs": {"copy": copy}}
+        release.deploy(values)
+        update_volumes()
+        by_api = {
+            "canal.instance.master.address": source.address,
+            "canal.instance.dbUsername": "crm",
+            "canal.instance.dbPassword": "${secret:crm}",
+        }
+        api.deploy(by_api, "by-api")
+        api.wait_for("/destinations/crm/outputs/copy", state="reading")
+        source.sql("INSERT INTO first.t VALUES (1); INSERT INTO crm.t VALUES (2)")
+        api.catch_up("copy", "crm")
+        assert list(target.sql("SELECT id FROM crm_copy.t")) == [(2,)]
+
+        reference = release.add_to_secret(folder, second="Its-own-9")["second"]
+        target.sql("ALTER USER copier IDENTIFIED BY 'Its-own-9'")
+        del copy["secretProperties"]
+        copy["password"] = reference
+        release.deploy(values)
+        update_volumes()
+        wait_until(
+            lambda: "passwordFile" in api.get("/destinations/crm/outputs/copy")["properties"],
+            "the changed output",
+        )
+        source.sql("INSERT INTO crm.t VALUES (3)")
+        api.catch_up("copy", "crm")
+        assert list(target.sql("SELECT id FROM crm_copy.t")) == [(2,), (3,)]
+        assert ids(client.read_to_id(1)) == [1]
+
+    assert [pod["metadata"]["uid"] for pod in release.roll()] == pods
+    assert api.get("/destinations/first")["term"] == before["term"]
+    assert api.get("/destinations/crm")["term"] == term
+
+    api.post("/destinations/crm/pause")
+    api.wait_for("/destinations/crm", state="paused")
+    passed, output = helm_test(release, start)
+    assert passed
+    assert "2 of 2 destinations are served or paused" in output
+
+    # Here the filter moves to the server's keys, which a running Pod does not read again.
+    values["properties"]["canal.instance.filter.regex"] = r"first\.t"
+    values["destinations"]["first"] = first
+    release.deploy(values)
+    update_volumes()
+    for server in servers:
+        server.wait_for(lambda s=server: "[first] keeps its old settings" in s.log, "it refused")
+    assert api.get("/destinations/first")["revision"] == before["revision"]
 
 
 def test_a_blocked_destination_fails_the_test_hook_and_no_probe(rig, release, values, start):

@@ -8,6 +8,7 @@ import http.client
 import os
 import signal
 import ssl
+import tempfile
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -36,21 +37,35 @@ def _variables(release: Release, pod: Object) -> Iterator[tuple[str, str]]:
             yield variable["name"], fields[source["fieldRef"]["fieldPath"]]
 
 
-def _fill(release: Release, volume: Object) -> Path:
-    """Makes a volume's folder."""
+def _files(release: Release, volume: Object) -> dict[str, str]:
+    """The content of a volume, by path."""
     if source := volume.get("configMap"):
-        parts = [(release.get(f"configmaps/{source['name']}")["data"], source["items"])]
-    elif "emptyDir" in volume:
-        parts = []
-    else:
-        secrets = (each["secret"] for each in volume["projected"].get("sources") or [])
-        parts = [(release.secret(secret["name"]), secret["items"]) for secret in secrets]
-    folder = scratch_folder("volume")
-    for data, items in parts:
-        for item in items:
-            (folder / item["path"]).parent.mkdir(exist_ok=True)
-            (folder / item["path"]).write_text(data[item["key"]], "utf-8")
-    return folder
+        return dict(release.get(f"configmaps/{source['name']}")["data"])
+    if source := volume.get("secret"):
+        is_absent = source.get("optional") and not release.get(f"secrets/{source['secretName']}")
+        return {} if is_absent else release.secret(source["secretName"])
+    secrets = (each["secret"] for each in volume["projected"].get("sources") or [])
+    return {
+        item["path"]: release.secret(secret["name"])[item["key"]]
+        for secret in secrets
+        for item in secret["items"]
+    }
+
+
+def _project(files: Mapping[str, str], folder: Path) -> None:
+    """As the kubelet does: all files are written anew, and one link then switches to them."""
+    version = Path(tempfile.mkdtemp(prefix="..", dir=folder))
+    for path, text in files.items():
+        (version / path).parent.mkdir(parents=True, exist_ok=True)
+        (version / path).write_text(text, "utf-8")
+    (folder / "..data_tmp").symlink_to(version.name)
+    (folder / "..data_tmp").rename(folder / "..data")
+    shown = {each.name for each in folder.iterdir() if not each.name.startswith("..")}
+    wanted = {each.name for each in version.iterdir()}
+    for name in wanted - shown:
+        (folder / name).symlink_to(f"..data/{name}")
+    for name in shown - wanted:
+        (folder / name).unlink()
 
 
 class Container(Process):
@@ -66,10 +81,12 @@ class Container(Process):
             *("--unshare-user", "--uid", str(user["runAsUser"]), "--gid", str(user["runAsGroup"])),
             *("--unshare-pid", "--as-pid-1", "--cap-drop", "ALL", "--setenv", "PATH", "/usr/bin"),
         ]
-        volumes = {volume["name"]: volume for volume in pod["spec"]["volumes"]}
+        self._release = release
+        self._folders = {each["name"]: scratch_folder("volume") for each in pod["spec"]["volumes"]}
+        self.update_volumes()
         for mount in self._spec["volumeMounts"]:
             kind = "--ro-bind" if mount.get("readOnly") else "--bind"
-            command += [kind, _fill(release, volumes[mount["name"]]), mount["mountPath"]]
+            command += [kind, self._folders[mount["name"]], mount["mountPath"]]
         command += ["--remount-ro", "/", "--", *self._spec["command"], *self._spec["args"]]
         environment = {
             "PATH": os.environ["PATH"],
@@ -79,6 +96,12 @@ class Container(Process):
             "canal.metrics.pull.port": str(self.ports["http"]),
         }
         super().__init__(command, environment)
+
+    def update_volumes(self) -> None:
+        """Brings in what the ConfigMaps and Secrets hold now."""
+        for volume in self.pod["spec"]["volumes"]:
+            if "emptyDir" not in volume:
+                _project(_files(self._release, volume), self._folders[volume["name"]])
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
         if how == signal.SIGKILL:

@@ -70,6 +70,11 @@ class Release:
         self.request("POST", "secrets", {"metadata": {"name": name}, "stringData": data})
         return {key: {"name": name, "key": key} for key in data}
 
+    def add_to_secret(self, name: str, **data: str) -> dict[str, dict[str, str]]:
+        """The same for a Secret that exists."""
+        self.request("PATCH", f"secrets/{name}", {"stringData": data})
+        return {key: {"name": name, "key": key} for key in data}
+
     def secret(self, name: str = NAME) -> dict[str, str]:
         data = self.get(f"secrets/{name}")["data"]
         return {key: base64.b64decode(value).decode() for key, value in data.items()}

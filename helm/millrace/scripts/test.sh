@@ -1,5 +1,5 @@
 #!/bin/sh
-# The `helm test` hook. Usage: test.sh NODES DESTINATIONS
+# The `helm test` hook. Usage: test.sh NODES [DESTINATION]...
 set -eu
 
 # count WORD TEXT
@@ -13,8 +13,15 @@ count() {
 
 millrace status --conf /etc/millrace
 millrace check --conf /etc/millrace
-status=$(millrace status --json --conf /etc/millrace | tr -d ' \n')
-nodes=$(count '"leads":' "$status")
-serving=$(count '"state":"serving"' "$status")
-echo "$nodes of $1 nodes are registered, and $serving of $2 destinations are served"
-[ "$nodes" -ge "$1" ] && [ "$serving" -ge "$2" ]
+wanted=$1
+shift
+nodes=$(count '"leads":' "$(millrace status --json --conf /etc/millrace)")
+served=0
+# By name, since the admin API may have further ones. A consumer has a state too, but no term.
+for name; do
+  case $(millrace status --json --conf /etc/millrace "$name" | tr -d ' \n') in
+    *'"state":"serving"'* | *'"state":"paused","term"'*) served=$((served + 1)) ;;
+  esac
+done
+echo "$nodes of $wanted nodes are registered, and $served of $# destinations are served or paused"
+[ "$nodes" -ge "$wanted" ] && [ "$served" -eq "$#" ]

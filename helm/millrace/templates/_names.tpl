@@ -31,13 +31,22 @@ helm.sh/chart: {{ print $.Chart.Name "-" $.Chart.Version | replace "+" "_" }}
 {{- .Values.zookeeper.servers | default (printf "%s-zookeeper.%s:2181" (include "millrace.name" .) (include "millrace.domain" .)) -}}
 {{- end }}
 
-{{/* These two give a reference to a Secret, as JSON. */}}
+{{/* These three give a reference to a Secret, as JSON. */}}
 {{- define "millrace.clientPassword" -}}
 {{- .Values.auth.password | default (dict "name" (include "millrace.name" .) "key" "client-password") | toJson -}}
 {{- end }}
 
 {{- define "millrace.tsdbPassword" -}}
 {{- .Values.tsdb.password | default (dict "name" (include "millrace.name" .) "key" "tsdb-password") | toJson -}}
+{{- end }}
+
+{{- define "millrace.adminPassword" -}}
+{{- .Values.admin.password | default (dict "name" (print (include "millrace.name" .) "-admin") "key" "password") | toJson -}}
+{{- end }}
+
+{{/* The Secret whose keys are the files of the secrets folder. */}}
+{{- define "millrace.folderSecret" -}}
+{{- .Values.secretsFolder | default (print (include "millrace.name" .) "-secrets") -}}
 {{- end }}
 
 {{- define "millrace.httpScheme" -}}

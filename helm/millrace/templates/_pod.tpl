@@ -15,16 +15,10 @@ allowPrivilegeEscalation: false
 capabilities: {drop: [ALL]}
 {{- end }}
 
-{{/* Takes (list DESTINATION SECRET-KEYS). */}}
-{{- define "millrace.secretVariables" -}}
-{{- range $key, $secret := last . }}
-  - name: {{ include "millrace.variable" (list (first $) $key) }}
-    valueFrom: {secretKeyRef: {{ toJson $secret }}}
-{{- end }}
-{{- end }}
-
 {{/* What the containers of the server and of the test share. */}}
 {{- define "millrace.container" -}}
+{{- $variables := include "millrace.ownSecrets" (list . "secret") | fromJson -}}
+{{- range include "millrace.secretKeys" . | fromJson }}{{ $_ := set $variables (include "millrace.variable" .) . }}{{ end -}}
 image: {{ print .Values.image.repository ":" (.Values.image.tag | default .Chart.AppVersion) | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 securityContext:
@@ -37,13 +31,14 @@ env:
     valueFrom: {fieldRef: {fieldPath: metadata.name}}
   - name: POD_IP
     valueFrom: {fieldRef: {fieldPath: status.podIP}}
-  {{- include "millrace.secretVariables" (list "" (include "millrace.secretKeys" . | fromJson)) }}
-  {{- range $name, $destination := .Values.destinations }}
-  {{- include "millrace.secretVariables" (list $name $destination.secretProperties) }}
+  {{- range $name, $secret := $variables }}
+  - name: {{ $name }}
+    valueFrom: {secretKeyRef: {{ toJson $secret }}}
   {{- end }}
 volumeMounts:
   - {name: conf, mountPath: /etc/millrace, readOnly: true}
   - {name: secrets, mountPath: /etc/millrace-secrets, readOnly: true}
+  - {name: secrets-folder, mountPath: /run/millrace/secrets, readOnly: true}
   - {name: scratch, mountPath: /var/lib/millrace}
   {{- range .Values.extraVolumeMounts }}
   - {{ toJson . }}
@@ -51,18 +46,19 @@ volumeMounts:
 {{- end }}
 
 {{- define "millrace.volumes" -}}
-{{- $files := dict -}}
+{{- $files := include "millrace.ownSecrets" (list . "files") | fromJson -}}
 {{- if .Values.auth.enabled }}{{ $_ := set $files "client-password" (include "millrace.clientPassword" . | fromJson) }}{{ end -}}
 {{- with .Values.tls.keyStore }}{{ $_ := set $files "key-store" . }}{{ end -}}
-{{- range $name, $destination := .Values.destinations }}{{ $_ := set $files (print "sources/" $name) $destination.password }}{{ end -}}
+{{- if (.Values.admin).enabled }}{{ $_ := set $files "admin-password" (include "millrace.adminPassword" . | fromJson) }}{{ end -}}
+# These two are mounted whole, so that a new key reaches the Pods that are running.
 - name: conf
   configMap:
     name: {{ include "millrace.name" . }}
-    items:
-      - {key: canal.properties, path: canal.properties}
-      {{- range $name, $_ := .Values.destinations }}
-      - {key: {{ $name }}.instance.properties, path: {{ $name }}/instance.properties}
-      {{- end }}
+- name: secrets-folder
+  secret:
+    secretName: {{ include "millrace.folderSecret" . | quote }}
+    optional: true
+    defaultMode: 288  # 0440
 - name: secrets
   projected:
     defaultMode: 288  # 0440

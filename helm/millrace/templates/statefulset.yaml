@@ -24,7 +24,7 @@ spec:
   template:
     metadata:
       labels: {{ merge (dict) $selector .Values.podLabels | toJson }}
-      annotations: {{ merge (dict "checksum/config" (include "millrace.files" . | sha256sum)) .Values.podAnnotations | toJson }}
+      annotations: {{ merge (dict "checksum/config" (include "millrace.serverProperties" . | sha256sum)) .Values.podAnnotations | toJson }}
     spec:
       {{- include "millrace.podBasics" . | nindent 6 }}
       securityContext: {{ toJson .Values.podSecurityContext }}

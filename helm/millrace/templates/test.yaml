@@ -13,6 +13,6 @@ spec:
   containers:
     - name: test
       command: [sh, -c, {{ .Files.Get "scripts/test.sh" | toJson }}, test.sh]
-      args: [{{ quote .Values.replicas }}, {{ len .Values.destinations | quote }}]
+      args: {{ prepend (keys .Values.destinations | sortAlpha) (toString .Values.replicas) | toJson }}
       {{- include "millrace.container" . | nindent 6 }}
   volumes: {{- include "millrace.volumes" . | nindent 4 }}
