@@ -10,6 +10,7 @@ import pytest
 
 from harness.client import RefusedError, ids, password_hash
 from harness.mysql import PASSWORD
+from harness.outputs import named
 from harness.paths import ROOT
 from harness.process import PATIENCE, free_port, wait_until
 from harness.prometheus import Prometheus, Scrape, fetch, promtool, scrape_until
@@ -252,10 +253,15 @@ def test_a_cluster_under_a_real_prometheus(cluster, mysql, new_proxy, sever, zoo
     ports = [free_port(), free_port()]
     proxy = new_proxy(int(zookeeper.hosts.rsplit(":", 1)[1]))
     with contextlib.closing(Prometheus(ports, RULES)) as prometheus:
-        compare = {"millrace.instance.schema.diff.period": 500}
-        first = cluster.start_leader({PORT: ports[0]}, compare)
+        # The target of both outputs refuses the login.
+        copy = {"type": "mysql", "url": f"mysql://nobody@{mysql.address}", "filter": r"none\.t"}
+        instance = {
+            "millrace.instance.schema.diff.period": 500,
+            **named({"refused": copy, "resting": copy}),
+        }
+        first = cluster.start_leader({PORT: ports[0]}, instance)
         keys = {PORT: ports[1], "canal.zkServers": proxy.address + cluster.chroot}
-        second = cluster.start_standby(keys, compare)
+        second = cluster.start_standby(keys, instance)
         client = first.subscribe()
         mysql.sql("INSERT INTO t VALUES (1, 'a')")
         client.read_to_id(1)
@@ -264,24 +270,39 @@ def test_a_cluster_under_a_real_prometheus(cluster, mysql, new_proxy, sever, zoo
         assert (standby.value("millrace_leader"), standby.value("canal_instance")) == (0, None)
         assert fetch(ports[1], "/readyz")[0] == 200
 
+        first.succeed("output", "pause", "resting")
+        prometheus.wait_for('millrace_output_paused{output="resting"} == 1')
+        prometheus.wait_for('ALERTS{alertname=~"MillraceOutput.*", output="refused"}')
+        seen = Scrape(ports[0])
+        assert set(seen.by("millrace_output_blocked", "output")) == {"refused"}
+        assert not seen.value("millrace_blocked")
+
         mysql.sql(
             "SET binlog_format = STATEMENT; INSERT INTO t VALUES (2, 'b'); SET binlog_format = ROW"
         )
         prometheus.wait_for('ALERTS{alertname="MillraceBlocked", reason="statement_format"}')
         dashboard = json.loads(DASHBOARD.read_text())
-        for panel in dashboard["panels"]:
-            for target in panel["targets"]:
-                query = target["expr"].replace("$destination", "example")
-                prometheus.wait_for(query.replace("$__rate_interval", "1m"))
+        queries = [
+            target["expr"].replace("$destination", "example").replace("$__rate_interval", "1m")
+            for panel in dashboard["panels"]
+            for target in panel["targets"]
+        ]
+        (while_paused,) = (query for query in queries if "millrace_paused" in query)
+        for query in set(queries) - {while_paused}:
+            prometheus.wait_for(query)
         (group,) = prometheus.ask("rules")["groups"]
         assert {rule["health"] for rule in group["rules"]} == {"ok"}
         asked = " ".join(rule["query"] for rule in group["rules"])
-        named = set(re.findall(r"millrace_\w+", asked + json.dumps(dashboard["templating"])))
-        assert named <= set(prometheus.ask("label/__name__/values"))
+        used = set(re.findall(r"millrace_\w+", asked + json.dumps(dashboard["templating"])))
+        assert used <= set(prometheus.ask("label/__name__/values"))
         # The purge rules join two series, which shows only where both are.
         (purge,) = (rule for rule in group["rules"] if rule["name"] == "MillracePurgeImminent")
         assert "0.1" in purge["query"]
-        prometheus.wait_for(purge["query"].replace("0.1", "2"))
+        near_purge = purge["query"].replace("0.1", "2")
+        prometheus.wait_for(f"({near_purge}) and millrace_output_paused == 1")
+        first.succeed("destination", "pause", "example")
+        prometheus.wait_for(f"({near_purge}) and on (destination) {while_paused}")
+        first.succeed("destination", "resume", "example")
         assert not prometheus.ask("query", query='ALERTS{alertname="MillraceNoLeader"}')["result"]
 
     # Canal's names break the conventions that promtool checks.
@@ -301,10 +322,20 @@ def test_a_cluster_under_a_real_prometheus(cluster, mysql, new_proxy, sever, zoo
 def test_each_alert_fires_and_a_healthy_cluster_raises_none(tmp_path):
     of_client = 'destination="d",client="1"'
 
-    def lag(stage):
-        return f'millrace_lag_seconds{{{of_client},stage="{stage}"}}'
+    of_output = 'destination="d",client="-7",output="bi"'
+
+    def lag(stage, consumer=of_client):
+        return f'millrace_lag_seconds{{{consumer},stage="{stage}"}}'
+
+    def output_blocked(reason):
+        return {f'millrace_output_blocked{{{of_output},reason="{reason}"}}': "1+0x30"}
 
     purge = f"millrace_time_to_purge_seconds{{{of_client}}}"
+    output_purge = f"millrace_time_to_purge_seconds{{{of_output}}}"
+    output_paused = f"millrace_output_paused{{{of_output}}}"
+    paused = 'millrace_paused{destination="d"}'
+    set_aside = f"millrace_set_aside_rows{{{of_output}}}"
+    output_lags = {lag(stage, of_output): "400+0x30" for stage in CAUGHT_UP}
     healthy = {
         'up{job="j",instance="a"}': "1+0x30",
         'up{job="other",instance="z"}': "0+0x30",
@@ -317,6 +348,9 @@ def test_each_alert_fires_and_a_healthy_cluster_raises_none(tmp_path):
         f"millrace_buffer_use_ratio{{{of_client}}}": "0+0x30",
         f"millrace_consumer_active{{{of_client}}}": "1+0x30",
         **{lag(stage): "0+0x30" for stage in CAUGHT_UP},
+        f"millrace_buffer_use_ratio{{{of_output}}}": "0+0x30",
+        f"millrace_consumer_active{{{of_output}}}": "1+0x30",
+        **dict.fromkeys((paused, output_paused, set_aside), "0+0x30"),
     }
     faults = [
         ({}, []),
@@ -339,6 +373,23 @@ def test_each_alert_fires_and_a_healthy_cluster_raises_none(tmp_path):
         ({f"millrace_replays_total{{{of_client}}}": "0+1x30"}, ["Replaying"]),
         ({f"millrace_reconnects_total{{{of_client}}}": "0+1x30"}, ["Reconnecting"]),
         ({'millrace_schema_drift_tables{destination="d"}': "2+0x30"}, ["SchemaDrift"]),
+        (output_blocked("held_ddl"), ["OutputBlocked"]),
+        (output_blocked("target"), ["OutputInterrupted"]),
+        (
+            {
+                **output_blocked("purged"),
+                'millrace_blocked{destination="d",reason="purged"}': "1+0x30",
+            },
+            ["Blocked"],
+        ),
+        ({set_aside: "2+0x30"}, ["RowsSetAside"]),
+        (output_lags, ["ReadingLags", "ConsumerLags"]),
+        ({**output_lags, output_paused: "1+0x30", output_purge: "400+0x30"}, ["PurgeApproaching"]),
+        ({lag("acked"): "400+0x30", output_paused: "1+0x30"}, ["ConsumerLags"]),
+        (
+            {**output_lags, lag("acked"): "400+0x30", paused: "1+0x30", output_purge: "90+0x30"},
+            ["PurgeApproaching", "PurgeImminent"],
+        ),
     ]
     shown = {name for _, names in faults for name in names}
     assert shown == set(re.findall(r"alert: Millrace(\w+)", RULES.read_text()))

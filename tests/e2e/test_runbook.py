@@ -4,7 +4,9 @@ import re
 import shutil
 import sqlite3
 
+from harness.admin import add_server_keys
 from harness.client import ids, rows
+from harness.paths import ROOT
 from harness.process import scratch_folder
 from harness.server import millrace
 
@@ -85,15 +87,27 @@ def test_cursors_that_zookeeper_has_lost_are_set_again(cluster, mysql):
 
 
 def test_a_retired_name_can_be_used_again(cluster, mysql):
-    node = cluster.start_leader()
-    node.subscribe(r".*\.t")
+    node = cluster.configure()
+    add_server_keys(node, {f"canal.instance.{k}": v for k, v in cluster.tsdb.settings().items()})
+    node.start().subscribe(r".*\.t")
     node.stop()
     mysql.sql("INSERT INTO t VALUES (1, 'a')")
-    cluster.keeper.delete(cluster.path(), recursive=True)
-    for table in ("parts", "versions", "claims"):
-        name = f"{cluster.tsdb.name}.millrace_history_{table}"
-        mysql.sql(f"DELETE FROM {name} WHERE destination = 'example'")
+    shutil.move(node.conf / "example", kept := scratch_folder("retired") / "example")
+    add_server_keys(node, {"canal.destinations": ""})
+    assert node.command("destination", "remove", "example").returncode == 1
+    assert cluster.tsdb.versions()
+    node.succeed("destination", "remove", "example", "--yes")
+    assert not cluster.tsdb.versions()
+    assert not cluster.keeper.exists(cluster.path())
 
+    shutil.move(kept, node.conf / "example")
+    add_server_keys(node, {"canal.destinations": "example"})
     client = node.start().subscribe(r".*\.t")
     mysql.sql("INSERT INTO t VALUES (2, 'b')")
     assert ids(client.read_to_id(2)) == [2]
+
+
+def test_each_cause_has_a_section():
+    names = re.search(r"NamesOf\(Cause.*?\{(.*?)\}", (ROOT / "base/error.h").read_text(), re.S)[1]
+    sections = re.findall(r"^### (\w+)$", (ROOT / "docs/runbook.md").read_text(), re.M)
+    assert sorted(sections) == sorted(re.findall(r'"(\w+)"', names))
