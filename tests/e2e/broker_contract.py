@@ -9,6 +9,7 @@ import pytest
 from harness import wire
 from harness.broker import flat_rows, read_ids
 from harness.client import Entry, ids, kinds
+from harness.outputs import broker_output, named, wait_for_consumer
 from harness.process import free_port, wait_until
 
 _topic_numbers = itertools.count(1)
@@ -159,3 +160,31 @@ class Contract(Publishing):
         read_ids(broker, topic, range(20))
         server.wait_for_cursor(mysql.position())
         wait_for_state(server, "serving")
+
+    def test_a_named_output_works_beside_a_tcp_client(self, broker, mysql, server, topic):
+        mysql.sql("CREATE TABLE u LIKE t")
+        events = broker_output(broker, topic) | {"filter": rf"{mysql.database}\.t"}
+        client = server.configure(mysql, named({"events": events})).start().subscribe()
+        mysql.sql("INSERT INTO u VALUES (0, 'a')")
+        insert(mysql, [1])
+        assert ids(client.read_to_id(1, ack=False)) == [0, 1]
+        assert [r.flat["table"] for r in read_ids(broker, topic, range(1, 2))] == ["t"]
+        status = wait_for_consumer(server, "events", offset=mysql.position().offset)
+        assert status["output"]["type"] == events["type"]
+        assert server.cursor()["position"] < status["offset"]
+
+    @pytest.mark.parametrize("keys", [{"clientId": 1001}, {}], ids=["with_id", "without_id"])
+    def test_the_server_mode_becomes_a_named_output(
+        self, broker, mysql, publish, new_server, topic, keys
+    ):
+        old = publish(topic)
+        insert(mysql, [0])
+        old.wait_for_cursor(mysql.position())
+        old.stop()
+        insert(mysql, [1])
+        new = new_server({"canal.file.data.dir": old.conf})
+        new.configure(mysql, named({"events": broker_output(broker, topic) | keys})).start()
+        insert(mysql, [2])
+        assert [row["id"] for row in flat_rows(read_ids(broker, topic, range(2, 3)))] == list("012")
+        status = wait_for_consumer(new, "events", offset=mysql.position().offset)
+        assert (status["clientId"] == 1001) == bool(keys)

@@ -12,6 +12,7 @@ from broker_contract import Contract, insert, wait_for_state
 from harness.broker import flat_rows, read_ids
 from harness.certificates import STORE_PASSWORD, Authority, Identity
 from harness.kafka import Kafka, listeners
+from harness.outputs import broker_output, named
 from harness.process import free_port, run, scratch_folder
 
 SECRET = 'Ka "7f;=\\ secret'
@@ -118,6 +119,17 @@ class TestKafka(Contract):
             for topic in clusters:
                 read_ids(broker, topic, range(number + 1))
         assert [cluster.status()["term"] for cluster in clusters.values()] == [1, 1]
+
+    def test_two_outputs_do_not_fence_each_other(self, broker, mysql, cluster, new_topic):
+        topics = [new_topic(1), new_topic(1)]
+        node = cluster.start_leader(instance=named({t: broker_output(broker, t) for t in topics}))
+        for number in range(3):
+            insert(mysql, [number])
+            for topic in topics:
+                read_ids(broker, topic, range(number + 1))
+        # Kafka gives each transactional.id one producer id.
+        assert len({broker.first_producer_id(topic) for topic in topics}) == 2
+        assert (cluster.status()["term"], "has fenced" in node.log) == (1, False)
 
     @pytest.mark.parametrize("is_killed", [False, True], ids=["resumed", "killed"])
     def test_an_aborted_transaction_longer_than_the_buffer_loses_nothing(
