@@ -7,6 +7,7 @@ from drill import (
     consumer_faults,
     kafka_faults,
     node_faults,
+    outputs_faults,
     snapshot_faults,
     source_faults,
     tsdb_faults,
@@ -15,6 +16,7 @@ from drill import (
 from drill.chaos import chaos
 from drill.consumer import JAVA
 from drill.kafka_scene import KafkaRig
+from drill.outputs_scene import OutputsRig
 from drill.rig import QUICK, USUAL
 from drill.runner import Drill
 from drill.scene import Layout
@@ -29,6 +31,7 @@ _MANY = Layout(
     nodes=3, destinations=100, pace=1, alter_every=0, properties={"millrace.balance.period": 3000}
 )
 _KAFKA = Layout(consumer="librdkafka, on a topic of three partitions")
+_OUTPUTS = Layout(consumer=JAVA, managed=True)
 _CHAOS = Layout(nodes=3, proxied=True, standby_source=True, pace=0.1, alter_every=17)
 
 
@@ -112,6 +115,12 @@ def drills(seed: int, minutes: float) -> dict[str, Drill]:
                 (kafka_faults.kill_broker, _KAFKA),
             ],
             KafkaRig,
+        ),
+        "outputs": Drill(
+            "a Java client, Kafka and a MySQL copy on one destination, through kills and edits",
+            QUICK,
+            [(outputs_faults.each_in_turn(rounds=3), _OUTPUTS)],
+            OutputsRig,
         ),
         "chaos": Drill("these faults at random", USUAL, [(chaos(seed, minutes), _CHAOS)]),
         "many": Drill("100 destinations on 3 nodes", USUAL, [(node_faults.kill_with_many, _MANY)]),

@@ -16,7 +16,7 @@ def _ranges(gtids: str) -> list[tuple[str, int, int]]:
     return ranges
 
 
-def _covers(gtids: str, others: str) -> bool:
+def covers(gtids: str, others: str) -> bool:
     """Both must be in MySQL's normal form, where no two ranges touch."""
     ours = _ranges(gtids)
     return all(
@@ -37,7 +37,7 @@ class CursorWatch:
         keeper.DataWatch(Tree(destination).cursor, self._on_change)
 
     def covers(self, gtids: str) -> bool:
-        return _covers(self.gtids, gtids)
+        return covers(self.gtids, gtids)
 
     def _on_change(self, data: bytes | None, stat: Any) -> None:
         if data is None:
@@ -50,6 +50,6 @@ class CursorWatch:
             gtids = json.loads(data)["millrace"]["position"]["gtids"]
         except (ValueError, KeyError):
             return  # A drill has damaged it. Each ends by waiting for a sound one.
-        if not _covers(gtids, self.gtids):
+        if not covers(gtids, self.gtids):
             self.steps_back.append(f"from {self.gtids} to {gtids}")
         self.gtids = gtids

@@ -1,34 +1,18 @@
 """Scenarios of a cluster that publishes to Kafka."""
 
-from drill.kafka_scene import KafkaScene, line_of, term_of
+from drill.kafka_scene import KafkaScene, term_of
 from drill.node import Node
 from drill.node_faults import switch_to
 from drill.record import Record
 from drill.scene import expect
-from drill.target import Target
+from drill.topic import judge_topic
 from harness.proxy import Valve
 
 
-def _judge_topic(scene: KafkaScene, record: Record) -> None:
-    """Reads it anew at both isolation levels. The writer must be paused, and all be confirmed."""
-    source = record.source_rows()
-    for level in ("read_uncommitted", "read_committed"):
-        target = Target()
-        terms: dict[int, int] = {}
-        for each in scene.kafka.read_to_end(scene.database, level == "read_committed"):
-            last, term = terms.get(each.partition, 0), term_of(each)
-            expect(term >= last, f"term {term} follows term {last} on partition {each.partition}")
-            terms[each.partition] = term
-            target.take(line_of(each))
-        expect(not target.lost_rows, f"{level} lacks {target.lost_rows} rows")
-        expect(target.contents() == source, f"under {level}, a key does not end on its newest")
-        record.note(f"Under {level}", f"keys end on their newest; {target.repeated_rows} repeats")
-
-
-def _settle(scene: KafkaScene, record: Record) -> None:
+def settle(scene: KafkaScene, record: Record) -> None:
     with scene.writer.paused():
         scene.wait_for_flush()
-        _judge_topic(scene, record)
+        judge_topic(scene.kafka, scene.database, record)
 
 
 def _hold_records(scene: KafkaScene, leader: Node) -> Valve:
@@ -61,7 +45,7 @@ def hand_over(scene: KafkaScene, record: Record) -> None:
     stopped = record.now()
     leader.stop()
     record.takeover("from SIGTERM to the first new record", stopped)
-    _settle(scene, record)
+    settle(scene, record)
     repeats = scene.target.repeated_rows
     expect(not repeats, f"clean handovers repeated {repeats} rows")
 
@@ -75,7 +59,7 @@ def kill_leader(scene: KafkaScene, record: Record) -> None:
     scene.writer.alter()
     record.takeover("from kill -9 to the first new record", killed)
     valve.open()
-    _settle(scene, record)
+    settle(scene, record)
 
 
 def freeze_leader(scene: KafkaScene, record: Record) -> None:
@@ -96,8 +80,8 @@ def freeze_leader(scene: KafkaScene, record: Record) -> None:
         leader.thaw()
         leader.wait_for_log(f"has lost the lead of term {term}")
         scene.wait_until_whole()
-        _judge_topic(scene, record)
-    _settle(scene, record)
+        judge_topic(scene.kafka, scene.database, record)
+    settle(scene, record)
     expect(scene.destination()["term"] == term + 1, "the woken leader unseated its successor")
 
 
@@ -128,7 +112,7 @@ def fence_leader(scene: KafkaScene, record: Record) -> None:
             if term_of(each) == term and int(row["id"]) > fenced.last_id
         ]
         expect(not late, f"the fenced leader published {len(late)} more rows in term {term}")
-    _settle(scene, record)
+    settle(scene, record)
 
 
 def deny_topic(scene: KafkaScene, record: Record) -> None:
@@ -139,7 +123,7 @@ def deny_topic(scene: KafkaScene, record: Record) -> None:
     allowed = record.now()
     allow()
     record.resumption("from the ACL's removal to the first new row", allowed)
-    _settle(scene, record)
+    settle(scene, record)
 
 
 def kill_broker(scene: KafkaScene, record: Record) -> None:
@@ -150,4 +134,4 @@ def kill_broker(scene: KafkaScene, record: Record) -> None:
     started = record.now()
     scene.kafka.start()
     record.resumption("from the broker's start to the first new row", started)
-    _settle(scene, record)
+    settle(scene, record)

@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from drill.rig import Rig
 from harness.client import Client, RefusedError
 from harness.mysql import MySql
-from harness.process import free_port
+from harness.paths import MILLRACE
+from harness.process import Process, free_port
 from harness.proxy import Proxy, Valve
-from harness.server import Server
+from harness.server import Server, environment
 from harness.tsdb import Tsdb
 
 
@@ -30,6 +31,7 @@ class Node(Server):
         self, name: str, rig: Rig, chroot: str, proxied: bool, properties: Mapping[str, object]
     ) -> None:
         self.name = name
+        self.program = MILLRACE  # Of its next run.
         self.valve = Valve()
         self.should_run = False
         self._proxies = contextlib.ExitStack()
@@ -39,14 +41,16 @@ class Node(Server):
                 Proxy(m.port, valve=self.valve, records=False) for m in rig.zookeeper.members
             )
             hosts = ",".join(self._proxies.enter_context(proxy).address for proxy in proxies)
+        port = free_port()
         super().__init__(
             {
-                "canal.port": free_port(),
+                "canal.port": port,
                 "canal.zkServers": hosts + chroot,
                 "millrace.zookeeper.session.timeout": rig.timing.session_ms,
                 **properties,
             }
         )
+        self.port = port
 
     def close(self) -> None:
         super().close()
@@ -60,7 +64,8 @@ class Node(Server):
             self.configure(master, {**settings, **tsdb.settings()}, name)
 
     def boot(self) -> None:
-        self.launch()
+        self._runs.append(Process([self.program, "serve", "--conf", self.conf], environment()))
+        self.wait_for_log(rf"(listening on|client port, as) \S+:{self.port}")
         self.should_run = True
 
     def stop(self) -> None:

@@ -86,7 +86,7 @@ class Record:
     def _standing(self, when: str) -> list[tuple[str, str]]:
         scene = self.scene
         status = scene.destination()
-        cursor = status["consumers"][0]
+        cursor = next(each for each in status["consumers"] if each["clientId"] == 1001)
         names = {node.address: node.name for node in scene.nodes}
         leader = f"{names.get(status['leader'])}, term {status['term']}, reads {status['source']}"
         lines = [

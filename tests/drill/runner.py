@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from drill.kafka_scene import KafkaRig, KafkaScene
+from drill.outputs_scene import OutputsRig, OutputsScene
 from drill.record import Record
 from drill.rig import Rig, Timing
 from drill.scene import DrillError, Layout, Scene
@@ -23,8 +24,14 @@ class Drill(NamedTuple):
     rig: type[Rig] = Rig
 
 
+def _new_scene(rig: Rig, layout: Layout) -> Scene:
+    if isinstance(rig, OutputsRig):
+        return OutputsScene(rig, layout)
+    return KafkaScene(rig, layout) if isinstance(rig, KafkaRig) else Scene(rig, layout)
+
+
 def run_scenario(rig: Rig, play: Play, layout: Layout) -> bool:
-    with KafkaScene(rig, layout) if isinstance(rig, KafkaRig) else Scene(rig, layout) as scene:
+    with _new_scene(rig, layout) as scene:
         record = Record(scene)
         try:
             scene.start()

@@ -6,6 +6,7 @@ import json
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from drill import tree
@@ -15,6 +16,7 @@ from drill.node import Node
 from drill.rig import Rig
 from drill.target import Target
 from drill.writer import Writer
+from harness.paths import MILLRACE
 from harness.process import PATIENCE
 from harness.server import DESTINATION, millrace
 from harness.tsdb import Tsdb
@@ -44,6 +46,8 @@ class Layout:
     pace: float = 0.02
     alter_every: int = 25
     properties: Mapping[str, object] = field(default_factory=dict)
+    managed: bool = False  # On an OutputsRig: the API defines the destination, with its outputs.
+    program: Path = MILLRACE  # That the nodes run at first.
 
 
 class Scene:
@@ -98,14 +102,22 @@ class Scene:
         return self.layout.properties
 
     def start(self) -> None:
-        for node in self.nodes:
-            self.set_up(node, self.tsdb)
-            node.boot()
+        self.start_nodes()
         self.wait_until_whole()
         self._stack.enter_context(self.writer)
         self._writing = True
         self.resume_consumer()
         self.wait_for_flush()
+
+    def start_nodes(self) -> None:
+        for node in self.nodes:
+            node.program = self.layout.program
+            self.set_up(node, self.tsdb)
+            node.boot()
+
+    def add_settings(self, keys: Mapping[str, object]) -> None:
+        """A node's files get them when it is next set up."""
+        self._settings |= keys
 
     def set_up(self, node: Node, tsdb: Tsdb) -> None:
         node.set_up(self._master, self._settings, tsdb, self.names)
@@ -131,7 +143,7 @@ class Scene:
     def status(self) -> Status:
         """What `millrace status --json` prints; empty if it fails."""
         result = millrace("status", "--json", "--zk", self.hosts)
-        return dict(json.loads(result.stdout)) if result.returncode == 0 else {}
+        return dict(json.loads(result.stdout or "{}"))  # It exits with 1 if anything is blocked.
 
     def destination(self) -> Status:
         """Its part of the status."""
