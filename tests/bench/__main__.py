@@ -4,13 +4,25 @@ import argparse
 import os
 from pathlib import Path
 
-from bench import apply, backlogs, client, idle, kafka, latency, report, scaling, snapshot, tables
+from bench import (
+    apply,
+    backlogs,
+    changes,
+    client,
+    idle,
+    kafka,
+    latency,
+    report,
+    scaling,
+    snapshot,
+    tables,
+)
 from bench.rig import Rig, open_rig
 from bench.workloads import WORKLOADS
 from harness.mysql import MySql
 
 COMPARISON = ["backlogs", "kafka", "latency", "start", "idle", "scaling"]
-OTHERS = ["tables", "snapshot", "client", "apply"]
+OTHERS = ["tables", "snapshot", "client", "apply", "changes"]
 
 
 def positive(text: str) -> int:
@@ -38,7 +50,7 @@ def parse_arguments() -> argparse.Namespace:
         ("--repetitions", 5, "of each measurement"),
         ("--rows", 1_000_000, "of the bulk workload; the others and the snapshot scale with it"),
         ("--seconds", 5, "of each repetition of latency; idle takes six times as long"),
-        ("--destinations", 500, "for the section idle"),
+        ("--destinations", 500, "for the sections idle and changes"),
         ("--tables", 20_000, "for the section tables"),
         ("--transactions", 30_000, "for the section apply"),
     ):
@@ -74,6 +86,8 @@ def compare(rig: Rig, arguments: argparse.Namespace) -> None:
         targets += idle.measure(rig, arguments.destinations, arguments.seconds, repetitions)
     if "scaling" in only:
         targets += scaling.measure(rig, rows, repetitions)
+    if "changes" in only:
+        targets += changes.measure(rig, arguments.destinations, repetitions)
     if targets:
         report.print_targets(targets)
 
@@ -87,7 +101,7 @@ def main() -> None:
             f"MySQL {mysql.version} over loopback, {len(os.sched_getaffinity(0))} cores for all,"
             f" load {os.getloadavg()[0]:.1f}, medians of {repetitions}"
         )
-        if set(only) & set(COMPARISON):
+        if set(only) & {*COMPARISON, "changes"}:
             with open_rig(mysql) as rig:
                 compare(rig, arguments)
         if "tables" in only:

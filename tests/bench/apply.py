@@ -1,9 +1,12 @@
-"""Drains a sysbench backlog into a second MySQL, with `millrace apply` and as a replica."""
+"""Drains a sysbench backlog into a second MySQL, with `millrace apply`, an output and a replica."""
 
 import statistics
 import time
+from collections.abc import Callable
+from functools import partial
 
 from harness.mysql import DEFAULT_VERSION, PASSWORD, USER, MySql
+from harness.outputs import named
 from harness.paths import MILLRACE
 from harness.process import Process, run, wait_until
 from harness.server import Server, environment
@@ -43,11 +46,11 @@ class Backlog:
         _sysbench(source, "--threads=8", "--time=0", f"--events={transactions}", "run")
         source.sql(f"CREATE DATABASE {DRAINED}")
 
-    def drain(self, options: tuple[str, ...] | None) -> float:
-        """Seconds for `apply` with these options, or else for a replica."""
+    def drain(self, copier: Callable[["Backlog", MySql], float]) -> float:
+        """Its seconds, on a new target."""
         with MySql(DEFAULT_VERSION, *DURABLE, "--replica-parallel-workers=4") as target:
             self._load(target)
-            seconds = self._replicate(target) if options is None else self._apply(target, options)
+            seconds = copier(self, target)
             if _checksums(target) != _checksums(self.source):
                 raise RuntimeError("the target differs from the source")
             return seconds
@@ -63,14 +66,13 @@ class Backlog:
         _wait_for(target, LOADED)
         target.sql("STOP REPLICA; RESET REPLICA")  # It has to fetch the backlog too.
 
-    @staticmethod
-    def _replicate(target: MySql) -> float:
+    def replicate(self, target: MySql) -> float:
         began = time.monotonic()
         target.sql("START REPLICA")
         _wait_for(target, DRAINED)
         return time.monotonic() - began
 
-    def _apply(self, target: MySql, options: tuple[str, ...]) -> float:
+    def apply(self, target: MySql, options: tuple[str, ...] = ()) -> float:
         target.create_account("copy", privileges="ALL")
         url = f"mysql://copy:{PASSWORD}@{target.address}?ssl-mode=DISABLED"
         with Server() as server:
@@ -83,11 +85,23 @@ class Backlog:
             applier.stop()
             return seconds
 
+    def run_output(self, target: MySql) -> float:
+        target.create_account("copy", privileges="ALL")
+        url = f"mysql://copy@{target.address}?ssl-mode=DISABLED"
+        output = {"type": "mysql", "url": url, "password": PASSWORD, "snapshot": "never"}
+        with Server() as server:
+            keys = {"master.gtid": self.loaded, **named({"copy": output})}
+            server.configure(self.source, keys).start()
+            began = time.monotonic()
+            _wait_for(target, DRAINED)
+            return time.monotonic() - began
 
-COPIERS = {
-    "apply, one at a time": ("--workers=1", "--group=1"),
-    "apply": (),
-    "replica, 4 workers": None,
+
+COPIERS: dict[str, Callable[[Backlog, MySql], float]] = {
+    "apply, one at a time": partial(Backlog.apply, options=("--workers=1", "--group=1")),
+    "apply": Backlog.apply,
+    "a mysql output": Backlog.run_output,
+    "replica, 4 workers": Backlog.replicate,
 }
 
 

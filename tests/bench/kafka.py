@@ -16,6 +16,7 @@ from bench.rig import Rig, cpu_seconds
 from bench.tally import TIME_LIMIT, Tally
 from bench.workloads import WORKLOADS, Backlog
 from harness.kafka import Kafka
+from harness.outputs import broker_output, named
 from harness.process import Process, run, scratch_folder
 
 PUBLISHED = ("sysbench", "bulk", "small")
@@ -39,10 +40,13 @@ def _new_topic(kafka: Kafka) -> Iterator[str]:
     kafka.delete_topic(topic)
 
 
-def _publish(rig: Rig, kafka: Kafka, backlog: Backlog, records: Path) -> Cost:
+def _publish(rig: Rig, kafka: Kafka, backlog: Backlog, records: Path, is_named: bool) -> Cost:
     """It waits for no client, so its log says when the start ended. Fills `records`."""
     with _new_topic(kafka) as topic:
-        keys = {**kafka.settings(), "canal.mq.topic": topic}
+        if is_named:  # On the same cursor, so that both are waited for in one way.
+            keys = named({"events": broker_output(kafka, topic) | {"clientId": 1001}})
+        else:
+            keys = {**kafka.settings(), "canal.mq.topic": topic}
         with rig.cluster(backlog.start(), keys) as (nodes, server):
             launched = time.time()
             logged = server.launch().wait_for_log(r"(\S+ \S+) info \S+ started; ")
@@ -79,10 +83,12 @@ def _compare(
 ) -> tuple[list[str], Target]:
     backlog = WORKLOADS[workload](rig.source, rows)
     records = scratch_folder("kafka") / "records"
-    ours, theirs = [], []
-    for _ in range(WARM_UPS + repetitions):
-        ours.append(_publish(rig, kafka, backlog, records))
+    ours, theirs, outputs = [], [], []
+    for turn in range(WARM_UPS + repetitions):
+        ours.append(_publish(rig, kafka, backlog, records, is_named=False))
         theirs.append(_send_with_kcat(kafka, records))
+        if turn >= WARM_UPS:
+            outputs.append(_publish(rig, kafka, backlog, records, is_named=True))
     records.unlink()
     del ours[:WARM_UPS], theirs[:WARM_UPS]
     ratio = median(theirs) / median(cost.seconds for cost in ours)
@@ -94,6 +100,7 @@ def _compare(
         f"{median(theirs) / median(cost.start_seconds + cost.seconds for cost in ours):.2f}",
         spread((cost.cpu_seconds * 1e6 / backlog.rows for cost in ours), 2),
         spread(cost.peak_bytes / MIB for cost in ours),
+        spread(backlog.rows / cost.seconds for cost in outputs),
     ]
     return line, at_least(f"{workload} to Kafka: share of kcat's rate", ratio, 0.7)
 
@@ -105,5 +112,6 @@ def measure(rig: Rig, workloads: list[str], rows: int, repetitions: int) -> list
             _compare(rig, kafka, name, rows, repetitions) for name in workloads if name in PUBLISHED
         ]
     lines = (line for line, _ in results)
-    table("To Kafka, fenced", (*head, "CPU s per million rows", "Peak MiB"), lines)
+    costs = ("CPU s per million rows", "Peak MiB")
+    table("To Kafka, fenced", (*head, *costs, "A named output's rows/s"), lines)
     return [target for _, target in results]
