@@ -116,23 +116,23 @@ need_browser() {
   need_packages chromium fonts-dejavu-core
 }
 
-# need_npm FOLDER PROGRAM PACKAGE...
+# need_npm FOLDER/node_modules/.bin/PROGRAM PACKAGE...
 need_npm() {
   command -v npm >/dev/null || need_packages npm
-  [[ -x $1/node_modules/.bin/$2 ]] ||
-    npm install --prefix "$1" --ignore-scripts --no-audit --no-fund --loglevel=error "${@:3}" >/dev/null
+  [[ -x $1 ]] || npm install --prefix "${1%/node_modules/*}" --ignore-scripts --no-audit --no-fund \
+    --loglevel=error "${@:2}" >/dev/null
 }
 
 need_eslint() {
   local version=9.39.5
   eslint=$cache/eslint-$version/node_modules/.bin/eslint
-  need_npm "$cache/eslint-$version" eslint "eslint@$version" "@eslint/js@$version"
+  need_npm "$eslint" "eslint@$version" "@eslint/js@$version"
 }
 
 need_typescript() {
   local version=5.9.3
   tsc=$cache/typescript-$version/node_modules/.bin/tsc
-  need_npm "$cache/typescript-$version" tsc "typescript@$version"
+  need_npm "$tsc" "typescript@$version"
 }
 
 # Debian's package is only unpacked, as installing it would start a service.

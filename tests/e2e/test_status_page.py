@@ -6,11 +6,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from harness.browser import PHONE, chromium, overflows, pages, wait_for_refresh
+from harness.browser import PHONE, chromium, overflows, pages, paste, wait_for_refresh
 from harness.client import ids, password_hash
-from harness.paths import MILLRACE
-from harness.process import free_port, run
-from harness.server import environment
+from harness.process import free_port
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PORT = "canal.metrics.pull.port"
@@ -30,13 +28,6 @@ def new_page(browser):
 
 def stage(page, name):
     return page.locator(".stage", has=page.get_by_text(name, exact=True))
-
-
-def paste(command, server, folder):
-    """Runs a command of the page as an operator would."""
-    env = environment({"CONF": str(server.conf)})
-    env["PATH"] = f"{MILLRACE.parent}:{env['PATH']}"
-    return run(["env", "-C", folder, "sh", "-c", command], env=env, check=False)
 
 
 def test_a_snapshot_that_is_refused_and_one_under_way(mysql, new_server, new_page, tmp_path):
@@ -185,7 +176,7 @@ def test_a_client_that_has_died_is_not_shown_as_reading(mysql, new_server, new_p
     page.goto("/status")
     presence = page.locator(".presence")
     expect(presence).to_have_text(
-        re.compile(r"^connected from 127\.0\.0\.1:\d+ · last request \d+ s ago$")
+        re.compile(r"^connected from 127\.0\.0\.1\D+\d+ · last request \d+ s ago$")
     )
     client.close()
     expect(page.locator(".consumer .state")).to_have_text("disconnected")

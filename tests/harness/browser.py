@@ -2,12 +2,16 @@
 
 import contextlib
 import shutil
+import subprocess
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import Browser, ConsoleMessage, Page, expect, sync_playwright
 
-from harness.process import PATIENCE
+from harness.paths import MILLRACE
+from harness.process import PATIENCE, run
+from harness.server import Server, environment
 
 PHONE = {"width": 360, "height": 740}
 
@@ -58,6 +62,13 @@ class Tab:
 def overflows(page: Page) -> bool:
     """Whether something would scroll sideways."""
     return bool(page.evaluate(_SCROLLS_SIDEWAYS))
+
+
+def paste(command: str, server: Server, folder: Path) -> subprocess.CompletedProcess[str]:
+    """Runs a command of the page as an operator would."""
+    env = environment({"CONF": str(server.conf)})
+    env["PATH"] = f"{MILLRACE.parent}:{env['PATH']}"
+    return run(["env", "-C", folder, "sh", "-c", command], env=env, check=False)
 
 
 def wait_for_refresh(page: Page) -> None:

@@ -21,15 +21,17 @@ export async function moveCursor(destination, { name, title }) {
     const position = wanted.value.trim();
     /** @type {Move} */
     const move = await call("POST", path, { position, dryRun: true });
-    const further =
-      position === "now" ? ["Whatever is written until you confirm is skipped too."] : [];
     confirmLoss({
       title: `Move the cursor of ${title}?`,
       subject: [
-        terms(["From", place(move.from)], ["To", place(move.to)], ["Sent again", move.replays]),
+        terms(
+          ["From", place(move.from)],
+          ["To", place(move.to)],
+          ["Sent again", !move.maySkip && move.replays],
+        ),
         !move.maySkip && html("p", {}, "No change is skipped."),
       ],
-      losses: move.maySkip ? [move.skips || move.summary, ...further] : [],
+      losses: move.maySkip ? [move.summary] : [],
       after: notesView(move.notes),
       submit: {
         label: move.maySkip ? "Skip and move" : "Move",

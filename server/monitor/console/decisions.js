@@ -122,7 +122,7 @@ function statementsView(path, output) {
           subject: terms(
             ["Statement", html("code", {}, statement)],
             ["Position", place(position)],
-            ["Held since", reason],
+            ["Reason", reason],
           ),
           losses: [loss],
           submit: {

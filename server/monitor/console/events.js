@@ -1,4 +1,4 @@
-// Lists this node's recent DDL, failovers and elections.
+// Lists this node's recent DDL, failovers and elections, and the changes made through its API.
 
 /** @import { NodeEvent } from "./shapes" */
 import { html, small } from "./dom.js";
@@ -31,6 +31,7 @@ export function eventsView(events, now) {
         some.length ? some.map(item) : html("li", "quiet", "None since this node started"),
       ),
     );
+  const changes = events.filter((each) => each.kind === "admin");
   return html(
     "section",
     { id: "events" },
@@ -42,7 +43,8 @@ export function eventsView(events, now) {
     list(
       "failovers",
       "Failovers and elections",
-      events.filter((each) => each.kind !== "ddl"),
+      events.filter((each) => each.kind !== "ddl" && each.kind !== "admin"),
     ),
+    changes.length > 0 && list("changes", "Changes made on this node", changes),
   );
 }

@@ -205,7 +205,6 @@ export interface Move extends Noted {
   to: Position;
   maySkip: boolean;
   replays: string;
-  skips: string;
   summary: string;
 }
 

@@ -65,7 +65,7 @@ export function summaryView(scene) {
   const nearest = destinations.find((each) => known(total.purge) && each.purge === total.purge);
   const states = STATES.map((state) => {
     const { length } = destinations.filter((each) => each.state === state);
-    return length && `${length} ${state}`;
+    return length && `${length} ${state}`.replaceAll(" ", "\u00a0");
   });
   const elsewhere = destinations.some((each) => each.leader && !each.isOwn);
   const unknown = elsewhere ? "see the leader's page" : "not known";

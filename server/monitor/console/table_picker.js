@@ -117,8 +117,13 @@ export function tablePicker(key, filter, required = true) {
 
     patch(
       list,
-      box(EVERYTHING, "Everything", "every database, and future ones", "database", hasAll, () =>
-        edit([EVERYTHING], hasAll ? [] : [EVERYTHING]),
+      box(
+        EVERYTHING,
+        "Everything",
+        "also mysql itself, and future databases",
+        "database",
+        hasAll,
+        () => edit([EVERYTHING], hasAll ? [] : [EVERYTHING]),
       ),
       [...new Set(shown.map((each) => each.database))].map(databaseView),
       !found.length &&
