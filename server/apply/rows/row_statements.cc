@@ -181,6 +181,8 @@ void RowStatements::Insert(std::string_view verb, Rows rows,
 }
 
 void RowStatements::Update(const std::string& where, Rows rows) {
+  // If an earlier change was set aside, no retry would find its stale values under the new key.
+  const bool writes_all = session_.writes_all || row_.ChangesAny(table_.locator);
   std::vector<std::string> settings;
   size_t warnings = 0;
   for (size_t i = 0; i < table_.columns.size(); ++i) {
@@ -189,7 +191,7 @@ void RowStatements::Update(const std::string& where, Rows rows) {
     if (column.generated ||
         (value != nullptr && !value->updated && IsEmptyGeometry(*value, column)))
       continue;
-    if (value != nullptr && (value->updated || column.updates_itself || session_.writes_all)) {
+    if (value != nullptr && (value->updated || column.updates_itself || writes_all)) {
       settings.push_back(column.quoted + "=" + Literal(*value, i));
       warnings += IsInvalidEnum(*value, column) ? 1 : 0;
     } else if (column.updates_itself && !HasAll(row_.before, WrittenColumns(row_))) {
