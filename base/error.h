@@ -37,6 +37,8 @@ enum class Cause : uint8_t {
   kZooKeeper,
   kAccess,
   kSourceUnreachable,  // Code that talks to another kind of server replaces it with its own.
+  kTarget,
+  kHeldDdl,
   kOther,
 };
 
@@ -57,6 +59,8 @@ constexpr auto NamesOf(Cause /*unused*/) {
                     "zookeeper",
                     "access",
                     "source_unreachable",
+                    "target",
+                    "held_ddl",
                     "other"};
 }
 

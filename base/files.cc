@@ -27,8 +27,9 @@ void FailOnFile(std::string_view action, const std::filesystem::path& path) {
   Fail(ErrorKind::kUnavailable, "cannot {} {}: {}", action, path.string(), reason);
 }
 
-FileDescriptor OpenFile(const std::filesystem::path& path, int flags) {
-  FileDescriptor file(::open(path.c_str(), flags | O_CLOEXEC, 0644));
+FileDescriptor OpenFile(const std::filesystem::path& path, int flags, FileAccess access) {
+  FileDescriptor file(
+      ::open(path.c_str(), flags | O_CLOEXEC, access == FileAccess::kUsual ? 0644 : 0600));
   if (!file) FailOnFile("open", path);
   return file;
 }
@@ -71,9 +72,10 @@ std::string ReadFile(const std::filesystem::path& path, size_t most_mib) {
   return content;
 }
 
-void ReplaceFile(const std::filesystem::path& path, std::string_view content) {
-  const std::filesystem::path next = path.string() + ".new";
-  const FileDescriptor file = OpenFile(next, O_WRONLY | O_CREAT | O_TRUNC);
+void ReplaceFile(const std::filesystem::path& path, std::string_view content, FileAccess access) {
+  // No secret's name has a tilde, so this is no other secret's file.
+  const std::filesystem::path next = path.string() + (access == FileAccess::kUsual ? ".new" : "~");
+  const FileDescriptor file = OpenFile(next, O_WRONLY | O_CREAT | O_TRUNC, access);
   WriteAll(file, content, next);
   if (::fsync(file.get()) != 0) FailOnFile("sync", next);
   if (::rename(next.c_str(), path.c_str()) != 0) FailOnFile("replace", path);

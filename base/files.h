@@ -38,10 +38,13 @@ class MemoryFile {
   FileDescriptor file_;
 };
 
+enum class FileAccess { kUsual, kOwnerOnly };  // Of a file that is created.
+
 // The functions below throw kUnavailable, with the path and the system's reason.
 
 [[noreturn]] void FailOnFile(std::string_view action, const std::filesystem::path& path);
-FileDescriptor OpenFile(const std::filesystem::path& path, int flags);
+FileDescriptor OpenFile(const std::filesystem::path& path, int flags,
+                        FileAccess access = FileAccess::kUsual);
 void WriteAll(const FileDescriptor& file, std::string_view bytes,
               const std::filesystem::path& path);
 // Reads `size` bytes into `out`, or fewer if the file ends first. Returns how many it read.
@@ -52,6 +55,7 @@ void CreateFolder(const std::filesystem::path& path);  // Also any missing ances
 std::string ReadFile(const std::filesystem::path& path, size_t most_mib = SIZE_MAX >> 20);
 // Replaces the content atomically, so a crash leaves all of the old or all of the new. The new
 // content is on the disk when the call returns.
-void ReplaceFile(const std::filesystem::path& path, std::string_view content);
+void ReplaceFile(const std::filesystem::path& path, std::string_view content,
+                 FileAccess access = FileAccess::kUsual);
 
 }  // namespace millrace

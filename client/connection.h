@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "client/assembler.h"
+#include "client/link.h"
 #include "net/address.h"
 #include "net/socket.h"
 
@@ -14,19 +15,18 @@ net::Address ParseServer(std::string_view text);
 // Connection speaks Canal's client protocol with one server. Consumer::Run owns it, and only that
 // thread calls it. A refused login or filter throws kRefused, as does `exact` with Canal. Other
 // refusals and a lost link throw kUnavailable, and a malformed answer throws kCorrupt.
-class Connection {
+class Connection : public Link {
  public:
   // Logs in, subscribes, and rolls back what an earlier connection left open. `options` must
   // outlive it; `cut` ends any call with kCancelled.
   Connection(const Options& options, const net::Address& server, const std::stop_token& cut);
 
-  bool is_extended() const { return is_extended_; }  // The server knows Millrace's fields.
-  const Subscribed& subscribed() const { return subscribed_; }  // Set with Options::copy.
-  // These two are sent by the next Flush.
-  void Get(std::chrono::milliseconds wait);
-  void Ack(int64_t batch_id);
-  void Flush();
-  ReceivedBatch Receive();  // The answer to the oldest get.
+  bool is_extended() const override { return is_extended_; }
+  const Subscribed& subscribed() const override { return subscribed_; }
+  void Get(std::chrono::milliseconds wait) override;
+  void Ack(int64_t batch_id) override;
+  void Flush() final;
+  ReceivedBatch Receive() override;
 
  private:
   struct Reply {

@@ -1,6 +1,7 @@
 #include "client/consumer.h"
 
 #include "base/mutex.h"
+#include "client/connection.h"
 #include "client/discovery.h"
 #include "client/pacing.h"
 #include "client/pump.h"
@@ -67,11 +68,14 @@ class Consumer::State {
     // Handlers must not keep running once another instance takes over.
     const std::stop_callback on_revoked(choice.revoked, cut_off);
     std::optional<std::stop_callback<decltype(cut_off)>> on_stop(std::in_place, stop, cut_off);
-    Connection connection(options_, ParseServer(choice.server), cut.get_token());
+    const std::unique_ptr<Link> link =
+        options_.open_link
+            ? options_.open_link(options_, cut.get_token())
+            : std::make_unique<Connection>(options_, ParseServer(choice.server), cut.get_token());
     on_stop.reset();  // From here on, a stop sends the last acks.
     if (options_.on_connect) options_.on_connect();
-    if (const auto& tell = options_.copy_hooks.on_subscribed) tell(connection.subscribed());
-    Pump pump(options_, connection, dispatcher_);
+    if (const auto& tell = options_.copy_hooks.on_subscribed) tell(link->subscribed());
+    Pump pump(options_, *link, dispatcher_);
     try {
       pump.Run(stop, cut.get_token(), [&] { NoteAnswer(choice.server); });
     } catch (...) {

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "client/unit.h"
 #include "coordinator/ensemble.h"
 #include "net/reloadable.h"
@@ -17,6 +18,8 @@
 #include "proto/requests.h"
 
 namespace millrace::client {
+
+class Link;
 
 // Order says which units may be handled at the same time.
 enum class Order {
@@ -86,6 +89,8 @@ struct Options {
   std::function<void()> on_connect;
   CopyHooks copy_hooks;                            // For `copy`.
   std::function<void(std::string_view line)> log;  // Called from any thread.
+  // For the server's own outputs, in place of a connection to `servers`. `cut` ends any call.
+  std::function<std::unique_ptr<Link>(const Options&, const std::stop_token& cut)> open_link;
 };
 
 }  // namespace millrace::client

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/connection.h"
 #include "client/dispatcher.h"
+#include "client/link.h"
 
 namespace millrace::client {
 
@@ -11,7 +11,7 @@ namespace millrace::client {
 class Pump {
  public:
   // The references must outlive it.
-  Pump(const Options& options, Connection& connection, Dispatcher& dispatcher)
+  Pump(const Options& options, Link& connection, Dispatcher& dispatcher)
       : options_(options),
         connection_(connection),
         dispatcher_(dispatcher),
@@ -32,7 +32,7 @@ class Pump {
   bool Receive();
 
   const Options& options_;
-  Connection& connection_;
+  Link& connection_;
   Dispatcher& dispatcher_;
   Assembler assembler_;
   std::vector<Unit> held_back_;

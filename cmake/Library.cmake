@@ -21,3 +21,17 @@ function(millrace_library name)
     target_compile_options(millrace_${name} PRIVATE -O1)
   endif()
 endfunction()
+
+# Lets the library millrace_<name> include `header`, which lists the remaining arguments, all text
+# files, as {"name", "content"} pairs.
+function(millrace_embed name header)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(pairs "")
+  foreach(path ${ARGN})
+    cmake_path(GET path FILENAME file)
+    file(READ ${path} text)
+    string(APPEND pairs "{\"${file}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${header} @ONLY CONTENT "@pairs@")
+  target_include_directories(millrace_${name} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

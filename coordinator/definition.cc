@@ -179,7 +179,7 @@ const DefinitionRecord& DefinitionStore::Join(const Member& member, const Defini
     // Register in the same write, so that another node with this name finds it in use at once.
     std::vector<Op> ops;
     if (const std::string path = paths_.candidate(member.address); !zk_.Get(path, Watch::kNo)) {
-      ops.push_back({Op::Kind::kCreateEphemeral, path});
+      ops.push_back({Op::Kind::kCreateEphemeral, path, kNewCandidate});
     }
     Replace(node, record, std::move(ops));  // This fires the watch; the next turn sets it again.
   }

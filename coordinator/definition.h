@@ -66,6 +66,8 @@ class DefinitionStore {
   // read the record, and restore what ZooKeeper has lost of it. Each call sets a watch. Throws as
   // Load does, and kUnavailable while another session has the member's name.
   const DefinitionRecord& Join(const Member& member, const Definition& files);
+  // Makes the next Join a first one, for files that have changed.
+  void Rejoin() { joined_.reset(); }
   // Does DefinitionRecord::Set, and stores the result. It overwrites a damaged node.
   DefinitionRecord Set(const Definition& definition);
 

@@ -18,6 +18,28 @@ bool DestinationRecord::WasEditedSince(const DestinationRecord& earlier, int16_t
   return marks(*this) != marks(earlier);
 }
 
+std::string DestinationRecord::OutputOf(int16_t client_id) const {
+  for (const auto& [name, output] : outputs) {
+    if (output.client_id == client_id) return name;
+  }
+  return "";
+}
+
+std::string DestinationRecord::LabelOf(int16_t client_id) const {
+  const std::string name = OutputOf(client_id);
+  return name.empty() ? fmt::format("client {}", client_id) : "output " + name;
+}
+
+// All outputs share one ZooKeeper node, where a retry holds each key again, and both are in hex.
+bool DestinationRecord::IsFull(const OutputRecord& output) const {
+  constexpr size_t kMostBytes = size_t{128} * 1024;
+  size_t bytes = 0;
+  for (const auto& [name, each] : outputs) {
+    for (const StoredRow& row : each.set_aside) bytes += row.encrypted.size() + row.reason.size();
+  }
+  return output.set_aside.size() >= OutputRecord::kMostRows || bytes >= kMostBytes;
+}
+
 void DestinationRecord::RequireIntact() const {
   for (const auto& [id, consumer] : consumers) {
     if (consumer.damage.empty()) continue;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/enum_names.h"
+#include "coordinator/output_record.h"
 #include "proto/cursor_json.h"
 
 namespace millrace::coordinator {
@@ -66,16 +67,28 @@ struct DestinationRecord {
   std::string installation;
   // The record was lost and is being made again, so a consumer without a cursor may not be new.
   bool incomplete = false;
+  std::map<std::string, OutputRecord> outputs;  // By name. Each has a cursor in `consumers`.
+  bool paused = false;
+  uint32_t revision = 0;  // Of the admin API's definition, as the last leader ran it.
 
   bool IsWorthStoring() const { return start || !consumers.empty(); }
   bool HasCursor(int16_t client_id) const {
     const auto found = consumers.find(client_id);
     return found != consumers.end() && found->second.cursor;
   }
+  // Whether a client has subscribed to that id. An output's consumer waits for the output instead.
+  bool HasClient(int16_t client_id) const {
+    return consumers.at(client_id).subscribed && OutputOf(client_id).empty();
+  }
   // Whether a consumer that has no cursor would begin at `start`, and not at the present.
   bool BeginsAtStart(int16_t client_id) const {
     return consumers.empty() || client_id == kCanalClientId;
   }
+  // The name of the output that has this client id; empty if there is none.
+  std::string OutputOf(int16_t client_id) const;
+  std::string LabelOf(int16_t client_id) const;  // "client 1001" or "output NAME".
+  // Whether the rows that are set aside leave no room for another in that output.
+  bool IsFull(const OutputRecord& output) const;
   // Whether the consumer was added, removed or edited since `earlier`. Its acks do not count.
   bool WasEditedSince(const DestinationRecord& earlier, int16_t client_id) const;
   // Throws kCorrupt if a consumer's cursor is damaged.

@@ -31,7 +31,7 @@ Time Election::Step(const std::function<std::string()>& status) {
     std::exchange(term_, nullptr)->End();
   }
   if (!running || !zk_.Get(paths_.epoch(), Watch::kNo)) paths_.Create(zk_);
-  address_is_taken_ = !Register(zk_, paths_.candidate(address_));
+  address_is_taken_ = !Register(zk_, paths_.candidate(address_), kNewCandidate);
   if (running && running->owner != zk_.session().id) {
     vacant_since_.reset();
     Vacate("");

@@ -18,6 +18,8 @@ DestinationRecord RecordFromJson(const Json& json, const std::string& destinatio
   if (json.contains("millrace")) {
     record = StateFromJson(json.at("millrace"));
     record.installation = json.at("millrace").value("installation", "");
+    if (json.at("millrace").contains("outputs"))
+      OutputsFromJson(json.at("millrace").at("outputs"), record);
   }
   for (const Json& client : json.at("clientDatas").get_ref<const Json::array_t&>()) {
     const Json& identity = client.at("clientIdentity");
@@ -45,12 +47,24 @@ FileDescriptor OpenLockFile(const std::filesystem::path& folder, const char* nam
 
 FolderLock::FolderLock(const std::filesystem::path& folder)
     : file_(OpenLockFile(folder, "meta.lock")) {
-  if (::flock(file_.get(), LOCK_EX | LOCK_NB) == 0) return;
+  if (::flock(file_.get(), LOCK_EX | LOCK_NB) == 0) {
+    // Only this second kind of lock can be tested without taking it.
+    struct flock whole{.l_type = F_WRLCK};
+    if (::fcntl(file_.get(), F_OFD_SETLK, &whole) != 0 && errno != EAGAIN)
+      FailOnFile("lock", folder);
+    return;
+  }
   if (errno != EWOULDBLOCK) FailOnFile("lock", folder);
   Fail(ErrorKind::kUnavailable,
        "the data folder {} is in use by another process; stop that one, or give this one its own "
        "canal.file.data.dir",
        folder.string());
+}
+
+bool FolderLock::IsHeld(const std::filesystem::path& folder) {
+  const FileDescriptor file(::open((folder / "meta.lock").c_str(), O_RDONLY | O_CLOEXEC));
+  struct flock whole{.l_type = F_WRLCK};
+  return file && ::fcntl(file.get(), F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
 }
 
 MetaFile::MetaFile(const std::filesystem::path& folder, std::string destination,
@@ -106,6 +120,8 @@ void MetaFile::MoveInto(CursorStore& store) {
     record.series = std::max(record.series, local.series);
     if (!record.standby) record.standby = local.standby;
     record.accepted.Add(local.accepted);
+    record.paused |= local.paused;
+    record.outputs.insert(local.outputs.begin(), local.outputs.end());
     for (const auto& [name, origins] : local.masks)
       record.masks[name].insert(origins.begin(), origins.end());
     for (auto [id, consumer] : local.consumers) {
@@ -159,6 +175,8 @@ std::string MetaFile::ToText(const DestinationRecord& record) const {
   }
   Json state = StateToJson(record, source);
   if (!record.installation.empty()) state["installation"] = record.installation;
+  if (Json outputs = OutputsToJson(record); !outputs.is_null())
+    state["outputs"] = std::move(outputs);
   return JsonText({{"clientDatas", clients}, {"destination", destination_}, {"millrace", state}});
 }
 

@@ -18,6 +18,8 @@ class FolderLock {
   // Creates the folder if need be. Throws kUnavailable if another process holds it.
   explicit FolderLock(const std::filesystem::path& folder);
 
+  static bool IsHeld(const std::filesystem::path& folder);  // By any process.
+
  private:
   FileDescriptor file_;
 };

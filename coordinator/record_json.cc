@@ -1,12 +1,34 @@
 #include "coordinator/record_json.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "proto/cursor_json.h"
 
 namespace millrace::coordinator {
 namespace {
 
 constexpr int kStateFormat = 1;
+constexpr int kOutputsFormat = 1;
+
+Json RowToJson(const StoredRow& row) {
+  return {{"marks", row.marks},
+          {"hasKeys", row.has_keys},
+          {"table", row.table},
+          {"keys", ToHex(row.encrypted)},
+          {"position", row.position},
+          {"reason", row.reason},
+          {"time", row.time},
+          {"retry", row.retry},
+          {"failedAgain", row.failed_again}};
+}
+
+StoredRow RowFromJson(const Json& json) {
+  const std::optional<std::string> encrypted = FromHex(json.at("keys").get<std::string>());
+  if (!encrypted || json.at("marks").empty()) Fail(ErrorKind::kCorrupt, "a row's keys are damaged");
+  return {json.at("marks"), json.at("hasKeys"),  json.at("table"),
+          *encrypted,       json.at("position"), json.at("reason"),
+          json.at("time"),  json.at("retry"),    json.at("failedAgain")};
+}
 
 }  // namespace
 
@@ -45,6 +67,39 @@ DestinationRecord StateFromJson(const Json& json) {
   if (json.contains("masks")) json.at("masks").get_to(record.masks);
   if (json.contains("settings")) json.at("settings").get_to(record.settings);
   return record;
+}
+
+Json OutputsToJson(const DestinationRecord& record) {
+  if (record.outputs.empty() && !record.paused && record.revision == 0) return {};
+  Json outputs = Json::object();
+  for (const auto& [name, output] : record.outputs) {
+    Json& json = outputs[name] = {{"type", output.type},
+                                  {"clientId", output.client_id},
+                                  {"paused", output.paused},
+                                  {"new", output.is_new}};
+    if (output.blocking) json["blocking"] = RowToJson(*output.blocking);
+    for (const StoredRow& row : output.set_aside) json["setAside"].push_back(RowToJson(row));
+    for (const SnapshotRequest& retry : output.retries) json["retries"].push_back(ToJson(retry));
+  }
+  return {{"version", kOutputsFormat},
+          {"paused", record.paused},
+          {"revision", record.revision},
+          {"outputs", outputs}};
+}
+
+void OutputsFromJson(const Json& json, DestinationRecord& record) {
+  CheckFormatVersion(json, kOutputsFormat);
+  record.paused = json.at("paused");
+  record.revision = json.at("revision");
+  for (const auto& [name, item] : json.at("outputs").items()) {
+    OutputRecord& output = record.outputs[name] = {item.at("type"), item.at("clientId"),
+                                                   item.at("paused"), item.at("new")};
+    if (item.contains("blocking")) output.blocking = RowFromJson(item.at("blocking"));
+    for (const Json& row : item.value("setAside", Json::array()))
+      output.set_aside.push_back(RowFromJson(row));
+    for (const Json& retry : item.value("retries", Json::array()))
+      output.retries.push_back(SnapshotRequestFromJson(retry));
+  }
 }
 
 Json SubscriptionToJson(const ConsumerRecord& consumer) {

@@ -15,6 +15,11 @@ using Json = nlohmann::json;
 nlohmann::json StateToJson(const DestinationRecord& record, const SourceAddress& source);
 DestinationRecord StateFromJson(const nlohmann::json& json);
 
+// The members that the first release does not know: outputs, the pause and the revision. It gives
+// null if all have their defaults.
+nlohmann::json OutputsToJson(const DestinationRecord& record);
+void OutputsFromJson(const nlohmann::json& json, DestinationRecord& record);
+
 // A consumer without its filter and cursor.
 nlohmann::json SubscriptionToJson(const ConsumerRecord& consumer);
 ConsumerRecord SubscriptionFromJson(const nlohmann::json& json);

@@ -1,5 +1,6 @@
 #include "coordinator/status.h"
 
+#include <algorithm>
 #include "coordinator/record_json.h"
 
 namespace millrace::coordinator {
@@ -8,6 +9,7 @@ namespace {
 // Writing the status renews the lease, so the status must never be too large to write.
 constexpr size_t kMostReasonBytes = 4096;
 constexpr size_t kMostStatusBytes = 512 * 1024;
+constexpr int64_t kRequestPrecisionSeconds = 30;
 
 void AddState(Json& json, const auto& status) {
   json["state"] = NameOf(status.state);
@@ -25,13 +27,33 @@ void ReadState(const Json& json, auto& status) {
 
 }  // namespace
 
+bool ConsumerStatus::IsBlockedAlone() const {
+  constexpr std::array kOwn = {Cause::kBroker, Cause::kTooLarge, Cause::kTarget, Cause::kHeldDdl};
+  return !output.empty() && !problem.empty() && std::ranges::count(kOwn, problem.cause) > 0;
+}
+
+bool LeaderStatus::ServesNobody() const {
+  const auto is_blocked = [](const auto& each) { return each.second.IsBlockedAlone(); };
+  const auto is_served = [](const auto& each) {
+    return each.second.state == ConsumerState::kReading;
+  };
+  return troubled() ||
+         (std::ranges::any_of(consumers, is_blocked) && std::ranges::none_of(consumers, is_served));
+}
+
 bool LeaderStatus::IsCloseTo(LeaderStatus other) const {
   for (auto& [id, theirs] : other.consumers) {
     const auto ours = consumers.find(id);
     if (ours == consumers.end()) return false;
     const std::optional<int64_t>& lag = ours->second.lag_seconds;
-    if (theirs.state == ConsumerState::kAway && lag && theirs.lag_seconds &&
-        50 * std::abs(*lag - *theirs.lag_seconds) <= *lag)
+    const std::optional<int64_t>& asked = ours->second.last_request;
+    if (theirs.connected == true && asked && theirs.last_request &&
+        std::abs(*asked - *theirs.last_request) < kRequestPrecisionSeconds)
+      theirs.last_request = asked;
+    const bool is_absent = theirs.state == ConsumerState::kAway ||
+                           theirs.state == ConsumerState::kPaused ||
+                           theirs.state == ConsumerState::kDisconnected;
+    if (is_absent && lag && theirs.lag_seconds && 50 * std::abs(*lag - *theirs.lag_seconds) <= *lag)
       theirs.lag_seconds = lag;
   }
   return *this == other;
@@ -51,6 +73,10 @@ std::string LeaderStatus::ToText() const {
     nlohmann::json item = {{"clientId", id}};
     AddState(item, consumer);
     if (consumer.lag_seconds) item["lagSeconds"] = *consumer.lag_seconds;
+    if (!consumer.output.empty()) item["output"] = {consumer.output, consumer.output_type};
+    if (consumer.connected) item["connected"] = *consumer.connected;
+    if (consumer.last_request) item["lastRequest"] = *consumer.last_request;
+    if (!consumer.peer.empty()) item["peer"] = consumer.peer;
     bytes += JsonText(item).size();
     if (bytes > kMostStatusBytes) break;
     json["consumers"].push_back(std::move(item));
@@ -67,6 +93,13 @@ LeaderStatus LeaderStatus::Parse(const std::string& text) try {
     ConsumerStatus& consumer = status.consumers[item.at("clientId")];
     ReadState(item, consumer);
     if (item.contains("lagSeconds")) consumer.lag_seconds = item.at("lagSeconds");
+    if (item.contains("output")) {
+      consumer.output = item.at("output").at(0);
+      consumer.output_type = item.at("output").at(1);
+    }
+    if (item.contains("connected")) consumer.connected = item.at("connected").get<bool>();
+    if (item.contains("lastRequest")) consumer.last_request = item.at("lastRequest");
+    consumer.peer = item.value("peer", "");
   }
   return status;
 } catch (const nlohmann::json::exception&) {

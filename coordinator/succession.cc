@@ -7,10 +7,10 @@
 namespace millrace::coordinator {
 namespace {
 
-// A candidate's node is empty if it is Canal's, or has not answered yet.
+// A candidate's node is empty if it is Canal's.
 Answer ParseAnswer(const std::string& text) try {
   const auto json = nlohmann::json::parse(text);
-  return {json.at("question"), json.at("unfit")};
+  return {json.value("question", -1), json.value("unfit", ""), json.value("outputs", false)};
 } catch (const nlohmann::json::exception&) {
   return {};
 }
@@ -40,6 +40,14 @@ Candidates ReadCandidates(ZkClient& zk, const ZkPaths& paths) {
   return candidates;
 }
 
+std::vector<std::string> OutdatedCandidates(ZkClient& zk, const ZkPaths& paths) {
+  std::vector<std::string> addresses;
+  for (const auto& [address, answer] : ReadCandidates(zk, paths)) {
+    if (!answer.knows_outputs) addresses.push_back(address);
+  }
+  return addresses;
+}
+
 int32_t AskStandbys(ZkClient& zk, const ZkPaths& paths, Term& term) {
   term.Write({{Op::Kind::kSet, paths.question()}});
   return zk.Get(paths.question(), Watch::kNo).value_or(Znode()).version;
@@ -50,7 +58,8 @@ int32_t LatestQuestion(ZkClient& zk, const ZkPaths& paths) {
 }
 
 void Reply(ZkClient& zk, const ZkPaths& paths, const std::string& address, const Answer& answer) {
-  const nlohmann::json json = {{"question", answer.question}, {"unfit", answer.unfit}};
+  const nlohmann::json json = {
+      {"question", answer.question}, {"unfit", answer.unfit}, {"outputs", true}};
   zk.Commit({{Op::Kind::kSet, paths.candidate(address), JsonText(json)}});
 }
 

@@ -15,6 +15,7 @@ namespace millrace::coordinator {
 struct Answer {
   int32_t question = -1;
   std::string unfit;  // Why the node could not serve; empty if it could.
+  bool knows_outputs = false;
 
   bool IsYesTo(int32_t asked) const { return question >= asked && unfit.empty(); }
 };
@@ -22,6 +23,8 @@ struct Answer {
 using Candidates = std::map<std::string, Answer>;  // By address.
 
 Candidates ReadCandidates(ZkClient& zk, const ZkPaths& paths);
+// The addresses of those that know neither outputs nor pauses: the first release's, and Canal's.
+std::vector<std::string> OutdatedCandidates(ZkClient& zk, const ZkPaths& paths);
 
 // Returns the question's number.
 int32_t AskStandbys(ZkClient& zk, const ZkPaths& paths, Term& term);

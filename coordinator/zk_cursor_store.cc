@@ -60,7 +60,7 @@ std::optional<int32_t> ZkCursorStore::StateVersion() {
 ZkCursorStore::StoredNodes ZkCursorStore::Read() {
   for (int attempt = 0; attempt < kMostConflicts; ++attempt) {
     StoredNodes stored{StateVersion()};
-    std::vector<std::string> paths = {paths_.state(), paths_.installation()};
+    std::vector<std::string> paths = {paths_.state(), paths_.installation(), paths_.outputs()};
     for (const std::string& name : zk_.Children(paths_.root())) {
       if (const std::optional<int16_t> id = ParseNumber<int16_t>(name)) {
         stored.folders.push_back(*id);
@@ -100,6 +100,15 @@ std::optional<DestinationRecord> ZkCursorStore::Parse(const StoredNodes& stored)
     }
   }
   if (installation != texts.end()) record.installation = installation->second;
+  if (const auto outputs = texts.find(paths_.outputs()); outputs != texts.end()) {
+    try {
+      OutputsFromJson(Json::parse(outputs->second), record);
+    } catch (const std::exception& failure) {
+      FailToRead(failure, paths_.outputs(),
+                 "Restore it, or delete it and give each output its clientId: the cursors stay, "
+                 "and pauses and the rows that were set aside are forgotten");
+    }
+  }
   // A Canal client makes its own folder before it subscribes, so an empty folder is no consumer.
   for (const int16_t id : stored.folders) {
     if (const auto filter = texts.find(paths_.filter(id)); filter != texts.end()) {
@@ -142,6 +151,8 @@ ZkCursorStore::Texts ZkCursorStore::Render(const DestinationRecord& record) cons
   }
   texts[paths_.state()] = JsonText(state);
   if (!record.installation.empty()) texts[paths_.installation()] = record.installation;
+  if (const Json outputs = OutputsToJson(record); !outputs.is_null())
+    texts[paths_.outputs()] = JsonText(outputs);
   return texts;
 }
 

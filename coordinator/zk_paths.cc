@@ -1,5 +1,6 @@
 #include "coordinator/zk_paths.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace millrace::coordinator {
@@ -17,10 +18,25 @@ void CreatePath(ZkClient& zk, const std::string& path, Others others) {
   zk.Commit({{.kind = Op::Kind::kCreate, .path = path, .others = others}});
 }
 
-bool Register(ZkClient& zk, const std::string& path) {
+void DeleteTree(ZkClient& zk, const std::string& path, const std::string& kept) {
+  for (std::vector<std::string> left = {path}, seen; !left.empty() || !seen.empty();) {
+    if (left.empty()) {
+      if (!(kept + "/").starts_with(seen.back() + "/"))
+        zk.Commit({{Op::Kind::kDelete, seen.back()}});
+      seen.pop_back();
+      continue;
+    }
+    const std::string& node = seen.emplace_back(std::move(left.back()));
+    left.pop_back();
+    for (const std::string& child : zk.Children(node))
+      left.push_back(fmt::format("{}/{}", node, child));
+  }
+}
+
+bool Register(ZkClient& zk, const std::string& path, const std::string& data) {
   const std::optional<Znode> node = zk.Get(path, Watch::kYes);
   if (node) return node->owner == zk.session().id;
-  return !zk.Commit({{Op::Kind::kCreateEphemeral, path}});
+  return !zk.Commit({{Op::Kind::kCreateEphemeral, path, data}});
 }
 
 Running Running::Parse(const std::string& text) try {

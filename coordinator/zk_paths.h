@@ -9,6 +9,12 @@ namespace millrace::coordinator {
 inline constexpr const char* kServersPath = "/otter/canal/cluster";
 inline constexpr const char* kDestinationsPath = "/otter/canal/destinations";
 
+// Its one child lists the destinations of the admin API.
+inline constexpr const char* kManagedFolder = "/otter/canal/millrace";
+
+// A candidate's node starts with this, which tells it from that of a node that runs no outputs.
+inline constexpr const char* kNewCandidate = R"({"outputs":true})";
+
 // ZkPaths names one destination's nodes: Canal's, and ours in a folder that Canal ignores. It is an
 // immutable value. The functions here that take a ZkClient throw what it throws.
 class ZkPaths {
@@ -34,9 +40,11 @@ class ZkPaths {
     return ours() + "/session-" + std::to_string(session);
   }
   std::string state() const { return ours() + "/state"; }  // The record without its cursors.
-  // These two are not in `state`, because a leader of the first release would drop them from it.
+  // These three are not in `state`, because a leader of the first release would drop them from it.
   std::string definition() const { return ours() + "/definition"; }
   std::string installation() const { return ours() + "/installation"; }
+  std::string outputs() const { return ours() + "/outputs"; }
+  std::string managed() const { return ours() + "/managed"; }  // The admin API's definition.
   std::string handover() const { return ours() + "/handover"; }
   std::string question() const { return ours() + "/question"; }
 
@@ -51,7 +59,11 @@ class ZkPaths {
 void CreatePath(ZkClient& zk, const std::string& path, Others others = Others::kRead);
 
 // Creates an ephemeral node. False while another session has it.
-bool Register(ZkClient& zk, const std::string& path);
+bool Register(ZkClient& zk, const std::string& path, const std::string& data = "");
+
+// Deletes all nodes below `path`, but those on the way to `kept`, and then that of `path` if it
+// can.
+void DeleteTree(ZkClient& zk, const std::string& path, const std::string& kept = "");
 
 // Running is the content of the `running` node, which names the leader.
 struct Running {

@@ -1,5 +1,5 @@
 foreach(stage filter rows binlog config mysql source history failover snapshot format stream apply
-              verify output tcp destination cluster admin http monitor cli)
+              verify output tcp destination cluster admin http api monitor cli)
   add_subdirectory(${stage})
 endforeach()
 

@@ -70,6 +70,8 @@ class HistoryStore {
   // Removes versions and their checkpoints. Does nothing and returns false if `claim` is cancelled.
   virtual bool Remove(const std::string& destination, const std::string& claim,
                       const std::vector<std::string>& ids) = 0;
+  // Removes all that the store has of the destination.
+  virtual void Forget(const std::string& destination) = 0;
 };
 
 }  // namespace millrace::tsdb

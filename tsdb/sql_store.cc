@@ -177,6 +177,15 @@ class SqlStore : public HistoryStore {
     return holds_claim;
   }
 
+  void Forget(const std::string& destination) override {
+    InTransaction([&](SqlSession& session) {
+      for (const char* table : {"versions", "parts", "claims"}) {
+        session.Query(fmt::format("DELETE FROM millrace_history_{} WHERE destination = {}", table,
+                                  SqlBytes(destination)));
+      }
+    });
+  }
+
  private:
   void InTransaction(const std::function<void(SqlSession&)>& work) {
     database_->Use([&](SqlSession& session) {

@@ -12,16 +12,14 @@
 #include "server/source/locate.h"
 
 namespace millrace::admin {
-namespace {
 
-config::DestinationSettings SettingsOf(const config::Configuration& configuration,
-                                       const std::string& destination) {
-  const std::vector<std::string> names = configuration.DestinationNames();
-  const std::string name = destination.empty() && names.size() == 1 ? names[0] : destination;
-  if (std::ranges::count(names, name) == 0) {
+std::string ChooseDestination(Stores& stores, const std::string& named) {
+  if (!named.empty() && stores.IsInFiles(named)) return named;
+  const std::vector<std::string> names = stores.Names();
+  const std::string& name = named.empty() && names.size() == 1 ? names[0] : named;
+  if (std::ranges::count(names, name) == 0)
     Fail(ErrorKind::kInvalid, "--destination must name one of: {}", Join(names, ", "));
-  }
-  return configuration.LoadDestination(name).settings;
+  return name;
 }
 
 config::StartSettings ParsePlace(const std::string& text) {
@@ -52,8 +50,6 @@ config::StartSettings ParsePlace(const std::string& text) {
   }
 }
 
-}  // namespace
-
 AdminContext::AdminContext(config::DestinationSettings files,
                            std::unique_ptr<coordinator::CursorStore> cursors,
                            std::optional<coordinator::DefinitionStore> definitions,
@@ -67,10 +63,20 @@ AdminContext::AdminContext(config::DestinationSettings files,
 
 AdminContext::AdminContext(const config::Configuration& configuration,
                            const std::string& destination, Listener listener)
-    : files_(SettingsOf(configuration, destination)),
-      access_(std::make_unique<CursorAccess>(configuration.server().settings)),
-      cursors_(access_->Open(files_)),
-      definitions_(access_->OpenDefinitions(files_.name)),
+    : AdminContext(std::make_unique<Stores>(configuration), nullptr, destination,
+                   std::move(listener)) {}
+
+AdminContext::AdminContext(Stores& stores, const std::string& destination, Listener listener)
+    : AdminContext(nullptr, &stores, destination, std::move(listener)) {}
+
+AdminContext::AdminContext(std::unique_ptr<Stores> own_stores, Stores* lent_stores,
+                           const std::string& destination, Listener listener)
+    : own_stores_(std::move(own_stores)),
+      files_((own_stores_ ? own_stores_->Load(ChooseDestination(*own_stores_, destination))
+                          : lent_stores->Load(destination))
+                 .settings),
+      cursors_((own_stores_ ? *own_stores_ : *lent_stores).OpenCursors(files_)),
+      definitions_((own_stores_ ? *own_stores_ : *lent_stores).OpenDefinitions(files_.name)),
       listener_(std::move(listener)) {
   Load();
 }
@@ -79,7 +85,7 @@ void AdminContext::Load() {
   std::optional<coordinator::DestinationRecord> stored = cursors_->Load();
   has_no_record_ = !stored;
   if (stored) record_ = *std::move(stored);
-  if (!definitions_) return;
+  if (!definitions_ || files_.revision != 0) return;
   try {
     const coordinator::DefinitionRecord known = definitions_->Load();
     if (known.revisions.contains(coordinator::DigestOf(destination::DefinitionOf(files_)))) {
@@ -92,6 +98,9 @@ void AdminContext::Load() {
 }
 
 coordinator::DefinitionStore& AdminContext::definitions() {
+  if (files_.revision != 0)
+    Fail(ErrorKind::kInvalid, "{} belongs to the admin API; see `millrace destination revisions`",
+         files_.name);
   if (!definitions_) {
     Fail(ErrorKind::kInvalid,
          "canal.zkServers is not set, so this is a single node, which goes by its files; see "
@@ -133,9 +142,32 @@ source::Source& AdminContext::source() {
 int16_t AdminContext::Client(std::optional<int16_t> named) const {
   if (named) return *named;
   if (record_.consumers.size() > 1)
-    Fail(ErrorKind::kInvalid, "there are {} consumers; choose one with --client-id",
+    Fail(ErrorKind::kInvalid, "there are {} consumers; choose one with --client-id or --output",
          record_.consumers.size());
   return record_.consumers.empty() ? coordinator::kCanalClientId : record_.consumers.begin()->first;
+}
+
+int16_t AdminContext::IdOfOutput(const std::string& name) const {
+  if (settings_.outputs.contains(name)) return settings_.outputs.at(name).client_id;
+  if (record_.outputs.contains(name)) return record_.outputs.at(name).client_id;
+  throw NotFound(fmt::format("{} has no output {}", settings_.name, name));
+}
+
+int16_t AdminContext::IdOfConsumer(const std::string& name) const {
+  const std::optional<int16_t> id = ParseNumber<int16_t>(name);
+  return id ? *id : IdOfOutput(name);
+}
+
+const config::OutputSettings* AdminContext::FindOutput(int16_t client_id) const {
+  for (const auto& [name, output] : settings_.outputs) {
+    if (output.client_id == client_id) return &output;
+  }
+  return nullptr;
+}
+
+std::string AdminContext::LabelOf(int16_t client_id) const {
+  const config::OutputSettings* output = FindOutput(client_id);
+  return output != nullptr ? "output " + output->name : record_.LabelOf(client_id);
 }
 
 binlog::DecodeOptions AdminContext::Options(std::optional<int16_t> client_id) const {
@@ -203,7 +235,7 @@ void AdminContext::EditCursor(std::optional<int16_t> client_id, const Change& ch
       Fail(ErrorKind::kRefused,
            "{} has changed while this command ran, and was left as it is; look at `millrace cursor "
            "show`, and run the command again if it is still right",
-           client_id ? fmt::format("the cursor of client {}", *client_id) : "the start");
+           client_id ? "the cursor of " + LabelOf(*client_id) : "the start");
     }
     change(record);
   });

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "server/admin/cursor_access.h"
+#include "server/admin/stores.h"
 #include "server/binlog/decode_options.h"
 #include "server/config/configuration.h"
 #include "server/history/schema_history.h"
@@ -31,10 +31,17 @@ class AdminContext {
   AdminContext(const config::Configuration& configuration, const std::string& destination,
                Listener listener);
 
+  // The same with stores that outlive it.
+  AdminContext(Stores& stores, const std::string& destination, Listener listener);
+
+  // As this node's files have them, or the admin API.
   const config::DestinationSettings& files() const { return files_; }
   // The same as files(), but with the cluster's definition if the files hold an older one.
   const config::DestinationSettings& settings() const { return settings_; }
-  const coordinator::DestinationRecord& record() const { return record_; }  // Not read again.
+  const coordinator::DestinationRecord& record() const {
+    return record_;
+  }  // Only Reread reads it again.
+  void Reread() { record_ = cursors_->Load().value_or(coordinator::DestinationRecord()); }
   // Throws kInvalid on a single node.
   coordinator::DefinitionStore& definitions();
   const history::SchemaHistory& schemas();
@@ -44,6 +51,13 @@ class AdminContext {
 
   // The client that a request names, or else the only one. Throws kInvalid if there are several.
   int16_t Client(std::optional<int16_t> named) const;
+  // The client id of an output, also of one that is left over. Throws NotFound.
+  int16_t IdOfOutput(const std::string& name) const;
+  // The same for an output's name or a client id.
+  int16_t IdOfConsumer(const std::string& name) const;
+  std::string LabelOf(int16_t client_id) const;  // "client 1001" or "output NAME".
+  // Null unless the settings have an output with that client id.
+  const config::OutputSettings* FindOutput(int16_t client_id) const;
   // How the destination decodes. Given a client, its subscription narrows the tables.
   binlog::DecodeOptions Options(std::optional<int16_t> client_id = std::nullopt) const;
   // Throws kRefused if no cursor has a schema version yet.
@@ -65,11 +79,14 @@ class AdminContext {
   void EditCursor(std::optional<int16_t> client_id, const Change& change);
 
  private:
+  AdminContext(std::unique_ptr<Stores> own_stores, Stores* lent_stores,
+               const std::string& destination, Listener listener);
+
   void Load();
 
+  std::unique_ptr<Stores> own_stores_;  // Null if the stores were passed in.
   const config::DestinationSettings files_;
   config::DestinationSettings settings_ = files_;
-  std::unique_ptr<CursorAccess> access_;  // Null if the stores were passed in.
   std::unique_ptr<coordinator::CursorStore> cursors_;
   std::optional<coordinator::DefinitionStore> definitions_;
   const Listener listener_;
@@ -79,12 +96,19 @@ class AdminContext {
   std::optional<source::Source> source_;
 };
 
+// Reads a time, FILE:OFFSET or a GTID set. Throws kInvalid.
+config::StartSettings ParsePlace(const std::string& text);
+
+// The destination that a command names, or else the only one. Throws kInvalid.
+std::string ChooseDestination(Stores& stores, const std::string& named);
+
 // Throws kRefused unless that client has a cursor.
 template <typename Record>
 auto& ConsumerIn(Record& record, int16_t client_id) {
   const auto found = record.consumers.find(client_id);
   if (found == record.consumers.end() || !found->second.cursor)
-    Fail(ErrorKind::kRefused, "client {} has no cursor; let it subscribe first", client_id);
+    Fail(ErrorKind::kRefused, "{} has no cursor; let it subscribe first",
+         record.LabelOf(client_id));
   return found->second;
 }
 

@@ -4,12 +4,15 @@
 #include <map>
 
 #include "base/text.h"
-#include "server/admin/cursor_access.h"
+#include "server/admin/stores.h"
+#include "server/apply/mapping.h"
 #include "server/destination/checked_settings.h"
 #include "server/destination/definition.h"
+#include "server/destination/output_cursors.h"
 #include "server/destination/takeover.h"
 #include "server/filter/regex.h"
 #include "server/history/rule_check.h"
+#include "server/output/mysql/copy.h"
 #include "server/snapshot/keyed_table.h"
 #include "server/source/foreign_key.h"
 #include "server/source/live_schema.h"
@@ -170,7 +173,7 @@ class SourceChecks {
     for (const auto& [id, consumer] : record_.consumers) {
       if (!consumer.cursor) continue;
       has_cursor = true;
-      const std::string topic = fmt::format("cursor of client {}", id);
+      const std::string topic = "cursor of " + record_.LabelOf(id);
       Cursor cursor = *consumer.cursor;
       report_.Run(topic, [&] {
         if (cursor.foreign()) cursor.position = source::LocateForeign(source_, cursor.position);
@@ -321,10 +324,9 @@ void CheckHistory(const config::DestinationSettings& settings,
                         shared ? shared->ToString() : "embedded", id));
 }
 
-void CheckDefinition(const config::DestinationSettings& settings, CursorAccess& cursors,
-                     Report& report) {
-  auto store = cursors.OpenDefinitions(settings.name);
-  if (!store) return;
+void CheckDefinition(const config::DestinationSettings& settings, Stores& stores, Report& report) {
+  auto store = stores.OpenDefinitions(settings.name);
+  if (!store || settings.revision != 0) return;
   const auto record = store->Load();
   if (record.revision == 0) return;
   const auto keys = coordinator::DifferingKeys(record.current, destination::DefinitionOf(settings));
@@ -384,6 +386,75 @@ void CheckDestination(const config::DestinationSettings& settings,
   }
 }
 
+void CheckOneOutput(const config::DestinationSettings& settings,
+                    const config::OutputSettings& output,
+                    const coordinator::DestinationRecord& record, Report& report) {
+  const std::string topic = "output " + output.name;
+  report.Run(topic, [&] {
+    if (const std::string conflict = destination::ConflictOf(output, record); !conflict.empty())
+      Fail(ErrorKind::kRefused, "{}", conflict);
+    if (output.obstacle.empty()) output::Open(output, output::Output::Context::Of(settings));
+    output::Probe(output, {});
+    const auto is_output = [&settings](int16_t id) {
+      return std::ranges::any_of(settings.outputs,
+                                 [id](const auto& each) { return each.second.client_id == id; });
+    };
+    if (output.copy)
+      output::RequireNoOtherApplier(settings.name, output, output.copy->target, is_output);
+    report.Ok(fmt::format("{}: its {} answers, and takes the login", topic,
+                          output.copy ? "target" : "broker"));
+  });
+  if (output.has_chosen_id && !record.HasCursor(output.client_id) && !record.consumers.empty())
+    report.Warn(fmt::format("{}: client {} has no cursor to go on from, so it starts afresh", topic,
+                            output.client_id));
+}
+
+void CheckFilterOf(const config::OutputSettings& output, const std::vector<SourceTable>& tables,
+                   Report& report) {
+  const filter::TablePatterns patterns(output.filter);
+  const auto count =
+      static_cast<uint64_t>(std::ranges::count_if(tables, [&](const SourceTable& table) {
+        return table.is_delivered &&
+               (patterns.empty() || patterns.Matches(table.name.database, table.name.table));
+      }));
+  if (count > 0)
+    return report.Ok(fmt::format("output {}: it gets {}", output.name, Counted(count, "table")));
+  report.Warn(fmt::format(
+      "output {}: it gets no table; its filter can only narrow the destination's, and is "
+      "matched against the whole of schema.table",
+      output.name));
+}
+
+void CheckLoaded(Stores& stores, const config::Loaded<config::DestinationSettings>& loaded,
+                 ReplicaIds& ids, Report& report) {
+  const config::DestinationSettings& settings = loaded.settings;
+  report.Show(loaded);
+  destination::OptionsOf(settings);
+  coordinator::DestinationRecord record;
+  report.Run("cursors", [&] {
+    record = stores.OpenCursors(settings)->Load().value_or(record);
+    record.RequireIntact();
+  });
+  report.Run("definition", [&] { CheckDefinition(settings, stores, report); });
+  report.Run("schema history", [&] { CheckHistory(settings, record, report); });
+  if (const auto of_mode = output::OutputOfMode(settings)) {
+    report.Run("broker", [&] {
+      destination::RequireValid(settings);
+      output::Probe(*of_mode, {});
+      report.Ok("broker: it answers, and takes the login");
+    });
+  }
+  const size_t failures = report.failures();
+  CheckDestination(settings, record, ids, report);
+  std::optional<std::vector<SourceTable>> tables;
+  if (!settings.outputs.empty() && report.failures() == failures)
+    report.Run("tables", [&] { tables = ListSourceTables(settings, record); });
+  for (const auto& [name, output] : settings.outputs) {
+    CheckOneOutput(settings, output, record, report);
+    if (tables) CheckFilterOf(output, *tables, report);
+  }
+}
+
 }  // namespace
 
 size_t Check(const config::Configuration& configuration,
@@ -391,35 +462,66 @@ size_t Check(const config::Configuration& configuration,
   Report report(on_finding);
   on_finding({Finding::Kind::kServer});
   report.Show(configuration.server());
-  const std::vector<std::string> names = configuration.DestinationNames();
+  Stores stores(configuration);
+  std::vector<std::string> names = configuration.DestinationNames();
+  bool knows_owners = true;
+  try {
+    names = stores.Names();
+  } catch (const Error&
+               error) {  // If that is an outage, the check of any destination's cursors fails too.
+    knows_owners = false;
+    report.Warn(fmt::format("the admin API's destinations cannot be listed: {}", error.what()));
+  }
   if (names.empty()) report.Warn("there is no destination; add NAME/instance.properties");
-  CursorAccess cursors(configuration.server().settings);
   ReplicaIds ids;
   for (const std::string& name : names) {
     on_finding({Finding::Kind::kDestination, name});
     report.Run("configuration", [&] {
-      const config::Loaded<config::DestinationSettings> loaded =
-          configuration.LoadDestination(name);
-      report.Show(loaded);
-      destination::OptionsOf(loaded.settings);
-      coordinator::DestinationRecord record;
-      report.Run("cursors", [&] {
-        record = cursors.Open(loaded.settings)->Load().value_or(record);
-        record.RequireIntact();
-      });
-      report.Run("definition", [&] { CheckDefinition(loaded.settings, cursors, report); });
-      report.Run("schema history", [&] { CheckHistory(loaded.settings, record, report); });
-      if (loaded.settings.mq) {
-        report.Run("broker", [&] {
-          destination::RequireValid(loaded.settings);
-          destination::ProbeBroker(*loaded.settings.mq, {});
-          report.Ok("broker: it answers, and takes the login");
-        });
-      }
-      CheckDestination(loaded.settings, record, ids, report);
+      CheckLoaded(stores, knows_owners ? stores.Load(name) : configuration.LoadDestination(name),
+                  ids, report);
     });
   }
   return report.failures();
+}
+
+size_t Check(Stores& stores, const config::Loaded<config::DestinationSettings>& loaded,
+             const std::function<void(const Finding&)>& on_finding) {
+  Report report(on_finding);
+  ReplicaIds ids;
+  report.Run("configuration", [&] { CheckLoaded(stores, loaded, ids, report); });
+  return report.failures();
+}
+
+size_t CheckOutput(Stores& stores, const config::DestinationSettings& settings,
+                   const std::string& output,
+                   const std::function<void(const Finding&)>& on_finding) {
+  if (!settings.outputs.contains(output))
+    throw NotFound(fmt::format("{} has no output {}", settings.name, output));
+  Report report(on_finding);
+  const auto record =
+      stores.OpenCursors(settings)->Load().value_or(coordinator::DestinationRecord());
+  CheckOneOutput(settings, settings.outputs.at(output), record, report);
+  report.Run("source", [&] {
+    CheckFilterOf(settings.outputs.at(output), ListSourceTables(settings, record), report);
+  });
+  return report.failures();
+}
+
+std::vector<SourceTable> ListSourceTables(const config::DestinationSettings& settings,
+                                          const coordinator::DestinationRecord& record) {
+  const filter::TableFilter filter = destination::OptionsOf(settings).tables;
+  source::Source source(settings.SourceAt(record.standby), std::stop_token());
+  std::map<tsdb::TableName, uint64_t> rows;
+  for (const auto& row : source.sql().Query(
+           "SELECT table_schema, table_name, table_rows FROM information_schema.tables"))
+    rows[{row.at(0), row.at(1)}] = NumberOrZero(row.at(2));
+  std::vector<SourceTable> tables;
+  for (const tsdb::TableName& name : source::ListTables(source)) {
+    if (apply::IsNeverCopied(name.database) || filter.own.Matches(name.database, name.table))
+      continue;
+    tables.push_back({name, rows[name], filter.Allows(name.database, name.table)});
+  }
+  return tables;
 }
 
 }  // namespace millrace::admin

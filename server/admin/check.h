@@ -3,7 +3,9 @@
 #include <functional>
 #include <string>
 
+#include "server/admin/stores.h"
 #include "server/config/configuration.h"
+#include "tsdb/table.h"
 
 namespace millrace::admin {
 
@@ -28,5 +30,23 @@ struct Finding {
 // Returns how many have failed.
 size_t Check(const config::Configuration& configuration,
              const std::function<void(const Finding&)>& on_finding);
+
+// The same for one destination, whose settings need not be stored anywhere.
+size_t Check(Stores& stores, const config::Loaded<config::DestinationSettings>& loaded,
+             const std::function<void(const Finding&)>& on_finding);
+// The same for only one of its outputs.
+size_t CheckOutput(Stores& stores, const config::DestinationSettings& settings,
+                   const std::string& output,
+                   const std::function<void(const Finding&)>& on_finding);
+
+struct SourceTable {
+  tsdb::TableName name;
+  uint64_t rows = 0;  // The source's estimate.
+  bool is_delivered = false;
+};
+
+// The tables to choose from: those that the account can see, without MySQL's and our own.
+std::vector<SourceTable> ListSourceTables(const config::DestinationSettings& settings,
+                                          const coordinator::DestinationRecord& record);
 
 }  // namespace millrace::admin

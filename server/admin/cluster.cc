@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "coordinator/overview.h"
 #include "coordinator/succession.h"
+#include "server/admin/stores.h"
 
 namespace millrace::admin {
 namespace {
@@ -18,8 +19,8 @@ constexpr std::chrono::milliseconds kSwitchoverPollPeriod{20};
 void RequireDestination(coordinator::ZkClient& zk, const std::string& name) {
   const std::vector<std::string> names = zk.Children(coordinator::kDestinationsPath);
   if (std::ranges::count(names, name) == 0) {
-    Fail(ErrorKind::kInvalid, "the cluster has no destination {}; it has: {}", name,
-         names.empty() ? "none" : Join(names, ", "));
+    throw NotFound(fmt::format("the cluster has no destination {}; it has: {}", name,
+                               names.empty() ? "none" : Join(names, ", ")));
   }
 }
 

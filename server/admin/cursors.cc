@@ -1,5 +1,6 @@
 #include "server/admin/cursors.h"
 
+#include "server/destination/output_cursors.h"
 #include "server/failover/waiver.h"
 #include "server/history/start.h"
 #include "server/source/locate.h"
@@ -96,10 +97,25 @@ bool MovePlan::MaySkip() const {
   return effect == Effect::kByGtids ? !skipped.empty() : effect != Effect::kReplays;
 }
 
+std::string MovePlan::Replays() const {
+  if (effect == Effect::kByGtids) return replayed.empty() ? "nothing" : replayed.ToString();
+  if (effect == Effect::kReplays) return "all between the two positions";
+  return effect == Effect::kSkips || effect == Effect::kNewCursor ? "nothing" : "not known";
+}
+
+std::string MovePlan::Skips() const {
+  if (effect == Effect::kByGtids) return skipped.empty() ? "nothing" : skipped.ToString();
+  if (effect == Effect::kSkips) return "all between the two positions";
+  return effect == Effect::kReplays || effect == Effect::kNewCursor ? "nothing" : "not known";
+}
+
 MovePlan PlanMove(AdminContext& context, int16_t client_id, const std::string& position) {
   const Position target = TargetOf(context, client_id, position);
   context.source().Check({target});
-  return PlanMoveTo(context.record(), client_id, target, position == "now");
+  MovePlan plan = PlanMoveTo(context.record(), client_id, target, position == "now");
+  plan.to_time =
+      target.timestamp != 0 ? target.timestamp : source::TimeAfter(context.source(), target);
+  return plan;
 }
 
 MovePlan PlanMoveTo(const DestinationRecord& record, int16_t client_id, const Position& to,
@@ -139,6 +155,8 @@ void StoreMove(AdminContext& context, int16_t client_id, const Cursor& cursor,
   context.EditCursor(client_id, [&](DestinationRecord& record) {
     MergeMasks(masks, record);
     KeepPrevious(record, client_id);
+    const config::OutputSettings* output = context.FindOutput(client_id);
+    if (output != nullptr && !destination::ConflictOf(*output, record).empty()) output = nullptr;
     auto& consumer = record.consumers.try_emplace(client_id, "", false).first->second;
     const std::optional<SnapshotProgress> progress =
         consumer.cursor ? consumer.cursor->snapshot : std::nullopt;
@@ -146,6 +164,9 @@ void StoreMove(AdminContext& context, int16_t client_id, const Cursor& cursor,
     consumer.cursor->snapshot = progress;
     consumer.damage.clear();
     consumer.edit = record.edits;
+    if (output == nullptr) return;
+    destination::Place(*output, std::nullopt, record);
+    record.outputs.at(output->name).is_new = false;
   });
 }
 
@@ -162,6 +183,11 @@ void Apply(AdminContext& context, const RemovalPlan& plan) {
     if (masks) MergeMasks(*masks, record);
     KeepPrevious(record, plan.client_id);
     record.consumers.erase(plan.client_id);
+    if (const std::string output = record.OutputOf(plan.client_id);
+        !output.empty() && !context.settings().outputs.contains(output)) {
+      record.outputs.erase(output);
+      record.previous.erase(plan.client_id);
+    }
     if (start) record.start = start;
   });
 }
@@ -205,7 +231,9 @@ WaiverPlan PlanWaiver(AdminContext& context, const GtidSet& waived) {
   };
   for (const auto& [id, consumer] : record.consumers) {
     if (!consumer.cursor) continue;
-    if (const auto next = waive(fmt::format("Client {}", id), *consumer.cursor))
+    if (const auto next = waive(record.OutputOf(id).empty() ? fmt::format("Client {}", id)
+                                                            : "Output " + record.OutputOf(id),
+                                *consumer.cursor))
       plan.changed[id] = *next;
   }
   if (record.start && !record.HasCursor(coordinator::kCanalClientId)) {

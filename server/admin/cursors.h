@@ -29,12 +29,15 @@ struct MovePlan {
   int16_t client_id = 0;
   std::optional<Position> from;
   Position to;
+  uint32_t to_time = 0;     // For people: that of `to`, or else of the transaction after it.
   bool to_present = false;  // Then Apply takes the present afresh, which may be beyond `to`.
   Effect effect = Effect::kNewCursor;
   GtidSet replayed;
   GtidSet skipped;
 
   bool MaySkip() const;
+  std::string Replays() const;  // These two are for people.
+  std::string Skips() const;
 };
 
 // `position` is "previous", or what AdminContext::Locate takes. Throws kInvalid for a bad one, and

@@ -9,7 +9,7 @@ std::vector<NamedCursor> NamedCursorsOf(const coordinator::DestinationRecord& re
   }
   for (const auto& [id, consumer] : record.consumers) {
     if (consumer.cursor && !consumer.cursor->foreign()) {
-      named_cursors.push_back({fmt::format("client {}", id), id, *consumer.cursor});
+      named_cursors.push_back({record.LabelOf(id), id, *consumer.cursor});
     }
   }
   return named_cursors;

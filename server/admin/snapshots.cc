@@ -57,16 +57,20 @@ SnapshotSize StartSnapshot(AdminContext& context, int16_t client_id,
   });
   const size_t tables = survey.tables.size() + survey.sequences.size();
   if (tables == 0)
-    Fail(ErrorKind::kRefused, "--tables matches no table that client {} gets", client_id);
+    Fail(ErrorKind::kRefused, "the list of tables matches no table that {} gets",
+         context.LabelOf(client_id));
   if (!options.where.empty()) {
     for (const tsdb::TableName& name : survey.tables)
       snapshot::CheckCondition(session, name, options.where);
   }
-  RequestSnapshot(context, client_id,
-                  {.tables = options.tables,
-                   .where = options.where,
-                   .expected_rows = options.where.empty() ? survey.rows : 0,
-                   .rate = options.rate.value_or(context.settings().snapshot_rate)});
+  const config::OutputSettings* output = context.FindOutput(client_id);
+  RequestSnapshot(
+      context, client_id,
+      {.tables = options.tables,
+       .where = options.where,
+       .expected_rows = options.where.empty() ? survey.rows : 0,
+       .rate = options.rate.value_or(output != nullptr ? output->snapshot_rate
+                                                       : context.settings().snapshot_rate)});
   return {tables, survey.rows};
 }
 
@@ -78,8 +82,8 @@ uint64_t RequestSnapshot(AdminContext& context, int16_t client_id, SnapshotReque
   context.Edit([&](coordinator::DestinationRecord& record) {
     coordinator::ConsumerRecord& consumer = ConsumerIn(record, client_id);
     if (consumer.snapshot)
-      Fail(ErrorKind::kRefused, "client {} has a snapshot under way; wait for it, or cancel it",
-           client_id);
+      Fail(ErrorKind::kRefused, "{} has a snapshot under way; wait for it, or cancel it",
+           record.LabelOf(client_id));
     RequireInForce(context.settings(), record);
     request.number = record.edits;
     consumer.snapshot = request;
@@ -94,7 +98,8 @@ void ControlSnapshot(AdminContext& context, int16_t client_id, SnapshotAction ac
                      std::optional<uint32_t> rate) {
   context.Edit([&](coordinator::DestinationRecord& record) {
     std::optional<SnapshotRequest>& request = ConsumerIn(record, client_id).snapshot;
-    if (!request) Fail(ErrorKind::kRefused, "client {} has no snapshot under way", client_id);
+    if (!request)
+      Fail(ErrorKind::kRefused, "{} has no snapshot under way", record.LabelOf(client_id));
     request->paused = action == SnapshotAction::kPause;
     request->rate = rate.value_or(request->rate);
     if (action == SnapshotAction::kCancel) request.reset();

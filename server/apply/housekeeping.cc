@@ -6,8 +6,10 @@
 namespace millrace::apply {
 namespace {
 
-std::jthread EverySecond(const char* purpose, std::function<void()> task) {
-  return StartThread([purpose, task = std::move(task)](const std::stop_token& stop) {
+std::jthread EverySecond(const char* purpose, const LogScope::Reword& reword,
+                         std::function<void()> task) {
+  return StartThread([purpose, reword, task = std::move(task)](const std::stop_token& stop) {
+    const LogScope scope(reword);
     Retry log;
     while (SleepFor(stop, std::chrono::seconds(1))) {
       try {
@@ -24,12 +26,13 @@ std::jthread EverySecond(const char* purpose, std::function<void()> task) {
 
 }  // namespace
 
-std::vector<std::jthread> StartHousekeeping(Applier& applier, RunningLock& running_lock) {
+std::vector<std::jthread> StartHousekeeping(Applier& applier, RunningLock& running_lock,
+                                            const LogScope::Reword& reword) {
   std::vector<std::jthread> threads;
-  threads.push_back(EverySecond("compact its records", [&] { applier.Compact(); }));
-  threads.push_back(EverySecond("show that it runs", [&] { running_lock.Renew(); }));
+  threads.push_back(EverySecond("compact its records", reword, [&] { applier.Compact(); }));
+  threads.push_back(EverySecond("show that it runs", reword, [&] { running_lock.Renew(); }));
   threads.push_back(
-      EverySecond("look for a restart of the target", [&] { applier.CheckForRestart(); }));
+      EverySecond("look for a restart of the target", reword, [&] { applier.CheckForRestart(); }));
   return threads;
 }
 

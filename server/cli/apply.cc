@@ -8,6 +8,7 @@
 #include "client/consumer.h"
 #include "proto/exact.h"
 #include "server/apply/applier.h"
+#include "server/apply/command_options.h"
 #include "server/apply/housekeeping.h"
 #include "server/apply/records/record_admin.h"
 #include "server/cli/arguments.h"
@@ -45,10 +46,8 @@ struct ApplyArguments {
 apply::ApplySettings ApplySettingsOf(const ApplyArguments& arguments) {
   apply::ApplySettings settings = arguments.settings;
   settings.target = arguments.target.Load();
-  settings.target.reply_timeout = std::chrono::minutes(10);
-  settings.ddl = arguments.ddl == "all"        ? apply::DdlPolicy::kAll
-                 : arguments.ddl == "additive" ? apply::DdlPolicy::kAdditive
-                                               : apply::DdlPolicy::kLossless;
+  settings.target.reply_timeout = apply::kTargetPatience;
+  settings.ddl = apply::ParseDdlPolicy(arguments.ddl);
   return settings;
 }
 

@@ -1,5 +1,7 @@
 #include "server/cli/arguments.h"
 
+#include <pwd.h>
+#include <unistd.h>
 #include "server/cli/printer.h"
 #include "server/config/reloading.h"
 
@@ -41,8 +43,21 @@ CLI::Option* AddDestination(CLI::App& command, std::string& destination) {
   return command.add_option("--destination", destination, "Needed if there are several");
 }
 
-CLI::Option* AddClientId(CLI::App& command, std::optional<int16_t>& client_id) {
-  return command.add_option("--client-id", client_id, "Needed if there are several");
+std::array<CLI::Option*, 2> AddConsumer(CLI::App& command, DestinationArguments& arguments) {
+  CLI::Option* id =
+      command.add_option("--client-id", arguments.client_id, "Needed if there are several");
+  return {id,
+          command.add_option("--output", arguments.output, "An output, in place of --client-id")
+              ->type_name("NAME")
+              ->excludes(id)};
+}
+
+std::string LocalAuthor() {
+  std::array<char, 256> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  const passwd* user = ::getpwuid(::getuid());
+  return fmt::format("{} on {}, by command",
+                     user != nullptr ? user->pw_name : std::to_string(::getuid()), host.data());
 }
 
 CLI::Option* AddPatterns(CLI::App& command, const char* name, std::string& patterns) {

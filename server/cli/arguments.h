@@ -28,12 +28,19 @@ struct ConfArguments {
 struct DestinationArguments {
   ConfArguments conf;
   std::string destination;  // May be empty if there is only one.
-  // Only some commands have options for these two.
+  // Only some commands have options for these three.
   std::optional<int16_t> client_id;
+  std::string output;
   bool confirmed = false;
 
   admin::AdminContext Open() const;  // Its notes are printed.
+  // The client id that --client-id or --output names, if either is given.
+  std::optional<int16_t> Named(const admin::AdminContext& context) const {
+    return output.empty() ? client_id : context.IdOfOutput(output);
+  }
 };
+
+std::string LocalAuthor();  // Who runs this command, for a revision.
 
 struct MysqlArguments {
   std::string url;
@@ -45,7 +52,8 @@ struct MysqlArguments {
 
 CLI::Option* AddConf(CLI::App& command, ConfArguments& arguments);
 CLI::Option* AddDestination(CLI::App& command, std::string& destination);
-CLI::Option* AddClientId(CLI::App& command, std::optional<int16_t>& client_id);
+// Adds --client-id and --output, and returns both.
+std::array<CLI::Option*, 2> AddConsumer(CLI::App& command, DestinationArguments& arguments);
 CLI::Option* AddPatterns(CLI::App& command, const char* name, std::string& patterns);
 CLI::Option* AddMapping(CLI::App& command, std::vector<std::string>& rules);
 // Adds the options `name` and `name`-password-file.

@@ -2,20 +2,14 @@
 
 #include "server/admin/check.h"
 #include "server/cli/arguments.h"
+#include "server/cli/edit_arguments.h"
 
 namespace millrace::cli {
 namespace {
 
-// In the order of admin::Finding::Kind.
-constexpr std::array kPrefixes = {"server", "\ndestination ", "      ",
-                                  "ok    ", "warn  ",         "FAIL  "};
-
 ExitCode Check(const ConfArguments& arguments) {
-  const size_t failures = admin::Check(arguments.Load(), [](const admin::Finding& finding) {
-    fmt::print("{}{}\n", kPrefixes.at(static_cast<size_t>(finding.kind)), finding.text);
-  });
-  fmt::print("\n{} failed\n", failures);
-  return failures == 0 ? kSuccess : kFailure;
+  return PrintCheck(
+      [&](const auto& on_finding) { return admin::Check(arguments.Load(), on_finding); });
 }
 
 }  // namespace

@@ -4,14 +4,15 @@
 #include "base/text.h"
 #include "coordinator/record_json.h"
 #include "server/admin/cluster.h"
+#include "server/admin/listing.h"
 #include "server/cli/arguments.h"
 #include "server/cli/printer.h"
+#include "server/cli/status_table.h"
 
 namespace millrace::cli {
 namespace {
 
 using Json = nlohmann::json;
-using Table = std::vector<std::vector<std::string>>;
 
 struct ClusterArguments {
   ConfArguments conf;
@@ -34,81 +35,34 @@ coordinator::Ensemble EnsembleOf(const ClusterArguments& arguments) {
   const std::optional<config::ClusterSettings> cluster =
       arguments.conf.Load().server().settings.cluster;
   if (!cluster) {
-    Fail(ErrorKind::kInvalid,
-         "canal.zkServers is not set, so this is a single node; see `millrace cursor show`");
+    Fail(ErrorKind::kInvalid, "canal.zkServers is not set, so this is a single node");
   }
   return cluster->ensemble;
 }
 
-// The first row is the heading.
-void PrintTable(const Table& table) {
-  if (table.size() == 1) return;
-  std::vector<size_t> widths(table[0].size());
-  for (const auto& row : table) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  for (const auto& row : table) {
-    std::string line;
-    for (size_t i = 0; i < row.size(); ++i) line += fmt::format("{:{}}  ", row[i], widths[i]);
-    PrintLine(Trim(line));
-  }
-  PrintLine("");
-}
-
-std::string Cell(const Json& value) {
-  const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
-  return value.is_null() || text.empty() ? "-" : text;
-}
-
-void PrintOverview(const Json& overview) {
-  Table nodes = {{"NODE", "LEADS"}};
-  for (const Json& node : overview.at("nodes")) {
-    nodes.push_back({Cell(node.at("address")), Cell(node.at("leads"))});
-  }
-  Table destinations = {{"DESTINATION", "STATE", "LEADER", "TERM", "STANDBYS", "SOURCE"}};
-  Table consumers = {{"DESTINATION", "CLIENT", "STATE", "LAG S", "POSITION", "GTIDS"}};
-  std::vector<std::string> notes;
-  for (const Json& destination : overview.at("destinations")) {
-    const std::string name = destination.at("name");
-    const auto note = [&](const std::string& topic, const std::string& text) {
-      if (!text.empty()) notes.push_back(fmt::format("{}: {}{}", name, topic, text));
-    };
-    destinations.push_back({name, Cell(destination.at("state")), Cell(destination.at("leader")),
-                            Cell(destination.at("term")), Cell(destination.at("standbys").size()),
-                            Cell(destination.at("source"))});
-    const std::string reason = destination.at("reason");
-    note("", reason);
-    for (const Json& warning : destination.at("warnings")) note("warning: ", warning);
-    for (const Json& standby : destination.at("standbys")) {
-      note(Cell(standby.at("address")) + " could not take over: ", standby.at("unfit"));
-    }
-    for (const Json& consumer : destination.at("consumers")) {
-      const std::string id = Cell(consumer.at("clientId"));
-      const std::string file = consumer.value("file", "");
-      consumers.push_back({name, id, Cell(consumer.at("state")), Cell(consumer.at("lagSeconds")),
-                           file.empty() ? "-" : file + ":" + Cell(consumer.at("offset")),
-                           Cell(consumer.value("gtids", ""))});
-      if (consumer.contains("snapshot"))
-        note("client " + id + ": snapshot ", consumer.at("snapshot").at("text"));
-      if (const std::string own = consumer.at("reason"); reason.find(own) == std::string::npos) {
-        note("client " + id + ": ", own);
-      }
+Json ReadStatus(const ClusterArguments& arguments) {
+  if (!arguments.conf.folder.empty()) {
+    if (admin::Stores stores(arguments.conf.Load()); !stores.clustered()) {
+      return {{"nodes", Json::array()},
+              {"destinations",
+               arguments.destination.empty()
+                   ? admin::ListDestinations(stores)
+                   : Json::array({admin::StatusOfDestination(stores, arguments.destination)})}};
     }
   }
-  if (nodes.size() == 1) PrintLine("No node is running.");
-  for (const Table* table : {&nodes, &destinations, &consumers}) PrintTable(*table);
-  for (const std::string& note : notes) PrintLine(note);
+  return admin::ReadStatus(*admin::ConnectTo(EnsembleOf(arguments)), arguments.destination);
 }
 
 ExitCode ShowStatus(const ClusterArguments& arguments) {
-  const auto zk = admin::ConnectTo(EnsembleOf(arguments));
-  const Json overview = admin::ReadStatus(*zk, arguments.destination);
+  const Json overview = ReadStatus(arguments);
   if (arguments.json) {
     fmt::print("{}\n", coordinator::JsonText(overview));
   } else {
     PrintOverview(overview);
   }
-  return kSuccess;
+  const Json& destinations = overview.at("destinations");
+  return std::any_of(destinations.begin(), destinations.end(), admin::HasBlocked) ? kFailure
+                                                                                  : kSuccess;
 }
 
 ExitCode SwitchOver(const ClusterArguments& arguments) {
@@ -119,7 +73,7 @@ ExitCode SwitchOver(const ClusterArguments& arguments) {
     Print("{} already leads {}.", result.leader, arguments.destination);
   } else {
     Print("{} has passed from {} to {} in term {}{}", arguments.destination, result.old_leader,
-          Cell(result.leader), result.term,
+          result.leader, result.term,
           result.problem.empty() ? "." : ", and is " + result.state + ": " + result.problem);
   }
   return result.succeeded ? kSuccess : kFailure;
@@ -129,7 +83,8 @@ ExitCode SwitchOver(const ClusterArguments& arguments) {
 
 void AddStatus(CLI::App& app) {
   auto [status, arguments] =
-      AddCommand(app, "status", "Show a cluster's nodes, leaders and consumers", ShowStatus);
+      AddCommand(app, "status", "Show nodes, leaders and consumers; exit with 1 if any is blocked",
+                 ShowStatus);
   status.add_option("destination", arguments.destination, "Only this one");
   status.add_flag("--json", arguments.json, "Print it as JSON");
   AddEnsemble(status, arguments);

@@ -30,6 +30,9 @@ void AddApply(CLI::App& app);
 void AddSnapshot(CLI::App& app);
 void AddVerify(CLI::App& app);
 void AddCompare(CLI::App& app);
+void AddDestinations(CLI::App& app);
+void AddOutputs(CLI::App& app);
+void AddImport(CLI::App& app);
 
 // Runs the command that the arguments name. If that throws, this prints the error on standard error
 // and chooses the exit code by its kind.

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "server/admin/cursors.h"
+#include "server/admin/passage.h"
 #include "server/cli/arguments.h"
 #include "server/cli/printer.h"
 
@@ -9,6 +10,8 @@ namespace {
 struct CursorArguments : DestinationArguments {
   std::string position;
   std::string gtids;
+  bool is_dry_run = false;
+  uint32_t wait = 0;
 };
 
 constexpr std::string_view kIncompleteNote =
@@ -30,9 +33,11 @@ void PrintMove(const admin::MovePlan& plan) {
   if (!plan.from) return;
   PrintLine("From:    " + plan.from->ToString());
   PrintLine("To:      " + plan.to.ToString());
+  if (plan.from->timestamp != 0 && plan.to_time != 0)
+    Print("Time:    from {} to {}", FormatTime(plan.from->timestamp), FormatTime(plan.to_time));
   if (plan.effect == kByGtids) {
-    PrintLine("Replays: " + (plan.replayed.empty() ? "nothing" : plan.replayed.ToString()));
-    PrintLine("Skips:   " + (plan.skipped.empty() ? "nothing" : plan.skipped.ToString()));
+    PrintLine("Replays: " + plan.Replays());
+    PrintLine("Skips:   " + plan.Skips());
   }
   if (plan.effect == kReplays) PrintLine("Replays all between the two, and skips nothing.");
   if (plan.effect == kSkips) PrintLine("Skips all between the two.");
@@ -43,19 +48,20 @@ void PrintMove(const admin::MovePlan& plan) {
 ExitCode ShowCursors(const CursorArguments& arguments) {
   const admin::AdminContext context = arguments.Open();
   if (!context.record().IsWorthStoring()) PrintLine("The destination has not started yet.");
-  const coordinator::DestinationRecord record = admin::ListCursors(context, arguments.client_id);
+  const coordinator::DestinationRecord record =
+      admin::ListCursors(context, arguments.Named(context));
   if (record.start) {
     PrintLine("start");
     PrintCursor(*record.start);
   }
   for (const auto& [id, consumer] : record.consumers) {
-    Print("client {}{}", id, consumer.subscribed ? "" : ", not subscribed");
+    Print("{}{}", record.LabelOf(id), consumer.subscribed ? "" : ", not subscribed");
     if (!consumer.filter.empty()) PrintLine("  filter    " + consumer.filter);
     if (consumer.cursor) PrintCursor(*consumer.cursor);
     if (!consumer.damage.empty()) PrintLine("  damaged   " + consumer.damage);
   }
   for (const auto& [id, position] : record.previous) {
-    Print("previous of client {}: {}", id, position.ToString());
+    Print("previous of {}: {}", record.LabelOf(id), position.ToString());
   }
   if (!record.accepted.empty()) PrintLine("accepted: " + record.accepted.ToString());
   if (!record.installation.empty() && context.settings().history.shared) {
@@ -68,9 +74,13 @@ ExitCode ShowCursors(const CursorArguments& arguments) {
 ExitCode SetCursor(const CursorArguments& arguments) {
   admin::AdminContext context = arguments.Open();
   const admin::MovePlan plan =
-      admin::PlanMove(context, context.Client(arguments.client_id), arguments.position);
-  Print("Client {} of {}", plan.client_id, context.settings().name);
+      admin::PlanMove(context, context.Client(arguments.Named(context)), arguments.position);
+  Print("{} of {}", Capitalized(context.LabelOf(plan.client_id)), context.settings().name);
   PrintMove(plan);
+  if (arguments.is_dry_run) {
+    PrintLine("Nothing was changed.");
+    return kSuccess;
+  }
   if (plan.MaySkip() && !arguments.confirmed) {
     if (!plan.from) PrintLine("Where it stood is not known, so this may skip changes.");
     return AskForConfirmation();
@@ -82,14 +92,29 @@ ExitCode SetCursor(const CursorArguments& arguments) {
 
 ExitCode RemoveCursor(const CursorArguments& arguments) {
   admin::AdminContext context = arguments.Open();
-  const admin::RemovalPlan plan = admin::PlanRemoval(context, context.Client(arguments.client_id));
-  Print("Client {} of {}", plan.client_id, context.settings().name);
+  const admin::RemovalPlan plan =
+      admin::PlanRemoval(context, context.Client(arguments.Named(context)));
+  Print("{} of {}", Capitalized(context.LabelOf(plan.client_id)), context.settings().name);
   if (plan.cursor) PrintCursor(*plan.cursor);
   PrintLine("If it subscribes again, it skips all from there to the present.");
   if (!arguments.confirmed) return AskForConfirmation();
   admin::Apply(context, plan);
   PrintLine("The cursor was removed.");
   return kSuccess;
+}
+
+ExitCode HasPassed(const CursorArguments& arguments) {
+  admin::AdminContext context = arguments.Open();
+  const int16_t id = context.Client(arguments.Named(context));
+  const admin::Passage passage =
+      admin::AwaitPassage(context, id, arguments.position, std::chrono::seconds(arguments.wait));
+  const std::string label = Capitalized(context.LabelOf(id));
+  if (passage.obstacle.empty()) {
+    Print("{} has passed {}", label, passage.position.Brief());
+    return kSuccess;
+  }
+  Print("{} has not passed {}: {}", label, passage.position.Brief(), passage.obstacle);
+  return kFailure;
 }
 
 ExitCode AdmitConsumers(const CursorArguments& arguments) {
@@ -128,16 +153,24 @@ void AddCursor(CLI::App& app) {
   CLI::App& group = *app.add_subcommand("cursor", "Show, move and remove consumers' cursors");
   group.require_subcommand(1);
   auto [show, showing] = AddAction(group, "show", "Print the cursors", ShowCursors);
-  AddClientId(show, showing.client_id);
+  AddConsumer(show, showing);
 
   auto [set, setting] = AddAction(group, "set", "Move a cursor", SetCursor);
   set.add_option("position", setting.position, std::string("'previous', ") + kPositionHelp)
       ->required();
-  AddClientId(set, setting.client_id);
+  AddConsumer(set, setting);
   set.add_flag("--yes", setting.confirmed, "Even if that skips");
 
+  set.add_flag("--dry-run", setting.is_dry_run, "Only say what would be replayed or skipped");
+
+  auto [passed, passing] =
+      AddAction(group, "passed", "Exit with 0 if a consumer has all up to a position", HasPassed);
+  passed.add_option("position", passing.position, kPositionHelp)->required();
+  AddConsumer(passed, passing);
+  passed.add_option("--wait", passing.wait, "Wait for up to that long")->type_name("SECONDS");
+
   auto [remove, removing] = AddAction(group, "remove", "Forget a consumer", RemoveCursor);
-  AddClientId(remove, removing.client_id);
+  AddConsumer(remove, removing);
   remove.add_flag("--yes", removing.confirmed, "Even if that skips");
 
   auto [accept, accepting] = AddAction(

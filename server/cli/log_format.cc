@@ -4,6 +4,7 @@
 #include <spdlog/formatter.h>
 #include <spdlog/spdlog.h>
 
+#include "base/log_scope.h"
 #include "coordinator/record_json.h"
 #include "server/format/text_encoder.h"
 
@@ -15,7 +16,7 @@ class LineFormatter : public spdlog::formatter {
   explicit LineFormatter(LogFormat format) : format_(format) {}
 
   void format(const spdlog::details::log_msg& event, spdlog::memory_buf_t& out) override {
-    const std::string_view text(event.payload.data(), event.payload.size());
+    const std::string text = LogScope::Reworded({event.payload.data(), event.payload.size()});
     const spdlog::string_view_t name = spdlog::level::to_string_view(event.level);
     const std::string_view level(name.data(), name.size());
     const std::string line =

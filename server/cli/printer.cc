@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "server/format/flat_encoder.h"
 #include "server/format/text_encoder.h"
 
@@ -22,6 +23,25 @@ void PrintLine(std::string_view line) { fmt::print("{}\n", format::Printable(lin
 std::string FormatTime(int64_t seconds) {
   return cctz::format("%Y-%m-%d %H:%M:%S%Ez", std::chrono::system_clock::from_time_t(seconds),
                       cctz::local_time_zone());
+}
+
+std::string Capitalized(std::string text) {
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
+}
+
+void PrintTable(const Table& table) {
+  if (table.size() == 1) return;
+  std::vector<size_t> widths(table[0].size());
+  for (const auto& row : table) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const auto& row : table) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) line += fmt::format("{:{}}  ", row[i], widths[i]);
+    PrintLine(Trim(line));
+  }
+  PrintLine("");
 }
 
 ExitCode AskForConfirmation() {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include <vector>
 #include "server/binlog/change_sink.h"
 #include "server/binlog/decode_options.h"
 #include "server/cli/arguments.h"
@@ -16,6 +17,10 @@ void Print(fmt::format_string<Args...> format, Args&&... args) {
   PrintLine(fmt::format(format, std::forward<Args>(args)...));
 }
 std::string FormatTime(int64_t seconds);
+std::string Capitalized(std::string text);
+
+using Table = std::vector<std::vector<std::string>>;  // The first row is the heading.
+void PrintTable(const Table& table);                  // It prints nothing for a heading alone.
 // Ends a dry run: says that nothing was changed, and returns kFailure.
 ExitCode AskForConfirmation();
 

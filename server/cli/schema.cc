@@ -80,7 +80,7 @@ ExitCode SetSchema(const SchemaArguments& arguments) {
   admin::AdminContext context = arguments.Open();
   const admin::OverridePlan plan = admin::PlanOverride(
       context, {table, history::ReadCreateTable(arguments.file), arguments.file.string(),
-                arguments.position, arguments.client_id});
+                arguments.position, arguments.Named(context)});
   if (plan.place == kUnclear) {
     for (const auto& [stream, position] : plan.needs) {
       Print("{} lacks a definition at {}", stream.label, position.ToString());
@@ -134,8 +134,8 @@ void AddSchema(CLI::App& app) {
       ->check(CLI::ExistingFile);
   CLI::Option* at = set.add_option("--at", setting.position, "Replace it from this position on")
                         ->type_name("POSITION");
-  set.add_option("--client-id", setting.client_id, "Supply it where this consumer lacks it")
-      ->excludes(at);
+  for (CLI::Option* consumer : AddConsumer(set, setting))
+    consumer->description("Supply it where this consumer lacks it")->excludes(at);
   set.add_flag("--yes", setting.confirmed, "Also replace a definition that fits the rows");
 
   AddAction(group, "rebuild", "Restore the versions that cursors name and the history lacks",

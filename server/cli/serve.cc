@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "base/idle_poller.h"
 #include "base/retry.h"
+#include "base/wakeup.h"
+#include "coordinator/managed_store.h"
+#include "coordinator/zk_paths.h"
 #include "server/cli/arguments.h"
 #include "server/cli/log_format.h"
 #include "server/cli/stop_signal.h"
@@ -31,6 +34,35 @@ void PrepareProcess() {
   ::mallopt(M_MXFAST, 0);
 }
 
+// Keeps the destinations in step with the files and the admin API until `stop`. A cluster is woken
+// by ZooKeeper, but a single node has to look for what commands have written.
+void KeepScanning(destination::Registry& registry, const config::ServerSettings& settings,
+                  Wakeup& wakeup, const std::stop_token& stop) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kLookPeriod{250};
+  Retry log;
+  const auto attempt = [&log](const auto& scan) {
+    try {
+      scan();
+      return true;
+    } catch (const std::exception& failure) {
+      // The node reports a lost ZooKeeper once for all.
+      if (TypeOf(failure).cause != Cause::kZooKeeper)
+        log.Report(ErrorKind::kUnavailable, fmt::format("the scan failed: {}", failure.what()));
+      return false;
+    }
+  };
+  Clock::time_point scan_at = Clock::now() + settings.scan_interval;
+  for (bool looks_soon = true;
+       wakeup.WaitFor(stop, looks_soon ? kLookPeriod : scan_at - Clock::now());) {
+    const bool is_due = Clock::now() >= scan_at;
+    looks_soon = !attempt([&] { registry.ScanManaged(is_due); }) || !settings.cluster;
+    if (is_due && settings.auto_scan) attempt([&] { registry.Scan(); });
+    if (is_due) scan_at = Clock::now() + settings.scan_interval;
+    if (!settings.cluster) registry.PublishStatuses();
+  }
+}
+
 ExitCode Serve(const ConfArguments& arguments) {
   PrepareProcess();
   StopSignal stop(BlockStopSignals());
@@ -42,7 +74,10 @@ ExitCode Serve(const ConfArguments& arguments) {
   for (const std::string& warning : configuration.server().warnings) spdlog::warn(warning);
   std::optional<cluster::Node> node;
   destination::Registry registry(configuration);
-  if (!settings.cluster) registry.Open(destination::MakeLocalRunner);
+  const auto changed = std::make_shared<Wakeup>();
+  if (!settings.cluster)
+    registry.Open(destination::MakeLocalRunner,
+                  std::make_unique<coordinator::FileManagedStore>(configuration.ManagedFolder()));
   std::optional<tcp::TcpServer> server;
   if (settings.mode == config::ServerMode::kTcp) server.emplace(settings, registry);
   const uint16_t port = server ? server->port() : settings.port;
@@ -54,27 +89,29 @@ ExitCode Serve(const ConfArguments& arguments) {
   // Only a node that has its ports may be elected.
   if (settings.cluster) {
     node.emplace(*settings.cluster, port);
-    registry.Open(std::bind_front(&cluster::Node::MakeRunner, &*node));
+    node->zk().Listen(coordinator::kManagedFolder, changed);
+    registry.Open(std::bind_front(&cluster::Node::MakeRunner, &*node),
+                  std::make_unique<coordinator::ZkManagedStore>(node->zk()));
   }
   std::optional<monitor::Monitor> monitor;
   if (http_socket) {
-    monitor.emplace(*std::move(http_socket), settings,
+    const admin::Stores::Server lent{
+        .zk = node ? &node->zk() : nullptr,
+        .status = std::bind_front(&destination::Registry::StatusOf, &registry),
+        .on_change = [&](const std::string& name) {
+          changed->Notify();
+          registry.TakeEditsSoon(name);
+        }};
+    monitor.emplace(*std::move(http_socket), configuration,
                     node ? node->address() : fmt::format("{}:{}", settings.bind_address, port),
-                    node ? &node->zk() : nullptr, [&registry] { return registry.Describe(); });
+                    lent, [&registry] { return registry.Describe(); });
   }
   spdlog::info("{} {}:{}{}", server ? "listening on" : "publishing, with no client port, as",
                settings.bind_address.empty() ? "*" : settings.bind_address, port,
                settings.loopback_by_default
                    ? " (loopback only; set canal.ip or canal.passwd to serve other hosts)"
                    : "");
-  Retry scans;
-  while (SleepFor(stop.token(), settings.scan_interval)) {
-    try {
-      if (settings.auto_scan) registry.Scan();
-    } catch (const std::exception& failure) {
-      scans.Report(ErrorKind::kUnavailable, fmt::format("the scan failed: {}", failure.what()));
-    }
-  }
+  KeepScanning(registry, settings, *changed, stop.token());
   spdlog::info("stopping");
   if (monitor) monitor->SetStopping();
   // The port stays open for the last acks.

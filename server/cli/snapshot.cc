@@ -20,7 +20,7 @@ ExitCode ShowSnapshots(const admin::AdminContext& context, std::optional<int16_t
   const auto snapshots = admin::ListSnapshots(context, client_id);
   if (snapshots.empty()) PrintLine("There is no consumer yet.");
   for (const auto& [id, summary] : snapshots) {
-    Print("client {}: {}", id, summary ? summary->ToString() : "no snapshot");
+    Print("{}: {}", context.LabelOf(id), summary ? summary->ToString() : "no snapshot");
   }
   return kSuccess;
 }
@@ -39,11 +39,11 @@ ExitCode Snapshot(const SnapshotArguments& arguments) {
   DestinationArguments target{arguments.conf, arguments.destination};
   if (words.size() > (has_action ? 1 : 0)) target.destination = words[0];
   admin::AdminContext context = target.Open();
-  if (action == "status") return ShowSnapshots(context, arguments.client_id);
-  const int16_t client_id = context.Client(arguments.client_id);
+  if (action == "status") return ShowSnapshots(context, arguments.Named(context));
+  const int16_t client_id = context.Client(arguments.Named(context));
   if (action.empty()) {
     const admin::SnapshotSize size = admin::StartSnapshot(context, client_id, arguments);
-    Print("Client {} gets a snapshot of {}, with about {}.", client_id,
+    Print("{} gets a snapshot of {}, with about {}.", Capitalized(context.LabelOf(client_id)),
           Counted(size.tables, "table"), Counted(size.rows, "row"));
     return kSuccess;
   }
@@ -52,7 +52,7 @@ ExitCode Snapshot(const SnapshotArguments& arguments) {
                                  : action == "resume" ? std::pair(kResume, "goes on")
                                                       : std::pair(kCancel, "is cancelled");
   admin::ControlSnapshot(context, client_id, change, arguments.rate);
-  Print("The snapshot of client {} {}.", client_id, outcome);
+  Print("The snapshot of {} {}.", context.LabelOf(client_id), outcome);
   return kSuccess;
 }
 
@@ -70,7 +70,7 @@ void AddSnapshot(CLI::App& app) {
   AddPatterns(snapshot, "--tables", arguments.tables);
   snapshot.add_option("--where", arguments.where, "Only the rows for which this holds")
       ->type_name("SQL");
-  AddClientId(snapshot, arguments.client_id);
+  AddConsumer(snapshot, arguments);
   snapshot.add_option("--rate", arguments.rate,
                       "Rows a second at most, also with resume; 0 for no limit");
   snapshot.footer(

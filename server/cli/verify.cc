@@ -86,7 +86,7 @@ ExitCode Verify(const VerifyArguments& arguments) {
   if (!arguments.repairs) return CompareAndPrint(arguments).passes() ? kSuccess : kFailure;
   // The repairer comes first, so that a wrong consumer is reported before the long comparison.
   admin::AdminContext context = arguments.stream.Open();
-  admin::Repairer repairer(context, arguments.stream.client_id,
+  admin::Repairer repairer(context, arguments.stream.Named(context),
                            std::chrono::seconds(arguments.wait),
                            [&arguments] { return arguments.stream.Open().record(); });
   const verify::Report report = CompareAndPrint(arguments);
@@ -120,7 +120,7 @@ void AddVerify(CLI::App& app) {
                                         "Send the differing keys through the stream again");
   repair->needs(AddConf(verify, arguments.stream.conf)->required(false)->needs(repair));
   AddDestination(verify, arguments.stream.destination)->needs(repair);
-  AddClientId(verify, arguments.stream.client_id)->needs(repair);
+  for (CLI::Option* consumer : AddConsumer(verify, arguments.stream)) consumer->needs(repair);
   verify.footer(
       "Example:\n  millrace verify --source mysql://canal@db:3306 --target mysql://copy@db2:3306 "
       "--tables 'shop\\..*'");

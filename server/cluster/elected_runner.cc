@@ -6,7 +6,9 @@
 #include "base/idle_poller.h"
 #include "base/text.h"
 #include "base/threads.h"
+#include "coordinator/managed_store.h"
 #include "coordinator/meta_file.h"
+#include "coordinator/succession.h"
 #include "coordinator/zk_cursor_store.h"
 #include "server/destination/definition.h"
 #include "server/destination/destination.h"
@@ -41,7 +43,7 @@ ElectedRunner::ElectedRunner(coordinator::ZooKeeper& zk, LeaseRenewer& leases,
     : zk_(zk),
       leases_(leases),
       member_(std::move(member)),
-      settings_(std::move(settings)),
+      first_settings_(std::move(settings)),
       files_(destination::DefinitionOf(settings_)),
       election_(zk, settings_.name, member_.address),
       definitions_(zk, election_.paths()),
@@ -56,6 +58,16 @@ ElectedRunner::~ElectedRunner() { ElectedRunner::Join(); }
 std::shared_ptr<destination::Destination> ElectedRunner::Current() const {
   const MutexLock lock(mutex_);
   return destination_;
+}
+
+// A destination of the admin API keeps its runner, so that no other node can lead in the meantime.
+bool ElectedRunner::Update(const config::DestinationSettings& settings) {
+  const bool is_managed = settings.revision != 0 && first_settings_.revision != 0;
+  if (!is_managed && !destination::IsSameButForOutputs(first_settings_, settings)) return false;
+  const MutexLock lock(mutex_);
+  update_ = settings;
+  wakeup_->Notify();
+  return true;
 }
 
 bool ElectedRunner::Close() {
@@ -76,9 +88,9 @@ void ElectedRunner::OfferLead(const std::string& successor) {
 }
 
 std::unique_ptr<coordinator::CursorStore> ElectedRunner::OpenCursors(
-    std::shared_ptr<coordinator::Term> term) const {
-  return std::make_unique<coordinator::ZkCursorStore>(zk_, settings_.name,
-                                                      settings_.source.address(), std::move(term));
+    const config::DestinationSettings& settings, std::shared_ptr<coordinator::Term> term) const {
+  return std::make_unique<coordinator::ZkCursorStore>(zk_, settings.name, settings.source.address(),
+                                                      std::move(term));
 }
 
 void ElectedRunner::Run() {
@@ -153,35 +165,56 @@ std::optional<Time> ElectedRunner::Step() {
   const bool starting = term_ && status.state == coordinator::DestinationState::kStarting;
   if (starting || handover_policy_.busy()) return std::min(wait, kBusyLook);
   if (handover_policy_.has_plans()) return std::min(wait, kPlansLook);
-  if (term_ && !status.troubled() && IsPublished(status)) return std::nullopt;
+  if (term_ && has_outputs_ && !outdated_.empty()) return std::min(wait, kPlansLook);
+  if (term_ && !status.ServesNobody() && IsPublished(status)) return std::nullopt;
   return wait;
 }
 
 void ElectedRunner::AdoptMetaFile() {
-  coordinator::MetaFile(settings_.data_folder, settings_.name, {}).MoveInto(*OpenCursors(nullptr));
+  coordinator::MetaFile(settings_.data_folder, settings_.name, {})
+      .MoveInto(*OpenCursors(settings_, nullptr));
   adopted_ = true;
+}
+
+bool ElectedRunner::TakeUpdate() {
+  MutexLock lock(mutex_);
+  if (!update_) return false;
+  settings_ = *std::exchange(update_, std::nullopt);
+  lock.unlock();
+  files_ = destination::DefinitionOf(settings_);
+  definitions_.Rejoin();
+  return true;
+}
+
+// Returns the cluster's current definition.
+coordinator::Definition ElectedRunner::JoinDefinition() {
+  if (settings_.revision != 0) return files_;
+  const coordinator::DefinitionRecord& record = definitions_.Join(member_, files_);
+  if (const auto stale = record.Staleness(member_.address);
+      std::exchange(staleness_, stale) != stale) {
+    if (stale) Tell(spdlog::level::warn, settings_.name, *stale);
+  }
+  if (definition_ && definition_ != record.current) {
+    Tell(spdlog::level::info, settings_.name,
+         fmt::format(
+             "goes by revision {} of its definition, which changes {}", record.revision,
+             millrace::Join(coordinator::DifferingKeys(*definition_, record.current), ", ")));
+  }
+  return record.current;
 }
 
 void ElectedRunner::FollowDefinition() {
   std::optional<config::DestinationSettings> defined;
   std::string obstacle;
+  has_update_ |= TakeUpdate();
   try {
-    const coordinator::DefinitionRecord& record = definitions_.Join(member_, files_);
-    if (const auto stale = record.Staleness(member_.address);
-        std::exchange(staleness_, stale) != stale) {
-      if (stale) Tell(spdlog::level::warn, settings_.name, *stale);
-    }
-    if (definition_ == record.current) return;
-    if (definition_) {
-      Tell(spdlog::level::info, settings_.name,
-           fmt::format(
-               "goes by revision {} of its definition, which changes {}", record.revision,
-               millrace::Join(coordinator::DifferingKeys(*definition_, record.current), ", ")));
-    }
-    config::DestinationSettings settings = destination::WithDefinition(settings_, record.current);
+    coordinator::Definition current = JoinDefinition();
+    if (!std::exchange(has_update_, false) && definition_ == current) return;
+    config::DestinationSettings settings =
+        settings_.revision != 0 ? settings_ : destination::WithDefinition(settings_, current);
     destination::RequireValid(settings);
     defined = std::move(settings);
-    definition_ = record.current;
+    definition_ = std::move(current);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kUnavailable) throw;
     definition_.reset();
@@ -190,13 +223,41 @@ void ElectedRunner::FollowDefinition() {
     Tell(spdlog::level::err, settings_.name, "cannot lead: " + obstacle);
   }
   election_.set_eligible(defined.has_value());
-  {
-    const MutexLock lock(mutex_);
-    defined_ = std::move(defined);
-    obstacle_ = std::move(obstacle);
-  }
+  MutexLock lock(mutex_);
+  const bool goes_on = defined_ && defined && destination::IsSameButForOutputs(*defined_, *defined);
+  defined_ = defined;
+  obstacle_ = std::move(obstacle);
+  lock.unlock();
   handover_policy_.Reset();
-  if (term_) HandOver(definition_ ? member_.address : "", "its definition has changed");
+  if (!term_) return;
+  if (!goes_on) return HandOver(definition_ ? member_.address : "", "its definition has changed");
+  has_outputs_ = !defined->outputs.empty();
+  if (has_outputs_) NoteOutdatedNodes();
+  Current()->SetOutputs(*defined);
+}
+
+// It has just claimed the lead, so ZooKeeper shows it the latest. The Registry's news may still be
+// on its way.
+void ElectedRunner::RequireCurrentOwner() {
+  const auto managed = coordinator::ZkManagedStore(zk_).Load(settings_.name);
+  if (managed ? managed->should_run() && managed->current().number == settings_.revision
+              : settings_.revision == 0)
+    return;
+  Fail(ErrorKind::kUnavailable, "waits for the admin API's latest change before it leads");
+}
+
+void ElectedRunner::NoteOutdatedNodes() {
+  std::vector<std::string> outdated = coordinator::OutdatedCandidates(zk_, election_.paths());
+  if (std::exchange(outdated_, outdated) != outdated && term_)
+    Current()->SetOutdatedNodes(std::move(outdated));
+}
+
+// Any edit of the record raises the version of its state.
+void ElectedRunner::FollowEdits() {
+  if (has_outputs_ && !outdated_.empty()) NoteOutdatedNodes();
+  const auto state = zk_.Get(election_.paths().state(), coordinator::Watch::kYes);
+  if (state && std::exchange(state_version_, state->version) != state->version)
+    Current()->TakeEditsSoon();
 }
 
 std::string ElectedRunner::FindUnfitness() const {
@@ -204,7 +265,7 @@ std::string ElectedRunner::FindUnfitness() const {
   if (!defined_) return obstacle_;
   const config::DestinationSettings settings = *defined_;
   lock.unlock();
-  return destination::FindUnfitness(settings, *OpenCursors(nullptr), stop_.get_token());
+  return destination::FindUnfitness(settings, *OpenCursors(settings, nullptr), stop_.get_token());
 }
 
 void ElectedRunner::FollowTerm() {
@@ -217,8 +278,11 @@ void ElectedRunner::FollowTerm() {
     if (!defined_) Fail(ErrorKind::kRefused, "cannot lead: {}", obstacle_);
     config::DestinationSettings settings = *defined_;
     lock.unlock();
-    destination = destination::Destination::Start(std::move(settings),
-                                                  OpenCursors(election_.term()), election_.term());
+    RequireCurrentOwner();
+    has_outputs_ = !settings.outputs.empty();
+    if (has_outputs_) NoteOutdatedNodes();
+    destination = destination::Destination::Start(settings, OpenCursors(settings, election_.term()),
+                                                  election_.term(), outdated_);
   } catch (const std::exception&) {
     election_.Release("");
     throw;
@@ -237,9 +301,10 @@ void ElectedRunner::Lead() {
   if (const coordinator::Running running = election_.running(); !running.active) {
     return HandOver(running.successor, "it was asked to");
   }
+  FollowEdits();
   if (const MutexLock lock(mutex_); !offered_to_.empty())
     handover_policy_.Offer(std::exchange(offered_to_, ""));
-  if (const auto handover = handover_policy_.Lead(*term_, Current()->Status().troubled())) {
+  if (const auto handover = handover_policy_.Lead(*term_, Current()->Status().ServesNobody())) {
     HandOver(handover->successor, handover->reason);
   }
 }

@@ -27,6 +27,7 @@ class ElectedRunner : public destination::DestinationRunner {
   ~ElectedRunner() override;
 
   std::shared_ptr<destination::Destination> Current() const override;
+  bool Update(const config::DestinationSettings& settings) override;
   void RequestStop() override { stop_.request_stop(); }
   bool Close() override;
   void Join() override;
@@ -41,7 +42,12 @@ class ElectedRunner : public destination::DestinationRunner {
   // Returns the time until the next step, or nothing if this node leads and is idle.
   std::optional<coordinator::Time> Step();
   void AdoptMetaFile();
+  bool TakeUpdate();
+  coordinator::Definition JoinDefinition();
   void FollowDefinition();
+  void RequireCurrentOwner();
+  void NoteOutdatedNodes();
+  void FollowEdits();
   std::string FindUnfitness() const;
   void FollowTerm();
   void Lead();
@@ -50,13 +56,15 @@ class ElectedRunner : public destination::DestinationRunner {
   bool Retire();
   void Leave();
   std::unique_ptr<coordinator::CursorStore> OpenCursors(
-      std::shared_ptr<coordinator::Term> term) const;
+      const config::DestinationSettings& settings, std::shared_ptr<coordinator::Term> term) const;
 
   coordinator::ZooKeeper& zk_;
   LeaseRenewer& leases_;
   const coordinator::Member member_;
-  const config::DestinationSettings settings_;  // As this node's files have them.
-  const coordinator::Definition files_;
+  const config::DestinationSettings first_settings_;
+  config::DestinationSettings settings_ =
+      first_settings_;  // As this node's files or the admin API have them.
+  coordinator::Definition files_;
   const std::shared_ptr<Wakeup> wakeup_ = std::make_shared<Wakeup>();
   std::stop_source stop_;
   coordinator::Election election_;
@@ -64,6 +72,10 @@ class ElectedRunner : public destination::DestinationRunner {
   std::optional<coordinator::Definition> definition_;  // The current one, as last seen.
   std::optional<std::string> staleness_;               // As last logged.
   bool adopted_ = false;
+  bool has_update_ = false;            // `settings_` are newer than `defined_`.
+  std::vector<std::string> outdated_;  // The candidates that know no outputs.
+  bool has_outputs_ = false;
+  int32_t state_version_ = 0;
   bool left_cleanly_ = true;
   std::string leader_;                       // As last logged.
   std::shared_ptr<coordinator::Term> term_;  // That of `destination_`.
@@ -76,6 +88,7 @@ class ElectedRunner : public destination::DestinationRunner {
   std::optional<config::DestinationSettings> defined_ GUARDED_BY(mutex_);
   std::string obstacle_ GUARDED_BY(mutex_);
   std::string offered_to_ GUARDED_BY(mutex_);
+  std::optional<config::DestinationSettings> update_ GUARDED_BY(mutex_);
   HandoverPolicy handover_policy_;  // Its probe reads the above.
   std::jthread thread_;
 };

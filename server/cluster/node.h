@@ -24,7 +24,7 @@ class Node {
   std::shared_ptr<destination::DestinationRunner> MakeRunner(
       const config::DestinationSettings& settings);
   const std::string& address() const { return address_; }
-  coordinator::ZkClient& zk() { return zk_; }
+  coordinator::ZooKeeper& zk() { return zk_; }
 
  private:
   void Run(const std::stop_token& stop);

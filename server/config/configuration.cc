@@ -12,6 +12,7 @@
 #include "server/config/key_readers.h"
 #include "server/config/keys.h"
 #include "server/config/locations.h"
+#include "server/config/managed.h"
 #include "server/config/properties.h"
 #include "server/config/value_reader.h"
 
@@ -22,6 +23,8 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kServerFileName = "canal.properties";
 constexpr std::string_view kInstanceFileName = "instance.properties";
+// NAME.instance.properties serves too, since a mounted ConfigMap has no subfolders.
+constexpr std::string_view kFlatSuffix = ".instance.properties";
 constexpr std::string_view kAddressKey = "canal.instance.master.address";
 
 // A file whose status cannot be read counts as present, so that reading it reports the reason.
@@ -49,7 +52,14 @@ void AddPlaceholderNames(const Properties& properties, Names& names) {
   for (const auto& entry : properties) CollectPlaceholderNames(entry.second.value, names);
 }
 
-// The sorted names of the folders that hold an instance file.
+fs::path InstanceFileIn(const fs::path& folder, const std::string& name) {
+  const fs::path usual = folder / name / kInstanceFileName;
+  const fs::path flat = folder / (name + std::string(kFlatSuffix));
+  std::error_code too_long;
+  return !MayExist(usual) && fs::exists(flat, too_long) ? flat : usual;
+}
+
+// The sorted names of the destinations that have an instance file.
 std::vector<std::string> Scan(const fs::path& folder) {
   std::vector<std::string> names;
   std::error_code error;
@@ -59,12 +69,15 @@ std::vector<std::string> Scan(const fs::path& folder) {
     // Kubernetes keeps the versions of a mounted folder under names that start with dots.
     if (name == "spring" || name == "lost+found" || name.starts_with('.')) continue;
     if (MayExist(entry->path() / kInstanceFileName)) names.push_back(name);
+    if (name.ends_with(kFlatSuffix))
+      names.push_back(name.substr(0, name.size() - kFlatSuffix.size()));
   }
   if (error) {
     Fail(ErrorKind::kInvalid, "cannot read the configuration folder {}: {}", folder.string(),
          error.message());
   }
   std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }
 
@@ -80,6 +93,25 @@ struct Configuration::State {
   Loaded<ServerSettings> server;
 
   ValueReader ServerReader() const { return {{&overrides, &environment, &server_file}, ""}; }
+
+  // A reader of the keys that all destinations share.
+  ValueReader SharedReader(const std::string& destination) const {
+    return {{&overrides, &environment, &shared_file}, destination, server.settings.secrets_folder};
+  }
+
+  Loaded<DestinationSettings> ReadDestination(ValueReader& reader, const std::string& name,
+                                              BadOutputs bad) const {
+    DestinationSettings settings =
+        ReadDestinationSettings(reader, name, folder, server.settings.cluster.has_value());
+    if (const ServerMode mode = server.settings.mode; mode != ServerMode::kTcp)
+      settings.mq = ReadMqSettings(reader, mode, folder);
+    ValueReader server_reader = ServerReader();
+    settings.lazy = ReadLaziness(server_reader, name) && !settings.mq;
+    reader.Absorb(server_reader);
+    settings.digest = reader.digest();
+    settings.outputs = ReadOutputs(reader, settings, folder, bad);
+    return {std::move(settings), reader.values(), reader.warnings()};
+  }
 
   // Warns or fails if the folders that were `found` do not match canal.destinations.
   void CheckDestinations(ValueReader& reader, const std::vector<std::string>& found) const {
@@ -122,7 +154,7 @@ struct Configuration::State {
     }
     for (const std::string& name : destinations) {
       try {
-        AddPlaceholderNames(ReadProperties(folder / name / kInstanceFileName), placeholders);
+        AddPlaceholderNames(ReadProperties(InstanceFileIn(folder, name)), placeholders);
       } catch (const Error&) {
         continue;  // Loading that destination reports it, and the others go on.
       }
@@ -165,6 +197,12 @@ Configuration::Configuration(const fs::path& folder, Variables overrides, Variab
   ValueReader reader = state->ServerReader();
   state->server.settings = ReadServerSettings(reader, state->folder);
   state->listed = ReadListedDestinations(reader);
+  // A server that is run through the admin API may have no destination in its files.
+  if (!state->server.settings.admin_password_hash.empty() && found.empty() &&
+      !reader.Has(kAddressKey) && !reader.Has("canal.destinations") &&
+      !reader.Has("canal.destinations.expr")) {
+    state->listed.clear();
+  }
   state->CheckDestinations(reader, found);
   const Value scanned = reader.ReadOrDefault("canal.conf.dir");
   if (std::error_code ignored;
@@ -194,7 +232,7 @@ std::vector<std::string> Configuration::DestinationNames() const {
 
 fs::path Configuration::InstanceFile(const std::string& destination) const {
   CheckDestinationName(destination);
-  return state_->folder / destination / kInstanceFileName;
+  return InstanceFileIn(state_->folder, destination);
 }
 
 Loaded<DestinationSettings> Configuration::LoadDestination(const std::string& destination) const {
@@ -204,25 +242,51 @@ Loaded<DestinationSettings> Configuration::LoadDestination(const std::string& de
   const Properties file = has_file ? ReadProperties(path) : Properties();
   const std::vector<const Properties*> layers = {&state_->overrides, &state_->environment, &file,
                                                  &state_->shared_file};
-  ValueReader reader(layers, destination);
-  Loaded<DestinationSettings> loaded{ReadDestinationSettings(
-      reader, destination, state_->folder, state_->server.settings.cluster.has_value())};
-  if (const ServerMode mode = state_->server.settings.mode; mode != ServerMode::kTcp) {
-    loaded.settings.mq = ReadMqSettings(reader, mode, state_->folder);
-  }
-  ValueReader server_reader = state_->ServerReader();
-  loaded.settings.lazy = ReadLaziness(server_reader, destination) && !loaded.settings.mq;
-  reader.Absorb(server_reader);
+  ValueReader reader(layers, destination, state_->server.settings.secrets_folder);
   if (!has_file && !reader.Has(kAddressKey)) {
     reader.Warn(reader.Peek(kAddressKey), fmt::format("there is no {}", path.string()));
   }
-
+  Loaded<DestinationSettings> loaded =
+      state_->ReadDestination(reader, destination, BadOutputs::kRefuse);
   Names placeholders;
   for (const Properties* layer : layers) AddPlaceholderNames(*layer, placeholders);
-  loaded.values = reader.values();
-  loaded.warnings = AuditKeys(file, Scope::kDestination, {destination}, placeholders);
-  Append(loaded.warnings, reader.warnings());
+  const std::vector<std::string> audit =
+      AuditKeys(file, Scope::kDestination, {destination}, placeholders);
+  loaded.warnings.insert(loaded.warnings.begin(), audit.begin(), audit.end());
   return loaded;
+}
+
+Loaded<DestinationSettings> Configuration::LoadManaged(const std::string& destination,
+                                                       const Variables& definition,
+                                                       uint32_t revision, bool is_strict) const {
+  CheckDestinationName(destination);
+  const fs::path& secrets = state_->server.settings.secrets_folder;
+  const Properties own = LayerOf(definition, secrets);
+  const Properties defaults = DefaultsFor(definition, state_->SharedReader(destination));
+  ValueReader reader({&own, &defaults}, destination, secrets);
+  Loaded<DestinationSettings> loaded = state_->ReadDestination(
+      reader, destination, is_strict ? BadOutputs::kRefuse : BadOutputs::kKeepWithObstacle);
+  loaded.settings.revision = revision;
+  Append(loaded.warnings, AuditKeys(own, Scope::kDestination, {destination}, {}));
+  return loaded;
+}
+
+DestinationSettings Configuration::LoadStorage(const std::string& destination,
+                                               bool uses_file) const {
+  const fs::path path = InstanceFile(destination);
+  const Properties file = uses_file && MayExist(path) ? ReadProperties(path) : Properties();
+  ValueReader reader({&state_->overrides, &state_->environment, &file, &state_->shared_file},
+                     destination, state_->server.settings.secrets_folder);
+  DestinationSettings settings{.name = destination};
+  ReadStorage(reader, state_->folder, settings);
+  return settings;
+}
+
+// No destination's name starts with a dot, and the scan passes such a folder by.
+fs::path Configuration::ManagedFolder() const {
+  const std::string name = ".managed";
+  return ResolvePath(state_->folder, state_->SharedReader(name).Peek("canal.file.data.dir").text) /
+         name;
 }
 
 std::string PasswordIn(const std::string& text, const std::string& origin) {

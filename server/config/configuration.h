@@ -45,6 +45,18 @@ class Configuration {
   // Reads the destination's file afresh.
   Loaded<DestinationSettings> LoadDestination(const std::string& destination) const;
 
+  // The settings of a destination that belongs to the admin API; see config/managed.h. With
+  // `is_strict`, a bad output is refused. Otherwise it gets an obstacle, since what is wrong may be
+  // only that this node lacks its secret.
+  Loaded<DestinationSettings> LoadManaged(const std::string& destination,
+                                          const Variables& definition, uint32_t revision,
+                                          bool is_strict) const;
+  // Only the name, the data folder and the history, of a destination that may have no definition.
+  // With `uses_file`, an instance file counts if there is one.
+  DestinationSettings LoadStorage(const std::string& destination, bool uses_file) const;
+  // Where a single node keeps those definitions.
+  std::filesystem::path ManagedFolder() const;
+
  private:
   struct State;
   std::shared_ptr<const State> state_;

@@ -203,6 +203,14 @@ BufferSettings ReadBuffer(ValueReader& reader) {
 
 }  // namespace
 
+void ReadStorage(ValueReader& reader, const fs::path& folder, DestinationSettings& settings) {
+  // Falling back to another folder would look like a first start, and skip what was not read.
+  const Value data_root = reader.Read("canal.file.data.dir");
+  if (data_root.text.empty()) data_root.Refuse("it is empty; name a folder, or remove this key");
+  settings.data_folder = ResolvePath(folder, data_root.text) / settings.name;
+  settings.history = ReadHistorySettings(reader, folder, settings.data_folder);
+}
+
 DestinationSettings ReadDestinationSettings(ValueReader& reader, const std::string& name,
                                             const fs::path& folder, bool in_cluster) {
   RefuseWhatIsNotSupported(reader);
@@ -215,11 +223,7 @@ DestinationSettings ReadDestinationSettings(ValueReader& reader, const std::stri
   settings.failover = ReadFailover(reader, folder, settings.source);
   settings.show_gtids = reader.Flag("canal.instance.gtidon");
   settings.time_zone = reader.Read("millrace.instance.timezone").text;
-  // Falling back to another folder would look like a first start, and skip what was not read.
-  const Value data_root = reader.Read("canal.file.data.dir");
-  if (data_root.text.empty()) data_root.Refuse("it is empty; name a folder, or remove this key");
-  settings.data_folder = ResolvePath(folder, data_root.text) / name;
-  settings.history = ReadHistorySettings(reader, folder, settings.data_folder);
+  ReadStorage(reader, folder, settings);
   if (in_cluster && !settings.history.shared) {
     reader.Peek("canal.instance.tsdb.url")
         .Refuse(

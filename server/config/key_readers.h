@@ -27,6 +27,9 @@ bool ReadLaziness(ValueReader& reader, const std::string& destination);
 DestinationSettings ReadDestinationSettings(ValueReader& reader, const std::string& name,
                                             const std::filesystem::path& folder, bool in_cluster);
 filter::FilterSettings ReadFilter(ValueReader& reader);
+// Reads the data folder and the history of `settings`, which has its name.
+void ReadStorage(ValueReader& reader, const std::filesystem::path& folder,
+                 DestinationSettings& settings);
 // Reads a list of names or patterns. It refuses typos that would silently match nothing.
 Value ReadNameList(ValueReader& reader, const std::string& key);
 // Reads canal.instance.tsdb.*. `data_folder` is the destination's own.
@@ -35,6 +38,16 @@ HistorySettings ReadHistorySettings(ValueReader& reader, const std::filesystem::
 // `mode` must not be kTcp.
 MqSettings ReadMqSettings(ValueReader& reader, ServerMode mode,
                           const std::filesystem::path& folder);
+
+// What to do with an output whose keys are bad.
+enum class BadOutputs { kRefuse, kKeepWithObstacle };
+// Reads millrace.output.*. `settings` has all else.
+std::map<std::string, OutputSettings> ReadOutputs(ValueReader& reader,
+                                                  const DestinationSettings& settings,
+                                                  const std::filesystem::path& folder,
+                                                  BadOutputs bad);
+
+void CheckOutputName(std::string_view name);
 
 // Throws unless `name` can be the name of one folder.
 void CheckDestinationName(std::string_view name);

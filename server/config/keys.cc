@@ -38,6 +38,8 @@ constexpr auto kKeys = std::to_array<Key>({
     {"millrace.connection.limit", kServer, kRead, "1024"},
     {"millrace.login.timeout", kServer, kRead, "10000"},
     {"millrace.passwordFile", kServer, kRead, ""},
+    {"millrace.admin.passwordFile", kServer, kRead, ""},
+    {"millrace.secrets.dir", kServer, kRead, "../conf/secrets"},
     {"millrace.tls.keyStore", kServer, kRead, ""},
     {"millrace.tls.keyStorePassword", kServer, kRead, ""},
     {"millrace.tls.ports", kServer, kRead, "client,http"},
@@ -141,6 +143,7 @@ constexpr auto kKeys = std::to_array<Key>({
     {"millrace.instance.schema.diff.period", kDestination, kRead, "3600000"},
     {"millrace.instance.consumer.limit", kDestination, kRead, "64"},
 
+    {"millrace.output.*", kDestination, kRead, ""},
     {"canal.mq.topic", kDestination, kRead, ""},
     {"canal.mq.partition", kDestination, kRead, "0"},
     {"canal.mq.partitionsNum", kDestination, kRead, "1"},
@@ -246,17 +249,23 @@ void RefuseMisspeltMask(std::string_view name, const Property& property) {
   }
 }
 
+std::string_view NearestKey(std::string_view name, size_t& distance) {
+  std::string_view nearest;
+  distance = SIZE_MAX;
+  for (const Key& key : kKeys) {
+    const size_t each = EditDistance(ToLower(name.substr(0, kMaxShownKeyBytes)), ToLower(key.name));
+    if (each < distance) std::tie(distance, nearest) = std::pair(each, key.name);
+  }
+  return nearest;
+}
+
 std::string DescribeUnknown(std::string_view name, const Property& property) {
   constexpr std::string_view kKeyLetters =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
   const std::string_view shown =
       name.substr(0, std::min(name.find_first_not_of(kKeyLetters), kMaxShownKeyBytes));
-  std::string_view nearest;
-  size_t least = SIZE_MAX;
-  for (const Key& key : kKeys) {
-    const size_t distance = EditDistance(ToLower(shown), ToLower(key.name));
-    if (distance < least) std::tie(least, nearest) = std::pair(distance, key.name);
-  }
+  size_t least = 0;
+  const std::string_view nearest = NearestKey(shown, least);
   // A line with a wrong separator, or the rest of a broken line, may hold a password in its "key".
   const bool may_hold_value = property.value.empty() || shown.find('.') == std::string_view::npos;
   if (shown != name || (may_hold_value && least > 2)) {
@@ -298,10 +307,27 @@ const Key* FindKey(std::string_view name) {
   return found == kKeys.end() ? nullptr : found;
 }
 
+std::string_view NearestKey(std::string_view name) {
+  size_t distance = 0;
+  return NearestKey(name, distance);
+}
+
+std::optional<OutputKey> SplitOutputKey(std::string_view key) {
+  if (!key.starts_with(kOutputPrefix)) return std::nullopt;
+  key.remove_prefix(kOutputPrefix.size());
+  const size_t dot = std::min(key.find('.'), key.size());
+  return OutputKey{key.substr(0, dot), key.substr(std::min(dot + 1, key.size()))};
+}
+
 bool NamesASecret(std::string_view name) {
-  if (name == "millrace.instance.dbPasswordFile" || name == "millrace.passwordFile" ||
-      name == "PWD")
-    return false;
+  name = SplitOutputKey(name).value_or(OutputKey{"", name}).rest;
+  constexpr std::array<std::string_view, 6> kHarmless = {"millrace.instance.dbPasswordFile",
+                                                         "millrace.passwordFile",
+                                                         "millrace.admin.passwordFile",
+                                                         "millrace.secrets.dir",
+                                                         "passwordFile",
+                                                         "PWD"};
+  if (std::ranges::count(kHarmless, name) > 0) return false;
   constexpr std::array kSigns = {
       "pass",      "pwd",  "secret",  "token",        "credential",
       "accesskey", "jaas", "key.pem", "keystore.key", "oauthbearer.config",

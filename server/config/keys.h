@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <optional>
 #include "server/config/properties.h"
 
 namespace millrace::config {
@@ -30,6 +31,17 @@ struct Key {
 
 std::span<const Key> AllKeys();
 const Key* FindKey(std::string_view name);
+std::string_view NearestKey(std::string_view name);  // In spelling.
+
+inline constexpr std::string_view kOutputPrefix = "millrace.output.";
+
+// The parts of millrace.output.NAME.REST.
+struct OutputKey {
+  std::string_view name;
+  std::string_view rest;
+};
+
+std::optional<OutputKey> SplitOutputKey(std::string_view key);
 
 // Judges by the name alone, so that it also serves for environment variables.
 bool NamesASecret(std::string_view name);

@@ -24,19 +24,6 @@ bool ConsumePrefix(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
-std::string PercentDecode(std::string_view text) {
-  std::string plain;
-  for (size_t at = text.find('%'); at != kNone; at = text.find('%')) {
-    const std::optional<std::string> byte = FromHex(text.substr(at + 1, 2));
-    if (!byte || byte->size() != 1 || byte->front() == '\0') {
-      Fail(ErrorKind::kInvalid, "a % in a URL must start an escape; write %25 for the sign itself");
-    }
-    plain.append(text.substr(0, at)).append(*byte);
-    text.remove_prefix(at + 3);
-  }
-  return plain.append(text);
-}
-
 TlsSettings ParseUrlOptions(std::string_view query) {
   TlsSettings tls;
   std::optional<TlsMode> mode;
@@ -82,6 +69,19 @@ TlsSettings JdbcTls(const std::filesystem::path& folder, JdbcOptions& options) {
 }
 
 }  // namespace
+
+std::string PercentDecode(std::string_view text) {
+  std::string plain;
+  for (size_t at = text.find('%'); at != kNone; at = text.find('%')) {
+    const std::optional<std::string> byte = FromHex(text.substr(at + 1, 2));
+    if (!byte || byte->size() != 1 || byte->front() == '\0') {
+      Fail(ErrorKind::kInvalid, "a % in a URL must start an escape; write %25 for the sign itself");
+    }
+    plain.append(text.substr(0, at)).append(*byte);
+    text.remove_prefix(at + 3);
+  }
+  return plain.append(text);
+}
 
 std::filesystem::path ResolvePath(const std::filesystem::path& folder, std::string_view path) {
   const std::string normal = std::filesystem::path(path).lexically_normal().string();

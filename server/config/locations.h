@@ -22,6 +22,8 @@ void ParseAddress(std::string_view address, MysqlSettings& source);
 // Reads jdbc:mysql://host:port/database?options, with Connector/J's account and TLS options.
 SharedHistorySettings ParseJdbcUrl(const std::filesystem::path& folder, std::string_view url);
 
+std::string PercentDecode(std::string_view text);
+
 TlsMode ParseTlsMode(std::string_view name);
 // The mode if none is set: DISABLED if `host` is written as a loopback address, else PREFERRED.
 TlsMode DefaultTlsMode(const std::string& host);

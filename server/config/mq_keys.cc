@@ -8,7 +8,8 @@
 namespace millrace::config {
 namespace {
 
-// The names after "canal.mq." that Canal had before 1.1.5. They still win over the new ones.
+// The names after "canal.mq." that Canal had before 1.1.5. They still win over the new ones,
+// but not over an output's own.
 constexpr auto kOldNames = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"servers", "kafka.bootstrap.servers"},
     {"servers", "rabbitmq.host"},
@@ -31,7 +32,8 @@ BrokerKeys ReadBrokerKeys(ValueReader& reader, ServerMode mode,
   const std::string family = ToLower(NameOf(mode)) + ".";
   for (const std::string& name : reader.KeysStartingWith(family)) take(name, name);
   for (const auto& [old, name] : kOldNames) {
-    if (name.starts_with(family)) take("canal.mq." + std::string(old), name);
+    const bool is_of_output = keys[std::string(name)].key.starts_with(kOutputPrefix);
+    if (name.starts_with(family) && !is_of_output) take("canal.mq." + std::string(old), name);
   }
   for (const char* name :
        {"canal.aliyun.uid", "millrace.mq.message.limit", "millrace.mq.trustStore"}) {

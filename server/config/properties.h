@@ -14,6 +14,10 @@ struct Property {
   // `value` with the single backslashes kept, as in "\d", which Java drops though a pattern needs
   // them. Empty if there were none.
   std::string as_typed;
+  // These are for a value that was worked out from other keys.
+  bool is_expanded = false;
+  bool is_secret = false;
+  std::string shown_key;  // The key that people have typed, if it is another.
 };
 
 using Properties = std::map<std::string, Property, std::less<>>;

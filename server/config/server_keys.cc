@@ -13,8 +13,8 @@ namespace {
 constexpr size_t kMaxDestinations = 10'000;
 constexpr size_t kMaxNameBytes = 255;
 constexpr std::string_view kNoAdmin =
-    "canal-admin is not supported; save its texts as canal.properties and "
-    "<destination>/instance.properties, and remove this key";
+    "canal-admin is not supported; remove this key, and take its texts over with `millrace import "
+    "canal-admin`";
 
 // `prefix` is "canal.instance.global." or that of a destination.
 void CheckLayout(ValueReader& reader, const std::string& prefix) {
@@ -133,6 +133,11 @@ ServerSettings ReadServerSettings(ValueReader& reader, const std::filesystem::pa
       std::max<int64_t>(0, reader.Number("canal.metrics.pull.port", INT32_MIN, UINT16_MAX)));
   ReadLogin(reader, folder, settings);
   ReadServerTls(reader, folder, settings);
+  if (const Value file = reader.Read("millrace.admin.passwordFile"); !file.text.empty()) {
+    settings.admin_password_hash = file.As(
+        [&](const std::string& path) { return PasswordFile(ResolvePath(folder, path), HashOf); });
+  }
+  settings.secrets_folder = ResolvePath(folder, reader.ReadOrDefault("millrace.secrets.dir").text);
   settings.logs_json = reader.Choice("millrace.log.format", {"text", "json"}) == 1;
   settings.loopback_by_default = settings.bind_address.empty() && settings.password_hash.empty();
   if (settings.loopback_by_default) settings.bind_address = "127.0.0.1";

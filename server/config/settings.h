@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include <stop_token>
 #include "coordinator/ensemble.h"
 #include "net/tls_filter.h"
 #include "net/tls_settings.h"
@@ -34,6 +36,7 @@ struct MysqlSettings {
   std::vector<std::string> allowed_row_images;  // Upper case; empty allows all.
   bool statements_as_text = false;              // Statement-format DML is passed on, not refused.
   std::chrono::seconds reply_timeout{60};       // Of an SQL statement.
+  std::stop_token stop;                         // Cancels what `apply` does on a target.
 
   SourceAddress address() const { return {host, port}; }
   bool operator==(const MysqlSettings&) const = default;
@@ -84,6 +87,39 @@ struct BufferSettings {
   size_t most_bytes() const { return entries * unit_bytes; }
 };
 
+// CopySettings are those of a mysql output. They mean what the options of `millrace apply` do.
+struct CopySettings {
+  MysqlSettings target;
+  std::string mapping;  // Rules, between commas.
+  std::string ddl = "lossless";
+  uint32_t workers = 4;
+  uint32_t group = 500;
+  bool allows_triggers = false;
+  bool allows_empty_target = false;
+};
+
+struct OutputSettings {
+  std::string name;  // Empty for the output that canal.serverMode makes.
+  std::string type;
+  int16_t client_id = 0;
+  bool has_chosen_id = false;  // Otherwise the id comes from the name.
+  std::string filter;
+  bool takes_snapshot = false;
+  uint64_t snapshot_rate = 0;
+  bool sets_rows_aside = false;
+  // It has one of these, unless its type is unknown.
+  std::optional<MqSettings> mq;
+  std::optional<CopySettings> copy;
+  std::string digest;    // Of the values that it was read from.
+  std::string obstacle;  // Why this node cannot run it; empty if it can.
+
+  // An output of that type, with every default. It has neither `mq` nor `copy` for an unknown type.
+  static OutputSettings OfType(std::string name, std::string type);
+  std::string key(std::string_view rest) const {
+    return "millrace.output." + name + "." + std::string(rest);
+  }
+};
+
 struct DestinationSettings {
   std::string name;
   MysqlSettings source;
@@ -103,6 +139,9 @@ struct DestinationSettings {
   std::optional<MqSettings> mq;
   std::optional<SnapshotRequest> initial_snapshot;  // For a consumer that has no cursor.
   uint64_t snapshot_rate = 0;
+  std::map<std::string, OutputSettings> outputs;  // The named ones.
+  std::string digest;     // Of the values that all but `outputs` was read from.
+  uint32_t revision = 0;  // Of the admin API's definition; 0 if the destination belongs to files.
 
   // The standby at that address, if there is one; else `source`.
   const MysqlSettings& SourceAt(const std::optional<SourceAddress>& address) const {
@@ -137,6 +176,8 @@ struct ServerSettings {
   std::optional<net::TlsIdentity> http_tls;
   bool logs_json = false;
   std::optional<ClusterSettings> cluster;
+  net::Reloadable<std::string> admin_password_hash;  // As `password_hash`; empty turns the API off.
+  std::filesystem::path secrets_folder;
 };
 
 }  // namespace millrace::config

@@ -9,6 +9,18 @@
 
 namespace millrace::config {
 
+// BadKey is the Error that refuses the value of one key.
+class BadKey : public Error {
+ public:
+  BadKey(std::string key, const std::string& message)
+      : Error(ErrorKind::kInvalid, message), key_(std::move(key)) {}
+
+  const std::string& key() const { return key_; }
+
+ private:
+  std::string key_;
+};
+
 // Value is the value in force for one key, with its placeholders expanded. The functions here that
 // refuse a value throw kInvalid with its key and origin, and without its secrets.
 struct Value {

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/crypto.h"
 #include "base/text.h"
+#include "server/config/secrets.h"
 
 namespace millrace::config {
 namespace {
@@ -62,9 +64,7 @@ std::string Value::Describe(std::string_view remark) const {
   return fmt::format("{} = {} ({}): {}", key, shown, origin, remark);
 }
 
-void Value::Refuse(std::string_view problem) const {
-  throw Error(ErrorKind::kInvalid, Describe(problem));
-}
+void Value::Refuse(std::string_view problem) const { throw BadKey(key, Describe(problem)); }
 
 std::string Value::WithoutSecrets(std::string message) const {
   for (const std::string& secret : secrets) {
@@ -86,6 +86,15 @@ class ValueReader::Expansion {
     return as_typed_ && !property.as_typed.empty() ? property.as_typed : property.value;
   }
 
+  std::string OfProperty(std::string_view name, const Property& property, int depth,
+                         bool in_secret) {
+    if (!property.is_expanded) return OfName(name, TextOf(property), depth, in_secret);
+    Spend(property.value.size());
+    if (property.is_secret) value_.secrets.push_back(property.value);
+    return TextOf(property);
+  }
+
+ private:
   // The expanded `text` of the key or variable `name`.
   std::string OfName(std::string_view name, std::string_view text, int depth, bool in_secret) {
     const bool secret = NamesASecret(name) || reader_.secret_names_.contains(name);
@@ -94,7 +103,6 @@ class ValueReader::Expansion {
     return expanded;
   }
 
- private:
   std::string OfText(std::string_view text, int depth, bool in_secret) {
     if (depth > kMaxDepth) {
       Refuse("its placeholders refer to each other in a circle, or nest more than 32 deep");
@@ -124,8 +132,10 @@ class ValueReader::Expansion {
     }
     if (const Property* property = reader_.Find(name)) {
       if (in_secret && property->origin == "environment") return OfSecretVariable(property->value);
-      return OfName(name, TextOf(*property), depth, in_secret);
+      return OfProperty(name, *property, depth, in_secret);
     }
+    if (name == "secret" && colon != kNotFound && !reader_.secrets_folder_.empty())
+      return OfSecretFile(inside.substr(colon + 1));
     if (colon != kNotFound) return OfName(name, inside.substr(colon + 1), depth, in_secret);
     if (const Key* key = FindKey(name); key != nullptr && key->use == Use::kRead) {
       return OfName(name, key->value, depth, in_secret);
@@ -146,6 +156,18 @@ class ValueReader::Expansion {
     return text.substr(0, text.find_last_not_of("\r\n") + 1);
   }
 
+  std::string OfSecretFile(std::string_view name) {
+    std::string secret;
+    try {
+      secret = ReadSecret(reader_.secrets_folder_, name);
+    } catch (const Error& error) {
+      Refuse(error.what());
+    }
+    Spend(secret.size());
+    if (!secret.empty()) value_.secrets.push_back(secret);
+    return secret;
+  }
+
   void Spend(size_t bytes) {
     spent_ += bytes;
     if (spent_ > kMaxExpansionBytes) Refuse("its placeholders expand to more than 4 MiB");
@@ -160,13 +182,34 @@ class ValueReader::Expansion {
   size_t spent_ = 0;
 };
 
-ValueReader::ValueReader(std::vector<const Properties*> layers, std::string destination)
-    : layers_(std::move(layers)), destination_(std::move(destination)) {
+ValueReader::ValueReader(std::vector<const Properties*> layers, std::string destination,
+                         std::filesystem::path secrets_folder)
+    : layers_(std::move(layers)),
+      destination_(std::move(destination)),
+      secrets_folder_(std::move(secrets_folder)) {
   for (const Properties* layer : layers_) {
     for (const auto& [name, property] : *layer) {
       if (NamesASecret(name)) CollectPlaceholderNames(property.value, secret_names_);
     }
   }
+}
+
+ValueReader ValueReader::Fresh(const Properties* top) const {
+  std::vector<const Properties*> layers = layers_;
+  if (top != nullptr) layers.insert(layers.begin(), top);
+  return {std::move(layers), destination_, secrets_folder_};
+}
+
+std::string ValueReader::digest() const { return Sha256(seen_); }
+
+Property ValueReader::Expanded(std::string_view key) const {
+  const Value value = Peek(key);
+  return {.value = value.text,
+          .origin = value.origin,
+          .as_typed = AsTyped(key),
+          .is_expanded = true,
+          .is_secret = !value.secrets.empty(),
+          .shown_key = value.key};
 }
 
 const Property* ValueReader::Find(std::string_view key) const {
@@ -191,10 +234,12 @@ Names ValueReader::KeysStartingWith(std::string_view prefix) const {
 }
 
 Value ValueReader::Expand(std::string_view key, const Property& property, bool as_typed) const {
-  Value value{.key = std::string(key), .origin = property.origin};
+  Value value{.key = property.shown_key.empty() ? std::string(key) : property.shown_key,
+              .origin = property.origin};
   Expansion expansion(*this, value, as_typed);
-  const std::string text = expansion.OfName(key, expansion.TextOf(property), 0, false);
+  const std::string text = expansion.OfProperty(key, property, 0, false);
   value.text = NamesASecret(key) ? text : Trim(text);
+  seen_ += fmt::format("{} {} {} {}", key, value.is_default(), value.text.size(), value.text);
   return value;
 }
 

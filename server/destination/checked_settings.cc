@@ -1,6 +1,6 @@
 #include "server/destination/checked_settings.h"
-
-#include "server/output/open_broker.h"
+#include "server/output/output.h"
+#include "server/output/router.h"
 
 namespace millrace::destination {
 
@@ -16,17 +16,13 @@ binlog::DecodeOptions OptionsOf(const config::DestinationSettings& settings) {
 
 void RequireValid(const config::DestinationSettings& settings) {
   OptionsOf(settings);
-  PublisherOf(settings, 0);
+  if (const auto of_mode = output::OutputOfMode(settings))
+    output::Open(*of_mode, output::Output::Context::Of(settings));
 }
 
-std::unique_ptr<output::Publisher> PublisherOf(const config::DestinationSettings& settings,
-                                               int32_t term) {
-  if (!settings.mq) return nullptr;
-  return std::make_unique<output::Publisher>(settings, output::Open(*settings.mq), term);
-}
-
-void ProbeBroker(const config::MqSettings& settings, const std::stop_token& stop) {
-  output::Probe(*output::Open(settings), stop);
+void RequireValidOutputs(const config::DestinationSettings& settings) {
+  for (const auto& [name, each] : settings.outputs)
+    output::Open(each, output::Output::Context::Of(settings));
 }
 
 }  // namespace millrace::destination

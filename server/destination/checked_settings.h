@@ -1,7 +1,6 @@
 #pragma once
 
 #include "server/binlog/decode_options.h"
-#include "server/output/publisher.h"
 
 namespace millrace::destination {
 
@@ -11,13 +10,8 @@ namespace millrace::destination {
 
 binlog::DecodeOptions OptionsOf(const config::DestinationSettings& settings);
 
-// Returns null in the mode tcp. `settings` must outlive the publisher.
-std::unique_ptr<output::Publisher> PublisherOf(const config::DestinationSettings& settings,
-                                               int32_t term);
-
+// Leaves out the named outputs, since one that is bad on this node must not stop the others.
 void RequireValid(const config::DestinationSettings& settings);
-
-// Logs in to the broker, and throws whatever prevents that.
-void ProbeBroker(const config::MqSettings& settings, const std::stop_token& stop);
+void RequireValidOutputs(const config::DestinationSettings& settings);
 
 }  // namespace millrace::destination

@@ -5,14 +5,16 @@ namespace millrace::destination {
 void ConsumerSet::Start(int16_t id, const coordinator::ConsumerRecord& record, bool active) {
   const std::shared_ptr<stream::Consumer> old = Find(id);
   if (old) old->Stop();  // From here on its cursor cannot move.
-  // With a broker, no other client id has anyone to read for.
-  if (settings_.mq && id != coordinator::kCanalClientId) active = false;
+  // With a broker as the mode, there is no port for clients.
+  const bool is_output = is_output_(id);
+  if (settings_.mq && !is_output) active = false;
   const auto consumer = std::make_shared<stream::Consumer>(
       settings_, clock_, old ? old->buffer.cursor() : record.cursor.value(),
       [this] { return ++last_batch_id_; }, active,
       old ? old->buffer.Read().stats : stream::StreamStats(),
       std::bind_front(make_reader_, id, record));
   consumer->subscribed = record.subscribed;
+  consumer->is_output = is_output;
   consumer->snapshot_requests.SetOrder(record.snapshot);
   if (closed_) consumer->Stop();
   consumer->Start();

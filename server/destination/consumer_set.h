@@ -17,8 +17,11 @@ class ConsumerSet {
 
   // `settings` and `clock` must outlive it.
   ConsumerSet(const config::DestinationSettings& settings, const Clock& clock,
-              MakeReader make_reader)
-      : settings_(settings), clock_(clock), make_reader_(std::move(make_reader)) {}
+              MakeReader make_reader, std::function<bool(int16_t id)> is_output)
+      : settings_(settings),
+        clock_(clock),
+        make_reader_(std::move(make_reader)),
+        is_output_(std::move(is_output)) {}
 
   // A batch id is the series and a count, so that an ack from an earlier run confirms nothing.
   void set_batch_series(uint32_t series) { last_batch_id_ = int64_t{series} << 32; }
@@ -46,6 +49,7 @@ class ConsumerSet {
   const config::DestinationSettings& settings_;
   const Clock& clock_;
   const MakeReader make_reader_;
+  const std::function<bool(int16_t id)> is_output_;
   std::atomic<int64_t> last_batch_id_ = 0;
   bool closed_ = false;
   std::vector<std::shared_ptr<stream::Consumer>> replaced_;  // Until their readers have finished.

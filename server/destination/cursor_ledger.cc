@@ -45,6 +45,14 @@ CursorLedger::Record CursorLedger::WithPresentCursors() const {
         progress->order == consumer.snapshot->number) {
       consumer.snapshot.reset();
     }
+    const auto output = record.outputs.find(record.OutputOf(id));
+    if (output == record.outputs.end()) continue;
+    output->second.AdvanceRetries(consumer.snapshot, progress);
+    // A reload shows in the cursor only once a part of it is acknowledged, so its row may be early.
+    output->second.NoteCursor(*consumer.cursor,
+                              consumer.snapshot ||
+                                  *consumer.cursor == stored()->consumers.at(id).cursor ||
+                                  (progress && progress->has_reloads()));
   }
   // The masks are read after the cursors, so that they include every rename before those.
   record.masks = masks_.lineage();
@@ -68,7 +76,7 @@ void CursorLedger::TakeEdits() {
       found->second.damage.clear();  // We know this cursor, and the next save writes over it.
       continue;
     }
-    spdlog::info("[{}] client {} was {} by an operator", name_, id,
+    spdlog::info("[{}] {} was {} by an operator", name_, before->LabelOf(id),
                  found == edited.consumers.end() ? "removed" : "given another cursor");
     consumers_.Remove(id);
   }
@@ -76,14 +84,16 @@ void CursorLedger::TakeEdits() {
   // If the command had to create the record, it did so without these.
   edited.settings = before->settings;
   edited.installation = before->installation;
+  edited.revision = before->revision;
   NoteStored(edited);
   for (const auto& [id, consumer] : edited.consumers) {
     if (const std::shared_ptr<stream::Consumer> running = consumers_.Find(id)) {
       running->RetryNow();
     } else if (consumer.cursor) {
-      consumers_.Start(id, consumer, consumer.subscribed);
+      consumers_.Start(id, consumer, edited.HasClient(id));
     }
   }
+  on_edits_();
 }
 
 }  // namespace millrace::destination

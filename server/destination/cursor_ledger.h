@@ -14,10 +14,14 @@ class CursorLedger {
   using Record = coordinator::DestinationRecord;
   using Change = std::function<void(Record&)>;
 
-  // `consumers` and `masks` must outlive it.
+  // `consumers` and `masks` must outlive it. `on_edits` is called after it has taken edits in.
   CursorLedger(std::string name, std::unique_ptr<coordinator::CursorStore> store,
-               ConsumerSet& consumers, binlog::Masks& masks)
-      : name_(std::move(name)), store_(std::move(store)), consumers_(consumers), masks_(masks) {}
+               ConsumerSet& consumers, binlog::Masks& masks, std::function<void()> on_edits)
+      : name_(std::move(name)),
+        store_(std::move(store)),
+        consumers_(consumers),
+        masks_(masks),
+        on_edits_(std::move(on_edits)) {}
 
   // A run begins by reading the record, changing it, and opening the ledger with it. Open stores a
   // record without cursors only if told to, and throws kUnavailable if an edit came in between.
@@ -44,6 +48,7 @@ class CursorLedger {
   const std::unique_ptr<coordinator::CursorStore> store_;
   ConsumerSet& consumers_;
   binlog::Masks& masks_;
+  const std::function<void()> on_edits_;
   std::optional<uint64_t> saved_revision_;
   bool closed_ = false;
 

@@ -6,6 +6,7 @@
 #include "base/crypto.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "server/config/keys.h"
 
 namespace millrace::destination {
 namespace {
@@ -19,7 +20,24 @@ constexpr const char* kStoredOrigin = "the cluster's definition";
 constexpr std::array kBrokerKeys = {"rabbitmq.virtual.host", "rabbitmq.exchange", "rabbitmq.queue",
                                     "rabbitmq.routingKey", "pulsarmq.topicTenantPrefix"};
 
-// Calls `visit(key, member)` for each member that is stored as it is.
+// These call `visit(key, member)` for each member that is stored as it is.
+template <typename Mq, typename Visit>
+void ForEachMqMember(Mq& mq, const Visit& visit) {
+  visit("canal.mq.flatMessage", mq.flat);
+  visit("canal.instance.memory.rawEntry", mq.raw_entries);
+  visit("transaction markers in packets", mq.keeps_markers);
+  visit("canal.mq.topic", mq.routing.topic);
+  visit("canal.mq.dynamicTopic", mq.routing.dynamic_topic);
+  visit("canal.mq.partition", mq.routing.partition);
+  visit("canal.mq.partitionsNum", mq.routing.partitions);
+  visit("canal.mq.partitionHash", mq.routing.partition_hash);
+  visit("canal.mq.dynamicTopicPartitionNum", mq.routing.partition_counts);
+  visit("canal.mq.database.hash", mq.routing.hashes_database);
+  visit("canal.mq.dynamicTopic as typed", mq.routing.dynamic_topic_as_typed);
+  visit("canal.mq.partitionHash as typed", mq.routing.partition_hash_as_typed);
+  visit("canal.mq.dynamicTopicPartitionNum as typed", mq.routing.partition_counts_as_typed);
+}
+
 template <typename Settings, typename Visit>
 void ForEachMember(Settings& settings, const Visit& visit) {
   auto& filter = settings.filter;
@@ -41,21 +59,22 @@ void ForEachMember(Settings& settings, const Visit& visit) {
   visit("canal.instance.gtidon", settings.show_gtids);
   visit("millrace.instance.statement.text", settings.source.statements_as_text);
   visit("millrace.instance.timezone", settings.time_zone);
-  if (!settings.mq) return;
-  auto& mq = *settings.mq;
-  visit("canal.mq.flatMessage", mq.flat);
-  visit("canal.instance.memory.rawEntry", mq.raw_entries);
-  visit("transaction markers in packets", mq.keeps_markers);
-  visit("canal.mq.topic", mq.routing.topic);
-  visit("canal.mq.dynamicTopic", mq.routing.dynamic_topic);
-  visit("canal.mq.partition", mq.routing.partition);
-  visit("canal.mq.partitionsNum", mq.routing.partitions);
-  visit("canal.mq.partitionHash", mq.routing.partition_hash);
-  visit("canal.mq.dynamicTopicPartitionNum", mq.routing.partition_counts);
-  visit("canal.mq.database.hash", mq.routing.hashes_database);
-  visit("canal.mq.dynamicTopic as typed", mq.routing.dynamic_topic_as_typed);
-  visit("canal.mq.partitionHash as typed", mq.routing.partition_hash_as_typed);
-  visit("canal.mq.dynamicTopicPartitionNum as typed", mq.routing.partition_counts_as_typed);
+  if (settings.mq) ForEachMqMember(*settings.mq, visit);
+}
+
+// The keys here lack the output's prefix.
+template <typename Output, typename Visit>
+void ForEachOutputMember(Output& output, const Visit& visit) {
+  visit("filter", output.filter);
+  visit("initial snapshot", output.takes_snapshot);
+  visit("sets rows aside", output.sets_rows_aside);
+  visit("has a clientId", output.has_chosen_id);
+  if (output.mq) ForEachMqMember(*output.mq, visit);
+  if (!output.copy) return;
+  visit("map", output.copy->mapping);
+  visit("ddl", output.copy->ddl);
+  visit("allowTriggers", output.copy->allows_triggers);
+  visit("allowEmptyTarget", output.copy->allows_empty_target);
 }
 
 std::string TextOf(const config::Value& member) { return member.text; }
@@ -75,18 +94,42 @@ void Assign(Member& member, const std::string& key, const std::string& text) {
   }
 }
 
-// Returns the defaults of the keys that the mode of `settings` has. The default mode is tcp.
-Values DefaultsFor(const config::DestinationSettings& settings) {
-  config::DestinationSettings defaults;
-  if (settings.mq) defaults.mq = config::MqSettings{};
-  Values values = DefiningValues(defaults);
-  values[coordinator::kModeKey] = NameOf(config::ServerMode::kTcp);
+void AssignBrokerKeys(config::MqSettings& mq, const Values& wanted) {
+  for (const char* key : kBrokerKeys) {
+    Assign(mq.keys.values[key], key, wanted.at(key));
+    if (wanted.at(key).empty()) mq.keys.values.erase(key);
+  }
+}
+
+Values ValuesOf(const config::OutputSettings& output) {
+  Values values = {{"type", output.type}, {"clientId", TextOf(output.client_id)}};
+  ForEachOutputMember(output,
+                      [&](const char* key, const auto& member) { values[key] = TextOf(member); });
+  if (!output.mq) return values;
+  for (const char* key : kBrokerKeys) values[key] = output.mq->keys[key].text;
   return values;
 }
 
-}  // namespace
+config::OutputSettings DefinedOutput(const std::string& name, Values wanted,
+                                     const config::DestinationSettings& files) {
+  config::OutputSettings output = config::OutputSettings::OfType(name, wanted["type"]);
+  wanted.merge(ValuesOf(output));
+  if (wanted.size() != ValuesOf(output).size() || (!output.mq && !output.copy)) {
+    output.obstacle = "the cluster's definition of it needs a later release";
+  } else if (const auto own = files.outputs.find(name);
+             own != files.outputs.end() && own->second.type == output.type) {
+    output = own->second;
+  } else {
+    output.obstacle = "the leader's files lack it, and with it its address and login; update them";
+  }
+  output.client_id = NumberOrZero<int16_t>(wanted.at("clientId"));
+  ForEachOutputMember(output,
+                      [&](const char* key, auto& member) { Assign(member, key, wanted.at(key)); });
+  if (output.mq) AssignBrokerKeys(*output.mq, wanted);
+  return output;
+}
 
-Values DefiningValues(const config::DestinationSettings& settings) {
+Values ValuesWithoutOutputs(const config::DestinationSettings& settings) {
   const config::ServerMode mode = settings.mq ? settings.mq->mode : config::ServerMode::kTcp;
   const std::string& secret = settings.filter.mask_secret;
   Values values = {{coordinator::kModeKey, NameOf(mode)},
@@ -99,17 +142,60 @@ Values DefiningValues(const config::DestinationSettings& settings) {
   return values;
 }
 
+// Returns the defaults of the keys that the mode of `settings` has. The default mode is tcp.
+Values DefaultsFor(const config::DestinationSettings& settings) {
+  config::DestinationSettings defaults;
+  if (settings.mq) defaults.mq = config::MqSettings{};
+  Values values = ValuesWithoutOutputs(defaults);
+  values[coordinator::kModeKey] = NameOf(config::ServerMode::kTcp);
+  return values;
+}
+
+}  // namespace
+
+Values DefiningValues(const config::DestinationSettings& settings) {
+  Values values = ValuesWithoutOutputs(settings);
+  for (const auto& [name, output] : settings.outputs) {
+    for (const auto& [key, value] : ValuesOf(output)) values[output.key(key)] = value;
+  }
+  return values;
+}
+
 coordinator::Definition DefinitionOf(const config::DestinationSettings& settings) {
-  const Values defaults = DefaultsFor(settings);
+  Values defaults = DefaultsFor(settings);
+  for (const auto& [name, output] : settings.outputs) {
+    for (const auto& [key, value] : ValuesOf(config::OutputSettings::OfType(name, output.type)))
+      defaults[output.key(key)] = key == "type" ? "" : value;
+  }
   Values values = DefiningValues(settings);
   std::erase_if(values, [&](const auto& each) { return defaults.at(each.first) == each.second; });
   return values;
 }
 
+bool IsSameOutput(const config::OutputSettings& a, const config::OutputSettings& b) {
+  return a.name == b.name && a.digest == b.digest && a.obstacle == b.obstacle &&
+         ValuesOf(a) == ValuesOf(b);
+}
+
+bool IsSameButForOutputs(const config::DestinationSettings& a,
+                         const config::DestinationSettings& b) {
+  return a.digest == b.digest && (a.revision == 0) == (b.revision == 0) &&
+         ValuesWithoutOutputs(a) == ValuesWithoutOutputs(b);
+}
+
 config::DestinationSettings WithDefinition(config::DestinationSettings settings,
                                            const coordinator::Definition& definition) {
-  const Values own = DefiningValues(settings);
-  Values wanted = definition;
+  const Values own = ValuesWithoutOutputs(settings);
+  Values wanted;
+  std::map<std::string, Values> of_outputs;
+  for (const auto& [key, value] : definition) {
+    const std::optional<config::OutputKey> parts = config::SplitOutputKey(key);
+    (parts ? of_outputs[std::string(parts->name)][std::string(parts->rest)] : wanted[key]) = value;
+  }
+  std::map<std::string, config::OutputSettings> outputs;
+  for (const auto& [name, values] : of_outputs)
+    outputs[name] = DefinedOutput(name, values, settings);
+  settings.outputs = std::move(outputs);
   wanted.merge(DefaultsFor(settings));
   if (const char* key = coordinator::kModeKey; wanted.at(key) != own.at(key)) {
     Fail(ErrorKind::kRefused, "{} is {} here, and {} in {}", key, own.at(key), wanted.at(key),
@@ -131,11 +217,7 @@ config::DestinationSettings WithDefinition(config::DestinationSettings settings,
   settings.initial_snapshot.reset();
   if (wanted.at(kSnapshotKey) == "initial")
     settings.initial_snapshot = {.rate = settings.snapshot_rate};
-  if (!settings.mq) return settings;
-  for (const char* key : kBrokerKeys) {
-    Assign(settings.mq->keys.values[key], key, wanted.at(key));
-    if (wanted.at(key).empty()) settings.mq->keys.values.erase(key);
-  }
+  if (settings.mq) AssignBrokerKeys(*settings.mq, wanted);
   return settings;
 }
 

@@ -13,8 +13,14 @@ std::map<std::string, std::string> DefiningValues(const config::DestinationSetti
 
 coordinator::Definition DefinitionOf(const config::DestinationSettings& settings);
 
+// These two compare all that a node runs by, which is more than the definition.
+bool IsSameOutput(const config::OutputSettings& a, const config::OutputSettings& b);
+bool IsSameButForOutputs(const config::DestinationSettings& a,
+                         const config::DestinationSettings& b);
+
 // A node's settings with another definition in place of their own. Throws kRefused if the node
 // cannot deliver by it: it has another mode or mask secret, or does not know one of the keys.
+// An output that the node has no address and login for gets an obstacle.
 config::DestinationSettings WithDefinition(config::DestinationSettings settings,
                                            const coordinator::Definition& definition);
 

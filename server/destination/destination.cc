@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "server/destination/publisher_host.h"
+#include "server/destination/output_cursors.h"
 #include "server/destination/subscription.h"
 #include "server/destination/takeover.h"
 
@@ -18,8 +18,10 @@ Destination::Destination(config::DestinationSettings settings, Dependencies depe
       background_(std::move(dependencies.background)),
       upstream_(dependencies.make_upstream(settings_)),
       ledger_(settings_.name, std::move(dependencies.cursors), consumers_,
-              *upstream_->options().masks),
-      publisher_host_(std::make_unique<PublisherHost>(*this)) {
+              *upstream_->options().masks,
+              [this] { control_->Post({}, [this] { SyncOutputs(); }); }) {
+  health_.Update(
+      [&](Health::Facts& facts) { facts.outdated_nodes = std::move(dependencies.outdated_nodes); });
   try {
     // A connection that outlives a change of the settings must find its subscription at once.
     if (!term_) Load();
@@ -28,23 +30,19 @@ Destination::Destination(config::DestinationSettings settings, Dependencies depe
   }
   control_->Post({}, [this] { KeepSaving(); });
   background_->Post({}, [this] { KeepStarting(); });
-  try {
-    if (publisher_) publisher_->Start(*publisher_host_);
-  } catch (...) {
-    Join();
-    throw;
-  }
 }
 
 std::shared_ptr<Destination> Destination::Start(config::DestinationSettings settings,
                                                 std::unique_ptr<coordinator::CursorStore> cursors,
-                                                std::shared_ptr<coordinator::Term> term) {
+                                                std::shared_ptr<coordinator::Term> term,
+                                                std::vector<std::string> outdated_nodes) {
   const std::string name = "destination:" + settings.name;
   std::unique_ptr<Executor> control = StartExecutor(name);
   std::unique_ptr<Executor> background = StartExecutor(name);
   return std::make_shared<Destination>(
-      std::move(settings), Dependencies{Clock::Real(), std::move(control), std::move(background),
-                                        std::move(cursors), MakeUpstream, std::move(term)});
+      std::move(settings),
+      Dependencies{Clock::Real(), std::move(control), std::move(background), std::move(cursors),
+                   MakeUpstream, std::move(term), std::move(outdated_nodes)});
 }
 
 void Destination::KeepStarting() {
@@ -98,10 +96,11 @@ void Destination::Load() {
     source_.Resume(record);
     consumers_.set_batch_series(record.series);
     for (const auto& [id, consumer] : record.consumers) {
-      if (consumer.cursor) consumers_.Start(id, consumer, consumer.subscribed && !settings_.lazy);
+      if (consumer.cursor) consumers_.Start(id, consumer, record.HasClient(id) && !settings_.lazy);
     }
+    loaded_ = true;
+    SyncOutputs();
   });
-  loaded_ = true;
   health_.Update([&](Health::Facts& facts) {
     facts.is_ready = settings_.lazy;
     if (term_) facts.changed_addresses = changed_addresses;
@@ -113,15 +112,17 @@ void Destination::Load() {
 void Destination::StoreFirstStart(const Cursor& start) {
   control_->Run([&] {
     const Record saved = ledger_.Save([&](Record& next) {
+      const bool is_first = !next.start && next.LiveCursors().empty();
       if (!next.start) next.start = start;
       for (auto& [id, consumer] : next.consumers) {
         if (consumer.cursor) continue;
         consumer.cursor = start;
         consumer.snapshot = settings_.initial_snapshot;
       }
+      if (is_first) PlaceAllOutputs(start, next);
     });
     for (const auto& [id, consumer] : saved.consumers) {
-      if (!consumers_.Find(id)) consumers_.Start(id, consumer, consumer.subscribed);
+      if (!consumers_.Find(id)) consumers_.Start(id, consumer, saved.HasClient(id));
     }
   });
 }
@@ -153,6 +154,16 @@ void Destination::KeepSaving() {
   }
 }
 
+void Destination::TakeEditsSoon() {
+  control_->Post({}, [this] {
+    try {
+      if (loaded_ && !delivery_.stopped() && !ledger_.IsSaved()) ledger_.Save();
+    } catch (const std::exception& failure) {  // KeepSaving will meet it again, and report it.
+      spdlog::debug("[{}] cannot store its cursors: {}", settings_.name, failure.what());
+    }
+  });
+}
+
 Destination::Record Destination::Flush() {
   Record saved;
   control_->Run([&] { saved = ledger_.Save(); });
@@ -162,12 +173,16 @@ Destination::Record Destination::Flush() {
 std::unique_ptr<stream::Consumer::Reader> Destination::StartReader(int16_t client_id,
                                                                    const ConsumerRecord& record,
                                                                    stream::Consumer& consumer) {
-  const bool publishes = publisher_ && client_id == coordinator::kCanalClientId;
-  return upstream_->StartReader(source_.get(), client_id, record, consumer,
-                                publishes ? publisher_->SinkMaker() : nullptr);
+  const std::shared_ptr<const OutputRunner> output = outputs_.Find(client_id);
+  return upstream_->StartReader(
+      source_.get(), client_id, record, consumer,
+      output
+          ? output->SetupOfReader()
+          : stream::StreamSetup{fmt::format("[{}] client {}", settings_.name, client_id), nullptr,
+                                settings_.initial_snapshot.has_value(), settings_.snapshot_rate});
 }
 
-Subscribed Destination::Subscribe(int16_t client_id, const Subscription& subscription) {
+void Destination::RequireStarted() {
   delivery_.RequireLease();
   try {
     if (delivery_.stopped()) Fail(ErrorKind::kCancelled, "it is stopping");
@@ -175,6 +190,15 @@ Subscribed Destination::Subscribe(int16_t client_id, const Subscription& subscri
   } catch (const std::exception& failure) {
     Fail(TypeOf(failure), "destination:{} should start first: {}", settings_.name, failure.what());
   }
+}
+
+Subscribed Destination::Subscribe(int16_t client_id, const Subscription& subscription) {
+  return SubscribeAs(Delivery::Caller::kClient, client_id, subscription);
+}
+
+Subscribed Destination::SubscribeAs(Delivery::Caller caller, int16_t client_id,
+                                    const Subscription& subscription) {
+  RequireStarted();
   // What needs the source is done on this thread, so that it holds up no other consumer.
   const Record before = Flush();
   RequireAdmission(settings_, before, client_id);
@@ -191,7 +215,10 @@ Subscribed Destination::Subscribe(int16_t client_id, const Subscription& subscri
   ConsumerRecord saved;
   control_->Run([&] {
     bool restarts = false;
+    const bool is_client = caller == Delivery::Caller::kClient;
+    if (is_client) RequireNoOutput(client_id);
     const auto subscribe = [&](Record& next) {
+      NoteSubscriber(is_client, client_id, next);
       RequireAdmission(settings_, next, client_id);
       ConsumerRecord& consumer = next.consumers[client_id];
       restarts = ApplySubscription(subscription, consumer);
@@ -215,6 +242,17 @@ Subscribed Destination::Subscribe(int16_t client_id, const Subscription& subscri
           .receipt = saved.cursor->receipt};
 }
 
+void Destination::RequireNoOutput(int16_t client_id) const {
+  const std::shared_ptr<const OutputRunner> output = outputs_.Find(client_id);
+  if (!output) return;
+  Fail(ErrorKind::kRefused, "clientId:{} of destination:{} belongs to the output {}; use another",
+       client_id, settings_.name, output->plan().settings.name);
+}
+
+void Destination::NoteRequest(int16_t client_id, const std::weak_ptr<const std::string>& peer) {
+  if (consumers_.Find(client_id)) presence_.Note(client_id, peer);
+}
+
 void Destination::CheckFilter(const std::string& filter) {
   const filter::TablePatterns patterns(filter);
   if (patterns.empty()) return;
@@ -230,6 +268,7 @@ void Destination::CheckFilter(const std::string& filter) {
 
 void Destination::Unsubscribe(int16_t client_id) {
   control_->Run([&] {
+    RequireNoOutput(client_id);
     ledger_.Save([&](Record& next) {
       if (next.HasCursor(client_id)) next.consumers.at(client_id).subscribed = false;
     });
@@ -238,16 +277,18 @@ void Destination::Unsubscribe(int16_t client_id) {
 }
 
 coordinator::LeaderStatus Destination::Status() const {
+  const std::shared_ptr<const Record> stored = ledger_.stored();
   std::map<int16_t, coordinator::ConsumerStatus> consumers;
   for (const auto& [id, consumer] : consumers_.All()) {
-    if (auto status = consumer->Status()) consumers[id] = *std::move(status);
+    std::optional<coordinator::ConsumerStatus> status = consumer->Status();
+    if (!status) continue;
+    if (!consumer->is_output) presence_.Describe(id, *status);
+    if (stored->paused && status->state == coordinator::ConsumerState::kReading)
+      status->state = coordinator::ConsumerState::kPaused;
+    consumers[id] = *std::move(status);
   }
-  if (std::string trouble = publisher_ ? publisher_->trouble() : ""; !trouble.empty()) {
-    coordinator::ConsumerStatus& broker = consumers[coordinator::kCanalClientId];
-    broker.state = coordinator::ConsumerState::kBlocked;
-    broker.problem = {std::move(trouble), Cause::kBroker};
-  }
-  coordinator::LeaderStatus status = health_.Status(std::move(consumers), *ledger_.stored());
+  outputs_.Describe(consumers);
+  coordinator::LeaderStatus status = health_.Status(std::move(consumers), *stored);
   // Only the stored record tells whether a standby is the source.
   if (loaded_) status.source = source_.get().address().ToString();
   return status;
@@ -261,7 +302,7 @@ Report Destination::Describe() const {
                 .buffer = settings_.buffer,
                 .drifted_tables = upstream_->drifted_tables()};
   if (loaded_) report.source = source_.get();
-  const std::shared_ptr<const Record> record = ledger_.stored();
+  const std::shared_ptr<const Record> record = report.record = ledger_.stored();
   for (const auto& [id, consumer] : consumers_.All()) {
     ConsumerReport& each = report.consumers[id] = {consumer->buffer.Read()};
     if (!record->HasCursor(id)) continue;
@@ -293,9 +334,10 @@ bool Destination::Close() {
       clock_.Sleep(kDrainPoll);
     }
   }
-  if (publisher_) publisher_->RequestStop();
+
   closed_cleanly_ = false;
   control_->Run([&] {
+    outputs_.Close();
     consumers_.Close();
     try {
       if (!has_lost_lead()) {
@@ -314,9 +356,9 @@ void Destination::Join() {
   const bool closed_cleanly = Close();
   if (std::exchange(joined_, true)) return;
   background_->Join();
-  if (publisher_) publisher_->Join();
   upstream_->Join();
   control_->Join();
+  outputs_.Join();
   consumers_.Join();
   if (closed_cleanly && started_) upstream_->ExportToCanal(*ledger_.stored());
   spdlog::info("[{}] stopped", settings_.name);

@@ -2,6 +2,8 @@
 
 #include "server/destination/active_source.h"
 #include "server/destination/checked_settings.h"
+#include "server/destination/output_set.h"
+#include "server/destination/presence.h"
 #include "server/destination/report.h"
 #include "server/destination/upstream.h"
 
@@ -14,7 +16,7 @@ namespace millrace::destination {
 // It has no lock. Every change to the record or to the set of consumers is a task of the control
 // executor, which waits only for the cursor store. What waits for the source or the schema history
 // runs on the background executor or on the caller's thread, so that it never holds up a save.
-class Destination {
+class Destination : private OutputRunner::Owner {
  public:
   struct Dependencies {
     Clock& clock;
@@ -23,6 +25,7 @@ class Destination {
     std::unique_ptr<coordinator::CursorStore> cursors;
     std::function<std::unique_ptr<Upstream>(const config::DestinationSettings&)> make_upstream;
     std::shared_ptr<coordinator::Term> term;  // Null on a single node.
+    std::vector<std::string> outdated_nodes;  // See SetOutdatedNodes.
   };
 
   // Throws kInvalid for bad settings, and kUnavailable if a thread cannot start.
@@ -30,13 +33,22 @@ class Destination {
   // The same, with the real clock, threads and source.
   static std::shared_ptr<Destination> Start(config::DestinationSettings settings,
                                             std::unique_ptr<coordinator::CursorStore> cursors,
-                                            std::shared_ptr<coordinator::Term> term);
-  ~Destination() { Join(); }
+                                            std::shared_ptr<coordinator::Term> term,
+                                            std::vector<std::string> outdated_nodes = {});
+  ~Destination() override { Join(); }
 
   // These two block, and their changes are durable when they return.
   Subscribed Subscribe(int16_t client_id, const Subscription& subscription);
   void Unsubscribe(int16_t client_id);
   Delivery& delivery() { return delivery_; }
+
+  // These four do not wait.
+  void NoteRequest(int16_t client_id, const std::weak_ptr<const std::string>& peer);
+  // Takes in the outputs and the revision of `settings`, and disturbs no other consumer.
+  void SetOutputs(const config::DestinationSettings& settings);
+  // While there are candidates that would not run an output, no new one begins.
+  void SetOutdatedNodes(std::vector<std::string> addresses);
+  void TakeEditsSoon();  // Without waiting for the flush period.
 
   coordinator::LeaderStatus Status() const;
   Report Describe() const;
@@ -52,15 +64,30 @@ class Destination {
 
  private:
   using Record = coordinator::DestinationRecord;
-  class PublisherHost;
 
   // These run on the background executor. On a single node, the constructor tries Load first.
   void KeepStarting();
   void EnsureStarted(bool even_if_lazy);
   void Load();
   void StoreFirstStart(const Cursor& start);
-  // This runs on the control executor.
+  // These run on the control executor.
   void KeepSaving();
+  void SyncOutputs();
+  void PlaceAllOutputs(const Cursor& start, Record& record);
+
+  // These run on an output's threads; destination_outputs.cc has them, and the above two.
+  void PlaceOutput(const config::OutputSettings& output) override;
+  Subscribed SubscribeOutput(const config::OutputSettings& output, bool resumes) override;
+  uint64_t RestartOutput(int16_t client_id) override;
+  bool SetRowAside(const config::OutputSettings& output, const BadRow& row) override;
+  std::string FenceName(const config::OutputSettings& output) const override;
+  bool IsOutput(int16_t client_id) const override { return outputs_.Find(client_id) != nullptr; }
+  void Resign() override { term_->End(); }
+
+  void RequireStarted();
+  void RequireNoOutput(int16_t client_id) const;
+  Subscribed SubscribeAs(Delivery::Caller caller, int16_t client_id,
+                         const Subscription& subscription);
 
   Record Flush();
   void CheckFilter(const std::string& filter);
@@ -75,13 +102,20 @@ class Destination {
   const std::unique_ptr<Executor> background_;
   const std::unique_ptr<Upstream> upstream_;
   Health health_;
-  ConsumerSet consumers_{settings_, clock_, std::bind_front(&Destination::StartReader, this)};
+  ConsumerSet consumers_{settings_, clock_, std::bind_front(&Destination::StartReader, this),
+                         std::bind_front(&Destination::IsOutput, this)};
   CursorLedger ledger_;
   Delivery delivery_{settings_.name, term_.get(), consumers_, health_};
   ActiveSource source_{settings_, *control_, ledger_, consumers_, health_, delivery_};
-  std::unique_ptr<output::Publisher::Host> publisher_host_;
-  const std::unique_ptr<output::Publisher> publisher_ =
-      PublisherOf(settings_, term_ ? term_->number() : 0);
+  OutputSet outputs_{
+      settings_,  output::Output::Context::Of(settings_, term_ ? term_->number() : 0),
+      clock_,     *this,
+      consumers_, delivery_};
+  Presence presence_;
+  // These two are the control executor's.
+  std::optional<config::DestinationSettings>
+      unnoted_;  // What SetOutputs has brought, until it is stored.
+  bool syncs_soon_ = false;
 
   Retry start_retry_;
   Retry save_retry_;

@@ -18,6 +18,10 @@ class DestinationRunner {
 
   // Null while this node stands by. Any thread may call, and it never blocks.
   virtual std::shared_ptr<Destination> Current() const = 0;
+  // Takes in new settings as it runs. False if it cannot, and has to be replaced.
+  virtual bool Update(const config::DestinationSettings& settings) = 0;
+  virtual void PublishStatus() {}  // For a runner that has no thread of its own to do that.
+
   // Stopping has three steps. Each takes the earlier ones if need be.
   virtual void RequestStop() = 0;
   virtual bool Close() = 0;  // Writes the cursors and gives up the lead. False if that failed.

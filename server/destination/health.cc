@@ -1,4 +1,5 @@
 #include "server/destination/health.h"
+#include "base/text.h"
 
 namespace millrace::destination {
 
@@ -15,12 +16,21 @@ void Health::RequireNotBlocked(const std::string& destination) const {
   Fail(ErrorKind::kRefused, "destination:{} is blocked: {}", destination, facts_.findings.block);
 }
 
+void Health::RequireAllUpgraded() const {
+  const MutexLock lock(mutex_);
+  if (facts_.outdated_nodes.empty()) return;
+  Fail(ErrorKind::kUnavailable, "it starts once all nodes know outputs; upgrade or stop {}",
+       Join(facts_.outdated_nodes, ", "));
+}
+
 // Each later problem here outranks the earlier ones.
 coordinator::LeaderStatus Health::Status(std::map<int16_t, coordinator::ConsumerStatus> consumers,
                                          const coordinator::DestinationRecord& stored) const {
   using enum coordinator::DestinationState;
   const MutexLock lock(mutex_);
-  coordinator::LeaderStatus status{.state = facts_.is_ready ? kServing : kStarting,
+  coordinator::LeaderStatus status{.state = stored.paused     ? kPaused
+                                            : facts_.is_ready ? kServing
+                                                              : kStarting,
                                    .history = facts_.history_id,
                                    .warnings = facts_.changed_addresses,
                                    .consumers = std::move(consumers)};
@@ -29,9 +39,10 @@ coordinator::LeaderStatus Health::Status(std::map<int16_t, coordinator::Consumer
     status.problem = {std::move(reason), cause};
   };
   for (const auto& [id, consumer] : status.consumers) {
-    if (consumer.problem.empty() || status.state == kBlocked) continue;
+    if (consumer.problem.empty() || consumer.IsBlockedAlone() || status.state == kBlocked) continue;
     report(consumer.state == coordinator::ConsumerState::kBlocked,
-           fmt::format("client {}: {}", id, consumer.problem.reason), consumer.problem.cause);
+           fmt::format("{}: {}", stored.LabelOf(id), consumer.problem.reason),
+           consumer.problem.cause);
   }
   if (const auto& failure = facts_.start_failure ? facts_.start_failure : facts_.store_failure)
     report(failure->kind() != ErrorKind::kUnavailable, failure->what(), failure->cause());
@@ -48,7 +59,13 @@ coordinator::LeaderStatus Health::Status(std::map<int16_t, coordinator::Consumer
     const auto snapshot = coordinator::SnapshotSummary::Of(consumer);
     if (!snapshot || snapshot->state != coordinator::SnapshotState::kHeld) continue;
     status.warnings.push_back(
-        fmt::format("the snapshot of client {} is held up: {}", id, snapshot->problem));
+        fmt::format("the snapshot of {} is held up: {}", stored.LabelOf(id), snapshot->problem));
+  }
+  for (const auto& [name, output] : stored.outputs) {
+    if (output.set_aside.empty()) continue;
+    status.warnings.push_back(
+        fmt::format("output {} lacks {} set aside; see `millrace output rows {}`", name,
+                    Counted(output.set_aside.size(), "row"), name));
   }
   if (!findings.warning.empty()) status.warnings.push_back(findings.warning);
   return status;

@@ -17,6 +17,7 @@ class Health {
     failover::SourceWatch::Findings findings;
     std::string history_id;
     std::vector<std::string> changed_addresses;  // A sentence for each, since the last leader.
+    std::vector<std::string> outdated_nodes;     // Candidates that know no outputs.
   };
 
   void Update(const std::function<void(Facts&)>& change) {
@@ -27,6 +28,12 @@ class Health {
   // These throw kRefused, with the text that a client gets.
   void RequireNoStartFailure(const std::string& destination) const;
   void RequireNotBlocked(const std::string& destination) const;
+  bool AreAllUpgraded() const {
+    const MutexLock lock(mutex_);
+    return facts_.outdated_nodes.empty();
+  }
+  // Throws kUnavailable while there are outdated nodes.
+  void RequireAllUpgraded() const;
 
   coordinator::LeaderStatus Status(std::map<int16_t, coordinator::ConsumerStatus> consumers,
                                    const coordinator::DestinationRecord& stored) const;

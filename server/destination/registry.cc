@@ -11,28 +11,45 @@ namespace {
 // writing it, and half a filter would skip tables.
 constexpr std::chrono::milliseconds kSettleTime{250};
 
+constexpr const char* kFilesIgnored =
+    "it belongs to the admin API, so this node's files of that name are ignored";
+
+std::string DigestOfOutputs(const config::DestinationSettings& settings) {
+  std::string digest;
+  for (const auto& [name, output] : settings.outputs) digest += output.digest;
+  return digest;
+}
+
 }  // namespace
 
-void Registry::Open(RunnerFactory make_runner) {
+void Registry::Open(RunnerFactory make_runner, std::unique_ptr<coordinator::ManagedStore> store) {
   make_runner_ = std::move(make_runner);
+  store_ = std::move(store);
+  try {
+    ScanManaged(false);
+  } catch (const Error& error) {  // ZooKeeper may not be connected yet. The next scan reports it.
+    spdlog::debug("cannot list the admin API's destinations: {}", error.what());
+  }
   stamps_ = ReadStamps();
   size_t failed = 0;
-  for (const auto& [name, stamp] : stamps_) {
+  for (auto& [name, stamp] : stamps_) {
     try {
       Start(name);
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kInvalid || ++failed == stamps_.size()) {
+      if (error.kind() != ErrorKind::kInvalid || (++failed == stamps_.size() && managed_.empty())) {
         Fail(error.type(), "[{}] {}", name, error.what());
       }
       NoteFailure(name, error);
+      stamp = {};
     }
   }
-  if (stamps_.empty()) spdlog::warn("there is no destination yet");
+  if (stamps_.empty() && managed_.empty()) spdlog::warn("there is no destination yet");
 }
 
 std::map<std::string, Registry::Stamp> Registry::ReadStamps() const {
   std::map<std::string, Stamp> stamps;
   for (const std::string& name : configuration_.DestinationNames()) {
+    if (managed_.contains(name)) continue;
     const std::filesystem::path file = configuration_.InstanceFile(name);
     std::error_code missing;  // A missing file has a stamp too.
     stamps[name] = {std::filesystem::last_write_time(file, missing),
@@ -62,20 +79,127 @@ void Registry::Scan() {
       Start(name);
     } catch (const std::exception& failure) {
       NoteFailure(name, failure);
-      // What may heal is tried again by the next scan.
-      if (KindOf(failure) == ErrorKind::kUnavailable) stamps_[name] = {};
+      stamps_[name] = {};  // The next scan tries again, since a secret that it lacks may arrive.
     }
+  }
+}
+
+void Registry::ScanManaged(bool retries) {
+  const std::optional<coordinator::ManagedStore::Versions> versions = store_->List();
+  if (!versions || is_restoring_) return RestoreManaged();
+  std::erase_if(managed_, [&](const auto& known) {
+    if (versions->contains(known.first)) return false;
+    Remove(known.first);
+    return true;
+  });
+  const std::vector<std::string> of_files =
+      retries ? configuration_.DestinationNames() : std::vector<std::string>();
+  for (const auto& [name, version] : *versions) {
+    if (retries) {
+      const MutexLock lock(mutex_);
+      if (slots_.contains(name))
+        slots_[name].has_files_too = std::ranges::count(of_files, name) > 0;
+    }
+    Managed& managed = managed_[name];
+    if (managed.version == version && !(retries && managed.has_failed)) continue;
+    try {
+      StartManaged(name, managed);
+    } catch (const std::exception& failure) {
+      if (KindOf(failure) == ErrorKind::kUnavailable && !managed.is_loaded) throw;
+      managed.has_failed = true;
+      // A node delivers by the current revision, or not at all.
+      StopRunner(name);
+      NoteFailure(name, failure);
+    }
+    managed.version = version;
+  }
+}
+
+void Registry::StartManaged(const std::string& name, Managed& managed) {
+  const bool had_files = stamps_.erase(name) > 0;
+  if (!managed.definition &&
+      (had_files || std::ranges::count(configuration_.DestinationNames(), name) > 0))
+    spdlog::warn("[{}] {}", name, kFilesIgnored);
+  {
+    const MutexLock lock(mutex_);
+    slots_[name].is_managed = true;
+  }
+  managed.is_loaded = false;
+  managed.definition = store_->Load(name);
+  managed.is_loaded = true;
+  managed.has_failed = false;
+  if (managed.definition)
+    managed.definition->revisions = {coordinator::Revision(managed.definition->current())};
+  const bool runs = managed.definition && managed.definition->should_run();
+  {
+    const MutexLock lock(mutex_);
+    slots_[name].is_on_hold = !runs;
+  }
+  if (!runs) return StopRunner(name);
+  const coordinator::Revision& current = managed.definition->current();
+  auto loaded = configuration_.LoadManaged(name, current.properties, current.number, false);
+  RequireValid(loaded.settings);
+  for (const auto& [key, output] : loaded.settings.outputs)
+    managed.has_failed |= !output.obstacle.empty();
+  Run(std::move(loaded));
+}
+
+// Only a store that has lost its data lacks its list, and the nodes' memory is then the last copy.
+void Registry::RestoreManaged() {
+  is_restoring_ = true;
+  for (const auto& [name, managed] : managed_) {
+    if (!managed.definition) continue;
+    spdlog::warn("[{}] its definition has been lost, and is stored again from this node's memory",
+                 name);
+    store_->Edit(name, [&known = managed.definition](auto& stored) {
+      if (!stored) stored = known;
+    });
+  }
+  is_restoring_ = false;
+}
+
+void Registry::PublishStatuses() {
+  for (const auto& [name, slot] : Slots()) {
+    if (slot.runner) slot.runner->PublishStatus();
   }
 }
 
 void Registry::Start(const std::string& name) {
   config::Loaded<config::DestinationSettings> loaded = configuration_.LoadDestination(name);
-  RequireValid(loaded.settings);  // Bad settings leave the old ones running.
-  for (const std::string& warning : loaded.warnings) spdlog::warn("[{}] {}", name, warning);
+  // Bad settings leave the old ones running.
+  RequireValid(loaded.settings);
+  RequireValidOutputs(loaded.settings);
+  Run(std::move(loaded));
+}
+
+void Registry::StopRunner(const std::string& name) {
+  MutexLock lock(mutex_);
+  const std::shared_ptr<DestinationRunner> runner = std::move(slots_[name].runner);
+  lock.unlock();
+  if (runner) runner->Join();
+}
+
+void Registry::Run(config::Loaded<config::DestinationSettings> loaded) {
+  const std::string name = loaded.settings.name;
+  const LastLoad last =
+      std::exchange(last_loads_[name], {loaded.warnings, DigestOfOutputs(loaded.settings)});
+  if (last.warnings != loaded.warnings) {
+    for (const std::string& warning : loaded.warnings) spdlog::warn("[{}] {}", name, warning);
+  }
   std::shared_ptr<DestinationRunner> old;
   {
     const MutexLock lock(mutex_);
     old = slots_[name].runner;
+  }
+  // Some failures last until a restart, and saving the file unchanged is a way to ask for one.
+  const std::shared_ptr<Destination> running =
+      old && loaded.settings.revision == 0 ? old->Current() : nullptr;
+  const bool is_blocked = running && last.outputs == last_loads_[name].outputs &&
+                          running->Status().state == coordinator::DestinationState::kBlocked;
+  if (old && !is_blocked && old->Update(loaded.settings)) {
+    const MutexLock lock(mutex_);
+    slots_[name].failure = {};
+    return;
   }
   // Until the new runner is there, clients find the old buffers closed and empty.
   if (old) old->Join();
@@ -105,6 +229,7 @@ void Registry::Remove(const std::string& name) {
   const std::shared_ptr<DestinationRunner> runner = slots_[name].runner;
   slots_.erase(name);
   lock.unlock();
+  last_loads_.erase(name);
   if (runner) runner->Join();
 }
 
@@ -133,20 +258,47 @@ std::map<std::string, Registry::Slot> Registry::Slots() const {
   return slots_;
 }
 
+Report Registry::Describe(const std::string& name, const Slot& slot) {
+  using enum coordinator::DestinationState;
+  const std::shared_ptr<Destination> destination = slot.runner ? slot.runner->Current() : nullptr;
+  Report report = destination ? destination->Describe() : Report{name};
+  report.traffic = slot.traffic;
+  report.is_managed = slot.is_managed;
+  if (!destination) {
+    const bool has_failed = !slot.runner && !slot.failure.empty() && !slot.is_on_hold;
+    report.status.state = slot.runner       ? kStandby
+                          : has_failed      ? kBlocked
+                          : slot.is_on_hold ? kPaused
+                                            : kStarting;
+    if (has_failed) report.status.problem = slot.failure;
+  }
+  if (slot.runner && !slot.failure.empty())
+    report.status.warnings.push_back("it keeps its old settings: " + slot.failure.reason);
+  if (slot.has_files_too) report.status.warnings.emplace_back(kFilesIgnored);
+  return report;
+}
+
 std::vector<Report> Registry::Describe() const {
   std::vector<Report> reports;
-  for (const auto& [name, slot] : Slots()) {
-    const std::shared_ptr<Destination> destination = slot.runner ? slot.runner->Current() : nullptr;
-    Report& report = reports.emplace_back(destination ? destination->Describe() : Report{name});
-    report.traffic = slot.traffic;
-    if (!destination)
-      report.status.state = slot.runner ? coordinator::DestinationState::kStandby
-                                        : coordinator::DestinationState::kBlocked;
-    if (!slot.runner) report.status.problem = slot.failure;
-    if (slot.runner && !slot.failure.empty())
-      report.status.warnings.push_back("it keeps its old settings: " + slot.failure.reason);
-  }
+  for (const auto& [name, slot] : Slots()) reports.push_back(Describe(name, slot));
   return reports;
+}
+
+std::optional<Registry::Slot> Registry::FindSlot(const std::string& name) const {
+  const MutexLock lock(mutex_);
+  const auto found = slots_.find(name);
+  return found != slots_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::optional<coordinator::LeaderStatus> Registry::StatusOf(const std::string& name) const {
+  const std::optional<Slot> slot = FindSlot(name);
+  return slot ? std::optional(Describe(name, *slot).status) : std::nullopt;
+}
+
+void Registry::TakeEditsSoon(const std::string& name) const {
+  const std::optional<Slot> slot = FindSlot(name);
+  if (const auto destination = slot && slot->runner ? slot->runner->Current() : nullptr)
+    destination->TakeEditsSoon();
 }
 
 // Only configured names are counted, or any client could create any number of metrics.
@@ -154,6 +306,10 @@ void Registry::Count(const tcp::Served& served) {
   const MutexLock lock(mutex_);
   const auto found = slots_.find(served.request.destination);
   if (found == slots_.end()) return;
+  if (const auto& runner = found->second.runner; runner && served.request.client_id) {
+    if (const auto destination = runner->Current())
+      destination->NoteRequest(*served.request.client_id, served.peer);
+  }
   Traffic& traffic = found->second.traffic;
   if (served.error_code != 0) {
     ++traffic.errors[served.error_code];
@@ -177,7 +333,9 @@ std::shared_ptr<Destination> Registry::Find(const std::string& name) const {
     const std::shared_ptr<DestinationRunner>& runner = found->second.runner;
     if (std::shared_ptr<Destination> destination = runner ? runner->Current() : nullptr)
       return destination;
-    reason = runner ? "this node stands by" : "the server's log gives the reason";
+    reason = runner                     ? "this node stands by"
+             : found->second.is_on_hold ? "it is paused"
+                                        : "the server's log gives the reason";
   }
   Fail(ErrorKind::kInvalid, "destination:{} should start first: {}", name, reason);
 }

@@ -39,6 +39,9 @@ struct Report {
   config::BufferSettings buffer;
   std::optional<size_t> drifted_tables;
   std::map<int16_t, ConsumerReport> consumers;
+  std::shared_ptr<const coordinator::DestinationRecord> record =
+      std::make_shared<coordinator::DestinationRecord>();  // As last saved.
+  bool is_managed = false;                                 // It belongs to the admin API.
   Traffic traffic;
 };
 

@@ -4,9 +4,12 @@
 #include "base/crypto.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "server/config/keys.h"
 #include "server/destination/checked_settings.h"
 #include "server/destination/definition.h"
+#include "server/destination/output_cursors.h"
 #include "server/history/rewind.h"
+#include "server/output/output.h"
 #include "server/source/source.h"
 
 namespace millrace::destination {
@@ -38,7 +41,34 @@ std::map<std::string, std::string> AddressesOf(const config::DestinationSettings
   return addresses;
 }
 
+void RequireSomeoneToServe(const config::DestinationSettings& settings,
+                           const coordinator::DestinationRecord& record,
+                           const std::stop_token& stop) {
+  const auto has_client = [&record](const auto& each) { return record.HasClient(each.first); };
+  if (!settings.mq && std::ranges::any_of(record.consumers, has_client)) return;
+  std::vector<config::OutputSettings> outputs;
+  if (const auto of_mode = output::OutputOfMode(settings)) outputs.push_back(*of_mode);
+  for (const auto& [name, output] : settings.outputs) {
+    if (record.outputs.contains(name) && !record.outputs.at(name).paused) outputs.push_back(output);
+  }
+  for (const config::OutputSettings& output : outputs) {
+    try {
+      return output::Probe(output, stop);
+    } catch (const Error&) {
+      if (&output == &outputs.back()) throw;
+    }
+  }
+}
+
 }  // namespace
+
+void NoteDefinition(const config::DestinationSettings& settings,
+                    coordinator::DestinationRecord& record) {
+  std::erase_if(record.settings,
+                [](const auto& each) { return each.first.starts_with(config::kOutputPrefix); });
+  for (const auto& [key, value] : DefiningValues(settings)) record.settings[key] = Abridged(value);
+  record.revision = settings.revision;
+}
 
 std::vector<std::string> BeginRun(const config::DestinationSettings& settings,
                                   coordinator::DestinationRecord& record) {
@@ -52,6 +82,7 @@ std::vector<std::string> BeginRun(const config::DestinationSettings& settings,
   if (record.series == 0) record.series = ByteReader(RandomBytes(4)).U32() % (1 << 20);
   ++record.series;
 
+  InheritFromMode(settings, record);
   const auto last = std::exchange(record.settings, AddressesOf(settings));
   std::vector<std::string> drift;
   for (const auto& [key, value] : record.settings) {
@@ -61,7 +92,7 @@ std::vector<std::string> BeginRun(const config::DestinationSettings& settings,
         fmt::format("{} is '{}' here, and was '{}' in the last run", key, value, old->second));
     if (key == kMasterKey) record.standby.reset();  // The operator has chosen a source since.
   }
-  for (const auto& [key, value] : DefiningValues(settings)) record.settings[key] = Abridged(value);
+  NoteDefinition(settings, record);
   if (&settings.SourceAt(record.standby) == &settings.source) record.standby.reset();
   return drift;
 }
@@ -107,7 +138,7 @@ std::string FindUnfitness(const config::DestinationSettings& settings,
       !(settings.failover.rewind && history::IsOfAnotherServer(source.facts(), *newest))) {
     source.Check(*newest);
   }
-  if (settings.mq) ProbeBroker(*settings.mq, stop);
+  RequireSomeoneToServe(settings, record, stop);
   return "";
 } catch (const std::exception& failure) {
   return failure.what();

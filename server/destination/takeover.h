@@ -17,6 +17,10 @@ namespace millrace::destination {
 std::vector<std::string> BeginRun(const config::DestinationSettings& settings,
                                   coordinator::DestinationRecord& record);
 
+// Notes in the record by which definition it is run now.
+void NoteDefinition(const config::DestinationSettings& settings,
+                    coordinator::DestinationRecord& record);
+
 // Returns the keys of the definition in which `settings` differ from those of the last run.
 std::vector<std::string> KeysNotYetRun(const config::DestinationSettings& settings,
                                        const coordinator::DestinationRecord& record);
@@ -29,7 +33,8 @@ history::Installation InstallationOf(const coordinator::DestinationRecord& recor
 void RequireFirstRun(const history::SchemaHistory& schemas);
 
 // Returns why this node could not serve the stored record, or "" if it could. It waits for the
-// schema history, the source and the broker.
+// schema history, the source and the outputs. Those count only if none of them can be reached and
+// there is no client, so that one blocked output never moves the lead away from other consumers.
 std::string FindUnfitness(const config::DestinationSettings& settings,
                           coordinator::CursorStore& cursors, const std::stop_token& stop);
 

@@ -12,6 +12,7 @@
 #include "server/history/key_cipher.h"
 #include "server/history/rule_check.h"
 #include "server/history/start.h"
+#include "server/history/stored_row.h"
 #include "server/source/live_schema.h"
 #include "server/source/locate.h"
 #include "tsdb/canal_tables.h"
@@ -85,18 +86,23 @@ class MysqlUpstream : public Upstream {
     return source::ListTables(source);
   }
 
-  std::unique_ptr<stream::Consumer::Reader> StartReader(
-      const config::MysqlSettings& source, int16_t client_id,
-      const coordinator::ConsumerRecord& record, stream::Consumer& consumer,
-      const stream::SinkMaker& make_sink) override {
+  coordinator::StoredRow Seal(const BadRow& row) override {
+    history::KeyCipher cipher(schemas_->store(), schemas_->destination());
+    return history::ToStoredRow(row, cipher);
+  }
+
+  std::unique_ptr<stream::Consumer::Reader> StartReader(const config::MysqlSettings& source,
+                                                        int16_t /*client_id*/,
+                                                        const coordinator::ConsumerRecord& record,
+                                                        stream::Consumer& consumer,
+                                                        const stream::StreamSetup& setup) override {
     stream::ReaderSettings reading{source, options_, settings_.failover.rewind};
     reading.options.subscription = record.filter;
     reading.options.tables.subscription = filter::TablePatterns(record.filter);
     reading.options.copy = record.copy;
     if (record.exact) reading.options.MakeExact();
-    return std::make_unique<stream::Stream>(
-        settings_, std::move(reading), *schemas_, consumer,
-        fmt::format("[{}] client {}", settings_.name, client_id), make_sink);
+    return std::make_unique<stream::Stream>(settings_, std::move(reading), *schemas_, consumer,
+                                            setup);
   }
 
   const binlog::DecodeOptions& options() const override { return options_; }

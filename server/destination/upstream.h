@@ -2,6 +2,7 @@
 
 #include "base/executor.h"
 #include "coordinator/destination_record.h"
+#include "proto/bad_row.h"
 #include "server/failover/source_watch.h"
 #include "server/stream/stream.h"
 
@@ -35,11 +36,12 @@ class Upstream {
   // Any thread may call these after Open.
   virtual Cursor LocatePresent(const config::MysqlSettings& source, const Record& record) = 0;
   virtual std::vector<tsdb::TableName> ListTables(const config::MysqlSettings& source) = 0;
-  // It does not wait. Without `make_sink`, the buffer gets Canal's entries.
+  virtual coordinator::StoredRow Seal(const BadRow& row) = 0;
+  // It does not wait.
   virtual std::unique_ptr<stream::Consumer::Reader> StartReader(
       const config::MysqlSettings& source, int16_t client_id,
       const coordinator::ConsumerRecord& record, stream::Consumer& consumer,
-      const stream::SinkMaker& make_sink) = 0;
+      const stream::StreamSetup& setup) = 0;
 
   // Any thread may call these at any time, and they do not wait.
   virtual const binlog::DecodeOptions& options() const = 0;

@@ -62,6 +62,8 @@ std::string KeyCipher::DecryptKey(const std::string& encrypted) {
   return encrypted.empty() ? "" : Decrypt(Secret(), encrypted).value_or("");
 }
 
+std::string KeyCipher::DigestOf(const std::string& key) { return HmacSha256(Secret(), key); }
+
 void KeyCipher::Encrypt(SnapshotRequest& request) {
   if (HasReadableCondition(request))
     request.where = fmt::format("{}{}'", kEncryptedCondition, ToHex(EncryptKey(request.where)));

@@ -27,6 +27,8 @@ class KeyCipher {
   // snapshot of its table starts over.
   std::string EncryptKey(const std::string& key);
   std::string DecryptKey(const std::string& encrypted);
+  // A digest from which nobody without the secret can guess the key.
+  std::string DigestOf(const std::string& key);
 
   // Encrypts the condition and the keys, unless they already are. An older release fails on both,
   // so it stalls the request instead of sending the wrong rows.

@@ -16,6 +16,7 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 
+#include "base/crypto.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/threads.h"
@@ -112,11 +113,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
   awaitable<std::optional<Response>> ReadRequest() {
     error_code error;
     while (!error && !parser_.is_header_done()) error = co_await Parse();
+    auto& message = parser_.get();
+    request_.path = std::string(message.target().substr(0, message.target().find('?')));
     if (error) co_return Refusal(error);
     // Copy the fields now, because Beast adds a chunked body's trailers to them.
-    auto& message = parser_.get();
     request_.method = std::string(message.method_string());
-    request_.path = std::string(message.target().substr(0, message.target().find('?')));
+    request_.query = std::string(
+        message.target().substr(std::min(request_.path.size() + 1, message.target().size())));
+    for (const auto& field : message)
+      request_.fields[ToLower(std::string(field.name_string()))] = std::string(field.value());
     request_.accept = std::string(message[beast::field::accept]);
     request_.authorization = std::string(message[beast::field::authorization]);
     if (std::ranges::count(shared_.options.methods, request_.method) == 0) co_return WrongMethod();
@@ -130,15 +135,22 @@ class Connection : public std::enable_shared_from_this<Connection> {
     co_return std::nullopt;
   }
 
-  static Response Refusal(const error_code& error) {
-    if (error == beast::error::body_limit) return {413, "The request's body has over 1 MiB.\n"};
-    return {400, "This is no HTTP request, or its header has over 16 KiB.\n"};
+  Response Refusal(unsigned status, const std::string& text) const {
+    const auto& refuse = shared_.options.refuse;
+    return refuse ? refuse(request_, status, text) : Response{status, text + "\n"};
+  }
+
+  Response Refusal(const error_code& error) const {
+    if (error == beast::error::body_limit)
+      return Refusal(413, "The request's body has over 1 MiB.");
+    return Refusal(400, "This is no HTTP request, or its header has over 16 KiB.");
   }
 
   Response WrongMethod() const {
-    return {.status = 405,
-            .body = fmt::format("Only {} are served.\n", Join(shared_.options.methods, " and ")),
-            .headers = {{"Allow", Join(shared_.options.methods, ", ")}}};
+    Response response =
+        Refusal(405, fmt::format("Only {} are served.", Join(shared_.options.methods, " and ")));
+    response.headers.emplace_back("Allow", Join(shared_.options.methods, ", "));
+    return response;
   }
 
   // Parses the next part of the request, and reads as much as that takes.
@@ -233,6 +245,15 @@ class HttpServer::Impl {
   asio::io_context io_{1};
   net::Listener listener_;
 };
+
+std::optional<std::pair<std::string, std::string>> Request::login() const {
+  constexpr std::string_view kScheme = "basic ";
+  if (!EqualsIgnoringCase(authorization.substr(0, kScheme.size()), kScheme)) return std::nullopt;
+  const std::string both = FromBase64(Trim(authorization.substr(kScheme.size()))).value_or("");
+  const size_t colon = both.find(':');
+  if (colon == std::string::npos) return std::nullopt;
+  return std::pair(both.substr(0, colon), both.substr(colon + 1));
+}
 
 HttpServer::HttpServer(net::ListeningSocket socket, const std::optional<net::TlsIdentity>& tls,
                        Handler handler, Options options)

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include <string_view>
 #include "net/listen.h"
 #include "net/tls_settings.h"
 
@@ -21,6 +23,14 @@ struct Request {
   std::string authorization;
   std::string peer;  // The client's IP address.
   std::string body;
+  std::string query;                          // As it was sent, without the question mark.
+  std::map<std::string, std::string> fields;  // The whole header, with the names in lower case.
+
+  std::string field(const std::string& name) const {
+    return fields.contains(name) ? fields.at(name) : "";
+  }
+  // The user and password of a Basic login, if it has one.
+  std::optional<std::pair<std::string, std::string>> login() const;
 };
 
 struct Response {
@@ -34,6 +44,8 @@ Response MetricsResponse(const std::vector<prometheus::MetricFamily>& families);
 
 struct Options {
   std::vector<std::string> methods = {"GET", "HEAD"};  // Any other gets 405.
+  // Makes the response to a request that the server itself refuses. By default it is the text.
+  std::function<Response(const Request&, unsigned status, const std::string& text)> refuse;
   // A client has this long to send its whole request, and then to take the whole response.
   std::chrono::milliseconds read_timeout = std::chrono::seconds(10);
   std::chrono::milliseconds write_timeout = std::chrono::seconds(30);

@@ -168,6 +168,34 @@ void AddConsumer(Families& out, const destination::Report& report, int16_t id,
               buffer.stats.reconnects);
 }
 
+Labels LabelsOf(const destination::Report& report, int16_t id) {
+  Labels labels = {{"destination", report.name}, {"client", std::to_string(id)}};
+  const auto status = report.status.consumers.find(id);
+  const bool runs = status != report.status.consumers.end() && !status->second.output.empty();
+  if (std::string output = runs ? status->second.output : report.record->OutputOf(id);
+      !output.empty())
+    labels.push_back({"output", std::move(output)});
+  return labels;
+}
+
+// These are also for an output that has no cursor yet.
+void AddState(Families& out, const destination::Report& report, int16_t id,
+              const coordinator::ConsumerStatus& status) {
+  out.Gauge("millrace_consumer_connected",
+            "1 if it has a connection to its client, broker or target.", status.connected == true);
+  const std::string name = status.output.empty() ? report.record->OutputOf(id) : status.output;
+  if (name.empty()) return;
+  const auto stored = report.record->outputs.find(name);
+  const bool is_stored = stored != report.record->outputs.end();
+  out.Gauge("millrace_output_paused", "1 while an operator has paused it, or its destination.",
+            status.state == coordinator::ConsumerState::kPaused);
+  out.Gauge("millrace_set_aside_rows", "Rows that it lacks until they are retried.",
+            is_stored ? stored->second.set_aside.size() : 0);
+  if (!status.problem.empty())
+    out.Gauge("millrace_output_blocked", "1 while it is stopped, with the cause.", 1,
+              {{"reason", status.problem.label()}});
+}
+
 void AddDestination(Families& out, const DestinationView& view) {
   const destination::Report& report = view.report;
   out.labels = {{"destination", report.name}};
@@ -176,6 +204,10 @@ void AddDestination(Families& out, const DestinationView& view) {
   if (report.status.troubled()) {
     out.Gauge("millrace_blocked", "1 while it is stopped, with the cause.", 1,
               {{"reason", report.status.problem.label()}});
+  }
+  if (report.leads || report.status.state == coordinator::DestinationState::kPaused) {
+    out.Gauge("millrace_paused", "1 while an operator has paused it.",
+              !report.leads || report.record->paused);
   }
   if (!report.leads) return;
   AddCanalsInstance(out, view);
@@ -196,8 +228,12 @@ void AddDestination(Families& out, const DestinationView& view) {
               *report.drifted_tables);
   }
   for (const auto& [id, consumer] : view.consumers) {
-    out.labels = {{"destination", report.name}, {"client", std::to_string(id)}};
+    out.labels = LabelsOf(report, id);
     AddConsumer(out, report, id, consumer);
+  }
+  for (const auto& [id, status] : report.status.consumers) {
+    out.labels = LabelsOf(report, id);
+    AddState(out, report, id, status);
   }
 }
 

@@ -25,22 +25,14 @@ Json StageJson(const StageView& stage) {
 }
 
 Json ConsumerJson(const destination::Report& report, int16_t id, const ConsumerView& view) {
-  const auto found = report.status.consumers.find(id);
-  const auto status =
-      found != report.status.consumers.end() ? found->second : coordinator::ConsumerStatus();
   const stream::EntryBuffer::Reading& buffer = report.consumers.at(id).buffer;
-  Json json = {{"clientId", id},
-               {"state", NameOf(status.state)},
-               {"reason", status.problem.reason},
-               {"cause", status.problem.label()},
-               {"secondsToPurge", OrNull(view.seconds_to_purge)},
+  Json json = {{"secondsToPurge", OrNull(view.seconds_to_purge)},
                {"bufferBytes", buffer.bytes},
                {"openBatches", buffer.open_batches},
                {"rowsAcked", buffer.stats.acked.rows},
                {"stages", Json::array()},
                {"trend", Json::array()}};
-  if (const auto& snapshot = report.consumers.at(id).snapshot)
-    json["snapshot"] = coordinator::SummaryToJson(*snapshot);
+  json.update(coordinator::DescribeConsumer(id, report.status, *report.record));
   for (const StageView& stage : view.stages) json["stages"].push_back(StageJson(stage));
   for (const TrendPoint& point : view.trend)
     json["trend"].push_back({point.time, point.rows_per_second, OrNull(point.lag_seconds)});
@@ -51,6 +43,10 @@ Json DestinationJson(const DestinationView& view) {
   const destination::Report& report = view.report;
   Json json = {{"name", report.name},
                {"leads", report.leads},
+               {"owner", report.is_managed ? "api" : "files"},
+               {"revision", report.record->revision},
+               {"paused", report.record->paused ||
+                              report.status.state == coordinator::DestinationState::kPaused},
                {"term", report.term},
                {"state", NameOf(report.status.state)},
                {"reason", report.status.problem.reason},
@@ -67,13 +63,22 @@ Json DestinationJson(const DestinationView& view) {
   }
   for (const auto& [id, consumer] : view.consumers)
     json["consumers"].push_back(ConsumerJson(report, id, consumer));
+  for (const auto& [id, status] : report.status.consumers) {
+    if (view.consumers.contains(id)) continue;
+    // An output that has no cursor yet has no buffer either.
+    Json waiting = {{"secondsToPurge", nullptr}, {"bufferBytes", 0},
+                    {"openBatches", 0},          {"rowsAcked", 0},
+                    {"stages", Json::array()},   {"trend", Json::array()}};
+    waiting.update(coordinator::DescribeConsumer(id, report.status, *report.record));
+    json["consumers"].push_back(std::move(waiting));
+  }
   return json;
 }
 
 Json ClusterJson(coordinator::ZkClient& zk) try {
   // The page is needed most during an outage, so it must not wait for one to end.
   if (!zk.session().connected) return {{"error", "ZooKeeper is out of reach"}};
-  return coordinator::ReadOverview(zk, "", coordinator::Causes::kShown);
+  return coordinator::ReadOverview(zk, "");
 } catch (const Error& error) {
   return {{"error", error.what()}};
 }
@@ -81,10 +86,10 @@ Json ClusterJson(coordinator::ZkClient& zk) try {
 }  // namespace
 
 std::string StatusJson(const std::string& node, const std::vector<DestinationView>& views,
-                       coordinator::ZkClient* zk) {
-  Json json = {{"version", MILLRACE_VERSION},   {"node", node},
-               {"time", std::time(nullptr)},    {"cluster", nullptr},
-               {"destinations", Json::array()}, {"events", Json::array()}};
+                       coordinator::ZkClient* zk, bool has_admin) {
+  Json json = {{"version", MILLRACE_VERSION}, {"node", node},       {"time", std::time(nullptr)},
+               {"cluster", nullptr},          {"admin", has_admin}, {"destinations", Json::array()},
+               {"events", Json::array()}};
   for (const DestinationView& view : views) json["destinations"].push_back(DestinationJson(view));
   for (const EventLog::Event& event : EventLog::OfProcess().events()) {
     json["events"].push_back({{"time", event.time},

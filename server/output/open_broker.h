@@ -9,7 +9,7 @@ Broker OpenKafka(const config::BrokerKeys& keys);
 Broker OpenRabbitMq(const config::BrokerKeys& keys);
 Broker OpenPulsar(const config::BrokerKeys& keys);
 
-inline std::shared_ptr<const Broker> Open(const config::MqSettings& settings) {
+inline std::shared_ptr<const Broker> OpenBroker(const config::MqSettings& settings) {
   using enum config::ServerMode;
   switch (settings.mode) {
     case kKafka:

@@ -26,30 +26,21 @@ void TellHost(const std::invocable auto& call) try { call(); } catch (const Erro
 
 }  // namespace
 
-Publisher::Publisher(const config::DestinationSettings& settings,
-                     std::shared_ptr<const Broker> broker, int32_t term)
-    : settings_(settings),
+Publisher::Publisher(const config::OutputSettings& settings, Context context,
+                     std::shared_ptr<const Broker> broker)
+    : mq_(settings.mq.value()),
+      context_(std::move(context)),
+      label_(LabelOf(context_, settings)),
       broker_(std::move(broker)),
-      router_(std::make_shared<Router>(settings.mq->routing, broker_->has_partitions)),
-      term_(term),
-      headers_{{"millrace.term", std::to_string(term)}, {"millrace.snapshot", "true"}},
+      router_(std::make_shared<Router>(mq_.routing, broker_->has_partitions)),
+      headers_{{"millrace.term", std::to_string(context_.term)}, {"millrace.snapshot", "true"}},
       limits_(broker_->limits) {}
-
-void Publisher::Start(Host& host) {
-  host_ = &host;
-  thread_ = StartThread([this] { Run(); });
-}
-
-void Publisher::Join() {
-  RequestStop();
-  if (thread_.joinable()) thread_.join();
-}
 
 stream::SinkMaker Publisher::SinkMaker() const {
   const MutexLock lock(mutex_);
   return [setup = format::RecordEncoder::Setup{std::bind_front(&Router::Of, router_), limits_,
-                                               settings_.show_gtids},
-          flat = settings_.mq->flat, markers = settings_.mq->keeps_markers](
+                                               context_.show_gtids, context_.set_aside},
+          flat = mq_.flat, markers = mq_.keeps_markers](
              format::EntryOutput& output) -> std::unique_ptr<binlog::ChangeSink> {
     if (flat) return std::make_unique<format::FlatRecordEncoder>(setup, output);
     return std::make_unique<format::EntryRecordEncoder>(setup, output, markers);
@@ -61,14 +52,15 @@ std::string Publisher::trouble() const {
   return trouble_;
 }
 
-void Publisher::Run() {
-  const std::stop_token stop = stop_.get_token();
+void Publisher::Run(Host& host, const std::stop_token& stop) {
+  host_ = &host;
+  stop_ = stop;
   while (!stop.stop_requested()) {
     std::string fence_name;
     try {
       Rewind();
-      if (settings_.mq->fenced) fence_name = host_->FenceName();
-      Publish({fence_name, term_, batch_bytes_, stop,
+      if (mq_.fenced) fence_name = host_->FenceName();
+      Publish({fence_name, context_.term, batch_bytes_, stop,
                [this](std::string_view problem) { OnWait(problem); }});
     } catch (const format::TooLarge& refusal) {
       Shrink(refusal);
@@ -89,7 +81,7 @@ void Publisher::Run() {
 }
 
 void Publisher::Rewind() try {
-  host_->Subscribe();
+  host_->Subscribe(false);
   if (needs_restart_ || released_end_) {
     const uint64_t repeated = host_->Restart();
     if (released_end_) doubted_entries_ += repeated;
@@ -107,7 +99,7 @@ void Publisher::WaitAfter(const std::exception& failure) {
   for (const OpenBatch& open : open_) unconfirmed += open.entries;
   doubted_entries_ = std::max(doubted_entries_, unconfirmed);
   SetTrouble(failure.what());
-  retry_.Wait(stop_.get_token());
+  retry_.Wait(stop_);
 }
 
 void Publisher::Publish(const ProducerContext& context) {
@@ -115,6 +107,7 @@ void Publisher::Publish(const ProducerContext& context) {
   sent_ = confirmed_ = 0;
   progress_at_ = Clock::now();
   const std::unique_ptr<Producer> producer = broker_->connect(context);
+  has_connected_ = true;
   const Clock::time_point connected_at = Clock::now();
   for (bool is_first = true;; is_first = false) {
     const bool may_send = MaySendMore();
@@ -143,7 +136,7 @@ bool Publisher::MaySendMore() const {
 }
 
 std::optional<Batch> Publisher::NextBatch() try {
-  const auto units = static_cast<int32_t>(std::max<size_t>(1, settings_.buffer.entries / 16));
+  const auto units = static_cast<int32_t>(std::max<size_t>(1, context_.buffer.entries / 16));
   // The buffer keeps each get that found nothing for as long as its Wake lives.
   wake_ =
       std::make_shared<stream::EntryBuffer::Wake>([wakeup = wakeup_](bool) { wakeup->Notify(); });
@@ -156,7 +149,7 @@ std::optional<Batch> Publisher::NextBatch() try {
 }
 
 void Publisher::Send(Producer& producer, Batch batch) {
-  const config::MqSettings& mq = *settings_.mq;
+  const config::MqSettings& mq = mq_;
   OpenBatch& open = open_.emplace_back(OpenBatch{std::move(batch)});
   if (!mq.flat) open.packets.emplace(mq.raw_entries ? std::optional(open.batch.id) : std::nullopt);
   const format::SizeLimits limits = Limits();
@@ -194,7 +187,7 @@ void Publisher::Acknowledge(uint64_t confirmed) {
     released_end_.reset();
   }
   for (; !open_.empty() && open_.front().end <= confirmed; open_.pop_front()) {
-    TellHost([this] { host_->Ack(open_.front().batch.id); });
+    TellHost([this] { host_->Ack(open_.front().batch.id, {}); });
     doubted_entries_ -= std::min(doubted_entries_, open_.front().entries);
     if (doubted_entries_ == 0) SetTrouble("");
   }
@@ -225,7 +218,7 @@ void Publisher::OnWait(std::string_view problem) {
 }
 
 void Publisher::Shrink(const format::TooLarge& refusal) {
-  spdlog::warn("[{}] {} for the topic {}; smaller ones are tried", settings_.name, refusal.what(),
+  spdlog::warn("{}  {} for the topic {}; smaller ones are tried", label_, refusal.what(),
                refusal.topic);
   const bool was_alone = refusal.was_alone || batch_bytes_ == 1;
   batch_bytes_ =
@@ -244,9 +237,9 @@ void Publisher::SetTrouble(std::string_view problem) {
     if (std::exchange(trouble_, text) == text) return;
   }
   if (!text.empty())
-    return retry_.Report(ErrorKind::kUnavailable, fmt::format("[{}] {}", settings_.name, text));
+    return retry_.Report(ErrorKind::kUnavailable, fmt::format("{}  {}", label_, text));
   retry_.Succeed();
-  spdlog::info("[{}] publishing has resumed", settings_.name);
+  spdlog::info("{}  publishing has resumed", label_);
 }
 
 void Probe(const Broker& broker, const std::stop_token& stop) {

@@ -2,51 +2,29 @@
 
 #include <thread>
 
+#include <atomic>
 #include "base/mutex.h"
 #include "server/format/entry_record_encoder.h"
 #include "server/output/broker.h"
+#include "server/output/output.h"
 #include "server/output/router.h"
 #include "server/stream/stream.h"
 
 namespace millrace::output {
 
-// Publisher is the thread that sends one consumer's records to a broker, and acknowledges what the
-// broker has confirmed. A Destination owns it. After any failure it connects again, and repeats
-// from the first unconfirmed batch, or from the cursor if that batch has left the buffer.
-class Publisher {
+// Publisher is the Output that sends one consumer's records to a broker, and acknowledges what the
+// broker has confirmed. After any failure it connects again, and repeats from the first unconfirmed
+// batch, or from the cursor if that batch has left the buffer.
+class Publisher : public Output {
  public:
-  // Host is the destination, as its consumer sees it. Calls throw as a client's requests do.
-  class Host {
-   public:
-    virtual ~Host() = default;
-
-    virtual void Subscribe() = 0;
-    virtual std::optional<Batch> Get(Demand demand, std::weak_ptr<stream::EntryBuffer::Wake>) = 0;
-    virtual void Ack(int64_t batch_id) = 0;
-    virtual void Rollback() = 0;
-    // These two are those of stream::EntryBuffer.
-    virtual bool Release(int64_t batch_id) = 0;
-    virtual void AckReleased() = 0;
-    // Reads again from the cursor, with a new sink. Returns the old buffer's DroppedPastCursor.
-    virtual uint64_t Restart() = 0;
-    virtual void RequireLease() const = 0;
-    virtual std::string FenceName() const = 0;  // Empty on a single node.
-    virtual void Resign() = 0;
-  };
-
   // `settings` has `mq`, and must outlive it. Throws kInvalid for bad rules.
-  Publisher(const config::DestinationSettings& settings, std::shared_ptr<const Broker> broker,
-            int32_t term);
+  Publisher(const config::OutputSettings& settings, Context context,
+            std::shared_ptr<const Broker> broker);
 
-  // `host` must last until Join. Throws kUnavailable if the thread cannot be started.
-  void Start(Host& host);
-  void RequestStop() { stop_.request_stop(); }
-  void Join();
-  ~Publisher() { Join(); }
-
-  // Any thread may call these.
-  stream::SinkMaker SinkMaker() const;
-  std::string trouble() const;  // Why the broker takes nothing; empty if it does.
+  void Run(Host& host, const std::stop_token& stop) override;
+  stream::SinkMaker SinkMaker() const override;
+  coordinator::Problem problem() const override { return {trouble(), Cause::kBroker}; }
+  bool connected() const override { return has_connected_ && trouble().empty(); }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -58,7 +36,7 @@ class Publisher {
     size_t entries = 0;
   };
 
-  void Run();
+  std::string trouble() const;  // Why the broker takes nothing; empty if it does.
   void Rewind();
   void WaitAfter(const std::exception& failure);
   void Publish(const ProducerContext& context);
@@ -73,10 +51,12 @@ class Publisher {
   void Shrink(const format::TooLarge& refusal);
   void SetTrouble(std::string_view problem);
 
-  const config::DestinationSettings& settings_;
+  const config::MqSettings& mq_;
+  const Context context_;
+  const std::string label_;
   const std::shared_ptr<const Broker> broker_;
   const std::shared_ptr<const Router> router_;
-  const int32_t term_;
+
   const std::vector<Header> headers_;
   Host* host_ = nullptr;
 
@@ -98,8 +78,8 @@ class Publisher {
   format::SizeLimits limits_ GUARDED_BY(mutex_);
   std::string trouble_ GUARDED_BY(mutex_);
 
-  std::stop_source stop_;
-  std::jthread thread_;
+  std::atomic<bool> has_connected_ = false;
+  std::stop_token stop_;
 };
 
 // Logs in without a fence. Throws what is in the way.

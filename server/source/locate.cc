@@ -121,6 +121,15 @@ Position ResumeByGtids(const std::optional<FoundGroup>& found, const Position& f
   return position;
 }
 
+uint32_t TimeAfter(Source& source, const Position& boundary) {
+  const Position end = source.Present();
+  GroupFinder finder([](const binlog::Group&, const Position&) { return true; });
+  if (!boundary.ProvablyCovers(end)) {
+    for (Scan scan(source, boundary, finder); !finder.found && !scan.Passed(end);) scan.Step();
+  }
+  return finder.found ? finder.found->group.end.timestamp : std::time(nullptr);
+}
+
 std::optional<Position> LocateStart(Source& source, const config::StartSettings& start) {
   if (start.gtids) return Position{.gtids = start.gtids};
   if (start.timestamp_ms && !start.offset) {

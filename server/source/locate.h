@@ -31,4 +31,7 @@ Position ResumeByGtids(const std::optional<FoundGroup>& found, const Position& f
 std::string FileAt(const ServerFacts& server, int64_t seconds,
                    const std::function<uint32_t(const std::string& file)>& created);
 
+// The time of the first transaction after a boundary, or the present if there is none.
+uint32_t TimeAfter(Source& source, const Position& boundary);
+
 }  // namespace millrace::source

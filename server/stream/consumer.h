@@ -48,6 +48,7 @@ class Consumer {
   Activity activity;
   snapshot::SnapshotRequests snapshot_requests;
   std::atomic<bool> subscribed = true;
+  bool is_output = false;  // Then no client may use it. It is set before the consumer is shared.
 
  private:
   const MakeReader make_reader_;

@@ -14,20 +14,19 @@ constexpr std::chrono::milliseconds kIdleCheckPeriod{1000};
 }  // namespace
 
 Stream::Stream(const config::DestinationSettings& settings, ReaderSettings reading,
-               const history::SchemaHistory& schemas, Consumer& consumer, std::string label,
-               const SinkMaker& make_sink)
+               const history::SchemaHistory& schemas, Consumer& consumer, const StreamSetup& setup)
     : settings_(std::move(reading)),
       consumer_(consumer),
-      label_(std::move(label)),
+      label_(setup.label),
       writer_(settings.buffer, [this](Block block) { Publish(std::move(block)); }),
-      encoder_(make_sink ? make_sink(writer_)
-                         : std::make_unique<format::EntryEncoder>(writer_, settings.show_gtids,
-                                                                  settings_.options.exact)),
+      encoder_(setup.make_sink ? setup.make_sink(writer_)
+                               : std::make_unique<format::EntryEncoder>(
+                                     writer_, settings.show_gtids, settings_.options.exact)),
       reader_(settings_, consumer_.buffer.cursor(), schemas, *encoder_, *this,
-              snapshot::Snapshotter::Setup{
-                  settings_.source, settings_.options, consumer_.snapshot_requests,
-                  [this] { return consumer_.buffer.IsRunningLow(); }, label_,
-                  settings.initial_snapshot.has_value(), settings.snapshot_rate}),
+              snapshot::Snapshotter::Setup{settings_.source, settings_.options,
+                                           consumer_.snapshot_requests,
+                                           [this] { return consumer_.buffer.IsRunningLow(); },
+                                           label_, setup.loads_added_tables, setup.snapshot_rate}),
       thread_(StartThread([this](std::stop_token stop) {
         stop_ = std::move(stop);
         Run();

@@ -16,16 +16,22 @@ namespace millrace::stream {
 
 using SinkMaker = std::function<std::unique_ptr<binlog::ChangeSink>(format::EntryOutput&)>;
 
+// StreamSetup holds what may differ between a destination's consumers, besides their subscriptions.
+struct StreamSetup {
+  std::string label;    // It starts the stream's log lines.
+  SinkMaker make_sink;  // Without it, the buffer gets Canal's entries.
+  bool loads_added_tables = false;
+  uint64_t snapshot_rate = 0;
+};
+
 // Stream is the thread that fills one consumer's buffer from its cursor. Its Consumer owns it, and
 // any thread may call. It holds a binlog connection only while the consumer is active. After a
 // failure it tries again, and shows that failure until an attempt has passed the place of it.
 class Stream : public Consumer::Reader, private BinlogReader::Observer {
  public:
-  // `schemas` must outlive it. `label` starts its log lines. Without `make_sink`, the buffer gets
-  // Canal's entries. Throws kUnavailable if its thread cannot be started.
+  // `schemas` must outlive it. Throws kUnavailable if its thread cannot be started.
   Stream(const config::DestinationSettings& settings, ReaderSettings reading,
-         const history::SchemaHistory& schemas, Consumer& consumer, std::string label,
-         const SinkMaker& make_sink);
+         const history::SchemaHistory& schemas, Consumer& consumer, const StreamSetup& setup);
 
   coordinator::ConsumerStatus Status() const override;
   void RetryNow() override { retry_.Hurry(); }

@@ -23,6 +23,7 @@ struct ConsumerId {
 struct Request {
   std::string destination;  // As the client named it; may be empty.
   std::string_view type;    // Canal's name for it.
+  std::optional<int16_t> client_id;
 };
 
 // Served describes an answered request, for the metrics.
@@ -32,6 +33,7 @@ struct Served {
   size_t bytes;
   int error_code;
   bool has_entries = false;
+  std::weak_ptr<const std::string> peer;  // The client's address. It expires with the connection.
 };
 
 // ConsumerService is what the client port calls to serve consumers. destination::Registry

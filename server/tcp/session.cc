@@ -134,13 +134,15 @@ std::optional<Step> Session::Next() {
 template <typename Message>
 ConsumerId Session::NoteConsumer(const Message& message) {
   request_.destination = message.destination();
-  return ConsumerOf(message);
+  ConsumerId consumer = ConsumerOf(message);
+  request_.client_id = consumer.client_id;
+  return consumer;
 }
 
 Step Session::Handle(std::string_view frame) {
   const auto packet = Decode<Packet>(frame);
   if (!logged_in_) return Login(packet.body());  // Canal ignores the packet's type here too.
-  request_.destination.clear();
+  request_ = {};
   request_.type = Packet::Type_Name(packet.type());
   switch (packet.type()) {
     case Packet::SUBSCRIPTION:

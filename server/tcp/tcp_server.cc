@@ -20,6 +20,7 @@
 
 #include "base/crypto.h"
 #include "base/error.h"
+#include "net/address.h"
 #include "net/listener.h"
 #include "net/login_throttle.h"
 #include "server/tcp/keyed_workers.h"
@@ -77,6 +78,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
         socket_(std::move(socket)),
         name_("client " + Describe(peer)),
         address_(peer.address().to_string()),
+        peer_(std::make_shared<std::string>(net::Address{address_, peer.port()}.text())),
         session_(shared.settings, shared.service, RandomBytes(Session::kSeedBytes), Clock::now()),
         pause_(socket_.get_executor()),
         watchdog_(socket_.get_executor()) {
@@ -341,7 +343,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void Count(const Step& step, Clock::duration took) {
-    Served served{session_.request(), took, 4, step.error_code};
+    Served served{session_.request(), took, 4, step.error_code, false, peer_};
     if (step.reply) {
       served.bytes = step.reply->head.size();
       for (const std::string_view piece : step.reply->batch.pieces) served.bytes += piece.size();
@@ -354,6 +356,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Socket socket_;
   std::string name_;
   std::string address_;
+  const std::shared_ptr<const std::string> peer_;
   std::optional<net::TlsFilter> tls_;
   Session session_;
   std::optional<ConsumerId> claimed_;  // The consumer of its exact subscription, if any.

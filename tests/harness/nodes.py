@@ -61,7 +61,10 @@ class Nodes:
 
     def overview(self) -> Any:
         """From `status --json`."""
-        return json.loads(self.servers[0].succeed("status", "--json"))
+        result = self.servers[0].command("status", "--json")
+        if result.returncode not in {0, 1} or not result.stdout:  # 1 means "blocked".
+            raise ChildProcessError(f"status failed:\n{result.stderr}")
+        return json.loads(result.stdout)
 
     def status(self, name: str = DESTINATION) -> dict[str, Any]:
         """One destination of that; empty if there is none."""

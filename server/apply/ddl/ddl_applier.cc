@@ -103,7 +103,7 @@ DdlApplier::Status DdlApplier::Settle(
   for (;;) {
     // Each try gets a new connection, since RunDdl changes the session to match the source's.
     const std::unique_ptr<mysql::SqlConnection> sql =
-        mysql::SqlConnection::Open(target_, kDdlSession);
+        mysql::SqlConnection::Open(target_, kDdlSession, target_.stop);
     WaitForLock(*sql, fmt::format("'millrace_apply.{}'", id), stop);
     Status status;
     for (const SqlRow& row : sql->Query(

@@ -184,8 +184,10 @@ void Staging::Swap(const tsdb::TableName& table) const {
 void Staging::Fenced(const std::function<void(mysql::SqlConnection&)>& work) const {
   mysql::SessionOptions options = kDdlSession;
   options.utc = true;
-  const auto fence = mysql::SqlConnection::Open(ddl_applier_.target(), options);
-  const auto sql = mysql::SqlConnection::Open(ddl_applier_.target(), options);
+  const auto fence =
+      mysql::SqlConnection::Open(ddl_applier_.target(), options, ddl_applier_.target().stop);
+  const auto sql =
+      mysql::SqlConnection::Open(ddl_applier_.target(), options, ddl_applier_.target().stop);
   // A run that was killed may have left a statement running, and holds this until that ends.
   sql->Query(
       fmt::format("SELECT GET_LOCK('millrace_apply.staging', {})", options.lock_wait_seconds));

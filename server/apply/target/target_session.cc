@@ -56,7 +56,8 @@ Error TargetError(std::string_view context, const mysql::ServerError& error) {
 void TargetSession::Use(const Work& work) try {
   std::unique_ptr<mysql::SqlConnection> connection = std::move(connection_);
   if (!connection) {
-    connection = mysql::SqlConnection::Open(settings_, kRowsSession, {}, mysql::Statements::kMany);
+    connection = mysql::SqlConnection::Open(settings_, kRowsSession, settings_.stop,
+                                            mysql::Statements::kMany);
     packet_bytes_ = connection->Execute("SET foreign_key_checks = 0", "@@max_allowed_packet");
     if (on_connect_) on_connect_(*connection);
   }

@@ -79,6 +79,37 @@ TEST_F(DestinationTest, TheFirstConsumerBeginsAtTheFirstStartAndALaterOneAtThePr
   EXPECT_EQ(ReadsFrom(8), 20);
 }
 
+TEST_F(DestinationTest, APauseHandsOutNothingAndStillTakesAcks) {
+  StartAndSubscribe();
+  const int64_t open = Get(11);
+  const auto set_paused = [this](bool paused) {
+    FakeStore(world_).Edit([paused](Record& record) { record.paused = paused; });
+    destination_->TakeEditsSoon();
+    time_.Sleep({});
+  };
+  set_paused(true);
+  EXPECT_EQ(status().state, DestinationState::kPaused);
+  EXPECT_EQ(Get(12), Batch::kEmpty);
+  delivery().Ack(1001, open);
+  set_paused(false);
+  EXPECT_EQ(Stored(), 11);
+  EXPECT_NE(delivery().Get(1001, 100).id, Batch::kEmpty);
+}
+
+TEST_F(DestinationTest, AConsumerReadsOnlyWhileItsClientHasAConnection) {
+  StartAndSubscribe();
+  auto first = std::make_shared<const std::string>("10.0.0.1:5");
+  auto second = std::make_shared<const std::string>("10.0.0.2:6");
+  destination_->NoteRequest(1001, first);
+  destination_->NoteRequest(1001, second);
+  second.reset();
+  EXPECT_EQ(status().consumers.at(1001).state, ConsumerState::kReading);
+  EXPECT_EQ(status().consumers.at(1001).peer, "10.0.0.1:5");
+  first.reset();
+  EXPECT_EQ(status().consumers.at(1001).state, ConsumerState::kDisconnected);
+  EXPECT_TRUE(status().consumers.at(1001).last_request);
+}
+
 TEST_F(DestinationTest, OnlyAnAcknowledgedBatchMovesTheStoredCursor) {
   StartAndSubscribe();
   const int64_t batch = Get(11);

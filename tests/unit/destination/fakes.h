@@ -105,11 +105,12 @@ class FakeUpstream : public Upstream {
   }
   std::unique_ptr<stream::Consumer::Reader> StartReader(
       const Server& source, int16_t client_id, const coordinator::ConsumerRecord& record,
-      stream::Consumer& consumer, const stream::SinkMaker& /*make_sink*/) override {
+      stream::Consumer& consumer, const stream::StreamSetup& /*setup*/) override {
     if (world_.lacks_threads) Fail(ErrorKind::kUnavailable, "cannot start a thread");
     world_.readers[client_id] = {&consumer, source.port, record.filter};
     return std::make_unique<FakeReader>(world_, client_id);
   }
+  coordinator::StoredRow Seal(const BadRow& row) override { return {.marks = row.packed_keys}; }
   const binlog::DecodeOptions& options() const override { return options_; }
   std::optional<size_t> drifted_tables() const override { return std::nullopt; }
   void RequestStop() override {}

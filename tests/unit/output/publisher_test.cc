@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include <thread>
 #include "server/stream/block_writer.h"
 #include "tests/support/decoding.h"
 #include "tests/support/expect_error.h"
@@ -15,7 +16,7 @@ using ::testing::HasSubstr;
 
 // A real buffer on one side, and a broker with faults on the other. The hooks run on the
 // publisher's thread, and one of them has to call Finish.
-class Publishing : public ::testing::Test, public Publisher::Host {
+class Publishing : public ::testing::Test, public Host {
  protected:
   struct FakeProducer : Producer {
     explicit FakeProducer(Publishing& owner) : test(owner) {}
@@ -47,23 +48,28 @@ class Publishing : public ::testing::Test, public Publisher::Host {
     events_ = binlog.events();
     settings_.buffer.count_entries = true;
     settings_.buffer.entries = has_transactions ? 4 : 31;
-    settings_.mq.emplace().routing.topic.text = "topic";
+    output_.mq.emplace().routing.topic.text = "topic";
     const auto connect = [this](const ProducerContext& /*context*/) {
       sent.emplace_back();
       return std::make_unique<FakeProducer>(*this);
     };
-    publisher.emplace(settings_, std::make_shared<Broker>(Broker{connect, {1 << 20, "limit"}}), 7);
+    publisher.emplace(output_, Output::Context::Of(settings_, 7),
+                      std::make_shared<Broker>(Broker{connect, {1 << 20, "limit"}}));
     Restart();
-    publisher->Start(*this);
+    const std::jthread thread([this] { publisher->Run(*this, stop_.get_token()); });
     EXPECT_EQ(finished_.get_future().wait_for(60s), std::future_status::ready);
-    publisher->Join();
+    stop_.request_stop();
   }
   void Finish() {
-    publisher->RequestStop();
+    stop_.request_stop();
     if (!std::exchange(is_finished_, true)) finished_.set_value();
   }
 
-  void Subscribe() override { on_subscribe(); }
+  Subscribed Subscribe(bool /*resumes*/) override {
+    on_subscribe();
+    return {};
+  }
+  void RequestRefill(Refill /*refill*/) override { ADD_FAILURE() << "a broker keeps no copy"; }
   std::optional<Batch> Get(Demand demand, std::weak_ptr<stream::EntryBuffer::Wake> wake) override {
     if (delayed_gets > 0) {
       --delayed_gets;
@@ -73,11 +79,12 @@ class Publishing : public ::testing::Test, public Publisher::Host {
     if (!batch && !buffer_->HasOpenBatch()) on_idle(wake);
     return batch;
   }
-  void Ack(int64_t batch_id) override {
+  void Ack(int64_t batch_id, std::string_view /*receipt*/) override {
     RequireLease();
     buffer_->Ack(batch_id);
     ++acks;
   }
+  bool IsOutput(int16_t /*client_id*/) const override { return false; }
   void Rollback() override { buffer_->Rollback(0); }
   bool Release(int64_t batch_id) override {
     const bool is_released = buffer_->Release(batch_id);
@@ -128,6 +135,8 @@ class Publishing : public ::testing::Test, public Publisher::Host {
 
  private:
   config::DestinationSettings settings_;
+  config::OutputSettings output_;
+  std::stop_source stop_;
   testing::Events events_;
   std::optional<stream::EntryBuffer> buffer_;
   int64_t batch_id_ = 0;
@@ -153,13 +162,13 @@ TEST_F(Publishing, ResendsInOrderFromTheFirstUnconfirmed) {
   };
   Publish();
   EXPECT_THAT(sent, ElementsAre(ElementsAre(0, 1, 2, 3), ElementsAre(1, 2, 3)));
-  EXPECT_EQ(publisher->trouble(), "");
+  EXPECT_EQ(publisher->problem().reason, "");
 }
 
 TEST_F(Publishing, StaysBlockedAndRepeatsLittleWhileARecordIsDenied) {
   on_wait = [this](uint64_t count) {
     if (sent.size() > 1) {
-      EXPECT_THAT(publisher->trouble(), HasSubstr("denied")) << acks;
+      EXPECT_THAT(publisher->problem().reason, HasSubstr("denied")) << acks;
     }
     if (sent.size() < 3 && std::ranges::count(sent.back(), 2) > 0)
       Fail(ErrorKind::kRefused, "denied");
@@ -167,7 +176,7 @@ TEST_F(Publishing, StaysBlockedAndRepeatsLittleWhileARecordIsDenied) {
   };
   Publish();
   EXPECT_THAT(sent, ElementsAre(ElementsAre(0, 1, 2, 3), ElementsAre(0, 1, 2), ElementsAre(2, 3)));
-  EXPECT_EQ(publisher->trouble(), "");
+  EXPECT_EQ(publisher->problem().reason, "");
 }
 
 TEST_F(Publishing, ReleasesWhatIsReceivedButAcksItOnlyOnceAllIsConfirmed) {
@@ -186,7 +195,7 @@ TEST_F(Publishing, ReadsAgainWhatWasReleasedAndThenRepeatsLittle) {
   on_subscribe = [this] { delayed_gets = sent.size() == 1 ? 3 : 0; };
   on_send = [this](int id, const Record&) {
     if (sent.size() > 1) {
-      EXPECT_THAT(publisher->trouble(), HasSubstr("denied")) << id;
+      EXPECT_THAT(publisher->problem().reason, HasSubstr("denied")) << id;
     }
   };
   on_wait = [this](uint64_t count) {
@@ -231,7 +240,7 @@ TEST_F(Publishing, IsNoLongerBlockedOnceTheDeniedRecordsStayAway) {
     Fail(ErrorKind::kRefused, "denied");
   };
   on_lease_check = [this] {
-    if (sent.size() > 1 && publisher->trouble().empty()) Finish();
+    if (sent.size() > 1 && publisher->problem().reason.empty()) Finish();
   };
   Publish();
   EXPECT_THAT(sent, ElementsAre(ElementsAre(0, 1, 2, 3), ElementsAre()));

@@ -90,6 +90,9 @@ class WatchedStore : public HistoryStore {
   std::string ClaimPruning(const std::string& destination) override {
     return store_->ClaimPruning(destination);
   }
+  void Forget(const std::string& destination) override {
+    ADD_FAILURE() << "forgot " << destination;
+  }
   bool Remove(const std::string& destination, const std::string& claim,
               const std::vector<std::string>& ids) override {
     return store_->Remove(destination, claim, ids);

@@ -1,0 +1,223 @@
+#include "server/output/mysql/copy.h"
+
+#include <spdlog/spdlog.h>
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "base/clock.h"
+#include "base/mutex.h"
+#include "base/retry.h"
+#include "base/text.h"
+#include "client/consumer.h"
+#include "server/apply/applier.h"
+#include "server/apply/command_options.h"
+#include "server/apply/housekeeping.h"
+#include "server/apply/records/record_admin.h"
+#include "server/apply/records/record_tables.h"
+#include "server/output/mysql/local_link.h"
+
+namespace millrace::output {
+namespace {
+
+// The applier words its advice for the command line.
+std::string InOutputsWords(std::string text, const config::OutputSettings& settings) {
+  const std::string id = std::to_string(settings.client_id);
+  const auto command = [&settings](const char* action) {
+    return fmt::format("millrace output {} {}", action, settings.name);
+  };
+  const std::vector<std::pair<std::string, std::string>> words = {
+      {"--client-id " + id, "--output " + settings.name},
+      {"millrace apply --target URL --approve", command("approve")},
+      {"millrace apply --target URL --skip", command("skip")},
+      {"pass --allow-", "set --allow-"},
+      {"--allow-triggers", settings.key("allowTriggers")},
+      {"--allow-empty-target", settings.key("allowEmptyTarget")},
+      {"--client-id", settings.key("clientId")},
+      {"--filter", settings.key("filter")},
+      {"--map", settings.key("map")},
+      {"--ddl", settings.key("ddl")}};
+  for (const auto& [option, key] : words) boost::replace_all(text, option, key);
+  return text;
+}
+
+// The error of a connection does not say which server that was to.
+std::string NamingTarget(const std::exception& failure, const config::MysqlSettings& target) {
+  const std::string address = target.address().ToString();
+  const std::string text = failure.what();
+  const bool is_anonymous =
+      TypeOf(failure).cause == Cause::kSourceUnreachable && text.find(address) == std::string::npos;
+  return is_anonymous ? fmt::format("the target {}: {}", address, text) : text;
+}
+
+apply::ApplySettings ApplySettingsOf(const config::OutputSettings& settings,
+                                     const Output::Context& context) {
+  const config::CopySettings& copy = settings.copy.value();
+  apply::ApplySettings applied{.target = copy.target,
+                               .destination = context.destination,
+                               .client_id = settings.client_id,
+                               .ddl = apply::ParseDdlPolicy(copy.ddl),
+                               .workers = copy.workers,
+                               .allows_triggers = copy.allows_triggers,
+                               .allows_empty_target = copy.allows_empty_target,
+                               .set_aside = context.set_aside};
+  applied.target.reply_timeout = apply::kTargetPatience;
+  for (const std::string_view rule : SplitList(copy.mapping, ','))
+    applied.mapping.emplace_back(rule);
+  config::Value{settings.key("map"), copy.mapping, "the output's keys"}.As(
+      [&applied](const std::string&) { return apply::Mapping(applied.mapping); });
+  return applied;
+}
+
+class Copy : public Output {
+ public:
+  Copy(const config::OutputSettings& settings, Context context)
+      : settings_(settings),
+        context_(std::move(context)),
+        applied_(ApplySettingsOf(settings, context_)) {}
+
+  void Run(Host& host, const std::stop_token& stop) override {
+    const LogScope scope(reword_);
+    Retry retry;
+    do {
+      const auto began = std::chrono::steady_clock::now();
+      try {
+        Attempt(host, stop);
+      } catch (const std::exception& failure) {
+        if (stop.stop_requested()) return;
+        const std::string reason =
+            InOutputsWords(NamingTarget(failure, applied_.target), settings_);
+        if (std::chrono::steady_clock::now() - began > kLongestPause) retry.Succeed();
+        retry.Report(KindOf(failure), reason);
+        const MutexLock lock(mutex_);
+        failure_ = reason;
+      }
+    } while (SleepFor(stop, std::min<Clock::Duration>(retry.NextDelay({}), kLongestPause)));
+  }
+
+  stream::SinkMaker SinkMaker() const override { return nullptr; }
+
+  coordinator::Problem problem() const override {
+    const MutexLock lock(mutex_);
+    if (running_ != nullptr) {
+      if (running_->applier.progress().paused) {
+        return {
+            fmt::format("a statement is held for an operator; see `millrace output statements {}`",
+                        settings_.name),
+            Cause::kHeldDdl};
+      }
+      const client::Stats stats = running_->consumer.stats();
+      // The last attempt's failure stands until this one has got past all that it has fetched.
+      const bool has_recovered = std::chrono::steady_clock::now() > running_->since + kProbation &&
+                                 !stats.server.empty() &&
+                                 (stats.queued_units == 0 || stats.units_done > 0);
+      if (!stats.problem.empty()) return {InOutputsWords(stats.problem, settings_), Cause::kTarget};
+      if (has_recovered) failure_.clear();
+    }
+    return {failure_, Cause::kTarget};
+  }
+
+  bool connected() const override {
+    const MutexLock lock(mutex_);
+    return running_ != nullptr && !running_->consumer.stats().server.empty();
+  }
+
+ private:
+  struct Running {
+    const apply::Applier& applier;
+    const client::Consumer& consumer;
+    std::chrono::steady_clock::time_point since = std::chrono::steady_clock::now();
+  };
+
+  static constexpr std::chrono::seconds kLongestPause{5};
+  static constexpr std::chrono::seconds kProbation{1};
+
+  void Attempt(Host& host, const std::stop_token& stop) {
+    apply::ApplySettings applied = applied_;
+    applied.target.stop = stop;
+    RequireNoOtherApplier(context_.destination, settings_, applied.target,
+                          [&host](int16_t id) { return host.IsOutput(id); });
+    apply::Applier applier(applied);
+    client::Options options{.servers = {"its-destination"},
+                            .filter = SubscriptionOf(settings_).filter,
+                            .most_units_per_call = settings_.copy->group,
+                            .spill_folder = context_.spill_folder};
+    options.open_link = [&host](const client::Options& prepared, const std::stop_token& cut) {
+      return std::make_unique<LocalLink>(host, prepared, cut);
+    };
+    options.log = [this](std::string_view line) {
+      const LogScope scope(reword_);
+      if (!line.starts_with("consuming from")) return spdlog::warn("{}", line);
+      spdlog::info("applies to {}", applied_.target.address().ToString());
+    };
+    applier.Prepare(options);
+    apply::RunningLock running_lock(
+        applied.target, apply::RecordName(context_.destination, settings_.client_id), stop);
+    running_lock.Renew();
+    client::Consumer consumer(options, [&](const client::Work& work) {
+      const LogScope scope(reword_);
+      applier.Handle(work);
+    });
+    const auto housekeeping = apply::StartHousekeeping(applier, running_lock, reword_);
+    const Running running{applier, consumer};
+    Show(&running);
+    try {
+      consumer.Run(stop);
+    } catch (...) {
+      Show(nullptr);
+      throw;
+    }
+    Show(nullptr);
+  }
+
+  void Show(const Running* running) {
+    const MutexLock lock(mutex_);
+    running_ = running;
+  }
+
+  const config::OutputSettings& settings_;
+  const Context context_;
+  const LogScope::Reword reword_ = [this](std::string_view line) {
+    // The destination's own lines have their label.
+    if (line.starts_with('[')) return std::string(line);
+    return LabelOf(context_, settings_) + " " + InOutputsWords(std::string(line), settings_);
+  };
+  const apply::ApplySettings applied_;
+
+  mutable Mutex mutex_;
+  const Running* running_ GUARDED_BY(mutex_) = nullptr;
+  mutable std::string failure_ GUARDED_BY(mutex_);
+};
+
+}  // namespace
+
+std::unique_ptr<Output> OpenCopy(const config::OutputSettings& settings, Output::Context context) {
+  return std::make_unique<Copy>(settings, std::move(context));
+}
+
+void ProbeTarget(const config::OutputSettings& settings, const std::stop_token& stop) {
+  config::MysqlSettings target = settings.copy.value().target;
+  target.stop = stop;
+  apply::TargetSession(target).Use([](mysql::SqlConnection&) {});
+}
+
+void RequireNoOtherApplier(const std::string& destination, const config::OutputSettings& settings,
+                           const config::MysqlSettings& target,
+                           const std::function<bool(int16_t)>& is_output) {
+  if (settings.has_chosen_id) return;
+  std::vector<apply::ApplierName> appliers;
+  apply::TargetSession(target).Use(
+      [&](mysql::SqlConnection& sql) { appliers = apply::ReadApplierNames(sql); });
+  std::erase_if(appliers, [&](const auto& each) { return each.destination != destination; });
+  if (std::ranges::count(appliers, settings.client_id, &apply::ApplierName::client_id) > 0) return;
+  for (const apply::ApplierName& applier : appliers) {
+    if (applier.client_id < 0 || is_output(applier.client_id)) continue;
+    throw config::BadKey(
+        settings.key("clientId"),
+        fmt::format("`millrace apply` has been copying {0} to this target as client {1}. To go on "
+                    "from there, "
+                    "stop it and set {2} = {1}; to start another copy, set that key to {3}",
+                    destination, applier.client_id, settings.key("clientId"), settings.client_id));
+  }
+}
+
+}  // namespace millrace::output
