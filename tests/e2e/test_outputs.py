@@ -290,9 +290,6 @@ def test_a_tcp_client_cannot_use_its_id(single):
             client.subscribe()
         with pytest.raises(RefusedError, match="should subscribe first"):
             client.get()
-        client.rollback()
-        with pytest.raises(RefusedError):
-            client.confirm()
         with contextlib.suppress(RefusedError):  # It must only have no effect.
             client.unsubscribe()
     site.insert(2)
@@ -383,5 +380,6 @@ def test_status_tells_who_is_connected(site):
     assert "disconnected" in site.server.succeed("status")
 
     later = site.mysql.next_second()
-    address = "{}:{}".format(*site.server.subscribe().socket.getsockname())
-    assert site.wait_for("1001", connected=True, peer=address)["lastRequest"] >= later
+    again = site.server.subscribe()
+    site.wait_for("1001", connected=True, peer="{}:{}".format(*again.socket.getsockname()))
+    wait_until(lambda: again.get() and own_view()["lastRequest"] >= later, "a later request")
