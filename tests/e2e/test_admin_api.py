@@ -969,18 +969,20 @@ def test_a_secret_leads_to_no_other_file_or_variable(start, server, keys, target
     outside.write_text(CANARY)
     api = start(env={"PRIVATE": CANARY})
     api.put("/secrets/nested", value="${PRIVATE}")
-    with Listener("mysql") as listener:
-        user = {ADDRESS: listener.address, "canal.instance.dbUsername": "${secret:nested}"}
-        api.post(f"{EXAMPLE}/check", properties={**keys, **user})
-        assert (b"${PRIVATE}" in listener.heard, listener.knows(CANARY)) == (True, False)
+    with Listener("pulsar") as listener:
+        bus = {"type": "pulsar", "url": f"pulsar://{listener.address}", "topic": "changes"}
+        output = output_keys("bus", {**bus, "pulsarmq.roleToken": "${secret:nested}"})
+        api.post(f"{EXAMPLE}/check", properties={**keys, **output})
+        assert (listener.knows("${PRIVATE}"), listener.knows(CANARY)) == (True, False)
 
+    url = f"mysql://a@{target.address}?ssl-mode=VERIFY_CA&ssl-ca={outside}"
+    api.put("/secrets/url", value=url)
     api.put("/secrets/option", value="ssl-ca")
-    url = f"mysql://a@{target.address}?ssl-mode=VERIFY_CA&${{secret:option}}={outside}"
-    output = output_keys("copy", {"type": "mysql", "url": url})
-    refusal = api.refusal("PUT", EXAMPLE, {"properties": {**keys, **output}})
-    assert (refusal.key, "trustStore" in refusal.text) == ("millrace.output.copy.url", True), (
-        refusal
-    )
+    for hidden in ("${secret:url}", url.replace("ssl-ca", "${secret:option}")):
+        output = output_keys("copy", {"type": "mysql", "url": hidden})
+        refusal = api.refusal("PUT", EXAMPLE, {"properties": {**keys, **output}})
+        # An error about the file's format would show that it has been read.
+        assert (refusal.key, "PEM" in refusal.text) == ("millrace.output.copy.url", False), refusal
 
 
 def test_a_secret_is_not_shown_through_another_key(api, server, keys, target):
@@ -1001,6 +1003,14 @@ def test_a_secret_is_not_shown_through_another_key(api, server, keys, target):
         body = {"properties": {**base, key: "${secret:other}"}}
         answer = str(api.send("POST", f"{EXAMPLE}/check", body).body)
         assert CANARY.lower() not in answer.lower(), key
+
+    # A RabbitMQ URL may be a secret. Any other secret must not pass for the name of a host.
+    for key in ("url", "rabbitmq.host"):
+        output = output_keys("queue", {"type": "rabbitmq", key: "${secret:other}"})
+        for secret in (f"127.0.0.1:{CANARY}", f"127.0.0.1:{free_port()}"):
+            write_secret(server, "other", secret)
+            reply = api.send("POST", f"{EXAMPLE}/check", {"properties": {**keys, **output}})
+            assert secret not in str(reply.body), key
 
 
 @pytest.mark.parametrize(
