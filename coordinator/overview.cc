@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <spdlog/spdlog.h>
+#include <atomic>
+#include <future>
 #include <set>
 #include "base/error.h"
+#include "base/threads.h"
 #include "coordinator/definition.h"
 #include "coordinator/record_json.h"
 #include "coordinator/status.h"
@@ -111,7 +115,7 @@ Json ReadDestination(ZkClient& zk, const std::string& name) {
   try {
     managed = ZkManagedStore(zk).Load(name);
     record = ZkCursorStore(zk, name, {}).Load().value_or(record);
-    if (!managed) definition = DefinitionStore(zk, paths).Load();
+    definition = DefinitionStore(zk, paths).Load();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kUnavailable) throw;
     status.problem = Problem::Of(error);
@@ -128,11 +132,32 @@ Json ReadDestination(ZkClient& zk, const std::string& name) {
   return json;
 }
 
-nlohmann::json ReadOverview(ZkClient& zk, const std::string& only) {
-  nlohmann::json destinations = nlohmann::json::array();
-  for (const std::string& name : zk.Children(kDestinationsPath)) {
-    if (only.empty() || name == only) destinations.push_back(ReadDestination(zk, name));
+// Each takes a dozen reads, so the round trips of many have to overlap.
+std::vector<Json> ReadDestinations(ZkClient& zk, const std::vector<std::string>& names) {
+  constexpr size_t kNamesPerThread = 16;
+  constexpr size_t kMostThreads = 16;
+  std::vector<Json> destinations(names.size());
+  std::atomic<size_t> next = 0;
+  const auto read = [&] {
+    for (size_t i = next++; i < names.size(); i = next++)
+      destinations[i] = ReadDestination(zk, names[i]);
+  };
+  std::vector<std::future<void>> others;
+  try {
+    while (others.size() < std::min(kMostThreads, names.size() / kNamesPerThread))
+      others.push_back(RunAsync(read));
+  } catch (const Error& error) {  // The status is needed most when threads have run out.
+    spdlog::debug("reads the status on fewer threads: {}", error.what());
   }
+  read();
+  for (std::future<void>& other : others) other.get();
+  return destinations;
+}
+
+nlohmann::json ReadOverview(ZkClient& zk, const std::string& only) {
+  std::vector<std::string> names = zk.Children(kDestinationsPath);
+  std::erase_if(names, [&only](const std::string& name) { return !only.empty() && name != only; });
+  const Json destinations = ReadDestinations(zk, names);
   nlohmann::json nodes = nlohmann::json::array();
   for (const std::string& address : zk.Children(kServersPath)) {
     const auto is_led = [&address](const nlohmann::json& each) {

@@ -24,6 +24,7 @@ nlohmann::json DescribeDestination(const std::string& name, LeaderStatus status,
 
 // The same as ZooKeeper shows it.
 nlohmann::json ReadDestination(ZkClient& zk, const std::string& name);
+std::vector<nlohmann::json> ReadDestinations(ZkClient& zk, const std::vector<std::string>& names);
 
 // The nodes and destinations; all of those if `only` is empty.
 nlohmann::json ReadOverview(ZkClient& zk, const std::string& only);

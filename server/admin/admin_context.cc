@@ -85,7 +85,7 @@ void AdminContext::Load() {
   std::optional<coordinator::DestinationRecord> stored = cursors_->Load();
   has_no_record_ = !stored;
   if (stored) record_ = *std::move(stored);
-  if (!definitions_ || files_.revision != 0) return;
+  if (!definitions_) return;
   try {
     const coordinator::DefinitionRecord known = definitions_->Load();
     if (known.revisions.contains(coordinator::DigestOf(destination::DefinitionOf(files_)))) {
@@ -98,9 +98,6 @@ void AdminContext::Load() {
 }
 
 coordinator::DefinitionStore& AdminContext::definitions() {
-  if (files_.revision != 0)
-    Fail(ErrorKind::kInvalid, "{} belongs to the admin API; see `millrace destination revisions`",
-         files_.name);
   if (!definitions_) {
     Fail(ErrorKind::kInvalid,
          "canal.zkServers is not set, so this is a single node, which goes by its files; see "

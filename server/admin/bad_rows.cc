@@ -3,6 +3,7 @@
 #include <set>
 
 #include "server/history/stored_row.h"
+#include "server/source/live_schema.h"
 
 namespace millrace::admin {
 namespace {
@@ -24,6 +25,24 @@ OutputRecord& StoredOutput(DestinationRecord& record, const std::string& name) {
   const auto found = record.outputs.find(name);
   if (found == record.outputs.end()) throw NotFound(fmt::format("no output {} has run yet", name));
   return found->second;
+}
+
+// A snapshot of a table that is not there ends at once, and its rows would leave the list unsent.
+void RequireTables(AdminContext& context, const OutputRecord& output) {
+  if (output.set_aside.empty()) return;
+  const filter::TableFilter delivered = context.Options(output.client_id).tables;
+  const std::vector<tsdb::TableName> present = source::ListTables(context.source());
+  for (const StoredRow& row : output.set_aside) {
+    const tsdb::TableName table{row.table.first, row.table.second};
+    if (row.retry != 0 ||
+        (std::ranges::count(present, table) > 0 && delivered.Allows(table.database, table.table)))
+      continue;
+    Fail(ErrorKind::kRefused,
+         "the row {} cannot be sent, since {} has been renamed, dropped or filtered out; order a "
+         "snapshot of a "
+         "renamed table, and discard the row",
+         row.id(), table.ToString());
+  }
 }
 
 }  // namespace
@@ -79,6 +98,7 @@ ListedRow DiscardRow(AdminContext& context, const std::string& output, const std
 size_t RetryRows(AdminContext& context, const std::string& output) {
   context.IdOfOutput(output);
   if (!context.record().outputs.contains(output)) return 0;
+  RequireTables(context, context.record().outputs.at(output));
   history::KeyCipher cipher = CipherOf(context);
   size_t count = 0;
   context.Edit([&](DestinationRecord& record) {

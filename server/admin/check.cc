@@ -326,7 +326,7 @@ void CheckHistory(const config::DestinationSettings& settings,
 
 void CheckDefinition(const config::DestinationSettings& settings, Stores& stores, Report& report) {
   auto store = stores.OpenDefinitions(settings.name);
-  if (!store || settings.revision != 0) return;
+  if (!store) return;
   const auto record = store->Load();
   if (record.revision == 0) return;
   const auto keys = coordinator::DifferingKeys(record.current, destination::DefinitionOf(settings));

@@ -147,6 +147,10 @@ Change Store(Stores& stores, const std::string& name, const std::function<void(P
         change);
     awaited.reset();
     if (!definition) {
+      // What the nodes' files once held must not be taken for their defaults.
+      if (stores.clustered())
+        stores.zk().Commit(
+            {{coordinator::Op::Kind::kDelete, coordinator::ZkPaths(name).definition()}});
       definition = ManagedDefinition{
           .is_on_hold = paused && config::ToFlag({kPausedKey, paused.mapped()}, false)};
     } else if (!change.keys.empty() && definition->should_run() &&

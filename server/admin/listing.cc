@@ -47,8 +47,9 @@ Json WithOwnFailure(Stores& stores, Json destination) {
 Json ListDestinations(Stores& stores) {
   Json list = Json::array();
   if (stores.clustered()) {
-    for (const std::string& name : stores.zk().Children(coordinator::kDestinationsPath))
-      list.push_back(WithOwnFailure(stores, coordinator::ReadDestination(stores.zk(), name)));
+    for (Json& each : coordinator::ReadDestinations(
+             stores.zk(), stores.zk().Children(coordinator::kDestinationsPath)))
+      list.push_back(WithOwnFailure(stores, std::move(each)));
     return list;
   }
   std::vector<std::string> names = stores.Names();

@@ -188,7 +188,6 @@ bool ElectedRunner::TakeUpdate() {
 
 // Returns the cluster's current definition.
 coordinator::Definition ElectedRunner::JoinDefinition() {
-  if (settings_.revision != 0) return files_;
   const coordinator::DefinitionRecord& record = definitions_.Join(member_, files_);
   if (const auto stale = record.Staleness(member_.address);
       std::exchange(staleness_, stale) != stale) {
@@ -210,8 +209,7 @@ void ElectedRunner::FollowDefinition() {
   try {
     coordinator::Definition current = JoinDefinition();
     if (!std::exchange(has_update_, false) && definition_ == current) return;
-    config::DestinationSettings settings =
-        settings_.revision != 0 ? settings_ : destination::WithDefinition(settings_, current);
+    config::DestinationSettings settings = destination::WithDefinition(settings_, current);
     destination::RequireValid(settings);
     defined = std::move(settings);
     definition_ = std::move(current);

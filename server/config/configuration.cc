@@ -259,14 +259,28 @@ Loaded<DestinationSettings> Configuration::LoadDestination(const std::string& de
 Loaded<DestinationSettings> Configuration::LoadManaged(const std::string& destination,
                                                        const Variables& definition,
                                                        uint32_t revision, bool is_strict) const {
+  return LoadManaged(destination, definition, revision, is_strict, nullptr);
+}
+
+Loaded<DestinationSettings> Configuration::LoadManaged(const std::string& destination,
+                                                       const Variables& definition,
+                                                       uint32_t revision, bool is_strict,
+                                                       const Variables* inherited) const {
   CheckDestinationName(destination);
   const fs::path& secrets = state_->server.settings.secrets_folder;
   const Properties own = LayerOf(definition, secrets);
-  const Properties defaults = DefaultsFor(definition, state_->SharedReader(destination));
+  const ValueReader node = state_->SharedReader(destination);
+  Properties defaults = DefaultsFor(definition, node);
+  if (inherited != nullptr) ReplaceDefiningDefaults(*inherited, defaults);
   ValueReader reader({&own, &defaults}, destination, secrets);
   Loaded<DestinationSettings> loaded = state_->ReadDestination(
       reader, destination, is_strict ? BadOutputs::kRefuse : BadOutputs::kKeepWithObstacle);
   loaded.settings.revision = revision;
+  loaded.settings.inherited = inherited != nullptr ? *inherited : DefiningDefaults(node);
+  loaded.settings.with_inherited = [self = *this, destination, definition,
+                                    revision](const Variables& values) {
+    return self.LoadManaged(destination, definition, revision, false, &values).settings;
+  };
   Append(loaded.warnings, AuditKeys(own, Scope::kDestination, {destination}, {}));
   return loaded;
 }

@@ -58,6 +58,10 @@ class Configuration {
   std::filesystem::path ManagedFolder() const;
 
  private:
+  Loaded<DestinationSettings> LoadManaged(const std::string& destination,
+                                          const Variables& definition, uint32_t revision,
+                                          bool is_strict, const Variables* inherited) const;
+
   struct State;
   std::shared_ptr<const State> state_;
 };

@@ -85,7 +85,50 @@ bool ChoosesBroker(std::string_view key) {
          (lower.ends_with("url") && !NamesAFile(key));
 }
 
+constexpr std::string_view kTypedSuffix = " as typed";
+
+bool DecidesDelivery(std::string_view key) {
+  const std::string_view rest = WithoutOutput(key);
+  if (NeedsSecretReference(key) || rest.ends_with("snapshot.rate")) return false;
+  if (StartsWithAny(rest, {"rabbitmq.virtual.host", "rabbitmq.exchange", "rabbitmq.queue",
+                           "rabbitmq.routingKey", "pulsarmq.topicTenantPrefix"})) {
+    return true;
+  }
+  if (rest != key)
+    return !StartsWithAny(rest, {"url", "workers", "group", "kafka.", "rabbitmq.", "pulsarmq."});
+  return StartsWithAny(key, {"canal.instance.filter.", "millrace.instance.mask",
+                             "canal.instance.gtidon", "millrace.instance.statement.text",
+                             "millrace.instance.timezone", "canal.mq.topic", "canal.mq.partition",
+                             "canal.mq.dynamicTopic", "canal.mq.database.hash",
+                             "canal.mq.flatMessage", "canal.instance.memory.rawEntry"}) ||
+         key == "millrace.instance.snapshot";
+}
+
 }  // namespace
+
+ManagedProperties DefiningDefaults(const ValueReader& node) {
+  ManagedProperties values;
+  for (const std::string& key : node.KeysStartingWith("")) {
+    if (FindKey(key) == nullptr || !DecidesDelivery(key)) continue;
+    const Property property = node.Expanded(key);
+    if (property.is_secret) continue;
+    values[key] = property.value;
+    if (!property.as_typed.empty()) values[key + std::string(kTypedSuffix)] = property.as_typed;
+  }
+  return values;
+}
+
+void ReplaceDefiningDefaults(const ManagedProperties& values, Properties& defaults) {
+  std::erase_if(defaults, [](const auto& each) {
+    return DecidesDelivery(each.first) && !each.second.is_secret;
+  });
+  for (const auto& [key, value] : values) {
+    if (key.ends_with(kTypedSuffix)) continue;
+    const auto typed = values.find(key + std::string(kTypedSuffix));
+    defaults[key] = {value, "the cluster's definition", typed != values.end() ? typed->second : "",
+                     true};
+  }
+}
 
 std::optional<std::string> WhyNotManaged(std::string_view key) {
   const Key* known = FindKey(key);
@@ -116,7 +159,14 @@ Properties LayerOf(const ManagedProperties& definition,
       place.Refuse("it holds a control character");
     place.As([&, &key = key, &value = value](const std::string&) {
       RequireNoSecret(key, value, definition);
-      if (const auto name = WholeReference(value)) PathOfSecret(secrets_folder, *name);
+      const std::optional<std::string_view> name = WholeReference(value);
+      std::error_code absent;
+      const bool exists =
+          name && std::filesystem::exists(PathOfSecret(secrets_folder, *name), absent);
+      // An error names the host, so a password must not pass for one.
+      if (exists && !NeedsSecretReference(key) &&
+          !ReadSecret(secrets_folder, *name).starts_with("amqp"))
+        Fail(ErrorKind::kInvalid, "that secret is no amqp:// or amqps:// URL");
     });
     const std::optional<std::string_view> secret = WholeReference(value);
     // MySQL's passwords are read as files, so that a new one counts for the next connection.

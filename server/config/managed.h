@@ -31,4 +31,10 @@ Properties LayerOf(const ManagedProperties& definition,
 // the server that would get them.
 Properties DefaultsFor(const ManagedProperties& definition, const ValueReader& node);
 
+// The keys of `node` that decide what is delivered, on which a cluster's nodes must agree. They
+// hold no secret, and no address.
+ManagedProperties DefiningDefaults(const ValueReader& node);
+// Gives `defaults` another node's values of those keys.
+void ReplaceDefiningDefaults(const ManagedProperties& values, Properties& defaults);
+
 }  // namespace millrace::config

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include <map>
 #include <stop_token>
 #include "coordinator/ensemble.h"
@@ -142,6 +143,11 @@ struct DestinationSettings {
   std::map<std::string, OutputSettings> outputs;  // The named ones.
   std::string digest;     // Of the values that all but `outputs` was read from.
   uint32_t revision = 0;  // Of the admin API's definition; 0 if the destination belongs to files.
+  // With a revision: the keys of canal.properties that decide what it delivers where the definition
+  // is silent, and the way to get these settings with a cluster's values of those keys.
+  std::map<std::string, std::string> inherited;
+  std::function<DestinationSettings(const std::map<std::string, std::string>& inherited)>
+      with_inherited;
 
   // The standby at that address, if there is one; else `source`.
   const MysqlSettings& SourceAt(const std::optional<SourceAddress>& address) const {

@@ -151,6 +151,26 @@ Values DefaultsFor(const config::DestinationSettings& settings) {
   return values;
 }
 
+// The mode and the digest of the mask secret, unless they are the defaults.
+Values NodesPartOf(const config::DestinationSettings& settings) {
+  const Values own = ValuesWithoutOutputs(settings);
+  Values values;
+  if (settings.mq) values[coordinator::kModeKey] = own.at(coordinator::kModeKey);
+  if (!own.at(kDigestKey).empty()) values[kDigestKey] = own.at(kDigestKey);
+  return values;
+}
+
+config::DestinationSettings WithInherited(config::DestinationSettings settings, Values inherited) {
+  Values nodes_part;
+  for (const char* key : {coordinator::kModeKey, kDigestKey})
+    nodes_part.insert(inherited.extract(key));
+  if (nodes_part != NodesPartOf(settings))
+    Fail(ErrorKind::kRefused, "canal.serverMode or the mask secret is not that of {}",
+         kStoredOrigin);
+  if (inherited == settings.inherited) return settings;
+  return settings.with_inherited(inherited);
+}
+
 }  // namespace
 
 Values DefiningValues(const config::DestinationSettings& settings) {
@@ -162,6 +182,11 @@ Values DefiningValues(const config::DestinationSettings& settings) {
 }
 
 coordinator::Definition DefinitionOf(const config::DestinationSettings& settings) {
+  if (settings.revision != 0) {
+    Values values = NodesPartOf(settings);
+    values.insert(settings.inherited.begin(), settings.inherited.end());
+    return values;
+  }
   Values defaults = DefaultsFor(settings);
   for (const auto& [name, output] : settings.outputs) {
     for (const auto& [key, value] : ValuesOf(config::OutputSettings::OfType(name, output.type)))
@@ -185,6 +210,7 @@ bool IsSameButForOutputs(const config::DestinationSettings& a,
 
 config::DestinationSettings WithDefinition(config::DestinationSettings settings,
                                            const coordinator::Definition& definition) {
+  if (settings.revision != 0) return WithInherited(std::move(settings), definition);
   const Values own = ValuesWithoutOutputs(settings);
   Values wanted;
   std::map<std::string, Values> of_outputs;

@@ -11,6 +11,7 @@ namespace millrace::destination {
 // Every key of the definition, also those that have their default.
 std::map<std::string, std::string> DefiningValues(const config::DestinationSettings& settings);
 
+// For a destination of the admin API, this is only what it takes from the node's canal.properties.
 coordinator::Definition DefinitionOf(const config::DestinationSettings& settings);
 
 // These two compare all that a node runs by, which is more than the definition.

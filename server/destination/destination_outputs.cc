@@ -71,6 +71,9 @@ void Destination::PlaceOutput(const config::OutputSettings& output) {
                                      : upstream_->LocatePresent(source_.get(), before);
   }
   control_->Run([&] {
+    if (const auto known = before.outputs.find(output.name);
+        known != before.outputs.end() && known->second.client_id != id)
+      consumers_.Remove(known->second.client_id);
     const Record saved = ledger_.Save([&](Record& next) {
       if (first && next.consumers.empty()) PlaceAllOutputs(*first, next);
       Place(output, first, next);

@@ -40,6 +40,12 @@ bool IsPlaced(const config::OutputSettings& output, const DestinationRecord& rec
 void Place(const config::OutputSettings& output, const std::optional<Cursor>& first,
            DestinationRecord& record) {
   const int16_t id = output.client_id;
+  // One that takes over another cursor leaves its own behind.
+  if (const auto known = record.outputs.find(output.name);
+      known != record.outputs.end() && known->second.client_id != id) {
+    record.consumers.erase(known->second.client_id);
+    known->second.is_new = false;
+  }
   // An output that was renamed keeps its rows that are set aside.
   auto renamed = record.outputs.extract(record.OutputOf(id));
   coordinator::OutputRecord& stored = record.outputs[output.name];

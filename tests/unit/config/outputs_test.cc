@@ -152,6 +152,22 @@ TEST_F(DefinedOutputs, TheNodesCredentialsGoOnlyToTheServersThatTheNodeNames) {
   EXPECT_EQ(chosen.history.shared->server.host, "127.0.0.1");
 }
 
+TEST_F(DefinedOutputs, ADefinitionCanBeReadWithAnotherNodesDefaults) {
+  Write("canal.properties",
+        "millrace.instance.mask=shop.t:a=null\ncanal.instance.filter.regex=shop\\..*\n"
+        "millrace.instance.mask.secret=s\ncanal.instance.dbUsername=here");
+  const DestinationSettings own = OfApi({{"canal.instance.gtidon", "true"}});
+  EXPECT_EQ(own.inherited, (Variables{{"millrace.instance.mask", "shop.t:a=null"},
+                                      {"canal.instance.filter.regex", "shop..*"},
+                                      {"canal.instance.filter.regex as typed", R"(shop\..*)"}}));
+  EXPECT_EQ(own.with_inherited(own.inherited).digest, own.digest);
+  const DestinationSettings other = own.with_inherited(
+      {{"millrace.instance.mask", "shop.t:b=null"}, {"canal.instance.gtidon", "false"}});
+  EXPECT_EQ(
+      std::tuple(other.filter.masks, other.filter.tables, other.show_gtids, other.source.user),
+      std::tuple("shop.t:b=null", R"(.*\..*)", true, "here"));
+}
+
 TEST_F(DefinedOutputs, ANodeThatLacksAnOutputsSecretStillLoadsTheRest) {
   const Variables definition = {{"millrace.output.c.type", "mysql"},
                                 {"millrace.output.c.url", "mysql://u@h"},

@@ -44,6 +44,14 @@ TEST_F(OutputCursors, AnEditThatWouldLoseItsPositionIsAConflict) {
   EXPECT_EQ(ConflictOf(Output("bi", 1001, true, "pulsar"), record_), "");
 }
 
+TEST_F(OutputCursors, AnOutputThatTakesOverACursorDropsItsOwn) {
+  record_.consumers[7].cursor = At(3);
+  Place(Output("bi", -5), At(9), record_);
+  Place(Output("bi", 7, true), std::nullopt, record_);
+  EXPECT_FALSE(record_.consumers.contains(-5));
+  EXPECT_EQ(record_.outputs.at("bi"), (coordinator::OutputRecord{.type = "kafka", .client_id = 7}));
+}
+
 TEST_F(OutputCursors, ARenamedOutputKeepsItsCursorAndItsRows) {
   Place(Output("old", -5), At(7), record_);
   record_.outputs.at("old").set_aside = {Row({"a"})};
