@@ -11,7 +11,7 @@ namespace millrace {
 // on whose behalf it runs. It is a local variable, and `reword` must outlive it.
 class LogScope {
  public:
-  using Reword = std::function<std::string(std::string_view line)>;
+  using Reword = std::function<std::string(std::string_view line)>;  // An empty line is left out.
 
   explicit LogScope(const Reword& reword) : outer_(std::exchange(Current(), &reword)) {}
   LogScope(const LogScope&) = delete;

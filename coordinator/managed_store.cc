@@ -104,6 +104,16 @@ void FileManagedStore::Edit(const std::string& name, const Change& change) {
   if (::unlink(PathOf(name).c_str()) != 0) FailOnFile("delete", PathOf(name));
 }
 
+void FileManagedStore::MoveInto(ManagedStore& store) {
+  for (const auto& [name, version] : List().value_or(Versions())) {
+    store.Edit(name, [own = Load(name)](std::optional<ManagedDefinition>& stored) {
+      if (!stored) stored = own;
+    });
+    const std::string path = PathOf(name);
+    if (::rename(path.c_str(), (path + ".adopted").c_str()) != 0) FailOnFile("rename", path);
+  }
+}
+
 std::optional<ManagedStore::Versions> ZkManagedStore::List() {
   const std::optional<Znode> index = zk_.Get(IndexPath(), Watch::kYes);
   return index ? std::optional(ParseIndex(*index)) : std::nullopt;

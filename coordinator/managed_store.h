@@ -65,6 +65,10 @@ class FileManagedStore : public ManagedStore {
   std::optional<ManagedDefinition> Load(const std::string& name) override;
   void Edit(const std::string& name, const Change& change) override;
 
+  // For a single node that joins a cluster: adds the definitions that `store` lacks, and renames
+  // each file to *.adopted.
+  void MoveInto(ManagedStore& store);
+
  private:
   std::filesystem::path PathOf(const std::string& name) const { return folder_ / (name + ".json"); }
 

@@ -21,6 +21,7 @@ OutputRecord::Offer OutputRecord::Match(const StoredRow& row) {
                            row.position == kSnapshotPosition;
     if (may_be_it || std::ranges::all_of(row.marks, is_listed)) {
       listed.failed_again = listed.retry != 0;
+      listed.reason = row.reason;
       offer = Offer::kListed;
     } else if (offer == Offer::kUnknown && std::ranges::any_of(row.marks, is_listed)) {
       offer = Offer::kAllowed;

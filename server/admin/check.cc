@@ -403,6 +403,11 @@ void CheckOneOutput(const config::DestinationSettings& settings,
       output::RequireNoOtherApplier(settings.name, output, output.copy->target, is_output);
     report.Ok(fmt::format("{}: its {} answers, and takes the login", topic,
                           output.copy ? "target" : "broker"));
+    if (output::LacksTopic(output)) {
+      report.Warn(fmt::format(
+          "{}: the broker shows no topic {}; create it, unless the broker creates topics by itself",
+          topic, output.mq->routing.topic.text));
+    }
   });
   if (output.has_chosen_id && !record.HasCursor(output.client_id) && !record.consumers.empty())
     report.Warn(fmt::format("{}: client {} has no cursor to go on from, so it starts afresh", topic,

@@ -1,11 +1,14 @@
 #include "server/admin/destinations.h"
 
+#include <spdlog/spdlog.h>
 #include "base/files.h"
 #include "base/text.h"
 #include "coordinator/record_json.h"
 #include "coordinator/zk_paths.h"
+#include "server/admin/listing.h"
 #include "server/admin/waiting.h"
 #include "server/config/key_readers.h"
+#include "server/config/keys.h"
 #include "server/config/secrets.h"
 #include "server/destination/checked_settings.h"
 #include "server/destination/output_cursors.h"
@@ -116,6 +119,32 @@ void AwaitInForce(Stores& stores, const config::DestinationSettings& settings, C
   change.notes.emplace_back("It is stored, but no leader runs this revision yet; see the status.");
 }
 
+// Only a running server can tell that there is a node to start it.
+void AwaitStart(Stores& stores, const std::string& name) try {
+  if (!stores.server().status) return;
+  WaitUntil(std::chrono::seconds(1), [&] {
+    const nlohmann::json state = StatusOfDestination(stores, name).at("state");
+    return state != "starting" && state != "vacant";
+  });
+} catch (const Error& error) {  // It is stored all the same.
+  spdlog::debug("[{}] its status is not known: {}", name, error.what());
+}
+
+void NoteMovedOutputs(const Properties& before, const Properties& after, Change& change) {
+  for (const std::string& key : change.keys) {
+    const std::optional<config::OutputKey> parts = config::SplitOutputKey(key);
+    if (!parts || (parts->rest != "map" && parts->rest != "url" && parts->rest != "topic"))
+      continue;
+    const std::string type = config::OutputSettings{.name = std::string(parts->name)}.key("type");
+    if (!before.contains(type) || !after.contains(type)) continue;
+    change.notes.push_back(
+        fmt::format("{} has changed, and the output goes on from its cursor. A new place gets the "
+                    "earlier rows only from a "
+                    "snapshot; a new MySQL server needs a new output.",
+                    key));
+  }
+}
+
 Change Store(Stores& stores, const std::string& name, const std::function<void(Properties&)>& edit,
              bool may_create, const EditOptions& options) {
   Change change;
@@ -145,6 +174,7 @@ Change Store(Stores& stores, const std::string& name, const std::function<void(P
         loaded.settings,
         stores.OpenCursors(loaded.settings)->Load().value_or(coordinator::DestinationRecord()),
         change);
+    NoteMovedOutputs(before, after, change);
     awaited.reset();
     if (!definition) {
       // What the nodes' files once held must not be taken for their defaults.
@@ -166,6 +196,7 @@ Change Store(Stores& stores, const std::string& name, const std::function<void(P
   });
   stores.NoteChange(name);
   if (awaited) AwaitInForce(stores, *awaited, change);
+  if (change.created) AwaitStart(stores, name);
   return change;
 }
 
@@ -240,11 +271,14 @@ void PutSecret(Stores& stores, const std::string& name, const std::string& value
   constexpr size_t kMostBytes = size_t{64} * 1024;
   const std::filesystem::path& folder = stores.configuration().server().settings.secrets_folder;
   const std::filesystem::path path = config::PathOfSecret(folder, name);
+  // The folder may lie in the conf folder, where such a file would define a destination freely.
+  if (name.ends_with(".properties"))
+    Fail(ErrorKind::kInvalid, "a secret's name may not end in .properties");
   if (value.empty() || value.size() > kMostBytes || value.find('\0') != std::string::npos)
     throw config::BadKey("value", "a secret's value is text of 1 byte to 64 KiB");
   if (std::error_code absent; !replaces && std::filesystem::exists(path, absent))
-    Fail(ErrorKind::kRefused, "the secret {} exists already; choose another name, or replace it",
-         name);
+    Fail(ErrorKind::kRefused,
+         "the secret {} exists already; choose another name, or send replace: true", name);
   CreateFolder(folder);
   ReplaceFile(path, value, FileAccess::kOwnerOnly);
 }

@@ -17,6 +17,7 @@ class LineFormatter : public spdlog::formatter {
 
   void format(const spdlog::details::log_msg& event, spdlog::memory_buf_t& out) override {
     const std::string text = LogScope::Reworded({event.payload.data(), event.payload.size()});
+    if (text.empty()) return;
     const spdlog::string_view_t name = spdlog::level::to_string_view(event.level);
     const std::string_view level(name.data(), name.size());
     const std::string line =

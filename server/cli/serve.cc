@@ -35,9 +35,10 @@ void PrepareProcess() {
 }
 
 // Keeps the destinations in step with the files and the admin API until `stop`. A cluster is woken
-// by ZooKeeper, but a single node has to look for what commands have written.
+// by ZooKeeper, but a single node has to look for what commands have written. `adopt` is called
+// until it succeeds.
 void KeepScanning(destination::Registry& registry, const config::ServerSettings& settings,
-                  Wakeup& wakeup, const std::stop_token& stop) {
+                  std::function<void()> adopt, Wakeup& wakeup, const std::stop_token& stop) {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds kLookPeriod{250};
   Retry log;
@@ -56,6 +57,7 @@ void KeepScanning(destination::Registry& registry, const config::ServerSettings&
   for (bool looks_soon = true;
        wakeup.WaitFor(stop, looks_soon ? kLookPeriod : scan_at - Clock::now());) {
     const bool is_due = Clock::now() >= scan_at;
+    if (adopt && attempt(adopt)) adopt = nullptr;
     looks_soon = !attempt([&] { registry.ScanManaged(is_due); }) || !settings.cluster;
     if (is_due && settings.auto_scan) attempt([&] { registry.Scan(); });
     if (is_due) scan_at = Clock::now() + settings.scan_interval;
@@ -111,7 +113,12 @@ ExitCode Serve(const ConfArguments& arguments) {
                settings.loopback_by_default
                    ? " (loopback only; set canal.ip or canal.passwd to serve other hosts)"
                    : "");
-  KeepScanning(registry, settings, *changed, stop.token());
+  const auto adopt = [&] {
+    if (!node) return;
+    coordinator::ZkManagedStore shared(node->zk());
+    coordinator::FileManagedStore(configuration.ManagedFolder()).MoveInto(shared);
+  };
+  KeepScanning(registry, settings, adopt, *changed, stop.token());
   spdlog::info("stopping");
   if (monitor) monitor->SetStopping();
   // The port stays open for the last acks.

@@ -269,6 +269,7 @@ Loaded<DestinationSettings> Configuration::LoadManaged(const std::string& destin
   CheckDestinationName(destination);
   const fs::path& secrets = state_->server.settings.secrets_folder;
   const Properties own = LayerOf(definition, secrets);
+  if (is_strict) RequireSecrets(definition, secrets);
   const ValueReader node = state_->SharedReader(destination);
   Properties defaults = DefaultsFor(definition, node);
   if (inherited != nullptr) ReplaceDefiningDefaults(*inherited, defaults);

@@ -187,6 +187,19 @@ Properties LayerOf(const ManagedProperties& definition,
   return layer;
 }
 
+void RequireSecrets(const ManagedProperties& definition,
+                    const std::filesystem::path& secrets_folder) {
+  const std::vector<std::string> names = ListSecrets(secrets_folder);
+  for (const auto& [key, value] : definition) {
+    const std::optional<std::string_view> name = WholeReference(value);
+    if (!name || std::ranges::count(names, *name) > 0) continue;
+    Value{key, "", kManagedOrigin}.Refuse(
+        fmt::format("this node has no secret {0}; put it in {1}, which on a single node PUT "
+                    "/api/v1/secrets/{0} does",
+                    *name, (secrets_folder / *name).string()));
+  }
+}
+
 Properties DefaultsFor(const ManagedProperties& definition, const ValueReader& node) {
   const auto sets = [&definition](const auto& is_wanted) {
     return std::ranges::any_of(definition, [&](const auto& each) { return is_wanted(each.first); });

@@ -26,6 +26,10 @@ bool NeedsSecretReference(std::string_view key);
 Properties LayerOf(const ManagedProperties& definition,
                    const std::filesystem::path& secrets_folder);
 
+// Throws BadKey for a reference to a secret that the folder lacks.
+void RequireSecrets(const ManagedProperties& definition,
+                    const std::filesystem::path& secrets_folder);
+
 // The destination keys of `node` that serve as the definition's defaults, expanded so that the
 // definition cannot steer their placeholders. Credentials are left out where the definition chooses
 // the server that would get them.

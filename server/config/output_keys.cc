@@ -2,6 +2,7 @@
 #include <array>
 #include <cctype>
 
+#include <fmt/ranges.h>
 #include "base/byte_reader.h"
 #include "base/crypto.h"
 #include "base/enum_names.h"
@@ -112,8 +113,11 @@ class OutputReader {
 
   // A misspelt filter would deliver more than was meant, so an unknown key is no mere warning.
   [[noreturn]] void RefuseKey(const std::string& key) const {
-    Value{output_.key(key), "", reader_.OriginOf(output_.key(key))}.Refuse(
-        fmt::format("a {} output has no such key; see docs/outputs.md", output_.type));
+    Value{output_.key(key), "", reader_.OriginOf(output_.key(key))}.Refuse(fmt::format(
+        "a {} output has no such key; it takes {}, {}", output_.type, fmt::join(kKeysOfAll, ", "),
+        output_.copy ? fmt::format("{}", fmt::join(kKeysOfCopies, ", "))
+                     : fmt::format("format, {}, fence, message.limit and the broker's own keys",
+                                   fmt::join(kCanalMqKeys, ", "))));
   }
 
   // Canal has no such key, so a single backslash can mean what it does in a pattern.
@@ -130,6 +134,7 @@ class OutputReader {
       if (!IsIn(kKeysOfAll, key) && !IsIn(kKeysOfCopies, key)) RefuseKey(key);
     }
     const Value url = Text("url");
+    if (!ToLower(url.text).starts_with("mysql://")) url.Refuse("it must be mysql://user@host:port");
     copy.target = url.As(ParseSourceUrl);
     if (const Value file = Text("passwordFile"); !file.text.empty()) {
       copy.target.password = file.As(

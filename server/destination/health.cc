@@ -62,6 +62,15 @@ coordinator::LeaderStatus Health::Status(std::map<int16_t, coordinator::Consumer
         fmt::format("the snapshot of {} is held up: {}", stored.LabelOf(id), snapshot->problem));
   }
   for (const auto& [name, output] : stored.outputs) {
+    const auto consumer = status.consumers.find(output.client_id);
+    if (output.blocking && consumer != status.consumers.end() &&
+        consumer->second.IsBlockedAlone()) {
+      consumer->second.problem.reason += fmt::format(
+          ". `millrace output rows {}` shows the row that blocks it, which you can set aside; a "
+          "pause and a "
+          "resume restart the output",
+          name);
+    }
     if (output.set_aside.empty()) continue;
     status.warnings.push_back(
         fmt::format("output {} lacks {} set aside; see `millrace output rows {}`", name,

@@ -333,9 +333,10 @@ std::shared_ptr<Destination> Registry::Find(const std::string& name) const {
     const std::shared_ptr<DestinationRunner>& runner = found->second.runner;
     if (std::shared_ptr<Destination> destination = runner ? runner->Current() : nullptr)
       return destination;
-    reason = runner                     ? "this node stands by"
-             : found->second.is_on_hold ? "it is paused"
-                                        : "the server's log gives the reason";
+    reason = runner                          ? "this node stands by"
+             : found->second.is_on_hold      ? "it is paused"
+             : found->second.failure.empty() ? "it is starting"
+                                             : "the server's log gives the reason";
   }
   Fail(ErrorKind::kInvalid, "destination:{} should start first: {}", name, reason);
 }

@@ -60,6 +60,8 @@ class Producer {
   // How many records the broker had received at the last Confirmed. It may still discard the
   // unconfirmed ones, as when a Kafka transaction is aborted.
   virtual uint64_t received() const { return 0; }
+  // Whether the broker is known to lack the topic. Asking does not create it.
+  virtual bool LacksTopic(std::string_view /*topic*/) { return false; }
 };
 
 // Broker describes one configured broker, and makes its producers. It is immutable and shared, so

@@ -41,4 +41,10 @@ void Probe(const config::OutputSettings& settings, const std::stop_token& stop) 
   Probe(*OpenBroker(settings.mq.value()), stop);
 }
 
+bool LacksTopic(const config::OutputSettings& settings) {
+  // With routing rules, a topic's name is changed before it is used.
+  if (!settings.mq || !settings.mq->routing.dynamic_topic.text.empty()) return false;
+  return !Probe(*OpenBroker(*settings.mq), {}, settings.mq->routing.topic.text);
+}
+
 }  // namespace millrace::output

@@ -79,5 +79,7 @@ std::unique_ptr<Output> Open(const config::OutputSettings& settings, Output::Con
 
 // Logs in to the broker or the target, without a fence, and throws whatever prevents that.
 void Probe(const config::OutputSettings& settings, const std::stop_token& stop);
+// The same, and returns whether the broker is known to lack the output's one topic.
+bool LacksTopic(const config::OutputSettings& settings);
 
 }  // namespace millrace::output

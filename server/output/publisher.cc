@@ -242,7 +242,7 @@ void Publisher::SetTrouble(std::string_view problem) {
   spdlog::info("{}  publishing has resumed", label_);
 }
 
-void Probe(const Broker& broker, const std::stop_token& stop) {
+bool Probe(const Broker& broker, const std::stop_token& stop, std::string_view topic) {
   const auto deadline = std::chrono::steady_clock::now() + kPatience;
   const auto on_wait = [&](std::string_view problem) {
     if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
@@ -250,7 +250,8 @@ void Probe(const Broker& broker, const std::stop_token& stop) {
       Fail(ErrorKind::kUnavailable, "{}", problem.empty() ? "it does not answer" : problem);
   };
   const ProducerContext context{.stop = stop, .on_wait = on_wait};
-  broker.connect(context);
+  const std::unique_ptr<Producer> producer = broker.connect(context);
+  return topic.empty() || !producer->LacksTopic(topic);
 }
 
 }  // namespace millrace::output

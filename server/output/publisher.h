@@ -82,7 +82,7 @@ class Publisher : public Output {
   std::stop_token stop_;
 };
 
-// Logs in without a fence. Throws what is in the way.
-void Probe(const Broker& broker, const std::stop_token& stop);
+// Logs in without a fence. Throws what is in the way. Returns false if it lacks `topic`.
+bool Probe(const Broker& broker, const std::stop_token& stop, std::string_view topic = {});
 
 }  // namespace millrace::output

@@ -183,8 +183,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
     socket_.set_option(asio::ip::tcp::no_delay(true));
     // Only keep-alive detects a client that vanishes while its get waits without limit.
     socket_.set_option(Socket::keep_alive(true));
-    ::setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_KEEPIDLE, &kKeepAliveAfterSeconds,
-                 sizeof(kKeepAliveAfterSeconds));
+    // Linux's own probes take eleven minutes, in which the status would call it connected.
+    for (const auto& [option, value] :
+         {std::pair(TCP_KEEPIDLE, kKeepAliveAfterSeconds), {TCP_KEEPINTVL, 10}, {TCP_KEEPCNT, 6}})
+      ::setsockopt(socket_.native_handle(), IPPROTO_TCP, option, &value, sizeof(value));
   }
 
   awaitable<void> Read() {

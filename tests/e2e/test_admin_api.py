@@ -826,7 +826,7 @@ def test_a_secret_is_written_and_never_shown(api, server, keys):
     secrets = api.get("/server")["secrets"]
     assert (secrets["names"], secrets["writable"]) == (["db", "source"], True)
     assert api.refusal("GET", "/secrets/source").status == 405
-    for name in ("..%2Fadmin-password", "..", ".hidden"):
+    for name in ("..%2Fadmin-password", "..", ".hidden", "instance.properties"):
         body = {"value": CANARY, "replace": True}
         assert api.refusal("PUT", f"/secrets/{name}", body).status == 400, name
 

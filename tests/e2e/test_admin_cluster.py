@@ -13,7 +13,7 @@ from harness.admin import (
     source_keys,
     write_secret,
 )
-from harness.client import ids
+from harness.client import ids, rows
 from harness.mysql import PASSWORD
 from harness.process import wait_until
 
@@ -308,3 +308,42 @@ def test_without_zookeeper_a_change_is_refused(
     assert api.refusal("PATCH", EXAMPLE, {"properties": {SIZE: 2048}}).status == 503
     mend()
     api.wait_for(EXAMPLE, state="serving", revision=1)
+
+
+def test_a_mask_in_one_nodes_defaults_holds_whoever_leads(new_node, keys, mysql):
+    stale = new_node()
+    stale.api.deploy(keys)
+    stale.subscribe()
+    mask = {"millrace.instance.mask": f"{mysql.database}.t:v=null"}
+    newer = new_node(lambda node: node.add_keys(mask))
+    stale.wait_for_log("goes by revision 2 of its definition, which changes millrace.instance.mask")
+    newer.stop()
+    stale.api.wait_for(EXAMPLE, leader=stale.address, state="serving")
+    mysql.sql("INSERT INTO t VALUES (1, 'private')")
+    assert rows(stale.subscribe().read_to_id(1)) == [{"id": "1", "v": None}]
+
+
+def test_definitions_that_zookeeper_has_lost_are_stored_again(pair, cluster, keys):
+    leader, _ = pair
+    transaction = cluster.keeper.transaction()
+    transaction.delete(f"{cluster.chroot}/otter/canal/millrace/destinations")
+    transaction.delete(cluster.path("millrace/managed"))
+    assert transaction.commit() == [True, True]
+    wait_until(lambda: cluster.keeper.exists(cluster.path("millrace/managed")), "the definition")
+    assert leader.api.wait_for(EXAMPLE, owner="api", state="serving")["properties"] == keys
+
+
+def test_a_single_node_takes_its_destinations_into_a_cluster(new_server, cluster, keys, mysql):
+    node = new_server({})
+    api = enable_admin(node)
+    node.launch()
+    api.wait_until_up()
+    api.deploy(keys)
+    node.subscribe()
+    node.stop()
+    mysql.sql("INSERT INTO t VALUES (1, 'meanwhile')")
+    history = {f"canal.instance.{key}": each for key, each in cluster.tsdb.settings().items()}
+    node.add_keys({"canal.zkServers": cluster.zk_servers, **history})
+    node.launch().wait_for_start()
+    assert ids(node.subscribe().read_to_id(1)) == [1]
+    assert api.get(EXAMPLE)["properties"] == keys

@@ -59,7 +59,8 @@ def test_the_tree_is_canals(new_cluster, either_mysql):
         del node["version"]
     tree = tree_of(cluster.keeper, cluster.chroot)
     tree = {path: node for path, node in tree.items() if not path.startswith(f"{folder}/millrace")}
-    tree[f"{folder}/cluster/{standby.address}"]["data"] = None  # It may hold an answer.
+    for node in (leader, standby):  # Canal reads only the names of candidates.
+        tree[f"{folder}/cluster/{node.address}"]["data"] = None
     ours, canals = (nodes[f"{folder}/1001/cursor"].pop("data") for nodes in (tree, expected))
     assert tree == expected
 
@@ -171,9 +172,11 @@ def test_meta_dat_is_adopted_once_with_its_history(cluster, mysql, is_first):
     wait_until(lambda: not node.meta_file().exists(), "the adoption")
     assert node.meta_file().with_suffix(".dat.adopted").read_bytes() == stale
     other = other or (cluster.wait_for_leader(node) and cluster.start_standby())
-    # A new stream is "reading" even before it has its history, which only `node` can copy.
+    # A new stream shows no trouble even before it has its history, which only `node` can copy.
     wait_until(lambda: "client 1001 reads from" in node.process.log + other.log, "the history")
-    wait_until(lambda: [c["state"] for c in cluster.status()["consumers"]] == ["reading"], "a read")
+    wait_until(
+        lambda: [c["state"] for c in cluster.status()["consumers"]] == ["disconnected"], "no trouble"
+    )
     node.stop()
     cluster.wait_for_leader(other)
     client = other.subscribe()

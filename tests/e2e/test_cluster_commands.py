@@ -22,10 +22,15 @@ def test_status_shows_nodes_leaders_and_consumers(cluster, mysql):
     assert leads == {leader.address: 1, standby.address: 0}
     (destination,) = overview["destinations"]
     assert destination.pop("tsdb")
+    assert destination["consumers"][0].pop("peer").startswith("127.0.0.1:")
+    assert destination["consumers"][0].pop("lastRequest") > 0
     assert destination == {
         "name": "example",
         "state": "serving",
         "reason": "",
+        "cause": "",
+        "owner": "files",
+        "paused": False,
         "leader": leader.address,
         "term": 1,
         "revision": 1,
@@ -39,6 +44,10 @@ def test_status_shows_nodes_leaders_and_consumers(cluster, mysql):
                 "filter": r".*\.t",
                 "state": "reading",
                 "reason": "",
+                "cause": "",
+                "name": "1001",
+                "output": None,
+                "connected": True,
                 "lagSeconds": 0,
                 "file": end.file,
                 "offset": end.offset,
@@ -50,8 +59,9 @@ def test_status_shows_nodes_leaders_and_consumers(cluster, mysql):
     }
     table = [line.split() for line in standby.succeed("status", "example").splitlines()]
     assert [leader.address, "1"] in table
-    assert ["example", "serving", leader.address, "1", "1", mysql.address] in table
-    assert ["example", "1001", "reading", "0", f"{end.file}:{end.offset}", end.gtids] in table
+    assert ["example", "serving", leader.address, "1", "1", mysql.address, "files"] in table
+    row = ["example", "1001", "reading", "0", f"{end.file}:{end.offset}", end.gtids]
+    assert row in [line[: len(row)] for line in table]
 
     standby.stop()
     leader.stop()
@@ -99,7 +109,8 @@ def test_errors_of_status_and_switchover(cluster, mysql, server):
     for command in ("status", "switchover"):
         fails(node.command(command, "other"), 2, "no destination other; it has: example")
         fails(millrace(command, "example"), 2, "--conf or --zk is required")
-        fails(server.configure(mysql).command(command, "example"), 2, "canal.zkServers is not set")
+    fails(server.configure(mysql).command("switchover", "example"), 2, "canal.zkServers is not set")
+    fails(server.command("status", "other"), 2, "there is no destination other")
     fails(node.command("switchover", "example"), 1, "no node can take over; the standbys are: none")
     standby = cluster.start_standby()
     fails(node.command("switchover", "example", "--to", "nobody"), 1, f"are: {standby.address}")

@@ -120,6 +120,13 @@ class TestKafka(Contract):
                 read_ids(broker, topic, range(number + 1))
         assert [cluster.status()["term"] for cluster in clusters.values()] == [1, 1]
 
+    def test_check_warns_of_an_outputs_topic_that_is_missing(self, broker, mysql, server, new_topic):
+        topics = {"there": new_topic(1), "typo": "misspelt"}
+        outputs = named({name: broker_output(broker, topic) for name, topic in topics.items()})
+        report = server.configure(mysql, outputs).succeed("check")
+        assert "warn  output typo: the broker shows no topic misspelt" in report
+        assert "warn  output there" not in report
+
     def test_two_outputs_do_not_fence_each_other(self, broker, mysql, cluster, new_topic):
         topics = [new_topic(1), new_topic(1)]
         node = cluster.start_leader(instance=named({t: broker_output(broker, t) for t in topics}))

@@ -207,7 +207,7 @@ class AdminApi:
     def wait_until_up(self) -> None:
         def answers() -> bool:
             try:
-                return self.send("GET", "/openapi.json").status == 200
+                return self.send("GET", "/server").status == 200  # That needs ZooKeeper too.
             except OSError:
                 return False
 

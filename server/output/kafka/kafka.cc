@@ -77,6 +77,15 @@ class KafkaProducer : public Producer {
     rd_kafka_poll(handle_.get(), 0);
   }
 
+  bool LacksTopic(std::string_view topic) override {
+    const rd_kafka_metadata_t* all = nullptr;
+    if (rd_kafka_metadata(handle_.get(), 1, nullptr, &all, kPollMs * 50)) return false;
+    const bool lacks = std::none_of(all->topics, all->topics + all->topic_cnt,
+                                    [topic](const auto& each) { return each.topic == topic; });
+    rd_kafka_metadata_destroy(all);
+    return lacks;
+  }
+
   void Send(const Record& record) override {
     if (is_fenced_ && !transaction_) {
       RetryUntilDone([this] { return rd_kafka_begin_transaction(handle_.get()); });

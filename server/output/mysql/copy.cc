@@ -4,6 +4,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include <set>
 #include "base/clock.h"
 #include "base/mutex.h"
 #include "base/retry.h"
@@ -63,8 +64,11 @@ apply::ApplySettings ApplySettingsOf(const config::OutputSettings& settings,
   applied.target.reply_timeout = apply::kTargetPatience;
   for (const std::string_view rule : SplitList(copy.mapping, ','))
     applied.mapping.emplace_back(rule);
-  config::Value{settings.key("map"), copy.mapping, "the output's keys"}.As(
-      [&applied](const std::string&) { return apply::Mapping(applied.mapping); });
+  try {
+    (void)apply::Mapping(applied.mapping);
+  } catch (const Error& error) {
+    throw config::BadKey(settings.key("map"), InOutputsWords(error.what(), settings));
+  }
   return applied;
 }
 
@@ -111,7 +115,10 @@ class Copy : public Output {
                                  !stats.server.empty() &&
                                  (stats.queued_units == 0 || stats.units_done > 0);
       if (!stats.problem.empty()) return {InOutputsWords(stats.problem, settings_), Cause::kTarget};
-      if (has_recovered) failure_.clear();
+      if (has_recovered) {
+        failure_.clear();
+        said_.clear();
+      }
     }
     return {failure_, Cause::kTarget};
   }
@@ -130,6 +137,7 @@ class Copy : public Output {
 
   static constexpr std::chrono::seconds kLongestPause{5};
   static constexpr std::chrono::seconds kProbation{1};
+  static constexpr size_t kMostSaid = 100;
 
   void Attempt(Host& host, const std::stop_token& stop) {
     apply::ApplySettings applied = applied_;
@@ -179,6 +187,10 @@ class Copy : public Output {
   const LogScope::Reword reword_ = [this](std::string_view line) {
     // The destination's own lines have their label.
     if (line.starts_with('[')) return std::string(line);
+    // A blocked output says the same at each attempt.
+    if (const MutexLock lock(mutex_);
+        !failure_.empty() && said_.size() < kMostSaid && !said_.emplace(line).second)
+      return std::string();
     return LabelOf(context_, settings_) + " " + InOutputsWords(std::string(line), settings_);
   };
   const apply::ApplySettings applied_;
@@ -186,6 +198,7 @@ class Copy : public Output {
   mutable Mutex mutex_;
   const Running* running_ GUARDED_BY(mutex_) = nullptr;
   mutable std::string failure_ GUARDED_BY(mutex_);
+  mutable std::set<std::string> said_ GUARDED_BY(mutex_);  // The log lines since that failure.
 };
 
 }  // namespace
