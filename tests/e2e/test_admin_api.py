@@ -679,8 +679,9 @@ def test_rows_are_set_aside_discarded_and_retried(api, mysql, target, copied):
     target.sql(f"ALTER TABLE {mysql.database}.t ADD CHECK (LENGTH(v) < 4)")
     rows = [set_aside(1), set_aside(2)]
     insert(mysql, 3)
-    wait_until(lambda: copied() == [3], "the next row")
-    assert listed() == rows
+    end = mysql.position()
+    api.wait_for(COPY, file=end.file, offset=end.offset)
+    assert (copied(), listed()) == ([3], rows)
     assert not api.passed("copy")["passed"]
 
     assert api.delete(f"{COPY}/rows/{rows[0]}")["key"] == "id=1"

@@ -236,7 +236,9 @@ def test_held_statements_and_bad_rows_are_decided(node, keys, mysql, target):
     target.sql(f"ALTER TABLE {mysql.database}.t ADD CHECK (LENGTH(v) < 4)")
     discarded, _ = set_aside(2), set_aside(3)
     mysql.sql("INSERT INTO t VALUES (4, 'a')")
-    wait_until(lambda: copied(target, mysql) == [4], "the next row")
+    end = mysql.position()
+    node.api.wait_for(COPY, file=end.file, offset=end.offset)
+    assert copied(target, mysql) == [4]
     assert "--yes" in failure(node, 1, "output", "discard", "copy", discarded)
     node.succeed("output", "discard", "copy", discarded, "--yes")
     target.sql(f"ALTER TABLE {mysql.database}.t DROP CHECK t_chk_1")
