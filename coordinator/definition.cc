@@ -73,8 +73,12 @@ void DefinitionRecord::Join(const Member& member, const Definition& files) {
       known == revisions.end() || (is_member && (before->second.digest == DigestOf(current) ||
                                                  known->second < before->second.revision));
   const Definition marks = MarksOf(files);
-  if (revision == 0 || (is_change && MayReplace(is_member ? &before->second.marks : nullptr, marks,
-                                                MarksOf(current)))) {
+  const bool drops_a_key = std::ranges::any_of(
+      current, [&files](const auto& each) { return !files.contains(each.first); });
+  const bool is_held_back = !is_member && member.only_adds_at_first && drops_a_key;
+  if (revision == 0 ||
+      (is_change && !is_held_back &&
+       MayReplace(is_member ? &before->second.marks : nullptr, marks, MarksOf(current)))) {
     Set(files);
   }
 

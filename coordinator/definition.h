@@ -21,6 +21,9 @@ std::vector<std::string> DifferingKeys(const Definition& a, const Definition& b)
 struct Member {
   std::string name;  // It lasts across restarts.
   std::string address;
+  // When it first joins, its files cannot take a key out. All nodes first join a new destination of
+  // the admin API at once, and the order must not decide whether a mask holds.
+  bool only_adds_at_first = false;
 };
 
 // DefinitionRecord is a cluster's one definition of a destination. It also has the history that

@@ -12,7 +12,8 @@
 #include "server/destination/takeover.h"
 #include "server/filter/regex.h"
 #include "server/history/rule_check.h"
-#include "server/output/mysql/copy.h"
+#include "server/output/mysql/target_checks.h"
+#include "server/output/output.h"
 #include "server/snapshot/keyed_table.h"
 #include "server/source/foreign_key.h"
 #include "server/source/live_schema.h"
@@ -414,16 +415,30 @@ void CheckOneOutput(const config::DestinationSettings& settings,
                             output.client_id));
 }
 
-void CheckFilterOf(const config::OutputSettings& output, const std::vector<SourceTable>& tables,
-                   Report& report) {
+void CheckTablesOf(const config::DestinationSettings& settings,
+                   const config::OutputSettings& output,
+                   const coordinator::DestinationRecord& record,
+                   const std::vector<SourceTable>& all, Report& report) {
   const filter::TablePatterns patterns(output.filter);
-  const auto count =
-      static_cast<uint64_t>(std::ranges::count_if(tables, [&](const SourceTable& table) {
-        return table.is_delivered &&
-               (patterns.empty() || patterns.Matches(table.name.database, table.name.table));
-      }));
-  if (count > 0)
-    return report.Ok(fmt::format("output {}: it gets {}", output.name, Counted(count, "table")));
+  std::vector<tsdb::TableName> tables;
+  for (const SourceTable& table : all) {
+    if (table.is_delivered &&
+        (patterns.empty() || patterns.Matches(table.name.database, table.name.table)))
+      tables.push_back(table.name);
+  }
+  const auto check_target = [&] {
+    const config::MysqlSettings& target = output.copy->target;
+    if (output::IsSameServer(settings.SourceAt(record.standby), target)) {
+      const output::LoopGuard guard(settings.filter, output);
+      for (const tsdb::TableName& table : tables) guard.Require(table);
+    }
+    output::RequireAccess(output, target, tables);
+    if (destination::AwaitsFirstLoad(output, record)) output::RequireNoRows(output, target, tables);
+  };
+  if (output.copy && !report.Run("output " + output.name, check_target)) return;
+  if (!tables.empty())
+    return report.Ok(
+        fmt::format("output {}: it gets {}", output.name, Counted(tables.size(), "table")));
   report.Warn(fmt::format(
       "output {}: it gets no table; its filter can only narrow the destination's, and is "
       "matched against the whole of schema.table",
@@ -455,8 +470,10 @@ void CheckLoaded(Stores& stores, const config::Loaded<config::DestinationSetting
   if (!settings.outputs.empty() && report.failures() == failures)
     report.Run("tables", [&] { tables = ListSourceTables(settings, record); });
   for (const auto& [name, output] : settings.outputs) {
+    const size_t before = report.failures();
     CheckOneOutput(settings, output, record, report);
-    if (tables) CheckFilterOf(output, *tables, report);
+    if (tables && report.failures() == before)
+      CheckTablesOf(settings, output, record, *tables, report);
   }
 }
 
@@ -506,8 +523,10 @@ size_t CheckOutput(Stores& stores, const config::DestinationSettings& settings,
   const auto record =
       stores.OpenCursors(settings)->Load().value_or(coordinator::DestinationRecord());
   CheckOneOutput(settings, settings.outputs.at(output), record, report);
+  if (report.failures() > 0) return report.failures();
   report.Run("source", [&] {
-    CheckFilterOf(settings.outputs.at(output), ListSourceTables(settings, record), report);
+    CheckTablesOf(settings, settings.outputs.at(output), record, ListSourceTables(settings, record),
+                  report);
   });
   return report.failures();
 }

@@ -170,6 +170,27 @@ void StoreMove(AdminContext& context, int16_t client_id, const Cursor& cursor,
   });
 }
 
+void PlaceNewOutputs(AdminContext& context) {
+  const auto& outputs = context.settings().outputs;
+  const auto is_new = [](const DestinationRecord& record, const config::OutputSettings& output) {
+    return !record.incomplete && !record.HasCursor(output.client_id) &&
+           !record.BeginsAtStart(output.client_id) &&
+           destination::ConflictOf(output, record).empty();
+  };
+  if (std::ranges::none_of(outputs,
+                           [&](const auto& each) { return is_new(context.record(), each.second); }))
+    return;
+  context.HoldOffPruning();
+  const Cursor present = history::StartAtPresent(context.source(), context.schemas());
+  const std::shared_ptr<binlog::Masks> masks = MasksAt(context, present.position);
+  context.Edit([&](DestinationRecord& record) {
+    MergeMasks(*masks, record);
+    for (const auto& [name, output] : outputs) {
+      if (is_new(record, output)) destination::Place(output, present, record);
+    }
+  });
+}
+
 RemovalPlan PlanRemoval(const AdminContext& context, int16_t client_id) {
   return {client_id, RequireClient(context.record(), client_id).cursor,
           client_id == coordinator::kCanalClientId || context.record().consumers.size() == 1};

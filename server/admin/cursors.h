@@ -52,6 +52,9 @@ MovePlan PlanMoveTo(const coordinator::DestinationRecord& record, int16_t client
 void StoreMove(AdminContext& context, int16_t client_id, const Cursor& cursor,
                binlog::Masks& masks);
 
+// Gives the present to each output that has no cursor, as a leader would if there were one.
+void PlaceNewOutputs(AdminContext& context);
+
 // A removal may always skip changes, since a consumer that comes back begins at the present.
 struct RemovalPlan {
   int16_t client_id = 0;

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "coordinator/record_json.h"
 #include "coordinator/zk_paths.h"
+#include "server/admin/check.h"
+#include "server/admin/cursors.h"
 #include "server/admin/listing.h"
 #include "server/admin/waiting.h"
 #include "server/config/key_readers.h"
@@ -12,6 +14,8 @@
 #include "server/config/secrets.h"
 #include "server/destination/checked_settings.h"
 #include "server/destination/output_cursors.h"
+#include "server/destination/takeover.h"
+#include "server/output/mysql/target_checks.h"
 
 namespace millrace::admin {
 namespace {
@@ -100,48 +104,116 @@ void CompareWithRecord(const config::DestinationSettings& settings,
       change.notes.push_back(fmt::format(
           "The output {} does not run, and keeps its cursor until it is removed.", name));
   }
-  if (change.created && record.IsWorthStoring())
-    change.notes.emplace_back("It goes on from the cursors that are stored under its name.");
+  if (!record.IsWorthStoring()) return;
+  const std::vector<std::string> keys =
+      change.created ? destination::KeysNotYetRun(settings, record) : change.keys;
+  for (const char* key : {"millrace.instance.mask", "canal.instance.filter.black.field",
+                          "canal.instance.filter.field"}) {
+    if (std::ranges::count(keys, key) == 0) continue;
+    // Whoever types the keys of files again may forget one.
+    if (change.created && !record.settings.at(key).empty()) {
+      Fail(ErrorKind::kRefused,
+           "{} has run with {} = {}; create it with the same, and change that afterwards, or else "
+           "remove what it has stored",
+           settings.name, key, record.settings.at(key));
+    }
+    change.notes.push_back(
+        fmt::format("{} has changed which values are hidden from now on. Consumers keep what they "
+                    "have, until a snapshot sends it again.",
+                    key));
+  }
+  if (!change.created) return;
+  change.notes.emplace_back("It goes on from the cursors that are stored under its name.");
+  if (!keys.empty())
+    change.notes.push_back(fmt::format("It differs from its last run in {}.", Join(keys, ", ")));
 }
 
 // Only a destination that has started stores which revision it runs.
-void AwaitInForce(Stores& stores, const config::DestinationSettings& settings, Change& change) {
+bool AwaitInForce(Stores& stores, const config::DestinationSettings& settings, Change& change) {
   constexpr std::chrono::seconds kPatience{3};
   const auto is_in_force = [&] {
     const auto record = stores.OpenCursors(settings)->Load();
     return !record || !record->start || record->revision >= change.revision;
   };
   try {
-    if (WaitUntil(kPatience, is_in_force)) return;
+    if (WaitUntil(kPatience, is_in_force)) return true;
   } catch (const Error& error) {
     change.notes.emplace_back(error.what());
   }
   change.notes.emplace_back("It is stored, but no leader runs this revision yet; see the status.");
+  return false;
 }
 
 // Only a running server can tell that there is a node to start it.
-void AwaitStart(Stores& stores, const std::string& name) try {
+void AwaitStart(Stores& stores, const std::string& name, Change& change) try {
   if (!stores.server().status) return;
+  nlohmann::json status;
   WaitUntil(std::chrono::seconds(1), [&] {
-    const nlohmann::json state = StatusOfDestination(stores, name).at("state");
-    return state != "starting" && state != "vacant";
+    status = StatusOfDestination(stores, name);
+    return status.at("state") != "starting" && status.at("state") != "vacant";
   });
+  if (const std::string reason = status.at("reason"); !reason.empty())
+    change.notes.push_back(
+        fmt::format("It is stored, but {}: {}", status.at("state").get<std::string>(), reason));
 } catch (const Error& error) {  // It is stored all the same.
   spdlog::debug("[{}] its status is not known: {}", name, error.what());
+}
+
+// An output begins when it is added, also while no node leads.
+void PlaceWithoutLeader(Stores& stores, const std::string& name, Change& change) try {
+  AdminContext context(stores, name,
+                       [&change](const std::string& note) { change.notes.push_back(note); });
+  PlaceNewOutputs(context);
+} catch (const Error& error) {
+  change.notes.push_back(
+      fmt::format("A new output begins only when a leader takes it in: {}", error.what()));
+}
+
+// A copy goes on from its cursor, so a table that moves would lack all earlier rows.
+void RequireTablesStay(Stores& stores, const config::DestinationSettings& after,
+                       const coordinator::DestinationRecord& record, const Properties& before) {
+  for (const auto& [name, output] : after.outputs) {
+    const auto run = record.settings.find(output.key("map"));
+    if (!output.copy || !record.outputs.contains(name) || record.outputs.at(name).is_new ||
+        run == record.settings.end() || !before.contains(output.key("type"))) {
+      continue;
+    }
+    const config::CopySettings earlier{
+        .mapping = before.contains(run->first) ? before.at(run->first) : run->second};
+    if (earlier.mapping == output.copy->mapping) continue;
+    const config::DestinationSettings old =
+        stores.configuration().LoadManaged(after.name, before, 1, false).settings;
+    const filter::TablePatterns copied(old.outputs.at(name).filter);
+    const apply::Mapping from(output::RulesOf(earlier));
+    const apply::Mapping to(output::RulesOf(*output.copy));
+    for (const SourceTable& table : ListSourceTables(old, record)) {
+      if (!table.is_delivered ||
+          !(copied.empty() || copied.Matches(table.name.database, table.name.table)) ||
+          from.Table(table.name) == to.Table(table.name)) {
+        continue;
+      }
+      Fail(ErrorKind::kRefused,
+           "{} would move {} to {}, which would lack its earlier rows; add a new output for that. "
+           "If you have moved the "
+           "tables yourself, give the new output this one's clientId, {}, in the edit that takes "
+           "this one out",
+           output.key("map"), table.name.ToString(), to.Table(table.name).ToString(),
+           output.client_id);
+    }
+  }
 }
 
 void NoteMovedOutputs(const Properties& before, const Properties& after, Change& change) {
   for (const std::string& key : change.keys) {
     const std::optional<config::OutputKey> parts = config::SplitOutputKey(key);
-    if (!parts || (parts->rest != "map" && parts->rest != "url" && parts->rest != "topic"))
+    if (!parts || (parts->rest != "snapshot" && parts->rest != "url" && parts->rest != "topic"))
       continue;
     const std::string type = config::OutputSettings{.name = std::string(parts->name)}.key("type");
     if (!before.contains(type) || !after.contains(type)) continue;
-    change.notes.push_back(
-        fmt::format("{} has changed, and the output goes on from its cursor. A new place gets the "
-                    "earlier rows only from a "
-                    "snapshot; a new MySQL server needs a new output.",
-                    key));
+    change.notes.push_back(fmt::format(
+        "{} has changed, and the output goes on from its cursor. It sends the earlier rows only if "
+        "you order a snapshot. Another MySQL server needs a new output.",
+        key));
   }
 }
 
@@ -170,10 +242,10 @@ Change Store(Stores& stores, const std::string& name, const std::function<void(P
     change = {.created = !definition,
               .notes = loaded.warnings,
               .keys = coordinator::DifferingKeys(before, after)};
-    CompareWithRecord(
-        loaded.settings,
-        stores.OpenCursors(loaded.settings)->Load().value_or(coordinator::DestinationRecord()),
-        change);
+    const auto record =
+        stores.OpenCursors(loaded.settings)->Load().value_or(coordinator::DestinationRecord());
+    CompareWithRecord(loaded.settings, record, change);
+    RequireTablesStay(stores, loaded.settings, record, before);
     NoteMovedOutputs(before, after, change);
     awaited.reset();
     if (!definition) {
@@ -195,8 +267,10 @@ Change Store(Stores& stores, const std::string& name, const std::function<void(P
     change.revision = definition->current().number;
   });
   stores.NoteChange(name);
-  if (awaited) AwaitInForce(stores, *awaited, change);
-  if (change.created) AwaitStart(stores, name);
+  const bool is_in_force = awaited && AwaitInForce(stores, *awaited, change);
+  if (!is_in_force && !change.created && !change.keys.empty())
+    PlaceWithoutLeader(stores, name, change);
+  if (change.created || awaited) AwaitStart(stores, name, change);
   return change;
 }
 

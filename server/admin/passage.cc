@@ -1,7 +1,9 @@
 #include "server/admin/passage.h"
 
 #include "base/text.h"
+#include "server/admin/listing.h"
 #include "server/admin/waiting.h"
+#include "server/output/output.h"
 
 namespace millrace::admin {
 namespace {
@@ -31,6 +33,27 @@ std::string WhyNotCovered(const Position& cursor, const Position& position) {
              : "";
 }
 
+// A target that is not the one which the cursor was made on shows only in the status.
+std::string WhyBlocked(Stores& stores, const std::string& destination, int16_t client_id) {
+  const nlohmann::json status = StatusOfDestination(stores, destination);
+  for (const nlohmann::json& consumer : status.at("consumers")) {
+    if (consumer.at("clientId") == client_id && consumer.at("cause") == NameOf(Cause::kTarget))
+      return "it is blocked: " + consumer.at("reason").get<std::string>();
+  }
+  return "";
+}
+
+// The tables that a wider filter adds are loaded only once the consumer reads by that filter.
+bool ReadsByItsFilter(const AdminContext& context, int16_t client_id) {
+  const coordinator::ConsumerRecord& consumer = context.record().consumers.at(client_id);
+  const config::OutputSettings* output = context.FindOutput(client_id);
+  if (output != nullptr && output::SubscriptionOf(*output).filter != consumer.filter) return false;
+  const std::optional<SnapshotProgress>& progress = consumer.cursor->snapshot;
+  const filter::FilterSettings& rules = context.settings().filter;
+  return !progress || !progress->filter ||
+         *progress->filter == FilterText{rules.tables, rules.black_tables, consumer.filter};
+}
+
 }  // namespace
 
 Passage PassageOf(const coordinator::DestinationRecord& record, int16_t client_id,
@@ -43,6 +66,9 @@ Passage PassageOf(const coordinator::DestinationRecord& record, int16_t client_i
   const auto output = record.outputs.find(record.OutputOf(client_id));
   if (snapshot && snapshot->state != kDone && snapshot->state != kCancelled) {
     passage.obstacle = "its snapshot is not complete; " + snapshot->ToString();
+  } else if (snapshot && snapshot->state == kCancelled &&
+             consumer.cursor->snapshot->order == SnapshotRequest::kInitial) {
+    passage.obstacle = "its initial snapshot was cancelled; order another";
   } else if (output != record.outputs.end() && !output->second.set_aside.empty()) {
     passage.obstacle =
         fmt::format("it lacks {} set aside", Counted(output->second.set_aside.size(), "row"));
@@ -53,12 +79,16 @@ Passage PassageOf(const coordinator::DestinationRecord& record, int16_t client_i
 }
 
 Passage AwaitPassage(AdminContext& context, int16_t client_id, const std::string& position,
-                     std::chrono::seconds patience, const std::stop_token& stop) {
+                     std::chrono::seconds patience, Stores* stores, const std::stop_token& stop) {
   const Position target = PositionToPass(context, position);
   Passage passage;
   const auto has_passed = [&] {
     context.Reread();
     passage = PassageOf(context.record(), client_id, target);
+    if (passage.obstacle.empty() && !ReadsByItsFilter(context, client_id))
+      passage.obstacle = "it has not read by its new filter yet";
+    if (passage.obstacle.empty() && stores != nullptr)
+      passage.obstacle = WhyBlocked(*stores, context.settings().name, client_id);
     return passage.obstacle.empty();
   };
   WaitUntil(patience, has_passed, stop);

@@ -19,9 +19,12 @@ struct Passage {
 Passage PassageOf(const coordinator::DestinationRecord& record, int16_t client_id,
                   const Position& position);
 
-// Waits for up to `patience` for a yes. `position` is what AdminContext::Locate takes. Only "now"
-// and a time need the source, which may be gone during a cut-over.
+// Waits for up to `patience` for a yes. `position` is what AdminContext::Locate takes. It also says
+// no until the consumer has taken in a change of its filter, and with `stores` while a copy is in
+// trouble with its target. Only "now" and a time need the source, which may be gone during a
+// cut-over.
 Passage AwaitPassage(AdminContext& context, int16_t client_id, const std::string& position,
-                     std::chrono::seconds patience, const std::stop_token& stop = {});
+                     std::chrono::seconds patience, Stores* stores = nullptr,
+                     const std::stop_token& stop = {});
 
 }  // namespace millrace::admin

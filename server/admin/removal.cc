@@ -35,7 +35,8 @@ void NoteLossOf(int16_t id, const DestinationRecord& record, Removal& removal) {
 // A target may be gone for good, and that must not keep anything from being removed.
 void ForgetOnTarget(const config::DestinationSettings& settings, const std::string& name,
                     const coordinator::OutputRecord& stored, Removal& removal) {
-  if (stored.type != "mysql") return;
+  // If it has never subscribed, records of that name are another installation's.
+  if (stored.type != "mysql" || stored.is_new) return;
   const std::string record = apply::RecordName(settings.name, stored.client_id);
   try {
     const auto output = settings.outputs.find(name);

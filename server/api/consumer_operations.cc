@@ -124,8 +124,9 @@ Json HasPassed(Call& call) {
   const std::chrono::seconds patience(call.Number("wait", kMostSeconds).value_or(0));
   admin::AdminContext context = call.Open();
   const int16_t id = KnownConsumer(call, context);
-  const admin::Passage passage = OfMember(
-      "position", [&] { return admin::AwaitPassage(context, id, position, patience, call.stop); });
+  const admin::Passage passage = OfMember("position", [&] {
+    return admin::AwaitPassage(context, id, position, patience, &call.stores, call.stop);
+  });
   return {{"passed", passage.obstacle.empty()},
           {"reason", passage.obstacle},
           {"position", PositionJson(passage.position)},

@@ -104,10 +104,12 @@ ExitCode RemoveCursor(const CursorArguments& arguments) {
 }
 
 ExitCode HasPassed(const CursorArguments& arguments) {
-  admin::AdminContext context = arguments.Open();
+  admin::Stores stores(arguments.conf.Load());
+  admin::AdminContext context(stores, admin::ChooseDestination(stores, arguments.destination),
+                              PrintLine);
   const int16_t id = context.Client(arguments.Named(context));
-  const admin::Passage passage =
-      admin::AwaitPassage(context, id, arguments.position, std::chrono::seconds(arguments.wait));
+  const admin::Passage passage = admin::AwaitPassage(context, id, arguments.position,
+                                                     std::chrono::seconds(arguments.wait), &stores);
   const std::string label = Capitalized(context.LabelOf(id));
   if (passage.obstacle.empty()) {
     Print("{} has passed {}", label, passage.position.Brief());

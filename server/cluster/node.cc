@@ -45,8 +45,8 @@ Node::Node(const config::ClusterSettings& settings, uint16_t port)
 
 std::shared_ptr<destination::DestinationRunner> Node::MakeRunner(
     const config::DestinationSettings& settings) {
-  auto runner =
-      std::make_shared<ElectedRunner>(zk_, leases_, coordinator::Member{name_, address_}, settings);
+  auto runner = std::make_shared<ElectedRunner>(
+      zk_, leases_, coordinator::Member{name_, address_, settings.revision != 0}, settings);
   const MutexLock lock(mutex_);
   runners_[settings.name] = runner;
   return runner;

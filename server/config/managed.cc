@@ -149,7 +149,9 @@ Properties LayerOf(const ManagedProperties& definition,
                    const std::filesystem::path& secrets_folder) {
   Properties layer;
   size_t bytes = 0;
-  for (const auto& [key, value] : definition) {
+  for (const auto& entry : definition) {
+    const std::string& key = entry.first;
+    const std::string& value = entry.second;
     const Value place{key, "", kManagedOrigin};
     if (bytes += key.size() + value.size(); bytes > kMostDefinitionBytes)
       place.Refuse("with it, the definition has over 128 KiB");
@@ -157,7 +159,7 @@ Properties LayerOf(const ManagedProperties& definition,
     if (std::ranges::any_of(key + value,
                             [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; }))
       place.Refuse("it holds a control character");
-    place.As([&, &key = key, &value = value](const std::string&) {
+    place.As([&](const std::string&) {
       RequireNoSecret(key, value, definition);
       const std::optional<std::string_view> name = WholeReference(value);
       std::error_code absent;

@@ -37,7 +37,7 @@ constexpr auto kKeysOfAll =
                                      "clientId", "onBadRow", "trustStore", "trustStorePassword"});
 constexpr auto kKeysOfCopies =
     std::to_array<std::string_view>({"password", "passwordFile", "map", "ddl", "workers", "group",
-                                     "allowTriggers", "allowEmptyTarget"});
+                                     "allowTriggers", "allowEmptyTarget", "allowExistingRows"});
 // Each stands for the destination's key of that name after "canal.mq.", or after "millrace.mq.".
 constexpr auto kCanalMqKeys = std::to_array<std::string_view>(
     {"topic", "dynamicTopic", "partition", "partitionsNum", "partitionHash",
@@ -90,17 +90,18 @@ class OutputReader {
   const ValueReader& reader() const { return reader_; }
 
  private:
-  Value Text(std::string_view key) { return reader_.Read(output_.key(key)); }
+  Value Text(std::string_view key, const std::string& otherwise = "") {
+    return reader_.ReadOr(output_.key(key), otherwise);
+  }
 
   std::string Choice(std::string_view key, const std::vector<std::string>& choices,
                      const char* otherwise) {
-    const Value value = Text(key);
-    return choices[ToChoice(value, value.text.empty() ? otherwise : value.text, choices)];
+    const Value value = Text(key, otherwise);
+    return choices[ToChoice(value, value.text, choices)];
   }
 
   uint32_t Number(std::string_view key, int64_t least, int64_t most, uint64_t otherwise) {
-    const Value value = Text(key);
-    return static_cast<uint32_t>(value.text.empty() ? otherwise : ToNumber(value, least, most));
+    return static_cast<uint32_t>(ToNumber(Text(key, std::to_string(otherwise)), least, most));
   }
 
   // The keys that are set, without the output's prefix.
@@ -154,8 +155,9 @@ class OutputReader {
     copy.ddl = Choice("ddl", {"lossless", "additive", "all"}, "lossless");
     copy.workers = Number("workers", 1, 256, copy.workers);
     copy.group = Number("group", 1, 10'000, copy.group);
-    copy.allows_triggers = ToFlag(Text("allowTriggers"), false);
-    copy.allows_empty_target = ToFlag(Text("allowEmptyTarget"), false);
+    copy.allows_triggers = ToFlag(Text("allowTriggers", "false"), false);
+    copy.allows_empty_target = ToFlag(Text("allowEmptyTarget", "false"), false);
+    copy.allows_existing_rows = ToFlag(Text("allowExistingRows", "false"), false);
   }
 
   Property AddressOf(const BrokerType& type) const {

@@ -97,6 +97,7 @@ struct CopySettings {
   uint32_t group = 500;
   bool allows_triggers = false;
   bool allows_empty_target = false;
+  bool allows_existing_rows = false;  // The command always does.
 };
 
 struct OutputSettings {

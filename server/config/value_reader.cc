@@ -267,6 +267,12 @@ Value ValueReader::ReadOrDefault(std::string_view key) {
   return Record(value.text.empty() ? Expand(key, DefaultOf(key)) : std::move(value));
 }
 
+Value ValueReader::ReadOr(std::string_view key, const std::string& otherwise) {
+  Value value = Peek(key);
+  if (value.text.empty()) value.text = otherwise;
+  return Record(std::move(value));
+}
+
 bool ValueReader::Flag(std::string_view key) { return ToFlag(ReadOrDefault(key), false); }
 
 int64_t ValueReader::Number(std::string_view key, int64_t least, int64_t most) {

@@ -43,6 +43,8 @@ class ValueReader {
 
   // These take an empty value as the key's default.
   Value ReadOrDefault(std::string_view key);
+  Value ReadOr(std::string_view key,
+               const std::string& otherwise);  // For a key that has no fixed one.
   bool Flag(std::string_view key);
   int64_t Number(std::string_view key, int64_t least, int64_t most);
   size_t Choice(std::string_view key, const std::vector<std::string>& choices);

@@ -75,6 +75,7 @@ void ForEachOutputMember(Output& output, const Visit& visit) {
   visit("ddl", output.copy->ddl);
   visit("allowTriggers", output.copy->allows_triggers);
   visit("allowEmptyTarget", output.copy->allows_empty_target);
+  visit("allowExistingRows", output.copy->allows_existing_rows);
 }
 
 std::string TextOf(const config::Value& member) { return member.text; }

@@ -93,6 +93,16 @@ Subscribed Destination::SubscribeOutput(const config::OutputSettings& output, bo
   return SubscribeAs(Delivery::Caller::kOutput, output.client_id, output::SubscriptionOf(output));
 }
 
+std::vector<tsdb::TableName> Destination::TablesOfFirstLoad(const config::OutputSettings& output) {
+  if (!AwaitsFirstLoad(output, *ledger_.stored())) return {};
+  filter::TableFilter filter = upstream_->options().tables;
+  filter.subscription = filter::TablePatterns(output.filter);
+  std::vector<tsdb::TableName> tables = upstream_->ListTables(source_.get());
+  std::erase_if(tables,
+                [&filter](const auto& name) { return !filter.Allows(name.database, name.table); });
+  return tables;
+}
+
 uint64_t Destination::RestartOutput(int16_t client_id) {
   uint64_t repeated = 0;
   control_->Run([&] {

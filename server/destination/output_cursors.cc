@@ -37,6 +37,12 @@ bool IsPlaced(const config::OutputSettings& output, const DestinationRecord& rec
   return record.HasCursor(output.client_id) && record.OutputOf(output.client_id) == output.name;
 }
 
+bool AwaitsFirstLoad(const config::OutputSettings& output, const DestinationRecord& record) {
+  if (!record.HasCursor(output.client_id)) return output.takes_snapshot;
+  return IsPlaced(output, record) && record.outputs.at(output.name).is_new &&
+         record.consumers.at(output.client_id).snapshot;
+}
+
 void Place(const config::OutputSettings& output, const std::optional<Cursor>& first,
            DestinationRecord& record) {
   const int16_t id = output.client_id;

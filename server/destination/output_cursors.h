@@ -14,6 +14,10 @@ std::string ConflictOf(const config::OutputSettings& output,
 
 bool IsPlaced(const config::OutputSettings& output, const coordinator::DestinationRecord& record);
 
+// Whether the output has its initial snapshot still wholly before it.
+bool AwaitsFirstLoad(const config::OutputSettings& output,
+                     const coordinator::DestinationRecord& record);
+
 // Enters an output that has no conflict. It gets `first` if its client id has no cursor. Throws
 // kUnavailable if it needs one, and none is given.
 void Place(const config::OutputSettings& output, const std::optional<Cursor>& first,

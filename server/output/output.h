@@ -31,7 +31,10 @@ class Host {
   // Reads again from the cursor, with a new sink. Returns the old buffer's DroppedPastCursor.
   virtual uint64_t Restart() = 0;
 
-  virtual bool IsOutput(int16_t client_id) const = 0;  // Whether any output runs on that id.
+  // The tables of its initial snapshot, if it has never subscribed; else none. It asks the source.
+  virtual std::vector<tsdb::TableName> TablesOfFirstLoad() = 0;
+  virtual const config::MysqlSettings& source() const = 0;  // The one in use.
+  virtual bool IsOutput(int16_t client_id) const = 0;       // Whether any output runs on that id.
   virtual void RequireLease() const = 0;
   virtual std::string FenceName() const = 0;  // Empty on a single node.
   virtual void Resign() = 0;
@@ -47,10 +50,12 @@ class Output {
     bool show_gtids = false;
     std::filesystem::path spill_folder;
     int32_t term = 0;
+    filter::FilterSettings filter;
     SetAside set_aside;  // It may be called for as long as the consumer's reader runs.
 
     static Context Of(const config::DestinationSettings& settings, int32_t term = 0) {
-      return {settings.name, settings.buffer, settings.show_gtids, settings.data_folder, term};
+      return {settings.name, settings.buffer, settings.show_gtids, settings.data_folder,
+              term,          settings.filter};
     }
   };
 

@@ -175,7 +175,8 @@ def test_meta_dat_is_adopted_once_with_its_history(cluster, mysql, is_first):
     # A new stream shows no trouble even before it has its history, which only `node` can copy.
     wait_until(lambda: "client 1001 reads from" in node.process.log + other.log, "the history")
     wait_until(
-        lambda: [c["state"] for c in cluster.status()["consumers"]] == ["disconnected"], "no trouble"
+        lambda: [c["state"] for c in cluster.status()["consumers"]] == ["disconnected"],
+        "no trouble",
     )
     node.stop()
     cluster.wait_for_leader(other)

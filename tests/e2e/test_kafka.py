@@ -120,7 +120,9 @@ class TestKafka(Contract):
                 read_ids(broker, topic, range(number + 1))
         assert [cluster.status()["term"] for cluster in clusters.values()] == [1, 1]
 
-    def test_check_warns_of_an_outputs_topic_that_is_missing(self, broker, mysql, server, new_topic):
+    def test_check_warns_of_an_outputs_topic_that_is_missing(
+        self, broker, mysql, server, new_topic
+    ):
         topics = {"there": new_topic(1), "typo": "misspelt"}
         outputs = named({name: broker_output(broker, topic) for name, topic in topics.items()})
         report = server.configure(mysql, outputs).succeed("check")

@@ -52,7 +52,7 @@ export function stagesView(stages, source) {
     row(
       { ...end, name: "source end", lagBytes: source.up ? 0 : null },
       "end",
-      source.up ? "" : "out of reach",
+      source.up ? "" : "has not answered",
     ),
     stages.map((stage) => row(stage, "", distance(stage))),
   );

@@ -15,7 +15,9 @@
 #include "server/apply/housekeeping.h"
 #include "server/apply/records/record_admin.h"
 #include "server/apply/records/record_tables.h"
+#include "server/apply/source_entry.h"
 #include "server/output/mysql/local_link.h"
+#include "server/output/mysql/target_checks.h"
 
 namespace millrace::output {
 namespace {
@@ -56,14 +58,14 @@ apply::ApplySettings ApplySettingsOf(const config::OutputSettings& settings,
   apply::ApplySettings applied{.target = copy.target,
                                .destination = context.destination,
                                .client_id = settings.client_id,
+                               .mapping = RulesOf(copy),
                                .ddl = apply::ParseDdlPolicy(copy.ddl),
                                .workers = copy.workers,
                                .allows_triggers = copy.allows_triggers,
                                .allows_empty_target = copy.allows_empty_target,
                                .set_aside = context.set_aside};
   applied.target.reply_timeout = apply::kTargetPatience;
-  for (const std::string_view rule : SplitList(copy.mapping, ','))
-    applied.mapping.emplace_back(rule);
+
   try {
     (void)apply::Mapping(applied.mapping);
   } catch (const Error& error) {
@@ -129,6 +131,8 @@ class Copy : public Output {
   }
 
  private:
+  enum class Place { kUnknown, kElsewhere, kSource };  // Of the target.
+
   struct Running {
     const apply::Applier& applier;
     const client::Consumer& consumer;
@@ -149,8 +153,10 @@ class Copy : public Output {
                             .filter = SubscriptionOf(settings_).filter,
                             .most_units_per_call = settings_.copy->group,
                             .spill_folder = context_.spill_folder};
-    options.open_link = [&host](const client::Options& prepared, const std::stop_token& cut) {
-      return std::make_unique<LocalLink>(host, prepared, cut);
+    options.open_link = [&](const client::Options& prepared, const std::stop_token& cut) {
+      auto link = std::make_unique<LocalLink>(host, prepared, cut);
+      if (!link->subscribed().has_cursor) RefuseForeignRecords();
+      return link;
     };
     options.log = [this](std::string_view line) {
       const LogScope scope(reword_);
@@ -158,11 +164,14 @@ class Copy : public Output {
       spdlog::info("applies to {}", applied_.target.address().ToString());
     };
     applier.Prepare(options);
+    if (!options.copy_hooks.resumes())
+      RequireNoRows(settings_, applied.target, host.TablesOfFirstLoad());
     apply::RunningLock running_lock(
         applied.target, apply::RecordName(context_.destination, settings_.client_id), stop);
     running_lock.Renew();
     client::Consumer consumer(options, [&](const client::Work& work) {
       const LogScope scope(reword_);
+      RequireNoLoop(host, applied.target, work);
       applier.Handle(work);
     });
     const auto housekeeping = apply::StartHousekeeping(applier, running_lock, reword_);
@@ -175,6 +184,36 @@ class Copy : public Output {
       throw;
     }
     Show(nullptr);
+  }
+
+  // This comes before the applier takes the fence, which may be another installation's.
+  [[noreturn]] void RefuseForeignRecords() const {
+    const std::string record = apply::RecordName(context_.destination, settings_.client_id);
+    Fail(ErrorKind::kRefused,
+         "the target has applied changes as {0}, but this server has no cursor of that copy. If "
+         "another installation "
+         "writes there, remove this output and add it with an unused {1}. If the cursor was lost, "
+         "run `millrace cursor "
+         "set TIME --output {2}` with a time shortly before the copy stopped. To start over, empty "
+         "the copy and run "
+         "`millrace apply --target URL --forget {0}`",
+         record, settings_.key("clientId"), settings_.name);
+  }
+
+  // It asks at the first change, when the source is known to answer.
+  void RequireNoLoop(const Host& host, const config::MysqlSettings& target,
+                     const client::Work& work) {
+    if (place_ == Place::kUnknown)
+      place_ = IsSameServer(host.source(), target) ? Place::kSource : Place::kElsewhere;
+    if (place_ == Place::kElsewhere) return;
+    for (const client::Unit* unit : work.units) {
+      tsdb::TableName last;
+      unit->ForEachChange([&](const client::Change& change) {
+        const tsdb::TableName table = apply::SourceTableOf(change.entry());
+        if (!table.database.empty() && std::exchange(last, table) != table)
+          loop_guard_.Require(table);
+      });
+    }
   }
 
   void Show(const Running* running) {
@@ -194,6 +233,8 @@ class Copy : public Output {
     return LabelOf(context_, settings_) + " " + InOutputsWords(std::string(line), settings_);
   };
   const apply::ApplySettings applied_;
+  const LoopGuard loop_guard_{context_.filter, settings_};
+  std::atomic<Place> place_ = Place::kUnknown;
 
   mutable Mutex mutex_;
   const Running* running_ GUARDED_BY(mutex_) = nullptr;
@@ -211,26 +252,6 @@ void ProbeTarget(const config::OutputSettings& settings, const std::stop_token& 
   config::MysqlSettings target = settings.copy.value().target;
   target.stop = stop;
   apply::TargetSession(target).Use([](mysql::SqlConnection&) {});
-}
-
-void RequireNoOtherApplier(const std::string& destination, const config::OutputSettings& settings,
-                           const config::MysqlSettings& target,
-                           const std::function<bool(int16_t)>& is_output) {
-  if (settings.has_chosen_id) return;
-  std::vector<apply::ApplierName> appliers;
-  apply::TargetSession(target).Use(
-      [&](mysql::SqlConnection& sql) { appliers = apply::ReadApplierNames(sql); });
-  std::erase_if(appliers, [&](const auto& each) { return each.destination != destination; });
-  if (std::ranges::count(appliers, settings.client_id, &apply::ApplierName::client_id) > 0) return;
-  for (const apply::ApplierName& applier : appliers) {
-    if (applier.client_id < 0 || is_output(applier.client_id)) continue;
-    throw config::BadKey(
-        settings.key("clientId"),
-        fmt::format("`millrace apply` has been copying {0} to this target as client {1}. To go on "
-                    "from there, "
-                    "stop it and set {2} = {1}; to start another copy, set that key to {3}",
-                    destination, applier.client_id, settings.key("clientId"), settings.client_id));
-  }
 }
 
 }  // namespace millrace::output

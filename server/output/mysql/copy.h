@@ -10,10 +10,4 @@ namespace millrace::output {
 std::unique_ptr<Output> OpenCopy(const config::OutputSettings& settings, Output::Context context);
 void ProbeTarget(const config::OutputSettings& settings, const std::stop_token& stop);
 
-// Throws kRefused if the output is new to a target that `millrace apply` has been copying this
-// destination to, and has no clientId. It would load the tables again, and keep deleted rows.
-void RequireNoOtherApplier(const std::string& destination, const config::OutputSettings& settings,
-                           const config::MysqlSettings& target,
-                           const std::function<bool(int16_t client_id)>& is_output);
-
 }  // namespace millrace::output

@@ -24,6 +24,17 @@ TEST_F(Passing, ItNeedsNoSourceForGtidsOrAnOffset) {
   EXPECT_THAT(Obstacle("other-bin.000001:4"), ::testing::HasSubstr("another server"));
 }
 
+TEST_F(Passing, TablesThatANewFilterAddsCount) {
+  settings_.filter.tables = "wide";
+  Subscribe(7, CursorAt(At(500))).cursor->snapshot = {.order = SnapshotRequest::kNone,
+                                                      .filter = FilterText{"narrow"}};
+  EXPECT_EQ(Obstacle("mysql-bin.000001:4"), "it has not read by its new filter yet");
+  settings_.filter.tables = "narrow";
+  EXPECT_EQ(Obstacle("mysql-bin.000001:4"), "");
+  settings_.outputs["bi"] = {.name = "bi", .client_id = 7, .filter = "another"};
+  EXPECT_EQ(Obstacle("mysql-bin.000001:4"), "it has not read by its new filter yet");
+}
+
 TEST_F(Passing, RowsThatItStillLacksCount) {
   Subscribe(7, CursorAt(At(500))).snapshot = SnapshotRequest{};
   EXPECT_THAT(Obstacle("mysql-bin.000001:4"), ::testing::HasSubstr("snapshot is not complete"));

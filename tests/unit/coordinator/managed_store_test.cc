@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "coordinator/definition.h"
 #include "coordinator/meta_file.h"
 #include "coordinator/zk_cursor_store.h"
 #include "tests/support/fake_zk_client.h"
@@ -35,7 +36,7 @@ void ExpectToKeepDefinitions(ManagedStore& writer, ManagedStore& reader) {
 }
 
 TEST(ManagedStores, FilesKeepDefinitions) {
-  const TempFolder folder;
+  const testing::TempFolder folder;
   FileManagedStore writer(folder.path() / "managed");
   FileManagedStore reader(folder.path() / "managed");
   ExpectToKeepDefinitions(writer, reader);
@@ -69,8 +70,18 @@ TEST(ManagedDefinitions, TheOldestRevisionsMakeRoom) {
   EXPECT_EQ(definition.revisions.size(), 4);
 }
 
+TEST(ManagedDefinitions, AMaskOfOneNodeHoldsWhicheverJoinsFirst) {
+  const Definition masked = {{"millrace.instance.mask", "shop.t:a=null"}};
+  for (const bool is_first : {true, false}) {
+    DefinitionRecord record;
+    record.Join({"a", "a:1", true}, is_first ? masked : Definition());
+    record.Join({"b", "b:1", true}, is_first ? Definition() : masked);
+    EXPECT_EQ(record.current, masked);
+  }
+}
+
 TEST(StoredOutputs, BothStoresKeepThem) {
-  const TempFolder folder;
+  const testing::TempFolder folder;
   testing::FakeEnsemble ensemble;
   testing::FakeZkClient zk(ensemble);
   MetaFile file(folder.path(), "d", {});

@@ -77,8 +77,8 @@ class SetAsideTest : public ::testing::TestWithParam<bool>, public EntryOutput {
 
   // What a retry would look for, if the key has the table's first columns.
   Strings Selected(const BadRow& row, size_t width = 1) const {
-    std::vector<const tsdb::Column*> columns;
-    for (size_t index = 0; index < width; ++index) columns.push_back(&table_->columns[index]);
+    std::vector<const tsdb::Column*> columns(width);
+    for (size_t index = 0; index < width; ++index) columns[index] = &table_->columns[index];
     Strings keys;
     for (const std::string& key : row.packed_keys)
       keys.push_back(rows::SelectedKey(key, columns).value());

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "server/apply/mapping.h"
+#include "server/config/settings.h"
+#include "server/filter/table_filter.h"
+
+// These functions keep a mysql output from writing where it must not. They take settings with
+// `copy`. Those that take the target ask it, and throw its errors too.
+namespace millrace::output {
+
+std::vector<std::string> RulesOf(const config::CopySettings& copy);  // For an apply::Mapping.
+
+// Throws kRefused if the output is new to a target that `millrace apply` has been copying this
+// destination to, and has no clientId. It would load the tables again, and keep deleted rows.
+void RequireNoOtherApplier(const std::string& destination, const config::OutputSettings& settings,
+                           const config::MysqlSettings& target,
+                           const std::function<bool(int16_t client_id)>& is_output);
+
+// Throws kRefused if the target has rows in one of the tables of an initial snapshot, unless the
+// output allows that. A snapshot would leave those that the source has deleted.
+void RequireNoRows(const config::OutputSettings& settings, const config::MysqlSettings& target,
+                   const std::vector<tsdb::TableName>& tables);
+
+// Throws kRefused if the account may not even read its records, or the databases of these tables.
+void RequireAccess(const config::OutputSettings& settings, const config::MysqlSettings& target,
+                   const std::vector<tsdb::TableName>& tables);
+
+bool IsSameServer(const config::MysqlSettings& source, const config::MysqlSettings& target);
+
+// LoopGuard is for an output whose target is its own source. It is immutable.
+class LoopGuard {
+ public:
+  LoopGuard(const filter::FilterSettings& rules, const config::OutputSettings& settings);
+
+  // Throws kRefused if that table's changes would be written to a table that the output reads.
+  void Require(const tsdb::TableName& source) const;
+
+ private:
+  const std::string map_key_;
+  const filter::TableFilter read_;
+  const apply::Mapping mapping_;
+};
+
+}  // namespace millrace::output
