@@ -615,7 +615,7 @@ def test_the_life_of_an_output_interrupts_no_client(api, server, keys, mysql, ta
     assert ids(open_batch.entries + client.read_to_id(2)) == [1, 2]
 
     insert(mysql, 3)
-    api.put(COPY, properties=copy_keys(target))
+    api.put(COPY, properties={**copy_keys(target), "allowExistingRows": True})
     api.catch_up("copy")
     assert on_target() == [1, 2, 3]
 

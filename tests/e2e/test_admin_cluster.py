@@ -354,7 +354,7 @@ def test_a_destination_from_files_cannot_lose_its_mask_on_the_way(new_node, clus
     cluster.start_leader(instance=mask).stop()
     api = new_node().api
     refusal = api.refusal("PUT", EXAMPLE, {"properties": keys})
-    assert (refusal.status, "t:v=null" in refusal.body["error"]) == (409, True)
+    assert (refusal.status, "t:v=null" in refusal.text) == (409, True)
     api.deploy(keys | mask)
     assert "which values are hidden" in api.put(EXAMPLE, properties=keys)["notes"][0]
 
@@ -413,7 +413,7 @@ def test_a_copy_never_writes_to_the_tables_that_it_reads(new_node, keys, mysql):
     node.api.catch_up("copy")
     assert [list(row) for row in mysql.sql(f"SELECT * FROM {mysql.database}_copy.t")] == [[1, None]]
     moved = {"properties": itself | {"map": f"{mysql.database}=elsewhere"}}
-    assert "would lack its earlier rows" in node.api.refusal("PUT", COPY, moved).body["error"]
+    assert "would lack its earlier rows" in node.api.refusal("PUT", COPY, moved).text
 
 
 def test_an_output_that_is_added_while_no_node_runs_begins_then(new_node, keys, mysql, target):

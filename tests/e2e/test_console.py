@@ -8,7 +8,6 @@ from playwright.sync_api import expect
 
 from harness.admin import (
     ADMIN_PASSWORD,
-    add_server_keys,
     copy_keys,
     enable_admin,
     output_keys,
@@ -347,7 +346,7 @@ def test_steering_a_client_of_a_destination_from_files(mysql, server, new_page):
 
 def test_secrets_and_a_login_that_ends(server, new_page):
     api = enable_admin(server)
-    add_server_keys(server, {"canal.user": "op", "canal.passwd": password_hash("right")})
+    server.add_keys({"canal.user": "op", "canal.passwd": password_hash("right")})
     server.launch()
     api.wait_until_up()
     page = new_page(api.port, http_credentials={"username": "op", "password": "right"})

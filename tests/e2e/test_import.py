@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from harness.admin import add_server_keys, enable_admin, write_secret
+from harness.admin import enable_admin, write_secret
 from harness.canal_admin import CANAL_ADMIN_PASSWORD, CanalAdmin
 from harness.certificates import Authority
 from harness.client import ids, rows
@@ -170,7 +170,7 @@ def test_a_consumer_goes_on_from_a_copied_cursor(mysql, new_server, server, api,
 def test_a_cluster_gets_destinations_and_asks_for_their_secrets(mysql, cluster, canal_admin):
     node = cluster.configure()
     tsdb = {f"canal.instance.{key}": value for key, value in cluster.tsdb.settings().items()}
-    add_server_keys(node, tsdb)
+    node.add_keys(tsdb)
     api = enable_admin(node, secrets={})
     text = SERVER_TEXT + "canal.zkServers = zk:2181\ncanal.instance.tsdb.url = jdbc:mysql://m/t"
     group = canal_admin.add_group("cluster", "main", text)
@@ -298,7 +298,7 @@ def test_the_modes_of_both_sides_are_compared(server, canal_admin):
         return run_import(server, canal_admin.url, "--dry-run", "--from", mode)
 
     assert "cannot publish in the mode rocketmq" in plan("rocketMQ").stdout
-    add_server_keys(server, {"canal.serverMode": "kafka", "kafka.retries": 5})
+    server.add_keys({"canal.serverMode": "kafka", "kafka.retries": 5})
     assert "canal.serverMode is kafka here and rocketmq" in plan("rocketMQ").stderr
     same = plan("kafka")
     assert same.returncode == 0

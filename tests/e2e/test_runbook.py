@@ -4,7 +4,6 @@ import re
 import shutil
 import sqlite3
 
-from harness.admin import add_server_keys
 from harness.client import ids, rows
 from harness.paths import ROOT
 from harness.process import scratch_folder
@@ -88,12 +87,12 @@ def test_cursors_that_zookeeper_has_lost_are_set_again(cluster, mysql):
 
 def test_a_retired_name_can_be_used_again(cluster, mysql):
     node = cluster.configure()
-    add_server_keys(node, {f"canal.instance.{k}": v for k, v in cluster.tsdb.settings().items()})
+    node.add_keys({f"canal.instance.{k}": v for k, v in cluster.tsdb.settings().items()})
     node.start().subscribe(r".*\.t")
     node.stop()
     mysql.sql("INSERT INTO t VALUES (1, 'a')")
     shutil.move(node.conf / "example", kept := scratch_folder("retired") / "example")
-    add_server_keys(node, {"canal.destinations": ""})
+    node.add_keys({"canal.destinations": ""})
     assert node.command("destination", "remove", "example").returncode == 1
     assert cluster.tsdb.versions()
     node.succeed("destination", "remove", "example", "--yes")
@@ -101,7 +100,7 @@ def test_a_retired_name_can_be_used_again(cluster, mysql):
     assert not cluster.keeper.exists(cluster.path())
 
     shutil.move(kept, node.conf / "example")
-    add_server_keys(node, {"canal.destinations": "example"})
+    node.add_keys({"canal.destinations": "example"})
     client = node.start().subscribe(r".*\.t")
     mysql.sql("INSERT INTO t VALUES (2, 'b')")
     assert ids(client.read_to_id(2)) == [2]

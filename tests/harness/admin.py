@@ -253,9 +253,6 @@ def write_secret(server: Server, name: str, value: str) -> None:
     draft.rename(server.conf / "secrets" / name)
 
 
-add_server_keys = Server.add_keys
-
-
 def enable_admin(server: Server, secrets: Mapping[str, str] | None = None) -> AdminApi:
     """Gives a server the admin password, an HTTP port and secrets. Call it before the start.
 

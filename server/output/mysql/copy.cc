@@ -210,8 +210,7 @@ class Copy : public Output {
       tsdb::TableName last;
       unit->ForEachChange([&](const client::Change& change) {
         const tsdb::TableName table = apply::SourceTableOf(change.entry());
-        if (!table.database.empty() && std::exchange(last, table) != table)
-          loop_guard_.Require(table);
+        if (!table.table.empty() && std::exchange(last, table) != table) loop_guard_.Require(table);
       });
     }
   }
