@@ -1,12 +1,11 @@
 #include "coordinator/overview.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
-
-#include <spdlog/spdlog.h>
 #include <atomic>
 #include <future>
+#include <nlohmann/json.hpp>
 #include <set>
+
 #include "base/error.h"
 #include "base/threads.h"
 #include "coordinator/definition.h"
@@ -143,11 +142,12 @@ std::vector<Json> ReadDestinations(ZkClient& zk, const std::vector<std::string>&
       destinations[i] = ReadDestination(zk, names[i]);
   };
   std::vector<std::future<void>> others;
-  try {
-    while (others.size() < std::min(kMostThreads, names.size() / kNamesPerThread))
+  while (others.size() < std::min(kMostThreads, names.size() / kNamesPerThread)) {
+    try {
       others.push_back(RunAsync(read));
-  } catch (const Error& error) {  // The status is needed most when threads have run out.
-    spdlog::debug("reads the status on fewer threads: {}", error.what());
+    } catch (const Error&) {
+      break;  // The status is needed most when threads have run out.
+    }
   }
   read();
   for (std::future<void>& other : others) other.get();

@@ -78,12 +78,16 @@ TEST_F(OverviewTest, ShowsNodesLeadersAndAcknowledgedPositions) {
     "nodes": [{"address": "a:1", "leads": 1}, {"address": "b:1", "leads": 0}],
     "destinations": [{
       "name": "example", "state": "serving", "reason": "", "leader": "a:1", "term": 1,
-      "revision": 0,
+      "revision": 0, "cause": "", "owner": "files", "paused": false,
       "source": "db:3306", "tsdb": "tsdb-1", "warnings": ["drift"], "accepted": "",
       "standbys": [{"address": "b:1", "unfit": "no route"}],
       "consumers": [
-        {"clientId": -2, "filter": "", "state": "away", "reason": "", "lagSeconds": null},
+        {"clientId": -2, "filter": "", "state": "away", "reason": "", "lagSeconds": null,
+         "name": "-2", "cause": "", "output": null,
+         "connected": null, "peer": "", "lastRequest": null},
         {"clientId": 1001, "filter": "商店\\..*", "state": "reading", "reason": "", "lagSeconds": 4,
+         "name": "1001", "cause": "", "output": null,
+         "connected": null, "peer": "", "lastRequest": null,
          "file": "b.000002", "offset": 700, "timestamp": 1700000007, "schemaVersion": "second",
          "gtids": "3e11fa47-71ca-11e1-9e33-c80aa9429562:1-7"}]}]})"));
   EXPECT_EQ(ReadOverview(reader_, "").at("destinations").size(), 2U);
