@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace millrace::coordinator {
 
@@ -97,7 +98,7 @@ std::optional<SnapshotSummary> SnapshotSummary::Of(const ConsumerRecord& consume
 }
 
 std::string SnapshotSummary::ToString() const {
-  std::string text = fmt::format("{}: {} rows", NameOf(state), rows);
+  std::string text = fmt::format("{}: {}", NameOf(state), Counted(rows, "row"));
   if (expected_rows > rows && state != SnapshotState::kDone)
     text += fmt::format(" of about {}", expected_rows);
   if (seconds_left) text += fmt::format(", {} s left", *seconds_left);

@@ -28,6 +28,14 @@ struct StoredRow {
   bool operator==(const StoredRow&) const = default;
 };
 
+// CopyScope is which tables a mysql output copies, and where to.
+struct CopyScope {
+  FilterText filter;
+  std::string map;
+
+  bool operator==(const CopyScope&) const = default;
+};
+
 // OutputRecord holds what is stored about a named output, besides the ConsumerRecord of its client
 // id. It outlasts the output's keys, so that a slip in a file loses no position.
 struct OutputRecord {
@@ -40,6 +48,7 @@ struct OutputRecord {
   std::optional<StoredRow> blocking;  // The last row that it could not take, and was not to skip.
   std::vector<StoredRow> set_aside;
   std::vector<SnapshotRequest> retries;  // Those that wait for the consumer's snapshot to end.
+  std::optional<CopyScope> scope;        // As of a mysql output's last subscription.
 
   enum class Offer { kListed, kAllowed, kUnknown };
   // Says how the list stands to a row that the output cannot take. kListed: the list has it, and

@@ -80,6 +80,8 @@ Json OutputsToJson(const DestinationRecord& record) {
     if (output.blocking) json["blocking"] = RowToJson(*output.blocking);
     for (const StoredRow& row : output.set_aside) json["setAside"].push_back(RowToJson(row));
     for (const SnapshotRequest& retry : output.retries) json["retries"].push_back(ToJson(retry));
+    if (output.scope)
+      json["scope"] = {{"filter", output.scope->filter}, {"map", output.scope->map}};
   }
   return {{"version", kOutputsFormat},
           {"paused", record.paused},
@@ -99,6 +101,8 @@ void OutputsFromJson(const Json& json, DestinationRecord& record) {
       output.set_aside.push_back(RowFromJson(row));
     for (const Json& retry : item.value("retries", Json::array()))
       output.retries.push_back(SnapshotRequestFromJson(retry));
+    if (const auto scope = item.find("scope"); scope != item.end())
+      output.scope = CopyScope{scope->at("filter").get<FilterText>(), scope->at("map")};
   }
 }
 

@@ -18,7 +18,7 @@ enum class ConsumerState : uint8_t {
   kReading,
   kInterrupted,   // A server is out of reach.
   kBlocked,       // A check has failed.
-  kDisconnected,  // Its client has no connection, and has not been away for long.
+  kDisconnected,  // Its client or output has no connection, and has not been away for long.
   kPaused,
 };
 

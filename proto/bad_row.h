@@ -16,9 +16,10 @@ struct BadRow {
   // an update changes the key. It is empty if the row cannot be found again by a key. A retry then
   // sends the whole table, as it does if the keys no longer fit.
   std::vector<std::string> packed_keys;
-  std::string key;       // For people, as the output would deliver it, such as "id=7".
-  std::string position;  // FILE:OFFSET of its event, or "snapshot".
-  std::string reason;    // Without row values.
+  std::string key;               // For people, as the output would deliver it, such as "id=7".
+  std::string position;          // FILE:OFFSET of its event, or "snapshot".
+  std::string reason;            // Without row values.
+  bool is_next_in_line = false;  // Another row is shown as the one that blocks the output.
 };
 
 // An output asks this before it gives up on a row. True means that the row is stored as set aside,

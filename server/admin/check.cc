@@ -132,10 +132,9 @@ class SourceChecks {
     if (id == 0 || source_.facts().mariadb()) {
       return report_.Ok("replica id: a random one for each connection");
     }
-    const std::vector<mysql::SqlConnection::Row> replicas = source_.sql().Query(
-        source_.facts().version >= 80022 ? "SHOW REPLICAS" : "SHOW SLAVE HOSTS");
-    const bool of_replica = std::ranges::any_of(
-        replicas, [id](const auto& replica) { return replica.at(0) == std::to_string(id); });
+    const bool of_replica = std::ranges::any_of(source_.Replicas(), [id](const auto& replica) {
+      return replica.at(0) == std::to_string(id);
+    });
     if (of_replica || id == source_.facts().server_id) {
       Fail(ErrorKind::kInvalid,
            "{} is also the server_id of {}; change or remove canal.instance.mysql.slaveId", id,
@@ -419,21 +418,16 @@ void CheckTablesOf(const config::DestinationSettings& settings,
                    const config::OutputSettings& output,
                    const coordinator::DestinationRecord& record,
                    const std::vector<SourceTable>& all, Report& report) {
-  const filter::TablePatterns patterns(output.filter);
-  std::vector<tsdb::TableName> tables;
-  for (const SourceTable& table : all) {
-    if (table.is_delivered &&
-        (patterns.empty() || patterns.Matches(table.name.database, table.name.table)))
-      tables.push_back(table.name);
-  }
+  const std::vector<tsdb::TableName> tables = TablesOf(output, all);
   const auto check_target = [&] {
     const config::MysqlSettings& target = output.copy->target;
-    if (output::IsSameServer(settings.SourceAt(record.standby), target)) {
-      const output::LoopGuard guard(settings.filter, output);
-      for (const tsdb::TableName& table : tables) guard.Require(table);
-    }
+    const output::LoopGuard guard(settings.filter, output, settings.SourceAt(record.standby),
+                                  target);
+    for (const tsdb::TableName& table : tables) guard.Require(table);
     output::RequireAccess(output, target, tables);
-    if (destination::AwaitsFirstLoad(output, record)) output::RequireNoRows(output, target, tables);
+    output::RequireSoundStart(output, target,
+                              {destination::AwaitsFirstLoad(output, record),
+                               destination::ScopeBeforeNewMap(output, record), tables});
   };
   if (output.copy && !report.Run("output " + output.name, check_target)) return;
   if (!tables.empty())
@@ -544,6 +538,18 @@ std::vector<SourceTable> ListSourceTables(const config::DestinationSettings& set
     if (apply::IsNeverCopied(name.database) || filter.own.Matches(name.database, name.table))
       continue;
     tables.push_back({name, rows[name], filter.Allows(name.database, name.table)});
+  }
+  return tables;
+}
+
+std::vector<tsdb::TableName> TablesOf(const config::OutputSettings& output,
+                                      const std::vector<SourceTable>& all) {
+  const filter::TablePatterns patterns(output.filter);
+  std::vector<tsdb::TableName> tables;
+  for (const SourceTable& table : all) {
+    if (table.is_delivered &&
+        (patterns.empty() || patterns.Matches(table.name.database, table.name.table)))
+      tables.push_back(table.name);
   }
   return tables;
 }

@@ -49,4 +49,8 @@ struct SourceTable {
 std::vector<SourceTable> ListSourceTables(const config::DestinationSettings& settings,
                                           const coordinator::DestinationRecord& record);
 
+// Those of `all` that the output gets.
+std::vector<tsdb::TableName> TablesOf(const config::OutputSettings& output,
+                                      const std::vector<SourceTable>& all);
+
 }  // namespace millrace::admin

@@ -169,37 +169,17 @@ void PlaceWithoutLeader(Stores& stores, const std::string& name, Change& change)
       fmt::format("A new output begins only when a leader takes it in: {}", error.what()));
 }
 
-// A copy goes on from its cursor, so a table that moves would lack all earlier rows.
-void RequireTablesStay(Stores& stores, const config::DestinationSettings& after,
-                       const coordinator::DestinationRecord& record, const Properties& before) {
-  for (const auto& [name, output] : after.outputs) {
-    const auto run = record.settings.find(output.key("map"));
-    if (!output.copy || !record.outputs.contains(name) || record.outputs.at(name).is_new ||
-        run == record.settings.end() || !before.contains(output.key("type"))) {
+// The copy would block on such a map by itself.
+void RequireTablesStay(const config::DestinationSettings& settings,
+                       const coordinator::DestinationRecord& record, const Change& change) {
+  for (const auto& [name, output] : settings.outputs) {
+    const auto earlier = destination::ScopeBeforeNewMap(output, record);
+    if (!earlier || !output.obstacle.empty() ||
+        std::ranges::count(change.keys, output.key("map")) == 0)
       continue;
-    }
-    const config::CopySettings earlier{
-        .mapping = before.contains(run->first) ? before.at(run->first) : run->second};
-    if (earlier.mapping == output.copy->mapping) continue;
-    const config::DestinationSettings old =
-        stores.configuration().LoadManaged(after.name, before, 1, false).settings;
-    const filter::TablePatterns copied(old.outputs.at(name).filter);
-    const apply::Mapping from(output::RulesOf(earlier));
-    const apply::Mapping to(output::RulesOf(*output.copy));
-    for (const SourceTable& table : ListSourceTables(old, record)) {
-      if (!table.is_delivered ||
-          !(copied.empty() || copied.Matches(table.name.database, table.name.table)) ||
-          from.Table(table.name) == to.Table(table.name)) {
-        continue;
-      }
-      Fail(ErrorKind::kRefused,
-           "{} would move {} to {}, which would lack its earlier rows; add a new output for that. "
-           "If you have moved the "
-           "tables yourself, give the new output this one's clientId, {}, in the edit that takes "
-           "this one out",
-           output.key("map"), table.name.ToString(), to.Table(table.name).ToString(),
-           output.client_id);
-    }
+    output::RequireSoundStart(
+        output, output.copy.value().target,
+        {.earlier = earlier, .tables = TablesOf(output, ListSourceTables(settings, record))});
   }
 }
 
@@ -245,7 +225,7 @@ Change Store(Stores& stores, const std::string& name, const std::function<void(P
     const auto record =
         stores.OpenCursors(loaded.settings)->Load().value_or(coordinator::DestinationRecord());
     CompareWithRecord(loaded.settings, record, change);
-    RequireTablesStay(stores, loaded.settings, record, before);
+    RequireTablesStay(loaded.settings, record, change);
     NoteMovedOutputs(before, after, change);
     awaited.reset();
     if (!definition) {

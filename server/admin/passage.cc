@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "server/admin/listing.h"
 #include "server/admin/waiting.h"
+#include "server/destination/output_cursors.h"
 #include "server/output/output.h"
 
 namespace millrace::admin {
@@ -87,6 +88,10 @@ Passage AwaitPassage(AdminContext& context, int16_t client_id, const std::string
     passage = PassageOf(context.record(), client_id, target);
     if (passage.obstacle.empty() && !ReadsByItsFilter(context, client_id))
       passage.obstacle = "it has not read by its new filter yet";
+    if (const config::OutputSettings* output = context.FindOutput(client_id);
+        passage.obstacle.empty() && output != nullptr &&
+        destination::ScopeBeforeNewMap(*output, context.record()))
+      passage.obstacle = "it has not taken in its new map yet";
     if (passage.obstacle.empty() && stores != nullptr)
       passage.obstacle = WhyBlocked(*stores, context.settings().name, client_id);
     return passage.obstacle.empty();

@@ -20,8 +20,8 @@ Passage PassageOf(const coordinator::DestinationRecord& record, int16_t client_i
                   const Position& position);
 
 // Waits for up to `patience` for a yes. `position` is what AdminContext::Locate takes. It also says
-// no until the consumer has taken in a change of its filter, and with `stores` while a copy is in
-// trouble with its target. Only "now" and a time need the source, which may be gone during a
+// no until the consumer has taken in a change of its filter or map, and with `stores` while a copy
+// is in trouble with its target. Only "now" and a time need the source, which may be gone during a
 // cut-over.
 Passage AwaitPassage(AdminContext& context, int16_t client_id, const std::string& position,
                      std::chrono::seconds patience, Stores* stores = nullptr,

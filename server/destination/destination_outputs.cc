@@ -90,17 +90,29 @@ Subscribed Destination::SubscribeOutput(const config::OutputSettings& output, bo
   const auto stored = record->outputs.find(output.name);
   if (resumes && stored != record->outputs.end() && stored->second.is_new)
     return {.has_cursor = false};
+  if (const auto scope = ScopeOf(output, settings_.filter);
+      stored != record->outputs.end() && stored->second.scope != scope) {
+    control_->Run([&] {
+      ledger_.Save([&](Record& next) {
+        if (IsPlaced(output, next)) next.outputs.at(output.name).scope = scope;
+      });
+    });
+  }
   return SubscribeAs(Delivery::Caller::kOutput, output.client_id, output::SubscriptionOf(output));
 }
 
-std::vector<tsdb::TableName> Destination::TablesOfFirstLoad(const config::OutputSettings& output) {
-  if (!AwaitsFirstLoad(output, *ledger_.stored())) return {};
+output::CopyStart Destination::StartOfCopy(const config::OutputSettings& output) {
+  const std::shared_ptr<const Record> record = ledger_.stored();
+  output::CopyStart start{.loads = AwaitsFirstLoad(output, *record),
+                          .earlier = ScopeBeforeNewMap(output, *record)};
+  const bool has_subscribed = IsPlaced(output, *record) && record->outputs.at(output.name).scope;
+  if (has_subscribed && !start.loads && !start.earlier) return start;
   filter::TableFilter filter = upstream_->options().tables;
   filter.subscription = filter::TablePatterns(output.filter);
-  std::vector<tsdb::TableName> tables = upstream_->ListTables(source_.get());
-  std::erase_if(tables,
+  start.tables = upstream_->ListTables(source_.get());
+  std::erase_if(start.tables,
                 [&filter](const auto& name) { return !filter.Allows(name.database, name.table); });
-  return tables;
+  return start;
 }
 
 uint64_t Destination::RestartOutput(int16_t client_id) {
@@ -116,8 +128,10 @@ uint64_t Destination::RestartOutput(int16_t client_id) {
 bool Destination::SetRowAside(const config::OutputSettings& output, const BadRow& row) {
   const coordinator::StoredRow stored = upstream_->Seal(row);
   bool is_set_aside = false;
-  control_->Run(
-      [&] { ledger_.Save([&](Record& next) { is_set_aside = OfferRow(output, stored, next); }); });
+  control_->Run([&] {
+    ledger_.Save(
+        [&](Record& next) { is_set_aside = OfferRow(output, stored, next, row.is_next_in_line); });
+  });
   if (is_set_aside) {
     spdlog::warn("[{}] output {} goes on without the row {} of {}.{} at {}: {}", settings_.name,
                  output.name, stored.id(), row.table.first, row.table.second, row.position,

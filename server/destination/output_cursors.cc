@@ -43,6 +43,20 @@ bool AwaitsFirstLoad(const config::OutputSettings& output, const DestinationReco
          record.consumers.at(output.client_id).snapshot;
 }
 
+std::optional<coordinator::CopyScope> ScopeOf(const config::OutputSettings& output,
+                                              const filter::FilterSettings& rules) {
+  if (!output.copy) return std::nullopt;
+  return coordinator::CopyScope{{rules.tables, rules.black_tables, output.filter},
+                                output.copy->mapping};
+}
+
+std::optional<coordinator::CopyScope> ScopeBeforeNewMap(const config::OutputSettings& output,
+                                                        const DestinationRecord& record) {
+  if (!output.copy || !IsPlaced(output, record)) return std::nullopt;
+  const std::optional<coordinator::CopyScope>& scope = record.outputs.at(output.name).scope;
+  return scope && scope->map != output.copy->mapping ? scope : std::nullopt;
+}
+
 void Place(const config::OutputSettings& output, const std::optional<Cursor>& first,
            DestinationRecord& record) {
   const int16_t id = output.client_id;
@@ -51,9 +65,11 @@ void Place(const config::OutputSettings& output, const std::optional<Cursor>& fi
       known != record.outputs.end() && known->second.client_id != id) {
     record.consumers.erase(known->second.client_id);
     known->second.is_new = false;
+    known->second.scope.reset();
   }
-  // An output that was renamed keeps its rows that are set aside.
+  // An output that was renamed keeps its rows that are set aside. Its map is taken on trust.
   auto renamed = record.outputs.extract(record.OutputOf(id));
+  if (renamed && renamed.key() != output.name) renamed.mapped().scope.reset();
   coordinator::OutputRecord& stored = record.outputs[output.name];
   if (renamed) stored = std::move(renamed.mapped());
   stored.type = output.type;
@@ -95,7 +111,7 @@ void NoteSubscriber(bool is_client, int16_t client_id, DestinationRecord& record
 }
 
 bool OfferRow(const config::OutputSettings& output, coordinator::StoredRow row,
-              DestinationRecord& record) {
+              DestinationRecord& record, bool is_next_in_line) {
   using enum coordinator::OutputRecord::Offer;
   const auto found = record.outputs.find(output.name);
   if (found == record.outputs.end()) return false;
@@ -108,7 +124,8 @@ bool OfferRow(const config::OutputSettings& output, coordinator::StoredRow row,
     stored.set_aside.push_back(std::move(row));
     return true;
   }
-  if (!stored.blocking || stored.blocking->marks != row.marks) stored.blocking = std::move(row);
+  if (!is_next_in_line && (!stored.blocking || stored.blocking->marks != row.marks))
+    stored.blocking = std::move(row);
   return false;
 }
 

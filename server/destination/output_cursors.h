@@ -18,6 +18,13 @@ bool IsPlaced(const config::OutputSettings& output, const coordinator::Destinati
 bool AwaitsFirstLoad(const config::OutputSettings& output,
                      const coordinator::DestinationRecord& record);
 
+std::optional<coordinator::CopyScope> ScopeOf(const config::OutputSettings& output,
+                                              const filter::FilterSettings& rules);
+
+// The scope of a mysql output's last subscription, if its map has changed since.
+std::optional<coordinator::CopyScope> ScopeBeforeNewMap(
+    const config::OutputSettings& output, const coordinator::DestinationRecord& record);
+
 // Enters an output that has no conflict. It gets `first` if its client id has no cursor. Throws
 // kUnavailable if it needs one, and none is given.
 void Place(const config::OutputSettings& output, const std::optional<Cursor>& first,
@@ -33,7 +40,8 @@ void InheritFromMode(const config::DestinationSettings& settings,
 void NoteSubscriber(bool is_client, int16_t client_id, coordinator::DestinationRecord& record);
 
 // Stores a row that the output cannot take, and returns whether the output is to go on without it.
+// With `is_next_in_line`, it does not become the blocking row.
 bool OfferRow(const config::OutputSettings& output, coordinator::StoredRow row,
-              coordinator::DestinationRecord& record);
+              coordinator::DestinationRecord& record, bool is_next_in_line = false);
 
 }  // namespace millrace::destination

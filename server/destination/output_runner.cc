@@ -81,6 +81,8 @@ void OutputRunner::Describe(coordinator::ConsumerStatus& status) const {
   status.output = settings.name;
   if (!settings.name.empty()) status.output_type = settings.type;
   status.connected = output_ && output_->connected();
+  if (!settings.name.empty() && status.state == kReading && !*status.connected)
+    status.state = kDisconnected;
   // A copy only repeats what its reader has said, while a broker's trouble is its own.
   const bool is_of_reader = settings.copy && !status.problem.empty();
   if (const auto problem = output_ ? output_->problem() : coordinator::Problem();

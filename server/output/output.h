@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <string>
 
+#include "coordinator/output_record.h"
 #include "coordinator/status.h"
 #include "proto/bad_row.h"
 #include "proto/batch.h"
@@ -14,6 +15,13 @@
 #include "server/stream/stream.h"
 
 namespace millrace::output {
+
+// CopyStart is what a mysql output must check on its target before it subscribes.
+struct CopyStart {
+  bool loads = false;                             // Its initial snapshot is still wholly before it.
+  std::optional<coordinator::CopyScope> earlier;  // It last subscribed with another map.
+  std::vector<tsdb::TableName> tables;  // Those that it gets. None if it only goes on as before.
+};
 
 // Host is the destination, as one output sees it. Calls throw as a client's requests do.
 class Host {
@@ -31,8 +39,7 @@ class Host {
   // Reads again from the cursor, with a new sink. Returns the old buffer's DroppedPastCursor.
   virtual uint64_t Restart() = 0;
 
-  // The tables of its initial snapshot, if it has never subscribed; else none. It asks the source.
-  virtual std::vector<tsdb::TableName> TablesOfFirstLoad() = 0;
+  virtual CopyStart StartOfCopy() = 0;                      // It may ask the source.
   virtual const config::MysqlSettings& source() const = 0;  // The one in use.
   virtual bool IsOutput(int16_t client_id) const = 0;       // Whether any output runs on that id.
   virtual void RequireLease() const = 0;

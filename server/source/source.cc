@@ -66,15 +66,13 @@ void Source::ReadFacts() {
   facts_.gtid_mode = facts_.mariadb() || Variable("gtid_mode") == "ON";
   if (Variable("log_slave_updates") == "ON" || Variable("log_replica_updates") == "ON") return;
   if (facts_.mariadb()) {
-    // MariaDB's SHOW SLAVE STATUS needs a privilege that Canal's account does not have.
     unlogged_ = AllUpTo(MariaDbGtids("@@gtid_slave_pos"));
     facts_.drops_replicated_changes =
         !unlogged_.IsSubsetOf(AllUpTo(MariaDbGtids("@@gtid_binlog_state"))) ||
         !sql_.Query("SHOW GLOBAL STATUS WHERE Variable_name = 'Slaves_running' AND Value > 0")
              .empty();
   } else {
-    facts_.drops_replicated_changes =
-        !sql_.Query(facts_.version >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS").empty();
+    facts_.drops_replicated_changes = !ReplicaStatus().empty();
   }
 }
 
@@ -100,6 +98,14 @@ void Source::Refresh() {
 
 std::vector<Gtid> Source::MariaDbGtids(const std::string& expression) {
   return ParseMariaDbGtids(sql_.Value(expression));
+}
+
+std::vector<mysql::SqlConnection::Row> Source::ReplicaStatus() {
+  return sql_.Query(facts_.version >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS");
+}
+
+std::vector<mysql::SqlConnection::Row> Source::Replicas() {
+  return sql_.Query(facts_.version >= 80022 ? "SHOW REPLICAS" : "SHOW SLAVE HOSTS");
 }
 
 mysql::SqlConnection::Row Source::BinlogStatus() {

@@ -39,6 +39,10 @@ class Source {
   void Refresh();
   // Returns the file, offset, binlog-do-db, binlog-ignore-db and MySQL's GTID set.
   mysql::SqlConnection::Row BinlogStatus();
+  // These two return the rows of SHOW REPLICA STATUS and SHOW REPLICAS. They are not for MariaDB,
+  // where they need a privilege that Canal's account does not have.
+  std::vector<mysql::SqlConnection::Row> ReplicaStatus();
+  std::vector<mysql::SqlConnection::Row> Replicas();
   // Returns the end of the binlog. During commits, its offset may be ahead of its GTID set.
   Position Present();
   uint32_t CreationTime(const std::string& file);

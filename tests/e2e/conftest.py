@@ -6,7 +6,9 @@ import os
 import socket
 
 import pytest
+from admin_node import CANARY
 
+from harness.admin import ADMIN_PASSWORD, copy_keys, enable_admin, output_keys, source_keys
 from harness.applier import Applier
 from harness.mariadb import SERIES
 from harness.mysql import DEFAULT_VERSION, PASSWORD, MySql
@@ -258,3 +260,38 @@ def follow(server, target, new_applier):
         return new_applier(server, target, *options, address=address).start()
 
     return start
+
+
+@pytest.fixture
+def start_api(server):
+    """Starts `server` with the API and further keys."""
+
+    def launch(keys=None, env=None):
+        server.add_keys(keys or {})
+        api = enable_admin(server)
+        server.launch(env=env)
+        api.wait_until_up()
+        return api
+
+    yield launch
+    assert ADMIN_PASSWORD not in server.log
+    assert CANARY not in server.log
+
+
+@pytest.fixture
+def api(start_api):
+    return start_api()
+
+
+@pytest.fixture
+def keys(mysql):
+    """The admin API's keys for the source `mysql`."""
+    return source_keys(mysql, mysql.database)
+
+
+@pytest.fixture
+def copied(api, keys, mysql, target):
+    """Deploys `example` with the output `copy`. Returns a function that lists the copy's ids."""
+    api.deploy({**keys, **output_keys("copy", copy_keys(target))})
+    api.catch_up("copy")
+    return lambda: [row[0] for row in target.sql(f"SELECT id FROM {mysql.database}.t ORDER BY id")]

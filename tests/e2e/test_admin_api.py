@@ -1,18 +1,28 @@
-"""The admin API of a single node. The client holds each exchange to the OpenAPI description."""
+"""The admin API: its OpenAPI description, who gets in, and destinations."""
 
-import contextlib
-import hashlib
 import json
 import re
-import socketserver
-import struct
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
 
 import openapi_spec_validator
 import pytest
-import test_admin_cluster  # noqa: F401 Its tests exercise what only a cluster has.
+
+# These are imported for the operations that their tests exercise.
+import test_admin_cluster  # noqa: F401
+import test_admin_consumers  # noqa: F401
+import test_admin_secrets  # noqa: F401
+from admin_node import (
+    ADDRESS,
+    CANARY,
+    CLIENT,
+    COPY,
+    DB_PASSWORD,
+    EXAMPLE,
+    FILTER,
+    SIZE,
+    insert,
+    place,
+)
 
 from harness.admin import (
     ADMIN_PASSWORD,
@@ -25,71 +35,13 @@ from harness.admin import (
     enable_admin,
     exercises,
     output_keys,
-    source_keys,
     write_secret,
 )
 from harness.client import RefusedError, ids, password_hash
-from harness.mysql import PASSWORD, USER
+from harness.mysql import PASSWORD
 from harness.paths import ROOT
 from harness.process import PATIENCE, free_port, wait_until
 from harness.prometheus import fetch
-
-EXAMPLE = "/destinations/example"
-COPY = f"{EXAMPLE}/outputs/copy"
-CLIENT = f"{EXAMPLE}/consumers/1001"
-ADDRESS = "canal.instance.master.address"
-DB_PASSWORD = "canal.instance.dbPassword"
-FILTER = "canal.instance.filter.regex"
-SIZE = "canal.instance.memory.buffer.size"
-# It stands for whatever the API must not get at.
-CANARY = "Canary-81xw-private"
-
-
-@pytest.fixture
-def start(server):
-    """Starts `server` with the API and further keys."""
-
-    def launch(keys=None, env=None):
-        server.add_keys(keys or {})
-        api = enable_admin(server)
-        server.launch(env=env)
-        api.wait_until_up()
-        return api
-
-    yield launch
-    assert ADMIN_PASSWORD not in server.log
-    assert CANARY not in server.log
-
-
-@pytest.fixture
-def api(start):
-    return start()
-
-
-@pytest.fixture
-def keys(mysql):
-    return source_keys(mysql, mysql.database)
-
-
-@pytest.fixture
-def copied(api, keys, mysql, target):
-    """Deploys `example` with the output `copy`. Returns a function that lists the copy's ids."""
-    api.deploy({**keys, **output_keys("copy", copy_keys(target))})
-    api.catch_up("copy")
-    return lambda: [row[0] for row in target.sql(f"SELECT id FROM {mysql.database}.t ORDER BY id")]
-
-
-def insert(mysql, *numbers):
-    for number in numbers:
-        mysql.sql("INSERT INTO t VALUES (%s, 'a')", number)
-
-
-def place(position):
-    return f"{position.file}:{position.offset}"
-
-
-def shown_place(position):
-    return f"{position['file']}:{position['offset']}"
 
 
 def probes():
@@ -97,12 +49,6 @@ def probes():
     for each in OPERATIONS:
         body = {} if "requestBody" in each.description else None
         yield each.method, re.sub(r"\{\w+\}", "1", each.template), body
-
-
-def stored_text(server):
-    """All that the server keeps on disk, but for the secrets folder."""
-    files = (each for each in server.conf.parent.rglob("*") if each.parent.name != "secrets")
-    return b"".join(each.read_bytes() for each in files if each.is_file()).decode("latin-1")
 
 
 # The description.
@@ -157,8 +103,8 @@ def test_it_is_off_without_the_admin_password(new_server, mysql):
     assert json.loads(fetch(port, "/api/status")[1])["admin"] is False
 
 
-def test_only_the_admin_login_gets_in(start, server):
-    api = start({"canal.user": "app", "canal.passwd": password_hash("for-clients")})
+def test_only_the_admin_login_gets_in(start_api, server):
+    api = start_api({"canal.user": "app", "canal.passwd": password_hash("for-clients")})
     clients = {"Authorization": basic("app", "for-clients")}
     for login in (clients, {"Authorization": basic("admin", ADMIN_PASSWORD)}):
         assert json.loads(fetch(api.port, "/api/status", headers=login)[1])["admin"] is True
@@ -567,495 +513,3 @@ def test_a_destination_of_the_files_can_be_run_but_not_edited(server, keys, mysq
     insert(mysql, 1)
     api.catch_up("copy")
     assert target.sql(f"SELECT id FROM {mysql.database}.t") == [(1,)]
-
-
-# Outputs.
-
-
-@exercises("putOutput", "getOutput", "listOutputs", "pauseOutput", "resumeOutput", "removeOutput")
-def test_the_life_of_an_output_interrupts_no_client(api, server, keys, mysql, target):
-    def on_target():
-        return [row[0] for row in target.sql(f"SELECT id FROM {mysql.database}.t ORDER BY id")]
-
-    api.deploy(keys)
-    client = server.subscribe()
-    insert(mysql, 1)
-    open_batch = client.next_batch()
-    reply = api.send("PUT", COPY, {"properties": copy_keys(target), "baseRevision": 1})
-    assert (reply.status, reply.body["revision"]) == (201, 2)
-    assert api.get(EXAMPLE)["properties"] == {**keys, **output_keys("copy", copy_keys(target))}
-    api.catch_up("copy")
-    assert on_target() == [1]
-    (output,) = api.get(f"{EXAMPLE}/outputs")["outputs"]
-    assert (output["name"], output["properties"]) == ("copy", copy_keys(target))
-    assert output["output"] == {"type": "mysql", "paused": False, "leftover": False, "setAside": 0}
-
-    assert api.post(f"{COPY}/pause")["paused"] is True
-    api.wait_for(COPY, state="paused")
-    insert(mysql, 2)
-    changed = {**copy_keys(target), "workers": "2"}
-    assert api.send("PUT", COPY, {"properties": changed}).status == 200
-    assert api.refusal("PUT", COPY, {"properties": changed, "baseRevision": 1}).status == 409
-    assert not api.passed("copy", wait=1)["passed"]
-    assert (api.get(COPY)["state"], on_target()) == ("paused", [1])
-    assert api.post(f"{COPY}/resume")["paused"] is False
-    api.catch_up("copy")
-    assert on_target() == [1, 2]
-
-    assert api.refusal("DELETE", f"{EXAMPLE}/consumers/copy").status == 409
-    plan = api.delete(COPY, dry_run=True)
-    assert (plan["removed"], bool(plan["losses"])) == (False, True)
-    assert api.get(COPY)["properties"] == changed
-    assert api.delete(COPY)["removed"] is True
-    assert api.refusal("GET", COPY).status == 404
-    shown = api.get(EXAMPLE)
-    assert (shown["properties"], [each["name"] for each in shown["consumers"]]) == (keys, ["1001"])
-
-    client.ack(open_batch.id)
-    assert ids(open_batch.entries + client.read_to_id(2)) == [1, 2]
-
-    insert(mysql, 3)
-    api.put(COPY, properties={**copy_keys(target), "allowExistingRows": True})
-    api.catch_up("copy")
-    assert on_target() == [1, 2, 3]
-
-
-def test_an_output_whose_keys_vanish_keeps_its_cursor(api, keys, mysql, copied):
-    api.deploy(keys)
-    assert api.get(COPY)["output"]["leftover"] is True
-    insert(mysql, 1)
-    api.post(f"{EXAMPLE}/revisions/1/restore")
-    api.catch_up("copy")
-    assert (copied(), api.get(COPY)["output"]["leftover"]) == ([1], False)
-
-    api.deploy(keys)
-    assert api.delete(COPY)["removed"] is True
-    assert api.get(f"{EXAMPLE}/outputs") == {"outputs": []}
-
-
-@exercises("listStatements", "approveStatement", "skipStatement")
-def test_held_ddl_is_approved_or_skipped(api, mysql, target, copied):
-    def hold(statement):
-        mysql.sql(statement)
-
-        def find():
-            listed = api.get(f"{COPY}/statements")["statements"]
-            return [each for each in listed if each["held"] and each["statement"] == statement]
-
-        (held,) = wait_until(find, "the statement to be held")
-        api.wait_for(COPY, state="blocked", cause="held_ddl")
-        return held
-
-    insert(mysql, 1)
-    held = hold("TRUNCATE TABLE t")
-    assert api.get(EXAMPLE)["state"] == "serving"
-    assert not api.passed("copy")["passed"]
-    assert api.refusal("POST", f"{COPY}/statements/{'0' * 12}/approve", {}).status == 404
-    assert api.post(f"{COPY}/statements/{held['id']}/skip")["statement"] == held["statement"]
-    api.catch_up("copy")
-    assert copied() == [1]
-
-    held = hold("ALTER TABLE t DROP v")
-    assert f"{mysql.database}.t.v" in held["reason"]
-    api.post(f"{COPY}/statements/{held['id']}/approve")
-    api.catch_up("copy")
-    assert target.sql(f"SELECT * FROM {mysql.database}.t") == [(1,)]
-    assert api.get(f"{COPY}/statements") == {"statements": []}
-
-
-@exercises("listRows", "setRowAside", "discardRow", "retryRows")
-def test_rows_are_set_aside_discarded_and_retried(api, mysql, target, copied):
-    def set_aside(number):
-        def find():
-            row = api.get(f"{COPY}/rows")["blocking"]
-            return row if row and row["key"] == f"id={number}" else None
-
-        mysql.sql("INSERT INTO t VALUES (%s, 'too long')", number)
-        return api.post(f"{COPY}/rows/{wait_until(find, 'a blocking row')['id']}/set-aside")["id"]
-
-    def listed():
-        return [row["id"] for row in api.get(f"{COPY}/rows")["setAside"]]
-
-    target.sql(f"ALTER TABLE {mysql.database}.t ADD CHECK (LENGTH(v) < 4)")
-    rows = [set_aside(1), set_aside(2)]
-    insert(mysql, 3)
-    end = mysql.position()
-    api.wait_for(COPY, file=end.file, offset=end.offset)
-    assert (copied(), listed()) == ([3], rows)
-    assert not api.passed("copy")["passed"]
-
-    assert api.delete(f"{COPY}/rows/{rows[0]}")["key"] == "id=1"
-    target.sql(f"ALTER TABLE {mysql.database}.t DROP CHECK t_chk_1")
-    assert api.post(f"{COPY}/retry")["rows"] == 1
-    api.catch_up("copy")
-    assert (copied(), listed()) == ([2, 3], [])
-
-
-# Cursors and snapshots.
-
-
-@exercises("getCursor", "moveCursor", "removeConsumer")
-def test_a_move_says_first_what_it_replays_or_skips(api, server, either_mysql):
-    mysql, path = either_mysql, f"{CLIENT}/cursor"
-    api.deploy(source_keys(mysql, mysql.database))
-    client = server.subscribe()
-    insert(mysql, 1)
-    middle = mysql.position()
-    second = mysql.next_second()
-    mysql.sql_at(second, "INSERT INTO t VALUES (2, 'a')")
-    end = mysql.position()
-    client.read_to_id(2)
-    api.catch_up(1001)
-    stored = api.get(path)
-    assert (shown_place(stored["position"]), stored["previous"]) == (place(end), None)
-
-    plan = api.post(path, position=place(middle), dryRun=True)
-    assert (plan["moved"], plan["maySkip"]) == (False, False)
-    assert (plan["from"], shown_place(plan["to"])) == (stored["position"], place(middle))
-    assert plan["to"]["time"] <= plan["from"]["time"] == second
-    assert (plan["replays"] != "nothing", plan["skips"]) == (True, "nothing")
-    if mysql.gtids:
-        assert (
-            mysql.value("SELECT GTID_SUBTRACT(%s, %s)", end.gtids, middle.gtids) in plan["replays"]
-        )
-    assert api.get(path) == stored
-
-    assert api.post(path, position=place(middle))["moved"] is True
-    server.wait_for_log("client 1001 was given another cursor")
-    assert api.get(path)["previous"] == stored["position"]
-    assert ids(server.subscribe().read_to_id(2, ack=False)) == [2]
-
-    plan = api.post(path, position="previous", dryRun=True, confirm=True)
-    assert (plan["moved"], plan["maySkip"]) == (False, True)
-    assert (plan["replays"], plan["skips"] != "nothing") == ("nothing", True)
-    assert api.refusal("POST", path, {"position": "previous"}).status == 409
-    assert shown_place(api.get(path)["position"]) == place(middle)
-    assert api.post(path, position="previous", confirm=True)["moved"] is True
-    assert shown_place(api.get(path)["position"]) == place(end)
-
-    assert api.delete(CLIENT, dry_run=True)["removed"] is False
-    assert api.get(path)["position"]
-    assert api.delete(CLIENT)["removed"] is True
-    assert api.get(EXAMPLE)["consumers"] == []
-    assert api.refusal("DELETE", CLIENT).status == 404
-
-
-@exercises("hasPassed")
-def test_passed_goes_by_what_is_acknowledged(api, server, either_mysql):
-    mysql, path = either_mysql, f"{CLIENT}/passed"
-    api.deploy(source_keys(mysql, mysql.database))
-    client = server.subscribe()
-    insert(mysql, 1)
-    first = mysql.position()
-    client.read_to_id(1)
-    between = datetime.fromtimestamp(mysql.next_second(), UTC).isoformat(" ")
-    insert(mysql, 2)
-    second = mysql.position()
-    client.read_to_id(2, ack=False)
-
-    for spell in [place] + ([lambda position: position.gtids] if mysql.gtids else []):
-        assert api.get(path, position=spell(first), wait=int(PATIENCE))["passed"]
-        answer = api.get(path, position=spell(second))
-        assert (answer["passed"], shown_place(answer["cursor"])) == (False, place(first))
-        assert answer["reason"]
-    assert api.get(path, position=between)["passed"]
-    answer = api.get(path, position="now", wait=1)
-    assert (answer["passed"], shown_place(answer["position"])) == (False, place(second))
-    assert answer["position"]["gtids"] == (second.gtids or None)
-
-    # Neither filtered changes nor a new binlog file keep a consumer from passing the present.
-    mysql.sql(f"CREATE DATABASE beside_{mysql.database}")
-    mysql.rotate_binlog()
-    with ThreadPoolExecutor(1) as pool:
-        waiting = pool.submit(api.catch_up, 1001)
-        client.rollback()
-        client.read_to_id(2)
-        waiting.result()
-    assert api.refusal("GET", f"{EXAMPLE}/consumers/nobody/passed?position=now").status == 404
-
-
-def test_a_wait_does_not_hold_up_a_stop(api, server, keys, mysql):
-    api.deploy(keys)
-    server.subscribe()
-    insert(mysql, 1)
-    with ThreadPoolExecutor(1) as pool:
-        waiting = pool.submit(api.send, "GET", f"{CLIENT}/passed?position=now&wait=300")
-        assert not api.passed(1001, wait=1)["passed"]
-        server.stop()
-        with contextlib.suppress(ConnectionError):
-            assert not waiting.result().body.get("passed")
-
-
-@exercises("startSnapshot", "getSnapshot", "pauseSnapshot", "resumeSnapshot", "cancelSnapshot")
-def test_snapshots_are_started_paused_resumed_and_cancelled(api, server, keys, mysql):
-    def wait_for(state):
-        wait_until(lambda: api.get(path)["snapshot"]["state"] == state, f"the state {state}")
-
-    path = f"{CLIENT}/snapshot"
-    insert(mysql, 1, 2, 3)
-    api.deploy(keys)
-    client = server.subscribe()
-    api.catch_up(1001)
-    assert api.get(path) == {"snapshot": None}
-    assert api.refusal("POST", f"{path}/pause", {}).status == 409
-
-    assert api.post(path, tables=keys[FILTER], where="id > 1", rate=1000)["tables"] == 1
-    assert api.refusal("POST", path, {"tables": keys[FILTER]}).status == 409
-    assert api.post(f"{path}/pause")["snapshot"]["state"] == "paused"
-    answer = api.passed(1001)
-    assert (answer["passed"], "snapshot" in answer["reason"]) == (False, True)
-    api.post(f"{path}/resume", rate=0)
-    assert ids(client.read_to_id(3)) == [2, 3]
-    wait_for("done")
-    assert api.get(path)["snapshot"]["rows"] == 2
-
-    api.post(path, tables=keys[FILTER])
-    api.post(f"{path}/cancel")
-    wait_for("cancelled")
-
-
-# Secrets.
-
-
-@exercises("putSecret")
-def test_a_secret_is_written_and_never_shown(api, server, keys):
-    file = server.conf / "secrets" / "source"
-    assert api.put("/secrets/source", value=CANARY)["name"] == "source"
-    assert api.refusal("PUT", "/secrets/source", {"value": PASSWORD}).status == 409
-    assert (file.read_text(), file.stat().st_mode & 0o077) == (CANARY, 0)
-    api.put("/secrets/source", value=PASSWORD, replace=True)
-    secrets = api.get("/server")["secrets"]
-    assert (secrets["names"], secrets["writable"]) == (["db", "source"], True)
-    assert api.refusal("GET", "/secrets/source").status == 405
-    for name in ("..%2Fadmin-password", "..", ".hidden", "instance.properties"):
-        body = {"value": CANARY, "replace": True}
-        assert api.refusal("PUT", f"/secrets/{name}", body).status == 400, name
-
-    answers = [
-        api.deploy({**keys, DB_PASSWORD: "${secret:source}"}),
-        api.post(f"{EXAMPLE}/check"),
-        api.get(f"{EXAMPLE}/revisions"),
-        fetch(api.port, "/api/status"),
-    ]
-    assert "${secret:source}" in stored_text(server)
-    assert PASSWORD not in json.dumps(answers) + stored_text(server)
-
-
-class Listener(socketserver.ThreadingTCPServer):
-    """A server that leads a client of one protocol up to its login, and keeps all that it says."""
-
-    daemon_threads = True
-    SEED = b"0123456789abcdefghij"
-
-    def __init__(self, protocol):
-        super().__init__(("127.0.0.1", 0), socketserver.BaseRequestHandler)
-        self.address = f"127.0.0.1:{self.server_address[1]}"
-        self.heard = b""
-        self._greet = getattr(self, f"_greet_{protocol}")
-        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-
-    def knows(self, password):
-        once = hashlib.sha1(password.encode()).digest()
-        mask = hashlib.sha1(self.SEED + hashlib.sha1(once).digest()).digest()
-        proof = bytes(a ^ b for a, b in zip(once, mask, strict=True))
-        return password.encode() in self.heard or proof in self.heard
-
-    def finish_request(self, link, _):
-        with contextlib.suppress(OSError):
-            self._greet(link)
-            self._hear(link)
-
-    def _hear(self, link):
-        data = link.recv(1 << 16)
-        self.heard += data
-        return data
-
-    def _greet_mysql(self, link):
-        capabilities = struct.pack("<HBHHB10x", 0xF7FF, 45, 2, 0x000F, 21)
-        seed = self.SEED[:8] + b"\0" + capabilities + self.SEED[8:]
-        body = b"\x0a8.0.33\0\1\0\0\0" + seed + b"\0mysql_native_password\0"
-        link.sendall(struct.pack("<I", len(body)) + body)
-
-    def _greet_rabbitmq(self, link):
-        self._hear(link)
-        start = struct.pack(">HHBBII5sI5s", 10, 10, 0, 9, 0, 5, b"PLAIN", 5, b"en_US")
-        link.sendall(struct.pack(">BHI", 1, 0, len(start)) + start + b"\xce")
-
-    def _greet_pulsar(self, link):
-        """Its client begins with the token."""
-
-    def _greet_kafka(self, link):
-        versions = struct.pack(">hB" + "hhhx" * 3 + "ix", 0, 4, 3, 0, 4, 17, 0, 0, 18, 0, 3, 0)
-        mechanisms = struct.pack(">hih5s", 0, 1, 5, b"PLAIN")
-        for answer in (versions, mechanisms):
-            correlation = self._hear(link)[8:12]
-            link.sendall(struct.pack(">I", 4 + len(answer)) + correlation + answer)
-
-
-def test_a_definition_takes_no_secret_file_or_variable_but_by_reference(start, server, keys):
-    outside = server.conf / "private"
-    outside.write_text(CANARY)
-    api = start({"private.value": CANARY}, env={"PRIVATE": CANARY})
-    with Listener("mysql") as listener:
-        base = {
-            **keys,
-            ADDRESS: listener.address,
-            **output_keys("copy", {"type": "mysql", "url": f"mysql://a@{listener.address}"}),
-            **output_keys("bus", {"type": "kafka", "url": f"kafka://{listener.address}"}),
-            **output_keys("queue", {"type": "rabbitmq", "url": f"amqp://{listener.address}"}),
-            "canal.mq.topic": "changes",
-        }
-        api.put(EXAMPLE, properties={**base, "millrace.instance.paused": True})
-        literals = [
-            DB_PASSWORD,
-            "millrace.instance.mask.secret",
-            "millrace.output.copy.password",
-            "millrace.output.bus.kafka.sasl.password",
-            "millrace.output.bus.kafka.sasl.jaas.config",
-            "millrace.output.queue.rabbitmq.password",
-            "pulsarmq.roleToken",
-        ]
-        files = [
-            "millrace.instance.dbPasswordFile",
-            "canal.instance.master.clientCertificateKeyStoreUrl",
-            "canal.instance.standby.trustCertificateKeyStoreUrl",
-            "millrace.mq.trustStore",
-            "millrace.output.copy.passwordFile",
-            "millrace.output.copy.trustStore",
-            "millrace.output.bus.kafka.ssl.keystore.location",
-            "kafka.ssl.key.location",
-            "kafka.ssl.ca.location",
-            "kafka.sasl.kerberos.keytab",
-        ]
-        references = [
-            "${PRIVATE}",
-            "${private.value}",
-            "${secret:../private}",
-            f"${{secret:{outside}}}",
-            "${secret:${PRIVATE}}",
-            "${secret:db}${PRIVATE}",
-            "${secret:none:${PRIVATE}}",
-        ]
-        bad = [
-            *((key, CANARY) for key in literals),
-            *((key, str(outside)) for key in files),
-            *((key, "${secret:db}/../../private") for key in files),
-            *(
-                (key, each)
-                for key in (DB_PASSWORD, "canal.instance.dbUsername")
-                for each in references
-            ),
-            ("millrace.output.copy.url", f"mysql://a:{CANARY}@{listener.address}"),
-            ("millrace.output.copy.url", f"mysql://a@{listener.address}?ssl-ca={outside}"),
-            ("millrace.output.queue.url", f"amqp://a:{CANARY}@{listener.address}"),
-            ("rabbitmq.host", f"amqp://a:{CANARY}@{listener.address}"),
-        ]
-        wrong = []
-        for key, value in bad:
-            for method, path in (("PUT", EXAMPLE), ("POST", f"{EXAMPLE}/tables")):
-                reply = api.send(method, path, {"properties": {**base, key: value}})
-                if (reply.status, reply.body.get("key")) != (400, key) or CANARY in str(reply.body):
-                    wrong.append(f"{method} with {key}={value}: {reply.status} {reply.body}")
-        assert not wrong, "\n".join(wrong)
-        assert listener.heard == b""
-    assert api.get(EXAMPLE)["revision"] == 1
-
-
-def test_a_secret_leads_to_no_other_file_or_variable(start, server, keys, target):
-    outside = server.conf / "private"
-    outside.write_text(CANARY)
-    api = start(env={"PRIVATE": CANARY})
-    api.put("/secrets/nested", value="${PRIVATE}")
-    with Listener("pulsar") as listener:
-        bus = {"type": "pulsar", "url": f"pulsar://{listener.address}", "topic": "changes"}
-        output = output_keys("bus", {**bus, "pulsarmq.roleToken": "${secret:nested}"})
-        api.post(f"{EXAMPLE}/check", properties={**keys, **output})
-        assert (listener.knows("${PRIVATE}"), listener.knows(CANARY)) == (True, False)
-
-    url = f"mysql://a@{target.address}?ssl-mode=VERIFY_CA&ssl-ca={outside}"
-    api.put("/secrets/url", value=url)
-    api.put("/secrets/option", value="ssl-ca")
-    for hidden in ("${secret:url}", url.replace("ssl-ca", "${secret:option}")):
-        output = output_keys("copy", {"type": "mysql", "url": hidden})
-        refusal = api.refusal("PUT", EXAMPLE, {"properties": {**keys, **output}})
-        # An error about the file's format would show that it has been read.
-        assert (refusal.key, "PEM" in refusal.text) == ("millrace.output.copy.url", False), refusal
-
-
-def test_a_secret_is_not_shown_through_another_key(api, server, keys, target):
-    write_secret(server, "other", CANARY)
-    base = {**keys, **output_keys("copy", copy_keys(target))}
-    for key in (
-        SIZE,
-        FILTER,
-        "canal.instance.dbUsername",
-        "canal.instance.filter.field",
-        "canal.instance.master.gtid",
-        "canal.instance.master.journal.name",
-        "millrace.instance.mask",
-        "millrace.instance.timezone",
-        "millrace.output.copy.filter",
-        "millrace.output.copy.map",
-    ):
-        body = {"properties": {**base, key: "${secret:other}"}}
-        answer = str(api.send("POST", f"{EXAMPLE}/check", body).body)
-        assert CANARY.lower() not in answer.lower(), key
-
-    # A RabbitMQ URL may be a secret. Any other secret must not pass for the name of a host.
-    for key in ("url", "rabbitmq.host"):
-        output = output_keys("queue", {"type": "rabbitmq", key: "${secret:other}"})
-        for secret in (f"127.0.0.1:{CANARY}", f"127.0.0.1:{free_port()}"):
-            write_secret(server, "other", secret)
-            reply = api.send("POST", f"{EXAMPLE}/check", {"properties": {**keys, **output}})
-            assert secret not in str(reply.body), key
-
-
-@pytest.mark.parametrize(
-    ("protocol", "address_key", "address", "password_key"),
-    [
-        ("mysql", ADDRESS, "{}", DB_PASSWORD),
-        ("mysql", "canal.instance.standby.address", "{}", DB_PASSWORD),
-        ("mysql", "millrace.output.out.url", "mysql://a@{}", "millrace.output.out.password"),
-        ("kafka", "millrace.output.out.url", "kafka://{}", "kafka.sasl.password"),
-        ("rabbitmq", "millrace.output.out.url", "amqp://{}", "rabbitmq.password"),
-        ("pulsar", "millrace.output.out.url", "pulsar://{}", "pulsarmq.roleToken"),
-    ],
-)
-def test_the_credentials_of_the_files_go_to_no_address_of_the_api(
-    start, server, mysql, protocol, address_key, address, password_key
-):
-    is_output = address_key.endswith(".url")
-    shared = {
-        "canal.destinations": "filed",
-        ADDRESS: mysql.address,
-        "canal.instance.dbUsername": USER,
-        DB_PASSWORD: PASSWORD,
-    }
-    if is_output:
-        shared |= {
-            "millrace.output.out.type": protocol,
-            "millrace.output.out.url": address.format(f"127.0.0.1:{free_port()}"),
-            "canal.mq.topic": "changes",
-            "kafka.security.protocol": "SASL_PLAINTEXT",
-            "kafka.sasl.mechanism": "PLAIN",
-            "kafka.sasl.username": "a",
-            password_key: PASSWORD,
-        }
-    api = start(shared)
-    # The files' own address does get them.
-    assert api.post(f"{EXAMPLE}/tables", properties={})["tables"]
-    with Listener(protocol) as listener:
-        properties = {address_key: address.format(listener.address)}
-        for path in (EXAMPLE, "/destinations/filed"):
-            api.post(f"{path}/check", properties=properties)
-        if is_output:
-            own = {"type": protocol, "url": properties[address_key]}
-            api.send("POST", "/destinations/filed/outputs/out/check", {"properties": own})
-        assert not listener.knows(PASSWORD)
-
-        api.post(f"{EXAMPLE}/check", properties={**properties, password_key: "${secret:db}"})
-        assert listener.knows(PASSWORD)

@@ -4,23 +4,18 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from admin_node import COPY, EXAMPLE, FILTER, SIZE
 
 from harness.admin import (
     copy_keys,
     enable_admin,
     exercises,
     output_keys,
-    source_keys,
     write_secret,
 )
 from harness.client import ids, rows
 from harness.mysql import PASSWORD
 from harness.process import wait_until
-
-EXAMPLE = "/destinations/example"
-COPY = f"{EXAMPLE}/outputs/copy"
-FILTER = "canal.instance.filter.regex"
-SIZE = "canal.instance.memory.buffer.size"
 
 
 @pytest.fixture
@@ -44,11 +39,6 @@ def new_node(cluster, new_server):
         return node
 
     return start
-
-
-@pytest.fixture
-def keys(mysql):
-    return source_keys(mysql, mysql.database)
 
 
 @pytest.fixture
@@ -357,63 +347,6 @@ def test_a_destination_from_files_cannot_lose_its_mask_on_the_way(new_node, clus
     assert (refusal.status, "t:v=null" in refusal.text) == (409, True)
     api.deploy(keys | mask)
     assert "which values are hidden" in api.put(EXAMPLE, properties=keys)["notes"][0]
-
-
-def test_a_copy_that_is_added_again_keeps_no_deleted_row(new_node, keys, mysql, target):
-    api = new_node().api
-    mysql.sql("INSERT INTO t VALUES (1, 'a'), (2, 'b')")
-    api.deploy(keys | output_keys("copy", copy_keys(target)))
-    api.catch_up("copy")
-    api.delete(COPY)
-    mysql.sql("DELETE FROM t WHERE id = 1")
-    assert not api.post(f"{COPY}/check", properties=copy_keys(target))["ok"]
-    api.put(COPY, properties=copy_keys(target))
-    assert "allowExistingRows" in api.wait_for(COPY, state="blocked")["reason"]
-    assert not api.passed("copy", position="now")["passed"]
-    target.sql(f"TRUNCATE {mysql.database}.t")
-    api.catch_up("copy")
-    assert [list(row) for row in target.sql(f"SELECT id FROM {mysql.database}.t")] == [[2]]
-
-
-def test_a_copy_has_not_passed_until_it_has_the_tables_of_a_wider_filter(
-    new_node, keys, mysql, target
-):
-    api = new_node().api
-    mysql.sql("CREATE TABLE u LIKE t; INSERT INTO u VALUES (1, 'a')")
-    api.deploy(keys | {FILTER: rf"{mysql.database}\.t"} | output_keys("copy", copy_keys(target)))
-    api.catch_up("copy")
-    api.post(f"{COPY}/pause")
-    api.patch(EXAMPLE, properties={FILTER: keys[FILTER]})
-    assert not api.passed("copy", position="now")["passed"]
-    api.post(f"{COPY}/resume")
-    api.catch_up("copy")
-    assert len(target.sql(f"SELECT id FROM {mysql.database}.u")) == 1
-
-
-def test_a_copy_never_writes_to_the_tables_that_it_reads(new_node, keys, mysql):
-    node = new_node()
-    mysql.sql("CREATE USER IF NOT EXISTS writer IDENTIFIED BY %s", PASSWORD)
-    mysql.sql("GRANT ALL ON *.* TO writer")
-    itself = {"type": "mysql", "url": f"mysql://writer@{mysql.address}", "password": "${secret:db}"}
-    node.api.deploy(keys | {"millrace.instance.mask": f"{mysql.database}.t:v=null"})
-    (failure,) = (
-        finding["text"]
-        for finding in node.api.post(f"{COPY}/check", properties=itself)["findings"]
-        if finding["kind"] == "failure"
-    )
-    assert "its target is the source itself" in failure
-    node.api.put(COPY, properties=itself | {"snapshot": "never", "allowEmptyTarget": True})
-    mysql.sql("INSERT INTO t VALUES (1, 'kept')")
-    node.wait_for_log("output copy: its target is the source itself")
-    assert [list(row) for row in mysql.sql("SELECT v FROM t")] == [["kept"]]
-
-    node.api.delete(COPY)
-    beside = itself | {"map": f"{mysql.database}={mysql.database}_copy"}
-    node.api.put(COPY, properties=beside)
-    node.api.catch_up("copy")
-    assert [list(row) for row in mysql.sql(f"SELECT * FROM {mysql.database}_copy.t")] == [[1, None]]
-    moved = {"properties": itself | {"map": f"{mysql.database}=elsewhere"}}
-    assert "would lack its earlier rows" in node.api.refusal("PUT", COPY, moved).text
 
 
 def test_an_output_that_is_added_while_no_node_runs_begins_then(new_node, keys, mysql, target):

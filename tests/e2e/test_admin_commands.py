@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.admin import copy_keys, enable_admin, output_keys, source_keys, write_secret
+from harness.admin import copy_keys, enable_admin, output_keys, write_secret
 from harness.client import ids
 from harness.mysql import PASSWORD
 from harness.process import PATIENCE, wait_until
@@ -42,11 +42,6 @@ def either_node(request, new_node):
     tsdb = {f"canal.instance.{key}": value for key, value in cluster.tsdb.settings().items()}
     shared = {"canal.zkServers": cluster.zk_servers, "canal.zookeeper.flush.period": 50}
     return new_node({**shared, **tsdb})
-
-
-@pytest.fixture
-def keys(mysql):
-    return source_keys(mysql, mysql.database)
 
 
 def settings(keys):

@@ -279,13 +279,13 @@ def test_deciding_on_held_statements_and_refused_rows(
 
     target.sql("ALTER TABLE t ADD CONSTRAINT picky CHECK (v <> 'bad')")
     mysql.sql("INSERT INTO t VALUES (71, 'bad'); INSERT INTO t VALUES (72, 'bad')")
-    for key in (71, 72):
-        row = copy.locator(".item", has=page.locator("code", has_text=re.compile(f" .*{key}")))
-        press(row, "Set aside")
+    for count in (1, 2):  # Two workers meet the rows, so either may come first.
+        press(copy, "Set aside")
         expect(dialog(page)).to_contain_text("picky")
         finish(page, "Set aside")
+        expect(copy.get_by_role("button", name="Give up")).to_have_count(count)
     expect(copy.locator(".state")).to_have_text("rows aside")
-    press(row, "Give up")
+    press(copy.locator(".item", has=page.locator("code", has_text=re.compile(" .*72"))), "Give up")
     expect(dialog(page).locator(".losses")).to_contain_text("for good")
     finish(page, "Give up")
     target.sql("ALTER TABLE t DROP CONSTRAINT picky")

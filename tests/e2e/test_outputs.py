@@ -357,6 +357,18 @@ def test_a_hung_target_delays_neither_a_pause_nor_a_stop(site, new_proxy):
     site.wait_for_copy("copy", [1, 2, 3])
 
 
+def test_one_that_has_never_reached_its_broker_is_not_shown_as_reading(single):
+    single.start({"bi": {"type": "kafka", "url": f"kafka://127.0.0.1:{free_port()}", "topic": "t"}})
+
+    def has_subscribed():
+        shown = consumer_in(single.status(), "bi")
+        return shown if shown.get("state", "away") != "away" else None
+
+    shown = wait_until(has_subscribed, "the output to start")
+    assert shown["state"] in ("disconnected", "blocked")
+    assert shown["connected"] is False
+
+
 def test_status_tells_who_is_connected(site):
     def own_view():
         with urllib.request.urlopen(f"http://127.0.0.1:{site.http_port}/api/status") as answer:

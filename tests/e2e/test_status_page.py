@@ -181,7 +181,7 @@ def test_a_client_that_has_died_is_not_shown_as_reading(mysql, new_server, new_p
     client.close()
     expect(page.locator(".consumer .state")).to_have_text("disconnected")
     expect(presence).to_have_text(re.compile(r"^not connected.* · last request \d+ s ago$"))
-    expect(page.locator(".verdict.warn")).to_contain_text("has an absent client")
+    expect(page.locator(".verdict.warn")).to_contain_text("has an absent consumer")
 
     page.get_by_role("link", name="example").click()
     expect(page.get_by_role("link", name="All destinations")).to_be_visible()

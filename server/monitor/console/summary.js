@@ -31,7 +31,7 @@ export function verdictOf({ destinations, status }) {
   if (those("unknown").length) return ["warn", "The leaders are unknown"];
   if (lacking.length) return ["warn", say(lacking, "has", "have", "rows set aside")];
   if (late.length) return ["warn", say(late, "is", "are", "not keeping up")];
-  if (deserted.length) return ["warn", say(deserted, "has", "have", "an absent client")];
+  if (deserted.length) return ["warn", say(deserted, "has", "have", "an absent consumer")];
   if (those("flowing", "loading").length) return ["good", "Data is flowing"];
   if (those("serving").length) return ["good", "Serving"];
   if (those("caught up").length) return ["good", "Caught up"];

@@ -73,6 +73,7 @@ function begin(page, secrets) {
         ["Source", properties["canal.instance.master.address"]],
         ["Tables", html("code", {}, picker.read())],
         ["Output", own.type ? `${output.name()}, to ${own.url}` : "None; only Canal clients"],
+        ["Map", own.map && html("code", {}, own.map)],
       ),
     );
     go(4);

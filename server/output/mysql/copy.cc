@@ -3,8 +3,8 @@
 #include <spdlog/spdlog.h>
 
 #include <boost/algorithm/string/replace.hpp>
-
 #include <set>
+
 #include "base/clock.h"
 #include "base/mutex.h"
 #include "base/retry.h"
@@ -16,6 +16,7 @@
 #include "server/apply/records/record_admin.h"
 #include "server/apply/records/record_tables.h"
 #include "server/apply/source_entry.h"
+#include "server/output/mysql/blocking_row.h"
 #include "server/output/mysql/local_link.h"
 #include "server/output/mysql/target_checks.h"
 
@@ -58,12 +59,11 @@ apply::ApplySettings ApplySettingsOf(const config::OutputSettings& settings,
   apply::ApplySettings applied{.target = copy.target,
                                .destination = context.destination,
                                .client_id = settings.client_id,
-                               .mapping = RulesOf(copy),
+                               .mapping = RulesOf(copy.mapping),
                                .ddl = apply::ParseDdlPolicy(copy.ddl),
                                .workers = copy.workers,
                                .allows_triggers = copy.allows_triggers,
-                               .allows_empty_target = copy.allows_empty_target,
-                               .set_aside = context.set_aside};
+                               .allows_empty_target = copy.allows_empty_target};
   applied.target.reply_timeout = apply::kTargetPatience;
 
   try {
@@ -73,6 +73,50 @@ apply::ApplySettings ApplySettingsOf(const config::OutputSettings& settings,
   }
   return applied;
 }
+
+// LoopCheck holds one attempt to a LoopGuard. It makes that when it is first needed, since the
+// source is then known to answer, and again after a change of source. Any thread may call it.
+class LoopCheck {
+ public:
+  LoopCheck(const Host& host, const filter::FilterSettings& rules,
+            const config::OutputSettings& settings, const config::MysqlSettings& target)
+      : host_(host), rules_(rules), settings_(settings), target_(target) {}
+
+  void Require(const std::vector<tsdb::TableName>& tables) {
+    for (const tsdb::TableName& table : tables) Guard()->Require(table);
+  }
+
+  void Require(const client::Work& work) {
+    const std::shared_ptr<const LoopGuard> guard = Guard();
+    if (!guard->is_needed()) return;
+    for (const client::Unit* unit : work.units) {
+      tsdb::TableName last;
+      unit->ForEachChange([&](const client::Change& change) {
+        const tsdb::TableName table = apply::SourceTableOf(change.entry());
+        if (!table.table.empty() && std::exchange(last, table) != table) guard->Require(table);
+      });
+    }
+  }
+
+ private:
+  std::shared_ptr<const LoopGuard> Guard() {
+    const config::MysqlSettings& source = host_.source();
+    const MutexLock lock(mutex_);
+    if (source_ != &source)
+      guard_ = std::make_shared<LoopGuard>(rules_, settings_, source, target_);
+    source_ = &source;
+    return guard_;
+  }
+
+  const Host& host_;
+  const filter::FilterSettings& rules_;
+  const config::OutputSettings& settings_;
+  const config::MysqlSettings& target_;
+
+  Mutex mutex_;  // The other workers wait here while one asks the servers.
+  const config::MysqlSettings* source_ GUARDED_BY(mutex_) = nullptr;
+  std::shared_ptr<const LoopGuard> guard_ GUARDED_BY(mutex_);
+};
 
 class Copy : public Output {
  public:
@@ -131,8 +175,6 @@ class Copy : public Output {
   }
 
  private:
-  enum class Place { kUnknown, kElsewhere, kSource };  // Of the target.
-
   struct Running {
     const apply::Applier& applier;
     const client::Consumer& consumer;
@@ -146,6 +188,10 @@ class Copy : public Output {
   void Attempt(Host& host, const std::stop_token& stop) {
     apply::ApplySettings applied = applied_;
     applied.target.stop = stop;
+    blocking_.BeginAttempt();
+    applied.set_aside = [this](const BadRow& row) {
+      return blocking_.Offer(row, context_.set_aside);
+    };
     RequireNoOtherApplier(context_.destination, settings_, applied.target,
                           [&host](int16_t id) { return host.IsOutput(id); });
     apply::Applier applier(applied);
@@ -158,20 +204,25 @@ class Copy : public Output {
       if (!link->subscribed().has_cursor) RefuseForeignRecords();
       return link;
     };
-    options.log = [this](std::string_view line) {
+    options.log = [this, &stop](std::string_view line) {
+      if (stop.stop_requested()) return;
       const LogScope scope(reword_);
       if (!line.starts_with("consuming from")) return spdlog::warn("{}", line);
       spdlog::info("applies to {}", applied_.target.address().ToString());
     };
     applier.Prepare(options);
-    if (!options.copy_hooks.resumes())
-      RequireNoRows(settings_, applied.target, host.TablesOfFirstLoad());
+    LoopCheck loops(host, context_.filter, settings_, applied.target);
+    CopyStart start = host.StartOfCopy();
+    start.loads = start.loads && !options.copy_hooks.resumes();
+    // This comes first, since nobody must be told to empty the source's own tables.
+    loops.Require(start.tables);
+    RequireSoundStart(settings_, applied.target, start);
     apply::RunningLock running_lock(
         applied.target, apply::RecordName(context_.destination, settings_.client_id), stop);
     running_lock.Renew();
     client::Consumer consumer(options, [&](const client::Work& work) {
       const LogScope scope(reword_);
-      RequireNoLoop(host, applied.target, work);
+      loops.Require(work);
       applier.Handle(work);
     });
     const auto housekeeping = apply::StartHousekeeping(applier, running_lock, reword_);
@@ -200,21 +251,6 @@ class Copy : public Output {
          record, settings_.key("clientId"), settings_.name);
   }
 
-  // It asks at the first change, when the source is known to answer.
-  void RequireNoLoop(const Host& host, const config::MysqlSettings& target,
-                     const client::Work& work) {
-    if (place_ == Place::kUnknown)
-      place_ = IsSameServer(host.source(), target) ? Place::kSource : Place::kElsewhere;
-    if (place_ == Place::kElsewhere) return;
-    for (const client::Unit* unit : work.units) {
-      tsdb::TableName last;
-      unit->ForEachChange([&](const client::Change& change) {
-        const tsdb::TableName table = apply::SourceTableOf(change.entry());
-        if (!table.table.empty() && std::exchange(last, table) != table) loop_guard_.Require(table);
-      });
-    }
-  }
-
   void Show(const Running* running) {
     const MutexLock lock(mutex_);
     running_ = running;
@@ -232,8 +268,7 @@ class Copy : public Output {
     return LabelOf(context_, settings_) + " " + InOutputsWords(std::string(line), settings_);
   };
   const apply::ApplySettings applied_;
-  const LoopGuard loop_guard_{context_.filter, settings_};
-  std::atomic<Place> place_ = Place::kUnknown;
+  BlockingRow blocking_;
 
   mutable Mutex mutex_;
   const Running* running_ GUARDED_BY(mutex_) = nullptr;

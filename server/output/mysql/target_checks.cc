@@ -1,6 +1,6 @@
 #include "server/output/mysql/target_checks.h"
 
-#include <set>
+#include <map>
 
 #include "base/crypto.h"
 #include "base/text.h"
@@ -9,19 +9,17 @@
 #include "server/apply/target/target_table.h"
 #include "server/config/value.h"
 #include "server/mysql/session.h"
+#include "server/source/source.h"
 
 namespace millrace::output {
 
-std::vector<std::string> RulesOf(const config::CopySettings& copy) {
-  const std::vector<std::string_view> rules = SplitList(copy.mapping, ',');
-  return {rules.begin(), rules.end()};
-}
+namespace {
 
 void RequireNoRows(const config::OutputSettings& settings, const config::MysqlSettings& target,
                    const std::vector<tsdb::TableName>& tables) {
   constexpr size_t kMostNamed = 5;
   if (tables.empty() || settings.copy.value().allows_existing_rows) return;
-  const apply::Mapping mapping(RulesOf(*settings.copy));
+  const apply::Mapping mapping(RulesOf(settings.copy.value().mapping));
   std::vector<std::string> filled;
   apply::TargetSession(target).Use([&](mysql::SqlConnection& sql) {
     for (const tsdb::TableName& source : tables) {
@@ -34,9 +32,69 @@ void RequireNoRows(const config::OutputSettings& settings, const config::MysqlSe
   if (filled.empty()) return;
   Fail(ErrorKind::kRefused,
        "the target has rows in tables that are to be loaded, such as {}, and those that the source "
-       "lacks would "
-       "stay; empty or drop the tables, or set {} = true",
-       Join(filled, ", "), settings.key("allowExistingRows"));
+       "lacks would stay. If {} names the right server, empty or drop the tables there, or set {} "
+       "= true",
+       Join(filled, ", "), settings.key("url"), settings.key("allowExistingRows"));
+}
+
+filter::TableFilter FilterOf(const FilterText& text) {
+  return {filter::TablePatterns(text[0]), filter::TablePatterns(text[1]),
+          filter::TablePatterns(text[2])};
+}
+
+void RequireTablesStay(const config::OutputSettings& settings, const config::MysqlSettings& target,
+                       const coordinator::CopyScope& earlier,
+                       const std::vector<tsdb::TableName>& tables) {
+  const filter::TableFilter copied = FilterOf(earlier.filter);
+  const apply::Mapping from(RulesOf(earlier.map));
+  const apply::Mapping to(RulesOf(settings.copy.value().mapping));
+  apply::TargetSession(target).Use([&](mysql::SqlConnection& sql) {
+    for (const tsdb::TableName& table : tables) {
+      const tsdb::TableName old = from.Table(table);
+      if (old == to.Table(table) || !copied.Allows(table.database, table.table) ||
+          !apply::HasTable(sql, old) || !apply::HasRows(sql, old)) {
+        continue;
+      }
+      Fail(ErrorKind::kRefused,
+           "{} would send {} to {}, but its earlier rows are in {}; rename that table on the "
+           "target, change the map back, or add a new output",
+           settings.key("map"), table.ToString(), to.Table(table).ToString(), old.ToString());
+    }
+  });
+}
+
+// Addresses, names and ids can all differ for one server, or agree for two. A named lock cannot.
+std::string RelationOf(const config::MysqlSettings& source, const config::MysqlSettings& target) {
+  const std::string lock = fmt::format("'millrace.{}'", ToHex(RandomBytes(16)));
+  source::Source server(source, target.stop);
+  bool is_same = false;
+  std::vector<mysql::SqlConnection::Row> uuid;  // MariaDB has none.
+  apply::TargetSession(target).Use([&](mysql::SqlConnection& sql) {
+    sql.Value(fmt::format("GET_LOCK({}, 0)", lock));
+    is_same = server.sql().Value(fmt::format("IS_FREE_LOCK({})", lock)) == "0";
+    uuid = sql.Query("SHOW GLOBAL VARIABLES LIKE 'server_uuid'");
+  });
+  if (is_same) return "the source itself";
+  if (uuid.empty() || server.facts().mariadb()) return "";
+  const auto names_target = [&uuid](const mysql::SqlConnection::Row& row) {
+    return std::ranges::count(row, uuid.front().at(1)) > 0;
+  };
+  if (std::ranges::any_of(server.ReplicaStatus(), names_target))
+    return "the source's primary (if that has ended, run RESET REPLICA ALL on the source)";
+  return std::ranges::any_of(server.Replicas(), names_target) ? "a replica of the source" : "";
+}
+
+}  // namespace
+
+std::vector<std::string> RulesOf(std::string_view map) {
+  const std::vector<std::string_view> rules = SplitList(map, ',');
+  return {rules.begin(), rules.end()};
+}
+
+void RequireSoundStart(const config::OutputSettings& settings, const config::MysqlSettings& target,
+                       const CopyStart& start) {
+  if (start.loads) RequireNoRows(settings, target, start.tables);
+  if (start.earlier) RequireTablesStay(settings, target, *start.earlier, start.tables);
 }
 
 void RequireNoOtherApplier(const std::string& destination, const config::OutputSettings& settings,
@@ -63,7 +121,7 @@ void RequireAccess(const config::OutputSettings& settings, const config::MysqlSe
                    const std::vector<tsdb::TableName>& tables) {
   constexpr int kNoDatabase = 1049;
   constexpr int kNoTable = 1146;
-  const apply::Mapping mapping(RulesOf(settings.copy.value()));
+  const apply::Mapping mapping(RulesOf(settings.copy.value().mapping));
   std::map<std::string, tsdb::TableName> samples = {
       {"", {std::string(apply::kRecordsDatabase), "appliers"}}};
   for (const tsdb::TableName& source : tables)
@@ -79,34 +137,22 @@ void RequireAccess(const config::OutputSettings& settings, const config::MysqlSe
   });
 }
 
-// Addresses, names and ids can all differ for one server, or agree for two. A named lock cannot.
-bool IsSameServer(const config::MysqlSettings& source, const config::MysqlSettings& target) {
-  const std::string lock = fmt::format("'millrace.{}'", ToHex(RandomBytes(16)));
-  bool is_same = false;
-  apply::TargetSession(target).Use([&](mysql::SqlConnection& sql) {
-    sql.Value(fmt::format("GET_LOCK({}, 0)", lock));
-    is_same = mysql::SqlConnection::Open(source, {}, target.stop)
-                  ->Value(fmt::format("IS_FREE_LOCK({})", lock)) == "0";
-  });
-  return is_same;
-}
-
-LoopGuard::LoopGuard(const filter::FilterSettings& rules, const config::OutputSettings& settings)
-    : map_key_(settings.key("map")),
-      read_{filter::TablePatterns(rules.tables), filter::TablePatterns(rules.black_tables),
-            filter::TablePatterns(settings.filter)},
-      mapping_(RulesOf(settings.copy.value())) {}
+LoopGuard::LoopGuard(const filter::FilterSettings& rules, const config::OutputSettings& settings,
+                     const config::MysqlSettings& source, const config::MysqlSettings& target)
+    : relation_(RelationOf(source, target)),
+      map_key_(settings.key("map")),
+      read_(FilterOf({rules.tables, rules.black_tables, settings.filter})),
+      mapping_(RulesOf(settings.copy.value().mapping)) {}
 
 void LoopGuard::Require(const tsdb::TableName& source) const {
   const tsdb::TableName written = mapping_.Table(source);
-  if (apply::IsNeverCopied(source.database) ||
+  if (!is_needed() || apply::IsNeverCopied(source.database) ||
       (written != source && !read_.Allows(written.database, written.table)))
     return;
   Fail(ErrorKind::kRefused,
-       "its target is the source itself, and it would write to {}, which it reads; name another "
-       "server, or let {} "
+       "its target is {}, and it would write to {}, which it reads; name another server, or let {} "
        "name a database that the filter leaves out",
-       written.ToString(), map_key_);
+       relation_, written.ToString(), map_key_);
 }
 
 }  // namespace millrace::output

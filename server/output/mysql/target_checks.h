@@ -7,12 +7,13 @@
 #include "server/apply/mapping.h"
 #include "server/config/settings.h"
 #include "server/filter/table_filter.h"
+#include "server/output/output.h"
 
 // These functions keep a mysql output from writing where it must not. They take settings with
 // `copy`. Those that take the target ask it, and throw its errors too.
 namespace millrace::output {
 
-std::vector<std::string> RulesOf(const config::CopySettings& copy);  // For an apply::Mapping.
+std::vector<std::string> RulesOf(std::string_view map);  // For an apply::Mapping.
 
 // Throws kRefused if the output is new to a target that `millrace apply` has been copying this
 // destination to, and has no clientId. It would load the tables again, and keep deleted rows.
@@ -20,26 +21,31 @@ void RequireNoOtherApplier(const std::string& destination, const config::OutputS
                            const config::MysqlSettings& target,
                            const std::function<bool(int16_t client_id)>& is_output);
 
-// Throws kRefused if the target has rows in one of the tables of an initial snapshot, unless the
-// output allows that. A snapshot would leave those that the source has deleted.
-void RequireNoRows(const config::OutputSettings& settings, const config::MysqlSettings& target,
-                   const std::vector<tsdb::TableName>& tables);
+// Throws kRefused if the copy would go wrong from its start:
+// - The target has rows in a table of the initial snapshot, unless the output allows that. A
+// snapshot would leave those that the source has deleted.
+// - A changed map would send a table away from the rows that it has been given so far.
+void RequireSoundStart(const config::OutputSettings& settings, const config::MysqlSettings& target,
+                       const CopyStart& start);
 
 // Throws kRefused if the account may not even read its records, or the databases of these tables.
 void RequireAccess(const config::OutputSettings& settings, const config::MysqlSettings& target,
                    const std::vector<tsdb::TableName>& tables);
 
-bool IsSameServer(const config::MysqlSettings& source, const config::MysqlSettings& target);
-
-// LoopGuard is for an output whose target is its own source. It is immutable.
+// LoopGuard keeps an output off the tables that it reads. That matters if its target is the source,
+// or in MySQL the source's primary or one of its replicas. It is immutable.
 class LoopGuard {
  public:
-  LoopGuard(const filter::FilterSettings& rules, const config::OutputSettings& settings);
+  // Asks both servers.
+  LoopGuard(const filter::FilterSettings& rules, const config::OutputSettings& settings,
+            const config::MysqlSettings& source, const config::MysqlSettings& target);
 
+  bool is_needed() const { return !relation_.empty(); }
   // Throws kRefused if that table's changes would be written to a table that the output reads.
   void Require(const tsdb::TableName& source) const;
 
  private:
+  const std::string relation_;  // What the target is to the source; empty if nothing.
   const std::string map_key_;
   const filter::TableFilter read_;
   const apply::Mapping mapping_;

@@ -88,8 +88,14 @@ TEST(StoredOutputs, BothStoresKeepThem) {
   ZkCursorStore nodes(zk, "d", {});
   const StoredRow row{
       {"a1", "b2"}, true, {"shop", "t"}, std::string("\0\xff", 2), "b.1:4", "large", 5, 6, true};
-  const OutputRecord output{
-      "kafka", -7, true, true, row, {row}, {{.number = 6, .repaired = row.table, .keys = {"k"}}}};
+  const OutputRecord output{"kafka",
+                            -7,
+                            true,
+                            true,
+                            row,
+                            {row},
+                            {{.number = 6, .repaired = row.table, .keys = {"k"}}},
+                            CopyScope{{"a.*", "b.*", "c.*"}, "a=b"}};
   for (CursorStore* store : std::initializer_list<CursorStore*>{&file, &nodes}) {
     store->Edit([&](DestinationRecord& record) {
       record.outputs["bi"] = output;

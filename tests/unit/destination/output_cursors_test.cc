@@ -61,6 +61,19 @@ TEST_F(OutputCursors, ARenamedOutputKeepsItsCursorAndItsRows) {
   EXPECT_EQ(record_.consumers.at(-5).cursor, At(7));
 }
 
+TEST_F(OutputCursors, ANewMapIsComparedWithTheLastUnlessTheOutputIsRenamed) {
+  config::OutputSettings output = Output("copy", -5, true, "mysql");
+  Place(output, At(7), record_);
+  const auto first = record_.outputs.at("copy").scope = ScopeOf(output, {});
+  EXPECT_EQ(ScopeBeforeNewMap(output, record_), std::nullopt);
+  output.copy.value().mapping = "shop=other";
+  Place(output, std::nullopt, record_);
+  EXPECT_EQ(ScopeBeforeNewMap(output, record_), first.value());
+  output.name = "moved";
+  Place(output, std::nullopt, record_);
+  EXPECT_EQ(ScopeBeforeNewMap(output, record_), std::nullopt);
+}
+
 TEST_F(OutputCursors, TheModesCursorPassesToANewOutputOfItsKind) {
   config::DestinationSettings settings{.time_zone = "UTC", .mq = config::MqSettings{}};
   BeginRun(settings, record_);
@@ -80,6 +93,7 @@ TEST_F(OutputCursors, NoRowIsSetAsideUnaskedOrBeyondTheLimit) {
   Place(output, At(7), record_);
   coordinator::OutputRecord& stored = record_.outputs.at("bi");
   EXPECT_FALSE(OfferRow(output, Row({"7"}), record_));
+  EXPECT_FALSE(OfferRow(output, Row({"6"}), record_, true));
   stored.set_aside.push_back(stored.blocking.value());
   EXPECT_TRUE(OfferRow(output, Row({"7"}), record_));
   EXPECT_TRUE(OfferRow(output, Row({"7", "8"}), record_));  // Its key changes.

@@ -1,0 +1,136 @@
+"""What keeps a mysql output from harming its source, and from becoming a wrong copy."""
+
+import pytest
+from admin_node import COPY, EXAMPLE, FILTER, insert
+
+from harness.admin import copy_keys, output_keys, source_keys, write_secret
+from harness.mysql import PASSWORD
+from harness.outputs import named, wait_for_consumer
+from harness.process import wait_until
+
+
+def writing_to(mysql):
+    """The keys of an output with all rights on that server."""
+    return {"type": "mysql", "url": f"mysql://writer@{mysql.address}", "password": "${secret:db}"}
+
+
+def add_writer(mysql):
+    mysql.sql("CREATE USER IF NOT EXISTS writer IDENTIFIED BY %s", PASSWORD)
+    mysql.sql("GRANT ALL ON *.* TO writer; DROP DATABASE IF EXISTS millrace_apply")
+
+
+def failure_of(api, properties):
+    findings = api.post(f"{COPY}/check", properties=properties)["findings"]
+    (text,) = (finding["text"] for finding in findings if finding["kind"] == "failure")
+    return text
+
+
+def test_a_copy_that_is_added_again_keeps_no_deleted_row(api, keys, mysql, target):
+    mysql.sql("INSERT INTO t VALUES (1, 'a'), (2, 'b')")
+    api.deploy(keys | output_keys("copy", copy_keys(target)))
+    api.catch_up("copy")
+    api.delete(COPY)
+    mysql.sql("DELETE FROM t WHERE id = 1")
+    assert not api.post(f"{COPY}/check", properties=copy_keys(target))["ok"]
+    api.put(COPY, properties=copy_keys(target))
+    assert "allowExistingRows" in api.wait_for(COPY, state="blocked")["reason"]
+    assert not api.passed("copy", position="now")["passed"]
+    target.sql(f"TRUNCATE {mysql.database}.t")
+    api.catch_up("copy")
+    assert [list(row) for row in target.sql(f"SELECT id FROM {mysql.database}.t")] == [[2]]
+
+
+def test_a_copy_has_not_passed_until_it_has_the_tables_of_a_wider_filter(api, keys, mysql, target):
+    mysql.sql("CREATE TABLE u LIKE t; INSERT INTO u VALUES (1, 'a')")
+    api.deploy(keys | {FILTER: rf"{mysql.database}\.t"} | output_keys("copy", copy_keys(target)))
+    api.catch_up("copy")
+    api.post(f"{COPY}/pause")
+    api.patch(EXAMPLE, properties={FILTER: keys[FILTER]})
+    assert not api.passed("copy", position="now")["passed"]
+    api.post(f"{COPY}/resume")
+    api.catch_up("copy")
+    assert len(target.sql(f"SELECT id FROM {mysql.database}.u")) == 1
+
+
+@pytest.mark.parametrize("snapshot", ["initial", "never"])
+def test_a_copy_never_writes_to_the_tables_that_it_reads(api, keys, mysql, snapshot):
+    db = mysql.database
+    add_writer(mysql)
+    insert(mysql, 1)
+    api.deploy(keys | {"millrace.instance.mask": f"{db}.t:v=null"})
+    itself = writing_to(mysql) | {"snapshot": snapshot, "allowEmptyTarget": True}
+    assert "its target is the source itself" in failure_of(api, itself)
+    api.put(COPY, properties=itself)
+    assert "its target is the source itself" in api.wait_for(COPY, state="blocked")["reason"]
+
+    mysql.sql(f"CREATE DATABASE {db}_copy; CREATE TABLE {db}_copy.t LIKE t")
+    api.put(COPY, properties=itself | {"map": f"{db}={db}_copy"})
+    insert(mysql, 2)
+    api.catch_up("copy")
+    assert mysql.sql("SELECT * FROM t ORDER BY id") == [(1, "a"), (2, "a")]
+    assert mysql.sql(f"SELECT * FROM {db}_copy.t WHERE id = 2") == [(2, None)]
+
+
+def test_a_copy_on_its_source_stops_at_a_new_table_that_it_would_loop_on(api, keys, mysql):
+    db = mysql.database
+    add_writer(mysql)
+    api.deploy(keys | output_keys("copy", writing_to(mysql) | {"map": f"{db}.t={db}_copy.t"}))
+    api.catch_up("copy")
+    mysql.sql("CREATE TABLE u LIKE t")
+    assert f"it would write to {db}.u" in api.wait_for(COPY, state="blocked")["reason"]
+
+
+@pytest.mark.parametrize("relation", ["the source's primary", "a replica of the source"])
+def test_a_copy_keeps_off_the_servers_that_replicate_with_its_source(api, replica_set, relation):
+    primary, replica = (member.mysql for member in replica_set())
+    add_writer(primary)
+    insert(primary, 1)
+    replica.catch_up(primary)
+    source, target = (replica, primary) if "primary" in relation else (primary, replica)
+    api.deploy(source_keys(source, primary.database))
+    assert f"its target is {relation}" in failure_of(api, writing_to(target))
+    api.put(COPY, properties=writing_to(target))
+    assert f"its target is {relation}" in api.wait_for(COPY, state="blocked")["reason"]
+
+
+def test_the_api_refuses_a_map_that_leaves_rows_behind(api, keys, mysql, target, copied):
+    db = mysql.database
+    insert(mysql, 1)
+    api.catch_up("copy")
+    moved = copy_keys(target) | {"map": f"{db}.t={db}.moved"}
+    assert f"its earlier rows are in {db}.t" in failure_of(api, moved)
+    refusal = api.refusal("PUT", COPY, {"properties": moved})
+    assert (refusal.status, "rename that table" in refusal.text) == (409, True)
+
+    # A database that the same edit adds has no earlier rows, whatever the target has by that name.
+    for server in (mysql, target):
+        server.sql(f"CREATE DATABASE {db}x; CREATE TABLE {db}x.t (id INT KEY) SELECT 5 AS id")
+    wider = {FILTER: rf"{db}x?\..*", "millrace.output.copy.map": f"{db}x={db}y"}
+    api.patch(EXAMPLE, properties=wider)
+    api.catch_up("copy")
+    assert (copied(), target.sql(f"SELECT id FROM {db}y.t")) == ([1], [(5,)])
+
+
+def test_such_a_map_in_a_file_blocks_until_the_table_has_moved(server, mysql, target):
+    db = mysql.database
+
+    def start(**keys):
+        outputs = named({"copy": copy_keys(target) | keys})
+        server.configure(mysql, {"filter.regex": rf"{db}\..*"} | outputs).start()
+
+    def passed():
+        return server.command("cursor", "passed", "now", "--output", "copy").returncode == 0
+
+    write_secret(server, "db", PASSWORD)
+    insert(mysql, 1)
+    start()
+    wait_until(passed, "the copy to be loaded")
+    server.stop()
+    insert(mysql, 2)
+    start(map=f"{db}.t={db}.moved")
+    blocked = wait_for_consumer(server, "copy", state="blocked")
+    assert f"its earlier rows are in {db}.t" in blocked["reason"]
+    assert not passed()
+    target.sql(f"RENAME TABLE {db}.t TO {db}.moved")
+    wait_until(passed, "the copy to go on")
+    assert target.sql(f"SELECT id FROM {db}.moved ORDER BY id") == [(1,), (2,)]
