@@ -421,13 +421,13 @@ void CheckTablesOf(const config::DestinationSettings& settings,
   const std::vector<tsdb::TableName> tables = TablesOf(output, all);
   const auto check_target = [&] {
     const config::MysqlSettings& target = output.copy->target;
-    const output::LoopGuard guard(settings.filter, output, settings.SourceAt(record.standby),
-                                  target);
+    const config::MysqlSettings& source = settings.SourceAt(record.standby);
+    const output::LoopGuard guard(settings.filter, output, source, target);
     for (const tsdb::TableName& table : tables) guard.Require(table);
     output::RequireAccess(output, target, tables);
-    output::RequireSoundStart(output, target,
+    output::RequireSoundStart(output, source, target,
                               {destination::AwaitsFirstLoad(output, record),
-                               destination::ScopeBeforeNewMap(output, record), tables});
+                               destination::MapChangeOf(output, record), tables});
   };
   if (output.copy && !report.Run("output " + output.name, check_target)) return;
   if (!tables.empty())

@@ -15,7 +15,7 @@
 #include "server/destination/checked_settings.h"
 #include "server/destination/output_cursors.h"
 #include "server/destination/takeover.h"
-#include "server/output/mysql/target_checks.h"
+#include "server/output/mysql/map_change.h"
 
 namespace millrace::admin {
 namespace {
@@ -170,16 +170,16 @@ void PlaceWithoutLeader(Stores& stores, const std::string& name, Change& change)
 }
 
 // The copy would block on such a map by itself.
-void RequireTablesStay(const config::DestinationSettings& settings,
-                       const coordinator::DestinationRecord& record, const Change& change) {
+void RequireSoundMaps(const config::DestinationSettings& settings,
+                      const coordinator::DestinationRecord& record, const Change& change) {
   for (const auto& [name, output] : settings.outputs) {
-    const auto earlier = destination::ScopeBeforeNewMap(output, record);
-    if (!earlier || !output.obstacle.empty() ||
+    const auto map_change = destination::MapChangeOf(output, record);
+    if (!map_change || !output.obstacle.empty() ||
         std::ranges::count(change.keys, output.key("map")) == 0)
       continue;
-    output::RequireSoundStart(
-        output, output.copy.value().target,
-        {.earlier = earlier, .tables = TablesOf(output, ListSourceTables(settings, record))});
+    output::RequireSoundMapChange(output, settings.SourceAt(record.standby),
+                                  output.copy.value().target, *map_change,
+                                  TablesOf(output, ListSourceTables(settings, record)));
   }
 }
 
@@ -225,7 +225,7 @@ Change Store(Stores& stores, const std::string& name, const std::function<void(P
     const auto record =
         stores.OpenCursors(loaded.settings)->Load().value_or(coordinator::DestinationRecord());
     CompareWithRecord(loaded.settings, record, change);
-    RequireTablesStay(loaded.settings, record, change);
+    RequireSoundMaps(loaded.settings, record, change);
     NoteMovedOutputs(before, after, change);
     awaited.reset();
     if (!definition) {

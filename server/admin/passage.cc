@@ -34,11 +34,14 @@ std::string WhyNotCovered(const Position& cursor, const Position& position) {
              : "";
 }
 
-// A target that is not the one which the cursor was made on shows only in the status.
-std::string WhyBlocked(Stores& stores, const std::string& destination, int16_t client_id) {
+// Empty unless the consumer is blocked, and by `cause` if that is given.
+std::string WhyBlocked(Stores& stores, const std::string& destination, int16_t client_id,
+                       std::optional<Cause> cause) {
   const nlohmann::json status = StatusOfDestination(stores, destination);
   for (const nlohmann::json& consumer : status.at("consumers")) {
-    if (consumer.at("clientId") == client_id && consumer.at("cause") == NameOf(Cause::kTarget))
+    if (consumer.at("clientId") == client_id &&
+        (cause ? consumer.at("cause") == NameOf(*cause)
+               : consumer.at("state") == NameOf(coordinator::ConsumerState::kBlocked)))
       return "it is blocked: " + consumer.at("reason").get<std::string>();
   }
   return "";
@@ -90,13 +93,16 @@ Passage AwaitPassage(AdminContext& context, int16_t client_id, const std::string
       passage.obstacle = "it has not read by its new filter yet";
     if (const config::OutputSettings* output = context.FindOutput(client_id);
         passage.obstacle.empty() && output != nullptr &&
-        destination::ScopeBeforeNewMap(*output, context.record()))
+        destination::MapChangeOf(*output, context.record()))
       passage.obstacle = "it has not taken in its new map yet";
+    // A target that is not the one which the cursor was made on shows only in the status.
     if (passage.obstacle.empty() && stores != nullptr)
-      passage.obstacle = WhyBlocked(*stores, context.settings().name, client_id);
+      passage.obstacle = WhyBlocked(*stores, context.settings().name, client_id, Cause::kTarget);
     return passage.obstacle.empty();
   };
-  WaitUntil(patience, has_passed, stop);
+  if (WaitUntil(patience, has_passed, stop) || stores == nullptr) return passage;
+  const std::string block = WhyBlocked(*stores, context.settings().name, client_id, std::nullopt);
+  if (!block.empty() && block != passage.obstacle) passage.obstacle += "; " + block;
   return passage;
 }
 

@@ -104,9 +104,9 @@ Subscribed Destination::SubscribeOutput(const config::OutputSettings& output, bo
 output::CopyStart Destination::StartOfCopy(const config::OutputSettings& output) {
   const std::shared_ptr<const Record> record = ledger_.stored();
   output::CopyStart start{.loads = AwaitsFirstLoad(output, *record),
-                          .earlier = ScopeBeforeNewMap(output, *record)};
+                          .map_change = MapChangeOf(output, *record)};
   const bool has_subscribed = IsPlaced(output, *record) && record->outputs.at(output.name).scope;
-  if (has_subscribed && !start.loads && !start.earlier) return start;
+  if (has_subscribed && !start.loads && !start.map_change) return start;
   filter::TableFilter filter = upstream_->options().tables;
   filter.subscription = filter::TablePatterns(output.filter);
   start.tables = upstream_->ListTables(source_.get());

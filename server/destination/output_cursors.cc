@@ -2,7 +2,6 @@
 
 #include "base/enum_names.h"
 #include "coordinator/definition.h"
-#include "server/output/output.h"
 
 namespace millrace::destination {
 
@@ -50,11 +49,17 @@ std::optional<coordinator::CopyScope> ScopeOf(const config::OutputSettings& outp
                                 output.copy->mapping};
 }
 
-std::optional<coordinator::CopyScope> ScopeBeforeNewMap(const config::OutputSettings& output,
-                                                        const DestinationRecord& record) {
+std::optional<output::MapChange> MapChangeOf(const config::OutputSettings& output,
+                                             const DestinationRecord& record) {
   if (!output.copy || !IsPlaced(output, record)) return std::nullopt;
   const std::optional<coordinator::CopyScope>& scope = record.outputs.at(output.name).scope;
-  return scope && scope->map != output.copy->mapping ? scope : std::nullopt;
+  if (!scope || scope->map == output.copy->mapping) return std::nullopt;
+  const coordinator::ConsumerRecord& consumer = record.consumers.at(output.client_id);
+  const std::optional<SnapshotRequest>& request = consumer.snapshot;
+  const std::optional<SnapshotProgress>& progress = consumer.cursor.value().snapshot;
+  const bool is_ordered = request && request->where.empty() && !request->repaired &&
+                          (!progress || progress->order != request->number);
+  return output::MapChange{*scope, is_ordered ? std::optional(request->tables) : std::nullopt};
 }
 
 void Place(const config::OutputSettings& output, const std::optional<Cursor>& first,

@@ -4,6 +4,7 @@
 
 #include "coordinator/destination_record.h"
 #include "server/config/settings.h"
+#include "server/output/output.h"
 
 // These functions decide which cursor a named output has, and do no I/O.
 namespace millrace::destination {
@@ -21,9 +22,8 @@ bool AwaitsFirstLoad(const config::OutputSettings& output,
 std::optional<coordinator::CopyScope> ScopeOf(const config::OutputSettings& output,
                                               const filter::FilterSettings& rules);
 
-// The scope of a mysql output's last subscription, if its map has changed since.
-std::optional<coordinator::CopyScope> ScopeBeforeNewMap(
-    const config::OutputSettings& output, const coordinator::DestinationRecord& record);
+std::optional<output::MapChange> MapChangeOf(const config::OutputSettings& output,
+                                             const coordinator::DestinationRecord& record);
 
 // Enters an output that has no conflict. It gets `first` if its client id has no cursor. Throws
 // kUnavailable if it needs one, and none is given.

@@ -16,10 +16,17 @@
 
 namespace millrace::output {
 
+// MapChange describes a mysql output whose map is not that of its last subscription.
+struct MapChange {
+  coordinator::CopyScope earlier;
+  // The patterns of a snapshot of whole tables that has not begun yet; empty for all tables.
+  std::optional<std::string> ordered_tables;
+};
+
 // CopyStart is what a mysql output must check on its target before it subscribes.
 struct CopyStart {
-  bool loads = false;                             // Its initial snapshot is still wholly before it.
-  std::optional<coordinator::CopyScope> earlier;  // It last subscribed with another map.
+  bool loads = false;  // Its initial snapshot is still wholly before it.
+  std::optional<MapChange> map_change;
   std::vector<tsdb::TableName> tables;  // Those that it gets. None if it only goes on as before.
 };
 

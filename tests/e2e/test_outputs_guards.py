@@ -111,6 +111,54 @@ def test_the_api_refuses_a_map_that_leaves_rows_behind(api, keys, mysql, target,
     assert (copied(), target.sql(f"SELECT id FROM {db}y.t")) == ([1], [(5,)])
 
 
+def test_a_table_must_be_at_its_new_place_unless_a_snapshot_is_coming(api, mysql, target, copied):
+    db = mysql.database
+    insert(mysql, 1)
+    api.catch_up("copy")
+    assert copied() == [1]
+    api.post(f"{COPY}/pause")
+    api.wait_for(COPY, state="paused")
+    insert(mysql, 2)
+    moved = {"properties": copy_keys(target) | {"map": f"{db}.t={db}.moved"}}
+    for statement in (
+        f"RENAME TABLE {db}.t TO {db}.typo",
+        f"CREATE TABLE {db}.moved LIKE {db}.typo",
+    ):
+        target.sql(statement)
+        assert "is missing or lacks its rows" in api.refusal("PUT", COPY, moved).text
+    api.post(f"{EXAMPLE}/consumers/copy/snapshot", tables=rf"{db}\.t")
+    api.put(COPY, **moved)
+    api.post(f"{COPY}/resume")
+    api.catch_up("copy")
+    assert target.sql(f"SELECT id FROM {db}.moved ORDER BY id") == [(1,), (2,)]
+
+
+def test_a_column_gets_a_new_rule_only_with_its_earlier_values(api, mysql, target, copied):
+    db = mysql.database
+
+    def with_rule(name):
+        return {"properties": copy_keys(target) | {"map": f"{db}.t.v={name}"}}
+
+    insert(mysql, 1)
+    api.catch_up("copy")
+    assert "rename v on the target" in api.refusal("PUT", COPY, with_rule("w")).text
+    target.sql(f"ALTER TABLE {db}.t RENAME COLUMN v TO w")
+    api.put(COPY, **with_rule("w"))
+    api.catch_up("copy")
+    api.put(COPY, **with_rule(""))
+    insert(mysql, 2)
+    api.catch_up("copy")
+    assert "lacks its earlier values" in api.refusal("PUT", COPY, with_rule("w")).text
+    api.post(f"{COPY}/pause")
+    api.wait_for(COPY, state="paused")
+    api.post(f"{EXAMPLE}/consumers/copy/snapshot", tables=rf"{db}\.t")
+    api.put(COPY, **with_rule("w"))
+    api.post(f"{COPY}/resume")
+    api.catch_up("copy")
+    assert copied() == [1, 2]
+    assert target.sql(f"SELECT DISTINCT w FROM {db}.t") == [("a",)]
+
+
 def test_such_a_map_in_a_file_blocks_until_the_table_has_moved(server, mysql, target):
     db = mysql.database
 
@@ -119,18 +167,19 @@ def test_such_a_map_in_a_file_blocks_until_the_table_has_moved(server, mysql, ta
         server.configure(mysql, {"filter.regex": rf"{db}\..*"} | outputs).start()
 
     def passed():
-        return server.command("cursor", "passed", "now", "--output", "copy").returncode == 0
+        return server.command("cursor", "passed", "now", "--output", "copy")
 
     write_secret(server, "db", PASSWORD)
     insert(mysql, 1)
     start()
-    wait_until(passed, "the copy to be loaded")
+    wait_until(lambda: passed().returncode == 0, "the copy to be loaded")
     server.stop()
     insert(mysql, 2)
     start(map=f"{db}.t={db}.moved")
     blocked = wait_for_consumer(server, "copy", state="blocked")
     assert f"its earlier rows are in {db}.t" in blocked["reason"]
-    assert not passed()
+    answer = passed()
+    assert (answer.returncode, blocked["reason"] in answer.stdout + answer.stderr) == (1, True)
     target.sql(f"RENAME TABLE {db}.t TO {db}.moved")
-    wait_until(passed, "the copy to go on")
+    wait_until(lambda: passed().returncode == 0, "the copy to go on")
     assert target.sql(f"SELECT id FROM {db}.moved ORDER BY id") == [(1,), (2,)]

@@ -216,7 +216,7 @@ class Copy : public Output {
     start.loads = start.loads && !options.copy_hooks.resumes();
     // This comes first, since nobody must be told to empty the source's own tables.
     loops.Require(start.tables);
-    RequireSoundStart(settings_, applied.target, start);
+    RequireSoundStart(settings_, host.source(), applied.target, start);
     apply::RunningLock running_lock(
         applied.target, apply::RecordName(context_.destination, settings_.client_id), stop);
     running_lock.Renew();

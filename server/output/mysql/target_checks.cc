@@ -9,6 +9,7 @@
 #include "server/apply/target/target_table.h"
 #include "server/config/value.h"
 #include "server/mysql/session.h"
+#include "server/output/mysql/map_change.h"
 #include "server/source/source.h"
 
 namespace millrace::output {
@@ -35,32 +36,6 @@ void RequireNoRows(const config::OutputSettings& settings, const config::MysqlSe
        "lacks would stay. If {} names the right server, empty or drop the tables there, or set {} "
        "= true",
        Join(filled, ", "), settings.key("url"), settings.key("allowExistingRows"));
-}
-
-filter::TableFilter FilterOf(const FilterText& text) {
-  return {filter::TablePatterns(text[0]), filter::TablePatterns(text[1]),
-          filter::TablePatterns(text[2])};
-}
-
-void RequireTablesStay(const config::OutputSettings& settings, const config::MysqlSettings& target,
-                       const coordinator::CopyScope& earlier,
-                       const std::vector<tsdb::TableName>& tables) {
-  const filter::TableFilter copied = FilterOf(earlier.filter);
-  const apply::Mapping from(RulesOf(earlier.map));
-  const apply::Mapping to(RulesOf(settings.copy.value().mapping));
-  apply::TargetSession(target).Use([&](mysql::SqlConnection& sql) {
-    for (const tsdb::TableName& table : tables) {
-      const tsdb::TableName old = from.Table(table);
-      if (old == to.Table(table) || !copied.Allows(table.database, table.table) ||
-          !apply::HasTable(sql, old) || !apply::HasRows(sql, old)) {
-        continue;
-      }
-      Fail(ErrorKind::kRefused,
-           "{} would send {} to {}, but its earlier rows are in {}; rename that table on the "
-           "target, change the map back, or add a new output",
-           settings.key("map"), table.ToString(), to.Table(table).ToString(), old.ToString());
-    }
-  });
 }
 
 // Addresses, names and ids can all differ for one server, or agree for two. A named lock cannot.
@@ -91,10 +66,16 @@ std::vector<std::string> RulesOf(std::string_view map) {
   return {rules.begin(), rules.end()};
 }
 
-void RequireSoundStart(const config::OutputSettings& settings, const config::MysqlSettings& target,
-                       const CopyStart& start) {
+filter::TableFilter FilterOf(const FilterText& text) {
+  return {filter::TablePatterns(text[0]), filter::TablePatterns(text[1]),
+          filter::TablePatterns(text[2])};
+}
+
+void RequireSoundStart(const config::OutputSettings& settings, const config::MysqlSettings& source,
+                       const config::MysqlSettings& target, const CopyStart& start) {
   if (start.loads) RequireNoRows(settings, target, start.tables);
-  if (start.earlier) RequireTablesStay(settings, target, *start.earlier, start.tables);
+  if (start.map_change)
+    RequireSoundMapChange(settings, source, target, *start.map_change, start.tables);
 }
 
 void RequireNoOtherApplier(const std::string& destination, const config::OutputSettings& settings,

@@ -14,6 +14,7 @@
 namespace millrace::output {
 
 std::vector<std::string> RulesOf(std::string_view map);  // For an apply::Mapping.
+filter::TableFilter FilterOf(const FilterText& text);
 
 // Throws kRefused if the output is new to a target that `millrace apply` has been copying this
 // destination to, and has no clientId. It would load the tables again, and keep deleted rows.
@@ -21,12 +22,11 @@ void RequireNoOtherApplier(const std::string& destination, const config::OutputS
                            const config::MysqlSettings& target,
                            const std::function<bool(int16_t client_id)>& is_output);
 
-// Throws kRefused if the copy would go wrong from its start:
-// - The target has rows in a table of the initial snapshot, unless the output allows that. A
-// snapshot would leave those that the source has deleted.
-// - A changed map would send a table away from the rows that it has been given so far.
-void RequireSoundStart(const config::OutputSettings& settings, const config::MysqlSettings& target,
-                       const CopyStart& start);
+// Throws kRefused if a changed map is not sound (see map_change.h), or if the target has rows in a
+// table of the initial snapshot, unless the output allows that. A snapshot would leave those that
+// the source has deleted.
+void RequireSoundStart(const config::OutputSettings& settings, const config::MysqlSettings& source,
+                       const config::MysqlSettings& target, const CopyStart& start);
 
 // Throws kRefused if the account may not even read its records, or the databases of these tables.
 void RequireAccess(const config::OutputSettings& settings, const config::MysqlSettings& target,

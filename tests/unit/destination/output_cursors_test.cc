@@ -65,13 +65,29 @@ TEST_F(OutputCursors, ANewMapIsComparedWithTheLastUnlessTheOutputIsRenamed) {
   config::OutputSettings output = Output("copy", -5, true, "mysql");
   Place(output, At(7), record_);
   const auto first = record_.outputs.at("copy").scope = ScopeOf(output, {});
-  EXPECT_EQ(ScopeBeforeNewMap(output, record_), std::nullopt);
+  EXPECT_FALSE(MapChangeOf(output, record_));
   output.copy.value().mapping = "shop=other";
   Place(output, std::nullopt, record_);
-  EXPECT_EQ(ScopeBeforeNewMap(output, record_), first.value());
+  EXPECT_EQ(MapChangeOf(output, record_).value().earlier, first);
   output.name = "moved";
   Place(output, std::nullopt, record_);
-  EXPECT_EQ(ScopeBeforeNewMap(output, record_), std::nullopt);
+  EXPECT_FALSE(MapChangeOf(output, record_));
+}
+
+TEST_F(OutputCursors, OnlyAWholeSnapshotThatHasNotBegunMakesUpForANewMap) {
+  const config::OutputSettings output = Output("copy", -5, true, "mysql");
+  Place(output, At(7), record_);
+  record_.outputs.at("copy").scope = {.map = "shop=earlier"};
+  coordinator::ConsumerRecord& consumer = record_.consumers.at(-5);
+  const auto ordered_by = [&](const SnapshotRequest& request) {
+    consumer.snapshot = request;
+    return MapChangeOf(output, record_).value().ordered_tables;
+  };
+  consumer.cursor.value().snapshot.emplace().order = 3;
+  EXPECT_EQ(ordered_by({.number = 4, .tables = "shop.t"}), "shop.t");
+  EXPECT_FALSE(ordered_by({.number = 3, .tables = "shop.t"}));
+  EXPECT_FALSE(ordered_by({.number = 4, .where = "id < 9"}));
+  EXPECT_FALSE(ordered_by({.number = 4, .repaired = QualifiedName{"shop", "t"}}));
 }
 
 TEST_F(OutputCursors, TheModesCursorPassesToANewOutputOfItsKind) {
