@@ -12,6 +12,7 @@
 #include "server/destination/takeover.h"
 #include "server/filter/regex.h"
 #include "server/history/rule_check.h"
+#include "server/output/mysql/loop_guard.h"
 #include "server/output/mysql/target_checks.h"
 #include "server/output/output.h"
 #include "server/snapshot/keyed_table.h"
@@ -422,12 +423,10 @@ void CheckTablesOf(const config::DestinationSettings& settings,
   const auto check_target = [&] {
     const config::MysqlSettings& target = output.copy->target;
     const config::MysqlSettings& source = settings.SourceAt(record.standby);
-    const output::LoopGuard guard(settings.filter, output, source, target);
-    for (const tsdb::TableName& table : tables) guard.Require(table);
+    output::LoopGuard(settings.filter, output, source, target).Require(tables);
     output::RequireAccess(output, target, tables);
-    output::RequireSoundStart(output, source, target,
-                              {destination::AwaitsFirstLoad(output, record),
-                               destination::MapChangeOf(output, record), tables});
+    output::RequireSoundStart(output, source, target, destination::StartOfCopy(output, record),
+                              tables);
   };
   if (output.copy && !report.Run("output " + output.name, check_target)) return;
   if (!tables.empty())

@@ -150,6 +150,9 @@ class OutputReader {
       });
       if (ToLower(url.text).find("ssl-mode=") == std::string::npos)
         copy.target.tls.mode = TlsMode::kVerifyCa;
+      if (copy.target.tls.mode != TlsMode::kVerifyCa &&
+          copy.target.tls.mode != TlsMode::kVerifyIdentity)
+        url.Refuse("its ssl-mode would ignore the trustStore; use VERIFY_CA or VERIFY_IDENTITY");
     }
     copy.mapping = Text("map").text;
     copy.ddl = Choice("ddl", {"lossless", "additive", "all"}, "lossless");

@@ -81,7 +81,8 @@ class Destination : private OutputRunner::Owner {
   uint64_t RestartOutput(int16_t client_id) override;
   bool SetRowAside(const config::OutputSettings& output, const BadRow& row) override;
   std::string FenceName(const config::OutputSettings& output) const override;
-  output::CopyStart StartOfCopy(const config::OutputSettings& output) override;
+  output::CopyStart StartOfCopy(const config::OutputSettings& output) const override;
+  std::vector<tsdb::TableName> ListTables(const config::OutputSettings& output) override;
   const config::MysqlSettings& source() const override { return source_.get(); }
   bool IsOutput(int16_t client_id) const override { return outputs_.Find(client_id) != nullptr; }
   void Resign() override { term_->End(); }

@@ -101,18 +101,17 @@ Subscribed Destination::SubscribeOutput(const config::OutputSettings& output, bo
   return SubscribeAs(Delivery::Caller::kOutput, output.client_id, output::SubscriptionOf(output));
 }
 
-output::CopyStart Destination::StartOfCopy(const config::OutputSettings& output) {
-  const std::shared_ptr<const Record> record = ledger_.stored();
-  output::CopyStart start{.loads = AwaitsFirstLoad(output, *record),
-                          .map_change = MapChangeOf(output, *record)};
-  const bool has_subscribed = IsPlaced(output, *record) && record->outputs.at(output.name).scope;
-  if (has_subscribed && !start.loads && !start.map_change) return start;
+output::CopyStart Destination::StartOfCopy(const config::OutputSettings& output) const {
+  return destination::StartOfCopy(output, *ledger_.stored());
+}
+
+std::vector<tsdb::TableName> Destination::ListTables(const config::OutputSettings& output) {
   filter::TableFilter filter = upstream_->options().tables;
   filter.subscription = filter::TablePatterns(output.filter);
-  start.tables = upstream_->ListTables(source_.get());
-  std::erase_if(start.tables,
+  std::vector<tsdb::TableName> tables = upstream_->ListTables(source_.get());
+  std::erase_if(tables,
                 [&filter](const auto& name) { return !filter.Allows(name.database, name.table); });
-  return start;
+  return tables;
 }
 
 uint64_t Destination::RestartOutput(int16_t client_id) {

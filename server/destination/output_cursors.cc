@@ -36,12 +36,6 @@ bool IsPlaced(const config::OutputSettings& output, const DestinationRecord& rec
   return record.HasCursor(output.client_id) && record.OutputOf(output.client_id) == output.name;
 }
 
-bool AwaitsFirstLoad(const config::OutputSettings& output, const DestinationRecord& record) {
-  if (!record.HasCursor(output.client_id)) return output.takes_snapshot;
-  return IsPlaced(output, record) && record.outputs.at(output.name).is_new &&
-         record.consumers.at(output.client_id).snapshot;
-}
-
 std::optional<coordinator::CopyScope> ScopeOf(const config::OutputSettings& output,
                                               const filter::FilterSettings& rules) {
   if (!output.copy) return std::nullopt;
@@ -60,6 +54,14 @@ std::optional<output::MapChange> MapChangeOf(const config::OutputSettings& outpu
   const bool is_ordered = request && request->where.empty() && !request->repaired &&
                           (!progress || progress->order != request->number);
   return output::MapChange{*scope, is_ordered ? std::optional(request->tables) : std::nullopt};
+}
+
+output::CopyStart StartOfCopy(const config::OutputSettings& output,
+                              const DestinationRecord& record) {
+  if (!record.HasCursor(output.client_id)) return {.loads = output.takes_snapshot};
+  return {IsPlaced(output, record) && record.outputs.at(output.name).is_new &&
+              record.consumers.at(output.client_id).snapshot,
+          MapChangeOf(output, record)};
 }
 
 void Place(const config::OutputSettings& output, const std::optional<Cursor>& first,

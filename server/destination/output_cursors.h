@@ -15,15 +15,14 @@ std::string ConflictOf(const config::OutputSettings& output,
 
 bool IsPlaced(const config::OutputSettings& output, const coordinator::DestinationRecord& record);
 
-// Whether the output has its initial snapshot still wholly before it.
-bool AwaitsFirstLoad(const config::OutputSettings& output,
-                     const coordinator::DestinationRecord& record);
-
 std::optional<coordinator::CopyScope> ScopeOf(const config::OutputSettings& output,
                                               const filter::FilterSettings& rules);
 
 std::optional<output::MapChange> MapChangeOf(const config::OutputSettings& output,
                                              const coordinator::DestinationRecord& record);
+
+output::CopyStart StartOfCopy(const config::OutputSettings& output,
+                              const coordinator::DestinationRecord& record);
 
 // Enters an output that has no conflict. It gets `first` if its client id has no cursor. Throws
 // kUnavailable if it needs one, and none is given.

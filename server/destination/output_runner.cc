@@ -105,6 +105,15 @@ Subscribed OutputRunner::Subscribe(bool resumes) try {
   throw;
 }
 
+std::vector<tsdb::TableName> OutputRunner::ListTables() try {
+  std::vector<tsdb::TableName> tables = owner_.ListTables(plan_.settings);
+  ShowRefusal(nullptr);
+  return tables;
+} catch (const Error& error) {
+  ShowRefusal(&error);  // Or the source's trouble would be taken for the target's.
+  throw;
+}
+
 std::optional<Batch> OutputRunner::Get(Demand demand,
                                        std::weak_ptr<stream::EntryBuffer::Wake> wake) {
   if (draining_) return Batch();

@@ -25,7 +25,8 @@ class OutputRunner : private output::Host {
     virtual uint64_t RestartOutput(int16_t client_id) = 0;
     virtual bool SetRowAside(const config::OutputSettings& output, const BadRow& row) = 0;
     virtual std::string FenceName(const config::OutputSettings& output) const = 0;
-    virtual output::CopyStart StartOfCopy(const config::OutputSettings& output) = 0;
+    virtual output::CopyStart StartOfCopy(const config::OutputSettings& output) const = 0;
+    virtual std::vector<tsdb::TableName> ListTables(const config::OutputSettings& output) = 0;
     virtual const config::MysqlSettings& source() const = 0;
     virtual bool IsOutput(int16_t client_id) const = 0;
     virtual void Resign() = 0;
@@ -71,7 +72,8 @@ class OutputRunner : private output::Host {
   bool Release(int64_t batch_id) override { return consumer()->buffer.Release(batch_id); }
   void AckReleased() override;
   uint64_t Restart() override { return owner_.RestartOutput(id()); }
-  output::CopyStart StartOfCopy() override { return owner_.StartOfCopy(plan_.settings); }
+  output::CopyStart StartOfCopy() const override { return owner_.StartOfCopy(plan_.settings); }
+  std::vector<tsdb::TableName> ListTables() override;
   const config::MysqlSettings& source() const override { return owner_.source(); }
   bool IsOutput(int16_t client_id) const override { return owner_.IsOutput(client_id); }
   void RequireLease() const override { delivery_.RequireLease(); }

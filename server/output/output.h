@@ -27,7 +27,6 @@ struct MapChange {
 struct CopyStart {
   bool loads = false;  // Its initial snapshot is still wholly before it.
   std::optional<MapChange> map_change;
-  std::vector<tsdb::TableName> tables;  // Those that it gets. None if it only goes on as before.
 };
 
 // Host is the destination, as one output sees it. Calls throw as a client's requests do.
@@ -46,7 +45,8 @@ class Host {
   // Reads again from the cursor, with a new sink. Returns the old buffer's DroppedPastCursor.
   virtual uint64_t Restart() = 0;
 
-  virtual CopyStart StartOfCopy() = 0;                      // It may ask the source.
+  virtual CopyStart StartOfCopy() const = 0;
+  virtual std::vector<tsdb::TableName> ListTables() = 0;  // Those that it gets. It asks the source.
   virtual const config::MysqlSettings& source() const = 0;  // The one in use.
   virtual bool IsOutput(int16_t client_id) const = 0;       // Whether any output runs on that id.
   virtual void RequireLease() const = 0;

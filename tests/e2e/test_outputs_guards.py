@@ -1,10 +1,14 @@
 """What keeps a mysql output from harming its source, and from becoming a wrong copy."""
 
+import itertools
+import uuid
+
 import pytest
 from admin_node import COPY, EXAMPLE, FILTER, insert
 
 from harness.admin import copy_keys, output_keys, source_keys, write_secret
-from harness.mysql import PASSWORD
+from harness.certificates import Authority
+from harness.mysql import DEFAULT_VERSION, PASSWORD
 from harness.outputs import named, wait_for_consumer
 from harness.process import wait_until
 
@@ -80,17 +84,80 @@ def test_a_copy_on_its_source_stops_at_a_new_table_that_it_would_loop_on(api, ke
     assert f"it would write to {db}.u" in api.wait_for(COPY, state="blocked")["reason"]
 
 
-@pytest.mark.parametrize("relation", ["the source's primary", "a replica of the source"])
-def test_a_copy_keeps_off_the_servers_that_replicate_with_its_source(api, replica_set, relation):
-    primary, replica = (member.mysql for member in replica_set())
-    add_writer(primary)
-    insert(primary, 1)
-    replica.catch_up(primary)
-    source, target = (replica, primary) if "primary" in relation else (primary, replica)
-    api.deploy(source_keys(source, primary.database))
+@pytest.fixture
+def chain(replica_set):
+    """A primary, its replica, and that one's replica."""
+    top, middle, bottom = (member.mysql for member in replica_set(3))
+    bottom.sql("STOP REPLICA")
+    bottom.follow(middle)
+    add_writer(top)
+    for each in (middle, bottom):
+        each.catch_up(top)
+    return top, middle, bottom
+
+
+@pytest.mark.parametrize(
+    ("read", "written", "relation"),
+    [
+        (1, 0, "the source's primary"),
+        (0, 1, "a replica of the source"),
+        (2, 0, "a server whose transactions the source replicates"),
+    ],
+)
+def test_a_copy_writes_nothing_to_a_server_that_replicates_with_its_source(
+    api, chain, read, written, relation
+):
+    target = chain[written]
+    before = target.position()
+    api.deploy(source_keys(chain[read], chain[0].database))
     assert f"its target is {relation}" in failure_of(api, writing_to(target))
     api.put(COPY, properties=writing_to(target))
     assert f"its target is {relation}" in api.wait_for(COPY, state="blocked")["reason"]
+    api.delete(COPY)
+    assert target.position() == before
+
+
+def test_a_copy_stops_when_its_own_write_comes_back(api, replica_set):
+    servers = [member.mysql for member in replica_set(4)]
+    top, target, _, source = servers
+    for upper, lower in itertools.pairwise(servers[1:]):
+        lower.sql("STOP REPLICA")
+        lower.follow(upper)
+    add_writer(top)
+    top.sql("CREATE TABLE keyless (n INT)")
+    source.catch_up(top)
+    output = writing_to(target) | {"snapshot": "never", "allowEmptyTarget": True}
+    api.deploy(source_keys(source, top.database) | output_keys("copy", output))
+    api.wait_for(COPY, state="reading")
+    top.sql("INSERT INTO keyless VALUES (1)")
+    assert "the source replicates" in api.wait_for(COPY, state="blocked")["reason"]
+    assert target.value("SELECT COUNT(*) FROM keyless") == 2
+
+
+def test_a_member_of_the_sources_group_is_no_target(api, source, new_target):
+    group = (
+        "--plugin-load=group_replication.so",
+        "--group-replication-start-on-boot=OFF",
+        f"--group-replication-group-name={uuid.UUID(int=7)}",
+    )
+    mysql = source(DEFAULT_VERSION, *group)
+    api.deploy(source_keys(mysql, mysql.database))
+    assert "replication group" in failure_of(api, copy_keys(new_target(DEFAULT_VERSION, *group)))
+
+
+def test_a_trust_store_is_never_ignored(api, keys, new_target):
+    authority = Authority("the authority")
+    certificate, key = authority.issue("the target")
+    target = new_target(DEFAULT_VERSION, f"--ssl-cert={certificate}", f"--ssl-key={key}")
+    api.put("/secrets/right", value=authority.certificate.read_text())
+    api.put("/secrets/wrong", value=Authority("another").certificate.read_text())
+    api.deploy(keys)
+    wrong = copy_keys(target) | {"trustStore": "${secret:wrong}"}
+    assert "certificate" in failure_of(api, wrong)
+    unchecked = wrong | {"url": wrong["url"] + "?ssl-mode=REQUIRED"}
+    assert "ignore the trustStore" in api.refusal("PUT", COPY, {"properties": unchecked}).text
+    api.put(COPY, properties=wrong | {"trustStore": "${secret:right}"})
+    api.catch_up("copy")
 
 
 def test_the_api_refuses_a_map_that_leaves_rows_behind(api, keys, mysql, target, copied):

@@ -15,9 +15,9 @@
 #include "server/apply/housekeeping.h"
 #include "server/apply/records/record_admin.h"
 #include "server/apply/records/record_tables.h"
-#include "server/apply/source_entry.h"
 #include "server/output/mysql/blocking_row.h"
 #include "server/output/mysql/local_link.h"
+#include "server/output/mysql/loop_guard.h"
 #include "server/output/mysql/target_checks.h"
 
 namespace millrace::output {
@@ -73,50 +73,6 @@ apply::ApplySettings ApplySettingsOf(const config::OutputSettings& settings,
   }
   return applied;
 }
-
-// LoopCheck holds one attempt to a LoopGuard. It makes that when it is first needed, since the
-// source is then known to answer, and again after a change of source. Any thread may call it.
-class LoopCheck {
- public:
-  LoopCheck(const Host& host, const filter::FilterSettings& rules,
-            const config::OutputSettings& settings, const config::MysqlSettings& target)
-      : host_(host), rules_(rules), settings_(settings), target_(target) {}
-
-  void Require(const std::vector<tsdb::TableName>& tables) {
-    for (const tsdb::TableName& table : tables) Guard()->Require(table);
-  }
-
-  void Require(const client::Work& work) {
-    const std::shared_ptr<const LoopGuard> guard = Guard();
-    if (!guard->is_needed()) return;
-    for (const client::Unit* unit : work.units) {
-      tsdb::TableName last;
-      unit->ForEachChange([&](const client::Change& change) {
-        const tsdb::TableName table = apply::SourceTableOf(change.entry());
-        if (!table.table.empty() && std::exchange(last, table) != table) guard->Require(table);
-      });
-    }
-  }
-
- private:
-  std::shared_ptr<const LoopGuard> Guard() {
-    const config::MysqlSettings& source = host_.source();
-    const MutexLock lock(mutex_);
-    if (source_ != &source)
-      guard_ = std::make_shared<LoopGuard>(rules_, settings_, source, target_);
-    source_ = &source;
-    return guard_;
-  }
-
-  const Host& host_;
-  const filter::FilterSettings& rules_;
-  const config::OutputSettings& settings_;
-  const config::MysqlSettings& target_;
-
-  Mutex mutex_;  // The other workers wait here while one asks the servers.
-  const config::MysqlSettings* source_ GUARDED_BY(mutex_) = nullptr;
-  std::shared_ptr<const LoopGuard> guard_ GUARDED_BY(mutex_);
-};
 
 class Copy : public Output {
  public:
@@ -194,6 +150,11 @@ class Copy : public Output {
     };
     RequireNoOtherApplier(context_.destination, settings_, applied.target,
                           [&host](int16_t id) { return host.IsOutput(id); });
+    // This comes before any write, and before any advice to empty the target's tables. An outage
+    // is left for the later steps, which can tell whose it is.
+    LoopGuards guards(host, context_.filter, settings_, applied.target);
+    if (const auto guard = guards.CurrentIfReachable(); guard && guard->is_related())
+      guard->Require(host.ListTables());
     apply::Applier applier(applied);
     client::Options options{.servers = {"its-destination"},
                             .filter = SubscriptionOf(settings_).filter,
@@ -211,18 +172,20 @@ class Copy : public Output {
       spdlog::info("applies to {}", applied_.target.address().ToString());
     };
     applier.Prepare(options);
-    LoopCheck loops(host, context_.filter, settings_, applied.target);
     CopyStart start = host.StartOfCopy();
     start.loads = start.loads && !options.copy_hooks.resumes();
-    // This comes first, since nobody must be told to empty the source's own tables.
-    loops.Require(start.tables);
-    RequireSoundStart(settings_, host.source(), applied.target, start);
+    if (start.loads || start.map_change) {
+      const std::vector<tsdb::TableName> tables = host.ListTables();
+      guards.Current()->Require(tables);
+      RequireSoundStart(settings_, host.source(), applied.target, start, tables);
+    }
     apply::RunningLock running_lock(
         applied.target, apply::RecordName(context_.destination, settings_.client_id), stop);
     running_lock.Renew();
     client::Consumer consumer(options, [&](const client::Work& work) {
       const LogScope scope(reword_);
-      loops.Require(work);
+      const std::shared_ptr<const LoopGuard> guard = guards.Current();
+      for (const client::Unit* unit : work.units) guard->Require(*unit);
       applier.Handle(work);
     });
     const auto housekeeping = apply::StartHousekeeping(applier, running_lock, reword_);

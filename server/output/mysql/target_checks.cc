@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "base/crypto.h"
 #include "base/text.h"
 #include "server/apply/records/record_tables.h"
 #include "server/apply/target/target_session.h"
@@ -10,7 +9,6 @@
 #include "server/config/value.h"
 #include "server/mysql/session.h"
 #include "server/output/mysql/map_change.h"
-#include "server/source/source.h"
 
 namespace millrace::output {
 
@@ -38,27 +36,6 @@ void RequireNoRows(const config::OutputSettings& settings, const config::MysqlSe
        Join(filled, ", "), settings.key("url"), settings.key("allowExistingRows"));
 }
 
-// Addresses, names and ids can all differ for one server, or agree for two. A named lock cannot.
-std::string RelationOf(const config::MysqlSettings& source, const config::MysqlSettings& target) {
-  const std::string lock = fmt::format("'millrace.{}'", ToHex(RandomBytes(16)));
-  source::Source server(source, target.stop);
-  bool is_same = false;
-  std::vector<mysql::SqlConnection::Row> uuid;  // MariaDB has none.
-  apply::TargetSession(target).Use([&](mysql::SqlConnection& sql) {
-    sql.Value(fmt::format("GET_LOCK({}, 0)", lock));
-    is_same = server.sql().Value(fmt::format("IS_FREE_LOCK({})", lock)) == "0";
-    uuid = sql.Query("SHOW GLOBAL VARIABLES LIKE 'server_uuid'");
-  });
-  if (is_same) return "the source itself";
-  if (uuid.empty() || server.facts().mariadb()) return "";
-  const auto names_target = [&uuid](const mysql::SqlConnection::Row& row) {
-    return std::ranges::count(row, uuid.front().at(1)) > 0;
-  };
-  if (std::ranges::any_of(server.ReplicaStatus(), names_target))
-    return "the source's primary (if that has ended, run RESET REPLICA ALL on the source)";
-  return std::ranges::any_of(server.Replicas(), names_target) ? "a replica of the source" : "";
-}
-
 }  // namespace
 
 std::vector<std::string> RulesOf(std::string_view map) {
@@ -72,10 +49,10 @@ filter::TableFilter FilterOf(const FilterText& text) {
 }
 
 void RequireSoundStart(const config::OutputSettings& settings, const config::MysqlSettings& source,
-                       const config::MysqlSettings& target, const CopyStart& start) {
-  if (start.loads) RequireNoRows(settings, target, start.tables);
-  if (start.map_change)
-    RequireSoundMapChange(settings, source, target, *start.map_change, start.tables);
+                       const config::MysqlSettings& target, const CopyStart& start,
+                       const std::vector<tsdb::TableName>& tables) {
+  if (start.loads) RequireNoRows(settings, target, tables);
+  if (start.map_change) RequireSoundMapChange(settings, source, target, *start.map_change, tables);
 }
 
 void RequireNoOtherApplier(const std::string& destination, const config::OutputSettings& settings,
@@ -116,24 +93,6 @@ void RequireAccess(const config::OutputSettings& settings, const config::MysqlSe
       }
     }
   });
-}
-
-LoopGuard::LoopGuard(const filter::FilterSettings& rules, const config::OutputSettings& settings,
-                     const config::MysqlSettings& source, const config::MysqlSettings& target)
-    : relation_(RelationOf(source, target)),
-      map_key_(settings.key("map")),
-      read_(FilterOf({rules.tables, rules.black_tables, settings.filter})),
-      mapping_(RulesOf(settings.copy.value().mapping)) {}
-
-void LoopGuard::Require(const tsdb::TableName& source) const {
-  const tsdb::TableName written = mapping_.Table(source);
-  if (!is_needed() || apply::IsNeverCopied(source.database) ||
-      (written != source && !read_.Allows(written.database, written.table)))
-    return;
-  Fail(ErrorKind::kRefused,
-       "its target is {}, and it would write to {}, which it reads; name another server, or let {} "
-       "name a database that the filter leaves out",
-       relation_, written.ToString(), map_key_);
 }
 
 }  // namespace millrace::output

@@ -26,29 +26,11 @@ void RequireNoOtherApplier(const std::string& destination, const config::OutputS
 // table of the initial snapshot, unless the output allows that. A snapshot would leave those that
 // the source has deleted.
 void RequireSoundStart(const config::OutputSettings& settings, const config::MysqlSettings& source,
-                       const config::MysqlSettings& target, const CopyStart& start);
+                       const config::MysqlSettings& target, const CopyStart& start,
+                       const std::vector<tsdb::TableName>& tables);
 
 // Throws kRefused if the account may not even read its records, or the databases of these tables.
 void RequireAccess(const config::OutputSettings& settings, const config::MysqlSettings& target,
                    const std::vector<tsdb::TableName>& tables);
-
-// LoopGuard keeps an output off the tables that it reads. That matters if its target is the source,
-// or in MySQL the source's primary or one of its replicas. It is immutable.
-class LoopGuard {
- public:
-  // Asks both servers.
-  LoopGuard(const filter::FilterSettings& rules, const config::OutputSettings& settings,
-            const config::MysqlSettings& source, const config::MysqlSettings& target);
-
-  bool is_needed() const { return !relation_.empty(); }
-  // Throws kRefused if that table's changes would be written to a table that the output reads.
-  void Require(const tsdb::TableName& source) const;
-
- private:
-  const std::string relation_;  // What the target is to the source; empty if nothing.
-  const std::string map_key_;
-  const filter::TableFilter read_;
-  const apply::Mapping mapping_;
-};
 
 }  // namespace millrace::output

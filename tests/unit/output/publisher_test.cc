@@ -85,7 +85,8 @@ class Publishing : public ::testing::Test, public Host {
     ++acks;
   }
   bool IsOutput(int16_t /*client_id*/) const override { return false; }
-  CopyStart StartOfCopy() override { return {}; }
+  CopyStart StartOfCopy() const override { return {}; }
+  std::vector<tsdb::TableName> ListTables() override { return {}; }
   const config::MysqlSettings& source() const override { return settings_.source; }
   void Rollback() override { buffer_->Rollback(0); }
   bool Release(int64_t batch_id) override {
