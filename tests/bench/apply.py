@@ -65,6 +65,7 @@ class Backlog:
         )
         _wait_for(target, LOADED)
         target.sql("STOP REPLICA; RESET REPLICA")  # It has to fetch the backlog too.
+        self.source.end_dumps()  # An output waits for as long as its target is listed as a replica.
 
     def replicate(self, target: MySql) -> float:
         began = time.monotonic()

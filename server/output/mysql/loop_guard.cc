@@ -43,7 +43,8 @@ LoopGuard::Relation LoopGuard::RelationOf(const config::MysqlSettings& source,
   const auto names_target = [&uuid](const mysql::SqlConnection::Row& row) {
     return std::ranges::count(row, uuid) > 0;
   };
-  if (std::ranges::any_of(server.Replicas(), names_target)) return {"a replica of the source"};
+  if (std::ranges::any_of(server.Replicas(), names_target))
+    return {"a replica of the source (an idle source lists one for a minute after STOP REPLICA)"};
   const std::vector<mysql::SqlConnection::Row> channels = server.ReplicaStatus();
   if (channels.empty()) return {};
   if (std::ranges::any_of(channels, names_target))
