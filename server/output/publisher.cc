@@ -60,8 +60,10 @@ void Publisher::Run(Host& host, const std::stop_token& stop) {
     try {
       Rewind();
       if (mq_.fenced) fence_name = host_->FenceName();
-      Publish({fence_name, context_.term, batch_bytes_, stop,
-               [this](std::string_view problem) { OnWait(problem); }});
+      Publish({fence_name, context_.term, batch_bytes_, stop, [this](std::string_view problem) {
+                 known_problem_ = problem;
+                 OnWait();
+               }});
     } catch (const format::TooLarge& refusal) {
       Shrink(refusal);
     } catch (const Fenced& fenced) {
@@ -108,12 +110,13 @@ void Publisher::Publish(const ProducerContext& context) {
   progress_at_ = Clock::now();
   const std::unique_ptr<Producer> producer = broker_->connect(context);
   has_connected_ = true;
+  known_problem_.clear();
   const Clock::time_point connected_at = Clock::now();
   for (bool is_first = true;; is_first = false) {
     const bool may_send = MaySendMore();
     std::optional<Batch> batch = may_send ? NextBatch() : std::nullopt;
     if (is_all_confirmed()) progress_at_ = Clock::now();
-    OnWait("");
+    OnWait();
     const bool has_batch = batch.has_value();
     if (has_batch) Send(*producer, *std::move(batch));
     // Even with nothing open, a connection has its heartbeats to answer.
@@ -181,7 +184,10 @@ format::SizeLimits Publisher::Limits() const {
 }
 
 void Publisher::Acknowledge(uint64_t confirmed) {
-  if (std::exchange(confirmed_, confirmed) != confirmed) progress_at_ = Clock::now();
+  if (std::exchange(confirmed_, confirmed) != confirmed) {
+    progress_at_ = Clock::now();
+    known_problem_.clear();
+  }
   if (released_end_ && *released_end_ <= confirmed) {
     TellHost([this] { host_->AckReleased(); });
     released_end_.reset();
@@ -205,7 +211,7 @@ void Publisher::Release(uint64_t received) {
   }
 }
 
-void Publisher::OnWait(std::string_view problem) {
+void Publisher::OnWait() {
   if (stop_.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
   try {
     host_->RequireLease();
@@ -213,8 +219,8 @@ void Publisher::OnWait(std::string_view problem) {
     throw NotServing();
   }
   if (Clock::now() - progress_at_ < kPatience) return;
-  if (!problem.empty() || trouble().empty())
-    SetTrouble(problem.empty() ? "it confirms nothing" : problem);
+  if (!known_problem_.empty() || trouble().empty())
+    SetTrouble(known_problem_.empty() ? "it confirms nothing" : known_problem_);
 }
 
 void Publisher::Shrink(const format::TooLarge& refusal) {

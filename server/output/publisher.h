@@ -47,7 +47,7 @@ class Publisher : public Output {
   format::SizeLimits Limits() const;
   void Acknowledge(uint64_t confirmed);
   void Release(uint64_t received);
-  void OnWait(std::string_view problem);
+  void OnWait();
   void Shrink(const format::TooLarge& refusal);
   void SetTrouble(std::string_view problem);
 
@@ -72,6 +72,7 @@ class Publisher : public Output {
   size_t batch_bytes_ = ProducerContext().batch_bytes;
   bool needs_restart_ = false;
   Clock::time_point progress_at_;
+  std::string known_problem_;  // What the producer said when it last waited.
   Retry retry_;
 
   mutable Mutex mutex_;

@@ -49,7 +49,8 @@ class Publishing : public ::testing::Test, public Host {
     settings_.buffer.count_entries = true;
     settings_.buffer.entries = has_transactions ? 4 : 31;
     output_.mq.emplace().routing.topic.text = "topic";
-    const auto connect = [this](const ProducerContext& /*context*/) {
+    const auto connect = [this](const ProducerContext& context) {
+      report = context.on_wait;
       sent.emplace_back();
       return std::make_unique<FakeProducer>(*this);
     };
@@ -126,6 +127,7 @@ class Publishing : public ::testing::Test, public Host {
   std::function<void(int id, const Record&)> on_send = [](int, const Record&) {};
   std::function<uint64_t(uint64_t sent)> on_wait = [](uint64_t count) { return count; };
   std::function<void(std::weak_ptr<void>)> on_idle = [this](const auto&) { Finish(); };
+  std::function<void(std::string_view problem)> report;  // As the latest producer does.
   std::string fence_name = "fence";
   bool has_lease = true;
   bool has_transactions = false;  // The broker receives at once, and confirms later.
@@ -180,6 +182,17 @@ TEST_F(Publishing, StaysBlockedAndRepeatsLittleWhileARecordIsDenied) {
   Publish();
   EXPECT_THAT(sent, ElementsAre(ElementsAre(0, 1, 2, 3), ElementsAre(0, 1, 2), ElementsAre(2, 3)));
   EXPECT_EQ(publisher->problem().reason, "");
+}
+
+TEST_F(Publishing, TheFirstReasonShownIsTheOneThatTheProducerGave) {
+  on_wait = [this, has_reported = false](uint64_t) mutable {
+    if (!std::exchange(has_reported, true)) report("low on memory");
+    if (!publisher->problem().empty()) Finish();
+    std::this_thread::sleep_for(20ms);  // As a producer waits.
+    return 0;
+  };
+  Publish();
+  EXPECT_EQ(publisher->problem().reason, "the broker takes nothing: low on memory");
 }
 
 TEST_F(Publishing, ReleasesWhatIsReceivedButAcksItOnlyOnceAllIsConfirmed) {
