@@ -192,12 +192,14 @@ void Destination::RequireStarted() {
   }
 }
 
-Subscribed Destination::Subscribe(int16_t client_id, const Subscription& subscription) {
-  return SubscribeAs(Delivery::Caller::kClient, client_id, subscription);
+Subscribed Destination::Subscribe(int16_t client_id, const Subscription& subscription,
+                                  const std::weak_ptr<const std::string>& peer) {
+  return SubscribeAs(Delivery::Caller::kClient, client_id, subscription, peer);
 }
 
 Subscribed Destination::SubscribeAs(Delivery::Caller caller, int16_t client_id,
-                                    const Subscription& subscription) {
+                                    const Subscription& subscription,
+                                    const std::weak_ptr<const std::string>& peer) {
   RequireStarted();
   // What needs the source is done on this thread, so that it holds up no other consumer.
   const Record before = Flush();
@@ -228,6 +230,7 @@ Subscribed Destination::SubscribeAs(Delivery::Caller caller, int16_t client_id,
       consumer.snapshot = settings_.initial_snapshot;
     };
     saved = ledger_.Save(subscribe).consumers.at(client_id);
+    presence_.Note(client_id, peer);  // Or its first status would call it disconnected.
     const std::shared_ptr<stream::Consumer> running = consumers_.Find(client_id);
     if (restarts || !running ||
         (subscription.whole_transactions && running->buffer.IsAckedInsideTransaction())) {

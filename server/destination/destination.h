@@ -38,7 +38,8 @@ class Destination : private OutputRunner::Owner {
   ~Destination() override { Join(); }
 
   // These two block, and their changes are durable when they return.
-  Subscribed Subscribe(int16_t client_id, const Subscription& subscription);
+  Subscribed Subscribe(int16_t client_id, const Subscription& subscription,
+                       const std::weak_ptr<const std::string>& peer = {});
   void Unsubscribe(int16_t client_id);
   Delivery& delivery() { return delivery_; }
 
@@ -90,7 +91,8 @@ class Destination : private OutputRunner::Owner {
   void RequireStarted();
   void RequireNoOutput(int16_t client_id) const;
   Subscribed SubscribeAs(Delivery::Caller caller, int16_t client_id,
-                         const Subscription& subscription);
+                         const Subscription& subscription,
+                         const std::weak_ptr<const std::string>& peer = {});
 
   Record Flush();
   void CheckFilter(const std::string& filter);

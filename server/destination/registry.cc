@@ -341,8 +341,9 @@ std::shared_ptr<Destination> Registry::Find(const std::string& name) const {
   Fail(ErrorKind::kInvalid, "destination:{} should start first: {}", name, reason);
 }
 
-Subscribed Registry::Subscribe(const tcp::ConsumerId& consumer, const Subscription& subscription) {
-  return Find(consumer.destination)->Subscribe(consumer.client_id, subscription);
+Subscribed Registry::Subscribe(const tcp::ConsumerId& consumer, const Subscription& subscription,
+                               const tcp::Peer& peer) {
+  return Find(consumer.destination)->Subscribe(consumer.client_id, subscription, peer);
 }
 
 void Registry::Unsubscribe(const tcp::ConsumerId& consumer) {

@@ -43,7 +43,8 @@ class Registry : public tcp::ConsumerService {
   std::optional<coordinator::LeaderStatus> StatusOf(const std::string& name) const;
   void TakeEditsSoon(const std::string& name) const;
 
-  Subscribed Subscribe(const tcp::ConsumerId& consumer, const Subscription& subscription) override;
+  Subscribed Subscribe(const tcp::ConsumerId& consumer, const Subscription& subscription,
+                       const tcp::Peer& peer) override;
   void Unsubscribe(const tcp::ConsumerId& consumer) override;
   Batch Get(const tcp::ConsumerId& consumer, int32_t fetch_size) override;
   std::optional<Batch> GetFull(const tcp::ConsumerId& consumer, Demand demand,

@@ -26,6 +26,9 @@ struct Request {
   std::optional<int16_t> client_id;
 };
 
+using Peer =
+    std::weak_ptr<const std::string>;  // A client's address. It expires with its connection.
+
 // Served describes an answered request, for the metrics.
 struct Served {
   const Request& request;
@@ -33,7 +36,7 @@ struct Served {
   size_t bytes;
   int error_code;
   bool has_entries = false;
-  std::weak_ptr<const std::string> peer;  // The client's address. It expires with the connection.
+  Peer peer;
 };
 
 // ConsumerService is what the client port calls to serve consumers. destination::Registry
@@ -44,7 +47,8 @@ class ConsumerService {
   virtual ~ConsumerService() = default;
 
   // Only these two may block, which can be for seconds, on a disk or on the source.
-  virtual Subscribed Subscribe(const ConsumerId& consumer, const Subscription& subscription) = 0;
+  virtual Subscribed Subscribe(const ConsumerId& consumer, const Subscription& subscription,
+                               const Peer& peer) = 0;
   virtual void Unsubscribe(const ConsumerId& consumer) = 0;
 
   // Opens a batch of the entries that are ready. It may be empty.

@@ -86,14 +86,14 @@ std::chrono::milliseconds IdleLimit(int32_t asked_ms) {
 
 }  // namespace
 
-Step ApplyChange(ConsumerService& service, const SubscriptionChange& change) {
+Step ApplyChange(ConsumerService& service, const SubscriptionChange& change, const Peer& peer) {
   Step step = Answer([&] {
     const std::optional<Subscription>& wanted = change.subscription;
     if (!wanted) {
       service.Unsubscribe(change.consumer);
       return Step{.reply = SuccessReply()};
     }
-    const Subscribed subscribed = service.Subscribe(change.consumer, *wanted);
+    const Subscribed subscribed = service.Subscribe(change.consumer, *wanted, peer);
     return Step{.reply = wanted->copy ? CopyReply(subscribed)
                                       : SuccessReply(wanted->whole_transactions || wanted->exact)};
   });

@@ -40,7 +40,7 @@ struct Step {
 };
 
 // Carries out a change, which may block, and returns the step that answers it.
-Step ApplyChange(ConsumerService& service, const SubscriptionChange& change);
+Step ApplyChange(ConsumerService& service, const SubscriptionChange& change, const Peer& peer);
 // Returns the step that answers a change which could not be tried.
 Step RefuseChange(const SubscriptionChange& change, std::string_view reason);
 

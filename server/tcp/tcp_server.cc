@@ -293,10 +293,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   awaitable<std::optional<Step>> AwaitChange(const SubscriptionChange& change) {
     const auto outcome = std::make_shared<Outcome>();
     try {
-      shared_.workers.Post(change.consumer.destination,
-                           [&service = shared_.service, change, complete = Completer(outcome)] {
-                             complete(ApplyChange(service, change));
-                           });
+      shared_.workers.Post(
+          change.consumer.destination,
+          [&service = shared_.service, change, peer = Peer(peer_), complete = Completer(outcome)] {
+            complete(ApplyChange(service, change, peer));
+          });
     } catch (const Error& error) {
       co_return RefuseChange(change, error.what());
     }

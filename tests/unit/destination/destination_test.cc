@@ -110,6 +110,14 @@ TEST_F(DestinationTest, AConsumerReadsOnlyWhileItsClientHasAConnection) {
   EXPECT_TRUE(status().consumers.at(1001).last_request);
 }
 
+TEST_F(DestinationTest, AClientIsConnectedFromItsSubscriptionOn) {
+  Start();
+  const auto peer = std::make_shared<const std::string>("10.0.0.1:5");
+  destination_->Subscribe(1001, {}, peer);
+  EXPECT_EQ(status().consumers.at(1001).connected, true);
+  EXPECT_EQ(status().consumers.at(1001).peer, "10.0.0.1:5");
+}
+
 TEST_F(DestinationTest, OnlyAnAcknowledgedBatchMovesTheStoredCursor) {
   StartAndSubscribe();
   const int64_t batch = Get(11);

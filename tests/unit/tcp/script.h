@@ -20,7 +20,8 @@ class ScriptedService : public ConsumerService {
   std::function<std::optional<Batch>(const std::weak_ptr<Wake>&)> on_get_full =
       [](const std::weak_ptr<Wake>&) { return std::nullopt; };
 
-  Subscribed Subscribe(const ConsumerId& consumer, const Subscription& subscription) override {
+  Subscribed Subscribe(const ConsumerId& consumer, const Subscription& subscription,
+                       const Peer& /*peer*/) override {
     Note("subscribe", consumer, subscription.filter);
     return {.filter = {"white", "black", subscription.filter}};
   }

@@ -53,7 +53,7 @@ class Protocol : public ::testing::Test {
     std::string replies;
     EXPECT_TRUE(closed_ || session_->Receive(bytes));
     for (std::optional<Step> step; !closed_ && (step = session_->Next());) {
-      if (step->change) step = ApplyChange(service_, *step->change);
+      if (step->change) step = ApplyChange(service_, *step->change, {});
       if (step->get) step = session_->GetNow(*step->get);
       if (step->reply) replies += Flatten(*step->reply);
       closed_ = step->close;
