@@ -55,6 +55,8 @@ class KafkaScene(Scene):
         self._taken: Counter[int] = Counter()  # Records, by partition.
         super().__init__(rig, layout)
         self.kafka.create_topic(self.database, PARTITIONS)
+        for link in self.links.values():  # A failed scenario must not stall the rig's next one.
+            self._stack.callback(link.valve.open)
 
     def properties_of(self, node_name: str) -> Mapping[str, object]:
         return {
