@@ -31,6 +31,19 @@ class SqlDatabase {
   virtual void Use(const std::function<void(SqlSession&)>& work) = 0;
 };
 
+// Runs `work` in a transaction on MySQL. A node that freezes or loses power closes no connection,
+// so the server is told to end the session, and free its locks, after a few seconds of silence.
+// `work` must not pause. After a failure, close the session.
+inline void InShortTransaction(SqlSession& session, const std::function<void()>& work) {
+  session.Query(
+      "SET @idle = @@SESSION.wait_timeout, @reading = @@SESSION.net_read_timeout, "
+      "SESSION wait_timeout = 5, SESSION net_read_timeout = 5");
+  session.Query("START TRANSACTION");
+  work();
+  session.Query("COMMIT");
+  session.Query("SET SESSION wait_timeout = @idle, SESSION net_read_timeout = @reading");
+}
+
 // A literal that means the same bytes in SQLite and in any mode and character set of MySQL.
 inline std::string SqlBytes(std::string_view bytes) { return "X'" + ToHex(bytes) + "'"; }
 

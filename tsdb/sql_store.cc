@@ -189,7 +189,9 @@ class SqlStore : public HistoryStore {
  private:
   void InTransaction(const std::function<void(SqlSession&)>& work) {
     database_->Use([&](SqlSession& session) {
-      session.Query(dialect_ == SqlDialect::kSqlite ? "BEGIN IMMEDIATE" : "START TRANSACTION");
+      if (dialect_ == SqlDialect::kMysql)
+        return InShortTransaction(session, [&] { work(session); });
+      session.Query("BEGIN IMMEDIATE");
       work(session);
       session.Query("COMMIT");
     });

@@ -93,6 +93,8 @@ void Applier::Handle(const client::Work& work) {
   if (work.attempt > 1) {
     catalog_.Forget();  // An operator may have mended the target.
     memory_.CheckForRestart();
+    sessions_[work.worker].transactions.Use(
+        [this](mysql::SqlConnection& sql) { applied_log_.EndAbandonedSessions(sql); });
   }
   std::vector<const Unit*> units;
   std::vector<std::string> cleanup;
@@ -209,7 +211,7 @@ uint64_t Applier::Commit(const client::Work& work, const std::vector<const Unit*
     TransactionWriter writer({.mapping = mapping_,
                               .catalog = catalog_,
                               .zones = zones_,
-                              .applier = applied_log_.name_literal(),
+                              .applied_log = applied_log_,
                               .allows_triggers = settings_.allows_triggers,
                               .refills_memory = memory_.are_refilling(),
                               .set_aside = set_aside},

@@ -40,7 +40,8 @@ std::array<std::string, 2> SessionSetUp(const SessionOptions& options) {
       kLimits, kByVersion);
   if (options.utc) variables += ", time_zone = '+00:00'";
   if (options.binary_results) variables += ", character_set_results = 'binary'";
-  if (options.writes_innodb) variables += ", innodb_lock_wait_timeout = 50";
+  if (options.writes_innodb)
+    variables += fmt::format(", innodb_lock_wait_timeout = {}", kRowLockSeconds);
   return {std::move(variables),
           fmt::format("SET SESSION TRANSACTION ISOLATION LEVEL {}, READ {}",
                       options.read_committed ? "READ COMMITTED" : "REPEATABLE READ",

@@ -14,6 +14,7 @@ namespace millrace::mysql {
 
 // How long the server lets a session idle. It is long, since one may wait while another works.
 inline constexpr int kIdleSeconds = 86400;
+inline constexpr int kRowLockSeconds = 50;  // How long a write waits for a row's lock.
 
 // SessionOptions lists the ways in which Millrace's SQL sessions differ from each other.
 struct SessionOptions {

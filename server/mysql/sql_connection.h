@@ -45,6 +45,9 @@ class SqlConnection final : public tsdb::SqlSession {
   // The pool calls this when it lends the connection to another caller.
   void set_stop(std::stop_token stop) { stop_ = std::move(stop); }
 
+  // It expires when the connection is closed.
+  std::weak_ptr<const void> lifetime() const { return connection_; }
+
   std::vector<Row> Query(const std::string& sql) override;
   // Runs statements that return no rows, and stops at the first that fails. Returns the value of
   // the expression `outcome`: by default, how many rows the last one matched. Needs

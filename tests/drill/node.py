@@ -1,8 +1,6 @@
 """A node of the cluster, and the faults that it can suffer."""
 
 import contextlib
-import os
-import signal
 from collections.abc import Callable, Mapping, Sequence
 
 from drill.rig import Rig
@@ -75,13 +73,6 @@ class Node(Server):
     def kill(self) -> None:
         self.should_run = False
         super().kill()
-
-    def freeze(self) -> None:
-        os.kill(self.process.pid, signal.SIGSTOP)
-        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
-
-    def thaw(self) -> None:
-        os.kill(self.process.pid, signal.SIGCONT)
 
     def holds_lease(self, destination: str) -> bool:
         """Asks with an ack of a batch that never was, which changes nothing."""

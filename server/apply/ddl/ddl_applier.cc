@@ -104,7 +104,7 @@ DdlApplier::Status DdlApplier::Settle(
     // Each try gets a new connection, since RunDdl changes the session to match the source's.
     const std::unique_ptr<mysql::SqlConnection> sql =
         mysql::SqlConnection::Open(target_, kDdlSession, target_.stop);
-    WaitForLock(*sql, fmt::format("'millrace_apply.{}'", id), stop);
+    applied_log_.WaitForLock(*sql, fmt::format("'millrace_apply.{}'", id), stop);
     Status status;
     for (const SqlRow& row : sql->Query(
              "SELECT state, reason, fingerprint FROM millrace_apply.statements" + WhereId(id))) {

@@ -188,9 +188,7 @@ void Staging::Fenced(const std::function<void(mysql::SqlConnection&)>& work) con
       mysql::SqlConnection::Open(ddl_applier_.target(), options, ddl_applier_.target().stop);
   const auto sql =
       mysql::SqlConnection::Open(ddl_applier_.target(), options, ddl_applier_.target().stop);
-  // A run that was killed may have left a statement running, and holds this until that ends.
-  sql->Query(
-      fmt::format("SELECT GET_LOCK('millrace_apply.staging', {})", options.lock_wait_seconds));
+  applied_log_.WaitForLock(*sql, "'millrace_apply.staging'", ddl_applier_.target().stop);
   fence->Query("BEGIN");
   applied_log_.RequireCurrent(*fence);
   sql->Query("SET SESSION foreign_key_checks = 0");

@@ -11,6 +11,7 @@ namespace millrace::apply {
 namespace {
 
 constexpr int kDuplicateKey = 1062;
+constexpr int kLockWaitTimeout = 1205;
 
 // Empty for an origin with GTIDs.
 std::string ServerOf(const std::string& origin) {
@@ -49,24 +50,41 @@ int16_t AppliedLog::Open() {
   });
   name_ = tsdb::SqlBytes(RecordName(destination_, id));
   start_over_advice_ = WayToStartOver(RecordName(destination_, id), id);
+  run_sessions_ = std::make_unique<RunSessions>(name_);
   return id;
+}
+
+// Between its tries it looks for abandoned sessions. The waits grow, since a run that is alive
+// takes new locks between two tries, and may need long to commit.
+void AppliedLog::Fence(mysql::SqlConnection& sql, bool is_elected) {
+  const auto set_wait = [&sql](int seconds) {
+    sql.Execute(fmt::format("SET SESSION innodb_lock_wait_timeout = {}", seconds));
+  };
+  const std::string update =
+      is_elected || epoch_ == 0
+          ? "LAST_INSERT_ID(epoch + 1) WHERE applier = " + name_
+          : fmt::format("LAST_INSERT_ID(epoch) WHERE applier = {} AND epoch = {}", name_,
+                        epoch_.load());
+  for (int seconds = 1;; seconds *= 2) {
+    set_wait(seconds);
+    try {
+      const int64_t epoch = sql.Execute("UPDATE millrace_apply.epochs SET epoch = " + update,
+                                        "IF(ROW_COUNT() > 0, LAST_INSERT_ID(), 0)");
+      if (epoch == 0) FailDeposed();
+      epoch_ = epoch;
+      return set_wait(mysql::kRowLockSeconds);
+    } catch (const mysql::ServerError& error) {
+      if (error.code() != kLockWaitTimeout || 2 * seconds > mysql::kRowLockSeconds) throw;
+    }
+    run_sessions_->EndAbandoned(sql);
+  }
 }
 
 void AppliedLog::TakeOver(bool is_elected) {
   const MutexLock session_lock(session_mutex_);
   std::vector<Range> rows;
   session_.Use([&](mysql::SqlConnection& sql) REQUIRES(session_mutex_) {
-    if (is_elected || epoch_ == 0) {
-      epoch_ = sql.Execute(
-          "UPDATE millrace_apply.epochs SET epoch = LAST_INSERT_ID(epoch + 1) WHERE applier = " +
-              name_,
-          "LAST_INSERT_ID()");
-    }
-    if (sql.Execute(fmt::format(
-            "UPDATE millrace_apply.epochs SET epoch = epoch WHERE applier = {} AND epoch = {}",
-            name_, epoch_.load())) == 0) {
-      FailDeposed();
-    }
+    Fence(sql, is_elected);
     rows = ReadRanges(sql, name_);
     found_statements_.clear();
     for (const SqlRow& row :
@@ -122,13 +140,33 @@ void AppliedLog::FailDeposed() const {
        "removed its record; run one, or give each its own --client-id");
 }
 
-void AppliedLog::RequireCurrent(mysql::SqlConnection& sql) const {
-  if (!FindsRow(sql,
-                fmt::format("SELECT 1 FROM millrace_apply.epochs WHERE applier = {} AND epoch = {} "
-                            "LOCK IN SHARE MODE",
-                            name_, epoch_.load()))) {
+void AppliedLog::RequireEpoch(mysql::SqlConnection& sql, std::string_view locking) const {
+  if (!FindsRow(sql, fmt::format(
+                         "SELECT 1 FROM millrace_apply.epochs WHERE applier = {} AND epoch = {} {}",
+                         name_, epoch_.load(), locking))) {
     FailDeposed();
   }
+}
+
+void AppliedLog::RequireCurrent(mysql::SqlConnection& sql) const {
+  run_sessions_->Add(sql);
+  RequireEpoch(sql, "LOCK IN SHARE MODE");
+}
+
+void AppliedLog::WaitForLock(mysql::SqlConnection& sql, const std::string& name,
+                             const std::stop_token& stop) const {
+  run_sessions_->Add(sql);
+  while (sql.Value(fmt::format("GET_LOCK({}, 1)", name)) != "1") {
+    if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
+    EndAbandonedSessions(sql);
+  }
+  // A successor may have ended the session that holds this run's fence, and done this work itself.
+  RequireEpoch(sql);
+}
+
+void AppliedLog::EndAbandonedSessions(mysql::SqlConnection& sql) const {
+  RequireEpoch(sql);  // A deposed run must leave its successor alone.
+  run_sessions_->EndAbandoned(sql);
 }
 
 // If the applier had chosen its own client id, format 1 hashed only the destination. Such an id is
@@ -157,6 +195,7 @@ std::string AppliedLog::StatementId(const std::string& place) {
 
 bool AppliedLog::Begin(mysql::SqlConnection& sql, const AppliedSet& ranges) try {
   receipts_.RequireNoLoss();
+  run_sessions_->Add(sql);
   std::vector<std::string> rows;
   for (const Range& range : ranges.ranges()) {
     rows.push_back(fmt::format("SELECT {} o, {} f, {} l, {} n", tsdb::SqlBytes(range.origin),

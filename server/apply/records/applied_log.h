@@ -6,6 +6,7 @@
 #include "base/mutex.h"
 #include "client/unit.h"
 #include "server/apply/records/receipts.h"
+#include "server/apply/records/run_sessions.h"
 
 namespace millrace::apply {
 
@@ -41,12 +42,21 @@ class AppliedLog {
 
   // Throws as Begin does, and holds off a TakeOver until the transaction ends.
   void RequireCurrent(mysql::SqlConnection& sql) const;
+  // Takes the named lock; `name` is an SQL literal. An earlier run may have left a statement
+  // running, and holds its lock until that ends. Throws kCancelled after `stop`, and as Begin does.
+  void WaitForLock(mysql::SqlConnection& sql, const std::string& name,
+                   const std::stop_token& stop) const;
+  // Frees the locks of lost connections and of earlier runs that have fallen silent. Throws as
+  // Begin does.
+  void EndAbandonedSessions(mysql::SqlConnection& sql) const;
   // The id in millrace_apply.statements of the DDL at `place`. That can be any text that stays the
   // same when the statement is delivered again.
   std::string StatementId(const std::string& place);
   const std::string& name_literal() const { return name_; }
 
  private:
+  void Fence(mysql::SqlConnection& sql, bool is_elected);
+  void RequireEpoch(mysql::SqlConnection& sql, std::string_view locking = "") const;
   [[noreturn]] void FailDeposed() const;
   void ForgetOldSnapshots() REQUIRES(session_mutex_);
 
@@ -54,6 +64,7 @@ class AppliedLog {
   const std::optional<int16_t> client_id_;
   std::string name_;  // The record's name, as an SQL literal.
   std::string start_over_advice_;
+  std::unique_ptr<RunSessions> run_sessions_;  // Open makes it.
   Mutex session_mutex_ ACQUIRED_BEFORE(mutex_);
   TargetSession session_ GUARDED_BY(session_mutex_);
   // The ids in millrace_apply.statements at the last TakeOver.

@@ -134,20 +134,20 @@ int16_t OpenRecord(mysql::SqlConnection& sql, const std::string& destination,
   const int16_t id = client_id ? *client_id : OwnClientId(sql, destination);
   const std::string record = tsdb::SqlBytes(RecordName(destination, id));
   AddApplierName(sql, RecordName(destination, id), id);
-  sql.Execute("BEGIN");
-  std::vector<std::string> names;
-  int old_records = 0;
-  // The lock waits for what an applier of format 1 is still committing.
-  for (const ApplierName& applier :
-       SelectAppliers(sql, fmt::format("WHERE name IN ({}, {}) AND client_id = {} FOR UPDATE",
-                                       tsdb::SqlBytes(destination), record, id))) {
-    RequireKnownFormat(applier);
-    names.push_back(tsdb::SqlBytes(applier.name));
-    old_records += applier.format < kRecordsFormat ? 1 : 0;
-  }
-  if (old_records > 0) MigrateRecords(sql, record, Join(names, ", "), old_records > 1);
-  sql.Execute(
-      fmt::format("INSERT IGNORE INTO millrace_apply.epochs VALUES ({}, 0); COMMIT", record));
+  tsdb::InShortTransaction(sql, [&] {
+    std::vector<std::string> names;
+    int old_records = 0;
+    // The lock waits for what an applier of format 1 is still committing.
+    for (const ApplierName& applier :
+         SelectAppliers(sql, fmt::format("WHERE name IN ({}, {}) AND client_id = {} FOR UPDATE",
+                                         tsdb::SqlBytes(destination), record, id))) {
+      RequireKnownFormat(applier);
+      names.push_back(tsdb::SqlBytes(applier.name));
+      old_records += applier.format < kRecordsFormat ? 1 : 0;
+    }
+    if (old_records > 0) MigrateRecords(sql, record, Join(names, ", "), old_records > 1);
+    sql.Execute(fmt::format("INSERT IGNORE INTO millrace_apply.epochs VALUES ({}, 0)", record));
+  });
   return id;
 }
 

@@ -44,15 +44,16 @@ std::string DoubtAbout(const BoundRow& row) {
 
 }  // namespace
 
-JournaledWriter::JournaledWriter(TargetSession& session, const std::string& applier,
+JournaledWriter::JournaledWriter(TargetSession& session, const AppliedLog& applied_log,
                                  const client::Unit& unit, TimeZones& zones,
                                  const std::stop_token& stop)
     : session_(session),
-      key_(fmt::format("{}, {}, {}", applier, tsdb::SqlBytes(unit.identity().origin),
-                       unit.identity().number)),
-      lock_(fmt::format("'millrace_apply.journal.{}'", client::HashOn(0, applier))) {
+      key_(fmt::format("{}, {}, {}", applied_log.name_literal(),
+                       tsdb::SqlBytes(unit.identity().origin), unit.identity().number)),
+      lock_(fmt::format("'millrace_apply.journal.{}'",
+                        client::HashOn(0, applied_log.name_literal()))) {
   session_.Use([&](mysql::SqlConnection& sql) {
-    WaitForLock(sql, lock_, stop);
+    applied_log.WaitForLock(sql, lock_, stop);
     for (const SqlRow& row : ReadJournal(sql, key_)) {
       interrupted_ = {NumberOrZero(row.at(0)), ParseNumber<uint64_t>(row.at(1))};
     }

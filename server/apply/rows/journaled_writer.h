@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "client/unit.h"
+#include "server/apply/records/applied_log.h"
 #include "server/apply/rows/row_identity.h"
 #include "server/apply/rows/row_writer.h"
 
@@ -17,9 +18,8 @@ namespace millrace::apply {
 // error, counting again tells how many of those changes were made.
 class JournaledWriter {
  public:
-  // Waits until no earlier run of this applier is still writing. `applier` is its name, as SQL. The
-  // references must outlive it.
-  JournaledWriter(TargetSession& session, const std::string& applier, const client::Unit& unit,
+  // Waits until no earlier run of this applier is still writing. The references must outlive it.
+  JournaledWriter(TargetSession& session, const AppliedLog& applied_log, const client::Unit& unit,
                   TimeZones& zones, const std::stop_token& stop);
   JournaledWriter(const JournaledWriter&) = delete;
   JournaledWriter& operator=(const JournaledWriter&) = delete;

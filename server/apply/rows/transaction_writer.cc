@@ -67,7 +67,7 @@ void TransactionWriter::RequireNoTriggers(const TargetTable& table) const {
 
 JournaledWriter& TransactionWriter::Journaled(const client::Unit& unit) {
   if (!journaled_)
-    journaled_.emplace(journaled_session_, context_.applier, unit, context_.zones, stop_);
+    journaled_.emplace(journaled_session_, context_.applied_log, unit, context_.zones, stop_);
   return *journaled_;
 }
 

@@ -14,7 +14,7 @@ class TransactionWriter {
     const Mapping& mapping;
     Catalog& catalog;
     TimeZones& zones;
-    const std::string& applier;  // Its name, as SQL.
+    const AppliedLog& applied_log;
     bool allows_triggers;
     bool refills_memory;
     SetAside set_aside;  // It must be empty unless the writer is in kRowByRow.

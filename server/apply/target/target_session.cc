@@ -75,10 +75,4 @@ std::optional<std::vector<SqlRow>> TryQuery(mysql::SqlConnection& sql,
   return std::nullopt;
 }
 
-void WaitForLock(mysql::SqlConnection& sql, const std::string& name, const std::stop_token& stop) {
-  while (sql.Value(fmt::format("GET_LOCK({}, 1)", name)) != "1") {
-    if (stop.stop_requested()) Fail(ErrorKind::kCancelled, "stopped");
-  }
-}
-
 }  // namespace millrace::apply

@@ -53,8 +53,4 @@ inline bool FindsRow(tsdb::SqlSession& sql, const std::string& query) {
 // Returns nothing if the target refuses the query. A transient error is still thrown.
 std::optional<std::vector<SqlRow>> TryQuery(mysql::SqlConnection& sql, const std::string& query);
 
-// Takes the named lock; `name` is an SQL literal. An applier that was killed may have left a
-// statement running, and holds its lock until that ends. Throws kCancelled after `stop`.
-void WaitForLock(mysql::SqlConnection& sql, const std::string& name, const std::stop_token& stop);
-
 }  // namespace millrace::apply
