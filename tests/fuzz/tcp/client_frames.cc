@@ -14,7 +14,7 @@ class GuardedService : public ConsumerService {
  public:
   explicit GuardedService(bool may_serve) : may_serve_(may_serve) {}
 
-  Subscribed Subscribe(const ConsumerId& consumer, const Subscription&) override {
+  Subscribed Subscribe(const ConsumerId& consumer, const Subscription&, const Peer&) override {
     Check(consumer);
     return {};
   }
@@ -48,7 +48,7 @@ void Converse(std::string_view bytes, bool needs_password) {
   Session session(settings, service, "12345678", Clock::time_point());
   if (!session.Receive(bytes)) return;
   while (std::optional<Step> step = session.Next()) {
-    if (step->change) step = ApplyChange(service, *step->change);
+    if (step->change) step = ApplyChange(service, *step->change, {});
     if (step->get) step = session.GetIfFull(*step->get, {});
     if (step->reply && !wire::Packet().ParseFromString(step->reply->head.substr(4))) std::abort();
     if (step->close) return;
