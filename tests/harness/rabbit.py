@@ -95,7 +95,9 @@ class Rabbit:
 
     def evaluate(self, expression: str) -> str:
         """Runs Erlang in the broker, as rabbitmqctl does after a slow start."""
-        node = ["-address", f"127.0.0.1:{self._node_port}", "-c", self._cookie, "-h", "tests"]
+        # The broker refuses a name until it has noticed that the last call with it has ended.
+        name = f"tests{secrets.token_hex(8)}"
+        node = ["-address", f"127.0.0.1:{self._node_port}", "-c", self._cookie, "-h", name]
         command = [str(self._programs / "erl_call"), *node, "-e"]
         answer = run(command, stdin=f"{expression}.\n", env=self._env).stdout.strip()
         if not answer.startswith("{ok, "):
