@@ -193,13 +193,12 @@ void Destination::RequireStarted() {
 }
 
 Subscribed Destination::Subscribe(int16_t client_id, const Subscription& subscription,
-                                  const std::weak_ptr<const std::string>& peer) {
+                                  const tcp::Peer& peer) {
   return SubscribeAs(Delivery::Caller::kClient, client_id, subscription, peer);
 }
 
 Subscribed Destination::SubscribeAs(Delivery::Caller caller, int16_t client_id,
-                                    const Subscription& subscription,
-                                    const std::weak_ptr<const std::string>& peer) {
+                                    const Subscription& subscription, const tcp::Peer& peer) {
   RequireStarted();
   // What needs the source is done on this thread, so that it holds up no other consumer.
   const Record before = Flush();
@@ -252,7 +251,7 @@ void Destination::RequireNoOutput(int16_t client_id) const {
        client_id, settings_.name, output->plan().settings.name);
 }
 
-void Destination::NoteRequest(int16_t client_id, const std::weak_ptr<const std::string>& peer) {
+void Destination::NoteRequest(int16_t client_id, const tcp::Peer& peer) {
   if (consumers_.Find(client_id)) presence_.Note(client_id, peer);
 }
 

@@ -39,12 +39,12 @@ class Destination : private OutputRunner::Owner {
 
   // These two block, and their changes are durable when they return.
   Subscribed Subscribe(int16_t client_id, const Subscription& subscription,
-                       const std::weak_ptr<const std::string>& peer = {});
+                       const tcp::Peer& peer = {});
   void Unsubscribe(int16_t client_id);
   Delivery& delivery() { return delivery_; }
 
   // These four do not wait.
-  void NoteRequest(int16_t client_id, const std::weak_ptr<const std::string>& peer);
+  void NoteRequest(int16_t client_id, const tcp::Peer& peer);
   // Takes in the outputs and the revision of `settings`, and disturbs no other consumer.
   void SetOutputs(const config::DestinationSettings& settings);
   // While there are candidates that would not run an output, no new one begins.
@@ -91,8 +91,7 @@ class Destination : private OutputRunner::Owner {
   void RequireStarted();
   void RequireNoOutput(int16_t client_id) const;
   Subscribed SubscribeAs(Delivery::Caller caller, int16_t client_id,
-                         const Subscription& subscription,
-                         const std::weak_ptr<const std::string>& peer = {});
+                         const Subscription& subscription, const tcp::Peer& peer = {});
 
   Record Flush();
   void CheckFilter(const std::string& filter);

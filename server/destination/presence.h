@@ -8,6 +8,7 @@
 
 #include "base/mutex.h"
 #include "coordinator/status.h"
+#include "server/tcp/consumer_service.h"
 
 namespace millrace::destination {
 
@@ -15,8 +16,7 @@ namespace millrace::destination {
 // it. Any thread may call, and no call blocks.
 class Presence {
  public:
-  // `peer` is the client's address, and expires with its connection.
-  void Note(int16_t client_id, const std::weak_ptr<const std::string>& peer) {
+  void Note(int16_t client_id, const tcp::Peer& peer) {
     const std::shared_ptr<const std::string> address = peer.lock();
     if (!address) return;
     const MutexLock lock(mutex_);
@@ -48,7 +48,7 @@ class Presence {
 
  private:
   struct Client {
-    std::vector<std::weak_ptr<const std::string>> connections;  // The last one asked last.
+    std::vector<tcp::Peer> connections;  // The last one asked last.
     std::string last_peer;
     std::time_t last_request = 0;
   };

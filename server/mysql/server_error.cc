@@ -51,7 +51,7 @@ ServerError::ServerError(int code, std::string_view message)
 bool ServerError::transient() const {
   const bool of_client = code_ == 0 || (code_ >= 2000 && code_ < 3000);
   // Shutdown, lock timeout, deadlock, query killed, connection killed.
-  return of_client || code_ == 1053 || code_ == 1205 || code_ == 1213 || code_ == 1317 ||
+  return of_client || code_ == 1053 || is_lock_timeout() || code_ == 1213 || code_ == 1317 ||
          code_ == 1927;
 }
 

@@ -20,6 +20,7 @@ class ServerError : public Error {
   bool transient() const;
   // Whether a table that the statement names, or its database, does not exist.
   bool lacks_table() const { return code_ == 1146 || code_ == 1049; }
+  bool is_lock_timeout() const { return code_ == 1205; }
 
  private:
   int code_;

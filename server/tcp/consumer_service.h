@@ -26,8 +26,8 @@ struct Request {
   std::optional<int16_t> client_id;
 };
 
-using Peer =
-    std::weak_ptr<const std::string>;  // A client's address. It expires with its connection.
+// A client's address. It expires with its connection.
+using Peer = std::weak_ptr<const std::string>;
 
 // Served describes an answered request, for the metrics.
 struct Served {

@@ -210,8 +210,8 @@ Report Verify(const Plan& plan) {
       CompareTable(TablePair::Of(source, target, name, plan.mapping), await, keys_left,
                    show_progress, table, report.lag_doubt);
     } catch (const mysql::ServerError& error) {
-      constexpr int kLockTimeout = 1205;  // DDL holds the table.
-      if (error.transient() && error.code() != kLockTimeout) throw;
+      // After a lock timeout, DDL holds the table.
+      if (error.transient() && !error.is_lock_timeout()) throw;
       table.problems.emplace_back(error.reason());
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kRefused) throw;

@@ -11,7 +11,6 @@ namespace millrace::apply {
 namespace {
 
 constexpr int kDuplicateKey = 1062;
-constexpr int kLockWaitTimeout = 1205;
 
 // Empty for an origin with GTIDs.
 std::string ServerOf(const std::string& origin) {
@@ -74,7 +73,7 @@ void AppliedLog::Fence(mysql::SqlConnection& sql, bool is_elected) {
       epoch_ = epoch;
       return set_wait(mysql::kRowLockSeconds);
     } catch (const mysql::ServerError& error) {
-      if (error.code() != kLockWaitTimeout || 2 * seconds > mysql::kRowLockSeconds) throw;
+      if (!error.is_lock_timeout() || 2 * seconds > mysql::kRowLockSeconds) throw;
     }
     run_sessions_->EndAbandoned(sql);
   }

@@ -12,10 +12,9 @@ bool IsFilled(mysql::SqlConnection& sql, const tsdb::TableName& table) {
 }
 
 bool HasColumn(mysql::SqlConnection& sql, const tsdb::TableName& table, const std::string& name) {
-  return !sql.Query(fmt::format(
-                        "SELECT 1 FROM information_schema.columns WHERE {} AND column_name = {}",
-                        mysql::TableCondition(table), QuoteText(name)))
-              .empty();
+  return apply::FindsRow(
+      sql, fmt::format("SELECT 1 FROM information_schema.columns WHERE {} AND column_name = {}",
+                       mysql::TableCondition(table), QuoteText(name)));
 }
 
 // MapCheck compares the two maps table by table.
