@@ -68,7 +68,7 @@ def freeze_leader(scene: KafkaScene, record: Record) -> None:
     term = scene.destination()["term"]
     valve = _hold_records(scene, leader)
     frozen = record.now()
-    leader.freeze()
+    leader.process.freeze()
     scene.writer.alter()
     record.takeover("from SIGSTOP to the first new record", frozen)
     with scene.writer.paused():  # A later write would cover up a stale record.
@@ -77,7 +77,7 @@ def freeze_leader(scene: KafkaScene, record: Record) -> None:
         answered = [(each, each.received) for each in link.links]
         valve.open()
         scene.wait(lambda: any(each.received > n for each, n in answered), "Kafka's answer")
-        leader.thaw()
+        leader.process.thaw()
         leader.wait_for_log(f"has lost the lead of term {term}")
         scene.wait_until_whole()
         judge_topic(scene.kafka, scene.database, record)

@@ -1,8 +1,5 @@
 """`millrace apply` maps names, and runs, holds or skips DDL."""
 
-import os
-import signal
-
 import pytest
 
 from harness.applier import quote
@@ -121,7 +118,7 @@ def test_a_crash_between_ddl_and_its_record(mysql, target, follow, statement, ha
         execute(holder, "BEGIN; SELECT * FROM a")
         mysql.sql(statement)
         [(session,)] = wait_until(lambda: target.sql(running, statement), "the DDL to wait")
-        os.kill(applier.process.pid, signal.SIGSTOP)
+        applier.process.freeze()
         if not has_run:
             target.sql(f"KILL {session}")
             wait_until(lambda: not target.sql(running, statement), "the DDL to go")

@@ -1,8 +1,6 @@
 """The C++ client library against real servers. tests/unit/client has the rest."""
 
 import json
-import os
-import signal
 
 import pytest
 
@@ -114,7 +112,7 @@ def test_discovery_leaves_a_leader_that_has_frozen(launched, mysql, cluster):
     first, second = cluster.start_leader(keys), cluster.start_standby(keys)
     consumer = launched(Consumer(zk=cluster.zk_servers))
     consumer.wait_for_log(f"consuming from {first.address}")
-    os.kill(first.process.pid, signal.SIGSTOP)
+    first.process.freeze()
     insert(mysql, 1)
     consumer.wait_for_id(1)
     consumer.wait_for_log(f"consuming from {second.address}")

@@ -35,10 +35,10 @@ def swap_columns_secretly(scene, record):
     with scene.writer.paused():
         scene.wait_for_row(scene.writer.transact())
         put_c1_after("id")
-        leader.freeze()
+        leader.process.freeze()
         last_id = scene.writer.transact()
         put_c1_after("kept")
-        leader.thaw()
+        leader.process.thaw()
         scene.wait_for_row(last_id)
 
 

@@ -182,14 +182,14 @@ class TestKafka(Contract):
         server = publish(topic)
         insert(mysql, [1])
         read_ids(broker, topic, range(1, 2))
-        os.kill(broker.process.pid, signal.SIGSTOP)
+        broker.process.freeze()
         try:
             insert(mysql, [2])
             wait_for_state(server, "blocked")
             os.kill(server.process.pid, signal.SIGTERM)
             assert server.process.wait(10) == 0
         finally:
-            os.kill(broker.process.pid, signal.SIGCONT)
+            broker.process.thaw()
         server.start()
         read_ids(broker, topic, range(1, 3))
 

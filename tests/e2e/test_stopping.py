@@ -68,14 +68,14 @@ def test_a_frozen_zookeeper(mysql, cluster, zookeeper):
     for name in ("second", "third"):
         node.configure(mysql, cluster.tsdb.settings(), name)
     client = node.start().subscribe()
-    frozen = zookeeper.members[0].process.pid
-    os.kill(frozen, signal.SIGSTOP)
+    frozen = zookeeper.members[0].process
+    frozen.freeze()
     try:
         mysql.sql("INSERT INTO t VALUES (1, 'a')")
         client.read_to_id(1)
         assert stop(node.process) == 1
     finally:
-        os.kill(frozen, signal.SIGCONT)
+        frozen.thaw()
     assert "acknowledgements may not be stored" in node.log
 
 

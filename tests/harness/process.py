@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import functools
+import os
 import random
 import signal
 import socket
@@ -161,6 +162,14 @@ class Process:
 
     def kill(self) -> None:
         self.stop(signal.SIGKILL)
+
+    def freeze(self) -> None:
+        """Returns once it has stopped."""
+        os.kill(self.pid, signal.SIGSTOP)
+        os.waitid(os.P_PID, self.pid, os.WSTOPPED)
+
+    def thaw(self) -> None:
+        os.kill(self.pid, signal.SIGCONT)
 
     def peak_memory(self) -> int:
         """The most bytes that were ever resident."""

@@ -152,13 +152,6 @@ class Server:
     def kill(self) -> None:
         self.process.kill()
 
-    def freeze(self) -> None:
-        os.kill(self.process.pid, signal.SIGSTOP)
-        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
-
-    def thaw(self) -> None:
-        os.kill(self.process.pid, signal.SIGCONT)
-
     def crashes(self) -> list[str]:
         """The signals, other than SIGKILL, that have ended a run."""
         codes = (process.wait() for process in self._runs if not process.running)
